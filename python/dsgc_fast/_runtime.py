@@ -1,0 +1,32 @@
+"""Connect the native module to the process: threadpoolctl and the ``DSGC_SIMD`` variable."""
+
+import os
+
+import threadpoolctl
+
+from ._native import pool, simd
+
+
+class _PoolController(threadpoolctl.LibController):
+    """Lets ``threadpool_limits`` and ``threadpool_info`` see the kernels' thread pool."""
+
+    user_api = "dsgc_fast"
+    internal_api = "rayon"
+    filename_prefixes = ("_native",)
+    check_symbols = ("dsgc_fast_get_num_threads",)
+
+    def get_num_threads(self) -> int:
+        return pool.resolve_threads()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        pool.set_default_threads(num_threads)
+
+    def get_version(self) -> None:
+        return None
+
+
+def configure() -> None:
+    """Register the thread pool, and apply ``DSGC_SIMD`` if it is set."""
+    threadpoolctl.register(_PoolController)
+    if level := os.environ.get("DSGC_SIMD"):
+        simd.select(level)

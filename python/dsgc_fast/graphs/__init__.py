@@ -1,0 +1,1 @@
+"""Graphs of words, vectors and documents."""

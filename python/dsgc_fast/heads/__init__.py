@@ -1,0 +1,1 @@
+"""What turns Z into labels, clusters or coordinates."""

@@ -1,0 +1,1 @@
+"""Tokens, corpora and tf-idf features."""

@@ -1,0 +1,31 @@
+//! `dsgc_fast._native`: borrow arrays, release the GIL, call a kernel, map its errors.
+
+mod errors;
+mod knn;
+mod pool;
+mod simd;
+mod sparse;
+
+use pyo3::prelude::*;
+
+type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
+
+#[pymodule]
+fn _native(root: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = root.py();
+    let submodules: [(&str, Register); _] = [
+        ("knn", knn::register),
+        ("pool", pool::register),
+        ("simd", simd::register),
+        ("sparse", sparse::register),
+    ];
+    let imported = py.import("sys")?.getattr("modules")?;
+    for (name, register) in submodules {
+        let full_name = format!("dsgc_fast._native.{name}");
+        let module = PyModule::new(py, &full_name)?;
+        register(&module)?;
+        root.add(name, &module)?;
+        imported.set_item(full_name, module)?;
+    }
+    Ok(())
+}

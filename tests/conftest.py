@@ -1,0 +1,26 @@
+import pytest
+
+from benches import data
+from dsgc_fast._native import simd
+
+
+@pytest.fixture(params=simd.available())
+def instruction_set(request):
+    """Runs a test once on each instruction set that this processor has."""
+    before = simd.selected()
+    simd.select(request.param)
+    yield request.param
+    simd.select(before)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not data.DATA.is_dir():
+        pytest.skip("the real graphs are absent; set DSGC_DATA to their folder")
+    return data.DATA
+
+
+@pytest.fixture(scope="session")
+def real_graph(data_dir):
+    """A function from a graph's name to its texts, labels and adjacency."""
+    return data.load_graph
