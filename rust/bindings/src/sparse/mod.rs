@@ -1,7 +1,111 @@
-//! `dsgc_fast._native.sparse`.
+//! `dsgc_fast._native.sparse`. Python allocates every output, so NumPy reports a lack of memory.
 
+mod arrays;
+
+use dsgc_core::{Result, csr};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::errors::to_python;
+use crate::pool;
+use arrays::{Array, Parts, read, with_view, write};
+
+/// Up to this many steps of about a nanosecond, waking the pool costs more than it saves.
+const SMALL_JOB: usize = 1 << 17;
+
+/// Runs a kernel without the GIL: on the calling thread if it is small, or else on the pool.
+fn run<R: Send>(
+    py: Python<'_>,
+    n_threads: Option<isize>,
+    steps: usize,
+    kernel: impl FnOnce() -> Result<R> + Send,
+) -> PyResult<R> {
+    if steps > SMALL_JOB {
+        return pool::run(py, n_threads, kernel);
+    }
+    // Counting the usable cores for `None` would take longer than the kernel.
+    if n_threads.is_some() {
+        pool::resolve_threads(n_threads)?;
+    }
+    py.detach(kernel).map_err(to_python)
+}
+
+#[pyfunction]
+fn check(py: Python<'_>, a: Parts<'_>, n_threads: Option<isize>) -> PyResult<bool> {
+    with_view!(a, |a| run(py, n_threads, a.nnz(), || a.check_columns()))
+}
+
+#[pyfunction]
+fn spmm(
+    py: Python<'_>,
+    a: Parts<'_>,
+    b: Array<'_>,
+    width: usize,
+    out: Array<'_>,
+    n_threads: Option<isize>,
+) -> PyResult<()> {
+    with_view!(a, |a| {
+        let (b, mut out) = (read(&b)?, write(&out)?);
+        let (b, out) = (b.as_slice()?, out.as_slice_mut()?);
+        let steps = (a.nnz() + a.n_rows()).saturating_mul(width.div_ceil(32));
+        run(py, n_threads, steps, || {
+            dsgc_core::spmm::spmm(a, b, width, out)
+        })
+    })
+}
+
+#[pyfunction]
+fn transpose(
+    py: Python<'_>,
+    a: Parts<'_>,
+    out: (Array<'_>, Array<'_>, Array<'_>),
+    n_threads: Option<isize>,
+) -> PyResult<()> {
+    with_view!(a, |a| {
+        let (mut indptr, mut indices, mut data) = (write(&out.0)?, write(&out.1)?, write(&out.2)?);
+        let (indptr, indices) = (indptr.as_slice_mut()?, indices.as_slice_mut()?);
+        let data = data.as_slice_mut()?;
+        run(py, n_threads, a.nnz(), || {
+            csr::transpose(a, indptr, indices, data)
+        })
+    })
+}
+
+#[pyfunction]
+fn row_sums(
+    py: Python<'_>,
+    a: Parts<'_>,
+    out: Array<'_>,
+    n_threads: Option<isize>,
+) -> PyResult<()> {
+    let mut out = write(&out)?;
+    let out = out.as_slice_mut()?;
+    with_view!(a, |a| run(py, n_threads, a.nnz(), || csr::row_sums(a, out)))
+}
+
+#[pyfunction]
+fn scale(
+    py: Python<'_>,
+    a: Parts<'_>,
+    left: Option<Array<'_>>,
+    right: Option<Array<'_>>,
+    out: Array<'_>,
+    n_threads: Option<isize>,
+) -> PyResult<()> {
+    let left = left.as_ref().map(read).transpose()?;
+    let left = left.as_ref().map(|left| left.as_slice()).transpose()?;
+    let right = right.as_ref().map(read).transpose()?;
+    let right = right.as_ref().map(|right| right.as_slice()).transpose()?;
+    with_view!(a, |a| {
+        let mut out = write(&out)?;
+        let out = out.as_slice_mut()?;
+        run(py, n_threads, a.nnz(), || csr::scale(a, left, right, out))
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(check, module)?)?;
+    module.add_function(wrap_pyfunction!(row_sums, module)?)?;
+    module.add_function(wrap_pyfunction!(scale, module)?)?;
+    module.add_function(wrap_pyfunction!(spmm, module)?)?;
+    module.add_function(wrap_pyfunction!(transpose, module)?)
 }

@@ -1,0 +1,120 @@
+"""Sparse times dense products, and the other Rust kernels on one sparse matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from ._native import sparse as native
+from .validation.matrices import CsrParts, as_csr, as_dense, csr_parts, float_dtype
+
+
+def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
+    """The product ``A @ B`` of a sparse matrix and a dense one: C[i, :] = Σⱼ A[i, j] B[j, :].
+
+    Parameters
+    ----------
+    A
+        A SciPy sparse array or matrix of shape (m, n). CSR is read in place; other formats are
+        converted on each call.
+    B
+        An array of shape (n, k) or (n,). One in C order is read in place.
+    n_threads
+        The number of workers; by default every usable core. It does not change the result.
+
+    Returns
+    -------
+    numpy.ndarray
+        Of shape (m, k) or (m,); float32 if that holds the values of both inputs, else float64.
+
+    Examples
+    --------
+    >>> spmm(csr_array([[0.0, 2.0], [1.0, 1.0]]), [1.0, 10.0])
+    array([20., 11.])
+    """
+    if not issparse(A):
+        raise TypeError(
+            f"A must be a SciPy sparse array or matrix; got {type(A).__name__}, "
+            "so wrap it in scipy.sparse.csr_array"
+        )
+    B = as_dense(B, "B")
+    dtype = np.promote_types(float_dtype(A.dtype, "A"), B.dtype)
+    return _multiply(csr_parts(A, "A", dtype, n_threads=n_threads), B, n_threads)
+
+
+class Prepared:
+    """A sparse matrix that is converted and checked once, to be applied many times.
+
+    It shares memory with ``A`` where it can, so ``A`` must not change afterwards.
+    ``symmetric=True`` is the caller's promise that ``A`` equals its transpose, which makes ``.T``
+    free.
+    """
+
+    def __init__(self, A: Any, *, symmetric: bool = False, n_threads: int | None = None) -> None:
+        self.matrix = as_csr(A, "A", n_threads=n_threads)
+        if symmetric and self.shape[0] != self.shape[1]:
+            raise ValueError(f"a symmetric matrix must be square; got shape {self.shape}")
+        self.symmetric = symmetric
+        self._transpose: Prepared | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.matrix.dtype
+
+    @property
+    def T(self) -> "Prepared":
+        return self.transpose()
+
+    def transpose(self, *, n_threads: int | None = None) -> "Prepared":
+        """The transpose, built on first use and kept."""
+        if self.symmetric:
+            return self
+        if self._transpose is None:
+            # It keeps no link back, since a cycle would hold both until a garbage collection.
+            self._transpose = Prepared(self.matrix.T, n_threads=n_threads)
+        return self._transpose
+
+    def matmul(self, B: Any, *, n_threads: int | None = None) -> np.ndarray:
+        """``A @ B``, as `spmm` gives it."""
+        return spmm(self.matrix, B, n_threads=n_threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prepared, (self.matrix,), {"symmetric": self.symmetric}
+
+
+def row_sums(A: Any, *, n_threads: int | None = None) -> np.ndarray:
+    """The sum of each row of a sparse matrix, in float64."""
+    parts = csr_parts(A, "A", n_threads=n_threads)
+    sums = np.empty(parts.shape[0])
+    native.row_sums(parts, sums, n_threads)
+    return sums
+
+
+def scale(A: Any, left: Any, right: Any, *, n_threads: int | None = None) -> csr_array:
+    """diag(left) A diag(right), sharing the index arrays of ``A``. ``None`` is the identity.
+
+    Each entry is worked out in float64 and rounded once, and equal diagonals keep a symmetric
+    matrix exactly symmetric.
+    """
+    matrix = as_csr(A, "A", n_threads=n_threads)
+    left = None if left is None else as_dense(left, "left", np.float64)
+    right = None if right is None else as_dense(right, "right", np.float64)
+    data = np.empty_like(matrix.data)
+    native.scale(csr_parts(matrix, "A"), left, right, data, n_threads)
+    matrix.data = data
+    return matrix
+
+
+def _multiply(A: CsrParts, B: np.ndarray, n_threads: int | None) -> np.ndarray:
+    if len(B) != A.shape[1]:
+        raise ValueError(
+            f"B must have a row for each column of A; A is {A.shape} and B is {B.shape}"
+        )
+    out = np.empty((A.shape[0], *B.shape[1:]), A.data.dtype)
+    width = B.shape[1] if B.ndim == 2 else 1
+    native.spmm(A, B.astype(out.dtype, copy=False), width, out, n_threads)
+    return out

@@ -1,0 +1,144 @@
+"""Sparse and dense matrices in the forms that the kernels read. Inputs are never changed."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from .._native import sparse as native
+
+
+class CsrParts(NamedTuple):
+    """The arrays of a CSR matrix, with the name that errors call it by. Kernels check them."""
+
+    name: str
+    shape: tuple[int, int]
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
+
+    def to_array(self) -> sparse.csr_array:
+        """A ``csr_array`` on the same memory. SciPy's constructor may copy, so it is bypassed."""
+        nnz = self.indptr[-1]
+        matrix = sparse.csr_array(self.shape, dtype=self.data.dtype)
+        matrix.indptr, matrix.indices, matrix.data = (
+            self.indptr,
+            self.indices[:nnz],
+            self.data[:nnz],
+        )
+        return matrix
+
+    def transpose(self, n_threads: int | None = None) -> "CsrParts":
+        """The transpose, with sorted rows."""
+        shape = self.shape[1], self.shape[0]
+        nnz = int(np.clip(self.indptr[-1:].sum(), 0, len(self.data)))
+        index = self.indices.dtype
+        out = np.empty(shape[0] + 1, index), np.empty(nnz, index), np.empty(nnz, self.data.dtype)
+        native.transpose(self, out, n_threads)
+        return CsrParts(self.name, shape, *out)
+
+
+def float_dtype(dtype: np.dtype, name: str) -> np.dtype:
+    """float32 if it holds every value of ``dtype``, or else float64."""
+    if dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers; got dtype {dtype}")
+    return np.dtype(np.float32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else np.float64)
+
+
+def as_dense(array: Any, name: str, dtype: DTypeLike | None = None) -> np.ndarray:
+    """A float vector or matrix in C order, copied only if ``array`` is not one already."""
+    if sparse.issparse(array):
+        raise TypeError(f"{name} must be a dense array; got a sparse one, so call its .toarray()")
+    try:
+        array = np.asarray(array)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be a rectangular array of numbers: {error}") from error
+    own_dtype = float_dtype(array.dtype, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have 1 or 2 dimensions; got shape {array.shape}")
+    return _packed(array, own_dtype if dtype is None else dtype)
+
+
+def as_csr(
+    matrix: Any, name: str, dtype: DTypeLike | None = None, *, n_threads: int | None = None
+) -> sparse.csr_array:
+    """Any sparse or dense matrix as a float ``csr_array`` with checked, sorted, unique columns.
+
+    The result shares memory with ``matrix`` where it can, so copy it before changing it.
+    """
+    parts = csr_parts(matrix, name, dtype, n_threads=n_threads)
+    canonical = native.check(parts, n_threads)
+    result = parts.to_array()
+    if canonical:
+        result.has_canonical_format = True
+    else:
+        result = result.copy()
+        result.sum_duplicates()
+    return result
+
+
+def csr_parts(
+    matrix: Any, name: str, dtype: DTypeLike | None = None, *, n_threads: int | None = None
+) -> CsrParts:
+    """The arrays of any sparse or dense matrix as float CSR, without a pass over one that is."""
+    if not sparse.issparse(matrix):
+        matrix = as_dense(matrix, name, dtype)
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} must have 2 dimensions; got shape {matrix.shape}")
+    own_dtype = float_dtype(matrix.dtype, name)
+    dtype = own_dtype if dtype is None else dtype
+    if getattr(matrix, "format", None) not in ("csr", "csc"):
+        matrix = _compressed(matrix, name, dtype)
+
+    indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
+    if not (indptr.ndim == indices.ndim == data.ndim == 1):
+        raise ValueError(f"{name} is a malformed sparse matrix: its arrays must be vectors")
+    if indptr.dtype.kind not in "iu" or indices.dtype.kind not in "iu":
+        raise ValueError(f"{name} is a malformed sparse matrix: its indices must be integers")
+    narrow = indptr.dtype == indices.dtype == np.int32 and max(matrix.shape) < 2**31
+    index = np.int32 if narrow else np.int64
+    arrays = _packed(indptr, index), _packed(indices, index), _packed(data, dtype)
+    if matrix.format == "csc":
+        return CsrParts(name, matrix.shape[::-1], *arrays).transpose(n_threads)
+    return CsrParts(name, matrix.shape, *arrays)
+
+
+def check_finite(matrix: sparse.csr_array | np.ndarray, name: str) -> None:
+    """Refuse a result of ``as_csr`` or ``as_dense`` that holds NaN or infinity."""
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+        return
+    first = int(np.argmin(np.isfinite(values)))
+    if isinstance(matrix, np.ndarray):
+        position = np.unravel_index(first, matrix.shape)
+    else:
+        position = np.searchsorted(matrix.indptr, first, "right") - 1, matrix.indices[first]
+    raise ValueError(
+        f"{name}[{', '.join(map(str, position))}] is {values.flat[first]}; "
+        "replace it with a finite number"
+    )
+
+
+def _packed(array: np.ndarray, dtype: DTypeLike | None) -> np.ndarray:
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.aligned else array.copy()
+
+
+def _compressed(matrix: Any, name: str, dtype: DTypeLike | None) -> sparse.csr_array:
+    """Convert with SciPy, whose conversions trust their input, after its own checks."""
+    if isinstance(matrix, np.ndarray):
+        return sparse.csr_array(matrix)
+    try:
+        if matrix.format == "coo":
+            # Cast first: repeated entries of a bool or int8 matrix must add up as numbers.
+            entries = matrix.data.astype(dtype, copy=False), (matrix.row, matrix.col)
+            return sparse.coo_array(entries, shape=matrix.shape).tocsr()
+        matrix = matrix.copy()
+        if matrix.format == "bsr":
+            matrix.check_format(full_check=True)
+        return matrix.tocsr()
+    except ValueError as error:
+        raise ValueError(f"{name} is a malformed sparse matrix: {error}") from error
