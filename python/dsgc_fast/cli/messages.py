@@ -1,0 +1,36 @@
+"""What the commands say on standard error."""
+
+import click
+
+
+def note(message: str) -> None:
+    """Print a message, unless ``--quiet`` was given."""
+    if not is_quiet():
+        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+
+
+def warn(message: str) -> None:
+    """Print a warning on one line. ``warnings.warn`` comes here too."""
+    click.echo(f"Warning: {one_line(message)}", err=True)
+
+
+def is_quiet() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get("quiet"))
+
+
+def one_line(message: str) -> str:
+    return printable(" ".join(line.strip() for line in message.splitlines()))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a label cannot send commands to the terminal."""
+    return text.translate(_CONTROLS)
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """``1 label``, ``1,200 labels``."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+_CONTROLS = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}

@@ -1,0 +1,178 @@
+"""Writing a table, atomically, in the format that its file name asks for."""
+
+import csv
+import io
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from .atomic import atomic_write
+from .formulas import neutralise
+from .streams import FilePath, codec_of, format_suffix
+from .tables import JSON_SUFFIXES, PARQUET_SUFFIXES
+
+Columns = Mapping[str, Any]
+"""Names to columns of one length: lists of text, numbers or ``None``, or NumPy arrays."""
+
+OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
+_SLICE_CELLS = 2**16
+
+
+def check_output(
+    path: FilePath | None,
+    inputs: Iterable[FilePath | None] = (),
+    *,
+    suffixes: Sequence[str] | None = OUTPUT_SUFFIXES,
+) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input.
+
+    ``suffixes=None`` allows any name. ``None`` and ``-`` stand for standard output.
+    """
+    if path is None or path == "-":
+        return
+    target = Path(path)
+    if target.is_dir():
+        raise ValueError(f"{target} is a folder; name a file to write")
+    if target.exists() and not target.is_file():
+        return
+    if suffixes is not None and format_suffix(path) not in suffixes:
+        raise ValueError(
+            f"cannot tell which format to write {target} in; end its name in {', '.join(suffixes)}"
+        )
+    folder = target.resolve().parent
+    if not folder.is_dir():
+        raise ValueError(f"cannot write {target}: the folder {target.parent} does not exist")
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"cannot write {target}: no permission to write in {folder}")
+    for source in map(Path, filter(None, inputs)):
+        if target.exists() and source.exists() and target.samefile(source):
+            raise ValueError(f"{target} is also an input; write the output under another name")
+        if target.exists() and source.is_dir() and folder.is_relative_to(source.resolve()):
+            raise ValueError(f"{target} is in the input folder; write the output elsewhere")
+
+
+def write_table(path: FilePath | None, batches: Columns | Iterable[Columns]) -> None:
+    """Write columns, or at least one batch of them. ``None`` and ``-`` print CSV.
+
+    Text stays text: CSV and TSV neutralise formulas, and the other formats keep it verbatim.
+    """
+    slices = _slices([batches] if isinstance(batches, Mapping) else batches)
+    suffix = format_suffix(path or "-")
+    with open_output(path) as stream:
+        if suffix in PARQUET_SUFFIXES:
+            _write_parquet(stream, slices)
+        elif suffix == ".xlsx":
+            from .workbook import write_workbook
+
+            write_workbook(stream, _rows(slices))
+        elif suffix in JSON_SUFFIXES:
+            _write_json(stream, _rows(slices), as_array=suffix == ".json")
+        else:
+            _write_delimited(stream, slices, "\t" if suffix == ".tsv" else ",")
+
+
+@contextmanager
+def open_output(path: FilePath | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that is written atomically and compressed as its name says."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_write(path) as stream:
+        if codec := codec_of(path):
+            import pyarrow
+
+            # Arrow closes the file that it wraps, so it gets a second handle.
+            with (
+                open(stream.fileno(), "wb", closefd=False) as handle,
+                pyarrow.CompressedOutputStream(handle, codec) as compressed,
+            ):
+                yield compressed
+        else:
+            yield stream
+
+
+def _slices(batches: Iterable[Columns]) -> Iterator[Columns]:
+    """Cut batches into pieces that are cheap to turn into Python values."""
+    for batch in batches:
+        step = max(1, _SLICE_CELLS // len(batch))
+        for start in range(0, max(1, *map(len, batch.values())), step):
+            yield {name: column[start : start + step] for name, column in batch.items()}
+
+
+def _values(column: Any) -> Sequence[Any]:
+    if not hasattr(column, "dtype"):
+        return column
+    # Through text, a float32 keeps its short form: 0.1, not 0.10000000149011612.
+    return (column.astype(str).astype(float) if column.dtype == "float32" else column).tolist()
+
+
+def _rows(slices: Iterator[Columns]) -> Iterator[Sequence[Any]]:
+    """Yield the header, and then each row."""
+    first = next(slices)
+    yield list(first)
+    for piece in chain([first], slices):
+        yield from zip(*map(_values, piece.values()), strict=True)
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # JSON input can hold half a surrogate pair.
+
+
+def _write_delimited(stream: BinaryIO, slices: Iterator[Columns], separator: str) -> None:
+    def safe(values: Iterable[Any]) -> list[Any]:
+        return [neutralise(value) if isinstance(value, str) else value for value in values]
+
+    for at, piece in enumerate(slices):
+        # With "\r\n" as the line end, every Python version quotes a cell that holds either one.
+        writer = csv.writer(text := _Lines(), delimiter=separator)
+        if at == 0:
+            writer.writerow(safe(piece))
+        writer.writerows(zip(*(safe(_values(column)) for column in piece.values()), strict=True))
+        stream.write(_encode(text.getvalue()))
+
+
+class _Lines(io.StringIO):
+    """Ends each row that ``csv`` writes with a bare line feed."""
+
+    def write(self, row: str) -> int:
+        return super().write(f"{row[:-2]}\n")
+
+
+def _write_json(stream: BinaryIO, rows: Iterator[Sequence[Any]], *, as_array: bool) -> None:
+    names, encode = next(rows), json.JSONEncoder(ensure_ascii=False).encode
+    lines = (_encode(encode(dict(zip(names, row, strict=True)))) for row in rows)
+    if as_array:
+        stream.write(b"[")
+        for at, line in enumerate(lines):
+            stream.write((b",\n" if at else b"\n") + line)
+        stream.write(b"\n]\n")
+    else:
+        for line in lines:
+            stream.write(line + b"\n")
+
+
+def _write_parquet(stream: BinaryIO, slices: Iterator[Columns]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    first = pa.table(dict(next(slices)))
+    schema = pa.schema(
+        field.with_type(pa.string()) if pa.types.is_null(field.type) else field
+        for field in first.schema
+    )
+    with pq.ParquetWriter(stream, schema) as writer:
+        held = [first.cast(schema)]
+        size = first.nbytes
+        for piece in slices:
+            if size >= 2**26:
+                writer.write_table(pa.concat_tables(held))
+                held, size = [], 0
+            held.append(pa.table(dict(piece), schema=schema))
+            size += held[-1].nbytes
+        writer.write_table(pa.concat_tables(held))

@@ -1,0 +1,116 @@
+"""What every table reader takes and gives."""
+
+import datetime
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+BATCH_ROWS = 4096
+BATCH_CHARS = 2**22
+MAX_COLUMNS = 100_000
+MAX_TITLE_ROWS = 30
+
+Row = tuple[int, Sequence[str]]
+"""A row's line or row number in its file, and its cells."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    encoding: str = "utf-8"
+    separator: str | None = None
+    quotes: bool = True
+    sheet: str | None = None
+    expected: Collection[str] = ()
+    """Names of columns. A row that holds one of them is the header, even below a title."""
+    comments: tuple[str, ...] = ()
+    """What a comment line starts with. Given these, a file may also be separated by spaces."""
+
+
+class Batch(NamedTuple):
+    numbers: Sequence[int]
+    """Each row's line or row number, for messages."""
+    columns: list[list[str]]
+    """Cells without spaces around them, and ``""`` for a missing value."""
+
+
+@dataclass(kw_only=True)
+class Table:
+    name: str
+    columns: list[str]
+    read: Callable[[Sequence[int]], Iterator[Batch]]
+    """Streams the columns at these positions. It can be called once."""
+    unit: str = "row"
+    header_number: int | None = None
+    """Where ``columns`` was read, in formats that cannot tell a header from a first row."""
+    open_ended: bool = False
+    """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
+
+    def place(self, number: int) -> str:
+        """A row's place, as a message gives it."""
+        return f"{self.name}, {self.unit} {number}"
+
+
+def name_key(name: str) -> str:
+    """A column's name without its case, spacing and punctuation: ``Doc-ID`` is ``doc id``."""
+    return " ".join(re.findall(r"[^\W_]+|#", unicodedata.normalize("NFKC", name).casefold()))
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int | None:
+    """The position of the row that holds an expected name and is fuller than all above it.
+
+    Among several, the one with the most such names wins, so ``Description,March`` above the
+    table is taken for a title.
+    """
+    keys = set(map(name_key, expected)) - {""}
+    best, most, fullest = None, 0, 0
+    for position, row in enumerate(rows):
+        filled = [cell for cell in row[:MAX_COLUMNS] if cell.strip()]
+        found = len(keys.intersection(name_key(cell) for cell in filled if len(cell) < 256))
+        if len(filled) > fullest and found > most:
+            best, most = position, found
+        fullest = max(fullest, len(filled))
+    return best
+
+
+def in_batches(rows: Iterable[Row], positions: Sequence[int]) -> Iterator[Batch]:
+    """Turn rows into batches of the columns at ``positions``, bounded in rows and in size."""
+    numbers: list[int] = []
+    held: list[Sequence[str]] = []
+    size = 0
+
+    def batch() -> Batch:
+        return Batch(numbers, [[row[at].strip() for row in held] for at in positions])
+
+    for number, row in rows:
+        numbers.append(number)
+        held.append(row)
+        size += len("".join(row))
+        if size >= BATCH_CHARS or len(held) >= BATCH_ROWS:
+            yield batch()
+            numbers, held, size = [], [], 0
+    if held:
+        yield batch()
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a CSV file would hold it: 7.0 is ``7``, and null and NaN are empty."""
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case bool():
+            return "true" if value else "false"
+        case float() if math.isnan(value):
+            return ""
+        case float() if value.is_integer() and abs(value) <= 2**53:
+            return str(int(value))
+        case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
+            return str(value.date())
+        case list() | dict():
+            return json.dumps(value, ensure_ascii=False, default=str) if value else ""
+    return str(value)
