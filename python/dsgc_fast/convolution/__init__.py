@@ -1,0 +1,5 @@
+"""Two-dimensional graph convolution."""
+
+from .separable import convolve
+
+__all__ = ["convolve"]

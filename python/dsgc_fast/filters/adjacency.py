@@ -1,0 +1,59 @@
+"""An adjacency matrix as filters read it: checked, with self-loops, and normalised."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..sparse import row_sums, scale
+from ..validation.matrices import as_csr
+
+
+def read_adjacency(adjacency: Any, *, self_loops: bool) -> sparse.csr_array:
+    """``adjacency`` as a checked CSR matrix, with its diagonal set to 1 if ``self_loops``."""
+    if not isinstance(self_loops, bool | np.bool_):
+        raise TypeError(f"self_loops must be True or False; got {self_loops!r}")
+    matrix = as_csr(adjacency, "adjacency")
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"adjacency must be a square matrix; got shape {matrix.shape}")
+    check_weights(matrix, "adjacency")
+    if not self_loops:
+        return matrix
+    return add_diagonal(without_diagonal(matrix), np.ones(matrix.shape[0]))
+
+
+def check_weights(matrix: sparse.csr_array | sparse.coo_array, name: str) -> None:
+    """Refuse a negative, NaN or infinite weight, and name the first."""
+    if matrix.data.min(initial=0) >= 0 and matrix.data.max(initial=0) < np.inf:
+        return
+    entries = matrix.tocoo()
+    at = np.argmax(~np.isfinite(entries.data) | (entries.data < 0))
+    raise ValueError(
+        f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]:g}; weights must be "
+        "finite and not negative, so replace or remove that edge"
+    )
+
+
+def without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
+    """``matrix`` with zeros on its diagonal."""
+    return add_diagonal(matrix, -matrix.diagonal())
+
+
+def add_diagonal(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """``matrix + diag(values)``, or ``matrix`` itself if the values are all zero."""
+    if not values.any():
+        return matrix
+    return matrix + sparse.diags_array(values.astype(matrix.dtype), format="csr")
+
+
+def inverse_power(degrees: np.ndarray, exponent: float) -> np.ndarray:
+    """``degrees ** -exponent``, with 0 for a degree of 0."""
+    return np.power(degrees, -exponent, out=np.zeros(len(degrees)), where=degrees > 0)
+
+
+def normalize(matrix: sparse.csr_array, *, symmetric: bool) -> sparse.csr_array:
+    """``D^-½ A D^-½`` or ``D⁻¹ A``, with a 1 on the diagonal of each row that has no weight."""
+    degrees = row_sums(matrix)
+    left = inverse_power(degrees, 0.5 if symmetric else 1.0)
+    right = left if symmetric else None
+    return add_diagonal(scale(matrix, left, right), degrees == 0)

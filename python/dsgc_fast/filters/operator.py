@@ -1,0 +1,161 @@
+"""The lazy matrix that filters and Z both are."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+
+from ..devices import check_device, is_tensor, memory_errors, to_device, to_numpy
+from ..validation.matrices import as_csr, as_dense
+from .engine import Engine
+from .steps import Chain, Step
+
+# Rows and columns are formed in blocks whose dense intermediates hold at most this many numbers.
+BLOCK_ENTRIES = 2**25
+MAX_BLOCK_WIDTH = 512
+
+
+class Operator(LinearOperator):
+    """A matrix that is applied step by step, and never formed.
+
+    ``op @ B`` gives a NumPy array for an array or a SciPy matrix, in their common precision. For a
+    tensor it gives a tensor of the same type on the same device, with a gradient.
+    """
+
+    device: str | None = None
+    n_threads: int | None = None
+
+    def __init__(self, step: Step, *, n_threads: int | None = None) -> None:
+        super().__init__(step.dtype, step.shape)
+        self._step = step
+        self.n_threads = n_threads
+
+    def _with_step(self, step: Step) -> Self:
+        other = copy.copy(self)
+        other._step, other.shape, other.dtype = step, step.shape, step.dtype
+        return other
+
+    @property
+    def work(self) -> int:
+        """About how many multiply-adds a product takes for each column."""
+        return self._step.work
+
+    def to(self, device: Any) -> Self:
+        """A view whose products run in torch on ``device``, or on the kernel for ``None``.
+
+        The sparse products stay on the kernel for ``"mps"``, where torch has none.
+        """
+        other = copy.copy(self)
+        other.device = None if device is None else check_device(device)
+        return other
+
+    def apply(self, signal: Any, *, n_threads: int | None = None) -> Any:
+        """``self @ signal``, for a vector or a matrix."""
+        if not is_tensor(signal) and not sparse.issparse(signal):
+            signal = np.asarray(signal)
+        if signal.ndim not in (1, 2) or signal.shape[0] != self.shape[1]:
+            raise ValueError(
+                f"cannot multiply {self.shape[0]} x {self.shape[1]} by shape "
+                f"{tuple(signal.shape)}; pass a vector or a matrix with {self.shape[1]} rows"
+            )
+        if signal.ndim == 1:
+            return self.apply(signal.reshape(-1, 1), n_threads=n_threads)[:, 0]
+        if not is_tensor(signal):
+            signal = (as_csr if sparse.issparse(signal) else as_dense)(signal, "signal")
+            signal = signal.astype(np.result_type(self.dtype, signal.dtype), copy=False)
+        elif signal.is_complex():
+            raise TypeError("signal must hold real numbers; filter its two parts separately")
+        return self._evaluate(signal, self.n_threads if n_threads is None else n_threads)
+
+    def _evaluate(self, signal: Any, n_threads: int | None) -> Any:
+        device = None if str(self.device).startswith("mps") else self.device
+        if device is None and not is_tensor(signal):
+            engine = Engine(n_threads)
+            result = engine.dense(self._step.apply(signal, engine))
+            return result.copy() if result is signal else result
+        from .tensors import evaluate
+
+        if is_tensor(signal):
+            return evaluate(self._step, signal, device, n_threads)
+        with memory_errors():
+            moved = signal if sparse.issparse(signal) else to_device(signal, device)
+            return to_numpy(evaluate(self._step, moved, device, n_threads))
+
+    def dot(self, x: Any) -> Any:
+        if isinstance(x, LinearOperator) or np.isscalar(x):
+            return super().dot(x)
+        return self.apply(x)
+
+    def __rmatmul__(self, x: Any) -> Any:
+        if is_tensor(x):
+            return self.T.apply(x.t()).t()
+        if isinstance(x, LinearOperator) or np.isscalar(x):
+            return super().__rmatmul__(x)
+        return self.T.apply(x.T if sparse.issparse(x) else np.asarray(x).T).T
+
+    def _matmat(self, signal: Any) -> Any:
+        return self.apply(signal)
+
+    def _transpose(self) -> Self:
+        return self._with_step(self._step.T)
+
+    _adjoint = _transpose
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        """The dense rows at an index, a slice, a list of indices or a mask."""
+        if isinstance(rows, tuple):
+            raise TypeError("only whole rows can be taken; write Z[rows][:, columns]")
+        chosen = np.arange(self.shape[0])[to_numpy(rows) if is_tensor(rows) else rows]
+        if chosen.ndim != 1:
+            return self[chosen.ravel()].reshape(*chosen.shape, self.shape[1])
+        if 0 < len(chosen) <= self._block_width():
+            return self.T._columns(chosen).T
+        out = np.empty((len(chosen), self.shape[1]), self.dtype)
+        # A column only copies from the last factor, where a row multiplies by all of it.
+        column_work = self.work - Chain.of(self._step).factors[-1].work + self.shape[0]
+        if self.shape[1] * column_work < len(chosen) * self.work:
+            for span, block in self._column_blocks():
+                out[:, span] = block[chosen]
+        else:
+            for span, block in self.T._column_blocks(chosen):
+                out[span] = block.T
+        return out
+
+    def toarray(self, out: np.ndarray | None = None) -> np.ndarray:
+        """The whole dense matrix, written block by block into ``out``, which may be a memmap."""
+        if out is None:
+            out = np.empty(self.shape, self.dtype)
+        elif not isinstance(out, np.ndarray) or out.dtype.kind != "f":
+            raise TypeError("out must be a NumPy array of floats")
+        elif out.shape != self.shape or not out.flags.writeable:
+            raise ValueError(f"out must be writeable, with shape {self.shape}; got {out.shape}")
+        for span, block in self._column_blocks():
+            out[:, span] = block
+        return out
+
+    def row_norms(self) -> np.ndarray:
+        """Each row's Euclidean length, in the time of ``toarray`` and the memory of one block."""
+        squares = np.zeros(self.shape[0])
+        for _, block in self._column_blocks():
+            squares += np.einsum("ij,ij->i", block, block)
+        return np.sqrt(squares).astype(self.dtype)
+
+    def _block_width(self) -> int:
+        return min(MAX_BLOCK_WIDTH, max(16, BLOCK_ENTRIES // max(*self.shape, 1) // 16 * 16))
+
+    def _column_blocks(self, columns: Any = None) -> Iterator[tuple[slice, np.ndarray]]:
+        columns = np.arange(self.shape[1]) if columns is None else columns
+        width = self._block_width()
+        for start in range(0, len(columns), width):
+            span = slice(start, start + width)
+            yield span, self._columns(columns[span])
+
+    def _columns(self, columns: np.ndarray) -> np.ndarray:
+        # With wider indices than a factor has, SciPy would copy that factor's indices.
+        index = np.int32 if self.shape[1] < 2**31 else np.int64
+        count = len(columns)
+        parts = np.ones(count, self.dtype), columns.astype(index), np.arange(count + 1, dtype=index)
+        return self._evaluate(sparse.csc_array(parts, (self.shape[1], count)), self.n_threads)

@@ -1,0 +1,64 @@
+"""Steps as the plain trees that saved files hold."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..io.archive import State
+from ..validation.options import check_int
+from .matrices import as_step
+from .steps import MAX_ORDER, Chain, Power, Product, Scaled, Series, Step
+
+
+def step_state(step: Step) -> State:
+    """The state of ``step``."""
+    match step:
+        case Product():
+            flags = {"symmetric": step.symmetric, "transposed": step.transposed}
+            return {"step": "product", "matrix": step.matrix, **flags}
+        case Chain(factors):
+            return {"step": "chain", "factors": [step_state(factor) for factor in factors]}
+        case Scaled(operand, scale):
+            return {"step": "scaled", "of": step_state(operand), "scale": scale}
+        case Power(operand, order):
+            return {"step": "power", "of": step_state(operand), "order": order}
+        case Series(operand, coefficients, chebyshev):
+            kind = "chebyshev" if chebyshev else "polynomial"
+            return {"step": kind, "of": step_state(operand), "coefficients": coefficients}
+    raise TypeError(f"a filter that holds a {type(step).__name__} cannot be saved")
+
+
+def step_from_state(state: State) -> Step:
+    """The step that ``state`` describes, checked."""
+    match state["step"]:
+        case "product":
+            product = as_step(state["matrix"], "matrix", symmetric=bool(state["symmetric"]))
+            return product.T if state["transposed"] else product
+        case "chain":
+            factors = [step_from_state(factor) for factor in state["factors"]]
+            if not factors or any(a.shape[1] != b.shape[0] for a, b in pairwise(factors)):
+                raise ValueError("a filter's factors do not fit together")
+            return Chain.of(*factors)
+    operand = _square(step_from_state(state["of"]))
+    match state["step"]:
+        case "scaled" if isinstance(operand, Product):
+            return Scaled(operand, _vector(state["scale"], operand.shape[0]).astype(operand.dtype))
+        case "power":
+            return Power(operand, check_int("order", state["order"], minimum=0, maximum=MAX_ORDER))
+        case "polynomial" | "chebyshev" as kind:
+            coefficients = _vector(state["coefficients"], max(1, len(state["coefficients"])))
+            return Series(operand, coefficients, kind == "chebyshev")
+    raise ValueError(f"a filter has the unknown step {state['step']!r}")
+
+
+def _square(step: Step) -> Step:
+    if step.shape[0] != step.shape[1]:
+        raise ValueError("a filter's matrix is not square")
+    return step
+
+
+def _vector(values: Any, length: int) -> np.ndarray:
+    if values.shape != (length,) or values.dtype.kind != "f" or not np.isfinite(values).all():
+        raise ValueError(f"a filter lacks a vector of {length} finite numbers")
+    return values

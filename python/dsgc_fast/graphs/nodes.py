@@ -1,0 +1,137 @@
+"""The graph between documents, from any of the forms that the estimators accept."""
+
+import sys
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..devices import is_tensor, to_numpy
+from ..filters.adjacency import check_weights, without_diagonal
+from ..validation.matrices import as_csr
+
+
+def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
+    """An undirected float32 graph with an empty diagonal.
+
+    ``adjacency`` is a SciPy sparse matrix, a 2 x E ``edge_index``, a pair ``(edge_index,
+    weights)``, a NetworkX graph whose nodes are row numbers, or ``None`` for no edges. An edge
+    takes the larger weight of its two directions, and of its repeats in a list of edges.
+    """
+    matrix = without_diagonal(_read(adjacency, "adjacency", (n_nodes, n_nodes)))
+    return matrix.maximum(matrix.T.tocsr())
+
+
+def link_matrix(links: Any, n_new: int, n_fitted: int) -> sparse.csr_array:
+    """The float32 new x fitted weights, from a sparse matrix or an ``edge_index`` of such pairs."""
+    if _is_networkx(links):
+        raise TypeError(
+            "links must be a sparse new x fitted matrix or an edge_index; "
+            "convert the graph with networkx.bipartite.biadjacency_matrix"
+        )
+    return _read(links, "links", (n_new, n_fitted))
+
+
+def _read(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
+    """A new canonical matrix of the directed edges in ``graph``."""
+    if graph is None:
+        return sparse.csr_array(shape, dtype=np.float32)
+    if sparse.issparse(graph):
+        return _from_matrix(graph, name, shape)
+    if _is_networkx(graph):
+        return _from_edges(*_networkx_edges(graph, name, shape[0]), name, shape)
+    if isinstance(graph, tuple | list) and len(graph) == 2 and np.ndim(graph[0]) == 2:
+        return _from_edges(graph[0], graph[1], name, shape)
+    return _from_edges(graph, None, name, shape)
+
+
+def _from_matrix(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
+    if graph.shape != shape:
+        raise ValueError(
+            f"{name} has shape {graph.shape}, but the documents need {shape}; "
+            "give the shape when you build the matrix"
+        )
+    matrix = as_csr(graph, name)
+    check_weights(matrix, name)
+    entries = graph.data if graph.format in ("coo", "csr", "csc") else matrix.data
+    matrix = _to_float32(matrix, name)
+    if (entries == 1).all():
+        matrix.data[:] = 1  # SciPy added up the repeats of an unweighted edge.
+    return matrix
+
+
+def _from_edges(edges: Any, weights: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
+    ends = _edge_index(edges, name, shape)
+    if weights is None:
+        matrix = sparse.csr_array((np.ones(ends.shape[1], np.float32), ends), shape=shape)
+        matrix.data[:] = 1
+        return matrix
+    weights = to_numpy(weights)
+    if weights.shape != ends.shape[1:] or weights.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} has {ends.shape[1]} edges, so it needs that many numbers as weights; "
+            f"got shape {weights.shape} and type {weights.dtype}"
+        )
+    entries = sparse.coo_array((weights.astype(np.float64), ends), shape=shape)
+    check_weights(entries, name)
+    matrix = entries.tocsr()
+    if matrix.nnz < entries.nnz:
+        cells = ends[0].astype(np.int64) * shape[1] + ends[1]
+        order = np.argsort(cells)
+        starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+        matrix.data = np.maximum.reduceat(entries.data[order], starts)
+    return _to_float32(matrix, name)
+
+
+def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
+    forms = (
+        f"{name} must be a SciPy sparse matrix, a 2 x E edge_index of row numbers, "
+        "(edge_index, weights) or a NetworkX graph"
+    )
+    if is_tensor(edges) and str(edges.layout) != "torch.strided":
+        raise TypeError(f"{forms}; for a sparse tensor, use torch_geometric.utils.to_edge_index")
+    try:
+        ends = to_numpy(edges)
+    except ValueError as error:
+        raise ValueError(f"{forms}; got rows of different lengths") from error
+    if ends.ndim != 2:
+        raise TypeError(f"{forms}; got {type(edges).__name__}")
+    if len(ends) != 2 or (ends.size and ends.dtype.kind not in "iu"):
+        raise ValueError(
+            f"{forms}; got shape {ends.shape} and type {ends.dtype}. Transpose a list of pairs, "
+            "and wrap a dense matrix in scipy.sparse.csr_array"
+        )
+    for row, size in zip(ends, shape, strict=True):
+        if row.size and not 0 <= row.min() <= row.max() < size:
+            at = np.argmax((row < 0) | (row >= size))
+            raise ValueError(
+                f"{name} has the edge ({ends[0, at]}, {ends[1, at]}), but {row[at]} is not a row "
+                f"number from 0 to {size - 1}; number the documents in their order"
+            )
+    return ends.astype(np.int32 if max(shape) < 2**31 else np.int64)
+
+
+def _to_float32(matrix: sparse.csr_array, name: str) -> sparse.csr_array:
+    matrix = matrix.copy()
+    if matrix.data.max(initial=0) > np.finfo(np.float32).max:
+        raise ValueError(f"{name} has the weight {matrix.data.max():g}; scale it to fit float32")
+    matrix = matrix.astype(np.float32, copy=False)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _is_networkx(graph: Any) -> bool:
+    return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
+
+
+def _networkx_edges(graph: Any, name: str, n_nodes: int) -> tuple[np.ndarray, list[Any]]:
+    for node in graph:
+        if not isinstance(node, Integral) or not 0 <= int(node) < n_nodes:
+            raise ValueError(
+                f"{name} has the node {node!r}, which is not a row number from 0 to {n_nodes - 1}; "
+                "rename the nodes with networkx.relabel_nodes"
+            )
+    edges = list(graph.edges(data="weight", default=1))
+    ends = np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2).T
+    return ends, [edge[2] for edge in edges]
