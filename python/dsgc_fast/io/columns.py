@@ -58,6 +58,11 @@ def named_column(table: Table, name: str, option: str) -> int:
     raise ValueError(f"{table.name} has no column {name!r} for {option}; {listing(table)}")
 
 
+def has_column(table: Table, name: str) -> bool:
+    """Whether a column has this name, in any case and spacing."""
+    return name in table.columns or bool(name_key(name) and _positions(table, name_key(name)))
+
+
 def find_column(table: Table, role: Role, name: str | None = None) -> int | None:
     """The column ``name``, or else the only one with a usual name for ``role``, or ``None``."""
     if name is not None:

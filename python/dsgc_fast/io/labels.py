@@ -1,0 +1,127 @@
+"""Labels in files: in the table of documents, in a second file, or in a corrected output."""
+
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from .columns import ID, LABEL, find_column, has_column, require_column
+from .readers.base import ReadOptions, Table, name_key
+from .streams import FilePath
+from .tables import open_table, read_batches, require_header
+
+GIVEN, PREDICTED = "given", "predicted"
+PREDICTION_COLUMN = "predicted_label"
+"""Holds each prediction a second time, so that a correction to ``label`` can be told from it."""
+REVIEW_COLUMNS = ("confidence", "source", name_key(PREDICTION_COLUMN))
+
+_PLACEHOLDERS = {
+    "-1",
+    "-",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "unlabelled",
+    "unlabeled",
+}
+
+
+class LabelColumn:
+    """Reads a column of labels. In an earlier output, predictions do not count as given."""
+
+    def __init__(self, table: Table, position: int, unlabelled: Collection[str] = ()) -> None:
+        self.name = table.columns[position]
+        self.positions = [position]
+        self.n_predicted = 0
+        self._known: dict[str, str | None] = dict.fromkeys(["", *map(str.strip, unlabelled)])
+        keys = list(map(name_key, table.columns))
+        if keys[position] == LABEL.name and "source" in keys:
+            self.positions += [keys.index(key) for key in REVIEW_COLUMNS[1:] if key in keys]
+
+    def given(self, cells: Mapping[int, list[str]]) -> list[str | None]:
+        """The labels of one batch, whose columns are keyed by position; ``None`` if unlabelled."""
+        labels, *review = (cells[at] for at in self.positions)
+        for label in set(labels).difference(self._known):
+            self._known[label] = unicodedata.normalize("NFC", label)
+        given = list(map(self._known.get, labels))
+        if review:
+            predictions = review[1] if len(review) > 1 else labels
+            for row, source in enumerate(review[0]):
+                if source.lower() == PREDICTED and predictions[row] in (labels[row], ""):
+                    given[row] = None
+                    self.n_predicted += 1
+        return given
+
+
+def open_labels(path: FilePath, options: ReadOptions, named: Collection[str] = ()) -> Table:
+    """Open a file of ids and labels."""
+    expected = [*named, *ID.names, *LABEL.names]
+    return require_header(open_table(path, replace(options, expected=expected)))
+
+
+def read_labels(
+    table: Table, labels: LabelColumn, row_of: Mapping[str, int], *, id_column: str | None = None
+) -> dict[int, str]:
+    """The labels of a second file, by row. A file of one column labels every row, in order."""
+    if len(table.columns) == 1:
+        id_at = None
+    elif id_column and has_column(table, id_column) and not has_column(table, ID.name):
+        id_at = find_column(table, ID, id_column)
+    else:
+        id_at = require_column(table, ID)
+    positions = labels.positions + ([] if id_at is None else [id_at])
+    found: dict[int, str] = {}
+    n_rows = 0
+    for batch in read_batches(table, positions):
+        cells = dict(zip(positions, batch.columns, strict=True))
+        for at, label in enumerate(labels.given(cells)):
+            if label is None:
+                continue
+            key = "" if id_at is None else cells[id_at][at]
+            row = n_rows + at if id_at is None else row_of.get(key)
+            if row is None:
+                raise ValueError(
+                    f"{table.place(batch.numbers[at])}: no document has the id {key!r}; "
+                    "correct it, or remove the row"
+                )
+            if found.setdefault(row, label) != label:
+                raise ValueError(
+                    f"{table.place(batch.numbers[at])}: the id {key!r} is labelled both "
+                    f"{found[row]!r} and {label!r}; keep one label for each document"
+                )
+        n_rows += len(batch.numbers)
+    if id_at is None and n_rows != len(row_of):
+        raise ValueError(
+            f"{table.name} has {n_rows:,} filled rows for {len(row_of):,} documents; "
+            "add an id column, so that each label names its document"
+        )
+    return found
+
+
+def warn_of_slips(labels: Iterable[str | None]) -> None:
+    """Warn of labels that are probably one class, or no class at all."""
+    counts = Counter(label for label in labels if label is not None)
+    spellings: dict[str, list[str]] = {}
+    for label in counts:
+        plain = "".join(unicodedata.normalize("NFKC", label).casefold().split())
+        spellings.setdefault(re.sub(r"(?<=\d)\.0$|\.$", "", plain), []).append(label)
+    if alike := [group for group in spellings.values() if len(group) > 1]:
+        shown = "; ".join(" and ".join(map(repr, group[:4])) for group in alike[:5])
+        warnings.warn(
+            "labels that differ only in case, spacing or a final point are separate classes: "
+            f"{shown}. Spell them alike if they are one",
+            stacklevel=2,
+        )
+    for label in counts:
+        if label.casefold() in _PLACEHOLDERS:
+            warnings.warn(
+                f"{label!r} is read as a class (rows: {counts[label]:,}); "
+                f"if it means that a row has no label, pass --unlabelled={label!r}",
+                stacklevel=2,
+            )

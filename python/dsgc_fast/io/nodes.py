@@ -1,0 +1,145 @@
+"""Reading the table of documents."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..progress import Progress
+from .columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
+from .labels import REVIEW_COLUMNS, LabelColumn
+from .readers.base import Batch, ReadOptions, Table, name_key
+from .streams import FilePath
+from .tables import open_table, read_batches, require_header
+
+ROW_NUMBERS = ""
+"""As the id column, it asks for row numbers even where a column has a usual name."""
+
+
+@dataclass(kw_only=True)
+class Nodes:
+    """Documents in the order of their file. Each text is held once."""
+
+    name: str
+    row_of: dict[str, int] = field(default_factory=dict)
+    """From each id, in row order."""
+    texts: list[str] = field(default_factory=list)
+    labels: list[str | None] = field(default_factory=list)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    """The columns whose shared values link rows."""
+    kept: dict[str, list[str]] = field(default_factory=dict)
+    """The columns to copy to the output."""
+    id_column: str | None = None
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None
+    n_predicted: int = 0
+    """Rows whose label was an earlier prediction, and so was not taken as given."""
+
+    def __len__(self) -> int:
+        return len(self.row_of)
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self.row_of)
+
+
+def open_nodes(path: FilePath, options: ReadOptions, named: Collection[str] = ()) -> Table:
+    """Open a table whose header holds a usual name or one of ``named``."""
+    expected = [*named, *ID.names, *TEXT.names, *LABEL.names]
+    return require_header(open_table(path, replace(options, expected=expected)))
+
+
+def find_ids(table: Table, name: str | None, *, referenced: bool) -> int | None:
+    """The id column, or ``None`` for row numbers. ``referenced``: other files name the ids."""
+    if name == ROW_NUMBERS:
+        return None
+    found = find_column(table, ID, name)
+    if found is None and referenced:
+        # Taking row numbers where the edges mean this column would link the wrong documents.
+        for column in table.columns:
+            if re.search(r"(id|\b(key|no|nr|number|index)|#)$", name_key(column)):
+                raise ValueError(
+                    f"{table.name}: the ids could be in {column!r}, or be row numbers from 0; "
+                    f"name a column with --id-column, or pass --id-column '' for row numbers; "
+                    f"{listing(table)}"
+                )
+    return found
+
+
+def find_texts(table: Table, names: Sequence[str]) -> list[int]:
+    """The columns ``names``, or else the one with a usual name."""
+    return [require_column(table, TEXT, name) for name in names or [None]]
+
+
+def read_nodes(
+    table: Table,
+    *,
+    id_at: int | None,
+    text_at: Sequence[int],
+    labels: LabelColumn | None = None,
+    link_by: Sequence[str] = (),
+    keep: Sequence[str] | None = (),
+    progress: bool | None = None,
+) -> Nodes:
+    """Stream ``table``. Several text columns are joined; ``keep=None`` keeps all other columns."""
+    group_at = [named_column(table, name, "--link-by") for name in link_by]
+    if keep is None:
+        kept_at = _other_columns(table, id_at, labels)
+    else:
+        kept_at = [named_column(table, name, "--keep-columns") for name in keep]
+    label_at = labels.positions if labels else []
+    # One column is always read, to count the rows.
+    positions = sorted({*text_at, *label_at, *group_at, *kept_at} | {id_at or 0})
+    names = table.columns
+    nodes = Nodes(
+        name=table.name,
+        id_column=None if id_at is None else names[id_at],
+        text_columns=tuple(names[at] for at in text_at),
+        label_column=labels.name if labels else None,
+    )
+    groups: dict[int, list[str]] = {at: [] for at in group_at}
+    kept: dict[int, list[str]] = {at: [] for at in kept_at}
+    shared: dict[str, str] = {}
+    with Progress(progress) as bar:
+        for batch in read_batches(table, positions):
+            cells = dict(zip(positions, batch.columns, strict=True))
+            _add_ids(nodes.row_of, None if id_at is None else cells[id_at], batch, table)
+            if text_at:
+                parts = zip(*(cells[at] for at in text_at), strict=True)
+                nodes.texts.extend(map("\n".join, parts))
+            nodes.labels.extend(labels.given(cells) if labels else [None] * len(batch.numbers))
+            for at, values in groups.items():
+                values.extend(map(shared.setdefault, cells[at], cells[at]))
+            for at, values in kept.items():
+                values.extend(cells[at])
+            bar("Reading documents", len(nodes), 0)
+    if not nodes:
+        raise ValueError(f"{table.name} has a header but no rows; it needs a row for each document")
+    nodes.groups = {names[at]: values for at, values in groups.items()}
+    for at, values in kept.items():
+        name = names[at] if names[at] and names[at] not in nodes.kept else f"column {at + 1}"
+        if names[at] or any(values):
+            nodes.kept[name] = values
+    nodes.n_predicted = labels.n_predicted if labels else 0
+    return nodes
+
+
+def _other_columns(table: Table, id_at: int | None, labels: LabelColumn | None) -> list[int]:
+    """All but the columns that the output writes afresh."""
+    keys = list(map(name_key, table.columns))
+    replaced = set(labels.positions[:1] if labels else ())
+    if id_at is not None and keys[id_at] == ID.name:
+        replaced.add(id_at)
+    if {"label", "confidence", "source"} <= set(keys):
+        replaced.update(at for at, key in enumerate(keys) if key in REVIEW_COLUMNS)
+    return [at for at in range(len(keys)) if at not in replaced]
+
+
+def _add_ids(row_of: dict[str, int], ids: list[str] | None, batch: Batch, table: Table) -> None:
+    rows = range(len(row_of), len(row_of) + len(batch.numbers))
+    for row, number, key in zip(rows, batch.numbers, ids or map(str, rows), strict=True):
+        if not key or row_of.setdefault(key, row) != row:
+            fault = f"the id {key!r} is on an earlier row too" if key else "the id is empty"
+            raise ValueError(
+                f"{table.place(number)}: {fault}; give each row an id of its own, name another "
+                "column with --id-column, or pass --id-column '' for row numbers"
+            )
