@@ -19,6 +19,11 @@ def is_quiet() -> bool:
     return bool(context and context.meta.get("quiet"))
 
 
+def progress() -> bool | None:
+    """The ``progress`` option for heavy calls: bars on a terminal, unless ``--quiet`` was given."""
+    return False if is_quiet() else None
+
+
 def one_line(message: str) -> str:
     return printable(" ".join(line.strip() for line in message.splitlines()))
 

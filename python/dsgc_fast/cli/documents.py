@@ -1,0 +1,202 @@
+"""From a command's files to what an estimator takes. Importing this loads SciPy."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..graphs.groups import link_by
+from ..graphs.nodes import node_graph
+from ..io.columns import LABEL, find_column, has_column, listing, require_column
+from ..io.edges import Edges, read_edges
+from ..io.labels import LabelColumn, open_labels, read_labels, warn_of_slips
+from ..io.matrices import is_matrix_file, read_matrix
+from ..io.nodes import Nodes, find_ids, find_texts, open_nodes, read_nodes
+from ..io.readers.base import ReadOptions, Table
+from .messages import count, note, progress, warn
+from .source import ALL_COLUMNS, Source
+
+
+@dataclass(frozen=True)
+class Documents:
+    nodes: Nodes
+    X: Any
+    """The texts, or a matrix."""
+    adjacency: sparse.csr_array | None
+
+    @property
+    def has_texts(self) -> bool:
+        return isinstance(self.X, list)
+
+    @property
+    def y(self) -> np.ndarray:
+        """Text, with ``None`` where unlabelled. Estimators need ``unlabelled=None`` with it."""
+        return np.array(self.nodes.labels, dtype=object)
+
+
+def read_documents(source: Source, *, labels: bool = False, min_classes: int = 0) -> Documents:
+    """Read every input, and say what was found. ``min_classes=0`` makes labels optional."""
+    nodes, X = read_rows(source, labels=labels, need_labels=min_classes > 0)
+    if labels:
+        _check_labels(nodes, min_classes)
+    adjacency = group_links(nodes)
+    if source.edges:
+        graph = read_graph(source, nodes.row_of, len(nodes))
+        adjacency = graph if adjacency is None else adjacency.maximum(graph)
+    if adjacency is not None:
+        n_linked = np.count_nonzero(np.diff(adjacency.indptr))
+        note(f"Links: {adjacency.nnz // 2:,}, among {count(n_linked, 'document')}.")
+    return Documents(nodes, X, adjacency)
+
+
+def read_rows(
+    source: Source, *, labels: bool = False, need_labels: bool = False, table: Table | None = None
+) -> tuple[Nodes, Any]:
+    """The table of documents, and its texts or its matrix."""
+    named = [name for name in (source.id_column, source.label_column) if name]
+    options = ReadOptions(encoding=source.encoding)
+    files = [open_labels(path, options, named) for path in source.labels]
+    if is_matrix_file(source.nodes):
+        if source.link_by or source.keep_columns or source.features or source.text_column:
+            raise ValueError(
+                f"{source.nodes} is a matrix, which has no named columns; "
+                f"give a table as NODES, and the matrix as --features"
+            )
+        X: Any = read_matrix(source.nodes)
+        row_of = {str(row): row for row in range(X.shape[0])}
+        nodes = Nodes(name=source.nodes, row_of=row_of, labels=[None] * len(row_of))
+    else:
+        table = table or open_source(source)
+        keep = [name.strip() for name in (source.keep_columns or "").split(",") if name.strip()]
+        nodes = read_nodes(
+            table,
+            text_at=[] if source.features else find_texts(table, source.text_column),
+            id_at=find_ids(table, source.id_column, referenced=bool(source.edges)),
+            labels=_label_column(table, source, files, need_labels) if labels else None,
+            link_by=source.link_by,
+            keep=None if source.keep_columns == ALL_COLUMNS else keep,
+            progress=progress(),
+        )
+        X = read_matrix(source.features) if source.features else nodes.texts
+        if source.features and X.shape[0] != len(nodes):
+            raise ValueError(
+                f"{source.features} has {count(X.shape[0], 'row')}, but {nodes.name} has "
+                f"{len(nodes):,}; it needs a row for each document, in the same order"
+            )
+    note(_describe(nodes, X))
+    for file in files:
+        _add_labels(nodes, file, source)
+    return nodes, X
+
+
+def open_source(source: Source) -> Table:
+    """Open NODES, and read its header."""
+    options = ReadOptions(
+        encoding=source.encoding,
+        separator=source.separator,
+        quotes=not source.no_quotes,
+        sheet=source.sheet,
+    )
+    named = [source.id_column, source.label_column, *source.text_column, *source.link_by]
+    return open_nodes(source.nodes, options, [name for name in named if name])
+
+
+def read_graph(source: Source, row_of: dict[str, int], n_nodes: int) -> sparse.csr_array:
+    """The undirected graph of ``--edges``."""
+    assert source.edges is not None
+    if is_matrix_file(source.edges):
+        matrix: Any = read_matrix(source.edges)
+        if matrix.shape == (n_nodes, n_nodes):
+            matrix = sparse.csr_array(matrix)
+        try:
+            return node_graph(matrix, n_nodes)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{source.edges}: {error}") from error
+    edges: Edges = read_edges(
+        source.edges,
+        row_of,
+        ReadOptions(encoding=source.encoding),
+        source=source.source_column,
+        target=source.target_column,
+        weight=source.weight_column,
+        drop_unknown=source.drop_unknown_edges,
+        progress=progress(),
+    )
+    return node_graph(edges.ends if edges.weights is None else tuple(edges), n_nodes)
+
+
+def group_links(nodes: Nodes) -> sparse.csr_array | None:
+    """The graph of ``--link-by``."""
+    return link_by(*nodes.groups.values()) if nodes.groups else None
+
+
+def _label_column(
+    table: Table, source: Source, files: list[Table], needed: bool
+) -> LabelColumn | None:
+    name = source.label_column
+    if not files:
+        position = find_column(table, LABEL, name)
+        if position is None and needed:
+            raise ValueError(
+                f"{table.name} has no column with a usual name for the label; {listing(table)}. "
+                "Name one with --label-column, or give a file with --labels"
+            )
+    elif name and (has_column(table, name) or not any(has_column(f, name) for f in files)):
+        position = find_column(table, LABEL, name)
+    elif has_column(table, LABEL.name):
+        position = find_column(table, LABEL)
+    else:
+        # Beside a file of labels, a column such as "category" may mean something else.
+        position = None
+        if other := next((key for key in LABEL.synonyms if has_column(table, key)), None):
+            warn(f"the column {other!r} is not read; name it with --label-column to add its labels")
+    return None if position is None else LabelColumn(table, position, source.unlabelled)
+
+
+def _add_labels(nodes: Nodes, table: Table, source: Source) -> None:
+    name = source.label_column
+    position = require_column(table, LABEL, name if name and has_column(table, name) else None)
+    column = LabelColumn(table, position, source.unlabelled)
+    found = read_labels(table, column, nodes.row_of, id_column=nodes.id_column)
+    n_changed = sum(nodes.labels[row] not in (None, label) for row, label in found.items())
+    for row, label in found.items():
+        nodes.labels[row] = label
+    nodes.n_predicted += column.n_predicted
+    changed = f", of which {n_changed:,} replaced another" if n_changed else ""
+    note(f"Read {count(len(found), 'label')} from {table.name}{changed}.")
+
+
+def _check_labels(nodes: Nodes, min_classes: int) -> None:
+    sizes = Counter(label for label in nodes.labels if label is not None)
+    if nodes.n_predicted:
+        warn(
+            f"earlier predictions are not taken as labels: {count(nodes.n_predicted, 'row')}. "
+            "To make one count, change its source from predicted to given"
+        )
+    if len(sizes) < min_classes:
+        found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
+        raise ValueError(
+            f"{found}; label a few documents of each of two or more classes "
+            "(`dsgc-fast suggest` picks good ones), or name the column with --label-column"
+        )
+    warn_of_slips(nodes.labels)
+    if sizes:
+        least, most = min(sizes.values()), max(sizes.values())
+        spread = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        classes = count(len(sizes), "class", "classes")
+        note(f"Labels: {sizes.total():,}, in {classes} of {spread}.")
+
+
+def _describe(nodes: Nodes, X: Any) -> str:
+    if isinstance(X, list):
+        parts = [f"text from {' and '.join(map(repr, nodes.text_columns))}"]
+    else:
+        parts = [f"a matrix of {count(X.shape[1], 'column')}"]
+    parts.append(
+        f"ids from {nodes.id_column!r}" if nodes.id_column else "row numbers from 0 as ids"
+    )
+    if nodes.label_column:
+        parts.append(f"labels from {nodes.label_column!r}")
+    return f"Read {count(len(nodes), 'document')} from {nodes.name}: {', '.join(parts)}."

@@ -1,0 +1,71 @@
+"""``dsgc-fast embed``."""
+
+from typing import Any
+
+import click
+
+from .messages import note
+from .options import Command
+from .settings import Settings, settings_options
+from .source import Source, source_options
+
+
+@click.command(cls=Command, short_help="Give each document a short vector.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Write a .npy array, or a .csv, .tsv, .xlsx, .jsonl or .parquet table. "
+    "The default is to print CSV.",
+)
+@click.option(
+    "-d",
+    "--dimensions",
+    metavar="N",
+    type=click.IntRange(1, 2**16),
+    default=128,
+    help="[default: 128]",
+)
+@click.option("--normalize", is_flag=True, help="Scale each vector to length 1.")
+@source_options(labels=False)
+@settings_options()
+def embed(
+    source: Source, settings: Settings, output: str | None, dimensions: int, normalize: bool
+) -> None:
+    """Give each document of NODES a vector that reflects its words and its links.
+
+    A table has the columns id, z0, z1 and so on. An array has a row for each document, in the
+    order of the input.
+
+    \b
+    Example:
+      dsgc-fast embed nodes.csv --edges edges.csv -d 64 -o vectors.npy
+    """
+    from ..io.output import OUTPUT_SUFFIXES
+    from .documents import read_documents
+    from .results import check_outputs
+
+    check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
+    documents = read_documents(source)
+
+    from ..estimators.embedding import DSGCEmbedding
+
+    options = settings.estimator_options(texts=documents.has_texts)
+    model = DSGCEmbedding(dimensions, normalize=normalize, **options)
+    vectors = model.fit_transform(documents.X, adjacency=documents.adjacency)
+    write_vectors(output, documents.nodes, vectors)
+
+
+def write_vectors(output: str | None, nodes: Any, vectors: Any) -> None:
+    import numpy as np
+
+    from ..io.output import open_output
+    from ..io.streams import format_suffix
+    from .results import write_rows
+
+    if output and format_suffix(output) == ".npy":
+        with open_output(output) as stream:
+            np.save(stream, vectors)
+        note(f"Wrote a {len(vectors):,} x {vectors.shape[1]:,} array to {output}.")
+    else:
+        write_rows(output, nodes, {f"z{at}": column for at, column in enumerate(vectors.T)})

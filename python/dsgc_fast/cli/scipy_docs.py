@@ -1,0 +1,74 @@
+"""A real linked collection that needs no download: the docstrings of the installed SciPy."""
+
+import inspect
+import re
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+
+SUBPACKAGES = (
+    "fft",
+    "integrate",
+    "interpolate",
+    "linalg",
+    "ndimage",
+    "optimize",
+    "signal",
+    "sparse",
+    "spatial",
+    "special",
+    "stats",
+)
+# Public modules that count as part of their subpackage.
+_NESTED = ("signal.windows", "sparse.csgraph", "sparse.linalg", "spatial.distance")
+
+_SEE_ALSO = re.compile(r"^See [Aa]lso\n-+\n(.*?)(?=^\S[^\n]*\n-{3,}\n|\Z)", re.M | re.S)
+_GIVEAWAYS = re.compile(rf"\b(?:scipy|{'|'.join(SUBPACKAGES)})\b", re.I)
+
+
+class Graph(NamedTuple):
+    ids: list[str]
+    texts: list[str]
+    labels: np.ndarray
+    edges: np.ndarray
+    """2 x m row numbers, with each undirected edge once."""
+
+
+def scipy_graph() -> Graph:
+    """A node is a public function, its edges are its "See Also", and its label its subpackage.
+
+    The texts lose that section, and the subpackages' names, which would give the label away.
+    """
+    docs: dict[str, str] = {}
+    seen = set()
+    for path in (*SUBPACKAGES, *_NESTED):
+        module = import_module(f"scipy.{path}")
+        for name in sorted(module.__all__):
+            member = getattr(module, name, None)
+            doc = inspect.getdoc(member) if callable(member) else None
+            if doc and not inspect.isclass(member) and doc not in seen:
+                seen.add(doc)
+                docs[f"{path}.{name}"] = doc
+    if not docs:
+        raise ValueError("SciPy's docstrings are stripped; run Python without -OO")
+
+    row_of = {name: row for row, name in enumerate(docs)}
+    edges = set()
+    for name, doc in docs.items():
+        for entry in _see_also(doc):
+            nearby = f"{name.rpartition('.')[0]}.{entry}"
+            other = row_of.get(nearby, row_of.get(entry.removeprefix("scipy.")))
+            if other not in (None, row_of[name]):
+                edges.add(tuple(sorted((row_of[name], other))))
+    texts = [" ".join(_GIVEAWAYS.sub("", _SEE_ALSO.sub("", doc)).split()) for doc in docs.values()]
+    labels = np.array([name.partition(".")[0] for name in docs], dtype=object)
+    return Graph(list(docs), texts, labels, np.array(sorted(edges)).T)
+
+
+def _see_also(doc: str) -> list[str]:
+    """The names in the section, without the descriptions that follow them."""
+    section = _SEE_ALSO.search(doc)
+    lines = section[1].splitlines() if section else []
+    heads = [line.partition(" :")[0] for line in lines if not line.startswith(" ")]
+    return re.findall(r"[\w.]+", " ".join(heads))

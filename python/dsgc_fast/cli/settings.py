@@ -1,0 +1,183 @@
+"""The options that become an estimator's."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import click
+
+from .messages import progress
+from .options import AutoOr, Decorator, gather, quiet_option, section
+
+TOKENIZERS = {"words": None, "whitespace": str.split}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    paper: bool
+    node_filter: str | int | None
+    attribute_filter: str
+    vectors: str | None
+    device: str
+    seed: int
+    threads: int | None
+    max_features: int | None
+    min_df: int | None
+    stop_words: tuple[str, ...]
+    stop_words_file: str | None
+    keep_digits: bool | None
+    keep_single_letters: bool | None
+    sublinear_tf: bool | None
+    use_idf: bool | None
+    unit_rows: bool | None
+    tokenizer: str
+
+    @property
+    def paths(self) -> list[str | None]:
+        """The files that an output must not replace."""
+        return [self.attribute_filter, self.vectors, self.stop_words_file]
+
+    def estimator_options(self, *, texts: bool = True) -> dict[str, Any]:
+        """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
+        features = self._features()
+        if not texts and (features or self.vectors):
+            raise ValueError("--vectors and the options for text do not apply to a matrix")
+        from ..text.features import TextFeatures
+
+        return {
+            "node_filter": 2 if self.paper and self.node_filter == "auto" else self.node_filter,
+            "attribute_filter": self._attribute_filter(texts),
+            "features": TextFeatures(**features) if features else None,
+            "device": self.device,
+            "random_state": self.seed,
+            "n_threads": self.threads,
+            "progress": progress(),
+        }
+
+    def _attribute_filter(self, texts: bool) -> Any:
+        choice = self.attribute_filter
+        if self.vectors:
+            if choice != "auto":
+                raise ValueError("--vectors builds the attribute filter; drop --attribute-filter")
+            from ..graphs.embedding import embedding_graph
+
+            open(self.vectors, "rb").close()  # A wrong name fails before the work does.
+            options = {"random_state": self.seed, "n_threads": self.threads, "progress": progress()}
+            return partial(embedding_graph, self.vectors, **options)
+        if choice == "auto" and self.paper and texts:
+            return "ppmi"
+        if choice in ("auto", "ppmi", "none"):
+            return None if choice == "none" else choice
+        from ..loading import load
+
+        try:
+            return load(choice)
+        except FileNotFoundError:
+            raise ValueError(
+                f"--attribute-filter takes auto, none, ppmi or a saved word graph; got {choice!r}"
+            ) from None
+
+    def _features(self) -> dict[str, Any]:
+        """The options of ``TextFeatures`` that were given."""
+        given = {
+            "max_features": self.max_features,
+            "min_df": self.min_df,
+            "keep_digits": self.keep_digits,
+            "keep_single_letters": self.keep_single_letters,
+            "sublinear_tf": self.sublinear_tf,
+            "use_idf": self.use_idf,
+            "normalize": self.unit_rows,
+            "tokenizer": TOKENIZERS[self.tokenizer],
+        }
+        given = {name: value for name, value in given.items() if value is not None}
+        if self.stop_words or self.stop_words_file:
+            given["stop_words"] = stop_word_set(self.stop_words or ["en"], self.stop_words_file)
+        return given
+
+
+def stop_word_set(languages: Any, path: str | None = None) -> frozenset[str]:
+    """The stop words of language codes, each maybe a list such as ``en,de``, and of a file."""
+    from ..io.streams import iter_lines
+    from ..text.stop_words import for_languages
+
+    codes = [code.strip().lower() for value in languages for code in value.split(",")]
+    own = [word for line in iter_lines(path) for word in line.split()] if path else []
+    return for_languages([code for code in codes if code != "none"]).union(own)
+
+
+_method, _text, _run = map(section, ("Method", "Text", "Running"))
+_flag = partial(_text, is_flag=True, default=None)
+
+_METHOD = (
+    _method("--paper", is_flag=True, help="Use the DSGC paper's settings in place of each 'auto'."),
+    _method(
+        "--node-filter",
+        type=AutoOr("none", minimum=0),
+        default="auto",
+        help="G: the steps of averaging over linked documents.",
+    ),
+    _method(
+        "--attribute-filter",
+        metavar="auto|none|ppmi|FILE",
+        default="auto",
+        help="F: averaging over related words. FILE is a saved word graph.",
+    ),
+    _method(
+        "--vectors",
+        metavar="FILE",
+        help="Relate words by GloVe, word2vec or fastText vectors, not by co-occurrence.",
+    ),
+)
+_TEXT = (
+    _text(
+        "--stop-words",
+        metavar="CODES",
+        multiple=True,
+        help="Languages whose commonest words are dropped, such as de,fr, or none. [default: en]",
+    ),
+    _text("--stop-words-file", metavar="FILE", help="More words to drop, one a line."),
+    _flag("--keep-digits", help="Keep tokens with digits, such as error codes."),
+    _flag("--keep-single-letters", help="Keep single Latin letters."),
+    _text(
+        "--max-features",
+        metavar="N",
+        type=click.IntRange(1),
+        help="Keep the N most frequent words. [default: 20000]",
+    ),
+    _text(
+        "--min-df",
+        metavar="N",
+        type=click.IntRange(1),
+        help="Keep the words that are in at least N documents. [default: 2]",
+    ),
+    _text(
+        "--tokenizer",
+        type=click.Choice(list(TOKENIZERS)),
+        default="words",
+        help="'whitespace' takes text that is already split into words, and keeps its case.",
+    ),
+    _text(
+        "--sublinear-tf/--no-sublinear-tf",
+        default=None,
+        help="Weigh a word by 1 + ln(count), or by its count.",
+    ),
+    _text("--use-idf/--no-use-idf", default=None, help="Weigh rare words more, or not."),
+    _text(
+        "--unit-rows/--no-unit-rows",
+        default=None,
+        help="Scale each document's features to length 1, or not.",
+    ),
+)
+threads_option = _run(
+    "--threads", metavar="N", type=click.IntRange(1), help="[default: every usable core]"
+)
+device_option = _run("--device", metavar="NAME", default="auto", help="auto, cpu, cuda or mps.")
+_SEED = _run(
+    "--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, help="[default: 0]"
+)
+
+
+def settings_options() -> Decorator:
+    """Add the options of the method, the text and the machine, passed on as ``settings``."""
+    running = device_option, threads_option, _SEED, quiet_option
+    return gather("settings", Settings, *_METHOD, *_TEXT, *running)

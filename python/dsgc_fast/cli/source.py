@@ -1,0 +1,127 @@
+"""The options that say which files to read, and how."""
+
+from dataclasses import dataclass
+
+import click
+
+from .options import Decorator, gather, section
+
+ALL_COLUMNS = "*"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    nodes: str
+    text_column: tuple[str, ...] = ()
+    id_column: str | None = None
+    features: str | None = None
+    keep_columns: str | None = None
+    labels: tuple[str, ...] = ()
+    label_column: str | None = None
+    unlabelled: tuple[str, ...] = ()
+    edges: str | None = None
+    link_by: tuple[str, ...] = ()
+    source_column: str | None = None
+    target_column: str | None = None
+    weight_column: str | None = None
+    drop_unknown_edges: bool = False
+    encoding: str = "utf-8"
+    separator: str | None = None
+    no_quotes: bool = False
+    sheet: str | None = None
+
+    @property
+    def paths(self) -> list[str | None]:
+        """The files that an output must not replace."""
+        return [self.nodes, self.features, self.edges, *self.labels]
+
+
+def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    value = "\t" if value in ("tab", r"\t") else value
+    if value is not None and (len(value) != 1 or value in '"\r\n '):
+        raise click.BadParameter("give one character, such as ';' or '|', or the word tab.")
+    return value
+
+
+_document, _label, _link, _file = map(section, ("Documents", "Labels", "Links", "Reading files"))
+
+_DOCUMENTS = (
+    click.argument("nodes"),
+    _document(
+        "--text-column",
+        metavar="NAME",
+        multiple=True,
+        help="The column of text. Repeat it to join several, such as a subject and a body.",
+    ),
+    _document(
+        "--id-column",
+        metavar="NAME",
+        help="The column of ids. With none, or with '', the ids are row numbers from 0.",
+    ),
+    _document(
+        "--features",
+        metavar="FILE",
+        help="Use a matrix (.npy, .npz or .mtx) with a row for each document in place of text.",
+    ),
+)
+_KEEP = _document(
+    "--keep-columns",
+    metavar="[A,B]",
+    is_flag=False,
+    flag_value=ALL_COLUMNS,
+    help="Copy the table's other columns to the output: all of them, or those listed.",
+)
+_LABELS = (
+    _label("--label-column", metavar="NAME", help="The column of labels; an empty cell has none."),
+    _label(
+        "--labels",
+        metavar="FILE",
+        multiple=True,
+        help="A table of ids and labels, which add to those in NODES. Repeatable; the last wins.",
+    ),
+    _label(
+        "--unlabelled",
+        metavar="VALUE",
+        multiple=True,
+        help="A value that also means no label, such as -1 or n/a. Repeatable.",
+    ),
+)
+_LINKS = (
+    _link(
+        "--edges",
+        metavar="FILE",
+        help="Pairs of linked ids, with weights or without, or an adjacency matrix.",
+    ),
+    _link(
+        "--link-by",
+        metavar="COLUMN",
+        multiple=True,
+        help="Link the rows that share a value, such as a thread or a customer. Repeatable.",
+    ),
+    _link("--source-column", metavar="NAME", help="The column of each edge's first id."),
+    _link("--target-column", metavar="NAME", help="The column of each edge's second id."),
+    _link("--weight-column", metavar="NAME", help="The column of weights, or '' to ignore them."),
+    _link("--drop-unknown-edges", is_flag=True, help="Drop the edges that name an unknown id."),
+)
+_FILES = (
+    _file(
+        "--encoding",
+        metavar="NAME",
+        default="utf-8",
+        help="The encoding of text files, if not UTF-8: cp1252, utf-16...",
+    ),
+    _file(
+        "--separator",
+        metavar="CHAR",
+        callback=_separator,
+        help="The separator in NODES, if not a comma, a semicolon or a tab.",
+    ),
+    _file("--no-quotes", is_flag=True, help="Read quotes in NODES as ordinary characters."),
+    _file("--sheet", metavar="NAME", help="The sheet to read, if NODES is an Excel workbook."),
+)
+
+
+def source_options(*, labels: bool = True, keep_columns: bool = True) -> Decorator:
+    """Add the argument NODES and the options of the input files, passed on as ``source``."""
+    keep = [_KEEP] if keep_columns else []
+    return gather("source", Source, *_DOCUMENTS, *keep, *_LABELS * labels, *_LINKS, *_FILES)
