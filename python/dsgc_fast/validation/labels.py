@@ -1,0 +1,87 @@
+"""Labels as people have them: strings or numbers, with gaps."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .documents import as_list
+
+
+def encode_labels(
+    y: Any, *, unlabelled: Any = -1, min_classes: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted classes, and each row's place among them, or -1 where it has no label.
+
+    ``None``, NaN and ``""`` mean no label, and so does ``unlabelled``, also when NumPy has turned
+    it into a string, as in ``np.array(["a", -1])``.
+    """
+    values = _column(y)
+    if not isinstance(unlabelled, str | Real | None):
+        raise TypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
+    markers = {None, ""} if unlabelled is None else {None, "", unlabelled, str(unlabelled)}
+    try:
+        found = [value for value in set(values) - markers if not _is_nan(value)]
+    except TypeError as error:
+        raise TypeError(f"y must hold one string or number for each row ({error})") from error
+    ordered = _sorted_classes(found)
+    if len(ordered) < min_classes:
+        held = f"only one class, {ordered[0]!r}" if ordered else "no labels"
+        raise ValueError(
+            f"y has {held}; label rows of at least two classes. None, NaN, '' and "
+            f"unlabelled={unlabelled!r} mark the rows that have no label"
+        )
+    place = {value: code for code, value in enumerate(ordered)}
+    codes = np.fromiter((place.get(value, -1) for value in values), np.intp, len(values))
+    classes = np.array(ordered)
+    # A fixed-width string array drops trailing NULs, and a float array rounds huge integers.
+    return (classes if classes.tolist() == ordered else np.array(ordered, dtype=object)), codes
+
+
+def _column(y: Any) -> list[Any]:
+    if y is None:
+        raise ValueError("fitting requires y to be passed, but the target y is None")
+    if not isinstance(y, Iterable) and hasattr(y, "__array__"):
+        y = np.asarray(y)
+    if isinstance(y, str | bytes | Mapping | set) or not isinstance(y, Iterable):
+        raise TypeError(f"y must be a sequence with a label for each row; got a {type(y).__name__}")
+    shape = getattr(y, "shape", (0,))
+    if tuple(shape[1:]) == (1,):
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected"
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        return as_list(y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0])
+    if len(shape) != 1:
+        raise ValueError(f"y should be a 1d array, with one label for each row; got shape {shape}")
+    return as_list(y)
+
+
+def _is_nan(value: Any) -> bool:
+    """Whether ``value`` is NaN or pandas' NA, which do not equal themselves."""
+    same = value == value
+    return not (isinstance(same, bool | np.bool_) and same)
+
+
+def _sorted_classes(found: list[Any]) -> list[Any]:
+    values = [value.item() if isinstance(value, np.generic) else value for value in found]
+    if all(isinstance(value, str) for value in values):
+        return sorted(values)
+    for value in values:
+        if not isinstance(value, str | int | float):
+            raise TypeError(f"y must hold strings or whole numbers; got {value!r}")
+    if any(isinstance(value, str) for value in values):
+        number = min(value for value in values if not isinstance(value, str))
+        raise TypeError(
+            f"y mixes strings with the number {number!r}; use one type, "
+            f"or pass unlabelled={number!r} if it marks rows with no label"
+        )
+    if odd := [value for value in values if not math.isfinite(value) or value != int(value)]:
+        raise ValueError(
+            f"y holds continuous values such as {min(odd)!r}; "
+            "classes must be strings or whole numbers"
+        )
+    return sorted(values)
