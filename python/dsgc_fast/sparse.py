@@ -1,5 +1,6 @@
 """Sparse times dense products, and the other Rust kernels on one sparse matrix."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from scipy.sparse import csr_array, issparse
 
 from ._native import sparse as native
 from .validation.matrices import CsrParts, as_csr, as_dense, csr_parts, float_dtype
+
+_CACHE_LINE = 64
+_ALIGN_FROM = 1 << 16
 
 
 def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
@@ -114,7 +118,17 @@ def _multiply(A: CsrParts, B: np.ndarray, n_threads: int | None) -> np.ndarray:
         raise ValueError(
             f"B must have a row for each column of A; A is {A.shape} and B is {B.shape}"
         )
-    out = np.empty((A.shape[0], *B.shape[1:]), A.data.dtype)
+    out = _aligned_empty((A.shape[0], *B.shape[1:]), A.data.dtype)
     width = B.shape[1] if B.ndim == 2 else 1
     native.spmm(A, B.astype(out.dtype, copy=False), width, out, n_threads)
     return out
+
+
+def _aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """NumPy aligns to 16 bytes; a product that starts on a cache line is faster to use again."""
+    size = math.prod(shape)
+    if size < _ALIGN_FROM:
+        return np.empty(shape, dtype)
+    buffer = np.empty(size + _CACHE_LINE // dtype.itemsize, dtype)
+    start = -buffer.ctypes.data % _CACHE_LINE // dtype.itemsize
+    return buffer[start : start + size].reshape(shape)

@@ -53,7 +53,8 @@ def as_dense(array: Any, name: str, dtype: DTypeLike | None = None) -> np.ndarra
     try:
         array = np.asarray(array)
         if array.dtype == object:
-            array = array.astype(np.float64)
+            # `astype` would turn None into NaN.
+            array = np.fromiter(map(float, array.flat), np.float64).reshape(array.shape)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be a rectangular array of numbers: {error}") from error
     own_dtype = float_dtype(array.dtype, name)

@@ -6,6 +6,7 @@ pub mod control;
 pub mod csr;
 pub mod error;
 pub mod knn;
+pub mod memory;
 pub mod simd;
 pub mod spmm;
 

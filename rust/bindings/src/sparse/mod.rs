@@ -2,7 +2,7 @@
 
 mod arrays;
 
-use dsgc_core::{Result, csr};
+use dsgc_core::{Control, Result, csr};
 use pyo3::prelude::*;
 
 use crate::errors::to_python;
@@ -11,6 +11,8 @@ use arrays::{Array, Parts, read, with_view, write};
 
 /// Up to this many steps of about a nanosecond, waking the pool costs more than it saves.
 const SMALL_JOB: usize = 1 << 17;
+/// Past this many, a job listens for Ctrl-C.
+const LONG_JOB: usize = 1 << 25;
 
 /// Runs a kernel without the GIL: on the calling thread if it is small, or else on the pool.
 fn run<R: Send>(
@@ -47,9 +49,11 @@ fn spmm(
         let (b, mut out) = (read(&b)?, write(&out)?);
         let (b, out) = (b.as_slice()?, out.as_slice_mut()?);
         let steps = (a.nnz() + a.n_rows()).saturating_mul(width.div_ceil(32));
-        run(py, n_threads, steps, || {
-            dsgc_core::spmm::spmm(a, b, width, out)
-        })
+        let mut kernel = |control: &Control| dsgc_core::spmm::spmm(a, b, width, out, control);
+        if steps > LONG_JOB {
+            return pool::run_watched(py, n_threads, None, kernel);
+        }
+        run(py, n_threads, steps, || kernel(&Control::default()))
     })
 }
 

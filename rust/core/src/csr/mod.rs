@@ -1,14 +1,16 @@
 //! Checked views of CSR matrices.
 
 mod scale;
+pub(crate) mod tasks;
 mod transpose;
 
 use std::ops::{AddAssign, Mul, Range};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::Pod;
-use rayon::prelude::*;
 
 use crate::{Error, Result, ensure};
+use tasks::run_tasks;
 
 pub use scale::{row_sums, scale};
 pub use transpose::transpose;
@@ -148,8 +150,10 @@ impl<'a, T: Value, I: Index> Csr<'a, T, I> {
 
     /// Checks every column, and says whether each row's columns rise strictly.
     pub fn check_columns(&self) -> Result<bool> {
-        let check = |rows: Range<usize>| {
-            let mut canonical = true;
+        let canonical = AtomicBool::new(true);
+        let parts = self.partition(self.nnz() / ENTRIES_PER_TASK);
+        let finished = run_tasks(parts, |rows| {
+            let mut all_rise = true;
             for row in rows {
                 let columns = self.row(row).0;
                 let (Some(first), Some(last)) = (columns.first(), columns.last()) else {
@@ -159,17 +163,15 @@ impl<'a, T: Value, I: Index> Csr<'a, T, I> {
                 let rises = steps.fold(true, |rises, (left, right)| rises & (left < right));
                 let suspects = if rises { &[*first, *last] } else { columns };
                 if suspects.iter().any(|at| at.position() >= self.n_cols) {
-                    return Err(self.column_error());
+                    return None;
                 }
-                canonical &= rises;
+                all_rise &= rises;
             }
-            Ok(canonical)
-        };
-        let parts = self.partition(self.nnz() / ENTRIES_PER_TASK);
-        let results = map_tasks(parts, check);
-        results
-            .into_iter()
-            .try_fold(true, |all, part| Ok(all & part?))
+            canonical.fetch_and(all_rise, Relaxed);
+            Some(())
+        });
+        finished.ok_or_else(|| self.column_error())?;
+        Ok(canonical.into_inner())
     }
 
     /// The error for a kernel that met a column out of range. It names the first such entry.
@@ -220,30 +222,4 @@ fn malformed(name: &str, cause: &str) -> Error {
     Error::Invalid(format!(
         "{name} is a malformed sparse matrix: {cause}; build it again from valid arrays"
     ))
-}
-
-/// Maps tasks in order: on the current pool from one of its workers, and otherwise on the calling
-/// thread, which is how small jobs avoid waking a pool.
-pub(crate) fn map_tasks<Task: Send, R: Send>(
-    tasks: Vec<Task>,
-    work: impl Fn(Task) -> R + Send + Sync,
-) -> Vec<R> {
-    if rayon::current_thread_index().is_some() {
-        tasks.into_par_iter().with_max_len(1).map(work).collect()
-    } else {
-        tasks.into_iter().map(work).collect()
-    }
-}
-
-/// Pairs each range of rows with the next `len(rows)` values of `out`.
-pub(crate) fn split_output<T>(
-    parts: Vec<Range<usize>>,
-    mut out: &mut [T],
-    len: impl Fn(Range<usize>) -> usize,
-) -> Vec<(Range<usize>, &mut [T])> {
-    let pair = |rows: Range<usize>| {
-        let part = out.split_off_mut(..len(rows.clone()));
-        (rows, part.expect("the output has room for every row"))
-    };
-    parts.into_iter().map(pair).collect()
 }

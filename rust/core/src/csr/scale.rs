@@ -1,6 +1,7 @@
 //! Row sums and diagonal scaling, which together normalise a graph.
 
-use super::{Csr, ENTRIES_PER_TASK, Index, Value, map_tasks, split_output};
+use super::tasks::{run_tasks, split_output};
+use super::{Csr, ENTRIES_PER_TASK, Index, Value};
 use crate::{Result, ensure};
 
 /// Writes the sum of each row, added in `f64`.
@@ -10,7 +11,7 @@ pub fn row_sums<T: Value, I: Index>(a: Csr<T, I>, out: &mut [f64]) -> Result<()>
         "out must have a value for each row"
     );
     let parts = a.partition(a.nnz() / ENTRIES_PER_TASK);
-    map_tasks(
+    run_tasks(
         split_output(parts, out, |rows| rows.len()),
         |(rows, out)| {
             for (row, sum) in rows.zip(out) {
@@ -25,6 +26,7 @@ pub fn row_sums<T: Value, I: Index>(a: Csr<T, I>, out: &mut [f64]) -> Result<()>
                 let rest = rest.iter().map(|&value| value.into());
                 *sum = sums.into_iter().chain(rest).sum();
             }
+            Some(())
         },
     );
     Ok(())
@@ -46,7 +48,7 @@ pub fn scale<T: Value, I: Index>(
     ensure!(out.len() == a.nnz(), "out must have a value for each entry");
     let parts = a.partition(a.nnz() / ENTRIES_PER_TASK);
     let tasks = split_output(parts, out, |rows| a.span(rows).len());
-    let results = map_tasks(tasks, |(rows, mut out)| {
+    let finished = run_tasks(tasks, |(rows, mut out)| {
         for row in rows {
             let (columns, values) = a.row(row);
             let row_factor = left.map_or(1.0, |left| left[row]);
@@ -58,6 +60,5 @@ pub fn scale<T: Value, I: Index>(
         }
         Some(())
     });
-    let finished: Option<()> = results.into_iter().collect();
     finished.ok_or_else(|| a.column_error())
 }

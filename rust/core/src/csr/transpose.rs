@@ -2,7 +2,9 @@
 
 use std::slice::IterMut;
 
-use super::{Csr, ENTRIES_PER_TASK, Index, Value, map_tasks};
+use super::tasks::{run_tasks, workers};
+use super::{Csr, ENTRIES_PER_TASK, Index, Value};
+use crate::memory::prefetch;
 use crate::{Result, ensure};
 
 /// Writes the arrays of the transpose, whose rows are sorted at any thread count.
@@ -24,18 +26,18 @@ pub fn transpose<T: Value, I: Index>(
     );
     // Each part keeps a cursor for every column, so it must have several entries for each.
     let worthwhile = a.nnz() / ENTRIES_PER_TASK.max(4 * a.n_cols());
-    let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-    let parts = a.partition(worthwhile.min(threads));
+    let parts = a.partition(worthwhile.min(workers()));
 
-    let counts = map_tasks(parts.clone(), |rows| {
-        let mut counts = vec![0_usize; a.n_cols()];
+    let mut counts = vec![Vec::new(); parts.len()];
+    let tasks = parts.iter().cloned().zip(&mut counts).collect();
+    let finished = run_tasks(tasks, |(rows, counts)| {
+        *counts = vec![0_usize; a.n_cols()];
         for column in a.entries(a.span(rows)).0 {
             *counts.get_mut(column.position())? += 1;
         }
-        Some(counts)
+        Some(())
     });
-    let counts: Option<Vec<_>> = counts.into_iter().collect();
-    let counts = counts.ok_or_else(|| a.column_error())?;
+    finished.ok_or_else(|| a.column_error())?;
 
     // A cursor owns the slots of one column that one part fills.
     let mut cursors: Vec<Vec<(IterMut<I>, IterMut<T>)>> = Vec::new();
@@ -52,10 +54,15 @@ pub fn transpose<T: Value, I: Index>(
     }
 
     let tasks = parts.into_iter().zip(cursors).collect();
-    let results = map_tasks(tasks, |(rows, mut cursors)| {
+    let finished = run_tasks(tasks, |(rows, mut cursors)| {
+        let mut ahead = a.entries(a.span(rows.clone())).0.iter().skip(16);
         for row in rows {
             let (columns, values) = a.row(row);
             for (column, &value) in columns.iter().zip(values) {
+                if let Some(cursor) = ahead.next().and_then(|at| cursors.get(at.position())) {
+                    prefetch(cursor.0.as_slice().as_ptr());
+                    prefetch(cursor.1.as_slice().as_ptr());
+                }
                 let cursor = cursors.get_mut(column.position())?;
                 *cursor.0.next()? = I::from_position(row);
                 *cursor.1.next()? = value;
@@ -63,6 +70,5 @@ pub fn transpose<T: Value, I: Index>(
         }
         Some(())
     });
-    let finished: Option<()> = results.into_iter().collect();
     finished.ok_or_else(|| a.column_error())
 }
