@@ -8,16 +8,15 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def sentence_embeddings(name: str) -> np.ndarray:
-    """Unit-length float32 rows of 384 dimensions. The encoder runs in bfloat16, for speed."""
+    """Unit-length float32 rows of 384 dimensions."""
     path = CACHE / f"{name}.minilm.npy"
     if not path.exists():
-        import torch
         from sentence_transformers import SentenceTransformer
 
-        model = SentenceTransformer(MODEL, device="cpu").to(torch.bfloat16)
+        model = SentenceTransformer(MODEL, device="cpu")
         # The model reads 256 word pieces, far fewer than these characters hold.
         texts = [text[:4000] for text in load_graph(name).texts]
-        rows = model.encode(texts, batch_size=16, convert_to_tensor=True).float().numpy()
+        rows = model.encode(texts, batch_size=4)
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, rows / np.linalg.norm(rows, axis=1, keepdims=True))
     embeddings: np.ndarray = np.load(path)

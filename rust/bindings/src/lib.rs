@@ -2,9 +2,13 @@
 
 mod errors;
 mod knn;
+mod memory;
+mod pairs;
 mod pool;
+mod rows;
 mod simd;
 mod sparse;
+mod text;
 
 use pyo3::prelude::*;
 
@@ -15,9 +19,12 @@ fn _native(root: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = root.py();
     let submodules: [(&str, Register); _] = [
         ("knn", knn::register),
+        ("memory", memory::register),
+        ("pairs", pairs::register),
         ("pool", pool::register),
         ("simd", simd::register),
         ("sparse", sparse::register),
+        ("text", text::register),
     ];
     let imported = py.import("sys")?.getattr("modules")?;
     for (name, register) in submodules {

@@ -63,7 +63,7 @@ pub fn resolve_threads(n_threads: Option<isize>) -> PyResult<usize> {
     }
 }
 
-fn pool(_attached: Python<'_>, n_threads: Option<isize>) -> PyResult<Arc<ThreadPool>> {
+pub fn pool(_attached: Python<'_>, n_threads: Option<isize>) -> PyResult<Arc<ThreadPool>> {
     let count = resolve_threads(n_threads)?;
     let mut guard = POOLS.lock().expect("no holder panics");
     let (owner, pools) = &mut *guard;
@@ -130,6 +130,23 @@ pub fn run_watched<T: Send>(
             }
         })
     })
+}
+
+/// The threads and the progress callback of one call: `dsgc_fast.text.resources.Job`.
+#[derive(FromPyObject)]
+pub struct Job<'py> {
+    n_threads: isize,
+    progress: Bound<'py, PyAny>,
+}
+
+impl<'py> Job<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.progress.py()
+    }
+
+    pub fn run<T: Send>(&self, kernel: impl FnOnce(&Control) -> Result<T> + Send) -> PyResult<T> {
+        run_watched(self.py(), Some(self.n_threads), Some(self.progress.as_unbound()), kernel)
+    }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

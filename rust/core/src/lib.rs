@@ -2,13 +2,19 @@
 //!
 //! Parallel kernels run on the current rayon pool and give the same bytes at any thread count.
 
+mod bits;
 pub mod control;
+pub mod cooccurrence;
 pub mod csr;
 pub mod error;
 pub mod knn;
 pub mod memory;
+pub mod ppmi;
+pub mod rows;
 pub mod simd;
 pub mod spmm;
+pub mod store;
+pub mod text;
 
 pub use control::Control;
 pub use error::{Error, Result};

@@ -1,6 +1,6 @@
-//! Cache lines, prefetching and aligned scratch space.
+//! Cache hints and large allocations.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
 use crate::{Error, Result};
@@ -21,6 +21,12 @@ pub fn prefetch<T>(address: *const T) {
     unsafe {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
+}
+
+/// Asks for `slice[index]`. The index may be out of range.
+#[inline(always)]
+pub fn prefetch_item<T>(slice: &[T], index: usize) {
+    prefetch(slice.as_ptr().wrapping_add(index));
 }
 
 /// Zeroed memory that starts on a page. A large piece asks for huge pages, which spare it most page
@@ -45,5 +51,41 @@ impl Scratch {
 
     pub fn slice<T: Pod>(&mut self, len: usize) -> &mut [T] {
         &mut bytemuck::cast_slice_mut(&mut self.0[..])[..len]
+    }
+}
+
+/// A zeroed vector whose pages become resident only when written, on huge pages where offered.
+pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    let vector = bytemuck::try_zeroed_vec::<T>(len).map_err(|()| {
+        let size = describe(len.saturating_mul(size_of::<T>()));
+        Error::Memory(format!("the system refused {size} of memory"))
+    })?;
+    #[cfg(target_os = "linux")]
+    {
+        let range = vector.as_ptr_range();
+        let start = (range.start as usize).next_multiple_of(HUGE_PAGE);
+        let end = range.end as usize / HUGE_PAGE * HUGE_PAGE;
+        if start < end {
+            // SAFETY: the range lies inside the vector, and this advice changes no contents.
+            unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE) };
+        }
+    }
+    Ok(vector)
+}
+
+/// Returns freed pages to the system. glibc otherwise keeps them, and they count against a limit.
+pub fn release_freed_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: malloc_trim has no preconditions and touches only memory that is already free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// A size for a message, in decimal units.
+pub fn describe(bytes: usize) -> String {
+    match bytes as f64 {
+        size if size >= 1e9 => format!("{:.1} GB", size / 1e9),
+        size => format!("{:.1} MB", size / 1e6),
     }
 }

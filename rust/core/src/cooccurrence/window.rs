@@ -1,0 +1,177 @@
+//! The weights of a window, and adding windows to a row.
+
+use rayon::prelude::*;
+
+use crate::bits::{for_each_match, vectorized};
+use crate::memory::prefetch;
+use crate::rows::{Rows, Tally};
+use crate::text::{Id, Stream};
+use crate::{Control, Result, ensure};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weighting {
+    Uniform,
+    InverseDistance,
+}
+
+#[derive(Clone, Copy)]
+pub struct Window {
+    /// The greatest distance within a pair, or `None` for the whole document.
+    pub reach: Option<usize>,
+    pub weighting: Weighting,
+}
+
+/// An inverse-distance count of 1, in fixed point.
+const ONE: u64 = 1 << 24;
+const PREFETCH_DISTANCE: usize = 8;
+
+/// A window fitted to a corpus.
+pub struct Kernel {
+    /// By distance, from 1.
+    weights: Vec<u64>,
+    /// The count that a cell of 1 stands for.
+    pub unit: f64,
+    /// Whether every pair in a document weighs the same.
+    bag: bool,
+}
+
+impl Window {
+    pub fn reach_in(self, stream: &Stream) -> usize {
+        self.reach.unwrap_or(usize::MAX).min(stream.longest_document).max(1)
+    }
+}
+
+impl Kernel {
+    pub fn new(window: Window, stream: &Stream) -> Self {
+        let reach = window.reach_in(stream);
+        match window.weighting {
+            Weighting::Uniform => Self { weights: vec![1; reach], unit: 1.0, bag: reach >= stream.longest_document },
+            Weighting::InverseDistance => {
+                let weights = (1..=reach as u64).map(|d| ((ONE + d / 2) / d).max(1)).collect();
+                Self { weights, unit: 1.0 / ONE as f64, bag: false }
+            }
+        }
+    }
+
+    pub fn reach(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// Adds the windows around `centres`, which rise and lie at least a reach from the ends of `ids`.
+    pub fn add<I: Id, T: Tally + ?Sized>(&self, ids: &[I], centres: &[u32], tally: &mut T, control: &Control) -> Result<()> {
+        for centres in centres.chunks(1 + (1 << 24) / self.reach()) {
+            match <&[u64; 20]>::try_from(&self.weights[..]) {
+                _ if self.bag => add_documents(ids, centres, tally),
+                // The default reach gets unrolled loops.
+                Ok(weights) => add_windows(ids, centres, weights, tally),
+                Err(_) => add_windows(ids, centres, &self.weights[..], tally),
+            }
+            control.check()?;
+        }
+        Ok(())
+    }
+
+    /// The exact sum of each row, before any row is counted: every token adds a full window, less
+    /// what the ends of its document cut off.
+    pub fn row_sums(&self, stream: &Stream, n_workers: usize, control: &Control) -> Result<Vec<f64>> {
+        // `lost[d]` is the weight beyond distance d on one side.
+        let mut lost = self.weights.clone();
+        (1..lost.len()).rev().for_each(|d| lost[d - 1] += lost[d]);
+        let share = stream.len.div_ceil(n_workers);
+        let losses = (0..n_workers).into_par_iter().map(|worker| {
+            let range = worker * share..stream.len.min((worker + 1) * share);
+            match stream.is_narrow() {
+                true => losses_at_ends::<u16>(stream, range, &lost, control),
+                false => losses_at_ends::<u32>(stream, range, &lost, control),
+            }
+        });
+        let losses = losses.collect::<Result<Vec<_>>>()?;
+        let sums = stream.frequencies.iter().enumerate().map(|(row, frequency)| {
+            let full = 2 * u128::from(frequency.count) * u128::from(lost[0]);
+            let sum = full - losses.iter().map(|loss| loss[row]).sum::<u128>();
+            ensure!(
+                sum <= u64::MAX.into(),
+                "a word is too frequent for 64-bit counts; count the corpus in parts and add them"
+            );
+            Ok(sum as f64 * self.unit)
+        });
+        sums.collect()
+    }
+}
+
+/// The row sums of stored counts, with the same bits as [`Kernel::row_sums`] gives.
+pub fn row_sums_of(counts: &Rows<'_, f64>) -> Vec<f64> {
+    let fixed = |&count: &f64| match count * ONE as f64 {
+        small if small < 9e18 => u128::from(small as u64),
+        large => large as u128,
+    };
+    let sum = |row| counts.row(row).1.iter().map(fixed).fold(0, u128::saturating_add);
+    (0..counts.n_rows()).into_par_iter().map(|row| sum(row) as f64 / ONE as f64).collect()
+}
+
+#[inline(never)]
+fn add_windows<I: Id, T: Tally + ?Sized>(ids: &[I], centres: &[u32], weights: &(impl AsRef<[u64]> + ?Sized), tally: &mut T) {
+    let weights = weights.as_ref();
+    let reach = weights.len();
+    for (i, &centre) in centres.iter().enumerate() {
+        if let Some(&ahead) = centres.get(i + PREFETCH_DISTANCE) {
+            let near = reach.min(20);
+            prefetch(ids, ahead as usize - near);
+            prefetch(ids, ahead as usize + near);
+            prefetch(ids, ahead as usize - near / 3);
+            prefetch(ids, ahead as usize + near / 3);
+        }
+        let window = &ids[centre as usize - reach..][..2 * reach + 1];
+        for d in 0..reach {
+            if !tally.add(window[reach - 1 - d].index(), weights[d]) {
+                break;
+            }
+        }
+        for d in 0..reach {
+            if !tally.add(window[reach + 1 + d].index(), weights[d]) {
+                break;
+            }
+        }
+    }
+}
+
+/// Adds each document once, weighted by how many of `centres` it holds.
+fn add_documents<I: Id, T: Tally + ?Sized>(ids: &[I], mut centres: &[u32], tally: &mut T) {
+    while let Some(&first) = centres.first() {
+        let (before, after) = (&ids[..first as usize], &ids[first as usize + 1..]);
+        let after = after.split(|&id| id == I::END).next().unwrap_or_default();
+        let held = centres.partition_point(|&centre| (centre - first) as usize <= after.len());
+        // Every centre sees the same words: the document less one occurrence of its own.
+        _ = before.iter().rev().all(|id| tally.add(id.index(), held as u64));
+        _ = after.iter().all(|id| tally.add(id.index(), held as u64));
+        centres = &centres[held..];
+    }
+}
+
+/// By word, the weight lost to the end markers in `range`, and to the start of the stream.
+fn losses_at_ends<I: Id>(stream: &Stream, range: std::ops::Range<usize>, lost: &[u64], control: &Control) -> Result<Vec<u128>> {
+    let mut losses = vec![0; stream.n_words()];
+    let reach = lost.len();
+    let step = reach.max((stream.memory_limit >> 12).min(1 << 16));
+    let mut ids = Vec::new();
+    // Position 0 here is the marker before the stream, and the last range takes the final marker.
+    let end = range.end + usize::from(range.end == stream.len && !range.is_empty());
+    for start in (range.start..end).step_by(step) {
+        control.check()?;
+        let len = step.min(end - start);
+        ids.resize(len + 2 * reach, I::END);
+        stream.read(start as isize - 1 - reach as isize, &mut ids)?;
+        let mut charge = |id: &I, lost: &u64| losses.get_mut(id.index()).map(|loss| *loss += u128::from(*lost));
+        vectorized(
+            #[inline(always)]
+            || {
+                for_each_match(&ids[reach..][..len], |id| id == I::END, |at, _| {
+                    let (before, after) = (&ids[at..at + reach], &ids[at + reach + 1..]);
+                    before.iter().rev().zip(lost).try_for_each(|(id, lost)| charge(id, lost));
+                    after.iter().zip(lost).try_for_each(|(id, lost)| charge(id, lost));
+                })
+            },
+        );
+    }
+    Ok(losses)
+}

@@ -1,0 +1,167 @@
+//! From counts to positive pointwise mutual information.
+
+mod top_k;
+
+pub use top_k::symmetrize;
+
+use crate::bits::{for_each_match, vectorized};
+use crate::rows::{Entries, Rows, Sparse, Writer};
+use crate::{Control, Result, ensure};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// The exponent α on the context word's marginal; 1 for none.
+    pub smoothing: f64,
+    /// The k whose logarithm is subtracted; 1 for none.
+    pub shift: f64,
+    /// Whether to divide by -ln p(a, b).
+    pub normalized: bool,
+    /// Smaller counts get no edge.
+    pub min_pair_count: f64,
+    pub top_k: Option<usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { smoothing: 1.0, shift: 1.0, normalized: false, min_pair_count: 0.0, top_k: None }
+    }
+}
+
+/// Turns one row of counts into weights. The arithmetic treats the two words alike and uses no
+/// fused or platform-specific operation, so a weight has the same bits from either end.
+pub struct Weigher {
+    options: Options,
+    marginals: Vec<f64>,
+    /// Each marginal to the power α; empty without smoothing.
+    smoothed: Vec<f64>,
+    total: f64,
+    numerator: f64,
+}
+
+const TILE: usize = 256;
+
+impl Weigher {
+    /// For the weight ln(count · total / (marginal a · marginal b)).
+    pub fn new(marginals: Vec<f64>, total: f64, options: Options) -> Self {
+        let (smoothed, sum) = if options.smoothing == 1.0 {
+            (Vec::new(), total)
+        } else {
+            let powers: Vec<f64> = marginals.iter().map(|m| m.powf(options.smoothing)).collect();
+            let sum = powers.iter().sum();
+            (powers, sum)
+        };
+        Self { options, marginals, smoothed, total, numerator: sum / options.shift }
+    }
+
+    pub fn from_row_sums(row_sums: Vec<f64>, options: Options) -> Self {
+        let total = row_sums.iter().sum();
+        Self::new(row_sums, total, options)
+    }
+
+    /// Appends the positive weights of `row`, cut to its `top_k` strongest.
+    pub fn weigh(&self, row: usize, columns: &[u32], counts: &[f64], out: &mut Entries<f32>) {
+        let mut strongest = self.options.top_k.filter(|&k| k < columns.len()).map(top_k::Strongest::new);
+        vectorized(
+            #[inline(always)]
+            || {
+                let (mut weights, mut kept) = ([0.0; TILE], [0; TILE]);
+                for (columns, counts) in columns.chunks(TILE).zip(counts.chunks(TILE)) {
+                    let weights = &mut weights[..columns.len()];
+                    self.weigh_tile(row, columns, counts, weights);
+                    if let Some(strongest) = &mut strongest {
+                        let floor = strongest.floor();
+                        for_each_match(weights, |w| w > floor, |i, w| strongest.offer(columns[i], w));
+                        continue;
+                    }
+                    let mut len = 0;
+                    for i in 0..columns.len() {
+                        let weight = weights[i];
+                        (kept[len], weights[len]) = (columns[i], weight);
+                        len += usize::from(weight > 0.0);
+                    }
+                    out.indices.extend_from_slice(&kept[..len]);
+                    out.values.extend_from_slice(&weights[..len]);
+                }
+            },
+        );
+        if let Some(strongest) = strongest {
+            strongest.finish(out);
+        }
+    }
+
+    #[inline(always)]
+    fn weigh_tile(&self, row: usize, columns: &[u32], counts: &[f64], weights: &mut [f32]) {
+        let mut values = [0.0; TILE];
+        let (own, values) = (self.marginals[row], &mut values[..columns.len()]);
+        if self.smoothed.is_empty() {
+            for (expected, &column) in values.iter_mut().zip(columns) {
+                *expected = own * self.marginals[column as usize];
+            }
+        } else {
+            // The smaller denominator gives the larger of the two directions.
+            for (expected, &column) in values.iter_mut().zip(columns) {
+                let forward = own * self.smoothed[column as usize];
+                *expected = forward.min(self.marginals[column as usize] * self.smoothed[row]);
+            }
+        }
+        for (value, &count) in values.iter_mut().zip(counts) {
+            *value = ln(count * self.numerator / *value);
+        }
+        if self.options.normalized {
+            for (value, &count) in values.iter_mut().zip(counts) {
+                *value = if count < self.total { *value / ln(self.total / count) } else { 0.0 };
+            }
+        }
+        for ((weight, &value), &count) in weights.iter_mut().zip(&*values).zip(counts) {
+            *weight = if count >= self.options.min_pair_count { value as f32 } else { 0.0 };
+        }
+    }
+
+    /// Weighs stored counts: the rows from `first_row` on of a square matrix with sorted columns.
+    /// With `top_k`, the result of all rows still needs [`symmetrize`].
+    pub fn weigh_rows(&self, counts: &Rows<'_, f64>, first_row: usize, control: &Control) -> Result<Sparse<f32>> {
+        let n_rows = counts.n_rows();
+        ensure!(
+            counts.n_columns == self.marginals.len() && first_row + n_rows <= counts.n_columns,
+            "the counts and their row sums differ in shape"
+        );
+        control.begin("Weighting pairs", n_rows as u64);
+        let most = |row| counts.row(row).0.len();
+        let capacity = (0..n_rows).map(|row| most(row).min(self.options.top_k.unwrap_or(usize::MAX))).sum();
+        let mut writer = Writer::new(capacity, usize::MAX)?;
+        let mut workers = vec![(); rayon::current_num_threads()];
+        writer.append(n_rows, &most, &mut workers, &|(), row, out| {
+            let (columns, counts) = counts.row(row);
+            self.weigh(first_row + row, columns, counts, out);
+            control.advance(1)
+        })?;
+        Ok(writer.finish())
+    }
+}
+
+/// The natural logarithm of a positive number, within 1e-10 of its value. Unlike libm's, it
+/// vectorises. With x = 2^e · m and s = (m - 1)/(m + 1), ln x = e ln 2 + 2(s + s³/3 + s⁵/5 + ...).
+#[inline(always)]
+fn ln(x: f64) -> f64 {
+    const LOW: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    let exponent = x.to_bits().wrapping_sub(LOW) as i64 >> 52;
+    let m = f64::from_bits(x.to_bits().wrapping_sub((exponent << 52) as u64));
+    let s = (m - 1.0) / (m + 1.0);
+    let t = s * s;
+    let series = 1.0 + t * (1. / 3. + t * (1. / 5. + t * (1. / 7. + t * (1. / 9. + t * (1. / 11.)))));
+    f64::from(exponent as i32) * std::f64::consts::LN_2 + 2.0 * s * series
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn ln_matches_the_standard_one(power in -60.0..60.0f64, near in -1e-6..1e-6f64) {
+            for x in [power.exp(), 1.0 + near, 1.0] {
+                prop_assert!((super::ln(x) - x.ln()).abs() <= 1e-10 * x.ln().abs());
+            }
+        }
+    }
+}

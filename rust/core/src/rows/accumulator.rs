@@ -1,0 +1,123 @@
+//! A dense row of integer counts that stays in cache, and its conversion to a sparse row.
+
+use crate::Result;
+use crate::bits::{Ones, mask, vectorized};
+use crate::memory::zeroed;
+
+/// Somewhere to add weights by column.
+pub trait Tally {
+    /// Adds a positive weight. For a column out of range, such as an end marker, it adds nothing and
+    /// returns false: so the bounds check is also the test for the end of a document.
+    fn add(&mut self, column: usize, weight: u64) -> bool;
+}
+
+impl Tally for [u64] {
+    #[inline(always)]
+    fn add(&mut self, column: usize, weight: u64) -> bool {
+        self.get_mut(column).map(|cell| *cell += weight).is_some()
+    }
+}
+
+/// A tally that lists the columns it touches, so that a short row needs no scan of every cell.
+pub struct Tracked<'a> {
+    cells: &'a mut [u64],
+    touched: &'a mut [u32],
+    n_touched: &'a mut usize,
+}
+
+impl Tally for Tracked<'_> {
+    #[inline(always)]
+    fn add(&mut self, column: usize, weight: u64) -> bool {
+        let Some(cell) = self.cells.get_mut(column) else { return false };
+        self.touched[*self.n_touched] = column as u32;
+        *self.n_touched += usize::from(*cell == 0);
+        *cell += weight;
+        true
+    }
+}
+
+/// Aligned so that neighbouring workers share no cache line.
+#[repr(align(128))]
+pub struct Accumulator {
+    cells: Vec<u64>,
+    columns: Vec<u32>,
+    counts: Vec<f64>,
+    bitmap: Vec<u64>,
+    /// How many of `columns` list the touched cells, unless `untracked`.
+    n_touched: usize,
+    untracked: bool,
+}
+
+impl Accumulator {
+    pub const BYTES_PER_COLUMN: usize = 21;
+
+    pub fn several(count: usize, n_columns: usize) -> Result<Vec<Self>> {
+        let one = |_| {
+            Ok(Self {
+                cells: zeroed(n_columns)?,
+                columns: zeroed(n_columns + 1)?,
+                counts: zeroed(n_columns)?,
+                bitmap: zeroed(n_columns.div_ceil(64))?,
+                n_touched: 0,
+                untracked: false,
+            })
+        };
+        (0..count).map(one).collect()
+    }
+
+    /// Whether a row of this many additions is faster through [`Self::dense`].
+    pub fn prefers_dense(&self, additions: u64) -> bool {
+        additions > self.cells.len() as u64 / 4
+    }
+
+    pub fn dense(&mut self) -> &mut [u64] {
+        self.untracked = true;
+        &mut self.cells
+    }
+
+    pub fn tracked(&mut self) -> Tracked<'_> {
+        Tracked { cells: &mut self.cells, touched: &mut self.columns, n_touched: &mut self.n_touched }
+    }
+
+    /// Empties the row, and returns its columns in order with their counts times `unit`.
+    pub fn drain(&mut self, unit: f64) -> (&[u32], &mut [f64]) {
+        let Self { cells, columns, counts, bitmap, .. } = self;
+        let (cells, columns, counts) = (&mut cells[..], &mut columns[..], &mut counts[..]);
+        let n_touched = std::mem::take(&mut self.n_touched);
+        let untracked = std::mem::take(&mut self.untracked);
+        let len = vectorized(
+            #[inline(always)]
+            || {
+                let len = if untracked {
+                    let groups = cells.chunks(64).map(#[inline(always)] |group| mask(group, |cell| cell != 0));
+                    list_ones(groups, columns)
+                } else if n_touched * 16 < bitmap.len() {
+                    columns[..n_touched].sort_unstable();
+                    n_touched
+                } else {
+                    for &column in &columns[..n_touched] {
+                        bitmap[column as usize / 64] |= 1 << (column % 64);
+                    }
+                    list_ones(bitmap.iter_mut().map(std::mem::take), columns)
+                };
+                for (count, &column) in counts.iter_mut().zip(&columns[..len]) {
+                    *count = std::mem::take(&mut cells[column as usize]) as f64 * unit;
+                }
+                len
+            },
+        );
+        (&columns[..len], &mut counts[..len])
+    }
+}
+
+#[inline(always)]
+fn list_ones(masks: impl Iterator<Item = u64>, out: &mut [u32]) -> usize {
+    let mut len = 0;
+    for (group, bits) in masks.enumerate() {
+        for bit in Ones(bits) {
+            out[len] = (group * 64 + bit) as u32;
+            len += 1;
+        }
+    }
+    len
+}

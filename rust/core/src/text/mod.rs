@@ -1,0 +1,33 @@
+//! From text to word ids, inside a memory limit.
+//!
+//! [`Blocks`] cuts the input into pieces. An [`Encoder`] tokenises them in parallel, each thread
+//! numbering words in a dictionary of its own. The dictionaries' tallies merge into one
+//! [`Vocabulary`], and renumbering the pieces by it gives the [`Stream`] that the counting kernels
+//! and [`tfidf`] read.
+
+mod blocks;
+mod dictionary;
+mod encoder;
+mod normalize;
+mod stream;
+pub mod tally;
+pub mod tfidf;
+mod vocabulary;
+mod words;
+
+pub use blocks::{Block, Blocks};
+pub use encoder::{Encoded, Encoder};
+pub use normalize::tokenize;
+pub use stream::{Id, Stream};
+pub use vocabulary::{Rejected, Rule, Selection, Vocabulary};
+pub use words::Words;
+
+/// The longest token accepted, in bytes of UTF-8.
+pub const MAX_TOKEN_BYTES: usize = 1 << 20;
+
+fn token_too_long() -> crate::Error {
+    crate::Error::Invalid(format!(
+        "a token is longer than the limit of {MAX_TOKEN_BYTES} bytes; \
+         check that the input is text, and remove any embedded data"
+    ))
+}
