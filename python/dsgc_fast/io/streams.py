@@ -34,6 +34,11 @@ def open_binary(path: FilePath) -> BinaryIO:
     return open(path, "rb")
 
 
+def file_position(stream: Any) -> int:
+    """How many bytes of its file on disk a stream from :func:`open_binary` has read."""
+    return int(stream.raw.file.tell() if isinstance(stream.raw, _Decompressed) else stream.tell())
+
+
 class _Decompressed(io.RawIOBase):
     """Arrow's decompressor, with errors that name the file."""
 
@@ -43,7 +48,8 @@ class _Decompressed(io.RawIOBase):
         import pyarrow
 
         self._name, self._codec = os.fspath(path), codec
-        self._stream = pyarrow.CompressedInputStream(open(path, "rb"), codec)  # noqa: SIM115
+        self.file = open(path, "rb")  # noqa: SIM115
+        self._stream = pyarrow.CompressedInputStream(self.file, codec)
 
     def readable(self) -> bool:
         return True
@@ -63,8 +69,8 @@ class _Decompressed(io.RawIOBase):
         super().close()
 
 
-def iter_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield the lines of a text file with their line ends, and without a byte-order mark."""
+def text_codec(encoding: str) -> str:
+    """Python's own name for an encoding."""
     try:
         codec = codecs.lookup(encoding).name
         "".encode(codec)  # Refuses codecs that are not for text, such as "zip".
@@ -72,7 +78,12 @@ def iter_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
         raise ValueError(
             f"unknown encoding {encoding!r}; common ones are utf-8, cp1252, latin-1 and utf-16"
         ) from None
-    count = 0
+    return codec
+
+
+def iter_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield the lines of a text file with their line ends, and without a byte-order mark."""
+    codec, count = text_codec(encoding), 0
     with io.TextIOWrapper(
         open_binary(path), "utf-8-sig" if codec == "utf-8" else codec, newline=""
     ) as text:

@@ -18,7 +18,11 @@ struct Window {
 
 impl From<Window> for cooccurrence::Window {
     fn from(Window { reach, uniform }: Window) -> Self {
-        let weighting = if uniform { Weighting::Uniform } else { Weighting::InverseDistance };
+        let weighting = if uniform {
+            Weighting::Uniform
+        } else {
+            Weighting::InverseDistance
+        };
         Self { reach, weighting }
     }
 }
@@ -34,8 +38,22 @@ struct Weights {
 }
 
 impl From<Weights> for ppmi::Options {
-    fn from(Weights { smoothing, shift, normalized, min_pair_count, top_k }: Weights) -> Self {
-        Self { smoothing, shift, normalized, min_pair_count, top_k: top_k.map(usize::from) }
+    fn from(
+        Weights {
+            smoothing,
+            shift,
+            normalized,
+            min_pair_count,
+            top_k,
+        }: Weights,
+    ) -> Self {
+        Self {
+            smoothing,
+            shift,
+            normalized,
+            min_pair_count,
+            top_k: top_k.map(usize::from),
+        }
     }
 }
 
@@ -46,21 +64,36 @@ fn counts<'py>(stream: &Stream, window: Window, job: Job<'py>) -> PyResult<Array
 }
 
 #[pyfunction(name = "ppmi")]
-fn count_and_weigh<'py>(stream: &Stream, window: Window, weights: Weights, job: Job<'py>) -> PyResult<Arrays<'py, f32>> {
-    let matrix = job.run(|control| cooccurrence::ppmi(&stream.0, window.into(), weights.into(), control))?;
+fn count_and_weigh<'py>(
+    stream: &Stream,
+    window: Window,
+    weights: Weights,
+    job: Job<'py>,
+) -> PyResult<Arrays<'py, f32>> {
+    let matrix =
+        job.run(|control| cooccurrence::ppmi(&stream.0, window.into(), weights.into(), control))?;
     Ok(into_arrays(job.py(), matrix))
 }
 
 /// Fails if the counts of a prefix, or with `weights` its graph, already pass the memory limit.
 #[pyfunction]
-fn check_prefix(stream: &Stream, window: Window, weights: Option<Weights>, job: Job<'_>) -> PyResult<()> {
-    job.run(|control| cooccurrence::check_prefix(&stream.0, window.into(), weights.map(Into::into), control))
+fn check_prefix(
+    stream: &Stream,
+    window: Window,
+    weights: Option<Weights>,
+    job: Job<'_>,
+) -> PyResult<()> {
+    job.run(|control| {
+        cooccurrence::check_prefix(&stream.0, window.into(), weights.map(Into::into), control)
+    })
 }
 
 #[pyfunction]
 fn row_sums<'py>(counts: Borrowed<'py, f64>, job: Job<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let counts = counts.viewer()?;
-    Ok(job.run(|_| Ok(cooccurrence::row_sums_of(&counts()?)))?.into_pyarray(job.py()))
+    Ok(job
+        .run(|_| Ok(cooccurrence::row_sums_of(&counts()?)))?
+        .into_pyarray(job.py()))
 }
 
 /// The weights of the rows of counts from `first_row` on. With `top_k` they need `symmetrize`.
@@ -72,7 +105,10 @@ fn weigh<'py>(
     weights: Weights,
     job: Job<'py>,
 ) -> PyResult<Arrays<'py, f32>> {
-    let (counts, weigher) = (counts.viewer()?, Weigher::from_row_sums(row_sums.to_vec()?, weights.into()));
+    let (counts, weigher) = (
+        counts.viewer()?,
+        Weigher::from_row_sums(row_sums.as_slice()?.to_vec(), weights.into()),
+    );
     let matrix = job.run(|control| weigher.weigh_rows(&counts()?, first_row, control))?;
     Ok(into_arrays(job.py(), matrix))
 }

@@ -145,7 +145,12 @@ impl<'py> Job<'py> {
     }
 
     pub fn run<T: Send>(&self, kernel: impl FnOnce(&Control) -> Result<T> + Send) -> PyResult<T> {
-        run_watched(self.py(), Some(self.n_threads), Some(self.progress.as_unbound()), kernel)
+        run_watched(
+            self.py(),
+            Some(self.n_threads),
+            Some(self.progress.as_unbound()),
+            kernel,
+        )
     }
 }
 

@@ -12,8 +12,16 @@ pub type Arrays<'py, V> = (Vector<'py, V>, Vector<'py, u32>, Vector<'py, i64>);
 
 /// Hands the matrix's memory to NumPy.
 pub fn into_arrays<V: Element>(py: Python<'_>, matrix: Sparse<V>) -> Arrays<'_, V> {
-    let Sparse { indptr, indices, values } = matrix;
-    (values.into_pyarray(py), indices.into_pyarray(py), indptr.into_pyarray(py))
+    let Sparse {
+        indptr,
+        indices,
+        values,
+    } = matrix;
+    (
+        values.into_pyarray(py),
+        indices.into_pyarray(py),
+        indptr.into_pyarray(py),
+    )
 }
 
 /// `(values, indices, indptr, n_columns)`.
@@ -27,8 +35,11 @@ pub struct Borrowed<'py, V: Element>(
 
 impl<V: Element> Borrowed<'_, V> {
     /// A function that checks the arrays and gives their view. Call it on the pool.
-    pub fn viewer<'a>(&'a self) -> PyResult<impl FnOnce() -> Result<Rows<'a, V>> + Send + use<'a, V>> {
-        let (values, indices, indptr) = (self.0.as_slice()?, self.1.as_slice()?, self.2.as_slice()?);
+    pub fn viewer<'a>(
+        &'a self,
+    ) -> PyResult<impl FnOnce() -> Result<Rows<'a, V>> + Send + use<'a, V>> {
+        let (values, indices, indptr) =
+            (self.0.as_slice()?, self.1.as_slice()?, self.2.as_slice()?);
         let n_columns = self.3;
         Ok(move || Rows::new(indptr, indices, values, n_columns))
     }

@@ -93,7 +93,10 @@ impl Store {
     }
 
     fn with_file(&self, action: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
-        let outcome = match self.file.get_or_init(|| tempfile::tempfile_in(&self.directory)) {
+        let outcome = match self
+            .file
+            .get_or_init(|| tempfile::tempfile_in(&self.directory))
+        {
             Ok(file) => action(file),
             Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
         };

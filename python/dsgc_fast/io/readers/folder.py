@@ -14,7 +14,7 @@ TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".eml", ".html", ".htm"
 def open_folder(path: FilePath, options: ReadOptions) -> Table:
     """``id`` is a file's path in the folder, and ``folder`` the first subfolder on that path."""
     root = Path(path)
-    visible = sorted(_visible_files(root))
+    visible = sorted(visible_files(root))
     files = [file for file in visible if is_text_file(file)]
     advice = f"convert them to plain text ({', '.join(TEXT_SUFFIXES)}, or no suffix)"
     if not files:
@@ -44,12 +44,13 @@ def is_text_file(path: FilePath) -> bool:
     return suffix in ("", *TEXT_SUFFIXES) or suffix[1:].isdigit()
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
+def visible_files(folder: Path) -> Iterator[Path]:
+    """The files at any depth, without those whose names start with a dot."""
     for entry in folder.iterdir():
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            yield from _visible_files(entry)
+            yield from visible_files(entry)
         elif entry.is_file():
             yield entry
 

@@ -40,7 +40,9 @@ impl Encoder {
     fn wait(&mut self, py: Python<'_>, most: usize) -> PyResult<()> {
         while self.n_running > most {
             let outcomes = self.outcomes.get_mut().expect("never locked");
-            let outcome = py.detach(move || outcomes.recv()).expect("self holds a sender");
+            let outcome = py
+                .detach(move || outcomes.recv())
+                .expect("self holds a sender");
             self.n_running -= 1;
             outcome.map_err(to_python)?;
             py.check_signals()?;
@@ -51,8 +53,10 @@ impl Encoder {
     fn send_ready(&mut self, py: Python<'_>) -> PyResult<()> {
         while let Some(block) = self.blocks.pop() {
             self.wait(py, 3 * self.pool.current_num_threads())?;
-            let (encoder, sender, sequence) = (self.encoder.clone(), self.sender.clone(), self.n_sent);
-            self.pool.spawn(move || drop(sender.send(encoder.encode(sequence, &block))));
+            let (encoder, sender, sequence) =
+                (self.encoder.clone(), self.sender.clone(), self.n_sent);
+            self.pool
+                .spawn(move || drop(sender.send(encoder.encode(sequence, &block))));
             self.n_sent += 1;
             self.n_running += 1;
         }
@@ -64,7 +68,9 @@ impl Encoder {
             let token = token?;
             let Ok(token) = token.cast::<PyString>() else {
                 let kind = token.get_type().name()?;
-                return Err(PyTypeError::new_err(format!("tokens must be strings; got {kind}, so convert each with str()")));
+                return Err(PyTypeError::new_err(format!(
+                    "tokens must be strings; got {kind}, so convert each with str()"
+                )));
             };
             let token = token.to_string_lossy();
             self.n_bytes += 1 + token.len() as u64;
@@ -76,7 +82,11 @@ impl Encoder {
     }
 
     /// Runs `kernel` on all that has been read. Call it only between documents, or on a prefix.
-    fn look<T: Send>(&mut self, job: &Job<'_>, kernel: impl FnOnce(&Encoded, &Control) -> Result<T> + Send) -> PyResult<T> {
+    fn look<T: Send>(
+        &mut self,
+        job: &Job<'_>,
+        kernel: impl FnOnce(&Encoded, &Control) -> Result<T> + Send,
+    ) -> PyResult<T> {
         self.wait(job.py(), 0)?;
         job.run(|control| {
             let encoded = self.encoder.take()?;
@@ -91,9 +101,19 @@ impl Encoder {
 impl Encoder {
     /// With `whole_documents` the document counts are exact, but each document is held whole.
     #[new]
-    fn new(py: Python<'_>, n_threads: isize, memory_limit: usize, temp_dir: PathBuf, whole_documents: bool) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        n_threads: isize,
+        memory_limit: usize,
+        temp_dir: PathBuf,
+        whole_documents: bool,
+    ) -> PyResult<Self> {
         let pool = pool::pool(py, Some(n_threads))?;
-        let encoder = Arc::new(text::Encoder::new(pool.current_num_threads(), memory_limit, temp_dir));
+        let encoder = Arc::new(text::Encoder::new(
+            pool.current_num_threads(),
+            memory_limit,
+            temp_dir,
+        ));
         let (sender, outcomes) = channel();
         Ok(Self {
             blocks: Blocks::new(encoder.block_bytes(), whole_documents),
@@ -115,10 +135,11 @@ impl Encoder {
     /// Adds the next UTF-8 of one document or, with `by_line`, of a file with one a line.
     fn push(&mut self, py: Python<'_>, text: &[u8], by_line: bool) -> PyResult<()> {
         self.n_bytes += text.len() as u64;
-        text.chunks(self.encoder.block_bytes()).try_for_each(|piece| {
-            self.blocks.push_text(piece, by_line).map_err(to_python)?;
-            self.send_ready(py)
-        })
+        text.chunks(self.encoder.block_bytes())
+            .try_for_each(|piece| {
+                self.blocks.push_text(piece, by_line).map_err(to_python)?;
+                self.send_ready(py)
+            })
     }
 
     /// Ends the document or file that `push` was adding.
@@ -146,11 +167,15 @@ impl Encoder {
                     let tokens = tokenizer.call1((text,))?;
                     if tokens.is_instance_of::<PyString>() || tokens.is_none() {
                         let kind = tokens.get_type().name()?;
-                        return Err(PyTypeError::new_err(format!("tokenizer must return a list of strings; got {kind}")));
+                        return Err(PyTypeError::new_err(format!(
+                            "tokenizer must return a list of strings; got {kind}"
+                        )));
                     }
                     self.push_tokens(&tokens)?;
                 }
-                _ if document.is_instance_of::<PyList>() || document.is_instance_of::<PyTuple>() => {
+                _ if document.is_instance_of::<PyList>()
+                    || document.is_instance_of::<PyTuple>() =>
+                {
                     self.push_tokens(&document)?;
                 }
                 _ => return Ok(Some(vec![document])),
@@ -180,7 +205,11 @@ impl Encoder {
     }
 
     /// The counts of every word, in `n_parts` tallies that share no word on any machine.
-    fn tallies<'py>(&mut self, n_parts: std::num::NonZero<usize>, job: Job<'py>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+    fn tallies<'py>(
+        &mut self,
+        n_parts: std::num::NonZero<usize>,
+        job: Job<'py>,
+    ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
         let parts = self.look(&job, |encoded, control| {
             let mut parts = vec![Vec::new(); n_parts.get()];
             for bucket in 0..tally::BUCKETS {
@@ -191,17 +220,38 @@ impl Encoder {
             }
             Ok(parts)
         })?;
-        Ok(parts.into_iter().map(|part| PyBytes::new(job.py(), &part)).collect())
+        Ok(parts
+            .into_iter()
+            .map(|part| PyBytes::new(job.py(), &part))
+            .collect())
     }
 
     /// A copy of the text so far as ids, without the tokens outside `vocabulary` or in `ignored`.
-    fn prefix(&mut self, vocabulary: &Vocabulary, ignored: &Vocabulary, job: Job<'_>) -> PyResult<Stream> {
-        self.look(&job, |encoded, control| encoded.to_stream(&vocabulary.0, &ignored.0, control)).map(Stream)
+    fn prefix(
+        &mut self,
+        vocabulary: &Vocabulary,
+        ignored: &Vocabulary,
+        job: Job<'_>,
+    ) -> PyResult<Stream> {
+        self.look(&job, |encoded, control| {
+            encoded.to_stream(&vocabulary.0, &ignored.0, control)
+        })
+        .map(Stream)
     }
 
     /// As `prefix`, but in place, which leaves the encoder empty.
-    fn finish(&mut self, vocabulary: &Vocabulary, ignored: &Vocabulary, job: Job<'_>) -> PyResult<Stream> {
+    fn finish(
+        &mut self,
+        vocabulary: &Vocabulary,
+        ignored: &Vocabulary,
+        job: Job<'_>,
+    ) -> PyResult<Stream> {
         self.wait(job.py(), 0)?;
-        job.run(|control| self.encoder.take()?.into_stream(&vocabulary.0, &ignored.0, control)).map(Stream)
+        job.run(|control| {
+            self.encoder
+                .take()?
+                .into_stream(&vocabulary.0, &ignored.0, control)
+        })
+        .map(Stream)
     }
 }

@@ -34,7 +34,10 @@ impl Stream {
 
     /// Exact only if the encoder kept documents whole.
     fn document_counts<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_iter(py, self.0.frequencies.iter().map(|word| word.documents as i64))
+        PyArray1::from_iter(
+            py,
+            self.0.frequencies.iter().map(|word| word.documents as i64),
+        )
     }
 
     fn tfidf<'py>(
@@ -44,7 +47,11 @@ impl Stream {
         normalize: bool,
         job: Job<'py>,
     ) -> PyResult<Arrays<'py, f32>> {
-        let weights = tfidf::Weights { idf: idf.as_slice()?, sublinear, normalize };
+        let weights = tfidf::Weights {
+            idf: idf.as_slice()?,
+            sublinear,
+            normalize,
+        };
         let matrix = job.run(|control| tfidf::matrix(&self.0, &weights, control))?;
         Ok(into_arrays(job.py(), matrix))
     }

@@ -15,7 +15,11 @@ pub struct Vocabulary(pub Words);
 impl Vocabulary {
     #[new]
     fn new(words: &Bound<'_, PyAny>) -> PyResult<Self> {
-        words.try_iter()?.map(|word| word?.extract::<PyBackedStr>()).collect::<PyResult<_>>().map(Self)
+        words
+            .try_iter()?
+            .map(|word| word?.extract::<PyBackedStr>())
+            .collect::<PyResult<_>>()
+            .map(Self)
     }
 
     fn __len__(&self) -> usize {
@@ -26,7 +30,10 @@ impl Vocabulary {
         PyTuple::new(py, self.0.iter().map(String::from_utf8_lossy))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyTuple>,))> {
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyTuple>,))> {
         Ok((py.get_type::<Self>(), (self.words(py)?,)))
     }
 }
@@ -59,7 +66,13 @@ impl From<Rule> for text::Rule {
 pub type Removed = [u64; 5];
 
 pub fn removed(r: Rejected) -> Removed {
-    [r.stop_words, r.digits, r.single_letters, r.min_count, r.min_documents]
+    [
+        r.stop_words,
+        r.digits,
+        r.single_letters,
+        r.min_count,
+        r.min_documents,
+    ]
 }
 
 /// Sums tallies, and returns the tally of the words that `rule` keeps, in rank order.
@@ -79,7 +92,9 @@ pub fn merge_tallies<'py>(
                 control.check()
             })
         };
-        tally::merge(&source, memory_limit / 4, &mut |entry| selection.offer(&entry))?;
+        tally::merge(&source, memory_limit / 4, &mut |entry| {
+            selection.offer(&entry)
+        })?;
         let (mut kept, rejected) = (Vec::new(), selection.rejected);
         selection.finish(|entry| entry.append_to(&mut kept))?;
         Ok((kept, rejected))
@@ -90,6 +105,8 @@ pub fn merge_tallies<'py>(
 /// The words of a tally, and their counts.
 #[pyfunction]
 pub fn read_tally(tally: &[u8]) -> (Vocabulary, Vec<u64>) {
-    let (words, counts): (Vec<_>, _) = tally::entries(tally).map(|entry| (entry.word, entry.frequency.count)).unzip();
+    let (words, counts): (Vec<_>, _) = tally::entries(tally)
+        .map(|entry| (entry.word, entry.frequency.count))
+        .unzip();
     (Vocabulary(words.into_iter().collect()), counts)
 }

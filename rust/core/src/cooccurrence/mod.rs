@@ -36,10 +36,22 @@ pub fn counts(stream: &Stream, window: Window, control: &Control) -> Result<Spar
 }
 
 /// The symmetric PPMI matrix. The counts are never held together.
-pub fn ppmi(stream: &Stream, window: Window, options: ppmi::Options, control: &Control) -> Result<Sparse<f32>> {
+pub fn ppmi(
+    stream: &Stream,
+    window: Window,
+    options: ppmi::Options,
+    control: &Control,
+) -> Result<Sparse<f32>> {
     let plan = Plan::new(stream, window, Shape::Weights(options.top_k))?;
-    let weigher = Weigher::from_row_sums(plan.kernel.row_sums(stream, plan.n_workers, control)?, options);
-    let rows = count(&plan, &|row, columns, counts, out| weigher.weigh(row, columns, counts, out), control)?;
+    let weigher = Weigher::from_row_sums(
+        plan.kernel.row_sums(stream, plan.n_workers, control)?,
+        options,
+    );
+    let rows = count(
+        &plan,
+        &|row, columns, counts, out| weigher.weigh(row, columns, counts, out),
+        control,
+    )?;
     match options.top_k {
         Some(_) => ppmi::symmetrize(&rows.view(stream.n_words()), plan.buffer_bytes, control),
         None => Ok(rows),
@@ -48,40 +60,85 @@ pub fn ppmi(stream: &Stream, window: Window, options: ppmi::Options, control: &C
 
 /// Fails if the result for the first part of a corpus is already too large for the memory limit.
 /// The result is the counts, or with `options` the PPMI matrix.
-pub fn check_prefix(stream: &Stream, window: Window, options: Option<ppmi::Options>, control: &Control) -> Result<()> {
+pub fn check_prefix(
+    stream: &Stream,
+    window: Window,
+    options: Option<ppmi::Options>,
+    control: &Control,
+) -> Result<()> {
     let Some(options) = options else {
         let plan = Plan::new(stream, window, Shape::Counts)?;
         return plan.check_prefix(|rows| sample(&plan, rows, &keep_counts, control));
     };
     let plan = Plan::new(stream, window, Shape::Weights(options.top_k))?;
     plan.check_prefix(|rows| {
-        let weigher = Weigher::from_row_sums(plan.kernel.row_sums(stream, plan.n_workers, control)?, options);
-        sample(&plan, rows, &|row, columns, counts, out| weigher.weigh(row, columns, counts, out), control)
+        let weigher = Weigher::from_row_sums(
+            plan.kernel.row_sums(stream, plan.n_workers, control)?,
+            options,
+        );
+        sample(
+            &plan,
+            rows,
+            &|row, columns, counts, out| weigher.weigh(row, columns, counts, out),
+            control,
+        )
     })
 }
 
 fn count<V: Value>(plan: &Plan<'_>, finish: Finish<'_, V>, control: &Control) -> Result<Sparse<V>> {
     let (capacity, budget) = plan.divide_memory(|rows| sample(plan, rows, finish, control))?;
     let rows = RowSet::all(plan.stream.n_words());
-    run(Counter { plan, budget, control, stage: "Counting pairs" }, rows, capacity, finish)
+    run(
+        Counter {
+            plan,
+            budget,
+            control,
+            stage: "Counting pairs",
+        },
+        rows,
+        capacity,
+        finish,
+    )
 }
 
 /// The number of entries in some rows of the result.
-fn sample<V: Value>(plan: &Plan<'_>, rows: RowSet, finish: Finish<'_, V>, control: &Control) -> Result<usize> {
+fn sample<V: Value>(
+    plan: &Plan<'_>,
+    rows: RowSet,
+    finish: Finish<'_, V>,
+    control: &Control,
+) -> Result<usize> {
     let total = std::sync::atomic::AtomicUsize::new(0);
     let measure = |row: usize, columns: &[u32], counts: &[f64], out: &mut Entries<V>| {
         finish(row, columns, counts, out);
-        total.fetch_add(out.indices.drain(..).len(), std::sync::atomic::Ordering::Relaxed);
+        total.fetch_add(
+            out.indices.drain(..).len(),
+            std::sync::atomic::Ordering::Relaxed,
+        );
         out.values.clear();
     };
-    let counter = Counter { plan, budget: plan.available / 2, control, stage: "Sizing the result" };
+    let counter = Counter {
+        plan,
+        budget: plan.available / 2,
+        control,
+        stage: "Sizing the result",
+    };
     run(counter, rows, 0, &measure)?;
     Ok(total.into_inner())
 }
 
-fn run<V: Value>(counter: Counter<'_>, rows: RowSet, capacity: usize, finish: Finish<'_, V>) -> Result<Sparse<V>> {
+fn run<V: Value>(
+    counter: Counter<'_>,
+    rows: RowSet,
+    capacity: usize,
+    finish: Finish<'_, V>,
+) -> Result<Sparse<V>> {
     // Trimming costs milliseconds, and matters only where the limit is near.
-    let trim = || if counter.plan.is_tight() { release_freed_pages() };
+    let trim = || {
+        if counter.plan.is_tight() {
+            release_freed_pages()
+        }
+    };
     trim();
     let matrix = match counter.plan.stream.is_narrow() {
         true => counter.run::<u16, V>(rows, capacity, finish),

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Value;
 use super::plan::Plan;
 use super::postings::{Postings, RowSet};
-use crate::memory::{prefetch, zeroed};
+use crate::memory::{prefetch_item, zeroed};
 use crate::rows::{Accumulator, Entries, Sparse, Writer};
 use crate::text::Id;
 use crate::{Control, Result};
@@ -43,10 +43,22 @@ enum Unfinished<'a, I> {
 }
 
 impl Counter<'_> {
-    pub fn run<I: Id, V: Value>(&self, rows: RowSet, capacity: usize, finish: Finish<'_, V>) -> Result<Sparse<V>> {
-        let Plan { stream, kernel, n_workers, buffer_bytes, .. } = self.plan;
+    pub fn run<I: Id, V: Value>(
+        &self,
+        rows: RowSet,
+        capacity: usize,
+        finish: Finish<'_, V>,
+    ) -> Result<Sparse<V>> {
+        let Plan {
+            stream,
+            kernel,
+            n_workers,
+            buffer_bytes,
+            ..
+        } = self.plan;
         let occurrences = |slot| stream.frequencies[rows.row(slot)].count;
-        self.control.begin(self.stage, (0..rows.len).map(occurrences).sum());
+        self.control
+            .begin(self.stage, (0..rows.len).map(occurrences).sum());
         let mut writer = Writer::new(capacity, *buffer_bytes)?;
         let mut workers = Accumulator::several(*n_workers, stream.n_words())?;
         let mut emit = |rows: RowSet, fill: Fill<'_>| {
@@ -63,7 +75,9 @@ impl Counter<'_> {
         } else if stream.len <= MAX_STRETCH.min(self.budget / per_id) {
             let mut stretch = self.stretch::<I>(stream.len)?;
             self.load(&mut stretch, 0, rows)?;
-            emit(rows, &|slot, accumulator| self.add_loaded(&stretch, rows.row(slot), slot, accumulator))?;
+            emit(rows, &|slot, accumulator| {
+                self.add_loaded(&stretch, rows.row(slot), slot, accumulator)
+            })?;
         } else {
             let len = (self.budget / 3 / per_id).clamp(1, MAX_STRETCH);
             self.in_passes::<I>(rows, len, self.budget - len * per_id, &mut emit)?;
@@ -73,7 +87,10 @@ impl Counter<'_> {
 
     fn stretch<I: Id>(&self, len: usize) -> Result<Stretch<I>> {
         let ids = zeroed(len + 2 * self.plan.kernel.reach())?;
-        Ok(Stretch { ids, postings: Postings::new(self.plan.n_workers) })
+        Ok(Stretch {
+            ids,
+            postings: Postings::new(self.plan.n_workers),
+        })
     }
 
     fn load<I: Id>(&self, stretch: &mut Stretch<I>, start: usize, rows: RowSet) -> Result<()> {
@@ -82,38 +99,65 @@ impl Counter<'_> {
         let len = (stretch.ids.len() - 2 * reach).min(stream.len - start);
         let ids = &mut stretch.ids[..len + 2 * reach];
         stream.read_parallel(start as isize - reach as isize, ids, self.control)?;
-        stretch.postings.index(ids, reach..reach + len, rows, self.control)
+        stretch
+            .postings
+            .index(ids, reach..reach + len, rows, self.control)
     }
 
-    fn add_loaded<I: Id>(&self, stretch: &Stretch<I>, row: usize, slot: usize, accumulator: &mut Accumulator) -> Result<()> {
+    fn add_loaded<I: Id>(
+        &self,
+        stretch: &Stretch<I>,
+        row: usize,
+        slot: usize,
+        accumulator: &mut Accumulator,
+    ) -> Result<()> {
         if accumulator.prefers_dense(self.plan.additions(row)) {
             return self.add_dense(stretch, slot, accumulator.dense());
         }
         for centres in stretch.postings.of(slot) {
-            self.plan.kernel.add(&stretch.ids, centres, &mut accumulator.tracked(), self.control)?;
+            self.plan.kernel.add(
+                &stretch.ids,
+                centres,
+                &mut accumulator.tracked(),
+                self.control,
+            )?;
         }
-        self.control.advance(self.plan.stream.frequencies[row].count)
+        self.control
+            .advance(self.plan.stream.frequencies[row].count)
     }
 
     fn add_dense<I: Id>(&self, stretch: &Stretch<I>, slot: usize, cells: &mut [u64]) -> Result<()> {
         let add = |centres: &[u32], cells: &mut [u64]| {
-            self.plan.kernel.add(&stretch.ids, centres, cells, self.control)?;
+            self.plan
+                .kernel
+                .add(&stretch.ids, centres, cells, self.control)?;
             self.control.advance(centres.len() as u64)
         };
         let (n_workers, n_cells) = (self.plan.n_workers, cells.len());
         let occurrences: usize = stretch.postings.of(slot).map(<[u32]>::len).sum();
         if n_workers == 1 || occurrences < n_cells.max(stretch.ids.len() / 16 / n_workers) {
-            return stretch.postings.of(slot).try_for_each(|centres| add(centres, cells));
+            return stretch
+                .postings
+                .of(slot)
+                .try_for_each(|centres| add(centres, cells));
         }
         // A word as common as "the" would keep one thread busy while the others wait.
         let cells = Mutex::new(cells);
-        stretch.postings.of(slot).collect::<Vec<_>>().into_par_iter().try_for_each(|centres| {
-            let mut part = zeroed(n_cells)?;
-            add(centres, &mut part)?;
-            let mut cells = cells.lock().expect("no holder panics");
-            cells.iter_mut().zip(part).for_each(|(cell, count)| *cell += count);
-            Ok(())
-        })
+        stretch
+            .postings
+            .of(slot)
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .try_for_each(|centres| {
+                let mut part = zeroed(n_cells)?;
+                add(centres, &mut part)?;
+                let mut cells = cells.lock().expect("no holder panics");
+                cells
+                    .iter_mut()
+                    .zip(part)
+                    .for_each(|(cell, count)| *cell += count);
+                Ok(())
+            })
     }
 
     /// Reads the stream once for each run of rows whose unfinished forms fit in `arena_bytes`.
@@ -131,7 +175,11 @@ impl Counter<'_> {
             count.saturating_mul(window_bytes).div_ceil(8).min(n_words)
         };
         let needed: usize = (0..rows.len).map(cells_of).sum();
-        let mut arena = zeroed::<u64>((arena_bytes / 8).clamp(n_words, MAX_STRETCH.max(n_words)).min(needed))?;
+        let mut arena = zeroed::<u64>(
+            (arena_bytes / 8)
+                .clamp(n_words, MAX_STRETCH.max(n_words))
+                .min(needed),
+        )?;
         let mut stretch = self.stretch::<I>(stretch_len)?;
         let mut next = 0;
         while next < rows.len {
@@ -147,15 +195,26 @@ impl Counter<'_> {
             let rows = rows.part(first..next);
             for start in (0..stream.len).step_by(stretch_len) {
                 self.load(&mut stretch, start, rows)?;
-                let slots = unfinished.par_iter_mut().enumerate().with_max_len(1 + rows.len / 1024);
+                let slots = unfinished
+                    .par_iter_mut()
+                    .enumerate()
+                    .with_max_len(1 + rows.len / 1024);
                 slots.try_for_each(|(slot, row)| self.absorb(&stretch, slot, row, start == 0))?;
             }
-            emit(rows, &|slot, accumulator| self.complete(&unfinished[slot], accumulator))?;
+            emit(rows, &|slot, accumulator| {
+                self.complete(&unfinished[slot], accumulator)
+            })?;
         }
         Ok(())
     }
 
-    fn absorb<I: Id>(&self, stretch: &Stretch<I>, slot: usize, row: &mut Unfinished<'_, I>, is_first: bool) -> Result<()> {
+    fn absorb<I: Id>(
+        &self,
+        stretch: &Stretch<I>,
+        slot: usize,
+        row: &mut Unfinished<'_, I>,
+        is_first: bool,
+    ) -> Result<()> {
         let (windows, filled) = match row {
             Unfinished::Counts(cells) => {
                 if is_first {
@@ -169,8 +228,8 @@ impl Counter<'_> {
         for centres in stretch.postings.of(slot) {
             for (i, &centre) in centres.iter().enumerate() {
                 if let Some(&ahead) = centres.get(i + 4) {
-                    prefetch(&stretch.ids, ahead as usize - reach);
-                    prefetch(&stretch.ids, ahead as usize + reach);
+                    prefetch_item(&stretch.ids, ahead as usize - reach);
+                    prefetch_item(&stretch.ids, ahead as usize + reach);
                 }
                 let window = &stretch.ids[centre as usize - reach..=centre as usize + reach];
                 windows[*filled..][..window.len()].copy_from_slice(window);
@@ -180,7 +239,11 @@ impl Counter<'_> {
         self.control.check()
     }
 
-    fn complete<I: Id>(&self, row: &Unfinished<'_, I>, accumulator: &mut Accumulator) -> Result<()> {
+    fn complete<I: Id>(
+        &self,
+        row: &Unfinished<'_, I>,
+        accumulator: &mut Accumulator,
+    ) -> Result<()> {
         let (windows, kernel) = match row {
             Unfinished::Counts(cells) => {
                 accumulator.dense().copy_from_slice(cells);
@@ -189,7 +252,10 @@ impl Counter<'_> {
             Unfinished::Windows(windows, filled) => (&windows[..*filled], &self.plan.kernel),
         };
         let reach = kernel.reach();
-        let centres: Vec<u32> = (reach..windows.len()).step_by(2 * reach + 1).map(|at| at as u32).collect();
+        let centres: Vec<u32> = (reach..windows.len())
+            .step_by(2 * reach + 1)
+            .map(|at| at as u32)
+            .collect();
         match accumulator.prefers_dense(windows.len() as u64) {
             true => kernel.add(windows, &centres, accumulator.dense(), self.control)?,
             false => kernel.add(windows, &centres, &mut accumulator.tracked(), self.control)?,

@@ -57,11 +57,20 @@ impl<'a> Plan<'a> {
             describe(limit),
             (limit / 1024).min(n_words / 2)
         );
-        Ok(Self { stream, kernel: Kernel::new(window, stream), n_workers, buffer_bytes, available, shape })
+        Ok(Self {
+            stream,
+            kernel: Kernel::new(window, stream),
+            n_workers,
+            buffer_bytes,
+            available,
+            shape,
+        })
     }
 
     pub fn additions(&self, row: usize) -> u64 {
-        self.stream.frequencies[row].count.saturating_mul(2 * self.kernel.reach() as u64)
+        self.stream.frequencies[row]
+            .count
+            .saturating_mul(2 * self.kernel.reach() as u64)
     }
 
     /// A bound on the counts stored in a row.
@@ -76,7 +85,10 @@ impl<'a> Plan<'a> {
 
     /// The entries to reserve for the result, and the bytes left to work in. Where the worst case
     /// would not fit, `sample` counts the entries of some rows to estimate the real size.
-    pub fn divide_memory(&self, sample: impl FnOnce(RowSet) -> Result<usize>) -> Result<(usize, usize)> {
+    pub fn divide_memory(
+        &self,
+        sample: impl FnOnce(RowSet) -> Result<usize>,
+    ) -> Result<(usize, usize)> {
         let (bound, room) = (self.bound(), self.room(self.available));
         let mut capacity = bound;
         if bound > room / 2 {
@@ -86,7 +98,11 @@ impl<'a> Plan<'a> {
             }
             capacity = bound.min((estimate + estimate / 4).clamp(room / 2, room + room / 16));
         }
-        let while_counting = if matches!(self.shape, Shape::Counts) { 12 } else { 8 };
+        let while_counting = if matches!(self.shape, Shape::Counts) {
+            12
+        } else {
+            8
+        };
         Ok((capacity, self.available - capacity * while_counting))
     }
 
@@ -99,7 +115,10 @@ impl<'a> Plan<'a> {
         match self.estimate(sample)? {
             estimate if estimate > room => {
                 let tokens = self.stream.n_tokens;
-                Err(self.refusal(&format!("after only {tokens} tokens the result needs"), estimate))
+                Err(self.refusal(
+                    &format!("after only {tokens} tokens the result needs"),
+                    estimate,
+                ))
             }
             _ => Ok(()),
         }
@@ -114,7 +133,9 @@ impl<'a> Plan<'a> {
 
     fn bound(&self) -> usize {
         let k = self.top_k().unwrap_or(usize::MAX);
-        (0..self.stream.n_words()).map(|row| self.most_entries(row).min(k)).sum()
+        (0..self.stream.n_words())
+            .map(|row| self.most_entries(row).min(k))
+            .sum()
     }
 
     fn estimate(&self, sample: impl FnOnce(RowSet) -> Result<usize>) -> Result<usize> {
@@ -125,11 +146,12 @@ impl<'a> Plan<'a> {
     /// Past 2³¹ entries, SciPy needs a 64-bit copy of the indices.
     fn entry_bytes(&self, entries: usize) -> usize {
         let widening = if entries > i32::MAX as usize { 8 } else { 0 };
-        widening + match self.shape {
-            Shape::Counts => 12,
-            Shape::Weights(None) => 8,
-            Shape::Weights(Some(_)) => BYTES_PER_TOP_EDGE,
-        }
+        widening
+            + match self.shape {
+                Shape::Counts => 12,
+                Shape::Weights(None) => 8,
+                Shape::Weights(Some(_)) => BYTES_PER_TOP_EDGE,
+            }
     }
 
     /// How many entries of the result fit in `bytes`.
@@ -142,10 +164,14 @@ impl<'a> Plan<'a> {
     /// The suggestions fit even in the worst case, and when more ids are held than now.
     fn refusal(&self, lead: &str, entries: usize) -> Error {
         let limit = self.stream.memory_limit;
-        let spare = self.available.saturating_sub((limit / 4).saturating_sub(self.stream.store().resident_bytes()));
+        let spare = self
+            .available
+            .saturating_sub((limit / 4).saturating_sub(self.stream.store().resident_bytes()));
         let room = self.room(spare);
         let max_vocab = room.isqrt().max(room / self.top_k().unwrap_or(usize::MAX));
-        let top_k = (spare as f64 * RESULT_SHARE) as usize / (BYTES_PER_TOP_EDGE + 8) / self.stream.n_words();
+        let top_k = (spare as f64 * RESULT_SHARE) as usize
+            / (BYTES_PER_TOP_EDGE + 8)
+            / self.stream.n_words();
         let either = match self.shape {
             Shape::Weights(_) if top_k > 0 => format!("top_k={} or ", 1usize << top_k.ilog2()),
             _ => String::new(),

@@ -19,14 +19,22 @@ pub struct RowSet {
 
 impl RowSet {
     pub fn all(n_rows: usize) -> Self {
-        Self { first: 0, len: n_rows, shift: 0 }
+        Self {
+            first: 0,
+            len: n_rows,
+            shift: 0,
+        }
     }
 
     /// Evenly spaced rows: from 512 to 1,024 of them, or all if there are no more.
     pub fn sample(n_rows: usize) -> Self {
         let shift = (n_rows / 512).max(1).ilog2();
         let first = (1 << shift) / 2;
-        Self { first, len: (n_rows - first).div_ceil(1 << shift), shift }
+        Self {
+            first,
+            len: (n_rows - first).div_ceil(1 << shift),
+            shift,
+        }
     }
 
     pub fn row(self, slot: usize) -> usize {
@@ -34,12 +42,21 @@ impl RowSet {
     }
 
     pub fn part(self, slots: Range<usize>) -> Self {
-        Self { first: self.row(slots.start), len: slots.len(), shift: self.shift }
+        Self {
+            first: self.row(slots.start),
+            len: slots.len(),
+            shift: self.shift,
+        }
     }
 
     /// Calls `visit(position, slot)` for each of these rows' ids.
     #[inline(always)]
-    fn find_in<I: Id>(self, ids: &[I], control: &Control, mut visit: impl FnMut(usize, usize)) -> Result<()> {
+    fn find_in<I: Id>(
+        self,
+        ids: &[I],
+        control: &Control,
+        mut visit: impl FnMut(usize, usize),
+    ) -> Result<()> {
         const STEP: usize = 1 << 20;
         let (first, last) = (self.first as u32, self.row(self.len - 1) as u32);
         let (low, high, between) = (I::truncate(first), I::truncate(last), (1 << self.shift) - 1);
@@ -48,7 +65,11 @@ impl RowSet {
             for_each_match(
                 ids,
                 #[inline(always)]
-                |id| (low <= id) & (id <= high) & (I::truncate((id.into() ^ first) & between) == I::truncate(0)),
+                |id| {
+                    (low <= id)
+                        & (id <= high)
+                        & (I::truncate((id.into() ^ first) & between) == I::truncate(0))
+                },
                 #[inline(always)]
                 |at, id| visit(step * STEP + at, (id.index() - self.first) >> self.shift),
             );
@@ -70,46 +91,75 @@ pub struct Postings {
 
 impl Postings {
     pub fn new(n_shares: usize) -> Self {
-        Self { shares: (0..n_shares).map(|_| Share::default()).collect() }
+        Self {
+            shares: (0..n_shares).map(|_| Share::default()).collect(),
+        }
     }
 
     /// Lists the positions of `rows`, which is not empty, in `ids[body]`, which ends below 2³².
-    pub fn index<I: Id>(&mut self, ids: &[I], body: Range<usize>, rows: RowSet, control: &Control) -> Result<()> {
+    pub fn index<I: Id>(
+        &mut self,
+        ids: &[I],
+        body: Range<usize>,
+        rows: RowSet,
+        control: &Control,
+    ) -> Result<()> {
         let step = body.len().div_ceil(self.shares.len());
-        self.shares.par_iter_mut().enumerate().try_for_each(|(index, share)| {
-            let start = body.end.min(body.start + index * step);
-            let ids = &ids[start..body.end.min(start + step)];
-            vectorized(
-                #[inline(always)]
-                || share.index(ids, start, rows, control),
-            )
-        })
+        self.shares
+            .par_iter_mut()
+            .enumerate()
+            .try_for_each(|(index, share)| {
+                let start = body.end.min(body.start + index * step);
+                let ids = &ids[start..body.end.min(start + step)];
+                vectorized(
+                    #[inline(always)]
+                    || share.index(ids, start, rows, control),
+                )
+            })
     }
 
     /// The rising positions of one slot, in a few runs.
     pub fn of(&self, slot: usize) -> impl Iterator<Item = &[u32]> {
         let run = move |share: &Share| share.starts[slot] as usize..share.starts[slot + 1] as usize;
-        self.shares.iter().map(move |share| &share.positions[run(share)])
+        self.shares
+            .iter()
+            .map(move |share| &share.positions[run(share)])
     }
 }
 
 impl Share {
     #[inline(always)]
-    fn index<I: Id>(&mut self, ids: &[I], offset: usize, rows: RowSet, control: &Control) -> Result<()> {
+    fn index<I: Id>(
+        &mut self,
+        ids: &[I],
+        offset: usize,
+        rows: RowSet,
+        control: &Control,
+    ) -> Result<()> {
         self.starts.clear();
         self.starts.resize(rows.len + 2, 0);
         let starts = &mut self.starts[..];
-        rows.find_in(ids, control, #[inline(always)] |_, slot| starts[slot + 2] += 1)?;
+        rows.find_in(
+            ids,
+            control,
+            #[inline(always)]
+            |_, slot| starts[slot + 2] += 1,
+        )?;
         (2..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
         if self.positions.len() < starts[rows.len + 1] as usize {
             self.positions = Vec::new();
             self.positions = zeroed(ids.len())?;
         }
         let positions = &mut self.positions[..];
-        rows.find_in(ids, control, #[inline(always)] |at, slot| {
-            let cursor = &mut starts[slot + 1];
-            positions[*cursor as usize] = (offset + at) as u32;
-            *cursor += 1;
-        })
+        rows.find_in(
+            ids,
+            control,
+            #[inline(always)]
+            |at, slot| {
+                let cursor = &mut starts[slot + 1];
+                positions[*cursor as usize] = (offset + at) as u32;
+                *cursor += 1;
+            },
+        )
     }
 }

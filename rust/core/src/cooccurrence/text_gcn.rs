@@ -15,10 +15,20 @@ use crate::{Control, Result, ensure};
 /// max(0, ln(W(a,b) · W / (W(a) · W(b)))) for a ≠ b, where W counts the windows of `width` tokens.
 /// A shorter document is one window, and an empty one is none.
 pub fn word_edges(stream: &Stream, width: usize, control: &Control) -> Result<Sparse<f32>> {
-    ensure!(stream.len < 1 << 32, "text_gcn_graph holds its corpus in memory, and takes under 2^32 tokens");
-    ensure!(width > 0 && stream.n_words() > 0, "the window and the vocabulary must not be empty");
+    ensure!(
+        stream.len < 1 << 32,
+        "text_gcn_graph holds its corpus in memory, and takes under 2^32 tokens"
+    );
+    ensure!(
+        width > 0 && stream.n_words() > 0,
+        "the window and the vocabulary must not be empty"
+    );
     let width = width.min(stream.longest_document.max(1));
-    if stream.is_narrow() { build::<u16>(stream, width, control) } else { build::<u32>(stream, width, control) }
+    if stream.is_narrow() {
+        build::<u16>(stream, width, control)
+    } else {
+        build::<u32>(stream, width, control)
+    }
 }
 
 fn build<I: Id>(stream: &Stream, width: usize, control: &Control) -> Result<Sparse<f32>> {
@@ -34,7 +44,9 @@ fn build<I: Id>(stream: &Stream, width: usize, control: &Control) -> Result<Spar
         n_windows += if end > start { starts_end - start } else { 0 };
         for at in start..end {
             let word = ids[at].index();
-            let first = after_last[word].max(start).max((at + 1).saturating_sub(width));
+            let first = after_last[word]
+                .max(start)
+                .max((at + 1).saturating_sub(width));
             let last = starts_end.min(at + 1).max(first);
             credited[at] = [first as u32, last as u32];
             holding[word] += (last - first) as f64;
@@ -47,19 +59,36 @@ fn build<I: Id>(stream: &Stream, width: usize, control: &Control) -> Result<Spar
     let weigher = Weigher::new(holding, n_windows as f64, Options::default());
     let mut postings = Postings::new(rayon::current_num_threads());
     postings.index(&ids, 0..ids.len(), RowSet::all(n_words), control)?;
-    let most = |row: usize| (stream.frequencies[row].count as usize).saturating_mul(2 * width).min(n_words);
-    let capacity = (0..n_words).map(most).sum::<usize>().min(stream.memory_limit / 16);
+    let most = |row: usize| {
+        (stream.frequencies[row].count as usize)
+            .saturating_mul(2 * width)
+            .min(n_words)
+    };
+    let capacity = (0..n_words)
+        .map(most)
+        .sum::<usize>()
+        .min(stream.memory_limit / 16);
     let mut writer = Writer::new(capacity, usize::MAX)?;
     let mut workers = Accumulator::several(rayon::current_num_threads(), n_words)?;
     control.begin("Counting windows", (stream.len - stream.n_documents) as u64);
     writer.append(n_words, &most, &mut workers, &|accumulator, row, out| {
         let mut tally = accumulator.tracked();
-        for centres in postings.of(row).flat_map(|centres| centres.chunks(1 + (1 << 22) / width)) {
-            for own in centres.iter().map(|&at| starts(at as usize)).filter(|own| !own.is_empty()) {
+        for centres in postings
+            .of(row)
+            .flat_map(|centres| centres.chunks(1 + (1 << 22) / width))
+        {
+            for own in centres
+                .iter()
+                .map(|&at| starts(at as usize))
+                .filter(|own| !own.is_empty())
+            {
                 let span = ids[own.start..].iter().take(own.len() + width - 1);
                 for (at, id) in (own.start..).zip(span.take_while(|&&id| id != I::END)) {
                     let other = starts(at);
-                    let shared = own.end.min(other.end).saturating_sub(own.start.max(other.start));
+                    let shared = own
+                        .end
+                        .min(other.end)
+                        .saturating_sub(own.start.max(other.start));
                     if shared > 0 && id.index() != row {
                         tally.add(id.index(), shared as u64);
                     }

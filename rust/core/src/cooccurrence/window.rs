@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::bits::{for_each_match, vectorized};
-use crate::memory::prefetch;
+use crate::memory::prefetch_item;
 use crate::rows::{Rows, Tally};
 use crate::text::{Id, Stream};
 use crate::{Control, Result, ensure};
@@ -37,7 +37,10 @@ pub struct Kernel {
 
 impl Window {
     pub fn reach_in(self, stream: &Stream) -> usize {
-        self.reach.unwrap_or(usize::MAX).min(stream.longest_document).max(1)
+        self.reach
+            .unwrap_or(usize::MAX)
+            .min(stream.longest_document)
+            .max(1)
     }
 }
 
@@ -45,10 +48,20 @@ impl Kernel {
     pub fn new(window: Window, stream: &Stream) -> Self {
         let reach = window.reach_in(stream);
         match window.weighting {
-            Weighting::Uniform => Self { weights: vec![1; reach], unit: 1.0, bag: reach >= stream.longest_document },
+            Weighting::Uniform => Self {
+                weights: vec![1; reach],
+                unit: 1.0,
+                bag: reach >= stream.longest_document,
+            },
             Weighting::InverseDistance => {
-                let weights = (1..=reach as u64).map(|d| ((ONE + d / 2) / d).max(1)).collect();
-                Self { weights, unit: 1.0 / ONE as f64, bag: false }
+                let weights = (1..=reach as u64)
+                    .map(|d| ((ONE + d / 2) / d).max(1))
+                    .collect();
+                Self {
+                    weights,
+                    unit: 1.0 / ONE as f64,
+                    bag: false,
+                }
             }
         }
     }
@@ -58,7 +71,13 @@ impl Kernel {
     }
 
     /// Adds the windows around `centres`, which rise and lie at least a reach from the ends of `ids`.
-    pub fn add<I: Id, T: Tally + ?Sized>(&self, ids: &[I], centres: &[u32], tally: &mut T, control: &Control) -> Result<()> {
+    pub fn add<I: Id, T: Tally + ?Sized>(
+        &self,
+        ids: &[I],
+        centres: &[u32],
+        tally: &mut T,
+        control: &Control,
+    ) -> Result<()> {
         for centres in centres.chunks(1 + (1 << 24) / self.reach()) {
             match <&[u64; 20]>::try_from(&self.weights[..]) {
                 _ if self.bag => add_documents(ids, centres, tally),
@@ -73,7 +92,12 @@ impl Kernel {
 
     /// The exact sum of each row, before any row is counted: every token adds a full window, less
     /// what the ends of its document cut off.
-    pub fn row_sums(&self, stream: &Stream, n_workers: usize, control: &Control) -> Result<Vec<f64>> {
+    pub fn row_sums(
+        &self,
+        stream: &Stream,
+        n_workers: usize,
+        control: &Control,
+    ) -> Result<Vec<f64>> {
         // `lost[d]` is the weight beyond distance d on one side.
         let mut lost = self.weights.clone();
         (1..lost.len()).rev().for_each(|d| lost[d - 1] += lost[d]);
@@ -105,21 +129,36 @@ pub fn row_sums_of(counts: &Rows<'_, f64>) -> Vec<f64> {
         small if small < 9e18 => u128::from(small as u64),
         large => large as u128,
     };
-    let sum = |row| counts.row(row).1.iter().map(fixed).fold(0, u128::saturating_add);
-    (0..counts.n_rows()).into_par_iter().map(|row| sum(row) as f64 / ONE as f64).collect()
+    let sum = |row| {
+        counts
+            .row(row)
+            .1
+            .iter()
+            .map(fixed)
+            .fold(0, u128::saturating_add)
+    };
+    (0..counts.n_rows())
+        .into_par_iter()
+        .map(|row| sum(row) as f64 / ONE as f64)
+        .collect()
 }
 
 #[inline(never)]
-fn add_windows<I: Id, T: Tally + ?Sized>(ids: &[I], centres: &[u32], weights: &(impl AsRef<[u64]> + ?Sized), tally: &mut T) {
+fn add_windows<I: Id, T: Tally + ?Sized>(
+    ids: &[I],
+    centres: &[u32],
+    weights: &(impl AsRef<[u64]> + ?Sized),
+    tally: &mut T,
+) {
     let weights = weights.as_ref();
     let reach = weights.len();
     for (i, &centre) in centres.iter().enumerate() {
         if let Some(&ahead) = centres.get(i + PREFETCH_DISTANCE) {
             let near = reach.min(20);
-            prefetch(ids, ahead as usize - near);
-            prefetch(ids, ahead as usize + near);
-            prefetch(ids, ahead as usize - near / 3);
-            prefetch(ids, ahead as usize + near / 3);
+            prefetch_item(ids, ahead as usize - near);
+            prefetch_item(ids, ahead as usize + near);
+            prefetch_item(ids, ahead as usize - near / 3);
+            prefetch_item(ids, ahead as usize + near / 3);
         }
         let window = &ids[centre as usize - reach..][..2 * reach + 1];
         for d in 0..reach {
@@ -142,14 +181,22 @@ fn add_documents<I: Id, T: Tally + ?Sized>(ids: &[I], mut centres: &[u32], tally
         let after = after.split(|&id| id == I::END).next().unwrap_or_default();
         let held = centres.partition_point(|&centre| (centre - first) as usize <= after.len());
         // Every centre sees the same words: the document less one occurrence of its own.
-        _ = before.iter().rev().all(|id| tally.add(id.index(), held as u64));
+        _ = before
+            .iter()
+            .rev()
+            .all(|id| tally.add(id.index(), held as u64));
         _ = after.iter().all(|id| tally.add(id.index(), held as u64));
         centres = &centres[held..];
     }
 }
 
 /// By word, the weight lost to the end markers in `range`, and to the start of the stream.
-fn losses_at_ends<I: Id>(stream: &Stream, range: std::ops::Range<usize>, lost: &[u64], control: &Control) -> Result<Vec<u128>> {
+fn losses_at_ends<I: Id>(
+    stream: &Stream,
+    range: std::ops::Range<usize>,
+    lost: &[u64],
+    control: &Control,
+) -> Result<Vec<u128>> {
     let mut losses = vec![0; stream.n_words()];
     let reach = lost.len();
     let step = reach.max((stream.memory_limit >> 12).min(1 << 16));
@@ -161,15 +208,30 @@ fn losses_at_ends<I: Id>(stream: &Stream, range: std::ops::Range<usize>, lost: &
         let len = step.min(end - start);
         ids.resize(len + 2 * reach, I::END);
         stream.read(start as isize - 1 - reach as isize, &mut ids)?;
-        let mut charge = |id: &I, lost: &u64| losses.get_mut(id.index()).map(|loss| *loss += u128::from(*lost));
+        let mut charge = |id: &I, lost: &u64| {
+            losses
+                .get_mut(id.index())
+                .map(|loss| *loss += u128::from(*lost))
+        };
         vectorized(
             #[inline(always)]
             || {
-                for_each_match(&ids[reach..][..len], |id| id == I::END, |at, _| {
-                    let (before, after) = (&ids[at..at + reach], &ids[at + reach + 1..]);
-                    before.iter().rev().zip(lost).try_for_each(|(id, lost)| charge(id, lost));
-                    after.iter().zip(lost).try_for_each(|(id, lost)| charge(id, lost));
-                })
+                for_each_match(
+                    &ids[reach..][..len],
+                    |id| id == I::END,
+                    |at, _| {
+                        let (before, after) = (&ids[at..at + reach], &ids[at + reach + 1..]);
+                        before
+                            .iter()
+                            .rev()
+                            .zip(lost)
+                            .try_for_each(|(id, lost)| charge(id, lost));
+                        after
+                            .iter()
+                            .zip(lost)
+                            .try_for_each(|(id, lost)| charge(id, lost));
+                    },
+                )
             },
         );
     }

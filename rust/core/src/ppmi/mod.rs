@@ -23,7 +23,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { smoothing: 1.0, shift: 1.0, normalized: false, min_pair_count: 0.0, top_k: None }
+        Self {
+            smoothing: 1.0,
+            shift: 1.0,
+            normalized: false,
+            min_pair_count: 0.0,
+            top_k: None,
+        }
     }
 }
 
@@ -46,11 +52,20 @@ impl Weigher {
         let (smoothed, sum) = if options.smoothing == 1.0 {
             (Vec::new(), total)
         } else {
-            let powers: Vec<f64> = marginals.iter().map(|m| m.powf(options.smoothing)).collect();
+            let powers: Vec<f64> = marginals
+                .iter()
+                .map(|m| m.powf(options.smoothing))
+                .collect();
             let sum = powers.iter().sum();
             (powers, sum)
         };
-        Self { options, marginals, smoothed, total, numerator: sum / options.shift }
+        Self {
+            options,
+            marginals,
+            smoothed,
+            total,
+            numerator: sum / options.shift,
+        }
     }
 
     pub fn from_row_sums(row_sums: Vec<f64>, options: Options) -> Self {
@@ -60,7 +75,11 @@ impl Weigher {
 
     /// Appends the positive weights of `row`, cut to its `top_k` strongest.
     pub fn weigh(&self, row: usize, columns: &[u32], counts: &[f64], out: &mut Entries<f32>) {
-        let mut strongest = self.options.top_k.filter(|&k| k < columns.len()).map(top_k::Strongest::new);
+        let mut strongest = self
+            .options
+            .top_k
+            .filter(|&k| k < columns.len())
+            .map(top_k::Strongest::new);
         vectorized(
             #[inline(always)]
             || {
@@ -70,7 +89,11 @@ impl Weigher {
                     self.weigh_tile(row, columns, counts, weights);
                     if let Some(strongest) = &mut strongest {
                         let floor = strongest.floor();
-                        for_each_match(weights, |w| w > floor, |i, w| strongest.offer(columns[i], w));
+                        for_each_match(
+                            weights,
+                            |w| w > floor,
+                            |i, w| strongest.offer(columns[i], w),
+                        );
                         continue;
                     }
                     let mut len = 0;
@@ -109,17 +132,30 @@ impl Weigher {
         }
         if self.options.normalized {
             for (value, &count) in values.iter_mut().zip(counts) {
-                *value = if count < self.total { *value / ln(self.total / count) } else { 0.0 };
+                *value = if count < self.total {
+                    *value / ln(self.total / count)
+                } else {
+                    0.0
+                };
             }
         }
         for ((weight, &value), &count) in weights.iter_mut().zip(&*values).zip(counts) {
-            *weight = if count >= self.options.min_pair_count { value as f32 } else { 0.0 };
+            *weight = if count >= self.options.min_pair_count {
+                value as f32
+            } else {
+                0.0
+            };
         }
     }
 
     /// Weighs stored counts: the rows from `first_row` on of a square matrix with sorted columns.
     /// With `top_k`, the result of all rows still needs [`symmetrize`].
-    pub fn weigh_rows(&self, counts: &Rows<'_, f64>, first_row: usize, control: &Control) -> Result<Sparse<f32>> {
+    pub fn weigh_rows(
+        &self,
+        counts: &Rows<'_, f64>,
+        first_row: usize,
+        control: &Control,
+    ) -> Result<Sparse<f32>> {
         let n_rows = counts.n_rows();
         ensure!(
             counts.n_columns == self.marginals.len() && first_row + n_rows <= counts.n_columns,
@@ -127,7 +163,9 @@ impl Weigher {
         );
         control.begin("Weighting pairs", n_rows as u64);
         let most = |row| counts.row(row).0.len();
-        let capacity = (0..n_rows).map(|row| most(row).min(self.options.top_k.unwrap_or(usize::MAX))).sum();
+        let capacity = (0..n_rows)
+            .map(|row| most(row).min(self.options.top_k.unwrap_or(usize::MAX)))
+            .sum();
         let mut writer = Writer::new(capacity, usize::MAX)?;
         let mut workers = vec![(); rayon::current_num_threads()];
         writer.append(n_rows, &most, &mut workers, &|(), row, out| {
@@ -148,7 +186,8 @@ fn ln(x: f64) -> f64 {
     let m = f64::from_bits(x.to_bits().wrapping_sub((exponent << 52) as u64));
     let s = (m - 1.0) / (m + 1.0);
     let t = s * s;
-    let series = 1.0 + t * (1. / 3. + t * (1. / 5. + t * (1. / 7. + t * (1. / 9. + t * (1. / 11.)))));
+    let series =
+        1.0 + t * (1. / 3. + t * (1. / 5. + t * (1. / 7. + t * (1. / 9. + t * (1. / 11.)))));
     f64::from(exponent as i32) * std::f64::consts::LN_2 + 2.0 * s * series
 }
 

@@ -25,7 +25,11 @@ pub struct Strongest {
 
 impl Strongest {
     pub fn new(k: usize) -> Self {
-        Self { k, ranks: Vec::with_capacity(4 * k), floor: 0.0 }
+        Self {
+            k,
+            ranks: Vec::with_capacity(4 * k),
+            floor: 0.0,
+        }
     }
 
     /// Only a weight above this can still be kept.
@@ -51,23 +55,38 @@ impl Strongest {
     pub fn finish(mut self, out: &mut Entries<f32>) {
         self.cut();
         self.ranks.sort_unstable_by_key(|&rank| rank as u32);
-        out.indices.extend(self.ranks.iter().map(|&rank| rank as u32));
-        out.values.extend(self.ranks.iter().map(|&rank| weight_of(rank)));
+        out.indices
+            .extend(self.ranks.iter().map(|&rank| rank as u32));
+        out.values
+            .extend(self.ranks.iter().map(|&rank| weight_of(rank)));
     }
 }
 
 /// Adds the reverse of each edge to rows that hold their strongest edges of a symmetric matrix.
-pub fn symmetrize(kept: &Rows<'_, f32>, buffer_bytes: usize, control: &Control) -> Result<Sparse<f32>> {
+pub fn symmetrize(
+    kept: &Rows<'_, f32>,
+    buffer_bytes: usize,
+    control: &Control,
+) -> Result<Sparse<f32>> {
     let n = kept.n_rows();
-    ensure!(kept.n_columns == n, "only a square matrix can be made symmetric");
+    ensure!(
+        kept.n_columns == n,
+        "only a square matrix can be made symmetric"
+    );
     let edges = |row: usize| {
         let (columns, weights) = kept.row(row);
         columns.iter().copied().zip(weights.iter().copied())
     };
     // A row already holds exactly the edges that rank no lower than its weakest.
-    let weakest = |row| edges(row).map(|(column, weight)| rank(column, weight)).max().unwrap_or(0);
+    let weakest = |row| {
+        edges(row)
+            .map(|(column, weight)| rank(column, weight))
+            .max()
+            .unwrap_or(0)
+    };
     let weakest: Vec<u64> = (0..n).into_par_iter().map(weakest).collect();
-    let lacks = |row: usize, column: u32, weight| rank(row as u32, weight) > weakest[column as usize];
+    let lacks =
+        |row: usize, column: u32, weight| rank(row as u32, weight) > weakest[column as usize];
 
     let mut starts = vec![0; n + 2];
     for row in 0..n {
@@ -93,13 +112,22 @@ pub fn symmetrize(kept: &Rows<'_, f32>, buffer_bytes: usize, control: &Control) 
         let (mut i, mut j) = (0, 0);
         while i < columns.len() && j < added.len() {
             let own = columns[i] < added[j].0;
-            let (column, weight) = std::hint::select_unpredictable(own, (columns[i], weights[i]), added[j]);
+            let (column, weight) =
+                std::hint::select_unpredictable(own, (columns[i], weights[i]), added[j]);
             out.indices.push(column);
             out.values.push(weight);
             (i, j) = (i + usize::from(own), j + usize::from(!own));
         }
-        out.indices.extend(columns[i..].iter().chain(added[j..].iter().map(|edge| &edge.0)));
-        out.values.extend(weights[i..].iter().chain(added[j..].iter().map(|edge| &edge.1)));
+        out.indices.extend(
+            columns[i..]
+                .iter()
+                .chain(added[j..].iter().map(|edge| &edge.0)),
+        );
+        out.values.extend(
+            weights[i..]
+                .iter()
+                .chain(added[j..].iter().map(|edge| &edge.1)),
+        );
         control.check()
     })?;
     Ok(writer.finish())

@@ -28,7 +28,9 @@ pub struct Tracked<'a> {
 impl Tally for Tracked<'_> {
     #[inline(always)]
     fn add(&mut self, column: usize, weight: u64) -> bool {
-        let Some(cell) = self.cells.get_mut(column) else { return false };
+        let Some(cell) = self.cells.get_mut(column) else {
+            return false;
+        };
         self.touched[*self.n_touched] = column as u32;
         *self.n_touched += usize::from(*cell == 0);
         *cell += weight;
@@ -76,12 +78,22 @@ impl Accumulator {
     }
 
     pub fn tracked(&mut self) -> Tracked<'_> {
-        Tracked { cells: &mut self.cells, touched: &mut self.columns, n_touched: &mut self.n_touched }
+        Tracked {
+            cells: &mut self.cells,
+            touched: &mut self.columns,
+            n_touched: &mut self.n_touched,
+        }
     }
 
     /// Empties the row, and returns its columns in order with their counts times `unit`.
     pub fn drain(&mut self, unit: f64) -> (&[u32], &mut [f64]) {
-        let Self { cells, columns, counts, bitmap, .. } = self;
+        let Self {
+            cells,
+            columns,
+            counts,
+            bitmap,
+            ..
+        } = self;
         let (cells, columns, counts) = (&mut cells[..], &mut columns[..], &mut counts[..]);
         let n_touched = std::mem::take(&mut self.n_touched);
         let untracked = std::mem::take(&mut self.untracked);
@@ -89,7 +101,10 @@ impl Accumulator {
             #[inline(always)]
             || {
                 let len = if untracked {
-                    let groups = cells.chunks(64).map(#[inline(always)] |group| mask(group, |cell| cell != 0));
+                    let groups = cells.chunks(64).map(
+                        #[inline(always)]
+                        |group| mask(group, |cell| cell != 0),
+                    );
                     list_ones(groups, columns)
                 } else if n_touched * 16 < bitmap.len() {
                     columns[..n_touched].sort_unstable();

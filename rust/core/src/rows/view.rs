@@ -14,7 +14,12 @@ pub struct Rows<'a, V> {
 }
 
 impl<'a, V: Sync> Rows<'a, V> {
-    pub fn new(indptr: &'a [i64], indices: &'a [u32], values: &'a [V], n_columns: usize) -> Result<Self> {
+    pub fn new(
+        indptr: &'a [i64],
+        indices: &'a [u32],
+        values: &'a [V],
+        n_columns: usize,
+    ) -> Result<Self> {
         ensure!(
             indptr.first() == Some(&0)
                 && indptr.is_sorted()
@@ -22,10 +27,18 @@ impl<'a, V: Sync> Rows<'a, V> {
                 && indices.len() == values.len(),
             "the matrix is malformed: its row pointers do not match its entries"
         );
-        let rows = Self { indptr, indices, values, n_columns };
+        let rows = Self {
+            indptr,
+            indices,
+            values,
+            n_columns,
+        };
         let in_order = |row| {
             let columns = rows.row(row).0;
-            columns.is_sorted_by(|a, b| a < b) && columns.last().is_none_or(|&last| (last as usize) < n_columns)
+            columns.is_sorted_by(|a, b| a < b)
+                && columns
+                    .last()
+                    .is_none_or(|&last| (last as usize) < n_columns)
         };
         ensure!(
             (0..rows.n_rows()).into_par_iter().all(in_order),
@@ -46,6 +59,11 @@ impl<'a, V: Sync> Rows<'a, V> {
 
 impl<V> Sparse<V> {
     pub(crate) fn view(&self, n_columns: usize) -> Rows<'_, V> {
-        Rows { indptr: &self.indptr, indices: &self.indices, values: &self.values, n_columns }
+        Rows {
+            indptr: &self.indptr,
+            indices: &self.indices,
+            values: &self.values,
+            n_columns,
+        }
     }
 }

@@ -48,8 +48,16 @@ const MAX_TASK_ENTRIES: usize = 32 << 10;
 impl<V: Pod + Default + Send + Sync> Writer<V> {
     /// Holds up to `capacity` entries, through buffers of about `buffer_bytes` in all.
     pub fn new(capacity: usize, buffer_bytes: usize) -> Result<Self> {
-        let matrix = Sparse { indptr: vec![0], indices: zeroed(capacity)?, values: zeroed(capacity)? };
-        Ok(Self { matrix, len: 0, buffer_bytes })
+        let matrix = Sparse {
+            indptr: vec![0],
+            indices: zeroed(capacity)?,
+            values: zeroed(capacity)?,
+        };
+        Ok(Self {
+            matrix,
+            len: 0,
+            buffer_bytes,
+        })
     }
 
     /// Appends `n_rows` rows. `most(row)` bounds the entries of a row.
@@ -67,13 +75,21 @@ impl<V: Pod + Default + Send + Sync> Writer<V> {
         let mut next = 0;
         while next < n_rows {
             let (mut tasks, mut planned) = (Vec::new(), 0);
-            while next < n_rows && tasks.len() < n_tasks && (planned < wave_entries || tasks.len() < workers.len()) {
+            while next < n_rows
+                && tasks.len() < n_tasks
+                && (planned < wave_entries || tasks.len() < workers.len())
+            {
                 let (first, full) = (next, planned + task_entries);
                 while next < n_rows && planned < full {
                     planned += 1 + most(next);
                     next += 1;
                 }
-                tasks.push(Task { rows: first..next, lengths: Vec::new(), worker: 0, span: 0..0 });
+                tasks.push(Task {
+                    rows: first..next,
+                    lengths: Vec::new(),
+                    worker: 0,
+                    span: 0..0,
+                });
             }
             compute(&mut tasks, workers, &mut buffers, produce)?;
             self.commit(&tasks, &buffers)?;
@@ -82,7 +98,11 @@ impl<V: Pod + Default + Send + Sync> Writer<V> {
     }
 
     fn commit(&mut self, tasks: &[Task], buffers: &[Entries<V>]) -> Result<()> {
-        let Sparse { indptr, indices, values } = &mut self.matrix;
+        let Sparse {
+            indptr,
+            indices,
+            values,
+        } = &mut self.matrix;
         let start = self.len;
         for length in tasks.iter().flat_map(|task| &task.lengths) {
             self.len += length;
@@ -95,17 +115,26 @@ impl<V: Pod + Default + Send + Sync> Writer<V> {
         let (mut indices, mut values) = (&mut indices[start..], &mut values[start..]);
         let places = tasks.iter().map(|task| {
             let front = ..task.span.len();
-            indices.split_off_mut(front).zip(values.split_off_mut(front)).expect("checked above")
+            indices
+                .split_off_mut(front)
+                .zip(values.split_off_mut(front))
+                .expect("checked above")
         });
-        places.collect::<Vec<_>>().into_par_iter().zip(tasks).for_each(|((indices, values), task)| {
-            indices.copy_from_slice(&buffers[task.worker].indices[task.span.clone()]);
-            values.copy_from_slice(&buffers[task.worker].values[task.span.clone()]);
-        });
+        places
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .zip(tasks)
+            .for_each(|((indices, values), task)| {
+                indices.copy_from_slice(&buffers[task.worker].indices[task.span.clone()]);
+                values.copy_from_slice(&buffers[task.worker].values[task.span.clone()]);
+            });
         Ok(())
     }
 
     pub fn finish(self) -> Sparse<V> {
-        let Self { mut matrix, len, .. } = self;
+        let Self {
+            mut matrix, len, ..
+        } = self;
         matrix.indices.truncate(len);
         matrix.indices.shrink_to_fit();
         matrix.values.truncate(len);
@@ -122,7 +151,11 @@ fn compute<W: Send, V: Send + Default>(
 ) -> Result<()> {
     let queue = Mutex::new(tasks.iter_mut());
     let take = || queue.lock().expect("no holder panics").next();
-    let crew = workers.par_iter_mut().zip(buffers).enumerate().with_max_len(1);
+    let crew = workers
+        .par_iter_mut()
+        .zip(buffers)
+        .enumerate()
+        .with_max_len(1);
     crew.try_for_each(|(index, (worker, shared))| {
         // Moved to the stack, so that workers' lengths do not share a cache line.
         let mut buffer = std::mem::take(shared);

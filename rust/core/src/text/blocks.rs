@@ -35,7 +35,12 @@ pub struct Blocks {
 impl Blocks {
     /// With `whole_documents` no document spans two blocks, which exact document frequencies need.
     pub fn new(block_bytes: usize, whole_documents: bool) -> Self {
-        Self { block_bytes, whole_documents, cut_at: block_bytes, ..Self::default() }
+        Self {
+            block_bytes,
+            whole_documents,
+            cut_at: block_bytes,
+            ..Self::default()
+        }
     }
 
     pub fn pop(&mut self) -> Option<Block> {
@@ -63,7 +68,9 @@ impl Blocks {
             let added = &mut self.text[start..];
             self.lines += memchr::memchr_iter(b'\n', added).count();
             if !by_line {
-                added.iter_mut().for_each(|byte| *byte = if *byte == b'\n' { b' ' } else { *byte });
+                added
+                    .iter_mut()
+                    .for_each(|byte| *byte = if *byte == b'\n' { b' ' } else { *byte });
             }
             if !self.whole_documents && self.text.len() >= self.cut_at {
                 self.cut_text()?;
@@ -95,8 +102,10 @@ impl Blocks {
         if token.is_some_and(|token| token.len() > MAX_TOKEN_BYTES) {
             return Err(token_too_long());
         }
-        self.token_bytes.extend_from_slice(token.unwrap_or_default().as_bytes());
-        self.token_lengths.push(token.map(|token| token.len() as u32));
+        self.token_bytes
+            .extend_from_slice(token.unwrap_or_default().as_bytes());
+        self.token_lengths
+            .push(token.map(|token| token.len() as u32));
         let size = self.token_bytes.len() + self.token_lengths.len();
         if size >= self.block_bytes && (token.is_none() || !self.whole_documents) {
             self.flush_tokens();
@@ -138,7 +147,8 @@ impl Blocks {
                 let mut rest = Vec::with_capacity(self.text.len());
                 rest.extend_from_slice(&self.text[cut..]);
                 self.text.truncate(cut);
-                self.ready.push_back(Block::Text(mem::replace(&mut self.text, rest)));
+                self.ready
+                    .push_back(Block::Text(mem::replace(&mut self.text, rest)));
                 self.valid -= cut;
                 self.cut_at = self.block_bytes;
             }
@@ -159,7 +169,8 @@ impl Blocks {
     fn flush_tokens(&mut self) {
         if !self.token_lengths.is_empty() {
             let (bytes, lengths) = (&mut self.token_bytes, &mut self.token_lengths);
-            self.ready.push_back(Block::Tokens(mem::take(bytes), mem::take(lengths)));
+            self.ready
+                .push_back(Block::Tokens(mem::take(bytes), mem::take(lengths)));
         }
     }
 

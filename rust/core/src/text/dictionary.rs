@@ -10,7 +10,7 @@ use super::tally::{Entry, Frequency};
 use super::{MAX_TOKEN_BYTES, Words, token_too_long};
 use crate::Result;
 use crate::bits::{Ones, mask, vectorized};
-use crate::memory::{prefetch, zeroed};
+use crate::memory::{prefetch_item, zeroed};
 
 /// The id that ends a document.
 pub const DOCUMENT_END: u32 = u32::MAX;
@@ -76,7 +76,10 @@ impl Dictionary {
 
     /// The bytes held once `more` new words have arrived.
     pub fn bytes_after(&self, more: usize) -> usize {
-        let slots = self.slots.len().max((2 * (self.len() + more)).next_power_of_two());
+        let slots = self
+            .slots
+            .len()
+            .max((2 * (self.len() + more)).next_power_of_two());
         slots * size_of::<Slot>()
             + self.long_words.heap_bytes()
             + self.long_records.capacity() * size_of::<Record>()
@@ -120,7 +123,7 @@ impl Dictionary {
             let len = stops.trailing_zeros() / 8;
             let key = sixteen & ((stops ^ stops.wrapping_sub(1)) >> 8) | u128::from(len + 1) << 120;
             *probe = (key, self.home(key));
-            prefetch(&self.slots, probe.1);
+            prefetch_item(&self.slots, probe.1);
         }
         for (&(key, home), &start) in probes.iter().zip(starts) {
             ids.push(match (key >> 120) as usize - 1 {
@@ -155,8 +158,15 @@ impl Dictionary {
 
     pub fn for_each(&self, mut visit: impl FnMut(Entry<'_>)) {
         let mut entry = |word: &[u8], record: &Record| {
-            let frequency = Frequency { count: record.count.into(), documents: record.documents.into() };
-            visit(Entry { word, id: record.id, frequency });
+            let frequency = Frequency {
+                count: record.count.into(),
+                documents: record.documents.into(),
+            };
+            visit(Entry {
+                word,
+                id: record.id,
+                frequency,
+            });
         };
         for slot in self.slots.iter().filter(|slot| slot.key != 0) {
             let bytes = slot.key.to_le_bytes();
@@ -177,7 +187,10 @@ impl Dictionary {
         let mut index = home;
         while self.slots[index].key != key {
             if self.slots[index].key == 0 {
-                self.slots[index] = Slot { key, record: self.new_record() };
+                self.slots[index] = Slot {
+                    key,
+                    record: self.new_record(),
+                };
                 break;
             }
             index = (index + 1) & (self.slots.len() - 1);
@@ -200,7 +213,10 @@ impl Dictionary {
 
     fn new_record(&mut self) -> Record {
         self.len += 1;
-        Record { id: self.len - 1, ..Record::zeroed() }
+        Record {
+            id: self.len - 1,
+            ..Record::zeroed()
+        }
     }
 
     /// Keeps the table at most half full through the next batch.
@@ -218,7 +234,10 @@ impl Dictionary {
         let old = std::mem::replace(&mut self.slots, grown);
         // Common words go first and get their home slots, which keeps the probe predictable.
         for common in [true, false] {
-            for slot in old.iter().filter(|s| s.key != 0 && (s.record.count >= 8) == common) {
+            for slot in old
+                .iter()
+                .filter(|s| s.key != 0 && (s.record.count >= 8) == common)
+            {
                 let mut index = self.home(slot.key);
                 while self.slots[index].key != 0 {
                     index = (index + 1) & (self.slots.len() - 1);

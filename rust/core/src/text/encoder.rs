@@ -81,22 +81,32 @@ impl Encoder {
     pub fn encode(&self, sequence: usize, block: &Block) -> Result<()> {
         let index = rayon::current_thread_index().unwrap_or(0) % self.lanes.len();
         let lane = &mut *self.lanes[index].lock().expect("no holder panics");
-        let Lane { dictionary, normalized, ids, .. } = lane;
+        let Lane {
+            dictionary,
+            normalized,
+            ids,
+            ..
+        } = lane;
         ids.clear();
         match block {
             Block::Text(bytes) => {
                 normalized.clear();
-                normalize(simdutf8::basic::from_utf8(bytes).expect("checked by Blocks"), normalized);
+                normalize(
+                    simdutf8::basic::from_utf8(bytes).expect("checked by Blocks"),
+                    normalized,
+                );
                 normalized.extend([GAP; PADDING]);
                 dictionary.add_normalized(normalized, ids)?;
             }
             Block::Tokens(bytes, lengths) => {
                 let mut rest = &bytes[..];
                 for length in lengths {
-                    ids.push(match length.and_then(|len| rest.split_off(..len as usize)) {
-                        Some(token) => dictionary.add(token)?,
-                        None => dictionary.end_document(),
-                    });
+                    ids.push(
+                        match length.and_then(|len| rest.split_off(..len as usize)) {
+                            Some(token) => dictionary.add(token)?,
+                            None => dictionary.end_document(),
+                        },
+                    );
                 }
             }
         }
@@ -112,7 +122,9 @@ impl Encoder {
     }
 
     fn seal(&self, lane: &mut Lane) -> Result<()> {
-        let Lane { dictionary, chunks, .. } = mem::take(lane);
+        let Lane {
+            dictionary, chunks, ..
+        } = mem::take(lane);
         if chunks.is_empty() {
             return Ok(());
         }
@@ -127,7 +139,12 @@ impl Encoder {
         });
         let n_words = dictionary.len();
         drop(dictionary);
-        let volume = Volume { n_words, tally: self.store.put(&bytes)?, bucket_starts, chunks };
+        let volume = Volume {
+            n_words,
+            tally: self.store.put(&bytes)?,
+            bucket_starts,
+            chunks,
+        };
         self.volumes.lock().expect("no holder panics").push(volume);
         Ok(())
     }
@@ -137,12 +154,19 @@ impl Encoder {
         let seal = |lane: &Mutex<Lane>| self.seal(&mut lane.lock().expect("no holder panics"));
         self.lanes.par_iter().try_for_each(seal)?;
         let volumes = mem::take(&mut *self.volumes.lock().expect("no holder panics"));
-        Ok(Encoded { memory_limit: self.memory_limit, store: self.store.clone(), volumes })
+        Ok(Encoded {
+            memory_limit: self.memory_limit,
+            store: self.store.clone(),
+            volumes,
+        })
     }
 
     /// Undoes [`Self::take`], so that encoding can go on after a look at the corpus so far.
     pub fn put_back(&self, encoded: Encoded) {
-        self.volumes.lock().expect("no holder panics").extend(encoded.volumes);
+        self.volumes
+            .lock()
+            .expect("no holder panics")
+            .extend(encoded.volumes);
     }
 }
 
@@ -170,7 +194,11 @@ impl Encoded {
                 control.check()
             })
         };
-        tally::merge(&source, self.memory_limit / 16 / rayon::current_num_threads(), visit)
+        tally::merge(
+            &source,
+            self.memory_limit / 16 / rayon::current_num_threads(),
+            visit,
+        )
     }
 
     /// Offers every word of the corpus to `rule`.
@@ -181,7 +209,8 @@ impl Encoded {
             // The lock is taken once the bucket has merged, and kept for all of its words.
             let mut guard = None;
             self.merge_bucket(bucket, control, &mut |entry| {
-                let guard = guard.get_or_insert_with(|| selection.lock().expect("no holder panics"));
+                let guard =
+                    guard.get_or_insert_with(|| selection.lock().expect("no holder panics"));
                 guard.offer(&entry)
             })?;
             control.advance(1)

@@ -58,7 +58,11 @@ pub fn normalize(text: &str, out: &mut Vec<u8>) {
     let mut rest = text;
     loop {
         let bytes = rest.as_bytes();
-        let plain = 64 * bytes.chunks(64).take_while(|chunk| chunk.is_ascii()).count();
+        let plain = 64
+            * bytes
+                .chunks(64)
+                .take_while(|chunk| chunk.is_ascii())
+                .count();
         let Some(found) = (plain..bytes.len()).find(|&i| !bytes[i].is_ascii()) else {
             return normalize_ascii(bytes, out);
         };
@@ -140,6 +144,10 @@ pub fn last_cut(text: &str) -> Option<usize> {
 pub fn tokenize(text: &str) -> Vec<String> {
     let mut normalized = Vec::new();
     normalize(text, &mut normalized);
-    let tokens = normalized.split(|&byte| byte <= END).filter(|token| !token.is_empty());
-    tokens.map(|token| String::from_utf8_lossy(token).into_owned()).collect()
+    let tokens = normalized
+        .split(|&byte| byte <= END)
+        .filter(|token| !token.is_empty());
+    tokens
+        .map(|token| String::from_utf8_lossy(token).into_owned())
+        .collect()
 }

@@ -87,7 +87,12 @@ struct Renumbering<'a> {
 
 impl Encoded {
     /// Renumbers the corpus in place, dropping the tokens outside `vocabulary` or in `ignored`.
-    pub fn into_stream(self, vocabulary: &Vocabulary, ignored: &Words, control: &Control) -> Result<Stream> {
+    pub fn into_stream(
+        self,
+        vocabulary: &Vocabulary,
+        ignored: &Words,
+        control: &Control,
+    ) -> Result<Stream> {
         let job = Renumbering::begin(&self.store, &self.volumes, vocabulary, ignored, control);
         let renumber = |volume: Volume| {
             let rows = job.rows_of(&volume)?;
@@ -96,16 +101,28 @@ impl Encoded {
             chunks
                 .map_init(Vec::new, |buffer, chunk| {
                     let (piece, bytes) = job.renumber(&chunk, &rows, buffer)?;
-                    Ok(Piece { ids: self.store.replace(chunk.ids, bytes)?, ..piece })
+                    Ok(Piece {
+                        ids: self.store.replace(chunk.ids, bytes)?,
+                        ..piece
+                    })
                 })
                 .collect()
         };
-        let pieces = self.volumes.into_par_iter().map(renumber).collect::<Result<_>>()?;
+        let pieces = self
+            .volumes
+            .into_par_iter()
+            .map(renumber)
+            .collect::<Result<_>>()?;
         Ok(job.finish(pieces, self.store.clone(), self.memory_limit))
     }
 
     /// Like [`Self::into_stream`], but into a temporary file of its own.
-    pub fn to_stream(&self, vocabulary: &Vocabulary, ignored: &Words, control: &Control) -> Result<Stream> {
+    pub fn to_stream(
+        &self,
+        vocabulary: &Vocabulary,
+        ignored: &Words,
+        control: &Control,
+    ) -> Result<Stream> {
         let job = Renumbering::begin(&self.store, &self.volumes, vocabulary, ignored, control);
         let copy = Arc::new(self.store.on_disk());
         let renumber = |volume: &Volume| {
@@ -114,11 +131,18 @@ impl Encoded {
             chunks
                 .map_init(Vec::new, |buffer, chunk| {
                     let (piece, bytes) = job.renumber(chunk, &rows, buffer)?;
-                    Ok(Piece { ids: copy.put(bytes)?, ..piece })
+                    Ok(Piece {
+                        ids: copy.put(bytes)?,
+                        ..piece
+                    })
                 })
                 .collect()
         };
-        let pieces = self.volumes.par_iter().map(renumber).collect::<Result<_>>()?;
+        let pieces = self
+            .volumes
+            .par_iter()
+            .map(renumber)
+            .collect::<Result<_>>()?;
         Ok(job.finish(pieces, copy, self.memory_limit))
     }
 }
@@ -132,9 +156,18 @@ impl<'a> Renumbering<'a> {
         control: &'a Control,
     ) -> Self {
         let chunks = volumes.iter().flat_map(|volume| &volume.chunks);
-        control.begin("Numbering tokens", chunks.map(|chunk| chunk.len as u64).sum());
+        control.begin(
+            "Numbering tokens",
+            chunks.map(|chunk| chunk.len as u64).sum(),
+        );
         let frequencies = Mutex::new(vec![Frequency::default(); vocabulary.len()]);
-        Self { store, vocabulary, ignored, frequencies, control }
+        Self {
+            store,
+            vocabulary,
+            ignored,
+            frequencies,
+            control,
+        }
     }
 
     /// The vocabulary's id for each of a volume's, followed by the end marker.
@@ -153,16 +186,24 @@ impl<'a> Renumbering<'a> {
                 }
             }
             let mut frequencies = self.frequencies.lock().expect("no holder panics");
-            found.drain(..).for_each(|(row, frequency)| frequencies[row] += frequency);
+            found
+                .drain(..)
+                .for_each(|(row, frequency)| frequencies[row] += frequency);
         }
         Ok(rows)
     }
 
     /// The new ids of a chunk, and its piece without them.
-    fn renumber<'b>(&self, chunk: &Chunk, rows: &[u32], ids: &'b mut Vec<u32>) -> Result<(Piece, &'b [u8])> {
+    fn renumber<'b>(
+        &self,
+        chunk: &Chunk,
+        rows: &[u32],
+        ids: &'b mut Vec<u32>,
+    ) -> Result<(Piece, &'b [u8])> {
         self.control.advance(chunk.len as u64)?;
         ids.resize(chunk.len, 0);
-        self.store.read(&chunk.ids, 0, bytemuck::cast_slice_mut(ids))?;
+        self.store
+            .read(&chunk.ids, 0, bytemuck::cast_slice_mut(ids))?;
         let mut len = 0;
         for read in 0..ids.len() {
             let row = rows[(ids[read] as usize).min(rows.len() - 1)];
@@ -173,20 +214,26 @@ impl<'a> Renumbering<'a> {
         vectorized(
             #[inline(always)]
             || {
-                for_each_match(&ids[..len], |id| id == u32::END, |at, _| {
-                    head = head.min(at);
-                    longest = longest.max(at - after_end);
-                    (n_ends, after_end) = (n_ends + 1, at + 1);
-                })
+                for_each_match(
+                    &ids[..len],
+                    |id| id == u32::END,
+                    |at, _| {
+                        head = head.min(at);
+                        longest = longest.max(at - after_end);
+                        (n_ends, after_end) = (n_ends + 1, at + 1);
+                    },
+                )
             },
         );
         let mut size = 4;
         if is_narrow(self.vocabulary.len()) {
             size = 2;
             for start in (0..len).step_by(1024) {
-                let narrowed: [u16; 1024] = std::array::from_fn(|i| *ids.get(start + i).unwrap_or(&0) as u16);
+                let narrowed: [u16; 1024] =
+                    std::array::from_fn(|i| *ids.get(start + i).unwrap_or(&0) as u16);
                 let count = 1024.min(len - start);
-                bytemuck::cast_slice_mut::<u32, u16>(ids)[start..][..count].copy_from_slice(&narrowed[..count]);
+                bytemuck::cast_slice_mut::<u32, u16>(ids)[start..][..count]
+                    .copy_from_slice(&narrowed[..count]);
             }
         }
         let piece = Piece {
@@ -218,10 +265,17 @@ impl<'a> Renumbering<'a> {
             len,
             n_documents: pieces.iter().map(|piece| piece.n_ends).sum(),
             longest_document,
-            n_tokens: pieces.iter().map(|piece| (piece.n_read - piece.n_ends) as u64).sum(),
+            n_tokens: pieces
+                .iter()
+                .map(|piece| (piece.n_read - piece.n_ends) as u64)
+                .sum(),
             pieces,
             frequencies: self.frequencies.into_inner().expect("no holder panics"),
-            vocabulary_bytes: self.vocabulary.iter().map(|word| BYTES_PER_WORD + 2 * word.len()).sum(),
+            vocabulary_bytes: self
+                .vocabulary
+                .iter()
+                .map(|word| BYTES_PER_WORD + 2 * word.len())
+                .sum(),
             memory_limit,
         }
     }
@@ -251,14 +305,20 @@ impl Stream {
         let (before, mut out) = out.split_at_mut(start.min(0).unsigned_abs().min(out.len()));
         before.fill(I::END);
         let mut at = start.max(0) as usize;
-        let first = self.pieces.partition_point(|piece| piece.start + piece.len <= at);
+        let first = self
+            .pieces
+            .partition_point(|piece| piece.start + piece.len <= at);
         for piece in &self.pieces[first..] {
             if out.is_empty() {
                 break;
             }
             let skip = at - piece.start;
             let (part, rest) = out.split_at_mut((piece.len - skip).min(out.len()));
-            self.store.read(&piece.ids, skip * size_of::<I>(), bytemuck::cast_slice_mut(part))?;
+            self.store.read(
+                &piece.ids,
+                skip * size_of::<I>(),
+                bytemuck::cast_slice_mut(part),
+            )?;
             (at, out) = (at + part.len(), rest);
         }
         out.fill(I::END);
@@ -266,12 +326,19 @@ impl Stream {
     }
 
     /// [`Self::read`] on all threads.
-    pub fn read_parallel<I: Id>(&self, start: isize, out: &mut [I], control: &Control) -> Result<()> {
+    pub fn read_parallel<I: Id>(
+        &self,
+        start: isize,
+        out: &mut [I],
+        control: &Control,
+    ) -> Result<()> {
         const STEP: usize = 1 << 20;
-        out.par_chunks_mut(STEP).enumerate().try_for_each(|(index, part)| {
-            control.check()?;
-            self.read(start + (index * STEP) as isize, part)
-        })
+        out.par_chunks_mut(STEP)
+            .enumerate()
+            .try_for_each(|(index, part)| {
+                control.check()?;
+                self.read(start + (index * STEP) as isize, part)
+            })
     }
 
     /// The whole stream, with the position of each end marker.

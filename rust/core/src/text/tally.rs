@@ -71,9 +71,15 @@ pub fn entries(mut tally: &[u8]) -> impl Iterator<Item = Entry<'_>> {
         let (documents, rest) = rest.split_first_chunk()?;
         let (word, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
         tally = rest;
-        let frequency =
-            Frequency { count: u64::from_le_bytes(*count), documents: u64::from_le_bytes(*documents) };
-        Some(Entry { word, id: u32::from_le_bytes(*id), frequency })
+        let frequency = Frequency {
+            count: u64::from_le_bytes(*count),
+            documents: u64::from_le_bytes(*documents),
+        };
+        Some(Entry {
+            word,
+            id: u32::from_le_bytes(*id),
+            frequency,
+        })
     })
 }
 
@@ -82,12 +88,18 @@ pub type Source<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8])) -> Result<()>;
 
 /// Sums the tallies of `source` and visits each distinct word once. If the words outgrow `budget`
 /// bytes, they are halved by another bit of the hash and the source is read again for each half.
-pub fn merge(source: Source<'_>, budget: usize, visit: &mut dyn FnMut(Entry<'_>) -> Result<()>) -> Result<()> {
+pub fn merge(
+    source: Source<'_>,
+    budget: usize,
+    visit: &mut dyn FnMut(Entry<'_>) -> Result<()>,
+) -> Result<()> {
     let mut parts = vec![(0, 0u64)];
     while let Some((bits, wanted)) = parts.pop() {
         let (mut words, mut sums) = (Words::default(), Vec::<Frequency>::new());
         let mut fits = true;
-        let in_part = |word: &[u8]| bits == 0 || stable_hash(word) >> BUCKET_BITS & ((1 << bits) - 1) == wanted;
+        let in_part = |word: &[u8]| {
+            bits == 0 || stable_hash(word) >> BUCKET_BITS & ((1 << bits) - 1) == wanted
+        };
         source(&mut |tally| {
             for entry in entries(tally).filter(|entry| in_part(entry.word)) {
                 let held = words.heap_bytes() + sums.capacity() * size_of::<Frequency>();
@@ -102,7 +114,13 @@ pub fn merge(source: Source<'_>, budget: usize, visit: &mut dyn FnMut(Entry<'_>)
         })?;
         if fits {
             let mut merged = words.iter().zip(sums);
-            merged.try_for_each(|(word, frequency)| visit(Entry { word, id: 0, frequency }))?;
+            merged.try_for_each(|(word, frequency)| {
+                visit(Entry {
+                    word,
+                    id: 0,
+                    frequency,
+                })
+            })?;
         } else {
             parts.extend([(bits + 1, wanted), (bits + 1, wanted | 1 << bits)]);
         }

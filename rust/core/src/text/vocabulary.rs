@@ -48,7 +48,8 @@ fn by_rank(a: &Candidate, b: &Candidate) -> Ordering {
 
 fn has_digit(word: &str) -> bool {
     let decimal = |c: char| c.general_category() == GeneralCategory::DecimalNumber;
-    word.chars().any(|c| c.is_ascii_digit() || !c.is_ascii() && decimal(c))
+    word.chars()
+        .any(|c| c.is_ascii_digit() || !c.is_ascii() && decimal(c))
 }
 
 fn is_single_latin_letter(word: &str) -> bool {
@@ -69,11 +70,23 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub fn new(rule: &'a Rule, memory_limit: usize) -> Self {
-        Self { rule, memory_limit, candidates: Vec::new(), bytes: 0, floor: 0, rejected: Rejected::default() }
+        Self {
+            rule,
+            memory_limit,
+            candidates: Vec::new(),
+            bytes: 0,
+            floor: 0,
+            rejected: Rejected::default(),
+        }
     }
 
     pub fn offer(&mut self, entry: &Entry<'_>) -> Result<()> {
-        let (Entry { word, frequency, .. }, rule) = (entry, self.rule);
+        let (
+            Entry {
+                word, frequency, ..
+            },
+            rule,
+        ) = (entry, self.rule);
         let text = || std::str::from_utf8(word).unwrap_or_default();
         if frequency.count < self.floor {
             return Ok(());
@@ -88,9 +101,14 @@ impl<'a> Selection<'a> {
         } else if frequency.documents < rule.min_documents {
             self.rejected.min_documents += 1;
         } else {
-            self.candidates.push(Candidate { word: (*word).into(), frequency: *frequency });
+            self.candidates.push(Candidate {
+                word: (*word).into(),
+                frequency: *frequency,
+            });
             self.bytes += BYTES_PER_WORD + 2 * word.len();
-            let crowded = rule.max_words.is_some_and(|most| self.candidates.len() / 2 > most);
+            let crowded = rule
+                .max_words
+                .is_some_and(|most| self.candidates.len() / 2 > most);
             if crowded || self.bytes > self.memory_limit / 4 * 3 {
                 self.cut()?;
             }
@@ -99,10 +117,21 @@ impl<'a> Selection<'a> {
     }
 
     fn cut(&mut self) -> Result<()> {
-        if let Some(most) = self.rule.max_words.filter(|&most| most < self.candidates.len()) {
-            self.floor = self.candidates.select_nth_unstable_by(most, by_rank).1.frequency.count;
+        if let Some(most) = self
+            .rule
+            .max_words
+            .filter(|&most| most < self.candidates.len())
+        {
+            self.floor = self
+                .candidates
+                .select_nth_unstable_by(most, by_rank)
+                .1
+                .frequency
+                .count;
             let dropped = self.candidates.drain(most..);
-            self.bytes -= dropped.map(|c| BYTES_PER_WORD + 2 * c.word.len()).sum::<usize>();
+            self.bytes -= dropped
+                .map(|c| BYTES_PER_WORD + 2 * c.word.len())
+                .sum::<usize>();
         }
         ensure!(
             self.bytes <= self.memory_limit / 2,
@@ -119,7 +148,11 @@ impl<'a> Selection<'a> {
         self.cut()?;
         self.candidates.sort_unstable_by(by_rank);
         for (rank, Candidate { word, frequency }) in self.candidates.into_iter().enumerate() {
-            visit(Entry { word: &word, id: rank as u32, frequency });
+            visit(Entry {
+                word: &word,
+                id: rank as u32,
+                frequency,
+            });
         }
         Ok(())
     }

@@ -32,12 +32,19 @@ impl Words {
 
     pub fn find(&self, word: &[u8]) -> Option<usize> {
         let same = |&index: &u32| nth(&self.bytes, &self.ends, index as usize) == word;
-        self.table.find(self.hasher.hash_one(word), same).map(|&index| index as usize)
+        self.table
+            .find(self.hasher.hash_one(word), same)
+            .map(|&index| index as usize)
     }
 
     /// The number of `word`, which is the old [`Self::len`] if the word is new.
     pub fn insert(&mut self, word: &[u8]) -> usize {
-        let Self { bytes, ends, table, hasher } = self;
+        let Self {
+            bytes,
+            ends,
+            table,
+            hasher,
+        } = self;
         let held = |&index: &u32| nth(bytes, ends, index as usize);
         let entry = table.entry(
             hasher.hash_one(word),

@@ -1,0 +1,3 @@
+__all__ = ["available"]
+
+def available() -> int: ...

@@ -1,0 +1,188 @@
+"""``ppmi_graph`` and ``cooccurrence``: from a corpus of any size to its related words."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from .._native import pairs
+from .._native.text import Stream
+from ..io.streams import FilePath
+from ..text.corpus import Corpus, Tokenizer
+from ..text.encoding import EncodedCorpus, Reading
+from ..text.files import FileOptions
+from ..text.resources import Job, Resources
+from ..text.rows import to_csr
+from ..text.vocabulary import counting_rule
+from .counts import CooccurrenceCounts, Settings
+from .pair_options import Weights, Window
+from .word_graph import WordGraph
+
+DEFAULT_MAX_VOCAB = 100_000
+
+
+def ppmi_graph(
+    corpus: Corpus | EncodedCorpus,
+    *,
+    window: int | None = 20,
+    weighting: str = "inverse_distance",
+    vocabulary: Any = None,
+    min_count: int = 1,
+    max_vocab: int | None = DEFAULT_MAX_VOCAB,
+    stop_words: Any = None,
+    tokenizer: Tokenizer | None = None,
+    top_k: int | None = None,
+    smoothing: float = 1.0,
+    shift: float = 1.0,
+    normalized: bool = False,
+    min_pair_count: float = 0.0,
+    documents: str | None = None,
+    text_column: str | None = None,
+    encoding: str = "utf-8",
+    memory_limit: float | str | None = None,
+    temp_dir: FilePath | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> WordGraph:
+    """The graph of positive pointwise mutual information between the words of a corpus.
+
+    Tokens outside the vocabulary are dropped first. Then each ordered pair of positions i ≠ j in
+    one document with |i − j| ≤ ``window`` adds 1/|i − j| to C[tᵢ, tⱼ]. With row sums r and total
+    N, an edge weighs max(0, ln(C[a, b] · N / (r[a] · r[b]))). The result has the same bytes at any
+    number of threads and any memory limit.
+
+    Parameters
+    ----------
+    corpus
+        The path of a text file (a document a line), a folder (a document a file) or a table; any
+        iterable of strings, token lists or ``pathlib.Path``, read once; or a ``dask.bag.Bag`` of
+        those. Files may end in ``.gz``, ``.zst`` or ``.bz2``.
+    window
+        The greatest distance within a pair, or ``None`` for the whole document.
+    weighting
+        ``"inverse_distance"``, or ``"uniform"`` to add 1 for each pair.
+    vocabulary
+        The words in row order, or a mapping from word to row. ``max_vocab`` does not cut it.
+    min_count, max_vocab
+        Otherwise, keep the ``max_vocab`` most frequent words that occur ``min_count`` times.
+    stop_words
+        Languages such as ``"english"`` or ``"de,fr"``, or a list of words to drop.
+    tokenizer
+        A function from a text to its tokens. The default takes lower-case runs of letters, marks,
+        numbers and ``_``, and each Han or Hiragana character alone.
+    top_k
+        Keep an edge only if it is among the k strongest of either end.
+    smoothing
+        The exponent α on the context's row sum, usually 0.75; the larger direction is kept.
+    shift
+        Subtract ln(``shift``) from each PMI.
+    normalized
+        Divide each weight by −ln(C[a, b] / N).
+    min_pair_count
+        Give no edge to a pair with a smaller C[a, b].
+    documents
+        ``"lines"`` or ``"files"``, to override what a document of a file or folder is.
+    text_column
+        The column to read from CSV, TSV, JSONL, Parquet or Excel, if it has no usual name.
+    encoding
+        The encoding of the files.
+    memory_limit
+        Bytes, or text such as ``"2GB"``, for the work and the result together. The default is
+        three quarters of what is free. A result that cannot fit is refused early.
+    temp_dir
+        Where the ids go that do not fit in memory, at 4 bytes a token.
+
+    Examples
+    --------
+    >>> graph = ppmi_graph(["new york", "new york", "old town"])
+    >>> [word for word, weight in graph.neighbors("new")]
+    ['york']
+    """
+    span = Window.checked(window, weighting)
+    weights = Weights.checked(smoothing, shift, normalized, min_pair_count, top_k)
+    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words)
+    reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
+    resources = Resources(n_threads, progress, memory_limit, temp_dir)
+    if _is_bag(corpus):
+        return _on_dask(corpus, reading, span, resources).ppmi(weights)
+    with resources.job() as job:
+        encoded = _encode(corpus, reading, span, weights, job)
+        stream, words = encoded.stream, encoded.vocabulary
+        adjacency = to_csr(pairs.ppmi(stream, span, weights, job), len(words))
+    n_kept = int(stream.word_counts().sum())
+    return WordGraph._counted(adjacency, words.words(), stream.n_tokens, n_kept)
+
+
+def cooccurrence(
+    corpus: Corpus | EncodedCorpus,
+    *,
+    window: int | None = 20,
+    weighting: str = "inverse_distance",
+    vocabulary: Any = None,
+    min_count: int = 1,
+    max_vocab: int | None = None,
+    stop_words: Any = None,
+    tokenizer: Tokenizer | None = None,
+    documents: str | None = None,
+    text_column: str | None = None,
+    encoding: str = "utf-8",
+    memory_limit: float | str | None = None,
+    temp_dir: FilePath | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> CooccurrenceCounts:
+    """The counts C of :func:`ppmi_graph`, with its options, but with no word cut by default.
+
+    They can be saved, added to the counts of more documents, and weighted with ``.ppmi()``.
+
+    Examples
+    --------
+    >>> cooccurrence(["a a b"]).counts.toarray()
+    array([[2. , 1.5],
+           [1.5, 0. ]])
+    """
+    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words)
+    reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
+    span = Window.checked(window, weighting)
+    resources = Resources(n_threads, progress, memory_limit, temp_dir)
+    if _is_bag(corpus):
+        return _on_dask(corpus, reading, span, resources).counts()
+    with resources.job() as job:
+        encoded = _encode(corpus, reading, span, None, job)
+        stream, words = encoded.stream, encoded.vocabulary
+        counts = to_csr(pairs.counts(stream, span, job), len(words))
+    if encoded is corpus:
+        reading = replace(reading, rule=replace(rule, fixed=words))
+    settings = Settings.of(span, reading)
+    return CooccurrenceCounts(
+        counts, words.words(), stream.word_counts(), stream.n_tokens, settings
+    )
+
+
+def _encode(
+    corpus: Any, reading: Reading, window: Window, weights: Weights | None, job: Job
+) -> EncodedCorpus:
+    if not isinstance(corpus, EncodedCorpus):
+
+        def trial(prefix: Stream) -> None:
+            if prefix.word_counts().any():
+                pairs.check_prefix(prefix, window, weights, job)
+
+        return reading.encode(corpus, job, trial=trial)
+    rule = reading.rule
+    cuts = rule.min_count > 1 or rule.max_words not in (None, DEFAULT_MAX_VOCAB)
+    if cuts or rule.fixed or len(rule.stop_words) or reading.tokenizer:
+        raise ValueError(
+            "this corpus is already tokenised, with its own vocabulary; to choose other words, "
+            "pass the texts themselves"
+        )
+    return corpus
+
+
+def _is_bag(corpus: object) -> bool:
+    return hasattr(corpus, "__dask_graph__")
+
+
+def _on_dask(bag: Any, reading: Reading, window: Window, resources: Resources) -> Any:
+    # A later layer, reached by name so that Dask loads only for a bag.
+    counting = import_module("dsgc_fast.distributed.counting")
+    return counting.BagCounter(bag, reading, window, resources)

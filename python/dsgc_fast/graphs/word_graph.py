@@ -1,0 +1,191 @@
+"""``WordGraph``: related words, from co-occurrence or from word vectors."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..io.archive import State, write_archive
+from ..io.streams import FilePath
+from ..sparse import Prepared
+from ..text.vocabulary import ordered_words
+from ..validation.extras import require
+from ..validation.matrices import as_csr
+from ..validation.options import check_choice, check_float, check_int
+
+if TYPE_CHECKING:
+    import torch
+
+    from ..filters import Filter
+
+
+class WordGraph:
+    """A symmetric graph with a row for each word.
+
+    Attributes
+    ----------
+    adjacency : scipy.sparse.csr_array
+        The float32 weights.
+    vocabulary : tuple of str
+        The words in row order.
+    kind : str
+        ``"ppmi"`` or ``"embedding"``, which decides the form of :meth:`filter`.
+    n_tokens : int or None
+        The tokens in the corpus, where the graph was counted from one.
+    dropped_share : float or None
+        The share of those that were stop words or outside the vocabulary.
+    """
+
+    n_tokens: int | None = None
+    dropped_share: float | None = None
+
+    def __init__(self, adjacency: Any, vocabulary: Any, *, kind: str = "ppmi") -> None:
+        self.vocabulary = ordered_words(vocabulary)
+        self.adjacency = symmetric_matrix(adjacency, "adjacency", len(self.vocabulary), np.float32)
+        self.kind = check_choice("kind", kind, ("ppmi", "embedding"))
+
+    @classmethod
+    def _counted(
+        cls, adjacency: sparse.csr_array, words: tuple[str, ...], n_tokens: int, n_kept: int
+    ) -> Self:
+        """The result of a kernel, which needs no check."""
+        graph = cls.__new__(cls)
+        graph.adjacency, graph.vocabulary, graph.kind = adjacency, words, "ppmi"
+        graph.n_tokens, graph.dropped_share = n_tokens, 1 - n_kept / n_tokens
+        return graph
+
+    def __repr__(self) -> str:
+        share = self.dropped_share
+        dropped = "" if share is None else f", {share:.1%} of {self.n_tokens:,} tokens dropped"
+        size = f"{len(self.vocabulary):,} words, {self.adjacency.nnz:,} entries"
+        return f"<WordGraph ({self.kind}): {size}{dropped}>"
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._rows
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.vocabulary)}
+
+    def neighbors(self, word: str, k: int = 10) -> list[tuple[str, float]]:
+        """Up to ``k`` other words with their weights, strongest first, ties to the lower row."""
+        check_int("k", k)
+        if word not in self._rows:
+            hint = f"try {word.lower()!r}" if str(word).lower() in self else "see .vocabulary"
+            raise ValueError(f"{word!r} is not in the graph's vocabulary; {hint}")
+        row, A = self._rows[word], self.adjacency
+        span = slice(A.indptr[row], A.indptr[row + 1])
+        columns, weights = A.indices[span], A.data[span]
+        order = np.argsort(-weights, kind="stable")
+        best = order[columns[order] != row][:k]
+        return [(self.vocabulary[columns[at]], float(weights[at])) for at in best]
+
+    def filter(self, vocabulary: Any = None) -> "Filter":
+        """The attribute filter F: S = D^-½ A D^-½ for PPMI, and (I + S) / 2 for embeddings.
+
+        With ``vocabulary``, a list of words or a mapping to columns, A is the graph among those
+        words in that order. A word with no edge, or not in the graph, keeps its own feature.
+        """
+        from ..filters.words import word_filter
+
+        words = self.vocabulary if vocabulary is None else ordered_words(vocabulary)
+        A = self.adjacency if words == self.vocabulary else self._among(words)
+        return word_filter(A, lazy=self.kind == "embedding")
+
+    def _among(self, words: tuple[str, ...]) -> sparse.csr_array:
+        rows = np.array([self._rows.get(word, -1) for word in words])
+        known = np.flatnonzero(rows >= 0)
+        if not len(known):
+            raise ValueError(
+                f"none of the words, such as {words[0]!r}, is in the word graph; "
+                "build the graph with the same tokenizer and language"
+            )
+        part = self.adjacency[rows[known]][:, rows[known]]
+        lengths = np.zeros(len(words) + 1, part.indptr.dtype)
+        lengths[known + 1] = np.diff(part.indptr)
+        indices, indptr = (
+            known.astype(lengths.dtype)[part.indices],
+            lengths.cumsum(dtype=lengths.dtype),
+        )
+        return as_csr(sparse.csr_array((part.data, indices, indptr), shape=(len(words),) * 2), "A")
+
+    def vectors(
+        self,
+        n_components: int = 100,
+        *,
+        power: float = 0.5,
+        random_state: int | None = 0,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> np.ndarray:
+        """A vector for each word: U S^``power`` from the truncated SVD of the adjacency."""
+        from scipy.sparse.linalg import LinearOperator
+
+        from ..progress import Progress
+        from ..svd import truncated_svd
+
+        k = check_int("n_components", n_components, maximum=len(self.vocabulary))
+        power = check_float("power", power, minimum=0)
+        A = Prepared(self.adjacency, symmetric=True, n_threads=n_threads)
+
+        def product(B: np.ndarray) -> np.ndarray:
+            return A.matmul(B, n_threads=n_threads)
+
+        operator = LinearOperator(A.shape, product, product, product, A.dtype, product)
+        with Progress(progress) as bar:
+            svd = truncated_svd(operator, k, random_state=random_state, progress=bar)
+        return np.asarray(svd.left * svd.values**power, np.float32)
+
+    def to_edge_index(self) -> tuple["torch.Tensor", "torch.Tensor"]:
+        """``(edge_index, edge_weight)`` for PyG, with each edge in both directions."""
+        return edge_index(self.adjacency)
+
+    def to_networkx(self) -> Any:
+        """A ``networkx.Graph`` whose nodes are the words, with the edge attribute ``weight``."""
+        graph = require("networkx", extra="networkx").Graph()
+        graph.add_nodes_from(self.vocabulary)
+        upper, words = sparse.triu(self.adjacency), np.array(self.vocabulary, dtype=object)
+        edges = zip(words[upper.row], words[upper.col], upper.data.tolist(), strict=True)
+        graph.add_weighted_edges_from(edges)
+        return graph
+
+    def save(self, path: FilePath) -> None:
+        """Write the graph to a file that ``dsgc_fast.load`` reads."""
+        write_archive(path, "word_graph", self._state())
+
+    def _state(self) -> State:
+        names = ("adjacency", "vocabulary", "kind", "n_tokens", "dropped_share")
+        return {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        graph = cls(state["adjacency"], state["vocabulary"], kind=state["kind"])
+        if state["n_tokens"] is not None:
+            graph.n_tokens = check_int("n_tokens", state["n_tokens"])
+            graph.dropped_share = check_float("dropped_share", state["dropped_share"])
+        return graph
+
+
+def symmetric_matrix(matrix: Any, name: str, size: int, dtype: type) -> sparse.csr_array:
+    """``matrix`` as CSR, if it is symmetric with ``size`` rows of finite, non-negative weights."""
+    from ..filters.adjacency import check_weights
+
+    A = as_csr(matrix, name, dtype)
+    if A.shape != (size, size):
+        raise ValueError(
+            f"{name} must have a row and a column for each of {size} words; got {A.shape}"
+        )
+    check_weights(A, name)
+    if (Prepared(A).T.matrix != A).nnz:
+        raise ValueError(f"{name} must be symmetric; pass A.maximum(A.T) to keep both directions")
+    return A
+
+
+def edge_index(A: sparse.csr_array) -> tuple["torch.Tensor", "torch.Tensor"]:
+    """The entries of a matrix as PyG's int64 ``edge_index`` and a copy of their weights."""
+    import torch
+
+    ends = np.empty((2, A.nnz), np.int64)
+    ends[0], ends[1] = np.repeat(np.arange(A.shape[0]), np.diff(A.indptr)), A.indices
+    return torch.from_numpy(ends), torch.tensor(A.data)

@@ -1,0 +1,150 @@
+"""Reading any kind of corpus, once, into the Rust tokeniser."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._native.text import Encoder
+from ..io.streams import FilePath, file_position, open_binary
+from .files import FileOptions
+
+Tokenizer = Callable[[str], Iterable[str]]
+Corpus = FilePath | Iterable[Any]
+Watcher = Callable[[int, int], None]
+"""Called now and then with the bytes of input read, and their total or else 0."""
+
+_PIECE_BYTES = 2**20
+_NAMES_CHECKED = 100
+
+
+def check_tokenizer(tokenizer: object) -> None:
+    if tokenizer is not None and not callable(tokenizer):
+        raise TypeError(
+            f"tokenizer must be None or a function from text to tokens, such as str.split; "
+            f"got {tokenizer!r}"
+        )
+
+
+class Reader:
+    """Feeds one corpus to an encoder."""
+
+    def __init__(
+        self, encoder: Encoder, tokenizer: Tokenizer | None, options: FileOptions, watch: Watcher
+    ) -> None:
+        check_tokenizer(tokenizer)
+        self.encoder, self.tokenizer, self.options, self.watch = encoder, tokenizer, options, watch
+        self.done = self.total = 0
+
+    def read(self, corpus: Corpus, *, min_names: int = 1) -> None:
+        """``min_names`` strings that all name files are taken for a mistake, not for documents."""
+        if isinstance(corpus, str | os.PathLike):
+            corpus = [corpus if isinstance(corpus, os.PathLike) else _Name(corpus)]
+        if isinstance(corpus, list | tuple) and all(isinstance(x, os.PathLike) for x in corpus):
+            files = [file for path in corpus for file in self.options.find(path)]
+            if all(file.is_file() and not self._as_strings(file) for file, _ in files):
+                self.total = sum(file.stat().st_size for file, _ in files)
+            self._files(files)
+        else:
+            self._documents(_checked(corpus, min_names))
+        self.encoder.flush()
+
+    def _report(self, position: int = 0) -> None:
+        self.watch(self.done + position if self.total else self.encoder.n_bytes, self.total)
+
+    def _as_strings(self, file: Path) -> bool:
+        return self.tokenizer is not None or self.options.is_table(file)
+
+    def _documents(self, documents: Iterator[Any]) -> None:
+        while (unusual := self.encoder.pull(documents, self.tokenizer)) is not None:
+            for item in unusual:
+                if isinstance(item, os.PathLike):
+                    self._files(self.options.find(item))
+                else:
+                    self.encoder.pull(iter([_plain(item)]), self.tokenizer)
+            self._report()
+
+    def _files(self, files: list[tuple[Path, bool]]) -> None:
+        for file, by_line in files:
+            if self.options.is_table(file):
+                self._documents(self.options.column(file))
+            elif self.tokenizer is not None:
+                self._documents(self.options.texts(file, by_line))
+            else:
+                self._text_file(file, by_line)
+
+    def _text_file(self, file: Path, by_line: bool) -> None:
+        with open_binary(file) as stream:
+            pieces = self.options.utf8(stream, _PIECE_BYTES)
+            while self._push_next(file, pieces, by_line):
+                self._report(file_position(stream) if self.total else 0)
+        self.done += file.stat().st_size
+
+    def _push_next(self, file: Path, pieces: Iterator[bytes], by_line: bool) -> bool:
+        try:
+            if (piece := next(pieces, None)) is None:
+                self.encoder.end(by_line)
+                return False
+            self.encoder.push(piece, by_line)
+        except ValueError as error:
+            if str(file) in str(error):
+                raise
+            raise ValueError(f"{file}: {error}") from error
+        return True
+
+
+class _Name(os.PathLike[str]):
+    """A string as a path. ``Path`` would turn "" into the current folder."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
+def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
+    """An iterator over the documents, unless ``corpus`` is a common mistake."""
+    if hasattr(corpus, "columns") or isinstance(corpus, Mapping):
+        raise TypeError(
+            f"corpus must hold documents; got a whole {type(corpus).__name__}, "
+            "so pass its column of texts, or its values"
+        )
+    if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
+        raise TypeError(
+            "corpus must be a path, or an iterable of strings, token lists or paths; "
+            f"got {type(corpus).__name__}"
+        )
+    documents, names = iter(corpus), []
+    for item in documents:
+        names.append(item)
+        if not (isinstance(item, str) and len(item) < 4096 and os.path.exists(item)):
+            return chain(names, documents)
+        if len(names) == _NAMES_CHECKED:
+            break
+    if len(names) >= min_names and any(map(os.path.isfile, names)):
+        raise ValueError(
+            f"corpus is a list of file names, such as {names[0]!r}, but a string in a list is a "
+            "document; to read the files, pass [pathlib.Path(name) for name in names]"
+        )
+    return chain(names, documents)
+
+
+def _plain(item: Any) -> Any:
+    """A string or a token list for an item that is neither. A missing text is empty."""
+    if hasattr(item, "as_py"):
+        item = item.as_py()
+    is_nan = isinstance(item, float | np.floating) and item != item
+    if item is None or is_nan or type(item).__name__ == "NAType":
+        return []
+    if isinstance(item, str):
+        return item
+    if isinstance(item, Iterable) and not isinstance(item, bytes | bytearray | Mapping):
+        return list(item)
+    advice = ", so decode it" if isinstance(item, bytes | bytearray) else ""
+    raise TypeError(
+        f"a document must be a string, a token list or a path; got {type(item).__name__}{advice}"
+    )

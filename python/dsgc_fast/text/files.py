@@ -1,0 +1,93 @@
+"""The files of a corpus: finding them, and reading each as UTF-8 or as documents."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from ..io.columns import TEXT, find_column, listing
+from ..io.readers.base import ReadOptions
+from ..io.readers.folder import visible_files
+from ..io.streams import FilePath, format_suffix, iter_lines, text_codec
+from ..io.tables import TABLE_SUFFIXES, open_table, read_batches, require_header
+from ..validation.options import check_choice
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    documents: str | None = None
+    text_column: str | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        check_choice("documents", self.documents, (None, "lines", "files"))
+        if self.text_column is not None and self.documents is not None:
+            raise ValueError("text_column makes each row a document; leave documents as None")
+        text_codec(self.encoding)
+
+    def is_table(self, file: Path) -> bool:
+        named = self.documents is None and format_suffix(file) in TABLE_SUFFIXES
+        return named or self.text_column is not None
+
+    def find(self, path: FilePath) -> list[tuple[Path, bool]]:
+        """The files at ``path`` in sorted order, each with whether its lines are documents."""
+        if not os.path.exists(path):
+            shown = repr(os.fspath(path)[:200])
+            raise ValueError(
+                f"corpus {shown}: No such file; to pass one document, put it in a list"
+            )
+        if not os.path.isdir(path):
+            return [(Path(path), self.documents != "files")]
+        files = sorted(visible_files(Path(path)))
+        if not files:
+            raise ValueError(f"the folder {os.fspath(path)} holds no files, so no documents")
+        return [(file, self.documents == "lines") for file in files]
+
+    def column(self, file: Path) -> Iterator[str]:
+        """The texts of a table."""
+        expected = [] if self.text_column is None else [self.text_column]
+        table = require_header(open_table(file, ReadOptions(self.encoding, expected=expected)))
+        position = find_column(table, TEXT, self.text_column)
+        if position is None:
+            raise ValueError(
+                f"{table.name} is named like a table, and {listing(table)}; name the one to count "
+                "with text_column, or pass documents='lines' to read it as plain text"
+            )
+        for batch in read_batches(table, [position]):
+            yield from batch.columns[0]
+
+    def texts(self, file: Path, by_line: bool) -> Iterator[str]:
+        """The documents of a text file as strings, for a custom tokenizer."""
+        lines = iter_lines(file, self.encoding)
+        return (line.rstrip("\r\n") for line in lines) if by_line else iter(["".join(lines)])
+
+    def utf8(self, stream: BinaryIO, size: int) -> Iterator[bytes]:
+        """A text file in pieces. UTF-8 passes through as it is, for the kernel to check."""
+        pieces = iter(lambda: stream.read(size), b"")
+        if text_codec(self.encoding) != "utf-8":
+            yield from self._recode(pieces)
+            return
+        first = next(pieces, b"")
+        if 4 * first.count(0) > len(first):
+            raise ValueError(
+                "line 1 is full of zero bytes, so this is not UTF-8 text; "
+                "if it is UTF-16, say so with the encoding option"
+            )
+        yield first
+        yield from pieces
+
+    def _recode(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        line = 1
+        try:
+            for text in codecs.iterdecode(pieces, self.encoding):
+                line += text.count("\n")
+                yield text.encode(errors="replace")
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
+            raise ValueError(
+                f"line {line} is not valid {self.encoding}; "
+                "name the file's encoding with the encoding option"
+            ) from error

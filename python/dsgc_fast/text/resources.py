@@ -1,0 +1,70 @@
+"""The threads, the memory and the disk that one call may use."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
+
+from .._native import memory, pool
+from ..io.streams import FilePath
+from ..progress import Progress
+from ..validation.options import check_float
+
+MIN_MEMORY = 100_000
+# The share of the free memory that a call takes when it is given no limit.
+DEFAULT_SHARE = 0.75
+# A thread needs about this much for its dictionary and its blocks to be worth starting.
+BYTES_PER_THREAD = 4_000_000
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Job:
+    n_threads: int
+    memory_limit: int
+    temp_dir: str
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Resources:
+    """The options as given. Their defaults depend on the machine that starts the job."""
+
+    n_threads: int | None = None
+    progress: bool | None = None
+    memory_limit: float | str | None = None
+    temp_dir: FilePath | None = None
+
+    @contextmanager
+    def job(self) -> Iterator[Job]:
+        if self.memory_limit is None:
+            limit = max(int(memory.available() * DEFAULT_SHARE), MIN_MEMORY)
+        else:
+            limit = parse_memory(self.memory_limit)
+        folder = tempfile.gettempdir() if self.temp_dir is None else os.fspath(self.temp_dir)
+        if not os.path.isdir(folder):
+            raise ValueError(f"temp_dir {folder!r} is not a folder; create it, or name another")
+        n_threads = min(pool.resolve_threads(self.n_threads), max(1, limit // BYTES_PER_THREAD))
+        with Progress(self.progress) as bar:
+            yield Job(n_threads, limit, folder, bar)
+
+
+def parse_memory(limit: object) -> int:
+    """Bytes, from a number or from text such as ``"2GB"`` (2·10⁹) or ``"2GiB"`` (2³¹)."""
+    if isinstance(limit, Real):
+        size = check_float("memory_limit", limit)
+    elif isinstance(limit, str) and (match := _SIZE.fullmatch(limit)):
+        number, prefix, binary = match.groups()
+        size = float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or " ").lower())
+    else:
+        raise ValueError(f"memory_limit must be bytes, or text such as '2GB'; got {limit!r}")
+    if size < MIN_MEMORY:
+        raise ValueError(
+            f"memory_limit must be at least {MIN_MEMORY:,} bytes; got {limit!r}. "
+            "Add a unit, as in '400MB'"
+        )
+    return int(min(size, 2**60))

@@ -1,0 +1,62 @@
+"""Stop words, by language or as given."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from .._native.text import tokenize
+
+
+def for_languages(codes: Iterable[str]) -> frozenset[str]:
+    """The stop words of languages, each named by its two-letter code or in English."""
+    return frozenset(word for code in codes for word in _language(code.strip().lower()))
+
+
+def resolve(stop_words: Any) -> frozenset[str]:
+    """The tokens that a ``stop_words`` option drops."""
+    if stop_words is None:
+        return frozenset()
+    if isinstance(stop_words, str):
+        return for_languages(stop_words.split(","))
+    words = list(stop_words) if isinstance(stop_words, Iterable) else [stop_words]
+    if not all(isinstance(word, str) for word in words):
+        raise TypeError("stop_words must be None, languages such as 'en,de', or a list of words")
+    if words and all(map(_is_language, words)):
+        warnings.warn(
+            f"stop_words={words!r} drops just those words; "
+            f"for their languages' lists, pass the string {','.join(words)!r}",
+            stacklevel=2,
+        )
+    return frozenset(token for word in words for token in (word, *_as_tokens(word)))
+
+
+def _is_language(word: str) -> bool:
+    from stop_words import LANGUAGE_MAPPING
+
+    return word in LANGUAGE_MAPPING or word in LANGUAGE_MAPPING.values()
+
+
+def _language(code: str) -> Iterable[str]:
+    if code in ("en", "english"):
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return frozenset(ENGLISH_STOP_WORDS)
+    from stop_words import LANGUAGE_MAPPING, get_stop_words
+
+    code = {"no": "nb"}.get(code, code)
+    if not _is_language(code):
+        raise ValueError(
+            f"stop_words has no list for {code!r}; the languages are "
+            f"{', '.join(sorted(LANGUAGE_MAPPING))}. Pass your own words as a list"
+        )
+    return [token for word in get_stop_words(code) for token in (word, *_as_tokens(word))]
+
+
+def _as_tokens(word: str) -> list[str]:
+    """What the default tokeniser makes of a stop word: "The" is "the", and "don't" is two tokens.
+
+    A phrase gives none, since its parts may carry meaning.
+    """
+    parts = [tokenize(part) for part in re.split("['’]", word)]
+    return [] if any(len(tokens) > 1 for tokens in parts) else [t for ts in parts for t in ts]
