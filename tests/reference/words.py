@@ -18,7 +18,8 @@ def tokenize(text):
 
     tokens = []
     for kind, run in groupby(unicodedata.normalize("NFC", text).lower(), role):
-        tokens += {"alone": list, "word": lambda run: ["".join(run)], None: lambda _: []}[kind](run)
+        if kind is not None:
+            tokens += ["".join(run)] if kind == "word" else run
     return tokens
 
 
@@ -48,7 +49,7 @@ def ppmi(C, smoothing=1.0, shift=1.0, normalized=False, min_pair_count=0):
     context = r**smoothing / (r**smoothing).sum()
     W = np.zeros_like(C)
     for a, b in zip(*np.nonzero(C), strict=True):
-        if C[a, b] >= min_pair_count and C[a, b] < N:
+        if C[a, b] >= min_pair_count - 1e-9 and C[a, b] < N:
             W[a, b] = max(0, math.log(C[a, b] / (r[a] * context[b] * shift)))
             W[a, b] /= -math.log(C[a, b] / N) if normalized else 1
     return np.maximum(W, W.T)

@@ -139,12 +139,11 @@ impl Weigher {
                 };
             }
         }
+        // Fixed point rounds each 1/d, and three thirds must still reach a threshold of one.
+        let least = self.options.min_pair_count;
+        let least = least - (least * 2e-6).min(0.25);
         for ((weight, &value), &count) in weights.iter_mut().zip(&*values).zip(counts) {
-            *weight = if count >= self.options.min_pair_count {
-                value as f32
-            } else {
-                0.0
-            };
+            *weight = if count >= least { value as f32 } else { 0.0 };
         }
     }
 

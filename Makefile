@@ -1,0 +1,49 @@
+# Each target sets up what it needs in $(VENV). Only Python 3.11+ and Rust must be installed.
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH):$(HOME)/.cargo/bin
+export VIRTUAL_ENV := $(abspath $(VENV))
+SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+
+.PHONY: demo test lint bench wheel tools
+
+demo: .make/run
+	$(BIN)/dsgc-fast demo
+
+test: lint
+	cargo test --locked -p dsgc-core
+	$(BIN)/python -m pytest
+
+lint: .make/dev
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml dsgc_fast._native
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# `make bench ONLY=ppmi` runs one topic.
+bench: .make/bench
+	cargo bench --locked -p dsgc-benches -- $(ONLY)
+	$(BIN)/python -m pytest benches -s $(if $(ONLY),-k $(ONLY))
+
+wheel: $(BIN)/maturin | tools
+	$(BIN)/maturin build --release --locked --sdist --out dist
+
+tools:
+	@command -v cargo >/dev/null || { \
+	  echo "Rust is missing. Install it (1.95 or newer) from https://rustup.rs, then run this again."; \
+	  exit 1; }
+
+$(BIN)/maturin: | tools
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed; name one with PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'maturin>=1.9.4,<2'
+
+# An editable install with the extra of the same name. Python edits need no new build.
+.make/%: $(SOURCES) $(BIN)/maturin | tools
+	@echo "Building and installing into $(VENV). The first run fetches torch, and takes some minutes."
+	$(BIN)/python -m pip install --quiet --no-build-isolation -e '.$(if $(filter-out run,$*),[$*])'
+	@mkdir -p .make && touch $@
