@@ -27,7 +27,7 @@ def vectorizer_for(max_features: int, **options: object) -> TfidfVectorizer:
     )
 
 
-@numba.njit(cache=False)
+@numba.njit
 def _count_forward(ids: np.ndarray, ends: np.ndarray, n_words: int) -> np.ndarray:
     counts = np.zeros((n_words, n_words), np.float32)
     start = 0
@@ -89,7 +89,7 @@ def gcn_pipeline(
     texts: list[str], y: np.ndarray, adjacency: sparse.csr_array, max_features: int
 ) -> np.ndarray:
     """PyG's two-layer GCN on the same tf-idf, with a sparse X and a cached normalisation."""
-    from torch_geometric.nn import GCNConv
+    from .pyg import pyg
 
     def tensor(matrix: sparse.csr_array) -> torch.Tensor:
         parts = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
@@ -97,8 +97,8 @@ def gcn_pipeline(
 
     X, graph = tensor(tfidf(texts, max_features)[0]), tensor(adjacency)
     torch.manual_seed(0)
-    first = GCNConv(X.shape[1], 64, cached=True)
-    second = GCNConv(64, int(y.max()) + 1, cached=True)
+    first = pyg.nn.GCNConv(X.shape[1], 64, cached=True)
+    second = pyg.nn.GCNConv(64, int(y.max()) + 1, cached=True)
 
     def logits(training: bool) -> torch.Tensor:
         hidden = torch.nn.functional.dropout(first(X, graph).relu(), 0.5, training)

@@ -21,6 +21,9 @@ MAX_ROW_ENTRIES = 2**26
 DENSE_ADVANTAGE = 4
 
 
+# The caller may be inside no_grad or inference_mode.
+@torch.inference_mode(False)
+@torch.enable_grad()
 def train_mlp(
     Z: Any,
     rows: np.ndarray,
@@ -47,28 +50,26 @@ def train_mlp(
     classes = to_device(targets.astype(np.int64), device)
     shares = to_device((row_weights / row_weights.sum()).astype(np.float32), device)
 
-    # The caller may be inside no_grad or inference_mode.
-    with torch.inference_mode(False), torch.enable_grad():
-        parameters = [torch.tensor(part, device=device, requires_grad=True) for part in start]
-        w1, b1, w2, b2 = parameters
-        optimiser = torch.optim.Adam(
-            parameters, lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-        )
-        best, lowest = [part.detach().clone() for part in parameters], np.inf
-        for epoch in range(EPOCHS):
-            progress("Training", epoch, EPOCHS)
-            # NumPy draws the masks, so that a seed means the same on every device.
-            kept = to_device(rng.random((len(rows), HIDDEN_UNITS), np.float32) >= DROPOUT, device)
-            hidden = torch.relu(first_layer(w1) + b1) * kept
-            logits = torch.addmm(b2, hidden, w2, alpha=1 / (1 - DROPOUT))
-            loss = functional.cross_entropy(logits, classes, reduction="none") @ shares
-            if loss.item() < lowest:
-                lowest = loss.item()
-                for saved, part in zip(best, parameters, strict=True):
-                    saved.copy_(part.detach())
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
+    parameters = [torch.tensor(part, device=device, requires_grad=True) for part in start]
+    w1, b1, w2, b2 = parameters
+    optimiser = torch.optim.Adam(
+        parameters, lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+    )
+    best, lowest = [part.detach().clone() for part in parameters], np.inf
+    for epoch in range(EPOCHS):
+        progress("Training", epoch, EPOCHS)
+        # NumPy draws the masks, so that a seed means the same on every device.
+        kept = to_device(rng.random((len(rows), HIDDEN_UNITS), np.float32) >= DROPOUT, device)
+        hidden = torch.relu(first_layer(w1) + b1) * kept
+        logits = torch.addmm(b2, hidden, w2, alpha=1 / (1 - DROPOUT))
+        loss = functional.cross_entropy(logits, classes, reduction="none") @ shares
+        if loss.item() < lowest:
+            lowest = loss.item()
+            for saved, part in zip(best, parameters, strict=True):
+                saved.copy_(part.detach())
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
     if not np.isfinite(lowest):
         raise ValueError("the training loss is not finite; scale the values of X down")
 
