@@ -71,7 +71,32 @@ def _describe(error: Exception) -> str:
             return f"{error.filename}: {cause}{advice}" if error.filename else f"{cause}{advice}"
         case MemoryError():
             return f"out of memory: {error}" if str(error) else "out of memory"
-    return str(error)
+    return f"{error}{_flags_for(str(error))}"
+
+
+def _flags_for(message: str) -> str:
+    """Say which flags stand for the Python options that a message names."""
+    named = [f"{name} is {flag}" for name, flag in _FLAGS.items() if name in message]
+    return f" ({', '.join(named)})" if named else ""
+
+
+_FLAGS = {
+    "n_clusters": "-k",
+    "n_components": "--dimensions",
+    "n_splits": "--splits",
+} | {
+    name: f"--{name.replace('_', '-')}"
+    for name in (
+        "attribute_filter",
+        "keep_digits",
+        "keep_single_letters",
+        "labels_per_class",
+        "max_features",
+        "min_df",
+        "node_filter",
+        "stop_words",
+    )
+}
 
 
 @click.group(

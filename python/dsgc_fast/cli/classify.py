@@ -28,14 +28,7 @@ def classify(source: Source, settings: Settings, output: str | None) -> None:
 
     check_outputs([*source.paths, *settings.paths], output)
     documents = read_documents(source, labels=True, min_classes=2)
-
-    from ..estimators.classifier import DSGCClassifier
-
-    model = DSGCClassifier(
-        head="mlp" if settings.paper else "auto",
-        unlabelled=None,
-        **settings.estimator_options(texts=documents.has_texts),
-    )
+    model = settings.classifier(texts=documents.has_texts)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     nodes = documents.nodes
     warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)

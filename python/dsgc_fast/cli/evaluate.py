@@ -38,16 +38,15 @@ def evaluate(source: Source, settings: Settings, labels_per_class: int, splits: 
 
     documents = read_documents(source, labels=True, min_classes=2)
 
-    from ..estimators.classifier import DSGCClassifier
     from ..evaluation import evaluate as run
 
-    options = settings.estimator_options(texts=documents.has_texts)
+    estimator = settings.classifier(texts=documents.has_texts)
     evaluation = run(
         documents.X,
         documents.y,
         adjacency=documents.adjacency,
         labels_per_class=labels_per_class,
         n_splits=splits,
-        estimator=DSGCClassifier(unlabelled=None, **options),
+        estimator=estimator,
     )
     click.echo("\n".join(map(printable, str(evaluation).split("\n"))))

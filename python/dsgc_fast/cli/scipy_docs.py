@@ -41,19 +41,20 @@ def scipy_graph() -> Graph:
     The texts lose that section, and the subpackages' names, which would give the label away.
     """
     docs: dict[str, str] = {}
-    seen = set()
+    row_of: dict[str, int] = {}
+    rows: dict[str, int] = {}  # By docstring, so that a function's aliases share its row.
     for path in (*SUBPACKAGES, *_NESTED):
         module = import_module(f"scipy.{path}")
         for name in sorted(module.__all__):
             member = getattr(module, name, None)
             doc = inspect.getdoc(member) if callable(member) else None
-            if doc and not inspect.isclass(member) and doc not in seen:
-                seen.add(doc)
-                docs[f"{path}.{name}"] = doc
+            if doc and not inspect.isclass(member):
+                if doc not in rows:
+                    docs[f"{path}.{name}"] = doc
+                row_of[f"{path}.{name}"] = rows.setdefault(doc, len(rows))
     if not docs:
         raise ValueError("SciPy's docstrings are stripped; run Python without -OO")
 
-    row_of = {name: row for row, name in enumerate(docs)}
     edges = set()
     for name, doc in docs.items():
         for entry in _see_also(doc):
@@ -69,6 +70,6 @@ def scipy_graph() -> Graph:
 def _see_also(doc: str) -> list[str]:
     """The names in the section, without the descriptions that follow them."""
     section = _SEE_ALSO.search(doc)
-    lines = section[1].splitlines() if section else []
-    heads = [line.partition(" :")[0] for line in lines if not line.startswith(" ")]
+    lines = re.sub(r":\w+:", "", section[1]).splitlines() if section else []
+    heads = [line.partition(":")[0] for line in lines if not line.startswith(" ")]
     return re.findall(r"[\w.]+", " ".join(heads))

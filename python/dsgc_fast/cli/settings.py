@@ -54,6 +54,13 @@ class Settings:
             "progress": progress(),
         }
 
+    def classifier(self, *, texts: bool = True, **options: Any) -> Any:
+        """An unfitted classifier for labels from a file, where ``-1`` is a class."""
+        from ..estimators.classifier import DSGCClassifier
+
+        options |= self.estimator_options(texts=texts)
+        return DSGCClassifier(head="mlp" if self.paper else "auto", unlabelled=None, **options)
+
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter
         if self.vectors:
