@@ -18,8 +18,9 @@ def tokenize(text):
 
     tokens = []
     for kind, run in groupby(unicodedata.normalize("NFC", text).lower(), role):
+        characters = list(run)
         if kind is not None:
-            tokens += ["".join(run)] if kind == "word" else run
+            tokens += ["".join(characters)] if kind == "word" else characters
     return tokens
 
 

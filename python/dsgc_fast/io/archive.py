@@ -7,6 +7,7 @@ arrays, CSR arrays, or tuples of strings. ``docs/formats.md`` describes the layo
 import json
 import math
 import os
+import tokenize
 import zipfile
 from typing import Any
 
@@ -76,6 +77,8 @@ MALFORMED = (
     EOFError,
     OSError,
     RuntimeError,
+    SyntaxError,
+    tokenize.TokenError,
 )
 
 

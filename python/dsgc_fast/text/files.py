@@ -48,7 +48,9 @@ class FileOptions:
     def column(self, file: Path) -> Iterator[str]:
         """The texts of a table."""
         expected = [] if self.text_column is None else [self.text_column]
-        table = require_header(open_table(file, ReadOptions(self.encoding, expected=expected)))
+        table = require_header(
+            open_table(file, ReadOptions(encoding=self.encoding, expected=expected))
+        )
         position = find_column(table, TEXT, self.text_column)
         if position is None:
             raise ValueError(
