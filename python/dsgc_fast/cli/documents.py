@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..graphs.groups import link_by
-from ..graphs.nodes import node_graph
 from ..io.columns import LABEL, find_column, has_column, listing, require_column
-from ..io.edges import Edges, read_edges
-from ..io.labels import LabelColumn, open_labels, read_labels, warn_of_slips
+from ..io.labels import LabelColumn, is_earlier_output, open_labels, read_labels, warn_of_slips
 from ..io.matrices import is_matrix_file, read_matrix
-from ..io.nodes import Nodes, find_ids, find_texts, open_nodes, read_nodes
+from ..io.nodes import Nodes, find_texts, open_nodes, read_nodes
 from ..io.readers.base import ReadOptions, Table
+from .links import read_links
 from .messages import count, note, progress, warn
 from .source import ALL_COLUMNS, Source
 
@@ -41,14 +39,7 @@ def read_documents(source: Source, *, labels: bool = False, min_classes: int = 0
     nodes, X = read_rows(source, labels=labels, need_labels=min_classes > 0)
     if labels:
         _check_labels(nodes, min_classes)
-    adjacency = group_links(nodes)
-    if source.edges:
-        graph = read_graph(source, nodes.row_of, len(nodes))
-        adjacency = graph if adjacency is None else adjacency.maximum(graph)
-    if adjacency is not None:
-        n_linked = np.count_nonzero(np.diff(adjacency.indptr))
-        note(f"Links: {adjacency.nnz // 2:,}, among {count(n_linked, 'document')}.")
-    return Documents(nodes, X, adjacency)
+    return Documents(nodes, X, read_links(source, nodes))
 
 
 def read_rows(
@@ -56,7 +47,7 @@ def read_rows(
 ) -> tuple[Nodes, Any]:
     """The table of documents, and its texts or its matrix."""
     named = [name for name in (source.id_column, source.label_column) if name]
-    options = ReadOptions(encoding=source.encoding)
+    options = ReadOptions(encoding=source.labels_encoding)
     files = [open_labels(path, options, named) for path in source.labels]
     if is_matrix_file(source.nodes):
         if source.link_by or source.keep_columns or source.features or source.text_column:
@@ -69,14 +60,15 @@ def read_rows(
         nodes = Nodes(name=source.nodes, row_of=row_of, labels=[None] * len(row_of))
     else:
         table = table or open_source(source)
-        keep = [name.strip() for name in (source.keep_columns or "").split(",") if name.strip()]
+        keyed = [file for file in files if len(file.columns) > 1]
         nodes = read_nodes(
             table,
             text_at=[] if source.features else find_texts(table, source.text_column),
-            id_at=find_ids(table, source.id_column, referenced=bool(source.edges)),
+            id_column=source.id_column,
+            referenced=bool(source.edges) or not all(map(is_earlier_output, keyed)),
             labels=_label_column(table, source, files, need_labels) if labels else None,
             link_by=source.link_by,
-            keep=None if source.keep_columns == ALL_COLUMNS else keep,
+            keep=_columns_to_keep(table, source.keep_columns),
             progress=progress(),
         )
         X = read_matrix(source.features) if source.features else nodes.texts
@@ -103,33 +95,11 @@ def open_source(source: Source) -> Table:
     return open_nodes(source.nodes, options, [name for name in named if name])
 
 
-def read_graph(source: Source, row_of: dict[str, int], n_nodes: int) -> sparse.csr_array:
-    """The undirected graph of ``--edges``."""
-    assert source.edges is not None
-    if is_matrix_file(source.edges):
-        matrix: Any = read_matrix(source.edges)
-        if matrix.shape == (n_nodes, n_nodes):
-            matrix = sparse.csr_array(matrix)
-        try:
-            return node_graph(matrix, n_nodes)
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"{source.edges}: {error}") from error
-    edges: Edges = read_edges(
-        source.edges,
-        row_of,
-        ReadOptions(encoding=source.encoding),
-        source=source.source_column,
-        target=source.target_column,
-        weight=source.weight_column,
-        drop_unknown=source.drop_unknown_edges,
-        progress=progress(),
-    )
-    return node_graph(edges.ends if edges.weights is None else tuple(edges), n_nodes)
-
-
-def group_links(nodes: Nodes) -> sparse.csr_array | None:
-    """The graph of ``--link-by``."""
-    return link_by(*nodes.groups.values()) if nodes.groups else None
+def _columns_to_keep(table: Table, lists: tuple[str, ...]) -> list[str] | None:
+    if ALL_COLUMNS in lists:
+        return None
+    names = [[text] if has_column(table, text) else text.split(",") for text in lists]
+    return [name.strip() for some in names for name in some if name.strip()]
 
 
 def _label_column(

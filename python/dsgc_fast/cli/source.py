@@ -15,11 +15,12 @@ class Source:
     text_column: tuple[str, ...] = ()
     id_column: str | None = None
     features: str | None = None
-    keep_columns: str | None = None
+    keep_columns: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     label_column: str | None = None
+    labels_encoding: str = "utf-8"
     unlabelled: tuple[str, ...] = ()
-    edges: str | None = None
+    edges: tuple[str, ...] = ()
     link_by: tuple[str, ...] = ()
     source_column: str | None = None
     target_column: str | None = None
@@ -33,7 +34,7 @@ class Source:
     @property
     def paths(self) -> list[str | None]:
         """The files that an output must not replace."""
-        return [self.nodes, self.features, self.edges, *self.labels]
+        return [self.nodes, self.features, *self.edges, *self.labels]
 
 
 def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
@@ -67,6 +68,7 @@ _DOCUMENTS = (
 _KEEP = _document(
     "--keep-columns",
     metavar="[A,B]",
+    multiple=True,
     is_flag=False,
     flag_value=ALL_COLUMNS,
     help="Copy the table's other columns to the output: all of them, or those listed.",
@@ -79,6 +81,13 @@ _LABELS = (
         multiple=True,
         help="A table of ids and labels, which add to those in NODES. Repeatable; the last wins.",
     ),
+    # Apart from --encoding, because these are often earlier outputs, and those are UTF-8.
+    _label(
+        "--labels-encoding",
+        metavar="NAME",
+        default="utf-8",
+        help="The encoding of the --labels files, if not UTF-8.",
+    ),
     _label(
         "--unlabelled",
         metavar="VALUE",
@@ -90,7 +99,8 @@ _LINKS = (
     _link(
         "--edges",
         metavar="FILE",
-        help="Pairs of linked ids, with weights or without, or an adjacency matrix.",
+        multiple=True,
+        help="Pairs of linked ids, with weights or without, or an adjacency matrix. Repeatable.",
     ),
     _link(
         "--link-by",
@@ -108,7 +118,7 @@ _FILES = (
         "--encoding",
         metavar="NAME",
         default="utf-8",
-        help="The encoding of text files, if not UTF-8: cp1252, utf-16...",
+        help="The encoding of NODES and the edges, if not UTF-8: cp1252, utf-16...",
     ),
     _file(
         "--separator",

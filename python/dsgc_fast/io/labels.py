@@ -12,7 +12,7 @@ from .readers.base import ReadOptions, Table, name_key
 from .streams import FilePath
 from .tables import open_table, read_batches, require_header
 
-GIVEN, PREDICTED = "given", "predicted"
+GIVEN, PREDICTED, SUGGESTED = "given", "predicted", "suggested"
 PREDICTION_COLUMN = "predicted_label"
 """Holds each prediction a second time, so that a correction to ``label`` can be told from it."""
 REVIEW_COLUMNS = ("confidence", "source", name_key(PREDICTION_COLUMN))
@@ -65,14 +65,24 @@ def open_labels(path: FilePath, options: ReadOptions, named: Collection[str] = (
     return require_header(open_table(path, replace(options, expected=expected)))
 
 
+def is_earlier_output(table: Table) -> bool:
+    """Whether a table has the columns that ``classify`` and ``suggest`` write."""
+    return {ID.name, LABEL.name, "source"} <= set(map(name_key, table.columns))
+
+
 def read_labels(
     table: Table, labels: LabelColumn, row_of: Mapping[str, int], *, id_column: str | None = None
 ) -> dict[int, str]:
-    """The labels of a second file, by row. A file of one column labels every row, in order."""
+    """The labels of a second file, by row. A file of one column labels every row, in order.
+
+    ``id_column`` is the documents' own, or ``None`` if their ids are row numbers.
+    """
     if len(table.columns) == 1:
         id_at = None
     elif id_column and has_column(table, id_column) and not has_column(table, ID.name):
         id_at = find_column(table, ID, id_column)
+    elif id_column and len(table.columns) == 2:
+        id_at = 1 - labels.positions[0]
     else:
         id_at = require_column(table, ID)
     positions = labels.positions + ([] if id_at is None else [id_at])

@@ -1,17 +1,20 @@
 """Reading a matrix from ``.npy``, ``.npz`` or Matrix Market, without trusting its header."""
 
+import codecs
 import io
 import math
 import os
+import re
 import zipfile
 import zlib
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 import scipy.io
 from scipy import sparse
 
-from ..validation.matrices import as_csr, as_dense, check_finite
+from ..validation.matrices import as_csr, as_dense, check_finite, float_dtype
 from .archive import MALFORMED
 from .streams import FilePath, codec_of, format_suffix, open_binary
 
@@ -35,7 +38,8 @@ def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
         try:
             matrix = _READERS[suffix](stream, size)
             _check_shape(matrix.shape)
-        except (*MALFORMED, zipfile.BadZipFile, zlib.error, SyntaxError) as error:
+            float_dtype(matrix.dtype, "it")
+        except (*MALFORMED, zipfile.BadZipFile, zlib.error, SyntaxError, TokenError) as error:
             raise ValueError(
                 f"{name} cannot be read as a {suffix} matrix ({error}); save it again with "
                 "numpy.save, scipy.sparse.save_npz or scipy.io.mmwrite"
@@ -51,6 +55,8 @@ def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
 def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(f"its shape is {shape}, not rows by columns")
+    if not min(shape):
+        raise ValueError(f"its shape, {shape}, holds nothing")
     if max(shape) > MAX_DIMENSION:
         raise ValueError(f"its shape, {shape}, is over the limit of {MAX_DIMENSION:,} a side")
 
@@ -89,12 +95,26 @@ def _read_npz(stream: IO[bytes], size: int) -> Any:
 
 
 def _read_matrix_market(stream: IO[bytes], size: int) -> Any:
-    # SciPy's parser seeks in its stream when it is destroyed, so each gets one that stays open.
-    content = stream.read()
-    n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
+    """SciPy's parser, behind checks for what it would misread or crash on.
+
+    It reads ``1,5`` as 1, runs past a NUL or a last line with no end, and trusts a symmetric array.
+    """
+    content = stream.read().removeprefix(codecs.BOM_UTF8) + b"\n"
+    # The parser seeks in its stream when it is destroyed, so each call gets one that stays open.
+    n_rows, n_columns, n_entries, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(content))
     _check_shape((n_rows, n_columns))
     if n_entries > size:
         raise ValueError(f"it claims {n_entries:,} entries, but is too short for that")
+    sizes = re.search(rb"^[ \t]*+[^%\s].*", content, re.M)
+    body = content[sizes.end() :] if sizes else b""
+    allowed = b"0123456789+- \t\r\n" + (b"" if "integer" in field else b".eE")
+    if stray := body.translate(None, allowed):
+        line = content.count(b"\n", 0, len(content) - len(body) + body.index(stray[0])) + 1
+        raise ValueError(f"line {line} holds {chr(stray[0])!r}, in place of plain {field} numbers")
+    if symmetry != "general":
+        n_stored = n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+        if n_rows != n_columns or (layout == "array" and len(body.split()) != n_stored):
+            raise ValueError(f"it does not hold the half of a square that {symmetry!r} promises")
     return scipy.io.mmread(io.BytesIO(content))
 
 

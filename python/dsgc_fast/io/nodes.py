@@ -14,6 +14,8 @@ from .tables import open_table, read_batches, require_header
 ROW_NUMBERS = ""
 """As the id column, it asks for row numbers even where a column has a usual name."""
 
+_ID_LIKE = re.compile(r"(id|\b(key|no|nr|number|index|ref|row)|#|^|unnamed 0)$")
+
 
 @dataclass(kw_only=True)
 class Nodes:
@@ -48,23 +50,6 @@ def open_nodes(path: FilePath, options: ReadOptions, named: Collection[str] = ()
     return require_header(open_table(path, replace(options, expected=expected)))
 
 
-def find_ids(table: Table, name: str | None, *, referenced: bool) -> int | None:
-    """The id column, or ``None`` for row numbers. ``referenced``: other files name the ids."""
-    if name == ROW_NUMBERS:
-        return None
-    found = find_column(table, ID, name)
-    if found is None and referenced:
-        # Taking row numbers where the edges mean this column would link the wrong documents.
-        for column in table.columns:
-            if re.search(r"(id|\b(key|no|nr|number|index)|#)$", name_key(column)):
-                raise ValueError(
-                    f"{table.name}: the ids could be in {column!r}, or be row numbers from 0; "
-                    f"name a column with --id-column, or pass --id-column '' for row numbers; "
-                    f"{listing(table)}"
-                )
-    return found
-
-
 def find_texts(table: Table, names: Sequence[str]) -> list[int]:
     """The columns ``names``, or else the one with a usual name."""
     return [require_column(table, TEXT, name) for name in names or [None]]
@@ -73,14 +58,25 @@ def find_texts(table: Table, names: Sequence[str]) -> list[int]:
 def read_nodes(
     table: Table,
     *,
-    id_at: int | None,
+    id_column: str | None = None,
+    referenced: bool = False,
     text_at: Sequence[int],
     labels: LabelColumn | None = None,
     link_by: Sequence[str] = (),
     keep: Sequence[str] | None = (),
     progress: bool | None = None,
 ) -> Nodes:
-    """Stream ``table``. Several text columns are joined; ``keep=None`` keeps all other columns."""
+    """Stream ``table``. Several text columns are joined; ``keep=None`` keeps all other columns.
+
+    ``referenced`` says that other files name the ids, so that a wrong guess at them would matter.
+    """
+    id_at = None if id_column == ROW_NUMBERS else find_column(table, ID, id_column)
+    in_doubt = referenced and id_at is None and id_column is None
+    rivals: dict[int, set[str]] = {
+        at: set()
+        for at, column in enumerate(table.columns)
+        if in_doubt and _ID_LIKE.search(name_key(column))
+    }
     group_at = [named_column(table, name, "--link-by") for name in link_by]
     if keep is None:
         kept_at = _other_columns(table, id_at, labels)
@@ -88,7 +84,7 @@ def read_nodes(
         kept_at = [named_column(table, name, "--keep-columns") for name in keep]
     label_at = labels.positions if labels else []
     # One column is always read, to count the rows.
-    positions = sorted({*text_at, *label_at, *group_at, *kept_at} | {id_at or 0})
+    positions = sorted({*text_at, *label_at, *group_at, *kept_at, *rivals} | {id_at or 0})
     names = table.columns
     nodes = Nodes(
         name=table.name,
@@ -111,9 +107,16 @@ def read_nodes(
                 values.extend(map(shared.setdefault, cells[at], cells[at]))
             for at, values in kept.items():
                 values.extend(cells[at])
+            for at, seen in rivals.items():
+                seen.update(cells[at])
             bar("Reading documents", len(nodes), 0)
     if not nodes:
         raise ValueError(f"{table.name} has a header but no rows; it needs a row for each document")
+    if distinct := [names[at] for at, seen in rivals.items() if len(seen) == len(nodes)]:
+        raise ValueError(
+            f"{table.name}: the ids could be in {distinct[0]!r}, or be row numbers from 0; name a "
+            f"column with --id-column, or pass --id-column '' for row numbers; {listing(table)}"
+        )
     nodes.groups = {names[at]: values for at, values in groups.items()}
     for at, values in kept.items():
         name = names[at] if names[at] and names[at] not in nodes.kept else f"column {at + 1}"

@@ -121,7 +121,7 @@ def _rows(slices: Iterator[Columns]) -> Iterator[Sequence[Any]]:
 
 
 def _encode(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")  # JSON input can hold half a surrogate pair.
+    return text.encode(errors="backslashreplace")  # A str can hold half a surrogate pair.
 
 
 def _write_delimited(stream: BinaryIO, slices: Iterator[Columns], separator: str) -> None:

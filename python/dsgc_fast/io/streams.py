@@ -100,7 +100,8 @@ def iter_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
             raise ValueError(
                 f"{os.fspath(path)}, line {count + 1}: not {encoding} text; save the file as "
                 "UTF-8, or name its encoding with the encoding option (--encoding cp1252 for "
-                "most Windows files, --encoding utf-16 for Excel's Unicode text)"
+                "most Windows files, --encoding utf-16 for Excel's Unicode text; "
+                "--labels-encoding for a file of labels)"
             ) from error
 
 

@@ -13,7 +13,10 @@ from .streams import MAX_CELL_CHARS, FilePath, format_suffix, too_long
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
-_UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".xz", ".pdf", ".docx", ".pkl")
+_UNREAD_SUFFIXES = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".docx"),
+    *(".zip", ".xz", ".7z", ".tar", ".pkl", ".feather", ".npy", ".npz"),
+)
 
 
 def open_table(path: FilePath, options: ReadOptions) -> Table:
@@ -33,7 +36,7 @@ def open_table(path: FilePath, options: ReadOptions) -> Table:
         table = open_excel(path, options)
     elif suffix in _UNREAD_SUFFIXES:
         raise ValueError(
-            f"{os.fspath(path)}: {suffix} files are not read; "
+            f"{os.fspath(path)}: {suffix} files are not read as tables; "
             "save the table as .csv, .tsv, .xlsx, .jsonl or .parquet"
         )
     else:

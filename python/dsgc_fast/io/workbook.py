@@ -11,7 +11,8 @@ from openpyxl.cell import WriteOnlyCell
 from .readers.excel import MAX_SHEET_ROWS
 
 MAX_SHEET_CELL_CHARS = 32_767
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# What XML cannot hold is spelled _xHHHH_, and so is the first character of such a spelling.
+_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]]) -> None:
@@ -25,8 +26,9 @@ def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]]) -> None:
         nonlocal n_cut
         if not isinstance(value, str) or not value:
             return None if value == "" else value
+        value = _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
         n_cut += len(value) > MAX_SHEET_CELL_CHARS
-        text = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value[:MAX_SHEET_CELL_CHARS]))
+        text = WriteOnlyCell(sheet, value[:MAX_SHEET_CELL_CHARS])
         text.data_type = "s"
         return text
 

@@ -46,6 +46,8 @@ class Table:
     unit: str = "row"
     header_number: int | None = None
     """Where ``columns`` was read, in formats that cannot tell a header from a first row."""
+    separator: str | None = None
+    """Set only for delimited text."""
     open_ended: bool = False
     """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
 
@@ -94,6 +96,11 @@ def in_batches(rows: Iterable[Row], positions: Sequence[int]) -> Iterator[Batch]
             numbers, held, size = [], [], 0
     if held:
         yield batch()
+
+
+def encodable(text: str) -> str:
+    """Spell out lone surrogates, which JSON and file names can hold, and UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def as_text(value: Any) -> str:

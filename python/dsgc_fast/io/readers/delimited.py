@@ -12,7 +12,7 @@ from ..formulas import restore
 from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, iter_lines, too_long
 from .base import MAX_TITLE_ROWS, Batch, ReadOptions, Row, Table, find_header, in_batches
 
-_SAMPLE_CHARS = 4096
+_SAMPLE_CHARS = 1024
 
 
 def open_delimited(path: FilePath, options: ReadOptions) -> Table:
@@ -28,6 +28,13 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
 
     usual = " " if options.comments else "\t" if format_suffix(path) == ".tsv" else ","
     samples = [line[:_SAMPLE_CHARS] for line in head]
+    if samples and "\0" in samples[0]:
+        raise ValueError(
+            f"{name}, line {blank + 1}: not {options.encoding} text, as it holds NUL characters; "
+            "pass --encoding utf-16 for Excel's Unicode text, or end its name in its format"
+        )
+    if marks:
+        samples = [sample.partition(" # ")[0] for sample in samples]
     separators = [options.separator or _separator_of(line, usual) for line in samples]
     split = [next(csv.reader([s], delimiter=d)) for s, d in zip(samples, separators, strict=True)]
     title = find_header(split, options.expected) or 0
@@ -45,7 +52,14 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
             yield Batch(numbers, list(map(restore, columns)))
 
     columns = restore([cell.strip() for cell in header])
-    return Table(name=name, columns=columns, read=read, unit="line", header_number=number)
+    return Table(
+        name=name,
+        columns=columns,
+        read=read,
+        unit="line",
+        header_number=number,
+        separator=separator,
+    )
 
 
 def _separator_of(line: str, usual: str) -> str:
@@ -70,7 +84,9 @@ def _parse(
     """Yield the rows that are not empty. Strictness keeps a stray quote from swallowing rows."""
     if quotes:
         # The strict parser would also refuse spaces between a closing quote and the separator.
-        spaces = re.compile(rf'(?<!")((?:"")*") +(?={re.escape(separator)}|\r?$)')
+        # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
+        mark = re.escape(separator)
+        spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
         lines = (spaces.sub(r"\1", line) if '" ' in line else line for line in lines)
     quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(

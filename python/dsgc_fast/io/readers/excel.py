@@ -6,17 +6,29 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
 
 from ..streams import FilePath, open_binary
-from .base import MAX_TITLE_ROWS, Batch, ReadOptions, Row, Table, as_text, find_header, in_batches
+from .base import (
+    MAX_TITLE_ROWS,
+    Batch,
+    ReadOptions,
+    Row,
+    Table,
+    as_text,
+    encodable,
+    find_header,
+    in_batches,
+)
 
 MAX_WORKBOOK_BYTES = 2**31
 MAX_SHEET_ROWS = 2**20
+# Real workbooks unpack to 5 to 30 times their size.
+MAX_EXPANSION = 200
 
 
 def open_excel(path: FilePath, options: ReadOptions) -> Table:
@@ -26,9 +38,10 @@ def open_excel(path: FilePath, options: ReadOptions) -> Table:
         content = io.BytesIO(stream.read())
     with _reading(name):
         unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-    if unpacked > MAX_WORKBOOK_BYTES:
+    if unpacked > min(MAX_WORKBOOK_BYTES, max(2**24, MAX_EXPANSION * len(content.getvalue()))):
         raise ValueError(
-            f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV"
+            f"{name} unpacks to {unpacked:,} bytes, over the limit of {MAX_WORKBOOK_BYTES:,} or of "
+            f"{MAX_EXPANSION} times its size; save it as CSV"
         )
     with _reading(name):
         sheets = openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets
@@ -50,21 +63,19 @@ def open_excel(path: FilePath, options: ReadOptions) -> Table:
             f"{chosen[fitting[1]].title!r} looks like a table too; --sheet picks another",
             stacklevel=2,
         )
-    rows = islice(_rows(chosen[best], name), headers[best] or 0, None)
-    number, header = next(rows, (1, []))
+    number, header = heads[best][headers[best] or 0] if heads[best] else (1, [])
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        blanks = [""] * len(header)
-        return in_batches(((n, list(chain(row, blanks))) for n, row in rows), positions)
+        return in_batches(_rows(chosen[best], name, number + 1, len(header)), positions)
 
     columns = [cell.strip() for cell in header]
     return Table(name=name, columns=columns, read=read, header_number=number)
 
 
-def _rows(sheet: Any, name: str) -> Iterator[Row]:
-    """Yield the rows that are not empty."""
+def _rows(sheet: Any, name: str, start: int = 1, width: int | None = None) -> Iterator[Row]:
+    """Yield the rows from ``start`` that are not empty, filled or cut to any ``width``."""
     sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
-    rows = enumerate(sheet.iter_rows(values_only=True), 1)
+    rows = enumerate(sheet.iter_rows(min_row=start, max_col=width, values_only=True), start)
     while True:
         with _reading(name):
             some = list(islice(rows, 256))
@@ -73,7 +84,9 @@ def _rows(sheet: Any, name: str) -> Iterator[Row]:
         if not some:
             return
         for number, values in some:
-            cells = [unescape(as_text(value)) for value in values]
+            if values.count(None) == len(values):
+                continue
+            cells = [encodable(unescape(as_text(value))) for value in values]
             if "".join(cells).strip():
                 yield number, cells
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, iter_lines, too_long
-from .base import Batch, ReadOptions, Row, Table, in_batches
+from .base import Batch, ReadOptions, Row, Table, encodable, in_batches
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".eml", ".html", ".htm", ".xml", ".log")
 
@@ -28,7 +28,7 @@ def open_folder(path: FilePath, options: ReadOptions) -> Table:
 
     def rows() -> Iterator[Row]:
         for number, file in enumerate(files, 1):
-            parts = file.relative_to(root).parts
+            parts = list(map(encodable, file.relative_to(root).parts))
             folder = parts[0] if len(parts) > 1 else ""
             yield number, ["/".join(parts), _read_text(file, options.encoding), folder]
 

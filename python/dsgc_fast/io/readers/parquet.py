@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..streams import FilePath, codec_of, open_binary
+from ..streams import MAX_CELL_CHARS, FilePath, codec_of, open_binary, too_long
 from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text
 
 
@@ -21,7 +21,9 @@ def open_parquet(path: FilePath, options: ReadOptions) -> Table:
         names = [columns[at] for at in positions]
         with _opened(path) as file:
             about = file.metadata
-            size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+            groups = list(map(about.row_group, range(about.num_row_groups)))
+            _check_cell_sizes(groups, names, name)
+            size = sum(group.total_byte_size for group in groups)
             rows = max(1, min(BATCH_ROWS, BATCH_CHARS * about.num_rows // max(size, 1)))
             done = 0
             for batch in file.iter_batches(rows, columns=list(set(names)), use_threads=False):
@@ -30,6 +32,15 @@ def open_parquet(path: FilePath, options: ReadOptions) -> Table:
                 done += batch.num_rows
 
     return Table(name=name, columns=columns, read=read)
+
+
+def _check_cell_sizes(groups: list[pq.RowGroupMetaData], columns: list[str], name: str) -> None:
+    """Refuse, before unpacking it, a column whose average cell must be past the limit."""
+    for group in groups:
+        for chunk in map(group.column, range(group.num_columns)):
+            most = 4 * MAX_CELL_CHARS * max(group.num_rows, 1)  # A character takes up to 4 bytes.
+            if chunk.path_in_schema in columns and chunk.total_uncompressed_size > most:
+                raise too_long(f"{name}, column {chunk.path_in_schema!r}")
 
 
 @contextmanager
@@ -47,4 +58,6 @@ def _opened(path: FilePath) -> Iterator[pq.ParquetFile]:
 def _cells(column: pa.Array) -> list[str]:
     if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
         column = column.cast(pa.large_string())
+    if pa.types.is_float32(column.type):
+        column = column.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149011612
     return [as_text(value).strip() for value in column.to_pylist()]

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from ..streams import FilePath, format_suffix, iter_lines
-from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text, in_batches
+from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text, encodable, in_batches
 
 Record = tuple[int, dict[str, Any]]
 
@@ -40,7 +40,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
         def cells(record: dict[str, Any]) -> list[str]:
             if unseen:
                 unseen.difference_update(record)
-            return [as_text(record.get(key)) for key in keys]
+            return [encodable(as_text(record.get(key))) for key in keys]
 
         yield from in_batches(((n, cells(r)) for n, r in chain(first, rest)), range(len(keys)))
         if unseen:

@@ -1,0 +1,107 @@
+"""Fuzz the readers of tables, edges, labels and matrices: only a ValueError may come out.
+
+Needs atheris:  python -m fuzz.files -max_total_time=600 -timeout=10 -rss_limit_mb=2000
+"""
+
+import contextlib
+import io
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dsgc_fast.io.columns import LABEL, require_column
+from dsgc_fast.io.edges import read_edges
+from dsgc_fast.io.labels import LabelColumn, open_labels, read_labels, warn_of_slips
+from dsgc_fast.io.matrices import is_matrix_file, read_matrix
+from dsgc_fast.io.nodes import find_texts, open_nodes, read_nodes
+from dsgc_fast.io.output import write_table
+from dsgc_fast.io.readers.base import ReadOptions
+
+
+def _saved(save: Callable[..., Any], value: Any) -> bytes:
+    save(stream := io.BytesIO(), value)
+    return stream.getvalue()
+
+
+def _table(suffix: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"nodes{suffix}")
+        write_table(path, {"id": [1, 2], "text": ["a b", "c"], "label": ["x", None]})
+        return path.read_bytes()
+
+
+SAMPLES = {
+    "nodes.csv": b'Title\n\nid;text;label\n1;"a ""b""\nc" ;x\n2;\'=d;\n',
+    "nodes.jsonl": b'{"id": 1, "text": "a\\ud83d", "label": [1.0]}\n{"id": "2", "text": null}\n',
+    "nodes.json": b'[{"id": 1, "text": "a", "label": true}]',
+    "nodes.parquet": _table(".parquet"),
+    "nodes.xlsx": _table(".xlsx"),
+    "labels.csv": b"id,label,source,predicted_label\n1,x,given,\n2,y,predicted,z\n",
+    "edges.csv": b"source,target,weight\n1,2,0.5\n2,a,1\n",
+    "edges.txt": b"# note\n1 2 3 # more\n% end\na  1 1e3\n",
+    "a.npy": _saved(np.save, np.eye(2)),
+    "a.npz": _saved(sparse.save_npz, sparse.csr_array(np.eye(2))),
+    "a.mtx": b"%%MatrixMarket matrix coordinate real symmetric\n%\n2 2 2\n1 1 1.5\n2 1 3\n",
+}
+_ROW_OF = {"1": 0, "2": 1, "a": 2}
+
+
+def read_file(path: Path) -> None:
+    """Read a file in the role that its name gives."""
+    options = ReadOptions()
+    if is_matrix_file(path):
+        read_matrix(path)
+    elif path.stem == "edges":
+        read_edges(path, _ROW_OF, options)
+    elif path.stem == "labels":
+        table = open_labels(path, options)
+        column = LabelColumn(table, require_column(table, LABEL))
+        warn_of_slips(read_labels(table, column, _ROW_OF, id_column="id").values())
+    else:
+        table = open_nodes(path, options)
+        column = LabelColumn(table, require_column(table, LABEL))
+        read_nodes(table, text_at=find_texts(table, []), labels=column, keep=None, referenced=True)
+
+
+def main() -> None:
+    import atheris
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("dsgc_fast.io."):
+            _instrument(vars(module).values(), name, atheris.instrument_func)
+    warnings.simplefilter("ignore")
+    names = list(SAMPLES)
+    with tempfile.TemporaryDirectory() as folder:
+        (corpus := Path(folder, "corpus")).mkdir()
+        for at, name in enumerate(names):
+            (corpus / name).write_bytes(bytes([at]) + SAMPLES[name])
+
+        def run(data: bytes) -> None:
+            """The first byte chooses the file's name, and the rest is its content."""
+            path = Path(folder, names[sum(data[:1]) % len(names)])
+            path.write_bytes(data[1:])
+            with contextlib.suppress(ValueError):
+                read_file(path)
+
+        atheris.Setup([*sys.argv, str(corpus)], run)
+        atheris.Fuzz()
+
+
+def _instrument(members: Any, module: str, instrument: Callable[..., Any]) -> None:
+    for member in members:
+        if getattr(member, "__module__", None) != module:
+            continue
+        if isinstance(member, type):
+            _instrument(vars(member).values(), module, instrument)
+        elif hasattr(member, "__code__"):
+            instrument(member)
+
+
+if __name__ == "__main__":
+    main()

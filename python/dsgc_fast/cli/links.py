@@ -1,0 +1,71 @@
+"""From ``--edges`` and ``--link-by`` to graphs."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..graphs.groups import link_by
+from ..graphs.nodes import node_graph
+from ..io.edges import read_edges
+from ..io.matrices import is_matrix_file, read_matrix
+from ..io.nodes import Nodes
+from ..io.readers.base import ReadOptions
+from .messages import count, note, progress, warn
+from .source import Source
+
+
+def read_links(source: Source, nodes: Nodes) -> sparse.csr_array | None:
+    """The undirected graph among ``nodes``, or ``None`` if no option asks for one."""
+    graph = union([group_links(nodes), edge_links(source, nodes.row_of, len(nodes))])
+    if graph is not None:
+        n_linked = int(np.count_nonzero(np.diff(graph.indptr)))
+        weighted = "" if (graph.data == 1).all() else " with weights"
+        note(f"Links: {graph.nnz // 2:,}{weighted}, among {count(n_linked, 'document')}.")
+        if not graph.nnz and nodes.groups:
+            warn("no two rows share a value in the columns of --link-by")
+    return graph
+
+
+def group_links(nodes: Nodes) -> sparse.csr_array | None:
+    """The graph of ``--link-by``."""
+    return link_by(*nodes.groups.values()) if nodes.groups else None
+
+
+def edge_links(source: Source, row_of: Mapping[str, int], n_nodes: int) -> sparse.csr_array | None:
+    """The undirected graph of ``--edges``."""
+    return union(_read_graph(path, source, row_of, n_nodes) for path in source.edges)
+
+
+def union(graphs: Iterable[sparse.csr_array | None]) -> sparse.csr_array | None:
+    """Each link of any graph, with its largest weight."""
+    given = [graph for graph in graphs if graph is not None]
+    return reduce(lambda one, other: one.maximum(other), given) if given else None
+
+
+def _read_graph(
+    path: str, source: Source, row_of: Mapping[str, int], n_nodes: int
+) -> sparse.csr_array:
+    graph: Any
+    if is_matrix_file(path):
+        graph = read_matrix(path)
+        if graph.shape == (n_nodes, n_nodes):
+            graph = sparse.csr_array(graph)
+    else:
+        ends, weights = read_edges(
+            path,
+            row_of,
+            ReadOptions(encoding=source.encoding),
+            source=source.source_column,
+            target=source.target_column,
+            weight=source.weight_column,
+            drop_unknown=source.drop_unknown_edges,
+            progress=progress(),
+        )
+        graph = ends if weights is None else (ends, weights)
+    try:
+        return node_graph(graph, n_nodes)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path}: {error}") from error
