@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .sparse import spmm as spmm
 
 # Names load on first use, so that the kernels and `--help` import neither scikit-learn nor torch.
-_SUBMODULES = ("diagnostics", "distributed", "filters", "nn", "report")
+_SUBMODULES = ("convolution", "diagnostics", "distributed", "filters", "nn", "report")
 _HOMES = {
     "CooccurrenceCounts": "graphs.counts",
     "DSGCClassifier": "estimators.classifier",

@@ -32,15 +32,20 @@ def convolve(
     node_filter, attribute_filter : Filter, square matrix or None
         G, of size n, and F, of size m. ``None`` leaves that axis as it is.
     """
-    if n_threads is not None:
-        check_int("n_threads", n_threads)
     signal = as_step(X, "X")
     factors = [signal]
     if node_filter is not None:
         factors.insert(0, axis_step(node_filter, "node_filter", signal, axis=0))
     if attribute_filter is not None:
         factors.append(axis_step(attribute_filter, "attribute_filter", signal, axis=1))
-    Z = Convolution(Chain.of(*factors), n_threads=n_threads)
+    return lazy_result(Chain.of(*factors), X, n_threads)
+
+
+def lazy_result(step: Step, X: Any, n_threads: int | None) -> Convolution:
+    """``step`` as a Z, on the device of ``X`` if that is a Z too."""
+    if n_threads is not None:
+        check_int("n_threads", n_threads)
+    Z = Convolution(step, n_threads=n_threads)
     return Z.to(X.device) if isinstance(X, Operator) else Z
 
 

@@ -9,14 +9,19 @@ from ..sparse import row_sums, scale
 from ..validation.matrices import as_csr
 
 
-def read_adjacency(adjacency: Any, *, self_loops: bool) -> sparse.csr_array:
+def read_adjacency(
+    adjacency: Any, *, self_loops: bool, name: str = "adjacency"
+) -> sparse.csr_array:
     """``adjacency`` as a checked CSR matrix, with its diagonal set to 1 if ``self_loops``."""
     if not isinstance(self_loops, bool | np.bool_):
         raise TypeError(f"self_loops must be True or False; got {self_loops!r}")
-    matrix = as_csr(adjacency, "adjacency")
+    matrix = as_csr(adjacency, name)
     if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"adjacency must be a square matrix; got shape {matrix.shape}")
-    check_weights(matrix, "adjacency")
+        raise ValueError(
+            f"{name} must be a square matrix; got shape {matrix.shape}. "
+            "For an edge_index, build scipy.sparse.csr_array((weights, edge_index), shape=(n, n))"
+        )
+    check_weights(matrix, name)
     if not self_loops:
         return matrix
     return add_diagonal(without_diagonal(matrix), np.ones(matrix.shape[0]))
@@ -32,6 +37,31 @@ def check_weights(matrix: sparse.csr_array | sparse.coo_array, name: str) -> Non
         f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]:g}; weights must be "
         "finite and not negative, so replace or remove that edge"
     )
+
+
+def is_undirected(matrix: sparse.csr_array) -> bool:
+    """Whether each weight equals its mirror image, apart from rounding."""
+    mirror = as_csr(matrix.T, "adjacency")
+    excess = abs(matrix - mirror) - (matrix + mirror) * (8 * np.finfo(matrix.dtype).eps)
+    return bool(excess.data.max(initial=0) <= 0)
+
+
+def require_undirected(matrix: sparse.csr_array, name: str, purpose: str) -> None:
+    """Refuse a directed graph, for a ``purpose`` that has no meaning on one."""
+    if not is_undirected(matrix):
+        raise ValueError(
+            f"{name} is not symmetric, and {purpose} needs an undirected graph; pass A.maximum(A.T)"
+        )
+
+
+def weighted_degrees(matrix: sparse.csr_array) -> np.ndarray:
+    """The row sums, in float64."""
+    degrees = row_sums(matrix)
+    if degrees.max(initial=0) > np.finfo(matrix.dtype).max:
+        raise ValueError(
+            f"a row of the graph sums to more than {matrix.dtype} holds; scale it down"
+        )
+    return degrees
 
 
 def without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -53,7 +83,7 @@ def inverse_power(degrees: np.ndarray, exponent: float) -> np.ndarray:
 
 def normalize(matrix: sparse.csr_array, *, symmetric: bool) -> sparse.csr_array:
     """``D^-½ A D^-½`` or ``D⁻¹ A``, with a 1 on the diagonal of each row that has no weight."""
-    degrees = row_sums(matrix)
+    degrees = weighted_degrees(matrix)
     left = inverse_power(degrees, 0.5 if symmetric else 1.0)
     right = left if symmetric else None
     return add_diagonal(scale(matrix, left, right), degrees == 0)

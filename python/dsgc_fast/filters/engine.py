@@ -37,6 +37,10 @@ class Engine:
         """``signal`` as a dense array."""
         return signal.toarray(order="C") if sparse.issparse(signal) else signal
 
+    def column_dots(self, left: Any, right: Any) -> Any:
+        """The inner product of each column of ``left`` with the same column of ``right``."""
+        return np.einsum("ij,ij->j", left, right)
+
     def constant(self, array: np.ndarray, like: Any) -> Any:
         """``array`` in a form that combines with the dense signal ``like``."""
         return array.astype(like.dtype, copy=False) if array.dtype.kind == "f" else array

@@ -21,7 +21,7 @@ def as_step(matrix: Any, name: str, *, symmetric: bool = False) -> Step:
         raise TypeError(
             f"{name} must be a matrix or a filter from dsgc_fast.filters; got a "
             f"{type(matrix).__name__}. Filters combine with @, ** and .T; for sums and multiples, "
-            "use filters.polynomial"
+            "use filters.polynomial(F, coefficients)"
         )
     matrix = (as_csr if sparse.issparse(matrix) else as_dense)(matrix, name)
     if matrix.ndim != 2:

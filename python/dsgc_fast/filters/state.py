@@ -7,6 +7,7 @@ import numpy as np
 
 from ..io.archive import State
 from ..validation.options import check_int
+from .inverse import Inverse
 from .matrices import as_step
 from .steps import MAX_ORDER, Chain, Power, Product, Scaled, Series, Step
 
@@ -23,6 +24,8 @@ def step_state(step: Step) -> State:
             return {"step": "scaled", "of": step_state(operand), "scale": scale}
         case Power(operand, order):
             return {"step": "power", "of": step_state(operand), "order": order}
+        case Inverse(operand):
+            return {"step": "inverse", "of": step_state(operand)}
         case Series(operand, coefficients, chebyshev):
             kind = "chebyshev" if chebyshev else "polynomial"
             return {"step": kind, "of": step_state(operand), "coefficients": coefficients}
@@ -44,6 +47,8 @@ def step_from_state(state: State) -> Step:
     match state["step"]:
         case "scaled" if isinstance(operand, Product):
             return Scaled(operand, _vector(state["scale"], operand.shape[0]).astype(operand.dtype))
+        case "inverse" if isinstance(operand, Product) and operand.symmetric:
+            return Inverse.of(operand)
         case "power":
             return Power(operand, check_int("order", state["order"], minimum=0, maximum=MAX_ORDER))
         case "polynomial" | "chebyshev" as kind:

@@ -24,6 +24,9 @@ class TorchEngine(Engine):
         matrix = step.tensors[key]
         return (matrix.T if dense and step.transposed else matrix) @ signal
 
+    def column_dots(self, left: Any, right: Any) -> Any:
+        return (left * right).sum(0)
+
     def constant(self, array: np.ndarray, like: Any) -> Any:
         tensor = to_device(array, like.device)
         return tensor.to(like.dtype) if tensor.is_floating_point() else tensor
@@ -43,6 +46,16 @@ def as_tensor(matrix: Any, device: Any) -> torch.Tensor:
         return torch.sparse_csr_tensor(
             indptr.to(indices.dtype), indices, values, matrix.shape, check_invariants=False
         )
+
+
+def as_scipy(tensor: torch.Tensor) -> sparse.sparray:
+    """A CPU matrix of any layout as a SciPy one, on the same memory if it is CSR."""
+    tensor = tensor.detach() if tensor.dtype == torch.float64 else tensor.detach().float()
+    if tensor.layout == torch.sparse_csr:
+        parts = tensor.values(), tensor.col_indices(), tensor.crow_indices()
+        return sparse.csr_array(tuple(part.numpy() for part in parts), shape=tensor.shape)
+    entries = tensor.to_sparse_coo().coalesce()
+    return sparse.coo_array((entries.values().numpy(), entries.indices().numpy()), tensor.shape)
 
 
 def evaluate(step: Step, signal: Any, device: str | None, n_threads: int | None) -> torch.Tensor:

@@ -3,8 +3,10 @@
 from typing import Any
 
 from ..sparse import Prepared
+from ..validation.options import check_float
 from .adjacency import normalize, read_adjacency
 from .filter import Filter
+from .laplacians import laplacian_of, shifted
 from .steps import Product
 
 
@@ -16,3 +18,47 @@ def random_walk(adjacency: Any, *, order: int = 2, self_loops: bool = True) -> F
     """
     matrix = read_adjacency(adjacency, self_loops=self_loops)
     return Filter(Product(Prepared(normalize(matrix, symmetric=False)))) ** order
+
+
+def symmetric(adjacency: Any, *, order: int = 1, self_loops: bool = True) -> Filter:
+    """``(D^-½ A D^-½)^order``: GCN's filter, and with ``self_loops=False`` the paper's Eq. 15.
+
+    A and D are those of :func:`random_walk`.
+    """
+    matrix = read_adjacency(adjacency, self_loops=self_loops)
+    return Filter(normalize(matrix, symmetric=True)) ** order
+
+
+def lazy_walk(adjacency: Any, *, order: int = 1, self_loops: bool = True) -> Filter:
+    """``((I + D^-½ A D^-½) / 2)^order``: with ``self_loops=False``, the paper's Eq. 16.
+
+    Half of each row stays in place, so no frequency changes sign. A and D are those of
+    :func:`random_walk`.
+    """
+    return laplacian_smoothing(
+        adjacency, gamma=0.5, order=order, laplacian="symmetric", self_loops=self_loops
+    )
+
+
+def laplacian_smoothing(
+    adjacency: Any,
+    *,
+    gamma: float = 0.5,
+    order: int = 1,
+    laplacian: str = "random_walk",
+    self_loops: bool = True,
+) -> Filter:
+    """``(I − γL)^order``: each step moves a row the share γ of the way to its neighbours' mean.
+
+    Parameters
+    ----------
+    gamma : float
+        From 0 to 1. At 1 this is :func:`random_walk`, or :func:`symmetric` for that Laplacian.
+    order : int
+        The number of steps.
+    adjacency, laplacian, self_loops
+        The graph and its L, as in :func:`laplacian`.
+    """
+    gamma = check_float("gamma", gamma, minimum=0, maximum=1)
+    L = laplacian_of(read_adjacency(adjacency, self_loops=self_loops), laplacian)
+    return Filter(shifted(L, -gamma, 1.0)) ** order
