@@ -1,0 +1,51 @@
+"""``AttributeFilter``: the PyG transform that replaces X with XF. Importing this loads PyG."""
+
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ..convolution import convolve
+from ..filters.tensors import as_scipy
+from ..validation.extras import require
+from .linear import read_filter
+
+if TYPE_CHECKING:
+    from torch_geometric.transforms import BaseTransform
+else:
+    BaseTransform = require("torch_geometric.transforms", extra="gnn").BaseTransform
+
+# Below this share of non-zeros, a dense X is multiplied as a sparse one.
+SPARSE_SHARE = 0.1
+
+
+class AttributeFilter(BaseTransform):
+    """A PyG transform that replaces ``data.x`` with the dense ``X F``, for any model.
+
+    The result takes nodes × attributes numbers. :func:`with_attribute_filter` gives the same model
+    without forming it.
+    """
+
+    def __init__(self, attribute_filter: Any, *, n_threads: int | None = None) -> None:
+        self.attribute_filter = read_filter(attribute_filter)
+        self.n_threads = n_threads
+
+    def forward(self, data: Any) -> Any:
+        x, size = getattr(data, "x", None), self.attribute_filter.shape[0]
+        if not isinstance(x, torch.Tensor) or x.ndim != 2 or x.shape[1] != size:
+            raise ValueError(
+                f"data.x must be a tensor with the filter's {size} columns; "
+                f"got {tuple(x.shape) if isinstance(x, torch.Tensor) else type(x).__name__}"
+            )
+        dense = x.layout == torch.strided and x.count_nonzero() > SPARSE_SHARE * x.numel()
+        if dense or x.requires_grad or x.device.type != "cpu":
+            data.x = self.attribute_filter.T.apply(x.t(), n_threads=self.n_threads).t().contiguous()
+        else:
+            Z = convolve(
+                as_scipy(x), attribute_filter=self.attribute_filter, n_threads=self.n_threads
+            )
+            kind = x.dtype if x.is_floating_point() else torch.get_default_dtype()
+            data.x = torch.from_numpy(Z.toarray()).to(kind)
+        return data
+
+    def __repr__(self) -> str:
+        return f"AttributeFilter({self.attribute_filter.shape[0]})"
