@@ -7,7 +7,7 @@ from ..io.archive import State, write_archive
 from ..validation.options import check_int
 from .matrices import as_step
 from .operator import Operator
-from .state import step_from_state, step_state
+from .state import check_length, step_from_state, step_state
 from .steps import MAX_ORDER, Chain, Power
 
 
@@ -40,8 +40,8 @@ class Filter(Operator):
         write_archive(path, "filter", self._state())
 
     def _state(self) -> State:
-        return step_state(self._step)
+        return step_state(check_length(self._step))
 
     @classmethod
     def _from_state(cls, state: State) -> "Filter":
-        return cls(step_from_state(state))
+        return cls(check_length(step_from_state(state)))

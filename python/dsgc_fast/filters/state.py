@@ -11,6 +11,8 @@ from .inverse import Inverse
 from .matrices import as_step
 from .steps import MAX_ORDER, Chain, Power, Product, Scaled, Series, Step
 
+MAX_LENGTH = 10 * MAX_ORDER
+
 
 def step_state(step: Step) -> State:
     """The state of ``step``."""
@@ -55,6 +57,24 @@ def step_from_state(state: State) -> Step:
             coefficients = _vector(state["coefficients"], max(1, len(state["coefficients"])))
             return Series(operand, coefficients, kind == "chebyshev")
     raise ValueError(f"a filter has the unknown step {state['step']!r}")
+
+
+def check_length(step: Step) -> Step:
+    """Refuse nested powers that would make a small file take hours to apply."""
+    if _length(step) > MAX_LENGTH:
+        raise ValueError(f"a saved filter may take at most {MAX_LENGTH:,} steps; lower its order")
+    return step
+
+
+def _length(step: Step) -> int:
+    match step:
+        case Chain(factors):
+            return sum(map(_length, factors))
+        case Power(operand, order):
+            return max(1, order * _length(operand))
+        case Series(operand, coefficients):
+            return len(coefficients) * _length(operand)
+    return 1
 
 
 def _square(step: Step) -> Step:
