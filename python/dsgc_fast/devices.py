@@ -96,7 +96,7 @@ def to_device(array: Any, device: Any) -> Any:
     if is_tensor(array):
         return array.to(device)
     # torch takes neither read-only memory nor negative strides.
-    order = "F" if array.flags.f_contiguous else "C"
+    order: Any = "F" if array.flags.f_contiguous else "C"
     return torch.from_numpy(np.require(array, requirements=[order, "W"])).to(device)
 
 
