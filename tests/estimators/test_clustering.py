@@ -51,12 +51,15 @@ def test_repeats_exactly_and_on_tensors(planted, options):
     assert adjusted_rand_score(first, on_tensors) > 0.99
 
 
-def test_ten_equal_cliques_make_three_clusters_of_whole_cliques():
+@pytest.mark.parametrize("normalize", ["auto", False, True])
+def test_ten_equal_cliques_make_three_clusters_of_whole_cliques(normalize):
     A = cliques(10, 8)
-    model = dsgc.DSGCClustering(3, node_filter=2).fit(sparse.eye_array(80), adjacency=A)
+    model = dsgc.DSGCClustering(3, node_filter=2, normalize=normalize).fit(
+        sparse.eye_array(80), adjacency=A
+    )
     assert set(model.labels_) == {0, 1, 2}
     assert (model.labels_.reshape(10, 8) == model.labels_[::8, None]).all()
-    assert np.isfinite(model.cluster_centers_).all()
+    assert np.isfinite(model.margins_).all()
 
 
 @pytest.mark.parametrize("normalize", ["auto", False, True])

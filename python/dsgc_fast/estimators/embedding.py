@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from ..heads.topics import Head
 from ..io.archive import State
 from ..text.features import TextFeatures
 from ..validation.options import check_int
-from .base import PAPER_ORDER, build_node_filter, is_auto
-from .projection import ProjectionEstimator, check_flag, saved_array
+from .projection import ProjectionEstimator, check_flag, saved_array, walk_filter
 
 
 class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ProjectionEstimator):
@@ -25,6 +25,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         The length of the vectors. Past the rank of Z they hold zeros.
     node_filter
         G: ``"auto"``, ``None``, an order of the random walk, or a function from graph to filter.
+        "auto" averages over walks of 1 to 4 steps, if the links add to what the words say.
     attribute_filter
         F: ``"auto"``, ``None``, ``"ppmi"``, a ``WordGraph`` or, with a matrix X, a filter.
     features
@@ -39,6 +40,8 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     Attributes
     ----------
     singular_values_ : ndarray of shape (n_components,)
+    summary_ : str
+        What was chosen, in plain words.
     features_ : TextFeatures or None
     """
 
@@ -77,19 +80,21 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         """Fit, and return a float32 row for each document."""
         k = check_int("n_components", self.n_components, maximum=2**16)
         unit = check_flag("normalize", self.normalize)
-        rng = self._generator()
         collection = self._read_collection(X, adjacency)
-        node_filter = PAPER_ORDER if is_auto(self.node_filter) else self.node_filter
-        G = build_node_filter(node_filter, collection.graph)
-        _, values, right = self._svd(self._convolve(collection.X, G, collection.F), k, rng)
+        with self._solver(collection, k) as solver:
+            walk, summary = self._choose_walk(collection, solver)
+            G = walk_filter(walk, collection.graph)
+            values, right = solver.svd(solver.convolve(collection.X, G, collection.F), k)[1:]
+            head = Head.through_origin(solver.apply(collection.F, right), unit=unit)
+            self._projection, points = self._project(collection, solver, walk, G, head)
+        self.singular_values_, self.summary_ = values.astype(np.float32), summary
         if (rank := np.count_nonzero(values)) < k:
             warnings.warn(
                 f"the documents span only {rank} dimensions, so the last {k - rank} of the "
                 f"n_components={k} columns are zero",
                 stacklevel=3,
             )
-        self.singular_values_ = values.astype(np.float32)
-        return self._project(collection, right, node_filter, unit=unit)
+        return points
 
     def transform(self, X: Any, *, adjacency: Any = None, links: Any = None) -> np.ndarray:
         """The vectors of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""

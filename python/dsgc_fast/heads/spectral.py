@@ -1,8 +1,11 @@
 """The spectral head: k-means on the leading left singular vectors of Z."""
 
+import math
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
+from scipy.cluster.hierarchy import ward
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
@@ -15,11 +18,16 @@ RESTARTS = 10
 SAMPLE_PER_CLUSTER = 250
 _BATCH = 65_536
 
+MOST_CLUSTERS = 60
+# A split must explain this share of the variance, or this many times what the next one does.
+MIN_SHARE = 0.0125
+CLEAR_DROP = 3.0
 
-def unit_rows(points: np.ndarray) -> np.ndarray:
+
+def unit_rows(points: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """``points`` with each row scaled to length 1. A zero row stays zero."""
     lengths = np.sqrt(np.einsum("ij,ij->i", points, points, dtype=np.float64))
-    return points / np.where(lengths > 0, lengths, 1).astype(points.dtype)[:, None]
+    return np.divide(points, np.where(lengths > 0, lengths, 1).astype(points.dtype)[:, None], out)
 
 
 def k_means(
@@ -42,14 +50,48 @@ def k_means(
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """For each row, the number of the closest centre."""
+    return np.concatenate(
+        [np.zeros(0, np.int64), *(d.argmin(1) for d in _squares(points, centres))]
+    )
+
+
+def margins(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """For each row, 1 less the ratio of its distances to the nearest centre and to the next."""
+    if len(centres) == 1:
+        return np.ones(len(points), np.float32)
+    closest = [np.partition(batch, 1, axis=1)[:, :2].copy() for batch in _squares(points, centres)]
+    first, second = np.concatenate(closest).clip(0).T
+    return 1 - np.sqrt(np.divide(first, second, out=np.ones_like(first), where=second > 0))
+
+
+def _squares(points: np.ndarray, centres: np.ndarray) -> Iterator[np.ndarray]:
+    """The squared distances from each batch of rows to the centres."""
     origin = centres.mean(axis=0)
     centres = centres - origin
-    offsets = (centres**2).sum(axis=1) / 2
-    labels = np.empty(len(points), np.int64)
     for start in range(0, len(points), _BATCH):
-        rows = slice(start, start + _BATCH)
-        labels[rows] = ((points[rows] - origin) @ centres.T - offsets).argmax(axis=1)
-    return labels
+        rows = points[start : start + _BATCH] - origin
+        squares = rows @ (-2 * centres.T)
+        squares += np.einsum("ij,ij->i", centres, centres)
+        squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+        yield squares
+
+
+def count_clusters(points: np.ndarray) -> tuple[int, bool]:
+    """A number of clusters for a few thousand rows, and whether the rows single it out.
+
+    Ward's tree gives the variance that each further split explains. A sharp fall in it marks
+    separate groups. Topics usually nest and show none; then each worthwhile split is made.
+    """
+    gains = ward(points)[::-1, 2] ** 2 if len(points) > 1 else np.zeros(0)
+    if not gains.any():
+        return 1, True
+    # In a tiny collection the last splits are between single documents, and fall by chance.
+    most = min(MOST_CLUSTERS, max(2, math.isqrt(2 * len(points))))
+    shares = np.append(gains, 0)[:most] / gains.sum()
+    falls = (shares[:-1] > CLEAR_DROP * shares[1:]) & (shares[:-1] > MIN_SHARE / CLEAR_DROP)
+    if falls.any():
+        return int(np.flatnonzero(falls)[-1]) + 2, True
+    return max(2, 1 + int(np.count_nonzero(shares[:-1] > MIN_SHARE))), False
 
 
 def clustering_scores(true: np.ndarray, found: np.ndarray) -> tuple[float, float]:
