@@ -7,10 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from ._native import sparse as native
-from .validation.matrices import CsrParts, as_csr, as_dense, csr_parts, float_dtype
+from .validation.matrices import as_csr, as_dense, csr_parts, float_dtype
 
 _CACHE_LINE = 64
 _ALIGN_FROM = 1 << 16
+_COLUMNS_TO_TILE = 128
+"""Tiling a matrix costs about what it saves on this many columns of products."""
 
 
 def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
@@ -41,13 +43,14 @@ def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
             f"A must be a SciPy sparse array or matrix; got {type(A).__name__}, "
             "so wrap it in scipy.sparse.csr_array"
         )
-    B = as_dense(B, "B")
-    dtype = np.promote_types(float_dtype(A.dtype, "A"), B.dtype)
-    return _multiply(csr_parts(A, "A", dtype, n_threads=n_threads), B, n_threads)
+    return _multiply(A, None, as_dense(B, "B"), n_threads)
 
 
 class Prepared:
     """A sparse matrix that is converted and checked once, to be applied many times.
+
+    Once it has been used enough, a matrix that is dense enough also keeps a tiled copy, of 5 bytes
+    an entry in float32, which gives the same bytes sooner.
 
     It shares memory with ``A`` where it can, so ``A`` must not change afterwards.
     ``symmetric=True`` is the caller's promise that ``A`` equals its transpose, which makes ``.T``
@@ -60,6 +63,8 @@ class Prepared:
             raise ValueError(f"a symmetric matrix must be square; got shape {self.shape}")
         self.symmetric = symmetric
         self._transpose: Prepared | None = None
+        self._layout: native.Layout | None = None
+        self._columns_done = 0
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -84,7 +89,13 @@ class Prepared:
 
     def matmul(self, B: Any, *, n_threads: int | None = None) -> np.ndarray:
         """``A @ B``, as `spmm` gives it."""
-        return spmm(self.matrix, B, n_threads=n_threads)
+        B = as_dense(B, "B")
+        before = self._columns_done
+        if B.itemsize <= self.dtype.itemsize and B.ndim == 2:
+            self._columns_done += B.shape[1]
+        if before < _COLUMNS_TO_TILE <= self._columns_done:
+            self._layout = native.tile(csr_parts(self.matrix, "A"), n_threads)
+        return _multiply(self.matrix, self._layout, B, n_threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Prepared, (self.matrix,), {"symmetric": self.symmetric}
@@ -113,14 +124,18 @@ def scale(A: Any, left: Any, right: Any, *, n_threads: int | None = None) -> csr
     return matrix
 
 
-def _multiply(A: CsrParts, B: np.ndarray, n_threads: int | None) -> np.ndarray:
+def _multiply(
+    A: Any, layout: native.Layout | None, B: np.ndarray, n_threads: int | None
+) -> np.ndarray:
+    dtype = np.promote_types(float_dtype(A.dtype, "A"), B.dtype)
+    parts = csr_parts(A, "A", dtype, n_threads=n_threads)
     if len(B) != A.shape[1]:
         raise ValueError(
             f"B must have a row for each column of A; A is {A.shape} and B is {B.shape}"
         )
-    out = _aligned_empty((A.shape[0], *B.shape[1:]), A.data.dtype)
+    out = _aligned_empty((A.shape[0], *B.shape[1:]), dtype)
     width = B.shape[1] if B.ndim == 2 else 1
-    native.spmm(A, B.astype(out.dtype, copy=False), width, out, n_threads)
+    native.spmm(parts, layout, B.astype(dtype, copy=False), width, out, n_threads)
     return out
 
 

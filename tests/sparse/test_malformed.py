@@ -65,7 +65,7 @@ def test_other_formats_are_checked_too(build):
 
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize(
-    ("length", "n_cols", "width"), [(500, 30_000, 64), (3, 900, 517), (20, 600_000, 9), (9, 50, 1)]
+    ("length", "n_cols", "width"), [(500, 5000, 64), (3, 900, 517), (20, 600_000, 9), (9, 50, 1)]
 )
 def test_one_bad_column_is_found_by_every_strategy(length, n_cols, width):
     rng = np.random.default_rng(0)

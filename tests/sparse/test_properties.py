@@ -14,9 +14,10 @@ TYPES = [(dtype, index) for dtype in (np.float32, np.float64) for index in (np.i
 STRATEGIES = {
     "in place": ([40] * 4000, 300, 20),
     "packed panels": ([60] * 400, 600, 203),
-    "blocks of columns": ([900, 3, 0, 400] * 150, 30_000, 64),
+    "blocks of columns": ([900, 3, 0, 400] * 150, 5000, 64),
     "reordered rows": ([4, 0, 9] * 600, 900, 517),
     "prefetched rows": ([30] * 3000, 600_000, 9),
+    "streamed output": ([2, 0, 5] * 350, 50, 8192),
     "one huge row": ([1] * 50 + [150_000] + [2] * 50, 5000, 16),
     "a vector": ([500] * 400, 2000, 1),
 }
@@ -74,14 +75,25 @@ def test_a_nan_reaches_only_the_cells_that_read_it(width):
     np.testing.assert_array_equal(spmm(A, B), A @ B)
 
 
-@pytest.mark.parametrize(("dtype", "index"), TYPES)
-def test_a_prepared_matrix_and_its_transpose_match_the_oracle(dtype, index):
+@pytest.mark.parametrize(("dtype", "index"), [TYPES[0], TYPES[3]])
+def test_tiles_give_the_same_bytes_as_csr(dtype, index):
     rng = np.random.default_rng(3)
-    A = random_csr(rng, [700, 0, 20] * 300, 5000, dtype=dtype, index=index)
+    A = random_csr(rng, [3000, 0, 20, 5] * 270, 1100, dtype=dtype, index=index)
     A.sum_duplicates()
     prepared = Prepared(A)
     for operator, matrix in (prepared, A), (prepared.T, A.T.tocsr()):
-        B = rng.random((matrix.shape[1], 40), dtype)
-        result = operator.matmul(B, n_threads=1)
-        assert_close(result, matrix, B)
-        assert operator.matmul(B, n_threads=2).tobytes() == result.tobytes()
+        B = rng.standard_normal((matrix.shape[1], 150), dtype)
+        assert_close(operator.matmul(B[:, :20]), matrix, B[:, :20])
+        assert operator._layout is None
+        for width, n_threads in (150, 2), (150, 1), (1, 2), (5, 1), (9, 2), (20, 3), (64, 2):
+            result = operator.matmul(B[:, :width], n_threads=n_threads)
+            assert result.tobytes() == spmm(matrix, B[:, :width]).tobytes()
+        assert operator._layout is not None
+        wider = B.astype(np.float64)
+        assert operator.matmul(wider).tobytes() == spmm(matrix, wider).tobytes()
+
+
+def test_a_scattered_matrix_is_not_tiled():
+    prepared = Prepared(random_csr(np.random.default_rng(4), [15] * 20_000, 20_000))
+    prepared.matmul(np.ones((20_000, 128), np.float32))
+    assert prepared._layout is None

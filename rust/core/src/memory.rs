@@ -1,5 +1,7 @@
 //! Cache hints and large allocations.
 
+use std::marker::PhantomData;
+
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
@@ -29,6 +31,54 @@ pub fn prefetch_item<T>(slice: &[T], index: usize) {
     prefetch(slice.as_ptr().wrapping_add(index));
 }
 
+/// Asks for the lines at `start` and at each whole line after it, within `bytes`.
+#[inline(always)]
+pub fn prefetch_bytes<T>(start: *const T, bytes: usize) {
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
+        prefetch(start.wrapping_byte_add(line * CACHE_LINE));
+    }
+}
+
+/// Leave to write past the caches, which saves reading each line from memory before replacing it.
+/// Dropping it completes the writes, so it stays on its thread.
+#[derive(Default)]
+pub struct Streaming(PhantomData<*const ()>);
+
+impl Streaming {
+    /// # Safety
+    ///
+    /// `to` must be valid for writes, and aligned to 16 bytes if `V` is that large. Nothing may
+    /// touch it again until `self` is dropped.
+    #[inline(always)]
+    pub unsafe fn write<V: Pod>(&self, to: *mut V, value: V) {
+        #[cfg(target_arch = "x86_64")]
+        if let Ok(pieces) = bytemuck::try_cast_slice::<V, [f32; 4]>(&[value]) {
+            for (at, &piece) in pieces.iter().enumerate() {
+                // SAFETY: the caller vouches for the address, and `drop` has the fence.
+                unsafe {
+                    std::arch::x86_64::_mm_stream_ps(
+                        to.cast::<f32>().add(4 * at),
+                        bytemuck::cast(piece),
+                    )
+                };
+            }
+            return;
+        }
+        // SAFETY: the caller vouches for the address.
+        unsafe { to.write_unaligned(value) };
+    }
+}
+
+impl Drop for Streaming {
+    fn drop(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE.
+        unsafe {
+            std::arch::x86_64::_mm_sfence()
+        };
+    }
+}
+
 /// Zeroed memory that starts on a page. A large piece asks for huge pages, which spare it most page
 /// faults and most misses of the address translation cache.
 pub struct Scratch(MmapMut);
@@ -47,6 +97,14 @@ impl Scratch {
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self(map))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn view<T: Pod>(&self, len: usize) -> &[T] {
+        &bytemuck::cast_slice(&self.0[..])[..len]
     }
 
     pub fn slice<T: Pod>(&mut self, len: usize) -> &mut [T] {

@@ -2,6 +2,9 @@
 
 mod arrays;
 
+use std::any::Any;
+
+use dsgc_core::spmm::Tiles;
 use dsgc_core::{Control, Result, csr};
 use pyo3::prelude::*;
 
@@ -36,10 +39,24 @@ fn check(py: Python<'_>, a: Parts<'_>, n_threads: Option<isize>) -> PyResult<boo
     with_view!(a, |a| run(py, n_threads, a.nnz(), || a.check_columns()))
 }
 
+/// A matrix's [`Tiles`], of either value type.
+#[pyclass(frozen, module = "dsgc_fast._native.sparse")]
+struct Layout(Box<dyn Any + Send + Sync>);
+
+/// The layout for many products, or `None` if it would be no faster than CSR.
+#[pyfunction]
+fn tile(py: Python<'_>, a: Parts<'_>, n_threads: Option<isize>) -> PyResult<Option<Layout>> {
+    with_view!(a, |a| run(py, n_threads, a.nnz(), || {
+        let tiles = Tiles::suit(a).then(|| Tiles::new(a)).transpose()?;
+        Ok(tiles.map(|tiles| Layout(Box::new(tiles))))
+    }))
+}
+
 #[pyfunction]
 fn spmm(
     py: Python<'_>,
     a: Parts<'_>,
+    layout: Option<&Layout>,
     b: Array<'_>,
     width: usize,
     out: Array<'_>,
@@ -48,8 +65,12 @@ fn spmm(
     with_view!(a, |a| {
         let (b, mut out) = (read(&b)?, write(&out)?);
         let (b, out) = (b.as_slice()?, out.as_slice_mut()?);
+        let tiles = layout.and_then(|layout| layout.0.downcast_ref::<Tiles<_>>());
+        let mut kernel = |control: &Control| match tiles {
+            Some(tiles) if tiles.accepts(width) => tiles.spmm(b, width, out, control),
+            _ => dsgc_core::spmm::spmm(a, b, width, out, control),
+        };
         let steps = (a.nnz() + a.n_rows()).saturating_mul(width.div_ceil(32));
-        let mut kernel = |control: &Control| dsgc_core::spmm::spmm(a, b, width, out, control);
         if steps > LONG_JOB {
             return pool::run_watched(py, n_threads, None, kernel);
         }
@@ -107,6 +128,8 @@ fn scale(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Layout>()?;
+    module.add_function(wrap_pyfunction!(tile, module)?)?;
     module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(row_sums, module)?)?;
     module.add_function(wrap_pyfunction!(scale, module)?)?;

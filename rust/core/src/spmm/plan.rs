@@ -1,63 +1,50 @@
-//! The strategy for one product. It depends on the operands and the instruction set, and never on
-//! the number of threads, so the order of the additions does not either.
+//! The strategy for one product. No choice here changes the order of a cell's additions.
 
-use std::ops::Range;
-
-use super::kernel::{Kernel, MAX_VECTORS};
+use super::panel::Panel;
 use crate::csr::{Csr, Index, Value};
 use crate::memory::CACHE_LINE;
-use crate::simd;
 
 /// The sizes, in bytes, at which the strategy changes. Tests lower them to reach every strategy.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
-    /// A block of B that stays in the second-level cache, beside a task's output rows.
-    pub block: usize,
-    /// A panel past this size is mostly outside the last-level cache.
+    /// What stays in the second-level cache beside a task's output rows.
+    pub near: usize,
+    /// A panel past this size misses the last-level cache often.
     pub far: usize,
-    /// A smaller B is not worth a copy, or a sort of the rows.
-    pub small: usize,
+    /// An output past this size has left the caches before anything reads it.
+    pub stream: usize,
     /// Output rows at least this long are as fast to write in any order.
     pub long_row: usize,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        // Every processor with AVX-512 for servers has at least 1 MB of second-level cache a core.
-        let block = if simd::selected().0 == "avx512" {
-            384
-        } else {
-            192
-        };
         Self {
-            block: block << 10,
-            far: 16 << 20,
-            small: 128 << 10,
+            near: 256 << 10,
+            far: 4 << 20,
+            stream: 32 << 20,
             long_row: 1 << 10,
         }
     }
 }
 
 /// A copy of B pays once each of its rows is read this often.
-const READS_TO_PACK: usize = 12;
-/// Visiting a block pays for a row with this many entries in it, on average.
-const ENTRIES_TO_BLOCK: usize = 24;
-/// The bytes of B that are on their way from memory, when its rows are prefetched.
-const BYTES_IN_FLIGHT: usize = 4096;
+pub const READS_TO_PACK: usize = 12;
+/// Blocks pay once one cell of A in this many is stored.
+const SPARSITY_TO_BLOCK: usize = 24;
+/// The bytes of B that are on their way, when its rows are prefetched.
+const BYTES_IN_FLIGHT: usize = 3072;
 
 pub struct Plan {
-    pub kernel: Kernel,
-    /// The columns of each panel of B.
-    pub panels: Vec<Range<usize>>,
-    /// Whether each panel in turn is copied to aligned, adjacent rows, for a pass over all of A.
-    /// If not, a few rows of A at a time pass over every panel.
+    /// Whether each panel in turn is copied, for a pass over all of A. If not, a few rows of A at a
+    /// time pass over every panel.
     pub pack: bool,
     /// Whether rows of A that start at the same column run together, to share rows of B in cache.
     pub reorder: bool,
-    /// The rows of B in one block.
+    /// Whether the output is written past the caches.
+    pub stream: bool,
+    /// The rows of B that a batch of A's rows takes at a time.
     pub block_rows: usize,
-    /// Rows of A with at least this many entries take B a block at a time.
-    pub long: usize,
     /// How many entries ahead to prefetch B's rows; 0 for none.
     pub lookahead: usize,
 }
@@ -65,42 +52,43 @@ pub struct Plan {
 impl Plan {
     pub fn new<T: Value, I: Index>(
         a: Csr<T, I>,
-        b: &[T],
-        width: usize,
-        kernel: Kernel,
+        panels: &[Panel<T>],
+        lanes: usize,
         tuning: Tuning,
     ) -> Self {
-        let vectors = width.div_ceil(kernel.lanes);
-        let count = vectors.div_ceil(MAX_VECTORS);
-        let edge = |panel: usize| (panel * vectors / count * kernel.lanes).min(width);
-        let panel_row = vectors.div_ceil(count) * kernel.lanes * size_of::<T>();
-        let (panel, row) = (panel_row * a.n_cols(), width * size_of::<T>());
+        let first = &panels[0];
+        let count = first.columns.len().div_ceil(lanes);
+        let (row, panel_row) = (
+            first.stride * size_of::<T>(),
+            count * lanes * size_of::<T>(),
+        );
+        let panel = panel_row * a.n_cols();
 
-        let large = size_of_val(b) >= tuning.small;
-        let reused = a.nnz() / a.n_cols() >= READS_TO_PACK;
-        let aligned = (b.as_ptr().addr() | row).is_multiple_of(CACHE_LINE);
+        let large = row * a.n_cols() > tuning.near;
+        let reads = a.nnz() / a.n_cols();
+        let aligned = (first.values.as_ptr().addr() | row).is_multiple_of(CACHE_LINE);
         let realign = !aligned && panel_row.is_multiple_of(CACHE_LINE);
-        let reorder = large && !reused && row >= tuning.long_row;
-
-        let far = panel > tuning.far;
-        let block_rows = (tuning.block / panel_row).max(1);
-        let blocked = !far && !reorder && panel > 2 * tuning.block;
-        let blocks = a.n_cols().div_ceil(block_rows);
-        Self {
-            kernel,
-            panels: (0..count)
-                .map(|panel| edge(panel)..edge(panel + 1))
-                .collect(),
-            pack: large && reused && (count > 1 || realign),
-            reorder,
-            block_rows,
-            long: if blocked {
-                blocks * ENTRIES_TO_BLOCK
+        let reorder = large && reads < READS_TO_PACK && row >= tuning.long_row;
+        // Narrow rows arrive fast enough from the last-level cache; prefetching only adds work.
+        let waits = panel
+            > if panel_row >= 2 * CACHE_LINE {
+                tuning.near
             } else {
-                usize::MAX
+                tuning.far
+            };
+        // The sums of a lone vector are split by position in the row, which blocks would shift.
+        let blocked = waits && count > 1 && reads * SPARSITY_TO_BLOCK >= a.n_rows();
+        Self {
+            pack: large && reads >= READS_TO_PACK && (panels.len() > 1 || realign),
+            reorder,
+            stream: row * a.n_rows() > tuning.stream && row.is_multiple_of(CACHE_LINE),
+            block_rows: if blocked {
+                (tuning.near / panel_row).max(1)
+            } else {
+                a.n_cols()
             },
-            lookahead: if far && !reorder {
-                BYTES_IN_FLIGHT / panel_row.max(2 * CACHE_LINE)
+            lookahead: if waits && !reorder {
+                BYTES_IN_FLIGHT / panel_row.max(CACHE_LINE)
             } else {
                 0
             },

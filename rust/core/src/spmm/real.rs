@@ -8,6 +8,12 @@ use crate::csr::Value;
 /// The vector operations that the kernel needs, for `f32` and `f64`.
 pub trait Real: Value {
     type Vector<S: Simd>: Pod;
+
+    #[inline(always)]
+    fn lanes<S: Simd>() -> usize {
+        size_of::<Self::Vector<S>>() / size_of::<Self>()
+    }
+
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
     fn add<S: Simd>(simd: S, terms: [Self::Vector<S>; 2]) -> Self::Vector<S>;
     /// `a * b + c`, fused where the processor can.
