@@ -51,6 +51,8 @@ def matrix(name: str) -> sparse.sparray:
             return power_law(200, 2000)
         case "X.T":
             return matrix("X").T
+        case "X.T as CSR":
+            return matrix("X").T.tocsr()
     return newsgroups()[name]
 
 
@@ -83,11 +85,10 @@ def contestant(name: str, A: sparse.sparray, B: np.ndarray) -> Call:
             return lambda: left.mxm(right).new()
     import torch
 
-    # The "sum" path reads only CSR, so a transpose is converted for it outside the timing.
-    stored = A.tocsr() if name == "torch sum" else A
-    build = torch.sparse_csr_tensor if stored.format == "csr" else torch.sparse_csc_tensor
-    arrays = map(torch.from_numpy, (stored.indptr, stored.indices, stored.data))
+    build = torch.sparse_csr_tensor if A.format == "csr" else torch.sparse_csc_tensor
+    arrays = map(torch.from_numpy, (A.indptr, A.indices, A.data))
     left, right = build(*arrays, A.shape, check_invariants=True), torch.from_numpy(B)
     if name == "torch sum":
-        return lambda: torch.sparse.mm(left, right, "sum")
+        # This path reads only CSR; converting what is CSR already costs nothing.
+        return lambda: torch.sparse.mm(left.to_sparse_csr(), right, "sum")
     return lambda: left @ right

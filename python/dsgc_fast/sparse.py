@@ -7,12 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from ._native import sparse as native
-from .validation.matrices import as_csr, as_dense, csr_parts, float_dtype
+from .validation.matrices import as_csr, as_dense, csr_parts, float_dtype, stored_parts
 
 _CACHE_LINE = 64
 _ALIGN_FROM = 1 << 16
 _COLUMNS_TO_TILE = 128
 """Tiling a matrix costs about what it saves on this many columns of products."""
+_COLUMNS_TO_TRANSPOSE = 128
+"""Past this width, a CSC matrix is faster to convert than to read in place."""
 
 
 def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
@@ -21,8 +23,8 @@ def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
     Parameters
     ----------
     A
-        A SciPy sparse array or matrix of shape (m, n). CSR is read in place; other formats are
-        converted on each call.
+        A SciPy sparse array or matrix of shape (m, n). CSR is read in place, and so is CSC, such
+        as the transpose of CSR, unless ``B`` is wide. Other formats are converted on each call.
     B
         An array of shape (n, k) or (n,). One in C order is read in place.
     n_threads
@@ -128,14 +130,15 @@ def _multiply(
     A: Any, layout: native.Layout | None, B: np.ndarray, n_threads: int | None
 ) -> np.ndarray:
     dtype = np.promote_types(float_dtype(A.dtype, "A"), B.dtype)
-    parts = csr_parts(A, "A", dtype, n_threads=n_threads)
+    parts, transposed = stored_parts(A, "A", dtype)
     if len(B) != A.shape[1]:
         raise ValueError(
             f"B must have a row for each column of A; A is {A.shape} and B is {B.shape}"
         )
     out = _aligned_empty((A.shape[0], *B.shape[1:]), dtype)
-    width = B.shape[1] if B.ndim == 2 else 1
-    native.spmm(parts, layout, B.astype(dtype, copy=False), width, out, n_threads)
+    if transposed and B.size > _COLUMNS_TO_TRANSPOSE * len(B):
+        parts, transposed = parts.transpose(n_threads), False
+    native.spmm(parts, transposed, layout, B.astype(dtype, copy=False), out, n_threads)
     return out
 
 

@@ -93,6 +93,17 @@ def test_tiles_give_the_same_bytes_as_csr(dtype, index):
         assert operator.matmul(wider).tobytes() == spmm(matrix, wider).tobytes()
 
 
+@pytest.mark.parametrize(("dtype", "index"), [TYPES[0], TYPES[3]])
+@pytest.mark.parametrize("width", [1, 6, 20, 100, 130])
+def test_a_transpose_matches_the_oracle_at_any_thread_count(dtype, index, width):
+    rng = np.random.default_rng(5)
+    A = random_csr(rng, [300, 0, 10] * 1000, 2100 if width == 20 else 700, dtype=dtype, index=index)
+    B = rng.standard_normal((3000, width), dtype)
+    result = spmm(A.T, B, n_threads=1)
+    assert_close(result, A.T.tocsr(), B)
+    assert spmm(A.T, B, n_threads=3).tobytes() == result.tobytes()
+
+
 def test_a_scattered_matrix_is_not_tiled():
     prepared = Prepared(random_csr(np.random.default_rng(4), [15] * 20_000, 20_000))
     prepared.matmul(np.ones((20_000, 128), np.float32))

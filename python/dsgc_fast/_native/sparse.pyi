@@ -15,7 +15,12 @@ def scale(
     a: _Parts, left: ndarray | None, right: ndarray | None, out: ndarray, n_threads: int | None
 ) -> None: ...
 def spmm(
-    a: _Parts, layout: Layout | None, b: ndarray, width: int, out: ndarray, n_threads: int | None
+    a: _Parts,
+    transposed: bool,
+    layout: Layout | None,
+    b: ndarray,
+    out: ndarray,
+    n_threads: int | None,
 ) -> None: ...
 def tile(a: _Parts, n_threads: int | None) -> Layout | None: ...
 def transpose(a: _Parts, out: tuple[ndarray, ndarray, ndarray], n_threads: int | None) -> None: ...

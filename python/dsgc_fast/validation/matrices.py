@@ -85,6 +85,12 @@ def csr_parts(
     matrix: Any, name: str, dtype: DTypeLike | None = None, *, n_threads: int | None = None
 ) -> CsrParts:
     """The arrays of any sparse or dense matrix as float CSR, without a pass over one that is."""
+    parts, transposed = stored_parts(matrix, name, dtype)
+    return parts.transpose(n_threads) if transposed else parts
+
+
+def stored_parts(matrix: Any, name: str, dtype: DTypeLike | None = None) -> tuple[CsrParts, bool]:
+    """As ``csr_parts``, but a CSC matrix gives the CSR arrays of its transpose, and ``True``."""
     if not sparse.issparse(matrix):
         matrix = as_dense(matrix, name, dtype)
     if matrix.ndim != 2:
@@ -103,8 +109,8 @@ def csr_parts(
     index = np.int32 if narrow else np.int64
     arrays = _packed(indptr, index), _packed(indices, index), _packed(data, dtype)
     if matrix.format == "csc":
-        return CsrParts(name, matrix.shape[::-1], *arrays).transpose(n_threads)
-    return CsrParts(name, matrix.shape, *arrays)
+        return CsrParts(name, matrix.shape[::-1], *arrays), True
+    return CsrParts(name, matrix.shape, *arrays), False
 
 
 def check_finite(matrix: sparse.csr_array | np.ndarray, name: str) -> None:

@@ -28,8 +28,23 @@ fn usable_cores() -> usize {
         .ok()
         .and_then(|text| text.parse().ok())
         .filter(|&count| count > 0)
-        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        .unwrap_or_else(available_cores)
         .min(MAX_THREADS)
+}
+
+/// On Linux the count involves reading the cgroup's files, which takes as long as a small product,
+/// so it is kept until the thread's affinity changes.
+fn available_cores() -> usize {
+    let count = || std::thread::available_parallelism().map_or(1, usize::from);
+    #[cfg(target_os = "linux")]
+    if let Ok(mask) = rustix::thread::sched_getaffinity(None) {
+        thread_local!(static KNOWN: std::cell::Cell<(u32, usize)> = const { std::cell::Cell::new((0, 1)) });
+        if KNOWN.get().0 != mask.count() {
+            KNOWN.set((mask.count(), count()));
+        }
+        return KNOWN.get().1;
+    }
+    count()
 }
 
 /// The number of workers that `n_threads=None` stands for. Exported for threadpoolctl.

@@ -1,6 +1,7 @@
 //! Cache hints and large allocations.
 
 use std::marker::PhantomData;
+use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
@@ -99,8 +100,21 @@ impl Scratch {
         Ok(Self(map))
     }
 
-    pub fn bytes(&self) -> usize {
-        self.0.len()
+    /// Lends `body` at least `bytes` of any contents. A small piece is kept for the next loan, since
+    /// mapping it anew takes half a millisecond.
+    pub fn lend<R>(bytes: usize, body: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        // The lock is only ever tried, so a forked child cannot hang on it.
+        static SPARE: Mutex<Option<Scratch>> = Mutex::new(None);
+        let spare = SPARE.try_lock().ok().and_then(|mut spare| spare.take());
+        let spare = spare.filter(|spare| spare.0.len() >= bytes);
+        let mut scratch = spare.map_or_else(|| Self::new(bytes), Ok)?;
+        let result = body(&mut scratch);
+        if scratch.0.len() <= 4 * HUGE_PAGE
+            && let Ok(mut spare) = SPARE.try_lock()
+        {
+            *spare = Some(scratch);
+        }
+        result
     }
 
     pub fn view<T: Pod>(&self, len: usize) -> &[T] {

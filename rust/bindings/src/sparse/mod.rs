@@ -4,8 +4,9 @@ mod arrays;
 
 use std::any::Any;
 
-use dsgc_core::spmm::Tiles;
+use dsgc_core::spmm::{self as product, Tiles};
 use dsgc_core::{Control, Result, csr};
+use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 
 use crate::errors::to_python;
@@ -52,23 +53,26 @@ fn tile(py: Python<'_>, a: Parts<'_>, n_threads: Option<isize>) -> PyResult<Opti
     }))
 }
 
+/// Multiplies by `a`, through its layout if it has one, or else by its transpose if so asked.
 #[pyfunction]
 fn spmm(
     py: Python<'_>,
     a: Parts<'_>,
+    transposed: bool,
     layout: Option<&Layout>,
     b: Array<'_>,
-    width: usize,
     out: Array<'_>,
     n_threads: Option<isize>,
 ) -> PyResult<()> {
+    let width = b.shape().get(1).copied().unwrap_or(1);
     with_view!(a, |a| {
         let (b, mut out) = (read(&b)?, write(&out)?);
         let (b, out) = (b.as_slice()?, out.as_slice_mut()?);
         let tiles = layout.and_then(|layout| layout.0.downcast_ref::<Tiles<_>>());
         let mut kernel = |control: &Control| match tiles {
             Some(tiles) if tiles.accepts(width) => tiles.spmm(b, width, out, control),
-            _ => dsgc_core::spmm::spmm(a, b, width, out, control),
+            _ if transposed => product::spmm_transposed(a, b, width, out, control),
+            _ => product::spmm(a, b, width, out, control),
         };
         let steps = (a.nnz() + a.n_rows()).saturating_mul(width.div_ceil(32));
         if steps > LONG_JOB {

@@ -8,7 +8,8 @@ pub const MAX_VECTORS: usize = 8;
 /// Work on a panel of `N` vectors. Mark `run` `#[inline(always)]`, so that it is compiled with the
 /// instruction set's features; a closure inside it may not be.
 pub trait PanelJob {
-    fn run<S: Simd, const N: usize>(self, simd: S);
+    type Output;
+    fn run<S: Simd, const N: usize>(self, simd: S) -> Self::Output;
 }
 
 /// The widest vector of an instruction set that fits in a row of B.
@@ -43,7 +44,7 @@ impl Vectors {
     }
 
     /// Runs a job on a panel of `width` columns.
-    pub fn run<Job: PanelJob>(self, width: usize, job: Job) {
+    pub fn run<Job: PanelJob>(self, width: usize, job: Job) -> Job::Output {
         let count = width.div_ceil(self.lanes);
         macro_rules! unrolled {
             ($simd:expr) => {
@@ -73,11 +74,11 @@ impl Vectors {
 struct Unrolled<S, Job, const N: usize>(S, Job);
 
 impl<S: Simd, Job: PanelJob, const N: usize> WithSimd for Unrolled<S, Job, N> {
-    type Output = ();
+    type Output = Job::Output;
 
     /// The token that pulp passes may be wider than the one held, which is the one to use.
     #[inline(always)]
-    fn with_simd<Widest: Simd>(self, _: Widest) {
-        self.1.run::<S, N>(self.0);
+    fn with_simd<Widest: Simd>(self, _: Widest) -> Job::Output {
+        self.1.run::<S, N>(self.0)
     }
 }

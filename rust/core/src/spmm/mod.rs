@@ -9,6 +9,7 @@ mod panel;
 mod plan;
 mod real;
 mod rows;
+mod scatter;
 mod sweep;
 mod tiles;
 
@@ -20,6 +21,7 @@ use rows::Product;
 
 pub use plan::Tuning;
 pub use real::Real;
+pub use scatter::spmm_transposed;
 pub use tiles::Tiles;
 
 /// Writes `a @ b` to `out`. Both dense matrices are row-major with `width` columns.

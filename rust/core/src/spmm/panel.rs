@@ -1,7 +1,6 @@
 //! Panels of B, read in place or packed.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use pulp::Simd;
 
@@ -23,13 +22,20 @@ pub struct Panel<'a, T> {
     pub last: usize,
 }
 
+impl<T> Panel<'_, T> {
+    /// The length of a row that holds each of its vectors whole.
+    pub fn packed_stride(&self, lanes: usize) -> usize {
+        self.columns.len().next_multiple_of(lanes)
+    }
+}
+
 /// Where one of `N` vectors starts, in a row whose last vector starts at `last`.
 #[inline(always)]
 pub fn offset<const N: usize>(vector: usize, lanes: usize, last: usize) -> usize {
     if vector + 1 < N { vector * lanes } else { last }
 }
 
-/// Cuts B, which is not empty, into the fewest panels, of nearly equal widths.
+/// Cuts B, which is not empty, into the fewest panels, of nearly equal widths, the widest first.
 pub fn split<T>(b: &[T], width: usize, lanes: usize) -> Vec<Panel<'_, T>> {
     let vectors = width.div_ceil(lanes);
     let count = vectors.div_ceil(MAX_VECTORS);
@@ -43,10 +49,6 @@ pub fn split<T>(b: &[T], width: usize, lanes: usize) -> Vec<Panel<'_, T>> {
     (0..count).map(|at| panel(edge(at)..edge(at + 1))).collect()
 }
 
-/// The last product's scratch space, if it was small. Mapping it anew takes half a millisecond. The
-/// lock is only ever tried, so a forked child cannot hang on it.
-static SPARE: Mutex<Option<Scratch>> = Mutex::new(None);
-const MAX_SPARE: usize = 8 << 20;
 const ROWS_PER_TASK: usize = 2048;
 
 /// Lends `body` a copy of each panel in turn, with adjacent rows of whole, aligned vectors. The
@@ -57,32 +59,26 @@ pub fn for_each_packed<T: Real>(
     vectors: Vectors,
     mut body: impl FnMut(Panel<T>) -> Result<()>,
 ) -> Result<()> {
-    let stride = |panel: &Panel<T>| panel.columns.len().next_multiple_of(vectors.lanes);
-    let bytes = panels.iter().map(stride).max().unwrap_or(0) * n_rows * size_of::<T>();
-    let spare = SPARE.try_lock().ok().and_then(|mut spare| spare.take());
-    let mut scratch = spare
-        .filter(|spare| spare.bytes() >= bytes)
-        .map_or_else(|| Scratch::new(bytes), Ok)?;
-    for panel in panels {
-        let stride = stride(panel);
-        let values = scratch.slice(n_rows * stride);
-        let sources = panel.values.chunks(panel.stride * ROWS_PER_TASK);
-        let tasks = values.chunks_mut(stride * ROWS_PER_TASK).zip(sources);
-        run_tasks(tasks.collect(), |(to, from)| {
-            vectors.run(stride, Pack { panel, from, to });
-            Some(())
-        });
-        body(Panel {
-            columns: panel.columns.clone(),
-            values,
-            stride,
-            last: stride - vectors.lanes,
-        })?;
-    }
-    if let (..=MAX_SPARE, Ok(mut spare)) = (scratch.bytes(), SPARE.try_lock()) {
-        *spare = Some(scratch);
-    }
-    Ok(())
+    let bytes = panels[0].packed_stride(vectors.lanes) * n_rows * size_of::<T>();
+    Scratch::lend(bytes, |scratch| {
+        for panel in panels {
+            let stride = panel.packed_stride(vectors.lanes);
+            let values = scratch.slice(n_rows * stride);
+            let sources = panel.values.chunks(panel.stride * ROWS_PER_TASK);
+            let tasks = values.chunks_mut(stride * ROWS_PER_TASK).zip(sources);
+            run_tasks(tasks.collect(), |(to, from)| {
+                vectors.run(stride, Pack { panel, from, to });
+                Some(())
+            });
+            body(Panel {
+                columns: panel.columns.clone(),
+                values,
+                stride,
+                last: stride - vectors.lanes,
+            })?;
+        }
+        Ok(())
+    })
 }
 
 struct Pack<'a, T> {
@@ -92,6 +88,8 @@ struct Pack<'a, T> {
 }
 
 impl<T: Real> PanelJob for Pack<'_, T> {
+    type Output = ();
+
     #[inline(always)]
     fn run<S: Simd, const N: usize>(self, _: S) {
         let Self { panel, from, to } = self;
@@ -107,6 +105,35 @@ impl<T: Real> PanelJob for Pack<'_, T> {
             for vector in 0..N {
                 let from = &from[offset::<N>(vector, lanes, panel.last)..][..lanes];
                 to[vector * lanes..][..lanes].copy_from_slice(from);
+            }
+        }
+    }
+}
+
+/// Copies packed rows to some columns of rows that are `width` long.
+pub struct Unpack<'a, T> {
+    pub columns: Range<usize>,
+    pub from: &'a [T],
+    pub to: &'a mut [T],
+    pub width: usize,
+}
+
+impl<T: Real> PanelJob for Unpack<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, const N: usize>(self, _: S) {
+        let Self {
+            columns,
+            from,
+            to,
+            width,
+        } = self;
+        let lanes = T::lanes::<S>();
+        for (to, from) in to.chunks_exact_mut(width).zip(from.chunks_exact(N * lanes)) {
+            for vector in 0..N {
+                let start = columns.start + offset::<N>(vector, lanes, columns.len() - lanes);
+                to[start..][..lanes].copy_from_slice(&from[vector * lanes..][..lanes]);
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::memory::CACHE_LINE;
 /// The sizes, in bytes, at which the strategy changes. Tests lower them to reach every strategy.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
-    /// What stays in the second-level cache beside a task's output rows.
+    /// A panel past this size misses the second-level cache often.
     pub near: usize,
     /// A panel past this size misses the last-level cache often.
     pub far: usize,
@@ -83,7 +83,7 @@ impl Plan {
             reorder,
             stream: row * a.n_rows() > tuning.stream && row.is_multiple_of(CACHE_LINE),
             block_rows: if blocked {
-                (tuning.near / panel_row).max(1)
+                (3 * tuning.near / 2).div_ceil(panel_row)
             } else {
                 a.n_cols()
             },

@@ -48,6 +48,8 @@ pub struct Sweep<'a, 'o, T, I> {
 }
 
 impl<T: Real, I: Index> PanelJob for Sweep<'_, '_, T, I> {
+    type Output = ();
+
     #[inline(always)]
     #[expect(
         clippy::needless_range_loop,

@@ -9,18 +9,18 @@ use bytemuck::Zeroable;
 use pulp::Simd;
 
 use super::dispatch::{PanelJob, Vectors};
-use super::panel::{self, Panel, offset};
+use super::panel::{self, Panel, Unpack};
 use super::plan::READS_TO_PACK;
 use super::{Real, check_shapes};
 use crate::csr::tasks::{run_tasks, split_output};
 use crate::csr::{Csr, Index};
-use crate::memory::{Scratch, prefetch, prefetch_bytes};
+use crate::memory::{CACHE_LINE, Scratch, prefetch, prefetch_bytes};
 use crate::{Control, Result, ensure, simd};
 
 /// The rows and the columns of a tile. Every `u8` is a valid position, so none needs a check.
 const SIDE: usize = 256;
 /// Tiles pay once a run has this many entries, on average.
-const RUN_TO_TILE: f64 = 3.5;
+const RUN_TO_TILE: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Run {
@@ -64,7 +64,7 @@ impl<T: Real> Tiles<T> {
         // Less than a few bands would leave threads idle.
         a.n_rows() >= 4 * SIDE
             && a.nnz() >= READS_TO_PACK * a.n_cols()
-            && entries as f64 > RUN_TO_TILE * sample.flat_map(runs).count() as f64
+            && entries > RUN_TO_TILE * sample.flat_map(runs).count()
     }
 
     /// Whether a product this wide can use tiles. If the columns of each row rise, it then gives the
@@ -108,7 +108,14 @@ impl<T: Real> Tiles<T> {
                     band.tiles.push(((tile[0].0 >> 16) as usize, tile.len()));
                 }
                 band.runs.reserve_exact(found.len());
-                for (key, start) in found {
+                for (at, &(key, start)) in found.iter().enumerate() {
+                    if let Some(&(key, later)) = found.get(at + 4) {
+                        let (columns, values) =
+                            a.entries(later..later + usize::from(key.to_le_bytes()[1]) + 1);
+                        prefetch_bytes(columns.as_ptr(), size_of_val(columns) + CACHE_LINE);
+                        prefetch_bytes(values.as_ptr(), size_of_val(values) + CACHE_LINE);
+                    }
+
                     let [row, rest, ..] = key.to_le_bytes();
                     band.runs.push(Run { row, rest });
                     let len = usize::from(rest) + 1;
@@ -176,6 +183,8 @@ struct BandProduct<'a, T> {
 struct Aligned<T>(T);
 
 impl<T: Real> PanelJob for BandProduct<'_, T> {
+    type Output = ();
+
     #[inline(always)]
     fn run<S: Simd, const N: usize>(self, simd: S) {
         let Self {
@@ -213,14 +222,13 @@ impl<T: Real> PanelJob for BandProduct<'_, T> {
             runs = &runs[count..];
         }
 
-        let lanes = T::lanes::<S>();
-        for (out, sums) in out.chunks_exact_mut(width).zip(totals) {
-            let out = &mut out[panel.columns.clone()];
-            for (vector, sum) in sums.iter().enumerate() {
-                let start = offset::<N>(vector, lanes, out.len() - lanes);
-                out[start..][..lanes]
-                    .copy_from_slice(bytemuck::cast_slice(std::slice::from_ref(sum)));
-            }
+        let from: &[T] = bytemuck::cast_slice(totals.as_flattened());
+        Unpack {
+            columns: panel.columns.clone(),
+            from,
+            to: out,
+            width,
         }
+        .run::<S, N>(simd);
     }
 }

@@ -2,7 +2,7 @@
 //! target both feed this.
 
 use dsgc_core::csr::{self, Csr, Index};
-use dsgc_core::spmm::{Real, Tiles, Tuning, spmm_tuned};
+use dsgc_core::spmm::{Real, Tiles, Tuning, spmm_transposed, spmm_tuned};
 use dsgc_core::{Control, simd};
 
 /// Values are small whole numbers, so every sum is exact in any order.
@@ -68,18 +68,27 @@ impl Case {
                 .collect::<Vec<f64>>()
         };
 
-        let b: Vec<_> = (0..n_cols * width)
-            .map(|at| T::from_f64((at % 7) as f64))
-            .collect();
-        let product = expected.as_ref().map(|entries| {
-            let mut out = vec![0.0; n_rows * width];
-            for &(row, column, value) in entries {
+        let dense = |rows| {
+            (0..rows * width)
+                .map(|at| T::from_f64((at % 7) as f64))
+                .collect::<Vec<_>>()
+        };
+        let oracle = |b: &[T], out_rows: usize, transposed: bool| {
+            let mut out = vec![0.0; out_rows * width];
+            for &(row, column, value) in expected.as_ref()? {
+                let (to, from) = if transposed {
+                    (column, row)
+                } else {
+                    (row, column)
+                };
                 for at in 0..width {
-                    out[row * width + at] += value * b[column * width + at].into();
+                    out[to * width + at] += value * b[from * width + at].into();
                 }
             }
-            out
-        });
+            Some(out)
+        };
+        let b = dense(n_cols);
+        let product = oracle(&b, n_rows, false);
         let [near, far, stream, long_row] = self.tuning.map(|log| 1 << (log % 20));
         let (tuning, control) = (
             Tuning {
@@ -101,6 +110,10 @@ impl Case {
             tiles.spmm(&b, width, &mut out, control).unwrap();
             assert_eq!(Some(widen(&out)), product);
         }
+
+        let (b, mut out) = (dense(n_rows), dirty(n_cols * width));
+        let done = spmm_transposed(a, &b, width, &mut out, control);
+        assert_eq!(done.ok().map(|()| widen(&out)), oracle(&b, n_cols, true));
 
         let rises = |entries: &Vec<(usize, usize, f64)>| {
             entries.is_sorted_by(|x, y| (x.0, x.1) < (y.0, y.1))
