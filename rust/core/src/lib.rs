@@ -15,6 +15,7 @@ pub mod simd;
 pub mod spmm;
 pub mod store;
 pub mod text;
+pub mod vectors;
 
 pub use control::Control;
 pub use error::{Error, Result};

@@ -1,6 +1,6 @@
 //! `dsgc_fast._native.sparse`. Python allocates every output, so NumPy reports a lack of memory.
 
-mod arrays;
+pub mod arrays;
 
 use std::any::Any;
 

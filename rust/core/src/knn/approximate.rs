@@ -1,0 +1,93 @@
+//! Approximate search: each query visits the cells nearest to it, until a sample shows the recall.
+//!
+//! A cell's visitors and members are compared by the exact search's tiles, and in a graph each
+//! comparison serves both ends. A pair in a tile costs about a tenth of one fetched by itself, so
+//! this beats following neighbours' neighbours although it looks at more pairs.
+
+use super::cells::Cells;
+use super::exact;
+use super::lists::{Key, Lists};
+use super::points::Coordinate;
+use super::probes::Probes;
+use super::sample::Sample;
+use super::scan::Job;
+use crate::Result;
+
+/// Ranks matched at first, which are enough for easy data, and at each later time.
+const FIRST_RANKS: usize = 6;
+const MAX_RANKS: usize = 64;
+/// The progress bar's total, which stands for the target recall.
+const STEPS: f64 = 100.0;
+
+pub fn search<T: Coordinate>(job: Job<T>, lists: &mut Lists, target: f64, seed: u64) -> Result<()> {
+    job.control.begin("Partitioning vectors", 0);
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let sample = Sample::solve(job, &mut rng)?;
+    let cells = Cells::build(job, &mut rng)?;
+    let assigned;
+    let residents = if job.mutual {
+        &cells.members
+    } else {
+        assigned = cells.assign(job, job.queries, &job.queries.ids())?;
+        &assigned
+    };
+
+    job.control.begin("Finding neighbours", STEPS as u64);
+    let all_pairs = job.base.len() * job.queries.len() / if job.mutual { 2 } else { 1 };
+    let mut probes = Probes::new(job, &cells, residents);
+    let mut pairs = probes.visit_homes(lists)?;
+    let (mut depth, mut shown) = (0, 0);
+    let mut before = None;
+    loop {
+        let recall = sample.recall(lists.view());
+        if recall.assured >= target {
+            return fill(job, lists);
+        }
+        // Data with no structure to use costs at most half as much again as an exact search.
+        if 3 * pairs > all_pairs || 3 * depth >= cells.members.len() {
+            return exact::search(job, lists);
+        }
+        let reached = (STEPS * recall.mean / target).min(STEPS) as u64;
+        job.control.advance(reached - shown)?;
+        shown = reached;
+
+        let now = (depth, 1.0 - recall.assured);
+        let needed = before.map_or(usize::MAX, |before| forecast(before, now, 1.0 - target));
+        before = Some(now);
+        if depth == probes.ranks.end {
+            let count = match depth {
+                0 => FIRST_RANKS,
+                _ => (needed - depth).clamp(FIRST_RANKS, MAX_RANKS.max(depth / 4)),
+            };
+            probes.advance(count)?;
+        }
+        // Half the way, since the forecast runs long and a visit cannot be taken back.
+        let step = ((needed - depth) / 2).clamp(1, depth.max(2));
+        let next = probes.ranks.end.min(depth + step);
+        pairs += probes.visit(lists, depth..next)?;
+        depth = next;
+    }
+}
+
+/// The depth at which the share of misses falls to `goal`, if it goes on as a power of the depth.
+fn forecast(before: (usize, f64), now: (usize, f64), goal: f64) -> usize {
+    let (from, to) = ((before.0 + 1) as f64, (now.0 + 1) as f64);
+    let power = ((before.1 / now.1).ln() / (to / from).ln()).max(0.5);
+    ((to * (now.1 / goal).powf(1.0 / power)) as usize).max(now.0 + 1)
+}
+
+/// Solves exactly the queries that met fewer than k points.
+fn fill<T: Coordinate>(job: Job<T>, lists: &mut Lists) -> Result<()> {
+    let view = lists.view();
+    let mut short = job.queries.ids();
+    short.retain(|&id| view.get(id)[job.k - 1] == Key::EMPTY);
+    for (&id, list) in short
+        .iter()
+        .zip(exact::search_some(job, &short)?.chunks(job.k))
+    {
+        for &key in list {
+            lists.offer(pulp::Scalar::new(), id, key);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! Cosine distance, which is half the squared distance between unit vectors.
+//!
+//! A zero vector is at distance 1 from everything. No point in space is, so zero vectors stay out
+//! of the search and are merged into its lists afterwards.
+
+use rayon::prelude::*;
+
+use super::lists::Key;
+use super::points::{Coordinate, Points};
+use crate::Result;
+use crate::memory::zeroed;
+
+/// The rows that are not zero, scaled to unit length.
+pub struct Directions<T> {
+    data: Vec<T>,
+    dim: usize,
+    /// The id of each row that was kept, in order.
+    kept: Vec<u32>,
+    zeros: Vec<u32>,
+}
+
+impl<T: Coordinate> Directions<T> {
+    pub fn new(points: Points<T>) -> Result<Self> {
+        let norm = |row: &[T]| row.iter().map(|&x| x.into().powi(2)).sum::<f64>().sqrt();
+        let norms: Vec<f64> = points.data.par_chunks(points.dim).map(norm).collect();
+        let (kept, zeros): (Vec<_>, _) = points
+            .ids()
+            .iter()
+            .partition(|&&id| norms[id as usize] > 0.0);
+        let mut data = zeroed(kept.len() * points.dim)?;
+        let rows = data.par_chunks_mut(points.dim);
+        rows.zip(&kept).for_each(|(out, &id)| {
+            for (out, &value) in out.iter_mut().zip(points.row(id)) {
+                *out = T::from_f64(value.into() / norms[id as usize]);
+            }
+        });
+        Ok(Self {
+            data,
+            dim: points.dim,
+            kept,
+            zeros,
+        })
+    }
+
+    pub fn points(&self) -> Points<'_, T> {
+        Points {
+            data: &self.data,
+            dim: self.dim,
+        }
+    }
+
+    /// Where a row is among those kept, unless it is zero.
+    pub fn position(&self, id: u32) -> Option<u32> {
+        match self.zeros.binary_search(&id) {
+            Ok(_) => None,
+            Err(before) => Some(id - before as u32),
+        }
+    }
+
+    /// Completes a list of kept rows with zero vectors, in the ids of all the rows.
+    pub fn merge(&self, found: &[Key], k: usize, out: &mut Vec<Key>) {
+        out.extend(
+            found
+                .iter()
+                .map(|key| Key::new(key.score().min(2.0), self.kept[key.id() as usize])),
+        );
+        out.extend(self.zeros.iter().take(k).map(|&id| Key::new(1.0, id)));
+        out.sort_unstable();
+    }
+}

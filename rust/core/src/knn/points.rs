@@ -1,0 +1,134 @@
+//! Rows of numbers, and the score of one pair of them.
+
+use std::ops::{Add, Mul, Sub};
+
+use bytemuck::Pod;
+use pulp::Simd;
+
+use crate::memory::{CACHE_LINE, prefetch};
+
+/// What a search minimises.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Score {
+    /// `|x - y|² / 2`
+    HalfSquaredDistance,
+    /// `-x · y`
+    NegatedProduct,
+}
+
+/// `f32` or `f64`.
+pub trait Coordinate:
+    Pod + Send + Sync + Into<f64> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+{
+    fn from_f64(value: f64) -> Self;
+    fn to_f32(self) -> f32;
+    /// `Σ (a - b)²` if `DIFFERENCE`, or else `Σ a b`. Swapping `a` and `b` changes no bit.
+    fn sum<S: Simd, const DIFFERENCE: bool>(simd: S, a: &[Self], b: &[Self]) -> Self;
+}
+
+macro_rules! impl_coordinate {
+    ($real:ty, $split:ident, $splat:ident, $sub:ident, $mul_add:ident, $reduce:ident) => {
+        impl Coordinate for $real {
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as $real
+            }
+
+            #[inline(always)]
+            fn to_f32(self) -> f32 {
+                self as f32
+            }
+
+            #[inline(always)]
+            fn sum<S: Simd, const DIFFERENCE: bool>(simd: S, a: &[Self], b: &[Self]) -> Self {
+                let ((a, a_tail), (b, b_tail)) = (S::$split(a), S::$split(&b[..a.len()]));
+                let mut sums = simd.$splat(0.0);
+                for (&a, &b) in a.iter().zip(b) {
+                    let gap = simd.$sub(a, b);
+                    let (a, b) = if DIFFERENCE { (gap, gap) } else { (a, b) };
+                    sums = simd.$mul_add(a, b, sums);
+                }
+                let mut tail = 0.0;
+                for (&a, &b) in a_tail.iter().zip(b_tail) {
+                    tail += if DIFFERENCE { (a - b) * (a - b) } else { a * b };
+                }
+                simd.$reduce(sums) + tail
+            }
+        }
+    };
+}
+impl_coordinate!(
+    f32,
+    as_simd_f32s,
+    splat_f32s,
+    sub_f32s,
+    mul_add_e_f32s,
+    reduce_sum_f32s
+);
+impl_coordinate!(
+    f64,
+    as_simd_f64s,
+    splat_f64s,
+    sub_f64s,
+    mul_add_e_f64s,
+    reduce_sum_f64s
+);
+
+impl Score {
+    /// The score from the coordinates themselves, so that nothing cancels. Lists hold only these.
+    #[inline(always)]
+    pub fn of<S: Simd, T: Coordinate>(self, simd: S, a: &[T], b: &[T]) -> f32 {
+        match self {
+            Self::HalfSquaredDistance => 0.5 * T::sum::<S, true>(simd, a, b).to_f32(),
+            // Unlike a negation, this never gives -0, which would sort apart from 0.
+            Self::NegatedProduct => 0.0 - T::sum::<S, false>(simd, a, b).to_f32(),
+        }
+    }
+}
+
+/// A borrowed matrix in C order, with a point in each row.
+#[derive(Clone, Copy)]
+pub struct Points<'a, T> {
+    pub data: &'a [T],
+    pub dim: usize,
+}
+
+impl<'a, T: Coordinate> Points<'a, T> {
+    pub(super) fn len(self) -> usize {
+        self.data.len() / self.dim
+    }
+
+    pub(super) fn ids(self) -> Vec<u32> {
+        (0..self.len() as u32).collect()
+    }
+
+    #[inline(always)]
+    pub(super) fn row(self, id: u32) -> &'a [T] {
+        &self.data[id as usize * self.dim..][..self.dim]
+    }
+
+    /// Asks for the start of a row; the processor follows a long one by itself.
+    #[inline(always)]
+    pub(super) fn prefetch(self, id: u32) {
+        let start = self.data.as_ptr().wrapping_add(id as usize * self.dim);
+        let bytes = (self.dim * size_of::<T>()).min(8 * CACHE_LINE);
+        let mut offset = 0;
+        while offset < bytes + CACHE_LINE {
+            prefetch(start.wrapping_byte_add(offset.min(bytes - 1)));
+            offset += CACHE_LINE;
+        }
+    }
+
+    /// The mean of some rows, or zeros for none.
+    pub(super) fn mean(self, ids: &[u32]) -> Vec<T> {
+        let mut sums = vec![0.0; self.dim];
+        for (at, &id) in ids.iter().enumerate() {
+            self.prefetch(*ids.get(at + 4).unwrap_or(&id));
+            for (sum, &value) in sums.iter_mut().zip(self.row(id)) {
+                *sum += value.into();
+            }
+        }
+        let count = ids.len().max(1) as f64;
+        sums.iter().map(|sum| T::from_f64(sum / count)).collect()
+    }
+}
