@@ -26,7 +26,7 @@ _HOMES = {
     "embedding_graph": "graphs.embedding",
     "evaluate": "evaluation",
     "knn_graph": "graphs.knn",
-    "knn_recall": "graphs.knn",
+    "knn_recall": "graphs.recall",
     "knn_search": "graphs.knn",
     "link_by": "graphs.groups",
     "load": "loading",

@@ -1,0 +1,80 @@
+"""Word vectors from a file, a mapping or gensim's ``KeyedVectors``."""
+
+import os
+import unicodedata
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._native import knn as native
+from ..progress import Progress
+from ..validation.matrices import as_dense
+from .streams import FilePath, file_position, iter_lines, open_binary, text_codec
+
+CHUNK_BYTES = 2**20
+STAGE = "Reading vectors"
+
+
+def read_vectors(
+    source: Any,
+    wanted: Sequence[str] | None = None,
+    *,
+    encoding: str = "utf-8",
+    progress: bool | None = None,
+) -> tuple[list[str], np.ndarray]:
+    """The ``wanted`` words that have a vector, or all the words, and a row for each.
+
+    A word that is absent takes the first key that becomes it in NFC and lower case, as tokens do.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return _from_mapping(source, wanted)
+    with Progress(progress) as bar, closing(_chunks(source, encoding, bar)) as chunks:
+        name = os.fspath(source).encode(errors="replace").decode()
+        words, values, dim = native.read_vectors(name, chunks, wanted)
+    return words, values.reshape(-1, dim)
+
+
+def _chunks(path: FilePath, encoding: str, bar: Progress) -> Generator[bytes, None, None]:
+    """The file's bytes, decompressed and in UTF-8."""
+    if text_codec(encoding) != "utf-8":
+        yield from filter(None, map(str.encode, iter_lines(path, encoding)))
+        return
+    with open_binary(path) as stream:
+        size = os.path.getsize(path) if os.path.isfile(path) else 0
+        for chunk in iter(partial(stream.read, CHUNK_BYTES), b""):
+            bar(STAGE, file_position(stream) if size else 0, size)
+            yield chunk
+
+
+def _from_mapping(source: Any, wanted: Sequence[str] | None) -> tuple[list[str], np.ndarray]:
+    keys = source if isinstance(source, Mapping) else getattr(source, "index_to_key", None)
+    if keys is None:
+        hint = "pass its .wv" if hasattr(source, "wv") else "for an array, use dict(zip(words, it))"
+        raise TypeError(
+            "vectors must be a file, a mapping from word to vector or gensim's KeyedVectors; "
+            f"got {type(source).__name__}: {hint}"
+        )
+    key_of = {word: word for word in (keys if wanted is None else wanted) if word in source}
+    if missing := set(wanted or ()) - key_of.keys():
+        for word, key in _folded(keys):
+            if word in missing:
+                key_of.setdefault(word, key)
+    rows = [as_dense(source[key], f"vectors[{key!r}]") for key in key_of.values()]
+    for key, row in zip(key_of.values(), rows, strict=True):
+        if not isinstance(key, str):
+            raise TypeError(f"the keys of vectors must be strings; got {key!r}")
+        if row.shape != (rows[0].size,):
+            raise ValueError(
+                f"vectors[{key!r}] has shape {row.shape}, but each must have shape "
+                f"({rows[0].size},), the size of the first"
+            )
+        if not np.isfinite(row).all():
+            raise ValueError(f"vectors[{key!r}] holds NaN or infinity; correct or remove it")
+    return list(key_of), np.array(rows)
+
+
+def _folded(keys: Any) -> Iterator[tuple[str, str]]:
+    return ((unicodedata.normalize("NFC", k).lower(), k) for k in keys if isinstance(k, str))
