@@ -38,6 +38,19 @@ def test_misleading_links_are_left_aside(kind):
     assert accuracy(labels, model) > 0.99
 
 
+@pytest.mark.parametrize("columns", [6, 64])
+@pytest.mark.parametrize("same_class_edges", [0.0, 0.9])
+def test_links_are_judged_for_numbers_too(columns, same_class_edges):
+    _, labels, A = replace(CLEAR, same_class_edges=same_class_edges).graph()
+    rng = np.random.default_rng(0)
+    centres = np.linalg.qr(rng.normal(size=(columns, 4)))[0].T * 2.5
+    X = centres[labels] + rng.normal(size=(600, columns))
+    alone, linked = (
+        accuracy(labels, dsgc.DSGCClustering(4).fit(X, adjacency=links)) for links in (None, A)
+    )
+    assert linked > (alone + 0.05 if same_class_edges else alone - 0.02)
+
+
 def test_links_for_a_few_documents_help_those_and_leave_the_rest():
     texts, labels, _ = CLEAR.graph()
     twins = [np.flatnonzero(labels == labels[row])[-1] for row in range(10)]

@@ -43,6 +43,13 @@ def test_works_in_a_pipeline():
     assert pipeline[0].get_feature_names_out().tolist() == ["dsgcembedding0", "dsgcembedding1"]
 
 
+def test_a_failed_fit_keeps_the_earlier_one(model):
+    before = apply(model, NEW)
+    with pytest.raises(ValueError, match="device"):
+        model.set_params(device="abacus").fit(np.eye(3))
+    np.testing.assert_array_equal(apply(model, NEW), before)
+
+
 def test_a_file_and_a_pickle_give_the_same_answers(model, tmp_path):
     model.save(tmp_path / "model.dsgc")
     for copy in (dsgc.load(tmp_path / "model.dsgc"), pickle.loads(pickle.dumps(model))):

@@ -18,7 +18,7 @@ from ..io.archive import State
 from ..text.features import TextFeatures
 from ..validation.options import check_int
 from .base import Collection, is_auto
-from .projection import ProjectionEstimator, saved_array, walk_filter
+from .projection import ProjectionEstimator, all_or_nothing, saved_array, walk_filter
 
 # The number of clusters is read from this many documents.
 _COUNTED = 3_000
@@ -97,22 +97,24 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self.n_threads = n_threads
         self.progress = progress
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, *, adjacency: Any = None) -> Self:
         """Group the texts or the rows of ``X``, given their links. ``y`` is ignored."""
         k = self._check_options()
         collection = self._read_collection(X, adjacency)
         if k and k > (n := collection.X.shape[0]):
             raise ValueError(f"n_clusters={k} is more than the n_samples={n} documents; lower it")
-        if (counts := counts_or_none(collection.X)) is not None:
+        counts = counts_or_none(collection.X)
+        if counted := counts is not None:
             collection = replace(collection, X=counts)
         with self._solver(collection, RANK if is_auto(self.normalize) else k or RANK) as solver:
             walk, about_links = self._choose_walk(collection, solver)
             G = walk_filter(walk, collection.graph)
-            k, about_count, head = self._fit_head(collection, solver, G, k, counts is not None)
+            k, about_count, head = self._fit_head(collection, solver, G, k, counted)
             projection, points = self._project(collection, solver, walk, G, head)
             centres = k_means(points, k, solver.rng) if head.centres is None else head.centres
             labels = nearest_centre(points, centres)
-            profiles = describe(collection.X, labels, solver, counts=counts is not None)
+            profiles = describe(collection.X, labels, len(centres), solver, counts=counted)
         self._projection, self._centres = projection, centres
         self._contrasts, self._typicality = profiles.contrasts, profiles.typicality
         self.labels_, self.margins_ = labels, margins(points, centres)
@@ -125,7 +127,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                 f"found only {len(centres)} of the n_clusters={k} clusters, because the smoothed "
                 "documents have no more distinct values",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 

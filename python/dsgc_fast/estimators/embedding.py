@@ -11,7 +11,10 @@ from ..heads.topics import Head
 from ..io.archive import State
 from ..text.features import TextFeatures
 from ..validation.options import check_int
-from .projection import ProjectionEstimator, check_flag, saved_array, walk_filter
+from .projection import ProjectionEstimator, all_or_nothing, check_flag, saved_array, walk_filter
+
+# The last vectors need not converge: any near them keeps almost as much of Z.
+PASSES = 4
 
 
 class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ProjectionEstimator):
@@ -76,6 +79,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         self.fit_transform(X, adjacency=adjacency)
         return self
 
+    @all_or_nothing
     def fit_transform(self, X: Any, y: Any = None, *, adjacency: Any = None) -> np.ndarray:
         """Fit, and return a float32 row for each document."""
         k = check_int("n_components", self.n_components, maximum=2**16)
@@ -84,7 +88,8 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         with self._solver(collection, k) as solver:
             walk, summary = self._choose_walk(collection, solver)
             G = walk_filter(walk, collection.graph)
-            values, right = solver.svd(solver.convolve(collection.X, G, collection.F), k)[1:]
+            Z = solver.convolve(collection.X, G, collection.F)
+            values, right = solver.svd(Z, k, max_passes=PASSES)[1:]
             head = Head.through_origin(solver.apply(collection.F, right), unit=unit)
             self._projection, points = self._project(collection, solver, walk, G, head)
         self.singular_values_, self.summary_ = values.astype(np.float32), summary
@@ -92,7 +97,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
             warnings.warn(
                 f"the documents span only {rank} dimensions, so the last {k - rank} of the "
                 f"n_components={k} columns are zero",
-                stacklevel=3,
+                stacklevel=4,
             )
         return points
 

@@ -1,10 +1,11 @@
 """What clustering and embedding share: placing documents along Z's leading singular vectors."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import wraps
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -36,6 +37,8 @@ FILL_GAPS = np.array([0.99, 0.01], np.float32)
 # About how many products with X, G or F a fit takes, for each column of its result.
 _PRODUCTS = 12
 
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -64,6 +67,21 @@ def walk_filter(walk: Any, graph: sparse.csr_array) -> Filter | None:
     return polynomial(random_walk(graph, order=1), walk) if graph.nnz else None
 
 
+def all_or_nothing(fit: Fit) -> Fit:
+    """Make a fit that fails, or is interrupted, leave the estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *arguments: Any, **options: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *arguments, **options)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
+
+
 class ProjectionEstimator(GraphEstimator):
     """Fits a ``Projection``, applies it to new documents, and saves it."""
 
@@ -80,7 +98,7 @@ class ProjectionEstimator(GraphEstimator):
         if not isinstance(rng, np.random.Generator):
             rng = np.random.default_rng(check_random_state(rng).randint(2**31))
         work = collection.X.size + 2 * collection.graph.nnz + getattr(collection.F, "work", 0)
-        n_threads = self.n_threads and check_int("n_threads", self.n_threads)
+        n_threads = None if self.n_threads is None else check_int("n_threads", self.n_threads)
         device = resolve_device(self.device, work=work * width * _PRODUCTS, n_threads=n_threads)
         if str(device).startswith("mps"):  # It has neither sparse products nor float64.
             device = None

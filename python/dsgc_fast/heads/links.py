@@ -12,15 +12,17 @@ from scipy import sparse
 
 from ..filters.adjacency import inverse_power
 from ..sparse import row_sums, scale
-from .solver import FEW_COLUMNS, MAX_DOCUMENTS, Matrix, Solver
+from .solver import FEW_COLUMNS, MAX_DOCUMENTS, Matrix, Solver, counts_or_none
 
 DIRECTIONS = 24
 TOPICS = 16
 # Too few columns cannot be halved, so they are taken to be as reliable as an abstract is.
-ASSUMED_RELIABILITY = 0.8
+ASSUMED_RELIABILITY = 2 / 3
 
 MIN_GAIN = 0.1
-MIN_EXPLAINED = 1 / 3
+# An encoder spreads a topic over all its columns, so half of them look noisier than the text is.
+MIN_GAIN_FOR_EMBEDDINGS = 0.5
+MIN_EXPLAINED = 0.3
 # Above this range, a neighbour's neighbours are more alike than neighbours: links join opposites.
 PERSISTENCE = (0.85, 1.1)
 
@@ -32,6 +34,7 @@ class LinkEvidence(NamedTuple):
     """The share of that signal which the neighbours' mean predicts."""
     persistence: float
     """The covariance of documents two links apart, over that of documents one link apart."""
+    min_gain: float = MIN_GAIN
 
     @property
     def gain(self) -> float:
@@ -41,7 +44,7 @@ class LinkEvidence(NamedTuple):
     @property
     def helpful(self) -> bool:
         lasting = PERSISTENCE[0] <= self.persistence <= PERSISTENCE[1]
-        return self.gain >= MIN_GAIN or (lasting and self.explained >= MIN_EXPLAINED)
+        return self.gain >= self.min_gain or (lasting and self.explained >= MIN_EXPLAINED)
 
 
 def weigh_links(X: Matrix, graph: sparse.csr_array, solver: Solver) -> LinkEvidence:
@@ -78,7 +81,9 @@ def weigh_links(X: Matrix, graph: sparse.csr_array, solver: Solver) -> LinkEvide
     repeats = squared @ np.einsum("ij,ij->i", topics, topics)
     across = (np.einsum("ij,ij->i", around, around) - repeats)[forks] / pairs[forks]
     persistence = _ratio(across.sum() / max(1, len(across)), covariance(topics, around, forks))
-    return LinkEvidence(min(signal / total, 1), min(explained, 1), persistence)
+    embedded = X.shape[1] >= FEW_COLUMNS and counts_or_none(X) is None
+    min_gain = MIN_GAIN_FOR_EMBEDDINGS if embedded else MIN_GAIN
+    return LinkEvidence(min(signal / total, 1), min(explained, 1), persistence, min_gain)
 
 
 def _halves(

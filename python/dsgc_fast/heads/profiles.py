@@ -17,11 +17,12 @@ class Profiles(NamedTuple):
     """Whether each document's row is all zeros."""
 
 
-def describe(X: Matrix, labels: np.ndarray, solver: Solver, *, counts: bool) -> Profiles:
+def describe(X: Matrix, labels: np.ndarray, k: int, solver: Solver, *, counts: bool) -> Profiles:
     """Typical counts point along their cluster's contrast; other numbers lie near its mean."""
-    n, sizes = len(labels), np.bincount(labels)
+    n, sizes = len(labels), np.bincount(labels, minlength=k)
     members = sparse.csr_array(
         (1 / sizes[labels], (labels.astype(np.int32), np.arange(n, dtype=np.int32))),
+        shape=(k, n),
         dtype=np.float32,
     )
     means = members @ X

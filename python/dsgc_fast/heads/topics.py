@@ -8,7 +8,7 @@ from ..filters import Filter
 from .solver import FEW_COLUMNS, Matrix, Solver
 from .spectral import k_means, nearest_centre, unit_rows
 
-RANK = 120
+RANK, MAX_RANK = 120, 504
 AXES_PER_CLUSTER = 2
 REFINEMENTS = 8
 # The share of a cluster's words that are taken to come from the whole collection.
@@ -42,7 +42,8 @@ class Space:
         self, X: Matrix, G: Filter | None, F: Filter | None, k: int, solver: Solver, *, counts: bool
     ) -> None:
         views = [None, F] if counts and F is not None else [F]
-        parts = [solver.directions(X, view, max(RANK, AXES_PER_CLUSTER * k)) for view in views]
+        rank = min(max(RANK, AXES_PER_CLUSTER * k), MAX_RANK)
+        parts = [solver.directions(X, view, rank) for view in views]
         self.weights, self.counts = np.hstack(parts), counts
         self.angular = X.shape[1] >= FEW_COLUMNS
         self.vectors = vectors = solver.convolve(X) @ self.weights
