@@ -19,9 +19,9 @@ SAMPLE_PER_CLUSTER = 250
 _BATCH = 65_536
 
 MOST_CLUSTERS = 60
-# A split must explain this share of the variance, or this many times what the next one does.
+# A split must explain this share of the variance, or less if the next ones are far behind it.
 MIN_SHARE = 0.0125
-CLEAR_DROP = 3.0
+MIN_CLEAR_SHARE, CLEAR_FALL = 0.002, 3.0
 
 
 def unit_rows(points: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -87,11 +87,14 @@ def count_clusters(points: np.ndarray) -> tuple[int, bool]:
         return 1, True
     # In a tiny collection the last splits are between single documents, and fall by chance.
     most = min(MOST_CLUSTERS, max(2, math.isqrt(2 * len(points))))
-    shares = np.append(gains, 0)[:most] / gains.sum()
-    falls = (shares[:-1] > CLEAR_DROP * shares[1:]) & (shares[:-1] > MIN_SHARE / CLEAR_DROP)
-    if falls.any():
-        return int(np.flatnonzero(falls)[-1]) + 2, True
-    return max(2, 1 + int(np.count_nonzero(shares[:-1] > MIN_SHARE))), False
+    padded = np.append(gains, [0, 0])[: most + 1] / gains.sum() + 1e-12
+    # Against the next two splits, since strays between groups make one split of middling worth.
+    shares, falls = padded[:-2], padded[:-2] / np.sqrt(padded[1:-1] * padded[2:])
+    peaks = (falls > CLEAR_FALL) & (shares > MIN_CLEAR_SHARE)
+    peaks[1:] &= ~(peaks[:-1] & (falls[:-1] > falls[1:]))
+    if peaks.any():
+        return int(np.flatnonzero(peaks)[-1]) + 2, True
+    return max(2, 1 + int(np.count_nonzero(shares > MIN_SHARE))), False
 
 
 def clustering_scores(true: np.ndarray, found: np.ndarray) -> tuple[float, float]:
