@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn import metrics
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.evaluation import Scores, fold_splits, protocol_splits
 from tests.reference.classifier import planted
 
 
@@ -33,3 +34,27 @@ def test_too_few_labels_to_test_on():
     data = planted()
     with pytest.raises(ValueError, match="lower labels_per_class"):
         dsgc.evaluate(data.texts, data.y, labels_per_class=5)
+
+
+def test_folds_hide_each_label_once_and_keep_every_class():
+    codes = np.array([0] * 7 + [1] * 2 + [2] + [-1] * 5)
+    folds = np.array(list(fold_splits(codes, 4)))
+    assert (folds != codes).sum(axis=0).tolist() == [1] * 9 + [0] * 6
+    assert all(set(fold) == {-1, 0, 1, 2} for fold in folds)
+
+
+def test_a_partly_labelled_table_is_cross_validated():
+    data = planted(labels=10, on_topic=0.2)
+    data.y[-1] = "rare"
+    result = dsgc.evaluate(data.texts, data.y, n_splits=3)
+    assert list(result.scores) == ["X", "XF", "auto"]
+    assert result.scores["auto"].confusions.sum() == 30
+    for part in ("30 labels in 3 folds", "macro-F1", "recall", "untested", "is taken for"):
+        assert part in str(result)
+
+
+def test_the_measures_are_scikit_learns():
+    true, predicted = np.random.default_rng(0).integers(4, size=(2, 50))
+    scores = Scores(metrics.confusion_matrix(true, predicted)[None])
+    assert scores.macro_f1[0] == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
+    np.testing.assert_allclose(scores.recall, metrics.recall_score(true, predicted, average=None))

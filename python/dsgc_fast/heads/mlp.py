@@ -1,6 +1,8 @@
 """Training the paper's two-layer perceptron on rows of Z. Importing this module loads torch."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,8 @@ def train_mlp(
     those of the epoch with the lowest loss.
     """
     device = Z.device or "cpu"
+    # A start favours some classes. Each set of labels draws its own, so that this averages out.
+    rng = np.random.default_rng([rng.integers(2**63), zlib.crc32(rows.astype("<i8").tobytes())])
     columns, first_layer = _first_layer(Z, rows, device)
     n_classes = int(targets.max()) + 1
     start = [
@@ -76,6 +80,17 @@ def train_mlp(
     first = np.zeros((Z.shape[1], HIDDEN_UNITS), np.float32)
     first[columns] = to_numpy(best[0])
     return [first, *map(to_numpy, best[1:])]
+
+
+@contextmanager
+def torch_threads(n_threads: int | None) -> Iterator[None]:
+    """Hold torch to ``n_threads``, or leave it alone for ``None``."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(n_threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _first_layer(

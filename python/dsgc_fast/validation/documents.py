@@ -31,7 +31,7 @@ def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
             "X must be a sequence of texts or a matrix, not one string or path; "
             "to pass one document, put it in a list"
         )
-    if isinstance(X, Mapping | set | frozenset):
+    if isinstance(X, Mapping | set | frozenset) and not sparse.issparse(X):
         raise TypeError(f"X must have rows in order; got a {type(X).__name__}, so pass a list")
     if sparse.issparse(X) or not isinstance(X, Iterable):
         return None, X

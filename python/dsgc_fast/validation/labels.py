@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .documents import as_list
+from .options import check_float
 
 
 def encode_labels(
@@ -85,3 +86,32 @@ def _sorted_classes(found: list[Any]) -> list[Any]:
             "classes must be strings or whole numbers"
         )
     return sorted(values)
+
+
+def check_label_count(codes: np.ndarray, n_rows: int) -> None:
+    """Refuse labels that are not one for each document."""
+    if len(codes) != n_rows:
+        raise ValueError(
+            f"y has {len(codes):,} labels, but X has {n_rows:,} rows; give one for each row, "
+            "with None where it is unknown"
+        )
+
+
+def class_weights(option: Any, classes: np.ndarray) -> np.ndarray | None:
+    """A weight for each class, or ``None`` for ``"balanced"``."""
+    if isinstance(option, str) and option == "balanced":
+        return None
+    if not isinstance(option, Mapping | None):
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or a dict from class to weight; got {option!r}"
+        )
+    weights = dict.fromkeys(classes.tolist(), 1.0)
+    unknown = [label for label in option or () if label not in weights]
+    # A fold may lack a class, so a surplus key is a slip only beside a class that has no key.
+    if unknown and not weights.keys() <= option.keys():
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the labels in y")
+    for label in weights.keys() & (option or {}).keys():
+        weights[label] = check_float(f"class_weight[{label!r}]", option[label], minimum=0)
+    if weights and not any(weights.values()):
+        raise ValueError("class_weight is 0 for every class; give one a positive weight")
+    return np.array(list(weights.values()))

@@ -1,0 +1,207 @@
+"""The default head: blend the views by their evidence, then calibrate on held-out labels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from ..convolution import convolve
+from ..filters import Filter
+from . import calibration, evidence, self_training
+from .basis import fit_basis, multiply, sample_rows
+from .blend import Blend, fine_experts
+from .ridge import dense_ridge, lazy_ridge
+from .views import Scene
+
+FOLDS = 5
+# Folds are run until this many labels have been held out, and no more are scored.
+HELD_OUT = 3_000
+# The views have a few hundred columns, which this many labels pin down.
+MAX_RIDGE_ROWS = 30_000
+# Unlabelled documents that stand in for all of them.
+SAMPLE = 6_000
+# Labels a class: below the first, clusters can place a class better than its labels do; from the
+# second on, single words and the neighbours' labels add to what the views hold.
+FEW_LABELS, MANY_LABELS = 16, 12
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one set of labels taught."""
+
+    model: Blend
+    logits: np.ndarray
+    view_weights: np.ndarray
+    """The share of each basis (row) and depth (column)."""
+    cluster_weight: float
+    shares: np.ndarray
+    """Each class's estimated share of the collection."""
+    accuracy: float | None
+    held_out: int
+
+
+class Learner:
+    """Holds everything that needs no labels, so that many sets of labels are quick to try."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        graph: sparse.csr_array,
+        attribute_filters: Sequence[Filter | None],
+        *,
+        rng: np.random.Generator,
+        device: str | None,
+        progress: Callable[[str, int, int], None],
+    ) -> None:
+        self.scene, self.device = scene, device
+        options = {"rng": rng, "device": device, "progress": progress}
+        self.bases = [fit_basis(scene.X, F, **options) for F in attribute_filters]
+        self.own, self.views = [], []
+        for done, basis in enumerate(self.bases):
+            progress("Averaging over links", done, len(self.bases))
+            own, views = scene.views(basis)
+            self.own.append(own)
+            self.views += views
+        self.agreement = evidence.link_agreement(self.own[-1], graph, rng)
+        self.prior = evidence.prior_weights(len(self.bases), len(scene.steps), self.agreement)
+        self.seed = rng.integers(2**63)
+
+    def weigh(self, codes: np.ndarray) -> np.ndarray:
+        """The share of each basis (row) and depth (column), given these labels."""
+        rows = np.flatnonzero(codes >= 0)
+        ranks = evidence.rank_in_class(codes[rows], np.random.default_rng(self.seed))
+        weights = evidence.view_weights(self.views, rows, codes[rows], ranks, self.prior)
+        return weights.reshape(len(self.bases), -1)
+
+    def unsupervised_view(self) -> np.ndarray:
+        """The view to go by before any label: the nearest links, if they deserve any weight."""
+        shares = self.prior.reshape(len(self.bases), -1).sum(axis=0)
+        return self.views[int(shares[0] < 0.5) - len(shares)]
+
+    def fit(self, codes: np.ndarray, class_weights: np.ndarray | None) -> Lesson:
+        """Learn from the class numbers in ``codes`` that are not -1. Each class has at least one.
+
+        ``class_weights`` multiply the classes' estimated shares; ``None`` makes the shares equal.
+        """
+        rng = np.random.default_rng(self.seed)
+        rows = np.flatnonzero(codes >= 0)
+        targets = codes[rows]
+        counts = np.bincount(targets)
+        ranks = evidence.rank_in_class(targets, rng)
+        view_weights = self.weigh(codes)
+        scales = np.sqrt(view_weights.ravel()).astype(np.float32)
+        unlabelled = np.flatnonzero(codes < 0)
+        sample = unlabelled[sample_rows(len(unlabelled), SAMPLE, rng)]
+        fine = len(rows) >= MANY_LABELS * len(counts)
+
+        kept = ranks < max(FOLDS, MAX_RIDGE_ROWS // len(counts))
+        block = self._gather(rows[kept], scales)
+        weights, bias = dense_ridge(block, targets[kept], len(counts))
+        folds = np.where(counts[targets] > 1, ranks % FOLDS, -1)
+        held, alone, linked = self._hold_out(codes, folds, kept, block, scales, fine, rng)
+        typical = block if len(sample) < 2 else self._gather(sample, scales)
+        scores = typical @ weights + bias
+        spread = float(np.sqrt(scores.var(axis=1).mean()))
+        has_links, log_counts = self.scene.linked[held], np.log(counts)
+        fits = [calibration.combine(alone, codes[held], log_counts, spread)]
+        if self.scene.linked.any():
+            # Where few of the labels have links, all of them are the better guide.
+            used = has_links if 2 * has_links.sum() > len(held) else slice(None)
+            fits.append(calibration.combine(linked[:, used], codes[held][used], log_counts, spread))
+        coefficients, offsets = (np.array(part) for part in zip(fits[0], fits[-1], strict=True))
+
+        trust = 0.0
+        if len(rows) < FEW_LABELS * len(counts) and len(sample) > 2 * len(rows):
+            centre = typical.mean(axis=0)
+            typical -= centre
+            found = self_training.cluster_weights(typical, softmax(scores * coefficients[1, 0], 1))
+            found_scores = typical @ found
+            trust = self_training.trust(found_scores, (block - centre) @ found, targets[kept])
+            found *= trust * spread / (np.sqrt(found_scores.var(axis=1).mean()) + 1e-12)
+            weights, bias = (1 - trust) * weights + found, (1 - trust) * bias - centre @ found
+
+        weights = weights.reshape(len(scales), -1, len(counts)) * scales[:, None, None]
+        model = Blend(
+            self.bases,
+            weights.reshape(*view_weights.shape, *weights.shape[1:]).astype(np.float32),
+            bias.astype(np.float32),
+            *(self._fit_words(codes) if fine else (None, None)),
+            coefficients,
+            offsets,
+        )
+        logits = model.logits(self.scene, codes, self.views)
+        shares = calibration.class_shares(logits[sample], counts)
+        tilt = np.zeros(len(counts), np.float32)
+        if class_weights is not None:
+            tilt += np.log(np.maximum(shares * class_weights, 1e-30))
+        logits += tilt
+        model = replace(model, offsets=offsets + tilt)
+
+        accuracy = None
+        if len(held):
+            kind = has_links.astype(np.intp)
+            guesses = np.einsum("ie,eic->ic", coefficients[kind], linked) + model.offsets[kind]
+            right = guesses.argmax(axis=1) == codes[held]
+            stands_for = shares / np.maximum(1, np.bincount(codes[held], minlength=len(counts)))
+            accuracy = float(np.average(right, weights=stands_for[codes[held]]))
+        return Lesson(model, logits, view_weights, trust, shares, accuracy, len(held))
+
+    def _gather(self, rows: np.ndarray, scales: np.ndarray, *, alone: bool = False) -> np.ndarray:
+        """The scaled views of ``rows`` side by side, as they would be with no links if ``alone``."""
+        views = [own for own in self.own for _ in self.scene.steps] if alone else self.views
+        block = np.empty((len(rows), len(views), views[0].shape[1]), np.float32)
+        for place, (view, scale) in enumerate(zip(views, scales, strict=True)):
+            np.multiply(view[rows], scale, out=block[:, place])
+        return block.reshape(len(rows), block.shape[1] * block.shape[2])
+
+    def _fit_words(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(codes >= 0)
+        X, n_classes = self.scene.X[rows], codes.max() + 1
+        used = np.flatnonzero(abs(X).sum(axis=0)) if len(rows) < X.shape[1] else slice(None)
+        weights = np.zeros((X.shape[1], n_classes), np.float32)
+        weights[used], bias = lazy_ridge(
+            convolve(X[:, used]).to(self.device), codes[rows], n_classes
+        )
+        return weights, bias
+
+    def _hold_out(
+        self,
+        codes: np.ndarray,
+        folds: np.ndarray,
+        kept: np.ndarray,
+        block: np.ndarray,
+        scales: np.ndarray,
+        fine: bool,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Labelled rows, and each expert's scores for them from the other folds' labels alone:
+        first as if they had no links, then as they are."""
+        rows, n_classes, n_depths = (
+            np.flatnonzero(codes >= 0),
+            codes.max() + 1,
+            len(self.scene.steps),
+        )
+        held = [rows[:0]]
+        scores = [np.zeros((2, 1 + 2 * n_depths * fine, 0, n_classes), np.float32)]
+        for fold in range(folds.max() + 1):
+            if sum(map(len, held)) >= HELD_OUT:
+                break
+            hidden, shown = rows[folds == fold], (folds != fold)[kept]
+            tested = hidden[sample_rows(len(hidden), HELD_OUT, rng)]
+            weights, bias = dense_ridge(block[shown], codes[rows[kept][shown]], n_classes)
+            experts = np.zeros((*scores[0].shape[:2], len(tested), n_classes), np.float32)
+            experts[0, 0] = self._gather(tested, scales, alone=True) @ weights + bias
+            experts[1, 0] = self._gather(tested, scales) @ weights + bias
+            if fine:
+                rest = codes.copy()
+                rest[hidden] = -1
+                word_weights, word_bias = self._fit_words(rest)
+                own = multiply(self.scene.X, word_weights) + word_bias
+                experts[0, 1] = own[tested]
+                experts[1, 1:] = [part[tested] for part in fine_experts(self.scene, own, rest)]
+            held.append(tested)
+            scores.append(experts)
+        alone, linked = np.concatenate(scores, axis=2)
+        return np.concatenate(held), alone, linked
