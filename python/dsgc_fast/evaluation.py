@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from .estimators.base import PAPER_ORDER, Collection, is_auto
 from .estimators.classifier import DSGCClassifier
+from .estimators.nearest import wants_neighbours
 from .estimators.training import Trainer, check_options
 from .progress import Progress
 from .validation.labels import check_label_count, class_weights, encode_labels
@@ -198,6 +199,7 @@ def _methods(
             collection = replace(whole, graph=whole.graph if linked else unlinked, F=F)
             methods["G" * linked + "X" + "F" * (F is not None)] = variant, collection
     blends_words = whole.F is not None and is_auto(model.attribute_filter) and model.head == "auto"
-    if blends_words or (whole.graph.nnz and is_auto(model.node_filter)):
+    has_links = whole.graph.nnz or (model.head == "auto" and wants_neighbours(whole))
+    if blends_words or (has_links and is_auto(model.node_filter)):
         methods["auto"] = model, whole
     return methods

@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import make_moons
+from sklearn.linear_model import Ridge
 
 import dsgc_fast as dsgc
 from dsgc_fast.heads.ridge import (
@@ -112,6 +114,17 @@ def test_numeric_rows_work_at_any_scale(scale, columns):
     assert (model.transduction_ == truth).mean() > 0.95
 
 
+def test_numeric_rows_without_links_are_linked_to_their_neighbours(tmp_path):
+    X, truth = make_moons(700, noise=0.06, random_state=0)
+    y = np.where(np.arange(600) < 80, truth[:600], -1)
+    plain = dsgc.DSGCClassifier(node_filter=None).fit(X[:600], y)
+    dsgc.DSGCClassifier().fit(X[:600], y).save(tmp_path / "model")
+    model = dsgc.load(tmp_path / "model")
+    assert model.summary_.startswith("Each row is linked")
+    assert model.score(X[600:], truth[600:]) > plain.score(X[600:], truth[600:]) + 0.05
+    np.testing.assert_allclose(model.predict_proba(X[-1:]), model.predict_proba(X)[-1:], atol=1e-5)
+
+
 def test_identical_documents_get_finite_probabilities():
     model = dsgc.DSGCClassifier().fit(np.ones((60, 20)), [0, 1] * 4 + [-1] * 52)
     np.testing.assert_allclose(model.label_distributions_[8:], 0.5, atol=0.05)
@@ -136,8 +149,6 @@ def test_the_defaults_do_not_load_torch():
 
 @pytest.mark.parametrize("shape", [(12, 30), (60, 5)])
 def test_ridge_equals_scikit_learns(shape):
-    from sklearn.linear_model import Ridge
-
     rng = np.random.default_rng(0)
     rows = rng.normal(1, size=shape).astype(np.float32)
     targets = np.minimum(np.arange(shape[0]) % 4, 2)

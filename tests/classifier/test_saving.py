@@ -12,7 +12,7 @@ from tests.reference.classifier import planted
 
 DATA = planted(90, labels=15)
 IDS = [f"private-{row:03}" for row in range(90)]
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parent
 
 
 def fit(y=DATA.y, **options):
@@ -83,8 +83,8 @@ def test_bad_ids_leave_the_older_file(model, path, ids, message):
 
 @pytest.mark.parametrize("head", ["auto", "mlp"])
 def test_files_of_the_first_format_still_open(head):
-    model = dsgc.load(SAVED / f"{head}.dsgc")
-    expected = json.loads((SAVED / "expected.json").read_text())
+    model = dsgc.load(SAVED / f"{head}-0.1.dsgc")
+    expected = json.loads((SAVED / "expected-0.1.json").read_text())
     links = np.array([[0, 1], [0, 0]])
     found = model.predict_proba(expected["texts"], links=links)
     np.testing.assert_allclose(found, expected[head], atol=1e-4)

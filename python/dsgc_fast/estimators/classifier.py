@@ -1,5 +1,6 @@
 """``DSGCClassifier``: a label for every document, from a few."""
 
+import copy
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..graphs.nodes import link_matrix, node_graph
+from ..heads.blend import Blend
 from ..heads.picking import pick_uncertain
 from ..heads.views import Scene
 from ..io.archive import State, write_archive
@@ -20,6 +22,7 @@ from ..validation.labels import check_label_count, class_weights, encode_labels
 from ..validation.options import check_int
 from . import saving
 from .base import GraphEstimator
+from .nearest import nearest_links
 from .saving import Documents
 from .training import Trained, Trainer, build_scene, check_options, find_uninformed
 
@@ -111,15 +114,15 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             collection = self._read_collection(X, adjacency)
             check_label_count(codes, collection.X.shape[0])
             with Progress(self.progress) as progress:
-                trained, *results = Trainer(self, collection, progress).train(codes, weights)
+                trainer = Trainer(self, collection, progress)
+                trained, probabilities, uninformed = trainer.train(codes, weights)
         except BaseException:
             self.__dict__ = before  # New features must not meet an earlier fit's weights.
             raise
-        probabilities, uninformed = results
         rows = np.flatnonzero(codes >= 0)
         probabilities[rows] = 0
         probabilities[rows, codes[rows]] = 1
-        documents = Documents(collection.X, collection.graph, codes, probabilities, uninformed)
+        documents = Documents(collection.X, trainer.graph, codes, probabilities, uninformed)
         self._set_fitted(classes, trained, documents)
         return self
 
@@ -164,7 +167,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         )
 
     def top_words(self, n: int = 10) -> dict[Any, list[str]]:
-        """For each class, the ``n`` words, or columns of a matrix, that weigh most in its favour."""
+        """For each class, the ``n`` words, or columns of a matrix, that weigh most for it."""
         check_is_fitted(self)
         names, weights = self._column_names(), self._trained.model.column_weights()
         return {
@@ -228,6 +231,16 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             self.label_distributions_ = fitted.probabilities
             self.transduction_ = classes[fitted.probabilities.argmax(axis=1)]
 
+    def _for_new_documents(self) -> Self:
+        """A copy that holds only what predictions without links need."""
+        check_is_fitted(self)
+        light = copy.copy(self).set_params(node_filter="auto", attribute_filter="auto")
+        for name in ("labelled_", "uninformed_", "label_distributions_", "transduction_"):
+            vars(light).pop(name, None)
+        needed = self._documents if self._trained.neighbours else None
+        light._set_fitted(self.classes_, self._trained, needed)
+        return light
+
     def _fitted_documents(self, user: str) -> Documents:
         check_is_fitted(self)
         if self._documents is None:
@@ -257,11 +270,17 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         graph = (
             sparse.csr_array((n_new, n_new)) if adjacency is None else node_graph(adjacency, n_new)
         )
-        if links is None:
+        model, k = self._trained.model, self._trained.neighbours
+        if links is None and not (k and self._documents):
             return self._scene(rows, graph, new=True), codes, 0
         fitted = self._fitted_documents("links")
-        links = link_matrix(links, n_new, len(fitted.codes))
-        blocks = [[fitted.graph, links.T.tocsr()], [links, graph.astype(np.float32)]]
+        outward = links = link_matrix(links, n_new, len(fitted.codes))
+        if k and isinstance(model, Blend):
+            # These run one way, so that a new row changes no other row.
+            outward = links.maximum(
+                nearest_links(model.bases[-1], fitted.X, rows, k, self.n_threads)
+            )
+        blocks = [[fitted.graph, links.T.tocsr()], [outward, graph.astype(np.float32)]]
         graph = sparse.block_array(blocks, format="csr")
         if sparse.issparse(fitted.X):
             rows = sparse.vstack([fitted.X, sparse.csr_array(rows)], format="csr")
@@ -273,12 +292,11 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         walk = self._trained.walk
         if not isinstance(walk, tuple) and new and not graph.nnz:
             walk = (0,)
-        elif walk is None:
-            if not callable(walk := self.node_filter):
-                raise ValueError(
-                    "the model was fitted with a function as node_filter, which a file cannot "
-                    "hold; give it back with set_params(node_filter=...) to use links"
-                )
+        elif walk is None and not callable(walk := self.node_filter):
+            raise ValueError(
+                "the model was fitted with a function as node_filter, which a file cannot hold; "
+                "give it back with set_params(node_filter=...) to use links"
+            )
         return build_scene(X, graph, walk, self.n_threads)
 
 

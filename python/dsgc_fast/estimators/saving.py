@@ -59,6 +59,7 @@ def pack(
         "prior": trained.prior,
         "summary": trained.summary,
         "accuracy": trained.accuracy,
+        "neighbours": trained.neighbours,
         "documents": kept,
     }
 
@@ -80,6 +81,7 @@ def unpack(state: State, n_columns: int) -> tuple[np.ndarray, Trained, Documents
         saved_array(state, "prior", len(classes), dtype="f8"),
         str(state["summary"]),
         None if accuracy is None else check_float("accuracy", accuracy, minimum=0, maximum=1),
+        check_int("neighbours", state["neighbours"], minimum=0, maximum=1000),
     )
     kept = state["documents"]
     return classes, trained, None if kept is None else _documents(kept, n_columns, len(classes))

@@ -1,4 +1,4 @@
-"""From a collection and the classifier's options to a trained model, for any number of label sets."""
+"""From a collection and the classifier's options to a trained model, for one label set or many."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from ..convolution import convolve
 from ..devices import memory_errors, resolve_device
 from ..filters import random_walk
-from ..heads.basis import MIN_COLUMNS_FOR_ANGLES, RANK
+from ..heads.basis import MIN_COLUMNS_FOR_ANGLES, RANK, fit_basis
 from ..heads.blend import Blend
 from ..heads.learner import Learner
 from ..heads.perceptron import Perceptron
@@ -24,6 +24,7 @@ from ..heads.views import Scene
 from ..progress import Progress
 from ..validation.options import check_choice, check_int
 from .base import Collection, Matrix, build_node_filter, is_auto
+from .nearest import NEIGHBOURS, nearest_links, wants_neighbours
 from .summary import describe_blend, describe_perceptron
 
 # Steps of the random walk from one depth to the next: the document itself, then 2 and 8 links away.
@@ -46,6 +47,8 @@ class Trained:
     """Each class's share of the labels."""
     summary: str
     accuracy: float | None
+    neighbours: int = 0
+    """How many of the nearest fitted rows each row is linked to."""
 
     def probabilities(self, logits: np.ndarray, uninformed: np.ndarray) -> np.ndarray:
         if not np.isfinite(logits).all():
@@ -89,8 +92,12 @@ class Trainer:
         self.head, self.n_threads = check_options(estimator)
         self.texts = estimator.features_ is not None
         option = estimator.node_filter
+        self.graph = collection.graph
+        self.neighbours = NEIGHBOURS * (
+            is_auto(option) and self.head == "auto" and wants_neighbours(collection)
+        )
         if is_auto(option):
-            self.walk: Any = AUTO_WALK if collection.graph.nnz else (0,)
+            self.walk: Any = AUTO_WALK if self.graph.nnz or self.neighbours else (0,)
         else:
             self.walk = option if callable(option) else (int(option or 0),)
         rng = estimator.random_state
@@ -107,14 +114,15 @@ class Trainer:
         if str(device).startswith("mps"):  # It has neither sparse products nor float64.
             device = None
         with self._running():
-            return Learner(
-                build_scene(X, graph, self.walk, self.n_threads, device),
-                graph,
-                [None, F] if both else [F],
-                rng=np.random.default_rng(self.seed),
-                device=device,
-                progress=self.progress,
-            )
+            options: dict[str, Any] = {"device": device, "progress": self.progress}
+            options["rng"] = np.random.default_rng(self.seed)
+            bases = [fit_basis(X, each, **options) for each in ([None, F] if both else [F])]
+            if self.neighbours:
+                self.progress("Linking similar rows", 0, 0)
+                near = nearest_links(bases[-1], X, None, self.neighbours, self.n_threads)
+                self.graph = graph = graph.maximum(near.maximum(near.T.tocsr()))
+            scene = build_scene(X, graph, self.walk, self.n_threads, device)
+            return Learner(scene, graph, bases, **options)
 
     def train(
         self, codes: np.ndarray, class_weights: np.ndarray | None
@@ -137,7 +145,9 @@ class Trainer:
             self.progress("Training", 0, 0)
             lesson = learner.fit(codes, class_weights)
         summary = describe_blend(lesson, self.walk, self.collection, texts=self.texts)
-        trained = Trained(lesson.model, self.walk, prior, summary, lesson.accuracy)
+        if self.neighbours:
+            summary = f"Each row is linked to the {self.neighbours} most like it. {summary}"
+        trained = Trained(lesson.model, self.walk, prior, summary, lesson.accuracy, self.neighbours)
         return trained, learner.scene, lesson.logits
 
     def _perceptron(

@@ -73,7 +73,7 @@ def fit_basis(
     device: str | None,
     progress: Callable[[str, int, int], None],
 ) -> Basis:
-    """The leading right singular vectors of ``X F``, or its standardised columns if they are few."""
+    """The leading right singular vectors of ``X F``, or its columns, standardised, if few."""
     if X.shape[0] > MAX_DOCUMENTS:
         X = X[sample_rows(X.shape[0], MAX_DOCUMENTS, rng)]
     Z: Any = convolve(X, attribute_filter=F)

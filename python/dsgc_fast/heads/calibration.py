@@ -13,7 +13,7 @@ SHARE_ROUNDS = 3
 def combine(
     experts: np.ndarray, targets: np.ndarray, log_shares: np.ndarray, spread: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients ``a ≥ 0`` and the bias of ``softmax(Σ a[e] experts[e] + bias + log_shares)``.
+    """The ``a ≥ 0`` and the bias of ``softmax(Σ a[e] experts[e] + bias + log_shares)``.
 
     They maximise the posterior given the ``targets`` of held-out rows, of which there may be none.
     ``spread`` is the typical size of the first expert's scores.
@@ -46,7 +46,7 @@ def combine(
 
 
 def class_shares(logits: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each class's share of the collection, from unlabelled rows scored as if the shares were equal.
+    """Each class's share of the collection, from unlabelled rows scored with equal shares.
 
     People seldom label at random, so the labels' ``counts`` only start the EM of Saerens et al.
     (2002). It stops early: run to the end, it feeds on the scores' own errors.

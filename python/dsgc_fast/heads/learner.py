@@ -1,6 +1,6 @@
 """The default head: blend the views by their evidence, then calibrate on held-out labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +8,8 @@ from scipy import sparse
 from scipy.special import softmax
 
 from ..convolution import convolve
-from ..filters import Filter
 from . import calibration, evidence, self_training
-from .basis import fit_basis, multiply, sample_rows
+from .basis import Basis, multiply, sample_rows
 from .blend import Blend, fine_experts
 from .ridge import dense_ridge, lazy_ridge
 from .views import Scene
@@ -49,15 +48,13 @@ class Learner:
         self,
         scene: Scene,
         graph: sparse.csr_array,
-        attribute_filters: Sequence[Filter | None],
+        bases: list[Basis],
         *,
         rng: np.random.Generator,
         device: str | None,
         progress: Callable[[str, int, int], None],
     ) -> None:
-        self.scene, self.device = scene, device
-        options = {"rng": rng, "device": device, "progress": progress}
-        self.bases = [fit_basis(scene.X, F, **options) for F in attribute_filters]
+        self.scene, self.bases, self.device = scene, bases, device
         self.own, self.views = [], []
         for done, basis in enumerate(self.bases):
             progress("Averaging over links", done, len(self.bases))
@@ -149,7 +146,7 @@ class Learner:
         return Lesson(model, logits, view_weights, trust, shares, accuracy, len(held))
 
     def _gather(self, rows: np.ndarray, scales: np.ndarray, *, alone: bool = False) -> np.ndarray:
-        """The scaled views of ``rows`` side by side, as they would be with no links if ``alone``."""
+        """The scaled views of ``rows`` side by side; as if they had no links if ``alone``."""
         views = [own for own in self.own for _ in self.scene.steps] if alone else self.views
         block = np.empty((len(rows), len(views), views[0].shape[1]), np.float32)
         for place, (view, scale) in enumerate(zip(views, scales, strict=True)):

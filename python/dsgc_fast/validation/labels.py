@@ -72,6 +72,8 @@ def _sorted_classes(found: list[Any]) -> list[Any]:
     if all(isinstance(value, str) for value in values):
         return sorted(values)
     for value in values:
+        if isinstance(value, complex):
+            raise ValueError(f"Complex data not supported: y holds {value!r}; use whole numbers")
         if not isinstance(value, str | int | float):
             raise TypeError(f"y must hold strings or whole numbers; got {value!r}")
     if any(isinstance(value, str) for value in values):

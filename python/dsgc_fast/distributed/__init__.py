@@ -1,0 +1,5 @@
+"""Counting and labelling on a Dask cluster."""
+
+from .prediction import predict
+
+__all__ = ["predict"]

@@ -1,0 +1,70 @@
+"""Labelling a Dask collection of new documents, partition by partition."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from ..loading import load
+from ..validation.extras import require
+
+
+def predict(model: Any, documents: Any) -> Any:
+    """Lazily label new documents, without their links, on any Dask scheduler.
+
+    Parameters
+    ----------
+    model : DSGCClassifier, or the path of a saved one
+        It is read here and sent to each worker once, so workers need not see the file.
+    documents : Dask bag, series, data frame or array
+        A bag or a series holds texts. For a model fitted on a matrix, a frame or a 2-d array holds
+        its columns.
+
+    Returns
+    -------
+    A bag of ``{"label": ..., "confidence": ...}`` for a bag, and otherwise a data frame with those
+    two columns, in the order and with the partitions of ``documents``.
+    """
+    from ..estimators.classifier import DSGCClassifier
+
+    dask = require("dask", extra="dask")
+    if isinstance(model, str | os.PathLike):
+        model = load(model)
+    if not isinstance(model, DSGCClassifier):
+        raise TypeError(f"model must be a DSGCClassifier or its file; got a {type(model).__name__}")
+    if not dask.is_dask_collection(documents):
+        raise TypeError(
+            f"documents must be a Dask bag, series, data frame or array; got a "
+            f"{type(documents).__name__}, which model.predict takes"
+        )
+    shared = dask.delayed(model._for_new_documents(), traverse=False)
+    if isinstance(documents, require("dask.bag", extra="dask").Bag):
+        return documents.map_partitions(_records, shared)
+    frames = require("dask.dataframe", extra="dask")
+    empty = _frame([], model)
+    if isinstance(documents, frames.DataFrame | frames.Series):
+        empty.index = documents._meta.index
+        return documents.map_partitions(_frame, shared, meta=empty)
+    blocks = documents.rechunk(dict.fromkeys(range(1, documents.ndim), -1)).to_delayed().ravel()
+    return frames.from_delayed([dask.delayed(_frame)(part, shared) for part in blocks], meta=empty)
+
+
+def _columns(part: Any, model: Any) -> tuple[np.ndarray, np.ndarray]:
+    if not (part.shape[0] if hasattr(part, "shape") else len(part)):
+        return model.classes_[:0], np.zeros(0)
+    probabilities = model.predict_proba(part)
+    return model.classes_[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+
+
+def _records(part: Any, model: Any) -> list[dict[str, Any]]:
+    labels, confidences = _columns(list(part), model)
+    pairs = zip(labels.tolist(), confidences.tolist(), strict=True)
+    return [{"label": label, "confidence": confidence} for label, confidence in pairs]
+
+
+def _frame(part: Any, model: Any) -> Any:
+    pandas = require("pandas", extra="dask")
+    labels, confidences = _columns(part, model)
+    index = part.index if hasattr(part, "iloc") else None
+    labels = pandas.Categorical(labels, categories=model.classes_)
+    return pandas.DataFrame({"label": labels, "confidence": confidences}, index=index)

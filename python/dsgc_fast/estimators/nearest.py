@@ -1,0 +1,48 @@
+"""Links from each row of a numeric X to the rows nearest it, for collections that lack links."""
+
+import numpy as np
+from scipy import sparse
+
+from ..graphs.knn import knn_search
+from ..heads.basis import Basis, Matrix
+from .base import Collection
+
+NEIGHBOURS = 10
+# In a smaller collection, a row's neighbours would reach across whole classes.
+MIN_ROWS = 20 * NEIGHBOURS
+
+
+def wants_neighbours(collection: Collection) -> bool:
+    """Whether X is dense, and most rows have no link. On words, such links add nothing to F."""
+    X, degrees = collection.X, np.diff(collection.graph.indptr)
+    return isinstance(X, np.ndarray) and len(X) >= max(MIN_ROWS, 2 * np.count_nonzero(degrees) + 1)
+
+
+def nearest_links(
+    basis: Basis, X: Matrix, new: Matrix | None, k: int, n_threads: int | None
+) -> sparse.csr_array:
+    """Links from each row of ``new``, or of X itself, to the ``k`` rows of X nearest in ``basis``.
+
+    Empty rows take no part. The search is exact for new rows, so that no batch sways another.
+    """
+    vectors, factors = basis.embed(X, n_threads)
+    sources = targets = np.flatnonzero(factors)
+    queries = None
+    if new is not None:
+        queries, factors = basis.embed(new, n_threads)
+        sources = np.flatnonzero(factors)
+        queries = queries[sources]
+    shape = len(factors), len(vectors)
+    if len(targets) <= k or not len(sources):
+        return sparse.csr_array(shape, dtype=np.float32)
+    found = knn_search(
+        vectors[targets],
+        k,
+        queries=queries,
+        include_self=new is not None,
+        method="auto" if new is None else "exact",
+        n_threads=n_threads,
+        progress=False,
+    )[0]
+    ends = np.array([np.repeat(sources, k), targets[found.ravel()]], np.int32)
+    return sparse.csr_array((np.ones(found.size, np.float32), ends), shape=shape)

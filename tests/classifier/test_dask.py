@@ -1,0 +1,49 @@
+import dask.array as da
+import dask.bag as db
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask.distributed import Client
+
+import dsgc_fast as dsgc
+from tests.reference.classifier import planted
+
+DATA, NEW = planted(), [*planted(30, seed=1).texts, ""]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return dsgc.DSGCClassifier().fit(DATA.texts, DATA.y, DATA.adjacency)
+
+
+def check(found, model, X):
+    assert list(found["label"]) == model.predict(X).tolist()
+    np.testing.assert_allclose(found["confidence"], model.predict_proba(X).max(axis=1), atol=1e-5)
+
+
+def test_a_saved_model_labels_a_bag_on_a_worker_process(model, tmp_path):
+    model.save(tmp_path / "model")
+    bag = db.from_sequence([*NEW, None], partition_size=31).filter(lambda text: text is not None)
+    lazy = dsgc.distributed.predict(tmp_path / "model", bag)
+    (tmp_path / "model").unlink()
+    with Client(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None):
+        check(pd.DataFrame(lazy.compute()), model, NEW)
+
+
+def test_a_series_keeps_its_index(model):
+    series = pd.Series(NEW, index=np.arange(31) * 2)
+    found = dsgc.distributed.predict(model, dd.from_pandas(series, 3)).compute()
+    assert found.index.tolist() == series.index.tolist()
+    check(found, model, NEW)
+
+
+def test_an_array_is_labelled_whatever_its_chunks():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    model = dsgc.DSGCClassifier().fit(X, X[:, 0] > 0)
+    check(dsgc.distributed.predict(model, da.from_array(X, (110, 3))).compute(), model, X)
+
+
+def test_a_list_is_refused(model):
+    with pytest.raises(TypeError, match=r"model\.predict takes"):
+        dsgc.distributed.predict(model, NEW)
