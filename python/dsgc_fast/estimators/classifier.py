@@ -151,8 +151,8 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             scene, codes, first = self._scene(fitted.X, fitted.graph), fitted.codes, 0
             probabilities = fitted.probabilities
         else:
-            scene, codes, first = self._new_scene(X, adjacency, links)
-            probabilities = self._probabilities(scene, codes, first)[0]
+            scene, codes = self._new_scene(X, adjacency, links)
+            probabilities, first = self._probabilities(scene, codes)[0], len(codes)
         row = check_int("row", row, minimum=0, maximum=len(probabilities) - 1)
         best, n_classes = int(probabilities[row].argmax()), len(self.classes_)
         contrast = ((np.arange(n_classes) == best) * n_classes - 1) / (n_classes - 1)
@@ -254,25 +254,22 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         """The new documents' probabilities, and whether each is uninformed."""
         return self._probabilities(*self._new_scene(X, adjacency, links))
 
-    def _probabilities(
-        self, scene: Scene, codes: np.ndarray, first: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        logits = self._trained.model.logits(scene, codes)[first:]
-        uninformed = find_uninformed(scene, texts=self.features_ is not None)[first:]
+    def _probabilities(self, scene: Scene, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits = self._trained.model.logits(scene, codes)[len(codes) :]
+        uninformed = find_uninformed(scene, texts=self.features_ is not None)[len(codes) :]
         return self._trained.probabilities(logits, uninformed), uninformed
 
-    def _new_scene(self, X: Any, adjacency: Any, links: Any) -> tuple[Scene, np.ndarray, int]:
-        """The scene that holds the new documents, its labels, and the first new row."""
+    def _new_scene(self, X: Any, adjacency: Any, links: Any) -> tuple[Scene, np.ndarray]:
+        """The scene that ends with the new documents, and the labels of those before them."""
         check_is_fitted(self)
         rows = self._read_new(X)
         n_new = rows.shape[0]
-        codes = np.full(n_new, -1)
         graph = (
             sparse.csr_array((n_new, n_new)) if adjacency is None else node_graph(adjacency, n_new)
         )
         model, k = self._trained.model, self._trained.neighbours
         if links is None and not (k and self._documents):
-            return self._scene(rows, graph, new=True), codes, 0
+            return self._scene(rows, graph, new=True), np.zeros(0, np.intp)
         fitted = self._fitted_documents("links")
         outward = links = link_matrix(links, n_new, len(fitted.codes))
         if k and isinstance(model, Blend):
@@ -286,7 +283,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             rows = sparse.vstack([fitted.X, sparse.csr_array(rows)], format="csr")
         else:
             rows = np.vstack([fitted.X, rows.toarray() if sparse.issparse(rows) else rows])
-        return self._scene(rows, graph, new=True), np.r_[fitted.codes, codes], len(fitted.codes)
+        return self._scene(rows, graph, new=True), fitted.codes
 
     def _scene(self, X: Any, graph: sparse.csr_array, *, new: bool = False) -> Scene:
         walk = self._trained.walk

@@ -9,6 +9,9 @@ from .basis import Basis, multiply
 from .ridge import balanced_weights
 from .views import Scene
 
+# A document among the usual number of labels gathers this weight of votes, against 1 abstention.
+_VOTES = 2.0
+
 
 @dataclass(frozen=True)
 class Blend:
@@ -37,10 +40,10 @@ class Blend:
     def logits(
         self, scene: Scene, codes: np.ndarray, views: list[np.ndarray] | None = None
     ) -> np.ndarray:
-        """The logits of the scene's documents, of which those with ``codes`` ≥ 0 have a label."""
+        """The documents' logits. ``codes`` has the labels of the fitted ones, which come first."""
         lazily = (view for basis in self.bases for view in scene.views(basis)[1])
         blocks = self.weights.reshape(-1, *self.weights.shape[2:])
-        logits = np.tile(self.bias, (len(codes), 1))
+        logits = np.tile(self.bias, (scene.X.shape[0], 1))
         for view, block in zip(lazily if views is None else views, blocks, strict=True):
             logits += view @ block
         kind = scene.linked.astype(np.intp)
@@ -74,7 +77,7 @@ class Blend:
         near = np.flatnonzero(reach.any(axis=0))
         reach, X = reach[:, near], scene.X[near]
         coefficients = self.coefficients[int(scene.linked[row])]
-        columns, documents = np.zeros(X.shape[1]), np.zeros(len(codes))
+        columns, documents = np.zeros(X.shape[1]), np.zeros(scene.X.shape[0])
         for basis, blocks in zip(self.bases, self.weights @ contrast, strict=True):
             vectors, factors = basis.embed(X)
             scaled = reach * basis.rescale(reach @ vectors)[:, None] * coefficients[0]
@@ -85,7 +88,7 @@ class Blend:
             shares, weights = of_words @ reach, self.word_weights @ contrast
             columns += (X.T @ shares) * weights
             documents[near] += shares * (X @ weights + self.word_bias @ contrast)
-            votes = _votes(codes, len(contrast))[near]
+            votes = _votes(codes, (len(documents), len(contrast)))[near]
             divisors = np.abs(reach @ votes).sum(axis=1) + 1
             documents[near] += (of_labels / divisors) @ reach * (votes @ contrast)
         return columns, documents
@@ -94,16 +97,12 @@ class Blend:
 def fine_experts(scene: Scene, own: np.ndarray, codes: np.ndarray) -> Iterator[np.ndarray]:
     """The documents' ``own`` scores averaged to each depth, then the labels' votes likewise."""
     yield from scene.smooth(own)
-    for votes in scene.smooth(_votes(codes, own.shape[1])):
+    for votes in scene.smooth(_votes(codes, own.shape)):
         yield votes / (np.abs(votes).sum(axis=1, keepdims=True) + 1)
 
 
-# A document among typically many labels gathers this weight of votes, against 1 for abstaining.
-_VOTES = 2.0
-
-
-def _votes(codes: np.ndarray, n_classes: int) -> np.ndarray:
-    votes = np.zeros((len(codes), n_classes), np.float32)
+def _votes(codes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    votes = np.zeros(shape, np.float32)
     rows = np.flatnonzero(codes >= 0)
     if len(rows):
         votes[rows, codes[rows]] = balanced_weights(codes[rows]) * (_VOTES * len(codes) / len(rows))
