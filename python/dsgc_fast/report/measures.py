@@ -1,0 +1,172 @@
+"""``Report``: the measurements behind the page."""
+
+import html
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from .. import diagnostics
+from ..convolution import convolve
+from ..estimators.base import Collection, build_node_filter, is_auto
+from ..filters.operator import Operator
+from ..io.atomic import atomic_write
+from ..progress import Progress
+from ..validation.documents import as_list, split_texts
+from ..validation.options import check_int
+from .maps import tsne_map
+from .outcome import read_outcome
+from .page import render
+from .trials import held_out_hits, link_similarities
+
+MAX_MAP_SIZE = 10_000
+N_UNCERTAIN = 25
+MAX_TRIAL_LABELS = 1_000
+# Variances are exact up to twice this many labels, and past that come from so many probes.
+N_PROBES = 256
+
+
+class Report:
+    """Measures a fitted model on its own documents. In a notebook it shows as the page.
+
+    Parameters
+    ----------
+    model : DSGCClassifier or DSGCClustering
+        Fitted.
+    X, adjacency
+        What ``fit`` was given. The model does not keep the texts.
+    ids : sequence
+        The documents' names; by default their row numbers.
+    title : str
+    map_size : int
+        How many documents, drawn at random, the t-SNE maps show; 0 leaves the maps out.
+
+    Attributes
+    ----------
+    variances : dict
+        A ``ClassVariance`` for each of "X", "GX", "XF" and "GXF" that the model's settings allow.
+        It is empty if there is only one group, or no group has two members.
+    accuracies : dict
+        For the same names, the leave-one-out accuracy of a plain ridge classifier on up to 1,000 of
+        the given labels. It is empty unless a class has two.
+    maps : dict
+        For the same names, a point for each of ``map_rows``.
+    curve : SmoothingCurve, or None without links
+    uncertain_rows
+        The least certain documents that had no label, from the least.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        *,
+        adjacency: Any = None,
+        ids: Any = None,
+        title: str = "Report",
+        map_size: int = 1500,
+        random_state: int | None = 0,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        check_int("map_size", map_size, minimum=0, maximum=MAX_MAP_SIZE)
+        self.title = title
+        self._outcome = outcome = read_outcome(model)
+        n = len(outcome.codes)
+        ids = range(n) if ids is None else as_list(ids)
+        if len(ids) != n:
+            raise ValueError(f"ids has {len(ids):,} names, but the model has {n:,} documents")
+        texts, matrix = split_texts(X)
+        run: dict[str, Any] = {"n_threads": n_threads, "progress": progress}
+        collection = _read_again(model, matrix if texts is None else texts, adjacency, n, run)
+        views = _views(model, collection, n_threads)
+        rng = np.random.default_rng(random_state)
+        seed = int(rng.integers(2**31))
+
+        open_rows = np.flatnonzero(~outcome.given)
+        order = np.argsort(outcome.certainty[open_rows], kind="stable")
+        self.uncertain_rows = open_rows[order[:N_UNCERTAIN]]
+        self._uncertain = [(ids[r], texts[r] if texts else None) for r in self.uncertain_rows]
+
+        graph = collection.graph
+        given = np.where(outcome.given, outcome.codes, -1)
+        self._n_links = graph.nnz // 2
+        self._has_texts, self._default_depth = texts is not None, is_auto(model.node_filter)
+        self._component_sizes = np.bincount(diagnostics.connected_components(graph))
+        self._same_class = diagnostics.same_class_edges(graph, given)
+        self._similarities = link_similarities(collection.X, graph, rng) if graph.nnz else None
+
+        # Predictions flatter the filters that made them, so they serve only where labels cannot.
+        self._on_given = _measurable(given)
+        y = given if self._on_given else outcome.codes if _measurable(outcome.codes) else None
+        shared: dict[str, Any] = {"unbiased": True, "random_state": seed}
+        self.curve = None
+        if graph.nnz:
+            undeepened = views.get("XF", views["X"])
+            self.curve = diagnostics.oversmoothing_curve(
+                undeepened, graph, y, n_probes=N_PROBES, **shared, **run
+            )
+        self.map_rows = np.sort(rng.permutation(n)[:map_size])
+        self.variances: dict[str, diagnostics.ClassVariance] = {}
+        self.maps: dict[str, np.ndarray] = {}
+        tried = rng.permutation(np.flatnonzero(outcome.given))[:MAX_TRIAL_LABELS]
+        self._hits: dict[str, np.ndarray] = {}
+        with Progress(progress) as bar, threadpool_limits(n_threads):
+            for done, (name, Z) in enumerate(views.items()):
+                bar("Mapping", done, len(views))
+                if y is not None:
+                    probes = N_PROBES if (y >= 0).sum() > 2 * N_PROBES else None
+                    self.variances[name] = diagnostics.class_variance(
+                        Z, y, n_probes=probes, n_threads=n_threads, **shared
+                    )
+                if _measurable(given[tried]):
+                    self._hits[name] = held_out_hits(Z[tried], given[tried])
+                if map_size:
+                    self.maps[name] = tsne_map(Z[self.map_rows], seed)
+        self.accuracies = {name: float(hits.mean()) for name, hits in self._hits.items()}
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """Write the page to ``path``, or return it. It has no script and fetches nothing."""
+        if path is None:
+            return render(self)
+        with atomic_write(path) as stream:
+            stream.write(render(self).encode())
+        return None
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook.
+        style = "width:100%;height:80vh;border:0"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(render(self))}"></iframe>'
+
+
+def _read_again(model: Any, X: Any, adjacency: Any, n: int, run: dict[str, Any]) -> Collection:
+    """X, the graph and F as ``fit`` built them, with ``model`` left unchanged."""
+    reader = clone(model).set_params(**run)
+    if (rows := np.shape(X)[0] if hasattr(X, "shape") else len(X)) != n:
+        raise ValueError(f"X has {rows:,} rows, but the model was fitted on {n:,}; pass the same X")
+    collection: Collection = reader._read_collection(X, adjacency)
+    if not np.array_equal(reader._column_names(), model._column_names()):
+        raise ValueError("X gives other columns than the model was fitted on; pass the same X")
+    return collection
+
+
+def _views(model: Any, collection: Collection, n_threads: int | None) -> dict[str, Operator]:
+    G, F = build_node_filter(model.node_filter, collection.graph), collection.F
+    return {
+        f"{left}X{right}": convolve(
+            collection.X,
+            node_filter=G if left else None,
+            attribute_filter=F if right else None,
+            n_threads=n_threads,
+        )
+        for right in ["", "F"][: 1 + (F is not None)]
+        for left in ["", "G"][: 1 + (G is not None)]
+    }
+
+
+def _measurable(codes: np.ndarray) -> bool:
+    """Whether there are two classes, and one of them has two members."""
+    sizes = np.bincount(codes[codes >= 0])
+    return bool(np.count_nonzero(sizes) > 1 and sizes.max() > 1)

@@ -1,0 +1,109 @@
+"""The report's findings, as plain sentences."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from .measures import Report
+
+VIEWS = {
+    "X": "as given",
+    "GX": "with links",
+    "XF": "with related words",
+    "GXF": "with both",
+}
+_PARTS = {"GX": "links", "XF": "related words"}
+
+# Standard errors by which an accuracy must move: chance does it one time in ten.
+CLEAR = 1.65
+# A ratio must move by this factor to count as a change.
+NOTICEABLE = 1.1
+# Fewer links between labelled documents than this say too little to print.
+ENOUGH_LINKS = 20
+FEW_LABELS = 5
+LOW_ACCURACY = 0.7
+
+
+def shorten(value: Any, length: int) -> str:
+    """``value`` on one line of printable characters, cut to ``length``."""
+    text = " ".join(str(value)[: 20 * length].split())
+    text = "".join(
+        character if character.isprintable() else "\ufffd" for character in text[: length + 1]
+    )
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def cautions(report: "Report") -> list[str]:
+    """The reasons to doubt the result."""
+    outcome, found = report._outcome, []
+    if not outcome.supervised:
+        found.append(
+            "No labels were used, so nothing here measures accuracy. Judge each cluster by its "
+            "words, then label a few documents of each kind."
+        )
+    else:
+        counts = np.bincount(outcome.codes[outcome.given])
+        if outcome.accuracy is not None and outcome.accuracy < LOW_ACCURACY:
+            found.append("The estimated accuracy is low. Review the predictions, and add labels.")
+        if len(scarce := np.flatnonzero(counts < FEW_LABELS)):
+            names = ", ".join(f"“{shorten(outcome.names[code], 40)}”" for code in scarce[:5])
+            more = f" and {len(scarce) - 5:,} more" if len(scarce) > 5 else ""
+            found.append(f"Fewer than {FEW_LABELS} labels were given for {names}{more}.")
+    if n_guesses := np.count_nonzero(outcome.uninformed & ~outcome.given):
+        found.append(
+            f"Guessed, for want of any known word or link: {n_guesses:,} of the documents."
+        )
+    return found
+
+
+def effects(report: "Report") -> list[str]:
+    """What adding each filter did: to the accuracy if there are labels, or else to the ratio."""
+    change = partial(_accuracy_change if report.accuracies else _ratio_change, report)
+    found = []
+    for what, alone, other in (("Links (G)", "GX", "XF"), ("Related words (F)", "XF", "GX")):
+        if alone in report.variances:
+            sentence = f"{what} {change('X', alone)}"
+            if "GXF" in report.variances:
+                sentence += f"; on top of the {_PARTS[other]}, they {change(other, 'GXF')}"
+            found.append(sentence + ".")
+    return found
+
+
+def _accuracy_change(report: "Report", before: str, after: str) -> str:
+    gains = report._hits[after].astype(int) - report._hits[before]
+    # A sign test on the labels that only one of the two gets right.
+    if abs(gains.sum()) > CLEAR * np.count_nonzero(gains) ** 0.5:
+        verb = "help" if gains.sum() > 0 else "hurt"
+    else:
+        verb = "make no clear difference"
+    return f"{verb} ({report.accuracies[before]:.0%} → {report.accuracies[after]:.0%} right)"
+
+
+def _ratio_change(report: "Report", before: str, after: str) -> str:
+    old, new = report.variances[before].ratio, report.variances[after].ratio
+    if new * NOTICEABLE < old:
+        verb = "tighten the groups"
+    else:
+        verb = "blur the groups" if new > old * NOTICEABLE else "change little"
+    return f"{verb} (ratio {old:.3g} → {new:.3g})".replace("inf", "∞")
+
+
+def link_evidence(report: "Report") -> list[str]:
+    """What can be said of the links without the model's predictions."""
+    if report._similarities is None:
+        return []
+    sizes, same = report._component_sizes, report._same_class
+    found = [
+        f"Connected groups of two or more documents: {np.count_nonzero(sizes > 1):,}, the largest "
+        f"with {sizes[0]:,}. Documents with no link: {np.count_nonzero(sizes == 1):,}.",
+        "Linked documents have a mean cosine similarity of {:.2f}, against {:.2f} when paired at "
+        "random.".format(*report._similarities),
+    ]
+    if same.n_edges >= ENOUGH_LINKS:
+        found.append(
+            f"Of the {same.n_edges:,} links between labelled documents, {same.share:.0%} stay "
+            f"inside a class; chance would give {same.chance:.0%}."
+        )
+    return found
