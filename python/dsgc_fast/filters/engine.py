@@ -27,11 +27,11 @@ class Engine:
         if isinstance(step.source, np.ndarray):
             return step.oriented() @ signal
         if sparse.issparse(signal):
-            rows, matrix = signal.T.tocsr(), step.T.oriented().matrix
+            rows, matrix = signal.T.tocsr(), step.T.oriented(self.n_threads).matrix
             reached = (matrix.indptr[rows.indices + 1] - matrix.indptr[rows.indices]).sum()
             if int(reached) * SPARSE_PENALTY <= step.work * signal.shape[1]:
                 return (rows @ matrix).T
-        return step.oriented().matmul(self.dense(signal), n_threads=self.n_threads)
+        return step.oriented(self.n_threads).matmul(self.dense(signal), n_threads=self.n_threads)
 
     def dense(self, signal: Any) -> Any:
         """``signal`` as a dense array."""

@@ -79,9 +79,13 @@ class Product(Step):
     def T(self) -> "Product":
         return self if self.symmetric else replace(self, transposed=not self.transposed)
 
-    def oriented(self) -> Any:
+    def oriented(self, n_threads: int | None = None) -> Any:
         """``source``, transposed if this step is."""
-        return self.source.T if self.transposed else self.source
+        if not self.transposed:
+            return self.source
+        if isinstance(self.source, np.ndarray):
+            return self.source.T
+        return self.source.transpose(n_threads=n_threads)
 
     def apply(self, signal: Any, engine: Engine) -> Any:
         return engine.multiply(self, signal)
