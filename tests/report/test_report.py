@@ -136,6 +136,19 @@ def test_one_label_a_class_or_all_of_them_and_no_links(per_class, phrase):
         reports.plot_oversmoothing(report)
 
 
+@pytest.mark.parametrize("kind", [dsgc.DSGCClassifier, dsgc.DSGCClustering])
+def test_a_loaded_model_needs_its_documents(kind, tmp_path):
+    model = kind().fit(TEXTS, labels(5, "abcd"), adjacency=A)
+    model.save(tmp_path / "whole")
+    pair = model, dsgc.load(tmp_path / "whole")
+    fitted, loaded = (Report(one, TEXTS, adjacency=A, map_size=0) for one in pair)
+    assert loaded.variances == fitted.variances
+    assert loaded.uncertain_rows.tolist() == fitted.uncertain_rows.tolist()
+    model.save(tmp_path / "bare", documents=False)
+    with pytest.raises(ValueError, match="fit it again"):
+        Report(dsgc.load(tmp_path / "bare"), TEXTS)
+
+
 def test_more_classes_than_colours():
     X = sparse.eye_array(25, format="csr")[np.arange(50) % 25]
     model = dsgc.DSGCClassifier().fit(X, np.arange(50) % 25)

@@ -59,9 +59,10 @@ def plot_oversmoothing(report: "Report") -> Figure:
     panels[0].plot(places, curve.remaining, "o-", color=BLUE)
     panels[0].set(title="variance left inside connected groups", ylim=(-0.03, 1.05))
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
-    if separated:
+    if separated and curve.ratios is not None:
         panels[1].plot(places, curve.ratios, "o-", color=BLUE)
-        panels[1].set(title=f"{RATIO} (lower is better)", ylim=(0, None))
+        top = 1.08 * curve.ratios[np.isfinite(curve.ratios)].max() or 1
+        panels[1].set(title=f"{RATIO} (lower is better)", ylim=(0, top))
     for axes in panels:
         axes.set_xticks(places, curve.orders)
         axes.set_xlabel("steps of averaging over links")
