@@ -120,6 +120,7 @@ def test_a_folder_is_a_table_of_its_text_files(file, tmp_path):
     file("\ufeffone", "docs/a.txt")
     file("hidden", "docs/.git/config")
     file(b"%PDF\xff", "docs/c.pdf")
+    (tmp_path / "docs/b/loop").symlink_to(tmp_path / "docs")
     with pytest.warns(UserWarning, match=r"left out: 1, such as 'c\.pdf'"):
         rows = read_all(tmp_path / "docs")
     assert rows[1:] == [["a.txt", "one", ""], ["b/deep/2.md", "two\nlines", "b"]]

@@ -20,6 +20,7 @@ COMMANDS = (
     "demo",
     "classify",
     "predict",
+    "explain",
     "suggest",
     "evaluate",
     "report",

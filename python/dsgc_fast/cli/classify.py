@@ -2,16 +2,31 @@
 
 import click
 
+from .messages import note
 from .options import Command, output_option
-from .settings import Settings, settings_options
+from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
 
 @click.command(cls=Command, short_help="Label every document from a few labels.")
 @output_option
+@click.option("--save", metavar="FILE", help="Save the model, for `predict` and `explain`.")
+@click.option(
+    "--without-documents",
+    is_flag=True,
+    help="Leave the documents' ids, words and links out of the saved model.",
+)
 @source_options()
+@class_weight_option
 @settings_options()
-def classify(source: Source, settings: Settings, output: str | None) -> None:
+def classify(
+    source: Source,
+    settings: Settings,
+    output: str | None,
+    save: str | None,
+    without_documents: bool,
+    class_weight: str | None,
+) -> None:
     """Label every document of NODES from the few that have a label.
 
     NODES is a table with a row for each document (.csv, .tsv, .xlsx, .jsonl or .parquet), a
@@ -26,12 +41,24 @@ def classify(source: Source, settings: Settings, output: str | None) -> None:
     from .documents import read_documents
     from .results import check_outputs, warn_of_guesses, write_predictions
 
-    check_outputs([*source.paths, *settings.paths], output)
+    if without_documents and not save:
+        raise click.UsageError("--without-documents applies to the model of --save.")
+    check_outputs([*source.paths, *settings.paths], output, save)
     documents = read_documents(source, labels=True, min_classes=2)
-    model = settings.classifier(texts=documents.has_texts)
+    model = settings.classifier(texts=documents.has_texts, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
+    note(model.summary_)
     nodes = documents.nodes
     warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
     write_predictions(
         output, nodes, model.transduction_, model.label_distributions_, model.labelled_
     )
+    if save:
+        model.save(
+            save,
+            documents=not without_documents,
+            ids=nodes.ids,
+            groups=nodes.groups,
+            text_columns=nodes.text_columns or None,
+        )
+        note(f"Saved the model to {save}.")

@@ -11,12 +11,13 @@ import click
 
 from .options import Command
 
-LABELS_PER_CLASS = 5
-_METHODS: dict[str, dict[str, Any]] = {
-    "X    the words alone": {"node_filter": None, "attribute_filter": None},
-    "GX   averaged over linked documents": {"node_filter": 2, "attribute_filter": None},
-    "XF   averaged over related words": {"node_filter": None, "attribute_filter": "ppmi"},
-    "GXF  both": {"node_filter": 2, "attribute_filter": "ppmi"},
+LABELS_PER_CLASS, N_SPLITS = 5, 5
+_METHODS = {
+    "X": "the words alone",
+    "GX": "averaged over linked documents",
+    "XF": "averaged over related words",
+    "GXF": "both",
+    "auto": "the default, which chooses for itself",
 }
 
 
@@ -33,35 +34,35 @@ def demo(folder: Path | None) -> None:
 
     A document is a function's docstring, and its "See Also" entries are its links.
     """
-    import numpy as np
-
     from .scipy_docs import scipy_graph
 
     graph = scipy_graph()
-    classes = np.unique(graph.labels)
-    rng = np.random.default_rng(0)
-    y = np.full(len(graph.labels), None)
-    for label in classes:
-        y[rng.permutation(np.flatnonzero(graph.labels == label))[:LABELS_PER_CLASS]] = label
     if folder is not None:
-        _write(folder, graph, y)
+        _write(folder, graph)
         return
-
-    hidden = y != graph.labels
+    n_nodes, n_classes = len(graph.ids), len(set(graph.labels))
     click.echo(
-        f"SciPy's documentation has {len(y):,} functions in {len(classes)} subpackages, with "
+        f"SciPy's documentation has {n_nodes:,} functions in {n_classes} subpackages, with "
         f'{graph.edges.shape[1]:,} "See Also" links.\n'
-        f"Given the subpackage of {LABELS_PER_CLASS} functions in each, "
-        f"how many of the other {hidden.sum():,} can be placed?\n"
+        f"Given the subpackage of {LABELS_PER_CLASS} functions in each, how many of the other "
+        f"{n_nodes - LABELS_PER_CLASS * n_classes:,} can be placed?\n"
     )
-    from ..estimators.classifier import DSGCClassifier
+    from ..evaluation import evaluate
 
-    click.echo(f"  {'':38}{'right':>6}{'seconds':>9}")
-    for name, options in _METHODS.items():
-        start = time.perf_counter()
-        model = DSGCClassifier(**options).fit(graph.texts, y, adjacency=graph.edges)
-        right = (model.transduction_ == graph.labels)[hidden].mean()
-        click.echo(f"  {name:38}{right:6.1%}{time.perf_counter() - start:9.2f}")
+    start = time.perf_counter()
+    scores = evaluate(
+        graph.texts,
+        graph.labels,
+        adjacency=graph.edges,
+        labels_per_class=LABELS_PER_CLASS,
+        n_splits=N_SPLITS,
+    ).scores
+    for name, meaning in _METHODS.items():
+        click.echo(f"  {name:6}{meaning:40}{scores[name].accuracy.mean():6.1%}")
+    click.echo(
+        f"\nEach is the mean of {N_SPLITS} draws of the labels; "
+        f"the {N_SPLITS * len(scores)} fits took {time.perf_counter() - start:.1f} seconds."
+    )
     click.echo(
         "\nOn your own table, with a column of text and a partly filled column of labels:\n"
         "  dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv\n"
@@ -70,10 +71,15 @@ def demo(folder: Path | None) -> None:
     )
 
 
-def _write(folder: Path, graph: Any, y: Any) -> None:
+def _write(folder: Path, graph: Any) -> None:
+    import numpy as np
+
+    from ..evaluation import protocol_splits
     from ..io.atomic import atomic_write
     from ..io.output import write_table
 
+    codes = np.unique(graph.labels, return_inverse=True)[1]
+    y = np.where(next(protocol_splits(codes, LABELS_PER_CLASS, 1)) >= 0, graph.labels, None)
     source, target = ([graph.ids[row] for row in end] for end in graph.edges)
     tables = {
         "nodes.csv": {"id": graph.ids, "text": graph.texts, "label": y},

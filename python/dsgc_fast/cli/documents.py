@@ -1,6 +1,7 @@
 """From a command's files to what an estimator takes. Importing this loads SciPy."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..io.nodes import Nodes, find_texts, open_nodes, read_nodes
 from ..io.readers.base import ReadOptions, Table
 from .links import read_links
 from .messages import count, note, progress, warn
-from .source import ALL_COLUMNS, Source
+from .source import ALL_COLUMNS, NO_COLUMN, Source
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,15 @@ def read_rows(
     return nodes, X
 
 
-def open_source(source: Source) -> Table:
-    """Open NODES, and read its header."""
+def open_source(source: Source, expected: Iterable[str] = ()) -> Table:
+    """Open NODES, and read its header, which may hold the names in ``expected``."""
     options = ReadOptions(
         encoding=source.encoding,
         separator=source.separator,
         quotes=not source.no_quotes,
         sheet=source.sheet,
     )
-    named = [source.id_column, source.label_column, *source.text_column, *source.link_by]
+    named = [source.id_column, source.label_column, *source.text_column, *source.link_by, *expected]
     return open_nodes(source.nodes, options, [name for name in named if name])
 
 
@@ -106,6 +107,8 @@ def _label_column(
     table: Table, source: Source, files: list[Table], needed: bool
 ) -> LabelColumn | None:
     name = source.label_column
+    if name == NO_COLUMN:
+        return None
     if not files:
         position = find_column(table, LABEL, name)
         if position is None and needed:

@@ -2,9 +2,9 @@
 
 import click
 
-from .messages import printable
+from .messages import show
 from .options import Command
-from .settings import Settings, settings_options
+from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
 
@@ -13,22 +13,31 @@ from .source import Source, source_options
     "--labels-per-class",
     metavar="N",
     type=click.IntRange(1),
-    default=20,
-    help="Train on N labels of each class, and test on the rest. [default: 20]",
+    help="Train on N labels of each class, and test on the rest.",
 )
+@click.option("--cross-validate", is_flag=True, help="Hide each label once, a fold at a time.")
 @click.option(
     "--splits",
     metavar="N",
     type=click.IntRange(1),
     default=10,
-    help="Repeat N times. [default: 10]",
+    help="The number of random splits, or of folds. [default: 10]",
 )
 @source_options(keep_columns=False)
+@class_weight_option
 @settings_options()
-def evaluate(source: Source, settings: Settings, labels_per_class: int, splits: int) -> None:
+def evaluate(
+    source: Source,
+    settings: Settings,
+    labels_per_class: int | None,
+    cross_validate: bool,
+    splits: int,
+    class_weight: str | None,
+) -> None:
     """Hide some labels of NODES, predict them, and print how often that is right.
 
-    X uses the words alone, GX adds the links, XF adds related words, and GXF adds both.
+    X uses the words alone, GX adds the links, XF adds related words, and GXF adds both. A fully
+    labelled table is trained on 20 labels a class, and a partly labelled one is cross-validated.
 
     \b
     Example:
@@ -36,17 +45,18 @@ def evaluate(source: Source, settings: Settings, labels_per_class: int, splits: 
     """
     from .documents import read_documents
 
+    if cross_validate and labels_per_class:
+        raise click.UsageError("give --cross-validate or --labels-per-class, not both.")
     documents = read_documents(source, labels=True, min_classes=2)
 
     from ..evaluation import evaluate as run
 
-    estimator = settings.classifier(texts=documents.has_texts)
     evaluation = run(
         documents.X,
         documents.y,
         adjacency=documents.adjacency,
-        labels_per_class=labels_per_class,
+        labels_per_class=None if cross_validate else labels_per_class or "auto",
         n_splits=splits,
-        estimator=estimator,
+        estimator=settings.classifier(texts=documents.has_texts, class_weight=class_weight),
     )
-    click.echo("\n".join(map(printable, str(evaluation).split("\n"))))
+    show(str(evaluation))

@@ -1,6 +1,7 @@
 """From ``--edges`` and ``--link-by`` to graphs."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -10,9 +11,10 @@ from scipy import sparse
 from ..graphs.groups import link_by
 from ..graphs.nodes import node_graph
 from ..io.edges import read_edges
+from ..io.labels import PLACEHOLDERS
 from ..io.matrices import is_matrix_file, read_matrix
 from ..io.nodes import Nodes
-from ..io.readers.base import ReadOptions
+from ..io.readers.base import ReadOptions, name_key
 from .messages import count, note, progress, warn
 from .source import Source
 
@@ -29,8 +31,48 @@ def read_links(source: Source, nodes: Nodes) -> sparse.csr_array | None:
     return graph
 
 
+def read_new_links(
+    source: Source,
+    nodes: Nodes,
+    fitted_ids: Sequence[str] | None,
+    fitted_groups: Mapping[str, Sequence[str]],
+) -> tuple[sparse.csr_array | None, sparse.csr_array | None]:
+    """The links among new ``nodes``, and those from them to a model's fitted documents."""
+    n_new = len(nodes)
+    among, across = [group_links(nodes)], []
+    saved = {name_key(name): values for name, values in fitted_groups.items()}
+    for name, values in nodes.groups.items():
+        if name_key(name) in saved:
+            across.append(link_by(values, fitted=[saved[name_key(name)]]))
+        else:
+            warn(f"the model holds no column {name!r}, so it links only the new documents")
+    if source.edges:
+        old = {key: row for row, key in enumerate(fitted_ids or (), n_new)}
+        if repeated := [key for key in nodes.row_of if key in old]:
+            warn(
+                f"the model has seen {count(len(repeated), 'id')} of {nodes.name}, such as "
+                f"{repeated[0]!r}; in the edges, such an id names the new document"
+            )
+        graph = edge_links(source, old | nodes.row_of, n_new + len(old))
+        assert graph is not None
+        among.append(graph[:n_new, :n_new])
+        across.append(graph[:n_new, n_new:] if old else None)
+    adjacency, links = union(among), union(across)
+    if adjacency is not None:
+        n_across = 0 if links is None else links.nnz
+        note(f"Links: {adjacency.nnz // 2:,} among them, and {n_across:,} to fitted documents.")
+    return adjacency, links
+
+
 def group_links(nodes: Nodes) -> sparse.csr_array | None:
     """The graph of ``--link-by``."""
+    for name, values in nodes.groups.items():
+        for value, size in Counter(values).items():
+            if size > 1 and value.casefold() in PLACEHOLDERS:
+                warn(
+                    f"the {size:,} rows whose {name!r} is {value!r} are linked to each other; "
+                    "empty those cells if they mean no value"
+                )
     return link_by(*nodes.groups.values()) if nodes.groups else None
 
 

@@ -1,12 +1,17 @@
-"""What the commands say on standard error."""
+"""What the commands say to the user."""
 
 import click
 
 
+def show(text: str, *, err: bool = False) -> None:
+    """Print a result that is meant for reading."""
+    click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+
+
 def note(message: str) -> None:
-    """Print a message, unless ``--quiet`` was given."""
+    """Print a message on standard error, unless ``--quiet`` was given."""
     if not is_quiet():
-        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+        show(message, err=True)
 
 
 def warn(message: str) -> None:

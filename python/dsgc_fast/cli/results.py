@@ -16,15 +16,15 @@ from .messages import count, note, warn
 def check_outputs(
     inputs: Iterable[str | None],
     output: str | None,
-    save: str | None = None,
+    second: str | None = None,
     suffixes: Sequence[str] = OUTPUT_SUFFIXES,
 ) -> None:
-    """Refuse a table or a model that cannot be written, before the work starts."""
+    """Refuse, before any work, a table or a ``second`` file of any name that cannot be written."""
     inputs = list(inputs)
     check_output(output, inputs, suffixes=suffixes)
-    check_output(save, inputs, suffixes=None)
-    if output and save and Path(output).resolve() == Path(save).resolve():
-        raise ValueError(f"--output and --save both name {output}; give each a file of its own")
+    check_output(second, inputs, suffixes=None)
+    if output and second and Path(output).resolve() == Path(second).resolve():
+        raise ValueError(f"two outputs are named {output}; give each a file of its own")
 
 
 def write_rows(

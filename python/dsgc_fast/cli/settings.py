@@ -115,6 +115,12 @@ def stop_word_set(languages: Any, path: str | None = None) -> frozenset[str]:
 _method, _text, _run = map(section, ("Method", "Text", "Running"))
 _flag = partial(_text, is_flag=True, default=None)
 
+class_weight_option = _method(
+    "--class-weight",
+    type=click.Choice(["none", "balanced"]),
+    callback=lambda _, __, value: None if value == "none" else value,
+    help="'balanced' makes a rare class count as much as a common one.",
+)
 _METHOD = (
     _method("--paper", is_flag=True, help="Use the DSGC paper's settings in place of each 'auto'."),
     _method(

@@ -6,7 +6,7 @@ import click
 
 from .options import Decorator, gather, section
 
-ALL_COLUMNS = "*"
+ALL_COLUMNS, NO_COLUMN = "*", ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,11 @@ _KEEP = _document(
     help="Copy the table's other columns to the output: all of them, or those listed.",
 )
 _LABELS = (
-    _label("--label-column", metavar="NAME", help="The column of labels; an empty cell has none."),
+    _label(
+        "--label-column",
+        metavar="NAME",
+        help="The column of labels, or '' to read only those of --labels.",
+    ),
     _label(
         "--labels",
         metavar="FILE",

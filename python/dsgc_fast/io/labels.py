@@ -17,19 +17,10 @@ PREDICTION_COLUMN = "predicted_label"
 """Holds each prediction a second time, so that a correction to ``label`` can be told from it."""
 REVIEW_COLUMNS = ("confidence", "source", name_key(PREDICTION_COLUMN))
 
-_PLACEHOLDERS = {
-    "-1",
-    "-",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "unlabelled",
-    "unlabeled",
-}
+PLACEHOLDERS = frozenset(
+    ["-1", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unlabelled", "unlabeled"]
+)
+"""What people type for no value. In a file each is a value like any other, with a warning."""
 
 
 class LabelColumn:
@@ -129,7 +120,7 @@ def warn_of_slips(labels: Iterable[str | None]) -> None:
             stacklevel=2,
         )
     for label in counts:
-        if label.casefold() in _PLACEHOLDERS:
+        if label.casefold() in PLACEHOLDERS:
             warnings.warn(
                 f"{label!r} is read as a class (rows: {counts[label]:,}); "
                 f"if it means that a row has no label, pass --unlabelled={label!r}",

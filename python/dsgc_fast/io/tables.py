@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from .columns import named_column
-from .readers.base import MAX_COLUMNS, Batch, ReadOptions, Table
+from .readers.base import MAX_COLUMNS, Batch, ReadOptions, Table, too_wide
 from .readers.delimited import open_delimited
 from .readers.folder import open_folder
 from .readers.records import open_json
@@ -42,10 +42,7 @@ def open_table(path: FilePath, options: ReadOptions) -> Table:
     else:
         table = open_delimited(path, options)
     if len(table.columns) > MAX_COLUMNS:
-        raise ValueError(
-            f"{table.name} has more than the limit of {MAX_COLUMNS:,} columns; "
-            "save a matrix as .npz, .npy or .mtx"
-        )
+        raise too_wide(table.name)
     return table
 
 

@@ -56,6 +56,14 @@ class Table:
         return f"{self.name}, {self.unit} {number}"
 
 
+def too_wide(name: str) -> ValueError:
+    """The error for a table past the limit on columns."""
+    return ValueError(
+        f"{name} has more than the limit of {MAX_COLUMNS:,} columns; "
+        "save a matrix as .npz, .npy or .mtx"
+    )
+
+
 def name_key(name: str) -> str:
     """A column's name without its case, spacing and punctuation: ``Doc-ID`` is ``doc id``."""
     return " ".join(re.findall(r"[^\W_]+|#", unicodedata.normalize("NFKC", name).casefold()))

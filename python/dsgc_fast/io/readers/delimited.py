@@ -10,7 +10,17 @@ from itertools import chain, islice
 
 from ..formulas import restore
 from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, iter_lines, too_long
-from .base import MAX_TITLE_ROWS, Batch, ReadOptions, Row, Table, find_header, in_batches
+from .base import (
+    MAX_COLUMNS,
+    MAX_TITLE_ROWS,
+    Batch,
+    ReadOptions,
+    Row,
+    Table,
+    find_header,
+    in_batches,
+    too_wide,
+)
 
 _SAMPLE_CHARS = 1024
 
@@ -39,6 +49,9 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     split = [next(csv.reader([s], delimiter=d)) for s, d in zip(samples, separators, strict=True)]
     title = find_header(split, options.expected) or 0
     separator = separators[title] if head else usual
+
+    if head and head[title].count(separator) >= MAX_COLUMNS:
+        raise too_wide(name)
 
     body = chain(head[title:], lines)
     if separator == " ":
@@ -87,7 +100,7 @@ def _parse(
         # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
         mark = re.escape(separator)
         spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
-        lines = (spaces.sub(r"\1", line) if '" ' in line else line for line in lines)
+        lines = (spaces.sub(r"\1", line) if '"' in line else line for line in lines)
     quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(
         lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True

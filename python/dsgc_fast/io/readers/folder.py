@@ -44,13 +44,18 @@ def is_text_file(path: FilePath) -> bool:
     return suffix in ("", *TEXT_SUFFIXES) or suffix[1:].isdigit()
 
 
-def visible_files(folder: Path) -> Iterator[Path]:
-    """The files at any depth, without those whose names start with a dot."""
+def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files at any depth, without those whose names start with a dot.
+
+    A link back to a folder on the way down is not followed.
+    """
+    if (real := folder.resolve()) in above:
+        return
     for entry in folder.iterdir():
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            yield from visible_files(entry)
+            yield from visible_files(entry, (*above, real))
         elif entry.is_file():
             yield entry
 

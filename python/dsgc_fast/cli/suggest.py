@@ -1,0 +1,58 @@
+"""``dsgc-fast suggest``."""
+
+from dataclasses import replace
+
+import click
+
+from .options import Command, output_option
+from .settings import Settings, settings_options
+from .source import ALL_COLUMNS, Source, source_options
+
+
+@click.command(cls=Command, short_help="Pick the documents to label next.")
+@click.option(
+    "-n",
+    "--number",
+    metavar="N",
+    type=click.IntRange(1),
+    default=20,
+    help="How many to pick. [default: 20]",
+)
+@output_option
+@source_options()
+@settings_options()
+def suggest(source: Source, settings: Settings, number: int, output: str | None) -> None:
+    """Pick the documents of NODES whose labels would help the most. It needs no labels to start.
+
+    The output has the table's columns, and an empty column of labels. Fill that in, and pass the
+    file as --labels.
+
+    \b
+    Example:
+      dsgc-fast suggest tickets.xlsx --link-by customer -o round1.xlsx
+      dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
+    """
+    from ..io.labels import SUGGESTED
+    from ..io.matrices import is_matrix_file
+    from .documents import read_documents
+    from .results import check_outputs, write_rows
+
+    check_outputs([*source.paths, *settings.paths], output)
+    if not (source.keep_columns or is_matrix_file(source.nodes)):
+        source = replace(source, keep_columns=(ALL_COLUMNS,))
+    documents = read_documents(source, labels=True)
+    n_unlabelled = documents.nodes.labels.count(None)
+    if not n_unlabelled:
+        raise ValueError("every document has a label already; `dsgc-fast evaluate` tests them")
+
+    from ..estimators.suggestion import suggest as pick
+
+    rows = pick(
+        documents.X,
+        documents.y,
+        adjacency=documents.adjacency,
+        n=min(number, n_unlabelled),
+        estimator=settings.classifier(texts=documents.has_texts),
+    )
+    columns = {"label": [None] * len(rows), "source": [SUGGESTED] * len(rows)}
+    write_rows(output, documents.nodes, columns, rows=rows.tolist())

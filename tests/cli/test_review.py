@@ -1,0 +1,68 @@
+"""The loop of suggesting, labelling, reviewing and correcting."""
+
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+
+def edit(path, cells):
+    """Change cells of a workbook, by id and column name, as a reviewer would."""
+    book = openpyxl.load_workbook(path)
+    header, *rows = book.active.iter_rows()
+    names = [cell.value for cell in header]
+    for row in rows:
+        for name, value in cells.get(row[0].value, {}).items():
+            row[names.index(name)].value = value
+    book.save(path)
+
+
+def test_keep_columns_copies_all_or_the_named_ones(run, tickets):
+    row = run("classify nodes.csv --keep-columns").rows[10]
+    assert list(row)[4:] == ["text", "thread", "truth", "predicted_label"]
+    assert (row["text"], row["predicted_label"]) == (tickets[10]["text"], "login")
+    row = run("cluster nodes.csv -k 3 --keep-columns Truth,label --keep-columns text").rows[0]
+    assert list(row) == ["id", "cluster", "truth", "label", "text"]
+
+
+@pytest.mark.parametrize("line", ["review.xlsx --keep-columns", "nodes.csv --labels review.xlsx"])
+def test_only_corrected_and_confirmed_predictions_come_back_as_given(run, tickets, line):
+    first = run("classify nodes.csv --keep-columns").rows
+    run("classify nodes.csv --keep-columns -o review.xlsx")
+    edit("review.xlsx", {"t20": {"label": "login"}, "t21": {"source": "given"}})
+    result = run(f"classify {line}")
+    given = {row["id"]: row["label"] for row in result.rows if row["source"] == "given"}
+    assert given == {t["id"]: t["label"] for t in tickets[:9]} | {"t20": "login", "t21": "billing"}
+    assert "not taken as labels: 49 rows" in result.err
+    assert list(result.rows[0]) == list(first[0])[: len(result.rows[0])]
+
+
+def test_a_plain_output_adds_no_labels(run, tickets):
+    run("classify nodes.csv -o out.csv")
+    assert run("classify nodes.csv --labels out.csv").out == Path("out.csv").read_text()
+
+
+def test_an_output_is_utf8_whatever_the_input_was(run, tickets):
+    text = Path("nodes.csv").read_text().replace("billing", "Büro")
+    Path("nodes.csv").write_text(text, encoding="cp1252")
+    run("classify nodes.csv --encoding cp1252 -o out.csv")
+    assert run("classify nodes.csv --encoding cp1252 --labels out.csv").rows[0]["label"] == "Büro"
+
+
+def test_a_column_of_the_users_own_named_source_is_kept_apart(run, write, tickets):
+    write("nodes.csv", [ticket | {"Source": "email"} for ticket in tickets])
+    row = run("classify nodes.csv --keep-columns").rows[0]
+    assert (row["source"], row["input_Source"]) == ("given", "email")
+
+
+def test_suggest_starts_from_no_labels_and_its_file_comes_back_filled(run, write, tickets):
+    write("nodes.csv", [{"Ref": f"r{at}", "text": t["text"]} for at, t in enumerate(tickets)])
+    picks = run("suggest nodes.csv -n 6").rows
+    assert list(picks[0]) == ["id", "label", "source", "Ref", "text"]
+    filled = [pick | {"label": tickets[int(pick["id"])]["truth"]} for pick in picks]
+    write("round1.csv", filled)
+    rows = run("classify nodes.csv --labels round1.csv").rows
+    assert [row["label"] for row in rows] == [ticket["truth"] for ticket in tickets]
+
+    more = run("suggest nodes.csv --labels round1.csv -n 100").rows
+    assert sorted(int(pick["id"]) for pick in picks + more) == list(range(60))
