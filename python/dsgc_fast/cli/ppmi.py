@@ -78,14 +78,11 @@ def ppmi(
       dsgc-fast ppmi corpus.txt.gz --top-k 64 -o words.tsv
     """
     from ..graphs.ppmi import ppmi_graph
-    from ..io.output import check_output, write_table
+    from ..io.output import write_table
     from ..io.streams import iter_lines
+    from .results import check_outputs
 
-    inputs = [*corpus, vocabulary, stop_words_file]
-    check_output(output, inputs)
-    check_output(save, inputs, suffixes=None)
-    if save and output and Path(save).resolve() == Path(output).resolve():
-        raise ValueError("--save and --output name the same file; give each its own")
+    check_outputs([*corpus, vocabulary, stop_words_file], output, save)
     options = {name: value for name, value in given.items() if value is not None}
     if whole_document and options.setdefault("window", None):
         raise ValueError("--whole-document leaves no room for --window; drop one of them")

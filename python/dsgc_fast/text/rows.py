@@ -25,6 +25,9 @@ def to_csr(arrays: Arrays, n_columns: int) -> csr_array:
 
 def borrow(matrix: csr_array) -> Borrowed:
     """The arrays of a matrix with sorted columns, as the kernels take them."""
-    indices = matrix.indices
+    # Arrays that came over a network may not be aligned.
+    values, indices = (
+        np.require(part, requirements="CA") for part in (matrix.data, matrix.indices)
+    )
     indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
-    return matrix.data, indices, matrix.indptr.astype(np.int64), matrix.shape[1]
+    return values, indices, matrix.indptr.astype(np.int64), matrix.shape[1]
