@@ -157,9 +157,9 @@ def _unit(window: Window) -> float:
 
 
 def _add_counts(parts: list[sparse.csr_array]) -> sparse.csr_array:
-    if sum(part.data.astype(np.float64).sum() for part in parts) >= 2.0**64:
+    if sum(part.data.astype(np.float64).sum() for part in parts) >= 2.0**63:
         sums = sum(part.astype(np.float64).sum(axis=1) for part in parts)
-        if np.max(sums) >= 2.0**64:
+        if np.max(sums) >= 2.0**63:
             raise ValueError("a word is too frequent for 64-bit counts; add it to stop_words")
     return sum(parts[1:], parts[0])
 

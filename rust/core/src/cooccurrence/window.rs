@@ -114,7 +114,7 @@ impl Kernel {
             let full = 2 * u128::from(frequency.count) * u128::from(lost[0]);
             let sum = full - losses.iter().map(|loss| loss[row]).sum::<u128>();
             ensure!(
-                sum <= u64::MAX.into(),
+                sum < 1 << 63,
                 "a word is too frequent for 64-bit counts; count the corpus in parts and add them"
             );
             Ok(sum as f64 * self.unit)

@@ -101,11 +101,17 @@ impl Accumulator {
             #[inline(always)]
             || {
                 let len = if untracked {
-                    let groups = cells.chunks(64).map(
+                    list_ones(
+                        bitmap.len(),
                         #[inline(always)]
-                        |group| mask(group, |cell| cell != 0),
-                    );
-                    list_ones(groups, columns)
+                        |group| {
+                            mask(
+                                &cells[64 * group..cells.len().min(64 * group + 64)],
+                                |cell| cell != 0,
+                            )
+                        },
+                        columns,
+                    )
                 } else if n_touched * 16 < bitmap.len() {
                     columns[..n_touched].sort_unstable();
                     n_touched
@@ -113,10 +119,15 @@ impl Accumulator {
                     for &column in &columns[..n_touched] {
                         bitmap[column as usize / 64] |= 1 << (column % 64);
                     }
-                    list_ones(bitmap.iter_mut().map(std::mem::take), columns)
+                    list_ones(
+                        bitmap.len(),
+                        |group| std::mem::take(&mut bitmap[group]),
+                        columns,
+                    )
                 };
                 for (count, &column) in counts.iter_mut().zip(&columns[..len]) {
-                    *count = std::mem::take(&mut cells[column as usize]) as f64 * unit;
+                    // Cells stay below 2⁶³, and the signed conversion is one instruction.
+                    *count = std::mem::take(&mut cells[column as usize]) as i64 as f64 * unit;
                 }
                 len
             },
@@ -125,11 +136,12 @@ impl Accumulator {
     }
 }
 
+/// Takes a closure, since an iterator adapter stays out of line and loses the instruction set.
 #[inline(always)]
-fn list_ones(masks: impl Iterator<Item = u64>, out: &mut [u32]) -> usize {
+fn list_ones(n_groups: usize, mut bits_of: impl FnMut(usize) -> u64, out: &mut [u32]) -> usize {
     let mut len = 0;
-    for (group, bits) in masks.enumerate() {
-        for bit in Ones(bits) {
+    for group in 0..n_groups {
+        for bit in Ones(bits_of(group)) {
             out[len] = (group * 64 + bit) as u32;
             len += 1;
         }
