@@ -89,7 +89,7 @@ def ppmi_graph(
         Bytes, or text such as ``"2GB"``, for the work and the result together. The default is
         three quarters of what is free. A result that cannot fit is refused early.
     temp_dir
-        Where the ids go that do not fit in memory, at 4 bytes a token.
+        Where the ids go that do not fit in memory, at 4 to 8 bytes a token.
 
     Examples
     --------

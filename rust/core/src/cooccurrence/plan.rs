@@ -177,7 +177,8 @@ impl<'a> Plan<'a> {
             _ => String::new(),
         };
         Error::Invalid(format!(
-            "{lead} {}, too much for memory_limit ({}); pass {either}max_vocab={}, or raise memory_limit",
+            "{lead} {}, too much for memory_limit ({}) beside the work of counting; \
+             pass {either}max_vocab={}, or raise memory_limit",
             describe(entries * self.entry_bytes(entries)),
             describe(limit),
             max_vocab.max(1)
