@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from ..convolution import convolve
 from ..devices import memory_errors, resolve_device
 from ..filters import random_walk
-from ..heads.basis import MIN_COLUMNS_FOR_ANGLES, RANK, fit_basis
+from ..heads.basis import MIN_COLUMNS_FOR_ANGLES, RANK, fit_bases
 from ..heads.blend import Blend
 from ..heads.learner import Learner
 from ..heads.perceptron import Perceptron
@@ -116,7 +116,7 @@ class Trainer:
         with self._running():
             options: dict[str, Any] = {"device": device, "progress": self.progress}
             options["rng"] = np.random.default_rng(self.seed)
-            bases = [fit_basis(X, each, **options) for each in ([None, F] if both else [F])]
+            bases = fit_bases(X, [None, F] if both else [F], **options)
             if self.neighbours:
                 self.progress("Linking similar rows", 0, 0)
                 near = nearest_links(bases[-1], X, None, self.neighbours, self.n_threads)
@@ -180,6 +180,9 @@ class Trainer:
         with ExitStack() as stack:
             if self.n_threads is not None:
                 stack.enter_context(threadpool_limits(self.n_threads))
+            if self.head == "auto" and sparse.issparse(self.collection.X):
+                # The dense products are small, and idle BLAS threads spin on the kernels' cores.
+                stack.enter_context(threadpool_limits(1, "blas"))
             stack.enter_context(memory_errors())
             yield
 

@@ -1,6 +1,6 @@
 """The leading directions of X or of X F: a short vector for each document."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from ..convolution import convolve
+from ..devices import is_tensor, namespace, to_device, to_numpy
 from ..filters import Filter
 from ..sparse import spmm
-from ..svd import truncated_svd
 
 Matrix = np.ndarray | sparse.csr_array
 
 RANK = 96
-PASSES = 2
+ROUNDS = 2
 # The directions settle long before every document of a large collection has been seen.
 MAX_DOCUMENTS = 50_000
+CENTRE_DOCUMENTS = 5_000
 # With fewer columns than this, a row's length says as much as its direction.
 MIN_COLUMNS_FOR_ANGLES = 16
 
@@ -65,39 +66,66 @@ def sample_rows(n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(n_rows, size, replace=False)) if n_rows > size else np.arange(n_rows)
 
 
-def fit_basis(
+def fit_bases(
     X: Matrix,
-    F: Filter | None,
+    attribute_filters: Sequence[Filter | None],
     *,
     rng: np.random.Generator,
     device: str | None,
     progress: Callable[[str, int, int], None],
-) -> Basis:
-    """The leading right singular vectors of ``X F``, or its columns, standardised, if few."""
+) -> list[Basis]:
+    """For each F, the leading subspace of the rows of ``X F``, or its columns if they are few.
+
+    Ridge regression is the same in any rotation of a subspace, so a few rounds of subspace
+    iteration do, at a third of the cost of singular vectors. Each F starts from the subspace of X.
+    """
     if X.shape[0] > MAX_DOCUMENTS:
         X = X[sample_rows(X.shape[0], MAX_DOCUMENTS, rng)]
-    Z: Any = convolve(X, attribute_filter=F)
-    angular = X.shape[1] >= MIN_COLUMNS_FOR_ANGLES
-    if angular:
-        left, values, directions = truncated_svd(
-            Z.to(device),
-            min(RANK, X.shape[1]),
-            max_passes=PASSES,
-            tol=0,
-            random_state=rng,
-            device=device,
-            progress=progress,
-        )
-        # With the largest value at 1, squared lengths stay inside float32 at any scale of X.
-        largest = values[0] or 1
-        vectors, directions = left * (values / largest), directions / largest
-        centre = vectors[normalize_rows(vectors) > 0].sum(axis=0) / max(1, vectors.any(1).sum())
-    else:
-        rows = Z.toarray().astype(np.float64)
-        spread = rows.std(axis=0) * np.sqrt(X.shape[1])
-        directions = np.diag(np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0))
-        centre = rows.mean(axis=0) @ directions
-    directions = np.ascontiguousarray(directions, np.float32)
-    if F is not None:
-        directions = (F.to(device) @ directions).astype(np.float32, copy=False)
-    return Basis(directions, centre.astype(np.float32), angular)
+    if X.shape[1] < MIN_COLUMNS_FOR_ANGLES:
+        return [_standardise(X, F) for F in attribute_filters]
+    Z = convolve(X).to(device)
+    # Directions of this length keep the products inside float32 at any scale of X.
+    values = X.data if sparse.issparse(X) else X
+    length = 1 / (max(float(values.max(initial=0)), -float(values.min(initial=0))) or 1)
+    start = rng.random((X.shape[1], min(RANK, X.shape[1])), np.float32) - np.float32(0.5)
+    plain = to_device(start * np.float32(length), device)
+    for done in range(ROUNDS):
+        progress("Finding topics", done, ROUNDS + len(attribute_filters))
+        plain = _orthogonal(Z.T @ (Z @ plain), length)
+    bases = []
+    for done, F in enumerate(attribute_filters, ROUNDS):
+        progress("Finding topics", done, ROUNDS + len(attribute_filters))
+        directions = plain
+        if F is not None:
+            F = F.to(device)
+            directions = F @ _orthogonal(F.T @ directions, length)
+            directions = F @ _orthogonal(F.T @ (Z.T @ (Z @ directions)), length)
+        directions = np.ascontiguousarray(to_numpy(directions), np.float32)
+        vectors = multiply(X[sample_rows(X.shape[0], CENTRE_DOCUMENTS, rng)], directions)
+        known = np.count_nonzero(normalize_rows(vectors))
+        bases.append(Basis(directions, vectors.sum(axis=0) / np.float32(max(known, 1)), True))
+    return bases
+
+
+def _orthogonal(block: Any, length: float) -> Any:
+    """Orthogonal columns of one ``length`` that span ``block``, and zeros past its rank."""
+    xp = namespace(block)
+    double = xp.asarray(block, dtype=xp.float64)
+    gram = to_numpy(double.T @ double)
+    if not np.isfinite(gram).all():
+        raise ValueError("the products with X are not finite; scale its values down")
+    squares, rotation = np.linalg.eigh(gram)
+    kept = squares > squares[-1] * 1e-13
+    rotation *= np.where(kept, length, 0) / np.sqrt(np.where(kept, squares, 1))
+    rotation = to_device(rotation, block.device if is_tensor(block) else None)
+    return block @ xp.asarray(rotation, dtype=block.dtype)
+
+
+def _standardise(X: Matrix, F: Filter | None) -> Basis:
+    rows = convolve(X, attribute_filter=F).toarray().astype(np.float64)
+    spread = rows.std(axis=0) * np.sqrt(X.shape[1])
+    scales = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    directions = np.diag(scales) if F is None else F @ np.diag(scales)
+    return Basis(
+        directions.astype(np.float32), (rows.mean(axis=0) * scales).astype(np.float32), False
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -94,11 +95,15 @@ class Blend:
         return columns, documents
 
 
-def fine_experts(scene: Scene, own: np.ndarray, codes: np.ndarray) -> Iterator[np.ndarray]:
+def fine_experts(
+    scene: Scene, own: np.ndarray, codes: np.ndarray, rows: Any = slice(None)
+) -> Iterator[np.ndarray]:
     """The documents' ``own`` scores averaged to each depth, then the labels' votes likewise."""
-    yield from scene.smooth(own)
-    for votes in scene.smooth(_votes(codes, own.shape)):
-        yield votes / (np.abs(votes).sum(axis=1, keepdims=True) + 1)
+    together = scene.smooth(np.hstack([own, _votes(codes, own.shape)]))
+    scores, votes = zip(*(np.hsplit(both[rows], 2) for both in together), strict=True)
+    yield from scores
+    for each in votes:
+        yield each / (np.abs(each).sum(axis=1, keepdims=True) + 1)
 
 
 def _votes(codes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -197,7 +197,7 @@ class Learner:
                 word_weights, word_bias = self._fit_words(rest)
                 own = multiply(self.scene.X, word_weights) + word_bias
                 experts[0, 1] = own[tested]
-                experts[1, 1:] = [part[tested] for part in fine_experts(self.scene, own, rest)]
+                experts[1, 1:] = list(fine_experts(self.scene, own, rest, tested))
             held.append(tested)
             scores.append(experts)
         alone, linked = np.concatenate(scores, axis=2)

@@ -8,6 +8,7 @@ import numpy as np
 PENALTY = 1.5
 WORD_PENALTY = 1.0
 WORD_ITERATIONS = 12
+WORD_TOLERANCE = 0.05
 
 
 def balanced_weights(targets: np.ndarray) -> np.ndarray:
@@ -54,12 +55,15 @@ def lazy_ridge(Z: Any, targets: np.ndarray, n_classes: int) -> tuple[np.ndarray,
     residual = backward(indicators(targets, n_classes))
     weights, direction = np.zeros_like(residual), residual.copy()
     size = np.einsum("ij,ij->j", residual, residual) + 1e-30
+    enough = WORD_TOLERANCE**2 * size.sum()
     for _ in range(WORD_ITERATIONS):
         image = backward(Z @ direction / length) + WORD_PENALTY * direction
         step = size / (np.einsum("ij,ij->j", direction, image) + 1e-30)
         weights += step * direction
         residual -= step * image
         size, previous = np.einsum("ij,ij->j", residual, residual) + 1e-30, size
+        if size.sum() < enough:
+            break
         direction = residual + size / previous * direction
     weights /= length
     return weights, -centre @ weights
