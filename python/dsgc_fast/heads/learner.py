@@ -24,6 +24,8 @@ SAMPLE = 6_000
 # Labels a class: below the first, clusters can place a class better than its labels do; from the
 # second on, single words and the neighbours' labels add to what the views hold.
 FEW_LABELS, MANY_LABELS = 16, 12
+# Each fold then passes over the whole graph, so a large collection waits for a larger gain.
+LARGE_COLLECTION, MANY_LABELS_IF_LARGE = 50_000, 50
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ class Learner:
         scales = np.sqrt(view_weights.ravel()).astype(np.float32)
         unlabelled = np.flatnonzero(codes < 0)
         sample = unlabelled[sample_rows(len(unlabelled), SAMPLE, rng)]
-        fine = len(rows) >= MANY_LABELS * len(counts)
+        many = MANY_LABELS if len(codes) <= LARGE_COLLECTION else MANY_LABELS_IF_LARGE
+        fine = len(rows) >= many * len(counts)
 
         kept = ranks < max(FOLDS, MAX_RIDGE_ROWS // len(counts))
         block = self._gather(rows[kept], scales)
@@ -156,11 +159,12 @@ class Learner:
     def _fit_words(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(codes >= 0)
         X, n_classes = self.scene.X[rows], codes.max() + 1
-        used = np.flatnonzero(abs(X).sum(axis=0)) if len(rows) < X.shape[1] else slice(None)
         weights = np.zeros((X.shape[1], n_classes), np.float32)
-        weights[used], bias = lazy_ridge(
-            convolve(X[:, used]).to(self.device), codes[rows], n_classes
-        )
+        used: np.ndarray | slice = slice(None)
+        if len(rows) < X.shape[1]:  # Few documents leave most words out.
+            used = np.flatnonzero(abs(X).sum(axis=0))
+            X = X[:, used]
+        weights[used], bias = lazy_ridge(convolve(X).to(self.device), codes[rows], n_classes)
         return weights, bias
 
     def _hold_out(
