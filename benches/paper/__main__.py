@@ -22,6 +22,7 @@ from .results import Cell, Results
 
 # By the number of labels for each class.
 METHODS = {20: TABLE_1 | TABLE_2, 5: TABLE_1, 0: TABLE_3}
+MARKER = "<!-- tables -->"
 
 
 def measure(data: Inputs, cell: Cell, method: Method, split: int, results: Results) -> None:
@@ -56,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", choices=names, default=names, metavar="METHOD")
     add("--skip", nargs="+", choices=names, default=[], metavar="METHOD")
     add("--results", type=Path, default=CACHE / "paper.jsonl", help="default: %(default)s")
+    add("--write", type=Path, metavar="PAGE", help="put the tables between its two markers")
     return parser.parse_args()
 
 
@@ -76,6 +78,9 @@ def main() -> None:
             if wanted and split not in results.runs[cell] and spent <= arguments.seconds:
                 measure(inputs(graph), cell, method, split, results)
     print(results.report())
+    if page := arguments.write:
+        before, _, after = page.read_text(encoding="utf-8").split(MARKER)
+        page.write_text(f"{before}{MARKER}\n\n{results.report()}\n\n{MARKER}{after}", "utf-8")
 
 
 if __name__ == "__main__":

@@ -111,6 +111,14 @@ def test_auto_counts_groups_that_hold_little_of_the_variance(seed):
     assert not count_clusters(rng.normal(size=(500, 200)))[1]
 
 
+def test_auto_counts_topics_that_show_only_after_smoothing():
+    texts, labels, A = Planted(4000, 30, 4000, classes=8, topical_words=0.08).graph()
+    model = dsgc.DSGCClustering("auto").fit(texts, adjacency=A)
+    assert "says too little" in model.summary_
+    assert model.n_clusters_ == 8
+    assert accuracy(labels, model) > 0.99
+
+
 def test_top_words_and_typical_documents():
     texts = ["goal match team", "goal team", "goal team vote", "goal match", "vote law", "law vote"]
     model = dsgc.DSGCClustering(2).fit(texts)

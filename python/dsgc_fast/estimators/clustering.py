@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..filters import Filter
+from ..heads.links import weigh_links
 from ..heads.profiles import describe
 from ..heads.solver import Solver, counts_or_none
 from ..heads.spectral import count_clusters, k_means, margins, nearest_centre
@@ -108,9 +109,14 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         if counted := counts is not None:
             collection = replace(collection, X=counts)
         with self._solver(collection, RANK if is_auto(self.normalize) else k or RANK) as solver:
-            walk, about_links = self._choose_walk(collection, solver)
+            chooses = k is None or is_auto(self.normalize) or is_auto(self.node_filter)
+            evidence = weigh_links(collection.X, collection.graph, solver) if chooses else None
+            walk, about_links = self._choose_walk(collection, evidence)
             G = walk_filter(walk, collection.graph)
-            k, about_count, head = self._fit_head(collection, solver, G, k, counted)
+            faint = G is not None and evidence is not None and not evidence.reliability
+            k, about_count, head = self._fit_head(
+                collection, solver, G, k, counts=counted, faint=faint
+            )
             projection, points = self._project(collection, solver, walk, G, head)
             centres = k_means(points, k, solver.rng) if head.centres is None else head.centres
             labels = nearest_centre(points, centres)
@@ -142,12 +148,12 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         return check_int("n_clusters", self.n_clusters)
 
     def _fit_head(
-        self, collection: Collection, solver: Solver, G: Filter | None, k: int | None, counts: bool
+        self, collection: Collection, solver: Solver, G: Filter | None, k: int | None, **kind: bool
     ) -> tuple[int, str, Head]:
-        """The number of clusters, a remark on it, and the head."""
+        """The number of clusters, a remark on it, and the head. ``kind`` is for ``Space``."""
         X, F, remark = collection.X, collection.F, ""
         if k is None or is_auto(self.normalize):
-            space = Space(X, G, F, k or 1, solver, counts=counts)
+            space = Space(X, G, F, k or 1, solver, **kind)
         if k is None:
             k, clear = count_clusters(space.points(None, solver.sample(X.shape[0], _COUNTED)))
             remark = (

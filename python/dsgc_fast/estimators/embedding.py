@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from ..heads.links import weigh_links
 from ..heads.topics import Head
 from ..io.archive import State
 from ..text.features import TextFeatures
 from ..validation.options import check_int
+from .base import is_auto
 from .projection import ProjectionEstimator, all_or_nothing, check_flag, saved_array, walk_filter
 
 # The last vectors need not converge: any near them keeps almost as much of Z.
@@ -86,7 +88,9 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         unit = check_flag("normalize", self.normalize)
         collection = self._read_collection(X, adjacency)
         with self._solver(collection, k) as solver:
-            walk, summary = self._choose_walk(collection, solver)
+            auto = is_auto(self.node_filter)
+            evidence = weigh_links(collection.X, collection.graph, solver) if auto else None
+            walk, summary = self._choose_walk(collection, evidence)
             G = walk_filter(walk, collection.graph)
             Z = solver.convolve(collection.X, G, collection.F)
             values, right = solver.svd(Z, k, max_passes=PASSES)[1:]

@@ -19,7 +19,7 @@ from ..filters import Filter, polynomial, random_walk
 from ..filters.polynomials import read_coefficients
 from ..filters.steps import MAX_ORDER
 from ..graphs.nodes import link_matrix, node_graph
-from ..heads.links import weigh_links
+from ..heads.links import LinkEvidence
 from ..heads.solver import Solver
 from ..heads.spectral import unit_rows
 from ..heads.topics import Head
@@ -105,15 +105,16 @@ class ProjectionEstimator(GraphEstimator):
         with Progress(self.progress) as bar, memory_errors(), threadpool_limits(n_threads, "blas"):
             yield Solver(rng, device, n_threads, bar)
 
-    def _choose_walk(self, collection: Collection, solver: Solver) -> tuple[Any, str]:
-        """The walk for ``node_filter``, and a sentence about it."""
+    def _choose_walk(
+        self, collection: Collection, evidence: LinkEvidence | None
+    ) -> tuple[Any, str]:
+        """The walk for ``node_filter``, and a sentence about it. "auto" needs ``evidence``."""
         linked = collection.graph.nnz > 0
         if not is_auto(self.node_filter):
             used = linked and self.node_filter
             return self.node_filter, f"Links are {'used as asked' if used else 'not used'}."
-        if not linked:
+        if evidence is None:
             return FILL_GAPS, "There are no links."
-        evidence = weigh_links(collection.X, collection.graph, solver)
         finding = (
             f"Linked documents predict {evidence.explained:.0%} of a document's topic and its own "
             f"content {evidence.reliability:.0%}, so"

@@ -18,6 +18,8 @@ DIRECTIONS = 24
 TOPICS = 16
 # Too few columns cannot be halved, so they are taken to be as reliable as an abstract is.
 ASSUMED_RELIABILITY = 2 / 3
+# Under this the columns confirm nothing, which leaves the links.
+MIN_RELIABILITY = 0.02
 
 MIN_GAIN = 0.1
 # An encoder spreads a topic over all its columns, so half of them look noisier than the text is.
@@ -47,8 +49,10 @@ class LinkEvidence(NamedTuple):
         return self.gain >= self.min_gain or (lasting and self.explained >= MIN_EXPLAINED)
 
 
-def weigh_links(X: Matrix, graph: sparse.csr_array, solver: Solver) -> LinkEvidence:
-    """Measure an undirected ``graph``, with edges and an empty diagonal, against the rows of X."""
+def weigh_links(X: Matrix, graph: sparse.csr_array, solver: Solver) -> LinkEvidence | None:
+    """Measure an undirected ``graph``, with an empty diagonal, against X; if it has edges."""
+    if not graph.nnz:
+        return None
     # On the rows that chose the directions, the two halves agree even if they are pure noise.
     seen = np.zeros(X.shape[0], bool)
     seen[solver.sample(len(seen), min(len(seen) // 2, MAX_DOCUMENTS))] = True
@@ -70,7 +74,7 @@ def weigh_links(X: Matrix, graph: sparse.csr_array, solver: Solver) -> LinkEvide
         # Across halves, so that a word which two documents merely repeat is not taken for a topic.
         signal = 4 * covariance(first, second)
         shared = 2 * (covariance(first, around_second) + covariance(second, around_first))
-    if signal <= 0:  # The columns say nothing that can be confirmed, which leaves the links.
+    if signal <= MIN_RELIABILITY * total:
         return LinkEvidence(0.0, 0.0, 0.0)
     explained = _ratio(max(shared, 0) ** 2, covariance(around, around) * signal)
 

@@ -63,7 +63,11 @@ class Solver:
         if X.shape[1] <= rank:
             largest = abs(rows).max() or 1
             return self.apply(F, np.eye(X.shape[1], dtype=np.float32) / largest)
-        _, values, right = self.svd(self.convolve(rows, None, F), rank, max_passes=PASSES, tol=0)
+        return self.leading(self.convolve(rows, None, F), F, rank, PASSES)
+
+    def leading(self, Z: Any, F: Filter | None, rank: int, passes: int) -> np.ndarray:
+        """F times up to ``rank`` leading right singular vectors of Z, over its largest value."""
+        values, right = self.svd(Z, min(rank, *Z.shape), max_passes=passes, tol=0)[1:]
         return self.apply(F, right[:, : max(1, np.count_nonzero(values))] / (values[0] or 1))
 
 

@@ -8,7 +8,7 @@ from ..filters import Filter
 from .solver import FEW_COLUMNS, Matrix, Solver
 from .spectral import k_means, nearest_centre, unit_rows
 
-RANK, MAX_RANK = 120, 504
+RANK, FAINT_RANK, MAX_RANK = 120, 56, 504
 AXES_PER_CLUSTER = 2
 REFINEMENTS = 8
 # The share of a cluster's words that are taken to come from the whole collection.
@@ -36,14 +36,28 @@ class Space:
     Counts are seen both as X and as X F, since each finds topics that the other misses, and every
     document has length 1 before and after G, so that neither long nor lonely ones dominate. Other
     numbers stay linear: the vectors are ``G X weights``.
+
+    Where the topics are ``faint``, they stand out only after G, so it also guides the directions.
     """
 
     def __init__(
-        self, X: Matrix, G: Filter | None, F: Filter | None, k: int, solver: Solver, *, counts: bool
+        self,
+        X: Matrix,
+        G: Filter | None,
+        F: Filter | None,
+        k: int,
+        solver: Solver,
+        *,
+        counts: bool,
+        faint: bool = False,
     ) -> None:
         views = [None, F] if counts and F is not None else [F]
         rank = min(max(RANK, AXES_PER_CLUSTER * k), MAX_RANK)
-        parts = [solver.directions(X, view, rank) for view in views]
+        parts = [solver.directions(X, view, rank) for view in views[faint:]]
+        if faint:
+            # G needs every row, so this saves on vectors and passes in place of documents.
+            Z = solver.convolve(X, G, views[0])
+            parts.insert(0, solver.leading(Z, views[0], min(rank, max(FAINT_RANK, k)), 2))
         self.weights, self.counts = np.hstack(parts), counts
         self.angular = X.shape[1] >= FEW_COLUMNS
         self.vectors = vectors = solver.convolve(X) @ self.weights
