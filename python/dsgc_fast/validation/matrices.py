@@ -1,5 +1,6 @@
 """Sparse and dense matrices in the forms that the kernels read. Inputs are never changed."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ class CsrParts(NamedTuple):
         return CsrParts(self.name, shape, *out)
 
 
+@cache
 def float_dtype(dtype: np.dtype, name: str) -> np.dtype:
     """float32 if it holds every value of ``dtype``, or else float64."""
     if dtype.kind not in "biuf":

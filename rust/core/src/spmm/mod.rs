@@ -5,6 +5,7 @@
 //! the matrix, the width and the instruction set.
 
 mod dispatch;
+mod narrow;
 mod panel;
 mod plan;
 mod real;

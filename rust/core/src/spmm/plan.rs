@@ -1,5 +1,7 @@
-//! The strategy for one product. No choice here changes the order of a cell's additions.
+//! The strategy for one product. No choice that depends on B's address changes the order of a
+//! cell's additions, and none depends on the number of threads.
 
+use super::narrow;
 use super::panel::Panel;
 use crate::csr::{Csr, Index, Value};
 use crate::memory::CACHE_LINE;
@@ -36,6 +38,8 @@ const SPARSITY_TO_BLOCK: usize = 24;
 const BYTES_IN_FLIGHT: usize = 3072;
 
 pub struct Plan {
+    /// Whether rows go through [`narrow::multiply`], which has no panels and prefetches none.
+    pub narrow: bool,
     /// Whether each panel in turn is copied, for a pass over all of A. If not, a few rows of A at a
     /// time pass over every panel.
     pub pack: bool,
@@ -79,6 +83,7 @@ impl Plan {
         // The sums of a lone vector are split by position in the row, which blocks would shift.
         let blocked = waits && count > 1 && reads * SPARSITY_TO_BLOCK >= a.n_rows();
         Self {
+            narrow: first.stride <= narrow::MAX_WIDTH && !waits,
             pack: large && reads >= READS_TO_PACK && (panels.len() > 1 || realign),
             reorder,
             stream: row * a.n_rows() > tuning.stream && row.is_multiple_of(CACHE_LINE),

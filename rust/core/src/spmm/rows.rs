@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Real;
 use super::dispatch::Vectors;
 use super::panel::Panel;
 use super::plan::Plan;
 use super::sweep::{Cursor, Store, Sweep};
+use super::{Real, narrow};
 use crate::csr::tasks::{run_tasks, split_output, workers};
 use crate::csr::{Csr, Index};
 use crate::memory::Streaming;
@@ -56,6 +56,10 @@ impl<T: Real, I: Index> Product<'_, T, I> {
         } else {
             let tasks = split_output(a.partition(parts), out, |rows| rows.len() * width);
             run_tasks(tasks, |(rows, out)| {
+                if self.plan.narrow {
+                    self.control.check().ok()?;
+                    return narrow::multiply(a, rows, panels[0].values, width, out);
+                }
                 let batch = rows.len().div_ceil(rows.len().div_ceil(batch).max(1));
                 let mut rest = self.cursors(rows, out);
                 let mut cursors = Vec::with_capacity(batch);

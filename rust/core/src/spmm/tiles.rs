@@ -11,7 +11,7 @@ use pulp::Simd;
 use super::dispatch::{PanelJob, Vectors};
 use super::panel::{self, Panel, Unpack};
 use super::plan::READS_TO_PACK;
-use super::{Real, check_shapes};
+use super::{Real, check_shapes, narrow};
 use crate::csr::tasks::{run_tasks, split_output};
 use crate::csr::{Csr, Index};
 use crate::memory::{CACHE_LINE, Scratch, prefetch, prefetch_bytes};
@@ -70,7 +70,10 @@ impl<T: Real> Tiles<T> {
     /// Whether a product this wide can use tiles. If the columns of each row rise, it then gives the
     /// same bytes as [`spmm`](super::spmm).
     pub fn accepts(&self, width: usize) -> bool {
-        width > Vectors::new::<T>(simd::selected().1, width).lanes
+        width
+            > Vectors::new::<T>(simd::selected().1, width)
+                .lanes
+                .max(narrow::MAX_WIDTH)
     }
 
     pub fn new<I: Index>(a: Csr<T, I>) -> Result<Self> {
