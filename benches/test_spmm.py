@@ -48,6 +48,7 @@ def measure(benchmark, library, name, width):
 
     benchmark.group = f"spmm: {name} by {width} columns"
     benchmark.extra_info.update(library=library, matrix=name, width=width)
+    time.sleep(0.2)  # the last library's OpenMP threads spin this long before they free their cores
     benchmark.pedantic(call, rounds=rounds)
 
 
