@@ -54,7 +54,7 @@ def draw(timings: Timings, path: str) -> None:
         shapes.bar_label(shapes.bar(places, ratios, 0.17, label=library), fmt="%.1f", fontsize=6)
     shapes.set_xticks(range(len(FIVE_SHAPES)), [f"{name} × {k}" for name, k in FIVE_SHAPES])
     shapes.set(title="Five shapes", ylabel="time ÷ time of dsgc.spmm")
-    shapes.legend(frameon=False)
+    figure.legend(loc="outside lower center", ncols=len(libraries), frameon=False)
 
     measured = sorted(width for name, width in timings if name == "X")
     for library, marker in LINES.items():
