@@ -17,6 +17,7 @@ from dsgc_fast.heads.ridge import (
     indicators,
     lazy_ridge,
 )
+from dsgc_fast.heads.self_training import cluster_model
 from tests.reference.classifier import planted
 
 
@@ -50,6 +51,16 @@ def test_the_summary_says_what_was_chosen_and_how_well_it_does():
     assert model.estimated_accuracy_ == pytest.approx(random.accuracy(model.transduction_), abs=0.1)
     assert f"{model.estimated_accuracy_:.0%}" in model.summary_
     assert fit(planted(labels=1)).estimated_accuracy_ is None
+
+
+def test_clusters_are_trusted_only_where_they_are_the_classes():
+    rng = np.random.default_rng(0)
+    cluster = np.arange(900) % 3
+    rows = (rng.normal(size=(900, 20)) + 4 * np.eye(3, 20)[cluster]).astype(np.float32)
+    start = indicators(cluster, 3)
+    mixed = np.where(np.arange(30) % 2, cluster[:30], np.arange(30) // 10)
+    assert cluster_model(rows, start, rows[:30], cluster[:30])[2] > 0.2
+    assert cluster_model(rows, start, rows[:30], mixed)[2] < 0.05
 
 
 def test_links_carry_labels_where_the_words_say_nothing():

@@ -21,7 +21,7 @@ HELD_OUT = 3_000
 MAX_RIDGE_ROWS = 30_000
 # Unlabelled documents that stand in for all of them.
 SAMPLE = 6_000
-# Labels a class: below the first, clusters can place a class better than its labels do; from the
+# Labels a class. Below the first, clusters can place a class better than its labels do. From the
 # second on, single words and the neighbours' labels add to what the views hold.
 FEW_LABELS, MANY_LABELS = 16, 12
 # Each fold then passes over the whole graph, so a large collection waits for a larger gain.
@@ -104,23 +104,19 @@ class Learner:
         typical = block if len(sample) < 2 else self._gather(sample, scales)
         scores = typical @ weights + bias
         spread = float(np.sqrt(scores.var(axis=1).mean()))
-        has_links, log_counts = self.scene.linked[held], np.log(counts)
-        fits = [calibration.combine(alone, codes[held], log_counts, spread)]
-        if self.scene.linked.any():
-            # Where few of the labels have links, all of them are the better guide.
-            used = has_links if 2 * has_links.sum() > len(held) else slice(None)
-            fits.append(calibration.combine(linked[:, used], codes[held][used], log_counts, spread))
-        coefficients, offsets = (np.array(part) for part in zip(fits[0], fits[-1], strict=True))
+        has_links = self.scene.linked[held]
+        coefficients, offsets = self._calibrate(
+            alone, linked, has_links, codes[held], counts, spread
+        )
 
         trust = 0.0
         if len(rows) < FEW_LABELS * len(counts) and len(sample) > 2 * len(rows):
-            centre = typical.mean(axis=0)
-            typical -= centre
-            found = self_training.cluster_weights(typical, softmax(scores * coefficients[1, 0], 1))
-            found_scores = typical @ found
-            trust = self_training.trust(found_scores, (block - centre) @ found, targets[kept])
-            found *= trust * spread / (np.sqrt(found_scores.var(axis=1).mean()) + 1e-12)
-            weights, bias = (1 - trust) * weights + found, (1 - trust) * bias - centre @ found
+            start = softmax(scores * coefficients[1, 0], axis=1)
+            found, found_bias, trust = self_training.cluster_model(
+                typical, start, block, targets[kept]
+            )
+            weights = (1 - trust) * weights + trust * spread * found
+            bias = (1 - trust) * bias + trust * spread * found_bias
 
         weights = weights.reshape(len(scales), -1, len(counts)) * scales[:, None, None]
         model = Blend(
@@ -147,6 +143,23 @@ class Learner:
             stands_for = shares / np.maximum(1, np.bincount(codes[held], minlength=len(counts)))
             accuracy = float(np.average(right, weights=stands_for[codes[held]]))
         return Lesson(model, logits, view_weights, trust, shares, accuracy, len(held))
+
+    def _calibrate(
+        self,
+        alone: np.ndarray,
+        linked: np.ndarray,
+        has_links: np.ndarray,
+        targets: np.ndarray,
+        counts: np.ndarray,
+        spread: float,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A ``Blend``'s coefficients and offsets, from the experts' scores for held-out rows."""
+        plain = joined = calibration.combine(alone, targets, np.log(counts), spread)
+        if self.scene.linked.any():
+            # Where few of the labels have links, all of them are the better guide.
+            used = has_links if 2 * has_links.sum() > len(targets) else slice(None)
+            joined = calibration.combine(linked[:, used], targets[used], np.log(counts), spread)
+        return np.array([plain[0], joined[0]]), np.array([plain[1], joined[1]])
 
     def _gather(self, rows: np.ndarray, scales: np.ndarray, *, alone: bool = False) -> np.ndarray:
         """The scaled views of ``rows`` side by side; as if they had no links if ``alone``."""

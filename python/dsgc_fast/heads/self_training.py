@@ -12,7 +12,20 @@ SHRINKAGE = 0.01
 MAX_TRUST = 0.6
 
 
-def cluster_weights(sample: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+def cluster_model(
+    sample: np.ndarray, probabilities: np.ndarray, labelled: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The weights and bias of the clusters' scores, with a spread of 1, and the trust they earn."""
+    centre = sample.mean(axis=0)
+    sample = sample - centre
+    weights = _cluster_weights(sample, probabilities)
+    scores = sample @ weights
+    trust = _trust(scores, (labelled - centre) @ weights, targets)
+    weights /= np.sqrt(scores.var(axis=1).mean()) + 1e-12
+    return weights, -centre @ weights, trust
+
+
+def _cluster_weights(sample: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """The weights of soft, whitened k-means on the centred ``sample``, from ``probabilities``."""
     covariance = sample.T @ sample / len(sample)
     covariance[np.diag_indices_from(covariance)] += SHRINKAGE * np.trace(covariance) + 1e-12
@@ -26,7 +39,7 @@ def cluster_weights(sample: np.ndarray, probabilities: np.ndarray) -> np.ndarray
     return weights
 
 
-def trust(sample_scores: np.ndarray, labelled_scores: np.ndarray, targets: np.ndarray) -> float:
+def _trust(sample_scores: np.ndarray, labelled_scores: np.ndarray, targets: np.ndarray) -> float:
     """The share of the decision that the clusters get.
 
     If the clusters are the classes, a class's labelled documents are a random draw from its
