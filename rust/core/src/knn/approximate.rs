@@ -1,8 +1,8 @@
 //! Approximate search: each query visits the cells nearest to it, until a sample shows the recall.
 //!
 //! A cell's visitors and members are compared by the exact search's tiles, and in a graph each
-//! comparison serves both ends. A pair in a tile costs about a tenth of one fetched by itself, so
-//! this beats following neighbours' neighbours although it looks at more pairs.
+//! comparison serves both ends. A pair in a tile needs no fetch from memory of its own, which is why
+//! this looks at many pairs in place of following neighbours' neighbours one by one.
 
 use super::cells::Cells;
 use super::exact;
@@ -43,7 +43,7 @@ pub fn search<T: Coordinate>(job: Job<T>, lists: &mut Lists, target: f64, seed: 
         if recall.assured >= target {
             return fill(job, lists);
         }
-        // Data with no structure to use costs at most half as much again as an exact search.
+        // Data with no structure to use costs little more than an exact search.
         if 3 * pairs > all_pairs || 3 * depth >= cells.members.len() {
             return exact::search(job, lists);
         }
@@ -54,14 +54,14 @@ pub fn search<T: Coordinate>(job: Job<T>, lists: &mut Lists, target: f64, seed: 
         let now = (depth, 1.0 - recall.assured);
         let needed = before.map_or(usize::MAX, |before| forecast(before, now, 1.0 - target));
         before = Some(now);
+        // The forecast runs long, so ranks are matched and visited only half the way to it.
         if depth == probes.ranks.end {
             let count = match depth {
                 0 => FIRST_RANKS,
-                _ => (needed - depth).clamp(FIRST_RANKS, MAX_RANKS.max(depth / 4)),
+                _ => ((needed - depth) / 2).clamp(FIRST_RANKS, MAX_RANKS.max(depth / 4)),
             };
             probes.advance(count)?;
         }
-        // Half the way, since the forecast runs long and a visit cannot be taken back.
         let step = ((needed - depth) / 2).clamp(1, depth.max(2));
         let next = probes.ranks.end.min(depth + step);
         pairs += probes.visit(lists, depth..next)?;
@@ -81,6 +81,10 @@ fn fill<T: Coordinate>(job: Job<T>, lists: &mut Lists) -> Result<()> {
     let view = lists.view();
     let mut short = job.queries.ids();
     short.retain(|&id| view.get(id)[job.k - 1] == Key::EMPTY);
+    job.control.begin(
+        "Completing short lists",
+        (short.len() * job.base.len()) as u64,
+    );
     for (&id, list) in short
         .iter()
         .zip(exact::search_some(job, &short)?.chunks(job.k))

@@ -1,7 +1,7 @@
 //! A partition of the base into small, compact cells.
 //!
-//! A tree of small k-means runs costs little at any size, but its top cuts are final. Steps of
-//! Lloyd's algorithm among nearby cells then let points cross those cuts.
+//! A shallow tree of k-means runs costs about the same for each point at any size, but its cuts are
+//! final. One step of Lloyd's algorithm among nearby cells then lets points cross those cuts.
 
 use rayon::prelude::*;
 
@@ -13,11 +13,11 @@ use super::scan::Job;
 use super::tile::{Columns, ROWS};
 use crate::Result;
 
-const BRANCHES: usize = 32;
-const SAMPLE_PER_BRANCH: usize = 32;
+/// In many dimensions, a cut into few parts scatters every cluster over several of them.
+const MAX_BRANCHES: usize = 1024;
+const SAMPLE_PER_BRANCH: usize = 16;
 const TREE_STEPS: usize = 2;
-const LLOYD_STEPS: usize = 1;
-/// The cells that a point may move to in one step.
+/// The cells that a point may move to.
 const LLOYD_CANDIDATES: usize = 256;
 /// Rows in a task that assigns points to centroids.
 const TASK_ROWS: usize = 128 * ROWS;
@@ -36,14 +36,10 @@ impl<T: Coordinate> Cells<T> {
         // Every later grouping is stable, so the start of any group is a random sample of it.
         let mut ids = job.base.ids();
         rng.shuffle(&mut ids);
-        let mut cells = Self::of(job.base, split(job, ids, size)?);
-        for _ in 0..LLOYD_STEPS {
-            let members = cells.reassign(job)?;
-            // Copies of one point cannot be split, and would make one cell cost their square.
-            let pieces = members.iter().flat_map(|cell| cell.chunks(16 * size));
-            cells = Self::of(job.base, pieces.map(<[u32]>::to_vec).collect());
-        }
-        Ok(cells)
+        let members = Self::of(job.base, split(job, ids, size)?).reassign(job)?;
+        // Copies of one point cannot be split, and would make one cell cost their square.
+        let pieces = members.iter().flat_map(|cell| cell.chunks(16 * size));
+        Ok(Self::of(job.base, pieces.map(<[u32]>::to_vec).collect()))
     }
 
     fn of(points: Points<T>, mut members: Vec<Vec<u32>>) -> Self {
@@ -123,7 +119,7 @@ fn split<T: Coordinate>(job: Job<T>, ids: Vec<u32>, size: usize) -> Result<Vec<V
     if ids.len() < 2 * size {
         return Ok(vec![ids]);
     }
-    let branches = (ids.len() / size).min(BRANCHES);
+    let branches = (ids.len() / (2 * size)).clamp(2, MAX_BRANCHES);
     let sample = &ids[..ids.len().min(branches * SAMPLE_PER_BRANCH)];
     let seeds = sample[..branches].iter().map(|&id| vec![id]);
     let mut cells = Cells::of(job.base, seeds.collect());

@@ -7,6 +7,8 @@ use pulp::Simd;
 
 use crate::memory::{CACHE_LINE, prefetch};
 
+const MAX_LANES: usize = 16;
+
 /// What a search minimises.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Score {
@@ -27,7 +29,7 @@ pub trait Coordinate:
 }
 
 macro_rules! impl_coordinate {
-    ($real:ty, $split:ident, $splat:ident, $sub:ident, $mul_add:ident, $reduce:ident) => {
+    ($real:ty, $split:ident, $lanes:ident, $sub:ident, $mul:ident, $mul_add:ident, $reduce:ident) => {
         impl Coordinate for $real {
             #[inline(always)]
             fn from_f64(value: f64) -> Self {
@@ -41,18 +43,28 @@ macro_rules! impl_coordinate {
 
             #[inline(always)]
             fn sum<S: Simd, const DIFFERENCE: bool>(simd: S, a: &[Self], b: &[Self]) -> Self {
-                let ((a, a_tail), (b, b_tail)) = (S::$split(a), S::$split(&b[..a.len()]));
-                let mut sums = simd.$splat(0.0);
-                for (&a, &b) in a.iter().zip(b) {
-                    let gap = simd.$sub(a, b);
-                    let (a, b) = if DIFFERENCE { (gap, gap) } else { (a, b) };
-                    sums = simd.$mul_add(a, b, sums);
+                let (len, lanes, b) = (a.len(), S::$lanes, &b[..a.len()]);
+                if len < lanes {
+                    let terms = a.iter().zip(b);
+                    return match DIFFERENCE {
+                        true => terms.map(|(a, b)| (a - b) * (a - b)).sum(),
+                        false => terms.map(|(a, b)| a * b).sum(),
+                    };
                 }
-                let mut tail = 0.0;
-                for (&a, &b) in a_tail.iter().zip(b_tail) {
-                    tail += if DIFFERENCE { (a - b) * (a - b) } else { a * b };
+                // The odd values come first, from a last vector that overlaps the one before it.
+                let keep = const { &[[0.0; MAX_LANES], [1.0; MAX_LANES]] }.as_flattened();
+                let keep = S::$split(&keep[MAX_LANES - lanes + len % lanes..]).0[0];
+                let x = S::$split(&a[len - lanes..]).0[0];
+                let y = S::$split(&b[len - lanes..]).0[0];
+                let gap = simd.$sub(x, y);
+                let (x, y) = if DIFFERENCE { (gap, gap) } else { (x, y) };
+                let mut sums = simd.$mul(simd.$mul(x, y), keep);
+                for (&x, &y) in S::$split(a).0.iter().zip(S::$split(b).0) {
+                    let gap = simd.$sub(x, y);
+                    let (x, y) = if DIFFERENCE { (gap, gap) } else { (x, y) };
+                    sums = simd.$mul_add(x, y, sums);
                 }
-                simd.$reduce(sums) + tail
+                simd.$reduce(sums)
             }
         }
     };
@@ -60,16 +72,18 @@ macro_rules! impl_coordinate {
 impl_coordinate!(
     f32,
     as_simd_f32s,
-    splat_f32s,
+    F32_LANES,
     sub_f32s,
+    mul_f32s,
     mul_add_e_f32s,
     reduce_sum_f32s
 );
 impl_coordinate!(
     f64,
     as_simd_f64s,
-    splat_f64s,
+    F64_LANES,
     sub_f64s,
+    mul_f64s,
     mul_add_e_f64s,
     reduce_sum_f64s
 );

@@ -15,7 +15,7 @@ use crate::Result;
 
 /// A query ranks only the cells nearest to its home: this many for each one that it will visit.
 /// That keeps the ranking linear in the number of queries, at under half the cost of the visits.
-const CANDIDATES_PER_PROBE: usize = 40;
+const CANDIDATES_PER_PROBE: usize = 32;
 const NO_CELL: u32 = u32::MAX;
 /// Rows in a task, so that a cell which most queries visit does not hold up one thread.
 const TASK_ROWS: usize = 4096;

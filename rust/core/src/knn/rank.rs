@@ -9,6 +9,7 @@ use super::tile::{Columns, ROWS, Strip, VECTORS, width};
 
 /// A whole number of panels at any width.
 const GROUP_UNIT: usize = 32;
+const BISECTIONS: usize = 7;
 
 /// Columns that rows have had already: of the first `columns`, those up to a cutoff for each row.
 #[derive(Clone, Copy, Default)]
@@ -94,20 +95,22 @@ struct Selector {
     count: usize,
     padded_len: usize,
     minima: Vec<f32>,
-    groups: Vec<Key>,
+    groups: Vec<u32>,
+    columns: Vec<u32>,
     kept: Vec<Key>,
 }
 
 impl Selector {
     fn new(len: usize, count: usize) -> Self {
-        let groups = (3 * count).min(len).max(1).next_multiple_of(GROUP_UNIT);
+        let groups = (4 * count).min(len).max(1).next_multiple_of(GROUP_UNIT);
         let padded_len = len.max(1).next_multiple_of(groups);
         Self {
             count,
             padded_len,
             minima: vec![0.0; groups],
-            groups: Vec::with_capacity(groups),
-            kept: vec![Key::EMPTY; padded_len + 1],
+            groups: vec![0; groups + 1],
+            columns: vec![0; padded_len + 1],
+            kept: Vec::new(),
         }
     }
 
@@ -121,23 +124,55 @@ impl Selector {
                 *minimum = simd.min_f32s(*minimum, score);
             }
         }
-        self.groups.clear();
-        let minima = self.minima.iter().zip(0..);
-        self.groups
-            .extend(minima.map(|(&minimum, group)| Key::new(minimum, group)));
-        let chosen = self.count.min(n_groups);
-        let limit = self.groups.select_nth_unstable(chosen - 1).1.score();
-        let limit = limit.min(UNBOUNDED);
-
+        let limit = self.limit(simd);
+        let (groups, columns) = (&mut self.groups[..], &mut self.columns[..]);
+        let mut chosen = 0;
+        for (group, &minimum) in (0..).zip(&self.minima) {
+            groups[chosen] = group;
+            chosen += usize::from(minimum <= limit);
+        }
         let mut found = 0;
-        for group in &self.groups[..chosen] {
-            for column in (group.id() as usize..scores.len()).step_by(n_groups) {
-                self.kept[found] = Key::new(scores[column], column as u32);
-                found += usize::from(scores[column] <= limit);
+        for (first, layer) in (0..).step_by(n_groups).zip(scores.chunks_exact(n_groups)) {
+            for &group in &groups[..chosen] {
+                columns[found] = first + group;
+                found += usize::from(layer[group as usize] <= limit);
             }
         }
-        self.kept[..found].sort_unstable();
-        out.extend_from_slice(&self.kept[..found.min(self.count)]);
-        out.resize(out.len() + self.count.saturating_sub(found), Key::EMPTY);
+        self.kept.clear();
+        let columns = columns[..found].iter();
+        self.kept
+            .extend(columns.map(|&column| Key::new(scores[column as usize], column)));
+        self.kept.sort_unstable();
+        self.kept.resize(self.count, Key::EMPTY);
+        out.extend_from_slice(&self.kept);
+    }
+
+    /// A score with at least `count` minima at or below it, and not many more, by bisection.
+    #[inline(always)]
+    fn limit<S: Simd>(&self, simd: S) -> f32 {
+        let minima = S::as_simd_f32s(&self.minima).0;
+        let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
+        let unbounded = simd.splat_f32s(UNBOUNDED);
+        let (mut least, mut most) = (unbounded, simd.neg_f32s(unbounded));
+        for &minimum in minima {
+            least = simd.min_f32s(least, minimum);
+            let is_column = simd.less_than_f32s(minimum, unbounded);
+            most = simd.select_f32s(is_column, simd.max_f32s(most, minimum), most);
+        }
+        let (mut low, mut high) = (simd.reduce_min_f32s(least), simd.reduce_max_f32s(most));
+        if self.count == 1 {
+            return low;
+        }
+        for _ in 0..BISECTIONS {
+            let middle = 0.5 * (low + high);
+            let mut below = zero;
+            for &minimum in minima {
+                let is_below = simd.less_than_or_equal_f32s(minimum, simd.splat_f32s(middle));
+                below = simd.add_f32s(below, simd.select_f32s(is_below, one, zero));
+            }
+            let enough = simd.reduce_sum_f32s(below) >= self.count as f32;
+            (low, high) = std::hint::select_unpredictable(enough, (low, middle), (middle, high));
+        }
+        high
     }
 }

@@ -70,6 +70,7 @@ impl<T: Coordinate> WithSimd for Scan<'_, T> {
         if job.mutual {
             for (bound, &id) in column_bounds.iter_mut().zip(block.ids) {
                 *bound = lists.bound(id);
+                lists.prefetch(id);
             }
         }
         for (first_row, ids) in (0..).step_by(ROWS).zip(rows.chunks(ROWS)) {
@@ -116,12 +117,11 @@ fn test_tile<S: Simd>(
     let column_bounds = S::as_simd_f32s(column_bounds).0;
     let none = simd.splat_u32s(0);
     let mut hits = none;
-    for row in 0..ROWS {
+    for (row, sums) in tile.iter().enumerate() {
         let half_norm = simd.splat_f32s(strip.half_norms[row]);
-        for vector in 0..VECTORS {
+        for (vector, &sum) in sums.iter().enumerate() {
             let bound = simd.max_f32s(simd.splat_f32s(row_bounds[row]), column_bounds[vector]);
-            let near =
-                simd.greater_than_or_equal_f32s(tile[row][vector], simd.sub_f32s(half_norm, bound));
+            let near = simd.greater_than_or_equal_f32s(sum, simd.sub_f32s(half_norm, bound));
             let bit = simd.splat_u32s(1 << (VECTORS * row + vector));
             hits = simd.or_u32s(hits, simd.select_u32s(near, bit, none));
         }
@@ -132,7 +132,7 @@ fn test_tile<S: Simd>(
 /// The pairs of one span that passed the tiles.
 ///
 /// Whether a pair passes is a coin toss, so each step appends to a queue whatever the outcome and
-/// moves the queue's end by the outcome. That halves the time that branches would take.
+/// moves the queue's end by the outcome, with no branch to mispredict.
 struct Found {
     /// The bits of a lane, with its first column.
     lanes: Vec<(u32, u32)>,

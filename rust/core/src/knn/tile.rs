@@ -57,10 +57,26 @@ impl<T: Coordinate> Columns<T> {
     /// Writes a point as tiles read it, and returns its shrunken half norm.
     #[inline(always)]
     fn shift<S: Simd>(&self, simd: S, point: &[T], out: &mut [f32]) -> f32 {
-        for ((out, &value), &centre) in out.iter_mut().zip(point).zip(&self.centre) {
-            *out = (value - centre).to_f32();
+        let (dim, lanes) = (out.len(), S::F32_LANES);
+        let (point, centre) = (&point[..dim], &self.centre[..dim]);
+        if dim < lanes {
+            subtract(point, centre, out);
+        } else {
+            // Whole vectors only, the last overlapping: a ragged end costs more than the rest.
+            let mut next = 0;
+            while next < dim {
+                let start = next.min(dim - lanes);
+                let mut vector = [simd.splat_f32s(0.0)];
+                subtract(
+                    &point[start..][..lanes],
+                    &centre[start..][..lanes],
+                    cast_slice_mut(&mut vector),
+                );
+                out[start..][..lanes].copy_from_slice(cast_slice(&vector));
+                next += lanes;
+            }
         }
-        let half_norm = 0.5 * f32::sum::<S, false>(simd, out, out);
+        let half_norm = 0.5 * T::sum::<S, true>(simd, point, centre).to_f32();
         let error = 3.0 * f32::EPSILON * (out.len() + 8) as f32;
         match self.score {
             Score::HalfSquaredDistance => half_norm * (1.0 - error),
@@ -73,6 +89,13 @@ impl<T: Coordinate> Columns<T> {
         let steps = self.centre.len() + 1;
         let values: &[f32] = cast_slice(&self.panels);
         cast_slice(&values[index * steps * width::<S>()..][..steps * width::<S>()])
+    }
+}
+
+#[inline(always)]
+fn subtract<T: Coordinate>(point: &[T], centre: &[T], out: &mut [f32]) {
+    for ((out, &value), &centre) in out.iter_mut().zip(point).zip(centre) {
+        *out = (value - centre).to_f32();
     }
 }
 
