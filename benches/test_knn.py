@@ -1,0 +1,75 @@
+"""The neighbour searches beside their peers. ``python -m benches.plot_knn`` gives the ratios."""
+
+import json
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import pytest
+
+import dsgc_fast as dsgc
+from benches import knn_cases as cases
+from benches.embeddings import sentence_embeddings
+from benches.vectors import GLOVE, glove
+
+needs_data = pytest.mark.skipif(not GLOVE.exists(), reason="set DSGC_DATA to the real data")
+
+
+@cache
+def vectors(name):
+    X = glove() if name == "glove" else sentence_embeddings(name)
+    return X, *dsgc.knn_search(X, cases.K, include_self=False, method="exact")
+
+
+@needs_data
+@pytest.mark.parametrize(("library", "setting"), cases.CASES)
+@pytest.mark.parametrize("name", ["glove", "20ng"])
+def test_time_against_recall(benchmark, name, library, setting):
+    X, truth, _ = vectors(name)
+    search = cases.CASES[library, setting]
+    # The first call imports. pynndescent compiles too, some of it only at full size.
+    search(X if (library, setting) == ("pynndescent", "defaults") else X[:2000])
+    benchmark.group = f"knn: {name}"
+    found = benchmark.pedantic(search, (X,), rounds=1)
+    recall = cases.recall(found, truth)
+    benchmark.extra_info.update(vectors=name, library=library, setting=setting, recall=recall)
+    if (library, setting) == ("dsgc-fast", "defaults"):
+        assert recall >= 0.95
+
+
+@needs_data
+@pytest.mark.parametrize("library", ["dsgc-fast", "faiss flat"])
+@pytest.mark.parametrize("n", [12_000, 100_000])
+def test_exact(benchmark, n, library):
+    X = vectors("glove")[0][:n]
+    search = cases.faiss_flat if library == "faiss flat" else lambda X: cases.ours(X, recall=1)
+    search(X[:2000])
+    benchmark.group = f"knn: exact, {n:,} vectors"
+    found = benchmark.pedantic(search, (X,), rounds=5 if n < 20_000 else 1)
+    wide = X.astype(np.float64)
+    for row in range(0, n, n // 100):
+        distances = np.linalg.norm(wide - wide[row], axis=1)
+        nearest = np.sort(np.partition(distances, cases.K)[: cases.K + 1])
+        np.testing.assert_allclose(distances[found[row]], nearest, rtol=1e-5)
+
+
+@needs_data
+@pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.parametrize(("method", "n"), [("exact", 40_000), ("approximate", 100_000)])
+def test_threads(benchmark, method, n, n_threads):
+    X = vectors("glove")[0][:n]
+    benchmark.group = f"knn: threads, {method} graph of {n:,} vectors"
+    options = {"method": method, "n_threads": n_threads}
+    graph = benchmark.pedantic(dsgc.knn_graph, (X,), options, rounds=3)
+    assert np.diff(graph.indptr).min() >= cases.K
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak memory comes from /proc")
+def test_a_million_vectors():
+    """In a process of its own, so that the peak memory is the search's."""
+    command = [sys.executable, "-m", "benches.vectors"]
+    figures = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    print(figures)
+    assert figures["recall"] >= 0.9
+    assert 0 < figures["gigabytes beyond the input"] < 2
