@@ -85,7 +85,16 @@ def test_tiles_give_the_same_bytes_as_csr(dtype, index):
         B = rng.standard_normal((matrix.shape[1], 150), dtype)
         assert_close(operator.matmul(B[:, :20]), matrix, B[:, :20])
         assert operator._layout is None
-        for width, n_threads in (150, 2), (150, 1), (1, 2), (3, 2), (5, 1), (9, 2), (20, 3), (64, 2):
+        for width, n_threads in (
+            (150, 2),
+            (150, 1),
+            (1, 2),
+            (3, 2),
+            (5, 1),
+            (9, 2),
+            (20, 3),
+            (64, 2),
+        ):
             result = operator.matmul(B[:, :width], n_threads=n_threads)
             assert result.tobytes() == spmm(matrix, B[:, :width]).tobytes()
         assert operator._layout is not None

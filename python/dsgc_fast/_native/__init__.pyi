@@ -1,3 +1,3 @@
-from . import knn, pool, simd, sparse
+from . import knn, memory, pairs, pool, simd, sparse, text
 
-__all__ = ["knn", "pool", "simd", "sparse"]
+__all__ = ["knn", "memory", "pairs", "pool", "simd", "sparse", "text"]

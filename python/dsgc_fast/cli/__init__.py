@@ -43,10 +43,11 @@ class _Commands(click.Group):
         return command
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
+        options["standalone_mode"] = False
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: warn(str(message))
-                status = super().main(*args, **options | {"standalone_mode": False})
+                status: Any = super().main(*args, **options)
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             sys.exit(2)

@@ -64,7 +64,11 @@ def write_predictions(
         "confidence": probabilities.max(axis=1).astype(np.float64).round(4),
         "source": np.array([PREDICTED, GIVEN], dtype=object)[given.astype(np.intp)],
     }
-    copy = {PREDICTION_COLUMN: np.where(given, None, labels.astype(str))} if nodes.kept else {}
+    copy = (
+        {PREDICTION_COLUMN: np.where(given, np.array(None), labels.astype(str))}
+        if nodes.kept
+        else {}
+    )
     write_rows(output, nodes, columns, last=copy)
 
 

@@ -69,8 +69,13 @@ class Settings:
             from ..graphs.embedding import embedding_graph
 
             open(self.vectors, "rb").close()  # A wrong name fails before the work does.
-            options = {"random_state": self.seed, "n_threads": self.threads, "progress": progress()}
-            return partial(embedding_graph, self.vectors, **options)
+            return partial(
+                embedding_graph,
+                self.vectors,
+                random_state=self.seed,
+                n_threads=self.threads,
+                progress=progress(),
+            )
         if choice == "auto" and self.paper and texts:
             return "ppmi"
         if choice in ("auto", "ppmi", "none"):
@@ -86,7 +91,7 @@ class Settings:
 
     def _features(self) -> dict[str, Any]:
         """The options of ``TextFeatures`` that were given."""
-        given = {
+        given: dict[str, Any] = {
             "max_features": self.max_features,
             "min_df": self.min_df,
             "keep_digits": self.keep_digits,

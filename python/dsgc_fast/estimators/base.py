@@ -17,10 +17,8 @@ from ..graphs.word_graph import WordGraph
 from ..io.archive import State
 from ..text.features import TextFeatures
 from ..validation.documents import split_texts
-from ..validation.matrices import as_csr
+from ..validation.matrices import Matrix, as_csr
 from ..validation.options import check_int
-
-Matrix = np.ndarray | sparse.csr_array
 
 PAPER_ORDER = 2
 # Edges kept for each word under attribute_filter="auto".

@@ -282,7 +282,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         if sparse.issparse(fitted.X):
             rows = sparse.vstack([fitted.X, sparse.csr_array(rows)], format="csr")
         else:
-            rows = np.vstack([fitted.X, rows.toarray() if sparse.issparse(rows) else rows])
+            rows = np.vstack([fitted.X, rows if isinstance(rows, np.ndarray) else rows.toarray()])
         return self._scene(rows, graph, new=True), fitted.codes
 
     def _scene(self, X: Any, graph: sparse.csr_array, *, new: bool = False) -> Scene:

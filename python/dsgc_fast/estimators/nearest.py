@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from ..graphs.knn import knn_search
-from ..heads.basis import Basis, Matrix
+from ..heads.basis import Basis
+from ..validation.matrices import Matrix
 from .base import Collection
 
 NEIGHBOURS = 10
@@ -14,8 +15,8 @@ MIN_ROWS = 20 * NEIGHBOURS
 
 def wants_neighbours(collection: Collection) -> bool:
     """Whether X is dense, and most rows have no link. On words, such links add nothing to F."""
-    X, degrees = collection.X, np.diff(collection.graph.indptr)
-    return isinstance(X, np.ndarray) and len(X) >= max(MIN_ROWS, 2 * np.count_nonzero(degrees) + 1)
+    X, linked = collection.X, int(np.count_nonzero(np.diff(collection.graph.indptr)))
+    return isinstance(X, np.ndarray) and len(X) >= max(MIN_ROWS, 2 * linked + 1)
 
 
 def nearest_links(

@@ -8,13 +8,13 @@ from scipy import sparse
 
 from ..filters.steps import MAX_ORDER
 from ..graphs.nodes import node_graph
-from ..heads.basis import Basis, Matrix
+from ..heads.basis import Basis
 from ..heads.blend import Blend
 from ..heads.perceptron import Perceptron
 from ..io.archive import State
 from ..validation.documents import as_list
 from ..validation.labels import encode_labels
-from ..validation.matrices import as_csr, check_finite
+from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
 from .projection import saved_array
 from .training import Trained
@@ -73,7 +73,7 @@ def unpack(state: State, n_columns: int) -> tuple[np.ndarray, Trained, Documents
     if walk is not None:
         walk = tuple(check_int("walk", order, minimum=0) for order in walk)
         check_int("the walk's length", sum(walk), minimum=0, maximum=MAX_ORDER)
-    read = {"blend": _blend, "perceptron": _perceptron}[state["head"]]
+    read: Any = {"blend": _blend, "perceptron": _perceptron}[state["head"]]
     accuracy = state["accuracy"]
     trained = Trained(
         read(state["model"], n_columns, 1 if walk is None else len(walk), len(classes)),

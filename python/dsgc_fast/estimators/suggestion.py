@@ -32,7 +32,7 @@ def suggest(
     if y is not None:
         classes, codes = encode_labels(y, unlabelled=model.unlabelled, min_classes=0)
         if len(classes) > 1:
-            labels = np.append(classes.astype(object), None)[codes]
+            labels = np.array([*classes.tolist(), None], object)[codes]
             return model.fit(X, labels, adjacency).suggest(n)
     collection = model._read_collection(X, adjacency)
     if codes is None:

@@ -22,8 +22,9 @@ from ..heads.perceptron import Perceptron
 from ..heads.ridge import balanced_weights
 from ..heads.views import Scene
 from ..progress import Progress
+from ..validation.matrices import Matrix
 from ..validation.options import check_choice, check_int
-from .base import Collection, Matrix, build_node_filter, is_auto
+from .base import Collection, build_node_filter, is_auto
 from .nearest import NEIGHBOURS, nearest_links, wants_neighbours
 from .summary import describe_blend, describe_perceptron
 

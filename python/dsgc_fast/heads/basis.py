@@ -11,8 +11,7 @@ from ..convolution import convolve
 from ..devices import is_tensor, namespace, to_device, to_numpy
 from ..filters import Filter
 from ..sparse import spmm
-
-Matrix = np.ndarray | sparse.csr_array
+from ..validation.matrices import Matrix
 
 RANK = 96
 ROUNDS = 2
@@ -85,7 +84,7 @@ def fit_bases(
         return [_standardise(X, F) for F in attribute_filters]
     Z = convolve(X).to(device)
     # Directions of this length keep the products inside float32 at any scale of X.
-    values = X.data if sparse.issparse(X) else X
+    values = X if isinstance(X, np.ndarray) else X.data
     length = 1 / (max(float(values.max(initial=0)), -float(values.min(initial=0))) or 1)
     start = rng.random((X.shape[1], min(RANK, X.shape[1])), np.float32) - np.float32(0.5)
     plain = to_device(start * np.float32(length), device)
@@ -102,7 +101,7 @@ def fit_bases(
             directions = F @ _orthogonal(F.T @ (Z.T @ (Z @ directions)), length)
         directions = np.ascontiguousarray(to_numpy(directions), np.float32)
         vectors = multiply(X[sample_rows(X.shape[0], CENTRE_DOCUMENTS, rng)], directions)
-        known = np.count_nonzero(normalize_rows(vectors))
+        known = int(np.count_nonzero(normalize_rows(vectors)))
         bases.append(Basis(directions, vectors.sum(axis=0) / np.float32(max(known, 1)), True))
     return bases
 

@@ -65,7 +65,7 @@ class Blend:
     def column_weights(self) -> np.ndarray:
         """How much each column of X speaks for each class, in a document without links."""
         blocks = self.weights.sum(axis=1) * self.coefficients[0, 0]
-        total = sum(b.directions @ block for b, block in zip(self.bases, blocks, strict=True))
+        total = np.sum([b.directions @ w for b, w in zip(self.bases, blocks, strict=True)], axis=0)
         if self.word_weights is not None:
             total += self.word_weights * self.coefficients[0, 1 : 1 + self.n_depths].sum()
         return total - total.mean(axis=1, keepdims=True)

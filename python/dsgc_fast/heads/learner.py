@@ -119,11 +119,13 @@ class Learner:
             bias = (1 - trust) * bias + trust * spread * found_bias
 
         weights = weights.reshape(len(scales), -1, len(counts)) * scales[:, None, None]
+        word_weights, word_bias = self._fit_words(codes) if fine else (None, None)
         model = Blend(
             self.bases,
             weights.reshape(*view_weights.shape, *weights.shape[1:]).astype(np.float32),
             bias.astype(np.float32),
-            *(self._fit_words(codes) if fine else (None, None)),
+            word_weights,
+            word_bias,
             coefficients,
             offsets,
         )

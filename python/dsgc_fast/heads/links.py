@@ -12,7 +12,8 @@ from scipy import sparse
 
 from ..filters.adjacency import inverse_power
 from ..sparse import row_sums, scale
-from .solver import FEW_COLUMNS, MAX_DOCUMENTS, Matrix, Solver, counts_or_none
+from ..validation.matrices import Matrix
+from .solver import FEW_COLUMNS, MAX_DOCUMENTS, Solver, counts_or_none
 
 DIRECTIONS = 24
 TOPICS = 16

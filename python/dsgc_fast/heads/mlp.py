@@ -42,7 +42,8 @@ def train_mlp(
     """
     device = Z.device or "cpu"
     # A start favours some classes. Each set of labels draws its own, so that this averages out.
-    rng = np.random.default_rng([rng.integers(2**63), zlib.crc32(rows.astype("<i8").tobytes())])
+    seed = int(rng.integers(2**63))
+    rng = np.random.default_rng([seed, zlib.crc32(rows.astype("<i8").tobytes())])
     columns, first_layer = _first_layer(Z, rows, device)
     n_classes = int(targets.max()) + 1
     start = [

@@ -36,7 +36,7 @@ def pick_uncertain(
         second, first = np.partition(probabilities[free], -2, axis=1)[:, -2:].T
         doubt = (1 - first + second).astype(np.float32) + np.float32(1e-6)
     # A draw in proportion to doubt; an empty document says nothing about any other.
-    chances = doubt * np.where(points.any(axis=1)[free], 1, 1e-9)
+    chances = doubt * np.where(points[free].any(axis=1), 1, 1e-9)
     order = np.argsort(rng.exponential(size=len(free)) / chances)
     pool = order[:POOL]
     vectors = points[free[pool]]

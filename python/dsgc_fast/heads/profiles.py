@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .solver import Matrix, Solver
+from ..validation.matrices import Matrix
+from .solver import Solver
 
 
 class Profiles(NamedTuple):
@@ -42,7 +43,7 @@ def describe(X: Matrix, labels: np.ndarray, k: int, solver: Solver, *, counts: b
 
 
 def _squared_lengths(X: Matrix) -> np.ndarray:
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
     squares = sparse.csr_array((np.square(X.data, dtype=np.float64), X.indices, X.indptr), X.shape)
     return squares.sum(axis=1)

@@ -45,7 +45,7 @@ def lazy_ridge(Z: Any, targets: np.ndarray, n_classes: int) -> tuple[np.ndarray,
     """
     shares = balanced_weights(targets)[:, None]
     centre = (Z.T @ (shares / len(targets)))[:, 0].astype(np.float32)
-    probe = np.random.default_rng(0).choice(np.float32([-1, 1]), (Z.shape[1], 8))
+    probe = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (Z.shape[1], 8))
     length = float(np.sqrt(np.square(Z @ probe - centre @ probe, dtype=np.float64).mean())) or 1.0
 
     def backward(image: np.ndarray) -> np.ndarray:

@@ -10,8 +10,7 @@ from scipy import sparse
 from ..convolution import convolve
 from ..filters import Filter
 from ..svd import SVD, truncated_svd
-
-Matrix = np.ndarray | sparse.csr_array
+from ..validation.matrices import Matrix
 
 # Leading directions settle long before every document of a large collection has been seen.
 MAX_DOCUMENTS = 50_000
@@ -73,7 +72,7 @@ class Solver:
 
 def counts_or_none(X: Matrix) -> sparse.csr_array | None:
     """X as a sparse matrix if it looks like counts of words: mostly zeros, and nothing negative."""
-    values = X.data if sparse.issparse(X) else X
+    values = X if isinstance(X, np.ndarray) else X.data
     mostly_zeros = 0 < np.count_nonzero(values) <= X.shape[0] * X.shape[1] / 2
     if X.shape[1] < FEW_COLUMNS or not mostly_zeros or values.min() < 0:
         return None

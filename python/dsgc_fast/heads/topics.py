@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..filters import Filter
-from .solver import FEW_COLUMNS, Matrix, Solver
+from ..validation.matrices import Matrix
+from .solver import FEW_COLUMNS, Solver
 from .spectral import k_means, nearest_centre, unit_rows
 
 RANK, FAINT_RANK, MAX_RANK = 120, 56, 504

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..filters import Filter
-from .basis import Basis, Matrix
+from ..validation.matrices import Matrix
+from .basis import Basis
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,7 @@ def _resolve(
         ends.append(rows[:, known].astype(np.int32))
         if len(batch.columns) > 2:
             weights.append(_weights(batch, table)[known])
-        n_read += len(known)
+        n_read += len(batch.numbers)
         bar("Reading edges", n_read, 0)
     if n_dropped:
         warnings.warn(

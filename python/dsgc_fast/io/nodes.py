@@ -52,7 +52,7 @@ def open_nodes(path: FilePath, options: ReadOptions, named: Collection[str] = ()
 
 def find_texts(table: Table, names: Sequence[str]) -> list[int]:
     """The columns ``names``, or else the one with a usual name."""
-    return [require_column(table, TEXT, name) for name in names or [None]]
+    return [require_column(table, TEXT, name) for name in names] or [require_column(table, TEXT)]
 
 
 def read_nodes(

@@ -27,7 +27,7 @@ def borrow(matrix: csr_array) -> Borrowed:
     """The arrays of a matrix with sorted columns, as the kernels take them."""
     # Arrays that came over a network may not be aligned.
     values, indices = (
-        np.require(part, requirements="CA") for part in (matrix.data, matrix.indices)
+        np.require(part, requirements=["C", "A"]) for part in (matrix.data, matrix.indices)
     )
     indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
     return values, indices, matrix.indptr.astype(np.int64), matrix.shape[1]

@@ -108,11 +108,12 @@ def class_weights(option: Any, classes: np.ndarray) -> np.ndarray | None:
             f"class_weight must be None, 'balanced' or a dict from class to weight; got {option!r}"
         )
     weights = dict.fromkeys(classes.tolist(), 1.0)
-    unknown = [label for label in option or () if label not in weights]
+    option = option or {}
+    unknown = [label for label in option if label not in weights]
     # A fold may lack a class, so a surplus key is a slip only beside a class that has no key.
     if unknown and not weights.keys() <= option.keys():
         raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the labels in y")
-    for label in weights.keys() & (option or {}).keys():
+    for label in weights.keys() & option.keys():
         weights[label] = check_float(f"class_weight[{label!r}]", option[label], minimum=0)
     if weights and not any(weights.values()):
         raise ValueError("class_weight is 0 for every class; give one a positive weight")

@@ -1,13 +1,15 @@
 """Sparse and dense matrices in the forms that the kernels read. Inputs are never changed."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .._native import sparse as native
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class CsrParts(NamedTuple):

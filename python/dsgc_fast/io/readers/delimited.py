@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
+from typing import Any
 
 from ..formulas import restore
 from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, iter_lines, too_long
@@ -101,7 +102,7 @@ def _parse(
         mark = re.escape(separator)
         spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
         lines = (spaces.sub(r"\1", line) if '"' in line else line for line in lines)
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(
         lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
     )
