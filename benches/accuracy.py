@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -128,11 +129,11 @@ def suggest(name: str) -> dict[str, float]:
     learner, picked = trials.trainer.learner, []
     for seed in range(SPLITS):
         shown = np.zeros(len(trials.labels), bool)
-        shown[pick_uncertain(learner.unsupervised_view(), None, shown, 20, seed)] = True
+        shown[pick_uncertain(learner.embed, None, shown, 20, seed)] = True
         for _ in range(4):
             found = trials.probabilities(shown)
-            points = trials.trained.model.embed(learner.scene)
-            shown[pick_uncertain(points, found, shown, 20, seed)] = True
+            embed = partial(trials.trained.model.embed, learner.scene)
+            shown[pick_uncertain(embed, found, shown, 20, seed)] = True
         picked.append(trials.accuracy(shown))
     at_random = np.mean([trials.accuracy(shown) for shown in trials.uniform()])
     return {"suggested": np.mean(picked), "random": at_random}

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -178,8 +179,8 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     def suggest(self, n: int = 10) -> np.ndarray:
         """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied."""
         fitted = self._fitted_documents("suggest")
-        points = self._trained.model.embed(self._scene(fitted.X, fitted.graph))
-        return pick_uncertain(points, fitted.probabilities, fitted.codes >= 0, n, self.random_state)
+        embed = partial(self._trained.model.embed, self._scene(fitted.X, fitted.graph))
+        return pick_uncertain(embed, fitted.probabilities, fitted.codes >= 0, n, self.random_state)
 
     def save(
         self,

@@ -39,5 +39,5 @@ def suggest(
         codes = np.full(collection.X.shape[0], -1)
     check_label_count(codes, collection.X.shape[0])
     with Progress(model.progress) as progress:
-        points = Trainer(model, collection, progress).learner.unsupervised_view()
-    return pick_uncertain(points, None, codes >= 0, n, model.random_state)
+        learner = Trainer(model, collection, progress).learner
+    return pick_uncertain(learner.embed, None, codes >= 0, n, model.random_state)

@@ -56,11 +56,12 @@ class Blend:
         logits += self.offsets[kind]
         return logits
 
-    def embed(self, scene: Scene) -> np.ndarray:
-        """A vector for each document, in the view that weighs most."""
-        sizes = np.square(self.weights).sum(axis=(2, 3))
-        basis, depth = np.unravel_index(sizes.argmax(), sizes.shape)
-        return scene.views(self.bases[basis])[1][depth]
+    def embed(self, scene: Scene, rows: np.ndarray) -> np.ndarray:
+        """The views of ``rows`` side by side, scaled as they were for the ridge regression."""
+        # A view's weights grow with the square of its scale.
+        scales = np.sqrt(np.linalg.norm(self.weights, axis=(2, 3))).ravel()
+        views = (view for basis in self.bases for view in scene.views(basis)[1])
+        return np.hstack([view[rows] * scale for view, scale in zip(views, scales, strict=True)])
 
     def column_weights(self) -> np.ndarray:
         """How much each column of X speaks for each class, in a document without links."""

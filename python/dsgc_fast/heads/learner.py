@@ -74,10 +74,9 @@ class Learner:
         weights = evidence.view_weights(self.views, rows, codes[rows], ranks, self.prior)
         return weights.reshape(len(self.bases), -1)
 
-    def unsupervised_view(self) -> np.ndarray:
-        """The view to go by before any label: the nearest links, if they deserve any weight."""
-        shares = self.prior.reshape(len(self.bases), -1).sum(axis=0)
-        return self.views[int(shares[0] < 0.5) - len(shares)]
+    def embed(self, rows: np.ndarray) -> np.ndarray:
+        """The views of ``rows`` side by side, weighed as they are before any label."""
+        return self._gather(rows, np.sqrt(self.prior.ravel()).astype(np.float32))
 
     def fit(self, codes: np.ndarray, class_weights: np.ndarray | None) -> Lesson:
         """Learn from the class numbers in ``codes`` that are not -1. Each class has at least one.

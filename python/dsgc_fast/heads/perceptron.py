@@ -1,6 +1,7 @@
 """The paper's trained head, in a form that needs neither F nor torch to apply."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +24,9 @@ class Perceptron:
     def logits(self, scene: Scene, codes: np.ndarray) -> np.ndarray:
         return self.embed(scene) @ self.output_weights + self.bias
 
-    def embed(self, scene: Scene) -> np.ndarray:
+    def embed(self, scene: Scene, rows: Any = slice(None)) -> np.ndarray:
         (signal,) = scene.smooth(multiply(scene.X, self.weights, scene.n_threads))
-        return np.maximum(signal + self.hidden_bias, 0)
+        return np.maximum(signal[rows] + self.hidden_bias, 0)
 
     def column_weights(self) -> np.ndarray:
         total = self.weights @ self.output_weights
