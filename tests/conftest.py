@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from benches import data
@@ -11,6 +13,14 @@ def instruction_set(request):
     simd.select(request.param)
     yield request.param
     simd.select(before)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Makes SIGINT raise, as in a terminal. A shell starts background jobs with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")

@@ -249,7 +249,7 @@ def test_queries_must_have_the_same_dimension():
 
 
 @methods
-def test_ctrl_c_stops_a_long_search(method):
+def test_ctrl_c_stops_a_long_search(method, ctrl_c):
     X = np.random.default_rng(0).random((300_000, 64), dtype=np.float32)
     timer = threading.Timer(0.2, _thread.interrupt_main)
     start = time.process_time()

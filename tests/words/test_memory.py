@@ -158,7 +158,7 @@ for attempt in (
 
 @linux
 @pytest.mark.parametrize("stage", ["Reading", "Counting pairs"])
-def test_ctrl_c_stops_the_work_and_leaves_no_file(stage, corpus, tmp_path, monkeypatch):
+def test_ctrl_c_stops_the_work_and_leaves_no_file(stage, corpus, tmp_path, monkeypatch, ctrl_c):
     sent = []
 
     def interrupt(_, current, done, total):
@@ -167,8 +167,10 @@ def test_ctrl_c_stops_the_work_and_leaves_no_file(stage, corpus, tmp_path, monke
             threading.Thread(target=os.kill, args=(os.getpid(), signal.SIGINT)).start()
 
     monkeypatch.setattr("dsgc_fast.progress.Progress.__call__", interrupt)
-    # Either job would take minutes.
-    paths, documents = ([corpus] * 10_000, None) if stage == "Reading" else ([corpus] * 8, "files")
+    # Either job would take a minute. An iterator hides the size, which a small disk would refuse.
+    paths, documents = (
+        (iter([corpus] * 500), None) if stage == "Reading" else ([corpus] * 8, "files")
+    )
     options = {"window": 20_000, "max_vocab": 200, "memory_limit": "20MB", "n_threads": 1}
     with pytest.raises(KeyboardInterrupt):
         dsgc.ppmi_graph(paths, documents=documents, temp_dir=tmp_path, **options)
