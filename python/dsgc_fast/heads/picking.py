@@ -36,7 +36,7 @@ def pick_uncertain(
         raise ValueError(f"n is {n}, but only {len(free):,} documents are unlabelled; lower it")
     is_generator = isinstance(random_state, np.random.Generator)
     seed = random_state if is_generator else check_random_state(random_state).randint(2**31)
-    rng = np.random.default_rng([np.random.default_rng(seed).integers(2**31), len(known)])
+    rng = np.random.default_rng([int(np.random.default_rng(seed).integers(2**31)), len(known)])
     doubt = np.ones(len(free))
     if probabilities is not None:
         second, first = np.partition(probabilities[free], -2, axis=1)[:, -2:].T
