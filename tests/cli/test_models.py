@@ -55,7 +55,8 @@ def test_predict_refuses_the_wrong_kind_of_file(refused, model):
     dsgc_fast.ppmi_graph(["a b", "b c"]).save("words.dsgc")
     np.save("x.npy", np.eye(2))
     assert "not a classifier" in refused("predict words.dsgc new.csv")
-    assert "not a file that dsgc-fast saved" in refused("predict new.csv model.dsgc")
+    assert "not a file that dsgc-fast saved" in refused("predict x.npy new.csv")
+    assert "new.csv is not a model" in refused("predict new.csv model.dsgc")
     assert "made from texts" in refused("predict model.dsgc x.npy")
 
 

@@ -66,3 +66,46 @@ def test_suggest_starts_from_no_labels_and_its_file_comes_back_filled(run, write
 
     more = run("suggest nodes.csv --labels round1.csv -n 100").rows
     assert sorted(int(pick["id"]) for pick in picks + more) == list(range(60))
+
+
+def test_a_suggested_round_adds_to_labels_under_another_usual_name(run, write, tickets):
+    write("nodes.csv", [{"text": t["text"], "Category": t["label"]} for t in tickets])
+    picks = run("suggest nodes.csv -n 2").rows
+    write("round1.csv", [pick | {"label": "login"} for pick in picks])
+    rows = run("classify nodes.csv --labels round1.csv --keep-columns").rows
+    assert sum(row["source"] == "given" for row in rows) == 11
+    assert "Category" not in rows[0]
+
+
+def test_another_usual_name_beside_a_file_of_the_users_own_must_be_settled(
+    run, refused, write, tickets
+):
+    write("nodes.csv", [{"id": t["id"], "text": t["text"], "Topic": t["label"]} for t in tickets])
+    write("mine.csv", [{"id": t["id"], "label": t["truth"]} for t in tickets[9:12]])
+    line = "classify nodes.csv --labels mine.csv"
+    assert "--label-column 'Topic'" in refused(line)
+    assert "Labels: 12," in run(f"{line} --label-column Topic").err
+    assert "Labels: 3," in run(f"{line} --label-column ''").err
+
+
+@pytest.mark.parametrize("review", ["review.xlsx", "review.csv", "review.jsonl"])
+def test_row_numbers_that_moved_are_refused(run, refused, write, tickets, review):
+    rows = [{"text": t["text"], "label": t["label"]} for t in tickets]
+    rows[0]["text"] = "=invoice\r\n\x0b refund_x000D_ " + "card " * 8000
+    write("nodes.csv", rows)
+    run(f"classify nodes.csv --keep-columns -o {review}")
+    line = f"classify nodes.csv --labels {review}"
+    assert "Labels: 9," in run(line).err
+    write("nodes.csv", rows[:4] + rows[5:])
+    assert "its text is not that of document 4" in refused(line)
+
+
+@pytest.mark.parametrize("option", ["--link-by", "--text-column text --text-column"])
+def test_the_labels_cannot_be_an_input_too(refused, tickets, option):
+    assert "'label' holds the labels" in refused(f"classify nodes.csv {option} Label")
+
+
+@pytest.mark.parametrize(("label", "warned"), [("shiping", True), ("shopping list", False)])
+def test_a_lone_label_that_looks_misspelt_draws_a_warning(run, write, tickets, label, warned):
+    write("nodes.csv", [*tickets[:-1], tickets[-1] | {"label": label}])
+    assert ("if it means 'shipping'" in run("classify nodes.csv").err) == warned

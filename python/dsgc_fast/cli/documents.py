@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..io.columns import LABEL, find_column, has_column, listing, require_column
+from ..io.columns import LABEL, find_column, has_column, listing, named_column, require_column
 from ..io.labels import LabelColumn, is_earlier_output, open_labels, read_labels, warn_of_slips
 from ..io.matrices import is_matrix_file, read_matrix
 from ..io.nodes import Nodes, find_texts, open_nodes, read_nodes
@@ -109,30 +109,47 @@ def _label_column(
     name = source.label_column
     if name == NO_COLUMN:
         return None
-    if not files:
-        position = find_column(table, LABEL, name)
-        if position is None and needed:
+    if name and not has_column(table, name) and any(has_column(file, name) for file in files):
+        name, may_guess = None, has_column(table, LABEL.name)
+    else:
+        may_guess = True
+    position = find_column(table, LABEL, name) if may_guess else None
+    if position is None:
+        if needed and not files:
             raise ValueError(
                 f"{table.name} has no column with a usual name for the label; {listing(table)}. "
                 "Name one with --label-column, or give a file with --labels"
             )
-    elif name and (has_column(table, name) or not any(has_column(f, name) for f in files)):
-        position = find_column(table, LABEL, name)
-    elif has_column(table, LABEL.name):
-        position = find_column(table, LABEL)
-    else:
-        # Beside a file of labels, a column such as "category" may mean something else.
-        position = None
-        if other := next((key for key in LABEL.synonyms if has_column(table, key)), None):
-            warn(f"the column {other!r} is not read; name it with --label-column to add its labels")
-    return None if position is None else LabelColumn(table, position, source.unlabelled)
+        return None
+    column = table.columns[position]
+    # An earlier output came from this table and its labels. Beside any other file of labels, a
+    # column such as "category" may mean something else.
+    if not (name or has_column(table, LABEL.name) or all(map(is_earlier_output, files))):
+        raise ValueError(
+            f"{table.name}: {column!r} may hold labels too; pass --label-column {column!r} to "
+            "add them to those of --labels, or --label-column '' to leave them out"
+        )
+    for option, names in ("--link-by", source.link_by), ("--text-column", source.text_column):
+        if any(named_column(table, other, option) == position for other in names):
+            raise ValueError(
+                f"{column!r} holds the labels, so as {option} it would give them away and make "
+                "the estimate of accuracy false; name another column, or another --label-column"
+            )
+    return LabelColumn(table, position, source.unlabelled)
 
 
 def _add_labels(nodes: Nodes, table: Table, source: Source) -> None:
     name = source.label_column
     position = require_column(table, LABEL, name if name and has_column(table, name) else None)
     column = LabelColumn(table, position, source.unlabelled)
-    found = read_labels(table, column, nodes.row_of, id_column=nodes.id_column)
+    found = read_labels(
+        table,
+        column,
+        nodes.row_of,
+        id_column=nodes.id_column,
+        text_columns=nodes.text_columns,
+        texts=nodes.texts,
+    )
     n_changed = sum(nodes.labels[row] not in (None, label) for row, label in found.items())
     for row, label in found.items():
         nodes.labels[row] = label
@@ -146,7 +163,7 @@ def _check_labels(nodes: Nodes, min_classes: int) -> None:
     if nodes.n_predicted:
         warn(
             f"earlier predictions are not taken as labels: {count(nodes.n_predicted, 'row')}. "
-            "To make one count, change its source from predicted to given"
+            "To confirm one, change its source from predicted to given"
         )
     if len(sizes) < min_classes:
         found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"

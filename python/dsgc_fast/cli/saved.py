@@ -1,12 +1,21 @@
 """Opening the model that a command names."""
 
 from ..estimators.classifier import DSGCClassifier
+from ..io.output import OUTPUT_SUFFIXES
+from ..io.streams import format_suffix
 from ..loading import load
 
 
 def load_classifier(path: str) -> DSGCClassifier:
     """The classifier in a saved file, and no other kind of object."""
-    model = load(path)
+    try:
+        model = load(path)
+    except ValueError as error:
+        if format_suffix(path) not in OUTPUT_SUFFIXES:
+            raise
+        raise ValueError(
+            f"{path} is not a model; give the file from `dsgc-fast classify --save` first"
+        ) from error
     if not isinstance(model, DSGCClassifier):
         raise ValueError(
             f"{path} holds a {type(model).__name__}, not a classifier; "

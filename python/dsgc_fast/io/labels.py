@@ -4,10 +4,12 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from itertools import islice
 
-from .columns import ID, LABEL, find_column, has_column, require_column
+from .columns import ID, LABEL, TEXT, find_column, has_column, named_column, require_column
 from .readers.base import ReadOptions, Table, name_key
 from .streams import FilePath
 from .tables import open_table, read_batches, require_header
@@ -62,11 +64,18 @@ def is_earlier_output(table: Table) -> bool:
 
 
 def read_labels(
-    table: Table, labels: LabelColumn, row_of: Mapping[str, int], *, id_column: str | None = None
+    table: Table,
+    labels: LabelColumn,
+    row_of: Mapping[str, int],
+    *,
+    id_column: str | None = None,
+    text_columns: Sequence[str] = (),
+    texts: Sequence[str] = (),
 ) -> dict[int, str]:
     """The labels of a second file, by row. A file of one column labels every row, in order.
 
-    ``id_column`` is the documents' own, or ``None`` if their ids are row numbers.
+    ``id_column`` is the documents' own, or ``None`` if their ids are row numbers. Those shift
+    when a table is sorted or cut, so a file with the ``text_columns`` must agree with ``texts``.
     """
     if len(table.columns) == 1:
         id_at = None
@@ -76,7 +85,11 @@ def read_labels(
         id_at = 1 - labels.positions[0]
     else:
         id_at = require_column(table, ID)
-    positions = labels.positions + ([] if id_at is None else [id_at])
+    text_at = []
+    copied = (has_column(table, c) and name_key(c) not in REVIEW_COLUMNS for c in text_columns)
+    if id_column is None and id_at is not None and all(copied):
+        text_at = [named_column(table, name, TEXT.option) for name in text_columns]
+    positions = sorted({*labels.positions, *text_at, id_at or 0})
     found: dict[int, str] = {}
     n_rows = 0
     for batch in read_batches(table, positions):
@@ -91,6 +104,12 @@ def read_labels(
                     f"{table.place(batch.numbers[at])}: no document has the id {key!r}; "
                     "correct it, or remove the row"
                 )
+            if text_at and not _same_text("\n".join(cells[c][at] for c in text_at), texts[row]):
+                raise ValueError(
+                    f"{table.place(batch.numbers[at])}: its text is not that of document {key}. "
+                    "The ids are row numbers, so rows must not move; restore the table that this "
+                    "file came from, or give this file as NODES"
+                )
             if found.setdefault(row, label) != label:
                 raise ValueError(
                     f"{table.place(batch.numbers[at])}: the id {key!r} is labelled both "
@@ -103,6 +122,12 @@ def read_labels(
             "add an id column, so that each label names its document"
         )
     return found
+
+
+def _same_text(one: str, other: str) -> bool:
+    """Whether two texts start with the same letters. A spreadsheet changes spaces, and cuts."""
+    one, other = ("".join(filter(str.isalnum, text[:2000]))[:200] for text in (one, other))
+    return one == other
 
 
 def warn_of_slips(labels: Iterable[str | None]) -> None:
@@ -119,6 +144,13 @@ def warn_of_slips(labels: Iterable[str | None]) -> None:
             f"{shown}. Spell them alike if they are one",
             stacklevel=2,
         )
+    common = [label for label, size in counts.most_common(200) if size > 2 and len(label) < 100]
+    for label, *others in islice((g for g in spellings.values() if counts[g[0]] == 1), 50):
+        if not others and (close := get_close_matches(label[:100], common, n=1, cutoff=0.88)):
+            warnings.warn(
+                f"only one row has the label {label!r}; correct it if it means {close[0]!r}",
+                stacklevel=2,
+            )
     for label in counts:
         if label.casefold() in PLACEHOLDERS:
             warnings.warn(
