@@ -1,6 +1,8 @@
 //! The strategy for one product. No choice that depends on B's address changes the order of a
 //! cell's additions, and none depends on the number of threads.
 
+use std::sync::LazyLock;
+
 use super::narrow;
 use super::panel::Panel;
 use crate::csr::{Csr, Index, Value};
@@ -17,7 +19,18 @@ pub struct Tuning {
     pub stream: usize,
     /// Output rows at least this long are as fast to write in any order.
     pub long_row: usize,
+    /// Whether to prefetch wide rows that are in the last-level cache already. That is a gain on
+    /// AMD's cores, and a loss of about a quarter on Intel's.
+    pub prefetch_cached: bool,
 }
+
+/// Asked once, since `cpuid` is slow in a virtual machine.
+static IS_INTEL: LazyLock<bool> = LazyLock::new(|| {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+});
 
 impl Default for Tuning {
     fn default() -> Self {
@@ -26,6 +39,7 @@ impl Default for Tuning {
             far: 4 << 20,
             stream: 32 << 20,
             long_row: 1 << 10,
+            prefetch_cached: !*IS_INTEL,
         }
     }
 }
@@ -82,6 +96,7 @@ impl Plan {
             };
         // The sums of a lone vector are split by position in the row, which blocks would shift.
         let blocked = waits && count > 1 && reads * SPARSITY_TO_BLOCK >= a.n_rows();
+        let prefetch = waits && !reorder && (tuning.prefetch_cached || panel > tuning.far);
         Self {
             narrow: first.stride <= narrow::MAX_WIDTH && !waits,
             pack: large && reads >= READS_TO_PACK && (panels.len() > 1 || realign),
@@ -92,7 +107,7 @@ impl Plan {
             } else {
                 a.n_cols()
             },
-            lookahead: if waits && !reorder {
+            lookahead: if prefetch {
                 BYTES_IN_FLIGHT / panel_row.max(CACHE_LINE)
             } else {
                 0

@@ -13,7 +13,7 @@ pub struct Case {
     pub indices: Vec<i64>,
     pub data: Vec<i8>,
     pub width: usize,
-    /// The logarithms of the four sizes of a [`Tuning`].
+    /// The logarithms of the four sizes of a [`Tuning`]. The top bit of the first is its flag.
     pub tuning: [u8; 4],
 }
 
@@ -96,6 +96,7 @@ impl Case {
                 far,
                 stream,
                 long_row,
+                prefetch_cached: self.tuning[0] < 128,
             },
             &Control::default(),
         );
