@@ -113,7 +113,10 @@ def test_a_transpose_matches_the_oracle_at_any_thread_count(dtype, index, width)
     assert spmm(A.T, B, n_threads=3).tobytes() == result.tobytes()
 
 
-def test_a_scattered_matrix_is_not_tiled():
-    prepared = Prepared(random_csr(np.random.default_rng(4), [15] * 20_000, 20_000))
+@pytest.mark.parametrize("hubs", [0, 1])
+def test_a_scattered_matrix_is_not_tiled(hubs):
+    scattered = random_csr(np.random.default_rng(4), [15] * 20_000, 20_000)
+    full_rows = sparse.csr_array(np.ones((hubs, 20_000), scattered.dtype))
+    prepared = Prepared(sparse.vstack([full_rows, scattered], format="csr"))
     prepared.matmul(np.ones((20_000, 128), np.float32))
     assert prepared._layout is None

@@ -19,9 +19,10 @@ pub struct Tuning {
     pub stream: usize,
     /// Output rows at least this long are as fast to write in any order.
     pub long_row: usize,
-    /// Whether to prefetch wide rows that are in the last-level cache already. That is a gain on
-    /// AMD's cores, and a loss of about a quarter on Intel's.
-    pub prefetch_cached: bool,
+    /// Whether to prefetch as suits Intel's cores: no rows that the last-level cache holds, where
+    /// that costs a quarter, and every line of the others. AMD's gain from both kinds of row, and
+    /// need only every other line.
+    pub intel: bool,
 }
 
 /// Asked once, since `cpuid` is slow in a virtual machine.
@@ -39,7 +40,7 @@ impl Default for Tuning {
             far: 4 << 20,
             stream: 32 << 20,
             long_row: 1 << 10,
-            prefetch_cached: !*IS_INTEL,
+            intel: *IS_INTEL,
         }
     }
 }
@@ -65,6 +66,8 @@ pub struct Plan {
     pub block_rows: usize,
     /// How many entries ahead to prefetch B's rows; 0 for none.
     pub lookahead: usize,
+    /// Whether a prefetch asks for each line of a row, and not one of each pair.
+    pub every_line: bool,
 }
 
 impl Plan {
@@ -96,7 +99,7 @@ impl Plan {
             };
         // The sums of a lone vector are split by position in the row, which blocks would shift.
         let blocked = waits && count > 1 && reads * SPARSITY_TO_BLOCK >= a.n_rows();
-        let prefetch = waits && !reorder && (tuning.prefetch_cached || panel > tuning.far);
+        let prefetch = waits && !reorder && (!tuning.intel || panel > tuning.far);
         Self {
             narrow: first.stride <= narrow::MAX_WIDTH && !waits,
             pack: large && reads >= READS_TO_PACK && (panels.len() > 1 || realign),
@@ -107,6 +110,7 @@ impl Plan {
             } else {
                 a.n_cols()
             },
+            every_line: tuning.intel,
             lookahead: if prefetch {
                 BYTES_IN_FLIGHT / panel_row.max(CACHE_LINE)
             } else {

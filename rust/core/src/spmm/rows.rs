@@ -113,6 +113,7 @@ impl<T: Real, I: Index> Product<'_, T, I> {
                     store,
                     scattered: blocked || plan.reorder,
                     lookahead: plan.lookahead,
+                    every_line: plan.every_line,
                 };
                 self.vectors.run(panel.columns.len(), sweep);
                 store = Store::Add;

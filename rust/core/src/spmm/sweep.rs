@@ -45,6 +45,7 @@ pub struct Sweep<'a, 'o, T, I> {
     pub scattered: bool,
     /// How many entries ahead to prefetch the panel's rows; 0 for none.
     pub lookahead: usize,
+    pub every_line: bool,
 }
 
 impl<T: Real, I: Index> PanelJob for Sweep<'_, '_, T, I> {
@@ -65,6 +66,7 @@ impl<T: Real, I: Index> PanelJob for Sweep<'_, '_, T, I> {
             store,
             scattered,
             lookahead,
+            every_line,
         } = self;
         let Panel {
             ref columns,
@@ -110,9 +112,13 @@ impl<T: Real, I: Index> PanelJob for Sweep<'_, '_, T, I> {
                 }
             };
         }
-        // Processors fetch the line beside a prefetched one by themselves.
         let prefetch_row = |column: &I| {
             let start = column.position().wrapping_mul(stride);
+            if every_line && N > 1 {
+                prefetch_bytes(head.wrapping_add(start), bytes);
+                return prefetch(tail.wrapping_add(start).wrapping_add(lanes - 1));
+            }
+            // The processor fetches the line beside a prefetched one by itself.
             for pair in 0..bytes.div_ceil(2 * CACHE_LINE) {
                 prefetch(
                     head.wrapping_add(start)

@@ -20,7 +20,7 @@ use crate::{Control, Result, ensure, simd};
 /// The rows and the columns of a tile. Every `u8` is a valid position, so none needs a check.
 const SIDE: usize = 256;
 /// Tiles pay once a run has this many entries, on average.
-const RUN_TO_TILE: usize = 8;
+const RUN_TO_TILE: f64 = 8.0;
 
 #[derive(Clone, Copy)]
 struct Run {
@@ -57,14 +57,16 @@ fn runs<I: Index>(columns: &[I]) -> impl Iterator<Item = &[I]> {
 impl<T: Real> Tiles<T> {
     /// Whether tiles would be faster than CSR, judged from a sample of the rows.
     pub fn suit<I: Index>(a: Csr<T, I>) -> bool {
-        let sample = (0..a.n_rows())
-            .step_by(a.n_rows() / 128 + 1)
-            .map(|row| a.row(row).0);
-        let entries: usize = sample.clone().map(<[I]>::len).sum();
+        // Each sampled row speaks for an equal share of the entries, so no hub outvotes the rest.
+        let sample = a.partition(128).into_iter().filter_map(Iterator::last);
+        let runs_per_entry: Vec<_> = (sample.map(|row| a.row(row).0))
+            .filter(|columns| !columns.is_empty())
+            .map(|columns| runs(columns).count() as f64 / columns.len() as f64)
+            .collect();
         // Less than a few bands would leave threads idle.
         a.n_rows() >= 4 * SIDE
             && a.nnz() >= READS_TO_PACK * a.n_cols()
-            && entries > RUN_TO_TILE * sample.flat_map(runs).count()
+            && RUN_TO_TILE * runs_per_entry.iter().sum::<f64>() < runs_per_entry.len() as f64
     }
 
     /// Whether a product this wide can use tiles. If the columns of each row rise, it then gives the

@@ -96,7 +96,7 @@ impl Case {
                 far,
                 stream,
                 long_row,
-                prefetch_cached: self.tuning[0] < 128,
+                intel: self.tuning[0] < 128,
             },
             &Control::default(),
         );
