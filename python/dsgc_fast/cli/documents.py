@@ -110,10 +110,11 @@ def _label_column(
     if name == NO_COLUMN:
         return None
     if name and not has_column(table, name) and any(has_column(file, name) for file in files):
-        name, may_guess = None, has_column(table, LABEL.name)
-    else:
-        may_guess = True
-    position = find_column(table, LABEL, name) if may_guess else None
+        # The name is a label file's, so the table's own labels count only under the plain one.
+        if not has_column(table, LABEL.name):
+            return None
+        name = None
+    position = find_column(table, LABEL, name)
     if position is None:
         if needed and not files:
             raise ValueError(
