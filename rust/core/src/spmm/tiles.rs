@@ -57,16 +57,17 @@ fn runs<I: Index>(columns: &[I]) -> impl Iterator<Item = &[I]> {
 impl<T: Real> Tiles<T> {
     /// Whether tiles would be faster than CSR, judged from a sample of the rows.
     pub fn suit<I: Index>(a: Csr<T, I>) -> bool {
+        // Less than a few bands would leave threads idle.
+        if a.n_rows() < 4 * SIDE || a.nnz() < READS_TO_PACK * a.n_cols() {
+            return false;
+        }
         // Each sampled row speaks for an equal share of the entries, so no hub outvotes the rest.
         let sample = a.partition(128).into_iter().filter_map(Iterator::last);
         let runs_per_entry: Vec<_> = (sample.map(|row| a.row(row).0))
             .filter(|columns| !columns.is_empty())
             .map(|columns| runs(columns).count() as f64 / columns.len() as f64)
             .collect();
-        // Less than a few bands would leave threads idle.
-        a.n_rows() >= 4 * SIDE
-            && a.nnz() >= READS_TO_PACK * a.n_cols()
-            && RUN_TO_TILE * runs_per_entry.iter().sum::<f64>() < runs_per_entry.len() as f64
+        RUN_TO_TILE * runs_per_entry.iter().sum::<f64>() < runs_per_entry.len() as f64
     }
 
     /// Whether a product this wide can use tiles. If the columns of each row rise, it then gives the
