@@ -6,7 +6,6 @@ python -m benches.accuracy TABLE [GRAPH ...]
 import argparse
 import tempfile
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,14 +15,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.estimators.training import Trainer
+from dsgc_fast.classify.picking import pick_uncertain
 from dsgc_fast.evaluation import protocol_splits
-from dsgc_fast.heads.picking import pick_uncertain
-from dsgc_fast.progress import Progress
 
 from .data import CACHE, GRAPHS, load_graph
+from .trials import SPLITS, Trials
 
-SPLITS = 10
 PAPER_VOCABULARY = {"20ng": 11_697, "wiki": 18_316}
 
 
@@ -46,37 +43,6 @@ def paper(name: str) -> dict[str, float]:
     return row
 
 
-class Trials:
-    """The default classifier on one collection, read once for many sets of labels."""
-
-    def __init__(self, X: object, labels: np.ndarray, adjacency: object, **options: object) -> None:
-        model = dsgc.DSGCClassifier(**options)
-        self.trainer = Trainer(model, model._read_collection(X, adjacency), Progress(False))
-        self.labels = labels
-
-    def probabilities(self, shown: np.ndarray) -> np.ndarray:
-        """From a fit on the labels where ``shown`` is true, with a column for every class."""
-        classes, targets = np.unique(self.labels[shown], return_inverse=True)
-        codes = np.full(len(shown), -1)
-        codes[shown] = targets
-        found = np.zeros((len(shown), self.labels.max() + 1))
-        self.trained, found[:, classes], _ = self.trainer.train(codes, np.ones(len(classes)))
-        return found
-
-    def accuracy(self, shown: np.ndarray) -> float:
-        return (self.probabilities(shown).argmax(axis=1) == self.labels)[~shown].mean()
-
-    def protocol(self, count: int) -> Iterator[np.ndarray]:
-        return (codes >= 0 for codes in protocol_splits(self.labels, count, SPLITS))
-
-    def uniform(self) -> Iterator[np.ndarray]:
-        n = len(self.labels)
-        return (np.random.default_rng(seed).permutation(n) < 100 for seed in range(SPLITS))
-
-    def mean_accuracy(self, count: int) -> float:
-        return np.mean([self.accuracy(shown) for shown in self.protocol(count)])
-
-
 def calibration_error(probabilities: np.ndarray, labels: np.ndarray, bins: int = 15) -> float:
     confidence = probabilities.max(axis=1)
     gaps = confidence - (probabilities.argmax(axis=1) == labels)
@@ -94,7 +60,7 @@ def defaults(name: str) -> dict[str, float]:
         found, hidden = trials.probabilities(shown)[~shown], labels[~shown]
         right = (found.argmax(axis=1) == hidden).mean()
         at_20.append(
-            [right, calibration_error(found, hidden), abs(trials.trained.accuracy - right)]
+            [right, calibration_error(found, hidden), abs(trials.model.estimate.accuracy - right)]
         )
     for shown in trials.uniform():
         peer = LogisticRegression(class_weight="balanced").fit(X[shown], labels[shown])
@@ -126,14 +92,15 @@ def embeddings(name: str) -> dict[str, float]:
 def suggest(name: str) -> dict[str, float]:
     """Accuracy with 100 labels picked in five rounds, and with 100 drawn at random."""
     trials = Trials(*load_graph(name))
-    learner, picked = trials.trainer.learner, []
+    trainer, picked = trials.trainer, []
+    first = trainer.collection.first
     for seed in range(SPLITS):
         shown = np.zeros(len(trials.labels), bool)
-        shown[pick_uncertain(learner.embed, None, shown, 20, seed)] = True
+        shown[pick_uncertain(trainer.embed, None, shown, first, 20, seed)] = True
         for _ in range(4):
             found = trials.probabilities(shown)
-            embed = partial(trials.trained.model.embed, learner.scene)
-            shown[pick_uncertain(embed, found, shown, 20, seed)] = True
+            embed = partial(trials.model.head.embed, trainer.views)
+            shown[pick_uncertain(embed, found, shown, first, 20, seed)] = True
         picked.append(trials.accuracy(shown))
     at_random = np.mean([trials.accuracy(shown) for shown in trials.uniform()])
     return {"suggested": np.mean(picked), "random": at_random}

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.heads.spectral import clustering_scores
+from dsgc_fast.cluster.spectral import clustering_scores
 
 from .accuracy import PAPER_VOCABULARY
 from .data import CACHE, GRAPHS, load_graph

@@ -1,4 +1,4 @@
-"""The real graphs that tests and benchmarks use, found through ``DSGC_DATA``."""
+"""The real collections that tests and benchmarks use, found through ``DSGC_DATA``."""
 
 import csv
 import gzip
@@ -15,6 +15,10 @@ from scipy import sparse
 DATA = Path(os.environ.get("DSGC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 CACHE = Path(os.environ.get("DSGC_CACHE", Path.home() / ".cache" / "dsgc-fast" / "benches"))
 GRAPHS = ("20ng", "wiki", "lcora", "cora_ml", "webkb")
+EVERYDAY = (
+    *("banking77", "hwu64", "stackoverflow", "agnews", "ohsumed"),
+    *("github_issues", "mr", "nber", "intents_ru", "thucnews_zh"),
+)
 
 
 class Graph(NamedTuple):
@@ -22,7 +26,7 @@ class Graph(NamedTuple):
     labels: np.ndarray
     """Class numbers, in the sorted order of the class names."""
     adjacency: sparse.csr_array
-    """Symmetric, with weights of 1 and an empty diagonal."""
+    """Symmetric, with weights of 1 and an empty diagonal. It may have no entries."""
 
 
 @cache
@@ -30,8 +34,10 @@ def load_graph(name: str) -> Graph:
     with gzip.open(DATA / name / "nodes.jsonl.gz", "rt", encoding="utf-8") as lines:
         nodes = [json.loads(line) for line in lines]
     row_of = {str(node["id"]): row for row, node in enumerate(nodes)}
-    with open(DATA / name / "edges.tsv", encoding="utf-8", newline="") as lines:
-        edges = list(csv.DictReader(lines, delimiter="\t"))
+    edges = []
+    if (path := DATA / name / "edges.tsv").exists():
+        with open(path, encoding="utf-8", newline="") as lines:
+            edges = list(csv.DictReader(lines, delimiter="\t"))
     ends = np.array([[row_of[e[end]] for e in edges] for end in ("source", "target")], np.int32)
     upper = sparse.csr_array((np.ones(len(edges), np.float32), ends), shape=(len(nodes),) * 2)
     labels = np.unique([node["label"] for node in nodes], return_inverse=True)[1]

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -26,7 +27,8 @@ def ctrl_c():
 @pytest.fixture(scope="session")
 def data_dir():
     if not data.DATA.is_dir():
-        pytest.skip("the real graphs are absent; set DSGC_DATA to their folder")
+        stop = pytest.fail if os.environ.get("DSGC_REQUIRE_DATA") else pytest.skip
+        stop("the real collections are absent; set DSGC_DATA to their folder")
     return data.DATA
 
 

@@ -1,21 +1,22 @@
 """``evaluate``: hide labels, predict them, and compare X, GX, XF and GXF with the defaults."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 
-from .estimators.base import PAPER_ORDER, Collection, is_auto
+from .classify.training import Method, Trainer
 from .estimators.classifier import DSGCClassifier
-from .estimators.nearest import wants_neighbours
-from .estimators.training import Trainer, check_options
+from .estimators.inputs import Data, Graph, Labels
+from .model.collection import Collection
+from .model.neighbours import wants_neighbours
+from .model.run import generator
+from .model.views import paper_variants
+from .model.walk import PAPER_WALK
 from .progress import Progress
-from .validation.labels import check_label_count, class_weights, encode_labels
-from .validation.options import check_int
+from .validation.labels import check_label_count
+from .validation.options import check_int, is_auto
 
 PAPER_LABELS = 20
 CONFUSIONS_SHOWN = 5
@@ -120,10 +121,10 @@ def fold_splits(codes: np.ndarray, n_folds: int) -> Iterator[np.ndarray]:
 
 
 def evaluate(
-    X: Any,
-    y: Any,
+    X: Data,
+    y: Labels,
     *,
-    adjacency: Any = None,
+    adjacency: Graph = None,
     labels_per_class: int | str | None = "auto",
     n_splits: int = 10,
     estimator: DSGCClassifier | None = None,
@@ -138,41 +139,61 @@ def evaluate(
     ----------
     labels_per_class : int, None or "auto"
         A number trains on that many labels of each class and tests on the rest, ``n_splits``
-        times. ``None`` cross-validates in ``n_splits`` folds. ``"auto"`` is 20 if every document
-        is labelled and every class has more than 20, and otherwise ``None``.
+        times. ``None`` cross-validates in ``n_splits`` folds, with each text's copies counted
+        once. ``"auto"`` is 20 if every document is labelled and every class has more than 20, and
+        otherwise ``None``.
     """
     model = DSGCClassifier() if estimator is None else clone(estimator)
-    check_options(model)
-    classes, codes = encode_labels(y, unlabelled=model.unlabelled)
-    weights = class_weights(model.class_weight, classes)
+    classes, codes, weights = model._read_labels(y)
     count, protocol = _plan(codes, labels_per_class, check_int("n_splits", n_splits))
-    whole = model._read_collection(X, adjacency)
-    check_label_count(codes, whole.X.shape[0])
-
     scores = {}
-    with Progress(model.progress) as progress:
-        for name, (variant, collection) in _methods(model, whole).items():
-            trainer = Trainer(variant, collection, Progress(False))
+    with model._run() as run:
+        whole, method, _ = model._prepare(X, adjacency, run)
+        check_label_count(codes, len(whole))
+        if count:
+            splits = list(protocol_splits(codes, count, n_splits))
+        else:
+            splits, protocol = _folds_of_texts(codes, whole, n_splits)
+        for name, (collection, variant) in _methods(whole, method).items():
+            quiet = replace(run, rng=generator(model.random_state), progress=Progress(False))
+            trainer = Trainer(collection, variant, quiet)
             confusions = np.zeros((n_splits if count else 1, len(classes), len(classes)), np.int64)
-            splits = (
-                protocol_splits(codes, count, n_splits) if count else fold_splits(codes, n_splits)
-            )
             for split, shown in enumerate(splits):
-                progress(f"Evaluating {name}", split, n_splits)
-                hidden = shown != codes
-                predicted = trainer.train(shown, weights)[1][hidden].argmax(axis=1)
+                run.progress(f"Evaluating {name}", split, len(splits))
+                hidden = np.flatnonzero(shown != codes)
+                if not count:
+                    hidden = hidden[np.unique(whole.first[hidden], return_index=True)[1]]
+                predicted = trainer.train(shown, weights)[2].probabilities[hidden].argmax(axis=1)
                 np.add.at(confusions[split if count else 0], (codes[hidden], predicted), 1)
             scores[name] = Scores(confusions)
     return Evaluation(scores, classes, protocol)
 
 
-def _plan(codes: np.ndarray, count: Any, n_splits: int) -> tuple[int | None, str]:
+def _folds_of_texts(
+    codes: np.ndarray, collection: Collection, n_splits: int
+) -> tuple[list[np.ndarray], str]:
+    """Folds that hide all the copies of a text together, and a line that describes them."""
+    rows = np.flatnonzero(codes >= 0)
+    _, places, texts = np.unique(collection.first[rows], return_index=True, return_inverse=True)
+    once = codes[rows[places]]
+    protocol, splits = _plan(once, None, n_splits)[1], []
+    for kept in fold_splits(once, n_splits):
+        shown = codes.copy()
+        shown[rows[kept[texts] < 0]] = -1
+        # A class that only copies of another class's texts have would be left with no label.
+        lost = ~np.isin(codes, shown)
+        splits.append(np.where(lost, codes, shown))
+    return splits, protocol
+
+
+def _plan(codes: np.ndarray, count: int | str | None, n_splits: int) -> tuple[int | None, str]:
     """The labels a class to train on, or ``None`` to cross-validate, and a line that says so."""
     sizes = np.bincount(codes[codes >= 0])
     if is_auto(count):
         count = PAPER_LABELS if codes.min() >= 0 and sizes.min() > PAPER_LABELS else None
     if count is not None:
-        if sizes.max() <= check_int("labels_per_class", count):
+        count = check_int("labels_per_class", count)
+        if sizes.max() <= count:
             raise ValueError(
                 f"no class has more than {count} labels, so none is left to test on; "
                 "lower labels_per_class"
@@ -185,21 +206,14 @@ def _plan(codes: np.ndarray, count: Any, n_splits: int) -> tuple[int | None, str
     return None, f"Cross-validation of {tested:,} labels in {folds} folds; percent"
 
 
-def _methods(
-    model: DSGCClassifier, whole: Collection
-) -> dict[str, tuple[DSGCClassifier, Collection]]:
-    """The options and the collection of each method that differs from the others."""
-    G = PAPER_ORDER if is_auto(model.node_filter) else model.node_filter
-    unlinked = sparse.csr_array(whole.graph.shape, dtype=np.float32)
-    methods = {}
-    for F in (None,) if whole.F is None else (None, whole.F):
-        for linked in (False, True) if whole.graph.nnz and G else (False,):
-            variant = copy.copy(model)
-            variant.node_filter, variant.attribute_filter = G if linked else None, F
-            collection = replace(whole, graph=whole.graph if linked else unlinked, F=F)
-            methods["G" * linked + "X" + "F" * (F is not None)] = variant, collection
-    blends_words = whole.F is not None and is_auto(model.attribute_filter) and model.head == "auto"
-    has_links = whole.graph.nnz or (model.head == "auto" and wants_neighbours(whole))
-    if blends_words or (has_links and is_auto(model.node_filter)):
-        methods["auto"] = model, whole
+def _methods(whole: Collection, method: Method) -> dict[str, tuple[Collection, Method]]:
+    """The collection and the options of each method that differs from the others."""
+    methods = {
+        name: (collection, replace(method, walk=walk, plain_beside_f=False))
+        for name, (collection, walk) in paper_variants(whole, method.walk or PAPER_WALK).items()
+    }
+    blends_words = whole.F is not None and method.plain_beside_f and not method.perceptron
+    has_links = whole.graph.nnz or (not method.perceptron and wants_neighbours(whole))
+    if blends_words or (has_links and method.walk is None):
+        methods["auto"] = whole, method
     return methods

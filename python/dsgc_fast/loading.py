@@ -4,7 +4,8 @@ import os
 from importlib import import_module
 from typing import Any
 
-from .io.archive import MALFORMED, read_archive, unreadable
+from .io.archive import MALFORMED, read_versioned, unreadable
+from .saved import version1
 
 # A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
 _KINDS = {
@@ -23,12 +24,14 @@ def load(path: str | os.PathLike[str], *, tokenizer: Any = None) -> Any:
 
     A function cannot be saved, so an object made with a custom ``tokenizer`` needs it again here.
     """
-    kind, state = read_archive(path)
+    version, kind, state = read_versioned(path)
     _restore_tokenizer(state, tokenizer, path)
     if kind not in _KINDS:
         raise ValueError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
     module, name = _KINDS[kind]
     try:
+        if version == 1:
+            state = version1.upgrade(kind, state)
         return getattr(import_module(module, __package__), name)._from_state(state)
     except MALFORMED as error:
         raise unreadable(path, error) from error

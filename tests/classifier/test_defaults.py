@@ -5,11 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import sparse
-from sklearn.datasets import make_moons
-from sklearn.linear_model import Ridge
-
-import dsgc_fast as dsgc
 from dsgc_fast.heads.ridge import (
     PENALTY,
     balanced_weights,
@@ -18,6 +13,11 @@ from dsgc_fast.heads.ridge import (
     lazy_ridge,
 )
 from dsgc_fast.heads.self_training import cluster_model
+from scipy import sparse
+from sklearn.datasets import make_moons
+from sklearn.linear_model import Ridge
+
+import dsgc_fast as dsgc
 from tests.reference.classifier import planted
 
 

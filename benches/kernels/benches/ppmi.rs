@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use dsgc_core::cooccurrence::{self, Weighting, Window};
-use dsgc_core::text::{Blocks, Encoder, Rule, Stream, Words};
+use dsgc_core::text::{Blocks, Encoder, Rule, Stream, Tokenizer, Words};
 use dsgc_core::{Control, Result, ppmi};
 use rayon::prelude::*;
 
@@ -24,7 +24,12 @@ fn corpus() -> String {
 }
 
 fn encode(text: &str) -> Result<Stream> {
-    let encoder = Encoder::new(rayon::current_num_threads(), 4 << 30, std::env::temp_dir());
+    let encoder = Encoder::new(
+        Tokenizer::Default,
+        rayon::current_num_threads(),
+        4 << 30,
+        std::env::temp_dir(),
+    );
     let mut blocks = Blocks::new(encoder.block_bytes(), false);
     blocks.push_text(text.as_bytes(), true)?;
     blocks.flush();

@@ -1,3 +1,3 @@
-from . import knn, memory, pairs, pool, simd, sparse, text
+from . import knn, logistic, memory, pairs, pool, simd, sparse, text
 
-__all__ = ["knn", "memory", "pairs", "pool", "simd", "sparse", "text"]
+__all__ = ["knn", "logistic", "memory", "pairs", "pool", "simd", "sparse", "text"]

@@ -50,8 +50,9 @@ def predict(path: str, source: Source, output: str | None, threads: int | None) 
         source = _with_saved_columns(source, table, model)
     nodes, X = read_rows(source, table=table)
     adjacency, links = read_new_links(source, nodes, model.ids_, model.groups_ or {})
-    probabilities, uninformed = model._predict_new(X, adjacency, links)
-    warn_of_guesses(nodes, uninformed)
+    prediction = model._predict_new(X, adjacency, links)
+    warn_of_guesses(nodes, prediction.uninformed)
+    probabilities = prediction.probabilities
     labels = model.classes_[probabilities.argmax(axis=1)]
     write_predictions(output, nodes, labels, probabilities, np.zeros(len(nodes), bool))
 

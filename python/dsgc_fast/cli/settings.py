@@ -30,6 +30,8 @@ class Settings:
     sublinear_tf: bool | None
     use_idf: bool | None
     unit_rows: bool | None
+    fold: bool | None
+    discount_repeats: bool | None
     tokenizer: str
 
     @property
@@ -39,15 +41,13 @@ class Settings:
 
     def estimator_options(self, *, texts: bool = True) -> dict[str, Any]:
         """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
-        features = self._features()
-        if not texts and (features or self.vectors):
+        given = self._text_options()
+        if not texts and (given or self.vectors):
             raise ValueError("--vectors and the options for text do not apply to a matrix")
-        from ..text.features import TextFeatures
-
         return {
             "node_filter": 2 if self.paper and self.node_filter == "auto" else self.node_filter,
             "attribute_filter": self._attribute_filter(texts),
-            "features": TextFeatures(**features) if features else None,
+            "features": self._features(given) if texts else None,
             "device": self.device,
             "random_state": self.seed,
             "n_threads": self.threads,
@@ -89,7 +89,19 @@ class Settings:
                 f"--attribute-filter takes auto, none, ppmi or a saved word graph; got {choice!r}"
             ) from None
 
-    def _features(self) -> dict[str, Any]:
+    def _features(self, given: dict[str, Any]) -> Any:
+        """The default features with the ``given`` changes, or ``None`` if they change nothing."""
+        from ..model.texts import everyday_features
+        from ..text.features import TextFeatures
+
+        if self.paper:
+            return TextFeatures(**given)
+        own_graph = self.vectors or self.attribute_filter not in ("auto", "ppmi", "none")
+        default = everyday_features(fold=not own_graph)
+        changed = given.items() - default.get_params().items()
+        return default.set_params(**given) if changed else None
+
+    def _text_options(self) -> dict[str, Any]:
         """The options of ``TextFeatures`` that were given."""
         given: dict[str, Any] = {
             "max_features": self.max_features,
@@ -99,11 +111,14 @@ class Settings:
             "sublinear_tf": self.sublinear_tf,
             "use_idf": self.use_idf,
             "normalize": self.unit_rows,
+            "fold": self.fold,
+            "discount_repeats": self.discount_repeats,
             "tokenizer": TOKENIZERS[self.tokenizer],
         }
         given = {name: value for name, value in given.items() if value is not None}
         if self.stop_words or self.stop_words_file:
-            given["stop_words"] = stop_word_set(self.stop_words or ["en"], self.stop_words_file)
+            languages = self.stop_words or (["en"] if self.paper else [])
+            given["stop_words"] = stop_word_set(languages, self.stop_words_file) or None
         return given
 
 
@@ -118,7 +133,6 @@ def stop_word_set(languages: Any, path: str | None = None) -> frozenset[str]:
 
 
 _method, _text, _run = map(section, ("Method", "Text", "Running"))
-_flag = partial(_text, is_flag=True, default=None)
 
 class_weight_option = _method(
     "--class-weight",
@@ -127,7 +141,9 @@ class_weight_option = _method(
     help="'balanced' makes a rare class count as much as a common one.",
 )
 _METHOD = (
-    _method("--paper", is_flag=True, help="Use the DSGC paper's settings in place of each 'auto'."),
+    _method(
+        "--paper", is_flag=True, help="Use the DSGC paper's settings in place of each default."
+    ),
     _method(
         "--node-filter",
         type=AutoOr("none", minimum=0),
@@ -151,11 +167,29 @@ _TEXT = (
         "--stop-words",
         metavar="CODES",
         multiple=True,
-        help="Languages whose commonest words are dropped, such as de,fr, or none. [default: en]",
+        help="Languages whose commonest words are dropped, such as de,fr, or none. [default: none]",
     ),
     _text("--stop-words-file", metavar="FILE", help="More words to drop, one a line."),
-    _flag("--keep-digits", help="Keep tokens with digits, such as error codes."),
-    _flag("--keep-single-letters", help="Keep single Latin letters."),
+    _text(
+        "--keep-digits/--no-keep-digits",
+        default=None,
+        help="Keep tokens with digits, such as error codes, or not.",
+    ),
+    _text(
+        "--keep-single-letters/--no-keep-single-letters",
+        default=None,
+        help="Keep single Latin letters, or not.",
+    ),
+    _text(
+        "--fold/--no-fold",
+        default=None,
+        help="Treat the ways of writing a word as one, and split scripts with no spaces, or not.",
+    ),
+    _text(
+        "--discount-repeats/--no-discount-repeats",
+        default=None,
+        help="Count a signature or a template as less than one word, or not.",
+    ),
     _text(
         "--max-features",
         metavar="N",
@@ -166,7 +200,7 @@ _TEXT = (
         "--min-df",
         metavar="N",
         type=click.IntRange(1),
-        help="Keep the words that are in at least N documents. [default: 2]",
+        help="Keep the words that are in at least N documents. [default: 1]",
     ),
     _text(
         "--tokenizer",

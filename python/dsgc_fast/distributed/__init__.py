@@ -1,4 +1,4 @@
-"""Counting and labelling on a Dask cluster."""
+"""Labelling on a Dask cluster."""
 
 from .prediction import predict
 

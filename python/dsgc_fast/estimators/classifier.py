@@ -3,29 +3,30 @@
 import copy
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..graphs.nodes import link_matrix, node_graph
-from ..heads.blend import Blend
-from ..heads.picking import pick_uncertain
-from ..heads.views import Scene
+from ..classify.model import Documents, Model, Prediction
+from ..classify.picking import pick_uncertain
+from ..classify.training import Method, Trainer
+from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
-from ..progress import Progress
+from ..model.collection import X_SOURCE, Collection, Rows
+from ..model.neighbours import nearest_links
+from ..model.run import RandomState, Run
+from ..model.views import Views
+from ..model.walk import STILL, Custom
+from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.features import TextFeatures
 from ..validation.labels import check_label_count, class_weights, encode_labels
-from ..validation.options import check_int
-from . import saving
+from ..validation.options import check_choice, check_int, is_auto
 from .base import GraphEstimator
-from .nearest import nearest_links
-from .saving import Documents
-from .training import Trained, Trainer, build_scene, check_options, find_uninformed
+from .inputs import AttributeFilter, Data, Device, Graph, Label, Labels, NodeFilter, read_walk
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Explanation:
     Each weight is a part of the log-odds of ``label`` against the average other class.
     """
 
-    label: Any
+    label: Label
     confidence: float
     words: list[tuple[str, float]]
     """The words that speak most for the label, from the document and from those linked to it."""
@@ -46,8 +47,11 @@ class Explanation:
 class DSGCClassifier(ClassifierMixin, GraphEstimator):
     """Label every document of a collection from a few labels, with ``Z = G X F``.
 
-    By default it blends Z at three depths of G, with F and without, by how well each explains the
-    labels. The paper's method is ``node_filter=2, attribute_filter="ppmi", head="mlp"``.
+    By default it stacks ridge regression on Z's leading directions at three depths of G, logistic
+    regression on words, their character n-grams and their pairs, self-training, and the votes of
+    linked labels. Held-out labels weigh them.
+
+    The paper's method is ``node_filter=2, attribute_filter="ppmi", head="mlp"``.
 
     Parameters
     ----------
@@ -56,10 +60,11 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     attribute_filter : "auto", None, "ppmi", WordGraph or Filter
         F. A ``Filter`` goes with a matrix X, and the others with texts.
     head : "auto" or "mlp"
-        ``"auto"`` is ridge regression on Z's leading directions, calibrated on held-out labels.
-        ``"mlp"`` is the paper's perceptron: 64 hidden units, and 200 epochs of Adam at 0.015.
+        ``"auto"`` is that stack. ``"mlp"`` is the paper's perceptron: 64 hidden units, and
+        200 epochs of Adam at 0.015.
     features : TextFeatures or None
-        How texts become X.
+        How texts become X. The default keeps every word and discounts repeats; for the paper's
+        head it is ``TextFeatures()``.
     class_weight : None, "balanced" or dict
         ``"balanced"`` treats the classes as equally common, which finds more of the rare ones. A
         dict multiplies each class's odds.
@@ -74,23 +79,33 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     transduction_ : the class of each fitted document. Given labels are kept.
     label_distributions_ : each fitted document's probability of each class.
     labelled_ : whether each fitted document had a label.
-    uninformed_ : whether each has no known word and no link, and so gets the labels' shares.
+    uninformed_ : whether each has nothing to go by, and so gets the labels' shares.
     summary_ : what was chosen, in plain words.
     estimated_accuracy_ : the expected share of right predictions, or ``None`` if it is unknown.
+    accuracy_interval_ : ``(low, high)``, meant to hold that share 9 times in 10, or ``None``.
     ids_, groups_, text_columns_ : what ``save`` was given, in a loaded model; else ``None``.
+
+    Examples
+    --------
+    >>> texts = ["refund my bill", "reset my password", "a wrong bill", "my password expired"]
+    >>> model = DSGCClassifier().fit(texts, ["billing", "login", None, None])
+    >>> model.transduction_.tolist()
+    ['billing', 'login', 'billing', 'login']
+    >>> model.predict(["forgot the pasword"]).tolist()
+    ['login']
     """
 
     def __init__(
         self,
         *,
-        node_filter: Any = "auto",
-        attribute_filter: Any = "auto",
+        node_filter: NodeFilter = "auto",
+        attribute_filter: AttributeFilter = "auto",
         head: str = "auto",
         features: TextFeatures | None = None,
-        class_weight: Any = None,
-        unlabelled: Any = -1,
-        device: Any = "auto",
-        random_state: Any = 0,
+        class_weight: Literal["balanced"] | Mapping[Label, float] | None = None,
+        unlabelled: Label | None = -1,
+        device: Device = "auto",
+        random_state: RandomState = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -105,39 +120,37 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         self.n_threads = n_threads
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, adjacency: Any = None) -> Self:
+    def fit(self, X: Data, y: Labels, adjacency: Graph = None) -> Self:
         """Learn from texts or a matrix ``X``, the labels that ``y`` has, and the links."""
-        check_options(self)
-        before = dict(vars(self))
-        try:
-            classes, codes = encode_labels(y, unlabelled=self.unlabelled)
-            weights = class_weights(self.class_weight, classes)
-            collection = self._read_collection(X, adjacency)
-            check_label_count(codes, collection.X.shape[0])
-            with Progress(self.progress) as progress:
-                trainer = Trainer(self, collection, progress)
-                trained, probabilities, uninformed = trainer.train(codes, weights)
-        except BaseException:
-            self.__dict__ = before  # New features must not meet an earlier fit's weights.
-            raise
+        classes, codes, weights = self._read_labels(y)
+        with self._run() as run:
+            collection, method, repeats = self._prepare(X, adjacency, run)
+            check_label_count(codes, len(collection))
+            model, views, prediction = Trainer(collection, method, run).train(codes, weights)
         rows = np.flatnonzero(codes >= 0)
-        probabilities[rows] = 0
-        probabilities[rows, codes[rows]] = 1
-        documents = Documents(collection.X, trainer.graph, codes, probabilities, uninformed)
-        self._set_fitted(classes, trained, documents)
+        prediction.probabilities[rows] = np.arange(len(classes)) == codes[rows, None]
+        documents = Documents(replace(views.collection, F=None), codes, prediction)
+        summary = f"{model.summary} {repeats}".strip()
+        self._set_fitted(classes, replace(model, summary=summary), documents)
         return self
 
-    def predict(self, X: Any, adjacency: Any = None, links: Any = None) -> np.ndarray:
+    def predict(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The classes of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
         best = self.predict_proba(X, adjacency, links).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Any, adjacency: Any = None, links: Any = None) -> np.ndarray:
+    def predict_proba(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """Each new document's probability of each class, in the order of ``classes_``."""
-        return self._predict_new(X, adjacency, links)[0]
+        return self._predict_new(X, adjacency, links).probabilities
 
     def explain(
-        self, row: int, n: int = 10, *, X: Any = None, adjacency: Any = None, links: Any = None
+        self,
+        row: int,
+        n: int = 10,
+        *,
+        X: Data | None = None,
+        adjacency: Graph = None,
+        links: Graph = None,
     ) -> Explanation:
         """The ``n`` words and linked documents that most drove the class of a fitted ``row``.
 
@@ -149,28 +162,36 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             if adjacency is not None or links is not None:
                 raise ValueError("adjacency and links describe new documents; pass those as X")
             fitted = self._fitted_documents("explain")
-            scene, codes, first = self._scene(fitted.X, fitted.graph), fitted.codes, 0
-            probabilities = fitted.probabilities
+            views, codes, first = self._views(fitted.collection), fitted.codes, 0
+            probabilities = fitted.prediction.probabilities
         else:
-            scene, codes = self._new_scene(X, adjacency, links)
-            probabilities, first = self._probabilities(scene, codes)[0], len(codes)
+            views, codes = self._new_views(X, adjacency, links)
+            first = len(codes)
+            probabilities = self._model.predict(views, codes).probabilities[first:]
         row = check_int("row", row, minimum=0, maximum=len(probabilities) - 1)
         best, n_classes = int(probabilities[row].argmax()), len(self.classes_)
         contrast = ((np.arange(n_classes) == best) * n_classes - 1) / (n_classes - 1)
-        words, documents = self._trained.model.contributions(scene, codes, first + row, contrast)
-        documents[first + row] = 0
-        names = self._column_names()
+        credit = self._model.head.explain(views, codes, first + row, contrast)
+        credit.documents[first + row] = 0
+        if self._sources is None:
+            names, words = self._column_names(), credit.terms[X_SOURCE]
+        else:
+            names, words = self._sources.by_word(views.collection, credit.terms)
         return Explanation(
             self.classes_.tolist()[best],
             float(probabilities[row, best]),
-            [(names[column], float(words[column])) for column in _largest(words, n)],
-            [(other, float(documents[other])) for other in _largest(documents, n)],
+            [(names[place], float(words[place])) for place in _largest(words, n)],
+            [(other, float(credit.documents[other])) for other in _largest(credit.documents, n)],
         )
 
-    def top_words(self, n: int = 10) -> dict[Any, list[str]]:
+    def top_words(self, n: int = 10) -> dict[Label, list[str]]:
         """For each class, the ``n`` words, or columns of a matrix, that weigh most for it."""
         check_is_fitted(self)
-        names, weights = self._column_names(), self._trained.model.column_weights()
+        names, run = self._column_names(), Run(n_threads=self.n_threads)
+        identity = Rows.identity(len(names))
+        single = {X_SOURCE: identity} if self._sources is None else self._sources.single_words(run)
+        weights = self._model.head.column_weights(self._model.bases, single, run)
+        weights -= weights.mean(axis=1, keepdims=True)
         return {
             label: names[_largest(column, check_int("n", n))].tolist()
             for label, column in zip(self.classes_.tolist(), weights.T, strict=True)
@@ -179,8 +200,9 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     def suggest(self, n: int = 10) -> np.ndarray:
         """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied."""
         fitted = self._fitted_documents("suggest")
-        embed = partial(self._trained.model.embed, self._scene(fitted.X, fitted.graph))
-        return pick_uncertain(embed, fitted.probabilities, fitted.codes >= 0, n, self.random_state)
+        embed = partial(self._model.head.embed, self._views(fitted.collection))
+        probabilities, first = fitted.prediction.probabilities, fitted.collection.first
+        return pick_uncertain(embed, probabilities, fitted.codes >= 0, first, n, self.random_state)
 
     def save(
         self,
@@ -193,10 +215,10 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     ) -> None:
         """Write the model to a file that :func:`dsgc_fast.load` reads.
 
-        The file holds the vocabulary, the classes and the weights. Unless ``documents=False``, it
-        also holds each fitted document's row of X, links, label and prediction, its id from
-        ``ids``, and its value in each column of ``groups``. ``links`` needs those documents.
-        ``text_columns`` tells the ``predict`` command which columns made the text.
+        The file holds the options, the vocabulary, the classes and the weights. Unless
+        ``documents=False``, it also holds each fitted document's words, links, label and
+        prediction, its id from ``ids``, and its value in each column of ``groups``. ``links`` needs
+        those documents. ``text_columns`` tells the ``predict`` command which columns made the text.
         """
         check_is_fitted(self)
         fitted = self._documents if documents else None
@@ -205,32 +227,44 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             "groups": self.groups_ if groups is None else groups,
             "text_columns": self.text_columns_ if text_columns is None else text_columns,
         }
-        options = self.get_params(deep=False)
-        state = saving.pack(options, self.classes_, self._trained, fitted)
-        state |= saving.check_names(names, fitted) | {"inputs": self._inputs_state()}
-        write_archive(path, "classifier", state)
+        state = self._shared_state() | write_classifier(self.classes_, self._model, fitted)
+        write_archive(path, "classifier", state | check_names(names, fitted))
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        model = cls(**state["options"])
-        classes, trained, documents = saving.unpack(state, model._restore_inputs(state["inputs"]))
-        model._set_fitted(classes, trained, documents)
-        model.ids_, model.groups_, model.text_columns_ = saving.check_names(
-            state, documents
-        ).values()
+        model, n_columns = cls._from_shared_state(state)
+        model._set_fitted(*read_classifier(state, model._sources, n_columns))
+        names = check_names(state, model._documents)
+        model.ids_, model.groups_, model.text_columns_ = names.values()
         return model
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_trained")
+        return hasattr(self, "_model")
 
-    def _set_fitted(self, classes: np.ndarray, trained: Trained, fitted: Documents | None) -> None:
-        self.classes_, self._trained, self._documents = classes, trained, fitted
-        self.summary_, self.estimated_accuracy_ = trained.summary, trained.accuracy
+    def _read_labels(self, y: Labels) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The classes, each row's place among them or -1, and the classes' weights."""
+        self._check_not_lost("class_weight")
+        classes, codes = encode_labels(y, unlabelled=self.unlabelled)
+        return classes, codes, class_weights(self.class_weight, classes)
+
+    def _prepare(self, X: Data, adjacency: Graph, run: Run) -> tuple[Collection, Method, str]:
+        """What a ``Trainer`` needs, and what a summary should say of the repeats."""
+        paper = check_choice("head", self.head, ("auto", "mlp")) == "mlp"
+        walk = read_walk(self.node_filter)
+        collection, repeats = self._read(X, adjacency, run, paper=paper, subwords=not paper)
+        method = Method(walk, is_auto(self.attribute_filter), paper, self._sources is not None)
+        return collection, method, repeats
+
+    def _set_fitted(self, classes: np.ndarray, model: Model, fitted: Documents | None) -> None:
+        self.classes_, self._model, self._documents = classes, model, fitted
+        self.summary_ = model.summary
+        self.estimated_accuracy_ = model.estimate.accuracy if model.estimate else None
+        self.accuracy_interval_ = model.estimate.interval if model.estimate else None
         self.ids_ = self.groups_ = self.text_columns_ = None
         if fitted is not None:
-            self.labelled_, self.uninformed_ = fitted.codes >= 0, fitted.uninformed
-            self.label_distributions_ = fitted.probabilities
-            self.transduction_ = classes[fitted.probabilities.argmax(axis=1)]
+            self.labelled_, self.uninformed_ = fitted.codes >= 0, fitted.prediction.uninformed
+            self.label_distributions_ = fitted.prediction.probabilities
+            self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
 
     def _for_new_documents(self) -> Self:
         """A copy that holds only what predictions without links need."""
@@ -238,8 +272,8 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         light = copy.copy(self).set_params(node_filter="auto", attribute_filter="auto")
         for name in ("labelled_", "uninformed_", "label_distributions_", "transduction_"):
             vars(light).pop(name, None)
-        needed = self._documents if self._trained.neighbours else None
-        light._set_fitted(self.classes_, self._trained, needed)
+        needed = self._documents if self._model.neighbours else None
+        light._set_fitted(self.classes_, self._model, needed)
         return light
 
     def _fitted_documents(self, user: str) -> Documents:
@@ -251,51 +285,34 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             )
         return self._documents
 
-    def _predict_new(self, X: Any, adjacency: Any, links: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The new documents' probabilities, and whether each is uninformed."""
-        return self._probabilities(*self._new_scene(X, adjacency, links))
+    def _predict_new(self, X: Data, adjacency: Graph, links: Graph) -> Prediction:
+        views, codes = self._new_views(X, adjacency, links)
+        whole = self._model.predict(views, codes)
+        return Prediction(whole.probabilities[len(codes) :], whole.uninformed[len(codes) :])
 
-    def _probabilities(self, scene: Scene, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = self._trained.model.logits(scene, codes)[len(codes) :]
-        uninformed = find_uninformed(scene, texts=self.features_ is not None)[len(codes) :]
-        return self._trained.probabilities(logits, uninformed), uninformed
-
-    def _new_scene(self, X: Any, adjacency: Any, links: Any) -> tuple[Scene, np.ndarray]:
-        """The scene that ends with the new documents, and the labels of those before them."""
+    def _new_views(self, X: Data, adjacency: Graph, links: Graph) -> tuple[Views, np.ndarray]:
+        """The views that end with the new documents, and the labels of those before them."""
         check_is_fitted(self)
-        rows = self._read_new(X)
-        n_new = rows.shape[0]
-        graph = (
-            sparse.csr_array((n_new, n_new)) if adjacency is None else node_graph(adjacency, n_new)
-        )
-        model, k = self._trained.model, self._trained.neighbours
-        if links is None and not (k and self._documents):
-            return self._scene(rows, graph, new=True), np.zeros(0, np.intp)
-        fitted = self._fitted_documents("links")
-        outward = links = link_matrix(links, n_new, len(fitted.codes))
-        if k and isinstance(model, Blend):
-            # These run one way, so that a new row changes no other row.
-            outward = links.maximum(
-                nearest_links(model.bases[-1], fitted.X, rows, k, self.n_threads)
-            )
-        blocks = [[fitted.graph, links.T.tocsr()], [outward, graph.astype(np.float32)]]
-        graph = sparse.block_array(blocks, format="csr")
-        if sparse.issparse(fitted.X):
-            rows = sparse.vstack([fitted.X, sparse.csr_array(rows)], format="csr")
-        else:
-            rows = np.vstack([fitted.X, rows if isinstance(rows, np.ndarray) else rows.toarray()])
-        return self._scene(rows, graph, new=True), fitted.codes
+        k = self._model.neighbours
+        with self._run(fitting=False) as run:
+            collection, codes = self._read_new(X, adjacency, run), np.zeros(0, np.intp)
+            if links is not None or (k and self._documents):
+                fitted = self._fitted_documents("links")
+                old, codes = fitted.collection, fitted.codes
+                outward = matrix = link_matrix(links, len(collection), len(old))
+                if k and self._model.bases:
+                    # These run one way, so that a new row changes no other row.
+                    near = nearest_links(self._model.bases[-1], old.X, collection.X, k, run)
+                    outward = matrix.maximum(near)
+                collection = old.extended(collection, matrix, outward)
+        views = self._views(collection)
+        if isinstance(views.walk, Custom) and not collection.graph.nnz:
+            views = replace(views, walk=STILL)
+        return views, codes
 
-    def _scene(self, X: Any, graph: sparse.csr_array, *, new: bool = False) -> Scene:
-        walk = self._trained.walk
-        if not isinstance(walk, tuple) and new and not graph.nnz:
-            walk = (0,)
-        elif walk is None and not callable(walk := self.node_filter):
-            raise ValueError(
-                "the model was fitted with a function as node_filter, which a file cannot hold; "
-                "give it back with set_params(node_filter=...) to use links"
-            )
-        return build_scene(X, graph, walk, self.n_threads)
+    def _views(self, collection: Collection) -> Views:
+        walk = self._restored(self._model.walk)
+        return Views(collection, self._model.bases, walk, Run(n_threads=self.n_threads))
 
 
 def _largest(values: np.ndarray, n: int) -> list[int]:

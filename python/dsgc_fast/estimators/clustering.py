@@ -1,28 +1,23 @@
 """``DSGCClustering``: groups of documents, with no labels."""
 
 import warnings
-from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from ..filters import Filter
-from ..heads.links import weigh_links
-from ..heads.profiles import describe
-from ..heads.solver import Solver, counts_or_none
-from ..heads.spectral import count_clusters, k_means, margins, nearest_centre
-from ..heads.topics import RANK, Head, Space, default_head
-from ..io.archive import State
+from ..cluster.fitting import find_clusters
+from ..cluster.spectral import nearest_centre
+from ..cluster.topics import RANK
+from ..io.archive import State, saved_array
+from ..model.run import RandomState
 from ..text.features import TextFeatures
-from ..validation.options import check_int
-from .base import Collection, is_auto
-from .projection import ProjectionEstimator, all_or_nothing, saved_array, walk_filter
+from ..validation.options import check_int, is_auto
+from .inputs import AttributeFilter, Data, Device, Graph, NodeFilter, read_walk
+from .projection import ProjectionEstimator
 
-# The number of clusters is read from this many documents.
-_COUNTED = 3_000
 # What a file holds for each document: the key, the attribute and the type.
 _PER_DOCUMENT = {
     "labels": ("labels_", "i8"),
@@ -49,7 +44,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     attribute_filter
         F: ``"auto"``, ``None``, ``"ppmi"``, a ``WordGraph`` or, with a matrix X, a filter.
     features
-        A ``TextFeatures`` that turns texts into X; by default ``TextFeatures()``.
+        A ``TextFeatures`` that turns texts into X. The default keeps every word and discounts
+        repeats; with ``normalize`` set it is ``TextFeatures()``, as in the paper.
     normalize
         What k-means sees. ``False`` is the singular vectors, and ``True`` scales their rows to
         length 1. ``"auto"`` takes twice as many axes, centred, and then lets each cluster's
@@ -71,6 +67,12 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     summary_ : str
         What was chosen, in plain words.
     features_ : TextFeatures or None
+
+    Examples
+    --------
+    >>> texts = ["late parcel", "lost parcel", "parcel is late", "reset password", "lost password"]
+    >>> DSGCClustering(2).fit(texts).labels_.tolist()
+    [0, 0, 0, 1, 1]
     """
 
     _kind = "clustering"
@@ -79,12 +81,12 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self,
         n_clusters: int | str = 8,
         *,
-        node_filter: Any = "auto",
-        attribute_filter: Any = "auto",
+        node_filter: NodeFilter = "auto",
+        attribute_filter: AttributeFilter = "auto",
         features: TextFeatures | None = None,
         normalize: bool | str = "auto",
-        device: Any = "auto",
-        random_state: Any = 0,
+        device: Device = "auto",
+        random_state: RandomState = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -98,42 +100,30 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self.n_threads = n_threads
         self.progress = progress
 
-    @all_or_nothing
-    def fit(self, X: Any, y: Any = None, *, adjacency: Any = None) -> Self:
+    def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
         """Group the texts or the rows of ``X``, given their links. ``y`` is ignored."""
-        k = self._check_options()
-        collection = self._read_collection(X, adjacency)
-        if k and k > (n := collection.X.shape[0]):
-            raise ValueError(f"n_clusters={k} is more than the n_samples={n} documents; lower it")
-        counts = counts_or_none(collection.X)
-        if counted := counts is not None:
-            collection = replace(collection, X=counts)
-        with self._solver(collection, RANK if is_auto(self.normalize) else k or RANK) as solver:
-            chooses = k is None or is_auto(self.normalize) or is_auto(self.node_filter)
-            evidence = weigh_links(collection.X, collection.graph, solver) if chooses else None
-            walk, about_links = self._choose_walk(collection, evidence)
-            G = walk_filter(walk, collection.graph)
-            faint = G is not None and evidence is not None and not evidence.reliability
-            k, about_count, head = self._fit_head(
-                collection, solver, G, k, counts=counted, faint=faint
-            )
-            projection, points = self._project(collection, solver, walk, G, head)
-            centres = k_means(points, k, solver.rng) if head.centres is None else head.centres
-            labels = nearest_centre(points, centres)
-            profiles = describe(collection.X, labels, len(centres), solver, counts=counted)
-        self._projection, self._centres = projection, centres
-        self._contrasts, self._typicality = profiles.contrasts, profiles.typicality
-        self.labels_, self.margins_ = labels, margins(points, centres)
-        self.uninformed_ = profiles.empty & (np.diff(collection.graph.indptr) == 0)
-        self.n_clusters_ = len(centres)
-        plural = "s" * (len(centres) > 1)
-        self.summary_ = f"Found {len(centres)} cluster{plural}{about_count}. {about_links}"
-        if len(centres) < k:
+        k, walk = self._check_options(), read_walk(self.node_filter)
+        normalize = None if is_auto(self.normalize) else bool(self.normalize)
+        with self._run() as run:
+            collection, repeats = self._read(X, adjacency, run, paper=normalize is not None)
+            if k and k > (n := len(collection)):
+                raise ValueError(
+                    f"n_clusters={k} is more than the n_samples={n} documents; lower it"
+                )
+            with run.limits():
+                run = self._placed(run, collection, RANK if normalize is None else k or RANK)
+                found = find_clusters(collection, k, walk, normalize, run)
+        self._projection, self._centres = found.projection, found.centres
+        self._contrasts, self._typicality, empty = found.profiles
+        self.labels_, self.margins_ = found.labels, found.margins
+        self.uninformed_ = empty & ~collection.has_links
+        self.n_clusters_, self.summary_ = len(found.centres), f"{found.summary} {repeats}".strip()
+        if self.n_clusters_ < found.n_wanted:
             warnings.warn(
-                f"found only {len(centres)} of the n_clusters={k} clusters, because the smoothed "
-                "documents have no more distinct values",
+                f"found only {self.n_clusters_} of the n_clusters={found.n_wanted} clusters, "
+                "because the smoothed documents have no more distinct values",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=2,
             )
         return self
 
@@ -147,27 +137,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             raise ValueError(f"n_clusters must be a number or 'auto'; got {self.n_clusters!r}")
         return check_int("n_clusters", self.n_clusters)
 
-    def _fit_head(
-        self, collection: Collection, solver: Solver, G: Filter | None, k: int | None, **kind: bool
-    ) -> tuple[int, str, Head]:
-        """The number of clusters, a remark on it, and the head. ``kind`` is for ``Space``."""
-        X, F, remark = collection.X, collection.F, ""
-        if k is None or is_auto(self.normalize):
-            space = Space(X, G, F, k or 1, solver, **kind)
-        if k is None:
-            k, clear = count_clusters(space.points(None, solver.sample(X.shape[0], _COUNTED)))
-            remark = (
-                ", a number that stands out"
-                if clear
-                else "; the topics shade into each other, so more or fewer would also do"
-            )
-        if is_auto(self.normalize):
-            return k, remark, default_head(space, X, G, F, k, solver)
-        values, right = solver.svd(solver.convolve(X, G, F), k)[1:]
-        weights = solver.apply(F, right / np.where(values > 0, values, 1))
-        return k, remark, Head.through_origin(weights, unit=bool(self.normalize))
-
-    def predict(self, X: Any, *, adjacency: Any = None, links: Any = None) -> np.ndarray:
+    def predict(self, X: Data, *, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The clusters of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
         return nearest_centre(self._place(X, adjacency, links), self._centres)
 
@@ -185,13 +155,17 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         ]
 
     def typical_documents(self, n: int = 3) -> list[np.ndarray]:
-        """For each cluster, the rows of up to ``n`` documents whose own words fit it best."""
+        """For each cluster, the rows of up to ``n`` documents whose own words fit it best.
+
+        No two of a cluster's are copies of one text.
+        """
         check_is_fitted(self)
         n = check_int("n", n)
         if self._projection.fitted is None:
             raise ValueError("the model was saved with documents=False, so it has none to show")
         order = np.lexsort((-self._typicality, self.labels_))
-        ends = np.bincount(self.labels_, minlength=self.n_clusters_).cumsum()
+        order = order[self._typicality[order] >= 0]
+        ends = np.bincount(self.labels_[order], minlength=self.n_clusters_).cumsum()
         return [rows[:n].copy() for rows in np.split(order, ends[:-1])]
 
     def _state(self, *, documents: bool = True) -> State:
@@ -203,7 +177,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model = super()._from_state(state)
-        n_columns, width = model._projection.weights.shape
+        n_columns, width = model._projection.axes.weights.shape
         model._centres = saved_array(state, "centres", None, width)
         model.n_clusters_ = len(model._centres)
         model._contrasts = saved_array(state, "contrasts", n_columns, model.n_clusters_)

@@ -1,19 +1,22 @@
 """``DSGCEmbedding``: a short vector for each document."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from ..heads.links import weigh_links
-from ..heads.topics import Head
-from ..io.archive import State
+from ..io.archive import State, saved_array
+from ..linalg.rows import take_rows
+from ..model.links import weigh_links
+from ..model.projection import Axes, Projection, choose_walk
+from ..model.run import RandomState
+from ..model.walk import node_filter
 from ..text.features import TextFeatures
-from ..validation.options import check_int
-from .base import is_auto
-from .projection import ProjectionEstimator, all_or_nothing, check_flag, saved_array, walk_filter
+from ..validation.options import check_flag, check_int
+from .inputs import AttributeFilter, Data, Device, Graph, NodeFilter, read_walk
+from .projection import ProjectionEstimator
 
 # The last vectors need not converge: any near them keeps almost as much of Z.
 PASSES = 4
@@ -34,7 +37,8 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     attribute_filter
         F: ``"auto"``, ``None``, ``"ppmi"``, a ``WordGraph`` or, with a matrix X, a filter.
     features
-        A ``TextFeatures`` that turns texts into X; by default ``TextFeatures()``.
+        A ``TextFeatures`` that turns texts into X. The default keeps every word and discounts
+        repeats.
     normalize
         Whether to scale each vector to length 1.
     device
@@ -48,6 +52,13 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     summary_ : str
         What was chosen, in plain words.
     features_ : TextFeatures or None
+
+    Examples
+    --------
+    >>> texts = ["late parcel", "parcel is late", "reset password", "password reset link"]
+    >>> vectors = DSGCEmbedding(2, normalize=True).fit_transform(texts)
+    >>> bool(vectors[0] @ vectors[1] > 0.9 > vectors[0] @ vectors[2])
+    True
     """
 
     _kind = "embedding"
@@ -56,12 +67,12 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         self,
         n_components: int = 128,
         *,
-        node_filter: Any = "auto",
-        attribute_filter: Any = "auto",
+        node_filter: NodeFilter = "auto",
+        attribute_filter: AttributeFilter = "auto",
         features: TextFeatures | None = None,
         normalize: bool = False,
-        device: Any = "auto",
-        random_state: Any = 0,
+        device: Device = "auto",
+        random_state: RandomState = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -76,36 +87,42 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def fit(self, X: Any, y: Any = None, *, adjacency: Any = None) -> Self:
+    def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
         """Find the directions from texts or a matrix ``X``, and their links. ``y`` is ignored."""
         self.fit_transform(X, adjacency=adjacency)
         return self
 
-    @all_or_nothing
-    def fit_transform(self, X: Any, y: Any = None, *, adjacency: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Data, y: object = None, *, adjacency: Graph = None) -> np.ndarray:
         """Fit, and return a float32 row for each document."""
         k = check_int("n_components", self.n_components, maximum=2**16)
         unit = check_flag("normalize", self.normalize)
-        collection = self._read_collection(X, adjacency)
-        with self._solver(collection, k) as solver:
-            auto = is_auto(self.node_filter)
-            evidence = weigh_links(collection.X, collection.graph, solver) if auto else None
-            walk, summary = self._choose_walk(collection, evidence)
-            G = walk_filter(walk, collection.graph)
-            Z = solver.convolve(collection.X, G, collection.F)
-            values, right = solver.svd(Z, k, max_passes=PASSES)[1:]
-            head = Head.through_origin(solver.apply(collection.F, right), unit=unit)
-            self._projection, points = self._project(collection, solver, walk, G, head)
-        self.singular_values_, self.summary_ = values.astype(np.float32), summary
+        asked = read_walk(self.node_filter)
+        with self._run() as run:
+            collection, repeats = self._read(X, adjacency, run)
+            with run.limits():
+                run = self._placed(run, collection, k)
+                evidence = weigh_links(collection, run) if asked is None else None
+                walk, summary = choose_walk(asked, collection, evidence)
+                G = node_filter(walk, collection.graph)
+                # G needs every row. Without it, copies count once if the features say so.
+                once = G is None and self.features_ is not None and self.features_.discount_repeats
+                rows = take_rows(collection.X, collection.distinct) if once else collection.X
+                values, right = run.svd(run.convolve(rows, G, collection.F), k, max_passes=PASSES)[
+                    1:
+                ]
+                axes = Axes.through_origin(run.apply(collection.F, right), unit=unit)
+                self._projection, points = Projection.fit(collection, axes, walk, G, run)
+        self.singular_values_ = values.astype(np.float32)
+        self.summary_ = f"{summary} {repeats}".strip()
         if (rank := np.count_nonzero(values)) < k:
             warnings.warn(
                 f"the documents span only {rank} dimensions, so the last {k - rank} of the "
                 f"n_components={k} columns are zero",
-                stacklevel=4,
+                stacklevel=3,
             )
         return points
 
-    def transform(self, X: Any, *, adjacency: Any = None, links: Any = None) -> np.ndarray:
+    def transform(self, X: Data, *, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The vectors of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
         return self._place(X, adjacency, links)
 
@@ -119,6 +136,6 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model = super()._from_state(state)
-        width = model._projection.weights.shape[1]
+        width = model._projection.axes.weights.shape[1]
         model.singular_values_ = saved_array(state, "singular_values", width)
         return model

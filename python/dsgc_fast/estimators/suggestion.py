@@ -1,30 +1,29 @@
 """``suggest``: which documents to label, from the very first."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import clone
 
-from ..heads.picking import pick_uncertain
-from ..progress import Progress
+from ..classify.picking import pick_uncertain
+from ..classify.training import Trainer
 from ..validation.labels import check_label_count, encode_labels
 from ..validation.options import check_int
 from .classifier import DSGCClassifier
-from .training import Trainer
+from .inputs import Data, Graph, Labels
 
 
 def suggest(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: Labels | None = None,
     *,
-    adjacency: Any = None,
+    adjacency: Graph = None,
     n: int = 10,
     estimator: DSGCClassifier | None = None,
 ) -> np.ndarray:
     """The rows of the ``n`` unlabelled documents whose labels would help the most, best first.
 
     Once ``y`` has two classes, this is :meth:`DSGCClassifier.suggest` after a fit. Before that, it
-    picks typical documents that between them cover the collection. ``estimator`` gives the options.
+    picks typical documents that between them cover the collection. No text is picked twice while
+    there is another. ``estimator`` gives the options.
     """
     check_int("n", n)
     model = DSGCClassifier() if estimator is None else clone(estimator)
@@ -34,10 +33,10 @@ def suggest(
         if len(classes) > 1:
             labels = np.array([*classes.tolist(), None], object)[codes]
             return model.fit(X, labels, adjacency).suggest(n)
-    collection = model._read_collection(X, adjacency)
-    if codes is None:
-        codes = np.full(collection.X.shape[0], -1)
-    check_label_count(codes, collection.X.shape[0])
-    with Progress(model.progress) as progress:
-        learner = Trainer(model, collection, progress).learner
-    return pick_uncertain(learner.embed, None, codes >= 0, n, model.random_state)
+    with model._run() as run:
+        collection, method, _ = model._prepare(X, adjacency, run)
+        if codes is None:
+            codes = np.full(len(collection), -1)
+        check_label_count(codes, len(collection))
+        embed = Trainer(collection, method, run).embed
+        return pick_uncertain(embed, None, codes >= 0, collection.first, n, model.random_state)

@@ -1,7 +1,6 @@
 """``ppmi_graph`` and ``cooccurrence``: from a corpus of any size to its related words."""
 
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 from .._native import pairs
@@ -13,6 +12,7 @@ from ..text.files import FileOptions
 from ..text.resources import Job, Resources
 from ..text.rows import to_csr
 from ..text.vocabulary import counting_rule
+from .bags import BagCounter
 from .counts import CooccurrenceCounts, Settings
 from .pair_options import Weights, Window
 from .word_graph import WordGraph
@@ -103,7 +103,7 @@ def ppmi_graph(
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
     resources = Resources(n_threads, progress, memory_limit, temp_dir)
     if _is_bag(corpus):
-        return _on_dask(corpus, reading, span, resources).ppmi(weights)
+        return BagCounter(corpus, reading, span, resources).ppmi(weights)
     with resources.job() as job:
         encoded = _encode(corpus, reading, span, weights, job)
         stream, words = encoded.stream, encoded.vocabulary
@@ -145,7 +145,7 @@ def cooccurrence(
     span = Window.checked(window, weighting)
     resources = Resources(n_threads, progress, memory_limit, temp_dir)
     if _is_bag(corpus):
-        return _on_dask(corpus, reading, span, resources).counts()
+        return BagCounter(corpus, reading, span, resources).counts()
     with resources.job() as job:
         encoded = _encode(corpus, reading, span, None, job)
         stream, words = encoded.stream, encoded.vocabulary
@@ -180,9 +180,3 @@ def _encode(
 
 def _is_bag(corpus: object) -> bool:
     return hasattr(corpus, "__dask_graph__")
-
-
-def _on_dask(bag: Any, reading: Reading, window: Window, resources: Resources) -> Any:
-    # A later layer, reached by name so that Dask loads only for a bag.
-    counting = import_module("dsgc_fast.distributed.counting")
-    return counting.BagCounter(bag, reading, window, resources)

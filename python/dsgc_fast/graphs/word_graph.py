@@ -8,6 +8,8 @@ from scipy import sparse
 
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
+from ..linalg.svd import truncated_svd
+from ..progress import Progress
 from ..sparse import Prepared
 from ..text.vocabulary import ordered_words
 from ..validation.extras import require
@@ -121,9 +123,6 @@ class WordGraph:
     ) -> np.ndarray:
         """A vector for each word: U S^``power`` from the truncated SVD of the adjacency."""
         from scipy.sparse.linalg import LinearOperator
-
-        from ..progress import Progress
-        from ..svd import truncated_svd
 
         k = check_int("n_components", n_components, maximum=len(self.vocabulary))
         power = check_float("power", power, minimum=0)

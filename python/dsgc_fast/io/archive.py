@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..validation.matrices import check_finite
 from .atomic import atomic_write
 
 FORMAT = "dsgc-fast"
-VERSION = 1
+VERSION = 2
 MAX_HEADER_BYTES = 16 * 2**20
 
 State = dict[str, Any]
@@ -55,7 +56,12 @@ def _pack(node: Any, archive: zipfile.ZipFile) -> Any:
 
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[str, State]:
-    """Return the kind and the state of a saved file. Nothing in the file is run.
+    """Return the kind and the state of a saved file, as it was written."""
+    return read_versioned(path)[1:]
+
+
+def read_versioned(path: str | os.PathLike[str]) -> tuple[int, str, State]:
+    """Return the format version, the kind and the state of a saved file. Nothing in it is run.
 
     Members are stored uncompressed and read once each, so memory is bounded by the file's size.
     """
@@ -92,6 +98,22 @@ def unreadable(path: str | os.PathLike[str], cause: Exception) -> ValueError:
     )
 
 
+def saved_array(
+    state: State, name: str, *shape: int | None, dtype: str = "f4", may_be_empty: bool = False
+) -> np.ndarray:
+    """A finite array of a saved file. ``None`` in ``shape`` stands for any length."""
+    array = state[name]
+    sizes = zip(array.shape, shape, strict=True)
+    if (
+        array.dtype != dtype
+        or not (array.size or may_be_empty)
+        or any(size not in (found, None) for found, size in sizes)
+    ):
+        raise ValueError(f"{name} has the wrong shape or type")
+    check_finite(array, name)
+    return np.ascontiguousarray(array)
+
+
 class _NewerVersionError(ValueError):
     pass
 
@@ -105,7 +127,7 @@ class _Reader:
         if sum(info.file_size for info in self.unread.values()) > file_size:
             raise ValueError("it claims more bytes than it holds")
 
-    def read(self) -> tuple[str, State]:
+    def read(self) -> tuple[int, str, State]:
         info = self.unread.pop("header.json")
         if info.file_size > MAX_HEADER_BYTES:
             raise ValueError(f"its header is over the limit of {MAX_HEADER_BYTES:,} bytes")
@@ -117,7 +139,7 @@ class _Reader:
                 f"has format version {header['version']}, and this dsgc-fast reads up to "
                 f"{VERSION}; upgrade dsgc-fast"
             )
-        return str(header["kind"]), dict(self.unpack(header["state"]))
+        return header["version"], str(header["kind"]), dict(self.unpack(header["state"]))
 
     def unpack(self, node: Any) -> Any:
         match node:

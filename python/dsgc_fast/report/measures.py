@@ -5,21 +5,25 @@ import os
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from .. import diagnostics
-from ..convolution import convolve
-from ..estimators.base import Collection, build_node_filter, is_auto
+from ..estimators.base import GraphEstimator
+from ..estimators.inputs import read_walk
 from ..filters.operator import Operator
 from ..io.atomic import atomic_write
+from ..model.collection import Collection
+from ..model.links import weigh_links
+from ..model.run import Run
+from ..model.views import paper_variants
+from ..model.walk import PAPER_WALK, node_filter
 from ..progress import Progress
 from ..validation.documents import as_list, split_texts
-from ..validation.options import check_int
+from ..validation.options import check_int, is_auto
 from .maps import tsne_map
 from .outcome import read_outcome
 from .page import render
-from .trials import held_out_hits, link_similarities
+from .trials import held_out_hits
 
 MAX_MAP_SIZE = 10_000
 N_UNCERTAIN = 25
@@ -96,7 +100,7 @@ class Report:
         self._has_texts, self._default_depth = texts is not None, is_auto(model.node_filter)
         self._component_sizes = np.bincount(diagnostics.connected_components(graph))
         self._same_class = diagnostics.same_class_edges(graph, given)
-        self._similarities = link_similarities(collection.X, graph, rng) if graph.nnz else None
+        self._link_evidence = weigh_links(collection, Run(n_threads=n_threads).seeded(seed))
 
         # Predictions flatter the filters that made them, so they serve only where labels cannot.
         self._on_given = _measurable(given)
@@ -141,28 +145,21 @@ class Report:
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(render(self))}"></iframe>'
 
 
-def _read_again(model: Any, X: Any, adjacency: Any, n: int, run: dict[str, Any]) -> Collection:
+def _read_again(
+    model: GraphEstimator, X: Any, adjacency: Any, n: int, run: dict[str, Any]
+) -> Collection:
     """X, the graph and F as ``fit`` built them, with ``model`` left unchanged."""
-    reader = clone(model).set_params(**run)
     if (rows := np.shape(X)[0] if hasattr(X, "shape") else len(X)) != n:
         raise ValueError(f"X has {rows:,} rows, but the model was fitted on {n:,}; pass the same X")
-    collection: Collection = reader._read_collection(X, adjacency)
-    if not np.array_equal(reader._column_names(), model._column_names()):
-        raise ValueError("X gives other columns than the model was fitted on; pass the same X")
-    return collection
+    return model._read_again(X, adjacency, **run)
 
 
-def _views(model: Any, collection: Collection, n_threads: int | None) -> dict[str, Operator]:
-    G, F = build_node_filter(model.node_filter, collection.graph), collection.F
+def _views(model: GraphEstimator, whole: Collection, n_threads: int | None) -> dict[str, Operator]:
+    variants = paper_variants(whole, read_walk(model.node_filter) or PAPER_WALK)
+    run = Run(n_threads=n_threads)
     return {
-        f"{left}X{right}": convolve(
-            collection.X,
-            node_filter=G if left else None,
-            attribute_filter=F if right else None,
-            n_threads=n_threads,
-        )
-        for right in ["", "F"][: 1 + (F is not None)]
-        for left in ["", "G"][: 1 + (G is not None)]
+        name: run.convolve(collection.X, node_filter(walk, collection.graph), collection.F)
+        for name, (collection, walk) in variants.items()
     }
 
 

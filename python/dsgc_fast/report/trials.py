@@ -1,12 +1,9 @@
-"""Quick checks of what the links and the word graph are worth, made without the model."""
-
-from typing import Any
+"""A quick check of what the links and the word graph are worth, made without the model."""
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.preprocessing import normalize
 
-N_PAIRS = 5_000
 PENALTY = 0.1
 
 
@@ -23,14 +20,3 @@ def held_out_hits(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
     # A tie, as for a row that resembles no other, is a miss.
     hits = scores[wanted] > np.where(wanted, -np.inf, scores).max(1) + 1e-9
     return hits[np.bincount(codes)[codes] > 1]
-
-
-def link_similarities(
-    X: Any, graph: sparse.csr_array, rng: np.random.Generator
-) -> tuple[float, float]:
-    """The mean cosine of linked rows of X, and of the same rows paired at random."""
-    entries = rng.integers(graph.nnz, size=N_PAIRS)
-    ends = np.searchsorted(graph.indptr, entries, "right") - 1, graph.indices[entries]
-    first, second = (sparse.csr_array(normalize(X[end])) for end in ends)
-    linked, shuffled = first * second, first * second[rng.permutation(N_PAIRS)]
-    return float(linked.sum() / N_PAIRS), float(shuffled.sum() / N_PAIRS)

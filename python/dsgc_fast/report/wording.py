@@ -92,14 +92,13 @@ def _ratio_change(report: "Report", before: str, after: str) -> str:
 
 def link_evidence(report: "Report") -> list[str]:
     """What can be said of the links without the model's predictions."""
-    if report._similarities is None:
+    if report._link_evidence is None:
         return []
     sizes, same = report._component_sizes, report._same_class
     found = [
         f"Connected groups of two or more documents: {np.count_nonzero(sizes > 1):,}, the largest "
         f"with {sizes[0]:,}. Documents with no link: {np.count_nonzero(sizes == 1):,}.",
-        "Linked documents have a mean cosine similarity of {:.2f}, against {:.2f} when paired at "
-        "random.".format(*report._similarities),
+        f"{report._link_evidence}.",
     ]
     if same.n_edges >= ENOUGH_LINKS:
         found.append(

@@ -35,6 +35,8 @@ class Reading:
     files: FileOptions = field(default_factory=FileOptions)
     whole_documents: bool = False
     """Needed for document counts; without it, one document may be larger than the memory."""
+    fold: bool = False
+    """The folding tokeniser, which needs ``whole_documents``."""
 
     def tokenize(
         self,
@@ -45,7 +47,9 @@ class Reading:
         min_names: int = 1,
     ) -> Encoder:
         """Read the corpus. ``trial`` sees growing prefixes of a large one, and may refuse it."""
-        encoder = Encoder(job.n_threads, job.memory_limit, job.temp_dir, self.whole_documents)
+        encoder = Encoder(
+            job.n_threads, job.memory_limit, job.temp_dir, self.whole_documents, self.fold
+        )
         check_disk, next_trial = _DiskWatch(encoder, job), FIRST_TRIAL_BYTES
 
         def watch(done: int, total: int) -> None:

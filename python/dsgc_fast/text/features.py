@@ -10,19 +10,25 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._native.text import Stream, Vocabulary
-from ..io.archive import State, write_archive
+from .._native.text import Tokens, Vocabulary
+from ..io.archive import State, saved_array, write_archive
 from ..io.streams import FilePath
 from ..validation.options import check_int
 from . import stop_words
 from .corpus import Corpus, Tokenizer
 from .encoding import EncodedCorpus, Reading
 from .files import FileOptions
+from .repeats import Passages, first_copies
 from .resources import Job, Resources
 from .rows import to_csr
+from .tokenized import Tokenized, Usage, inverse_frequency
 from .vocabulary import Rule, ordered_words
 
 _SWITCHES = ("keep_digits", "keep_single_letters", "sublinear_tf", "use_idf", "normalize")
+# A file of the first format has neither.
+_NEWER_SWITCHES = ("fold", "discount_repeats")
+
+_Repeated = tuple[int, tuple[int, int, int] | None]
 
 
 class TextFeatures(TransformerMixin, BaseEstimator):
@@ -47,6 +53,13 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         Keep the tokens with a digit, such as error codes, and the single Latin letters.
     sublinear_tf, use_idf, normalize
         Turn off the logarithm of c, the second factor, or the scaling of rows.
+    fold
+        Make the default tokeniser give one token for the ways that a word is written: ligatures,
+        wide letters, soft and line-end hyphens, and any language's capitals. It also keeps ``C++``,
+        ``C#`` and emoji, and gives pairs of characters for scripts with no spaces.
+    discount_repeats
+        Count the copies of a document once in the vocabulary and the idf. Make a passage that many
+        documents repeat word for word, such as a signature, count as less than one word.
 
     Attributes
     ----------
@@ -74,6 +87,8 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         sublinear_tf: bool = True,
         use_idf: bool = True,
         normalize: bool = True,
+        fold: bool = False,
+        discount_repeats: bool = False,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -86,6 +101,8 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         self.sublinear_tf = sublinear_tf
         self.use_idf = use_idf
         self.normalize = normalize
+        self.fold = fold
+        self.discount_repeats = discount_repeats
         self.n_threads = n_threads
         self.progress = progress
 
@@ -103,21 +120,20 @@ class TextFeatures(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Corpus, y: object = None) -> csr_array:
         """Fit, and return the rows of the same texts, which are read once."""
-        return self.fit_encode(X)[0]
+        with Resources(self.n_threads, self.progress).job() as job:
+            return self._rows(self._fit(X, job)[0], job)
 
     def fit_encode(self, X: Corpus) -> tuple[csr_array, EncodedCorpus]:
         """As ``fit_transform``, with the tokens too, so that ``ppmi_graph`` need not read again."""
         with Resources(self.n_threads, self.progress).job() as job:
-            corpus = self._fit(X, job)
-            return self._rows(corpus.stream, job), corpus
+            documents, usage = self._fit(X, job)
+            return self._rows(documents, job), documents.encoded(usage.rows, job)
 
     def transform(self, X: Corpus) -> csr_array:
         """The rows of any texts, in the fitted columns."""
         check_is_fitted(self)
         with Resources(self.n_threads, self.progress).job() as job:
-            # One new document may well be the name of a file.
-            encoder = self._reading(X, Rule()).tokenize(X, job, min_names=2)
-            return self._rows(encoder.finish(self._lookup, Vocabulary(()), job), job)
+            return self._rows(self._tokenize(X, job), job)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The word of each column."""
@@ -128,56 +144,101 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         """Write the fitted features to a file that ``dsgc_fast.load`` reads."""
         write_archive(path, "text_features", self._state())
 
-    def _reading(self, X: Corpus, rule: Rule) -> Reading:
-        reading = Reading(rule, self.tokenizer, whole_documents=True)
-        is_path = isinstance(X, str | os.PathLike)
-        # Each item of a list is one row, whether it is a text or a path.
-        return reading if is_path else replace(reading, files=FileOptions("files"))
+    def _read(self, X: Corpus, job: Job, *, min_names: int) -> Tokens:
+        reading = Reading(Rule(), self.tokenizer, whole_documents=True, fold=bool(self.fold))
+        if not isinstance(X, str | os.PathLike):
+            # Each item of a list is one row, whether it is a text or a path.
+            reading = replace(reading, files=FileOptions("files"))
+        return reading.tokenize(X, job, min_names=min_names).tokens(job)
 
-    def _fit(self, X: Corpus, job: Job) -> EncodedCorpus:
+    def _fit(self, X: Corpus, job: Job) -> tuple[Tokenized, Usage]:
         most = self.max_features
         rule = Rule(
-            stop_words=Vocabulary(stop_words.resolve(self.stop_words)),
+            stop_words=Vocabulary(stop_words.resolve(self.stop_words, fold=bool(self.fold))),
             drop_digits=not self.keep_digits,
             drop_single_letters=not self.keep_single_letters,
             min_documents=check_int("min_df", self.min_df, minimum=0),
             max_words=None if most is None else check_int("max_features", most),
         )
-        corpus = self._reading(X, rule).encode(X, job)
-        stream = corpus.stream
-        idf = 1 + np.log((1 + stream.n_documents) / (1 + stream.document_counts()))
-        self._set_fitted(corpus.vocabulary, idf if self.use_idf else np.ones_like(idf))
-        return corpus
+        tokens = self._read(X, job, min_names=1)
+        fingerprints = tokens.fingerprints(job)
+        rows, passages = np.arange(len(fingerprints), dtype=np.uintp), None
+        if self.discount_repeats:
+            rows = rows[(first_copies(fingerprints) == rows) & (fingerprints != 0)]
+            passages = Passages.find(tokens, rows, job)
+        repeated = _discount(tokens, passages, job)
+        vocabulary, removed, counts, documents = tokens.select(rows, rule, job.memory_limit, job)
+        if not len(vocabulary):
+            raise rule.nothing_left(removed)
+        idf = inverse_frequency(len(rows), documents)
+        self._set_fitted(vocabulary, idf if self.use_idf else np.ones_like(idf), passages)
+        return self._matched(tokens, fingerprints, repeated), Usage(rows, counts, documents)
 
-    def _set_fitted(self, vocabulary: Vocabulary, idf: np.ndarray) -> None:
-        self._lookup = vocabulary
+    def _tokenize(self, X: Corpus, job: Job) -> Tokenized:
+        # One new document may well be the name of a file.
+        tokens = self._read(X, job, min_names=2)
+        repeated = _discount(tokens, self._passages, job)
+        return self._matched(tokens, tokens.fingerprints(job), repeated)
+
+    def _matched(self, tokens: Tokens, fingerprints: np.ndarray, repeated: _Repeated) -> Tokenized:
+        lexicon = tokens.lexicon()
+        columns = self._lookup.find(lexicon)
+        return Tokenized(tokens, lexicon, self._lookup, columns, fingerprints, *repeated)
+
+    def _set_fitted(
+        self, vocabulary: Vocabulary, idf: np.ndarray, passages: Passages | None
+    ) -> None:
+        self._lookup, self._passages = vocabulary, passages
         self.vocabulary_ = dict(zip(vocabulary.words(), range(len(idf)), strict=True))
         self.idf_ = idf
 
-    def _rows(self, stream: Stream, job: Job) -> csr_array:
-        arrays = stream.tfidf(self.idf_, bool(self.sublinear_tf), bool(self.normalize), job)
+    def _rows(self, documents: Tokenized, job: Job) -> csr_array:
+        switches = bool(self.sublinear_tf), bool(self.normalize)
+        arrays = documents.tokens.tfidf(documents.columns, self.idf_, *switches, job)
         return to_csr(arrays, len(self.idf_))
 
-    def _state(self) -> State:
-        check_is_fitted(self)
+    def _options_state(self) -> State:
+        """The options, for a saved file."""
         named, splits = isinstance(self.stop_words, str | None), self.tokenizer is str.split
         return {
-            "vocabulary": tuple(self.vocabulary_),
-            "idf": self.idf_,
             "max_features": self.max_features,
             "min_df": self.min_df,
             "stop_words": self.stop_words if named else tuple(sorted(self.stop_words)),
             "whitespace": splits,
             "tokenizer": None if self.tokenizer is None or splits else "custom",
-        } | {name: bool(getattr(self, name)) for name in _SWITCHES}
+        } | {name: bool(getattr(self, name)) for name in _SWITCHES + _NEWER_SWITCHES}
+
+    def _state(self) -> State:
+        check_is_fitted(self)
+        state = {"vocabulary": tuple(self.vocabulary_), "idf": self.idf_} | self._options_state()
+        if (passages := self._passages) is not None and len(passages.keys):
+            state["passages"] = {"keys": passages.keys, "counts": passages.counts}
+        return state
+
+    @classmethod
+    def _from_options(cls, state: State) -> Self:
+        options = {
+            name: state[name] for name in ("max_features", "min_df", "stop_words", *_SWITCHES)
+        }
+        options |= {name: bool(state.get(name)) for name in _NEWER_SWITCHES}
+        return cls(tokenizer=str.split if state["whitespace"] else state["tokenizer"], **options)
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        names = ("max_features", "min_df", "stop_words", *_SWITCHES)
-        tokenizer = str.split if state["whitespace"] else state["tokenizer"]
-        features = cls(tokenizer=tokenizer, **{name: state[name] for name in names})
+        features, passages = cls._from_options(state), None
         idf = np.asarray(state["idf"], np.float64)
         if idf.ndim != 1 or not np.isfinite(idf).all():
             raise ValueError("the idf must be one finite number for each word")
-        features._set_fitted(Vocabulary(ordered_words(state["vocabulary"])), idf)
+        if "passages" in state:
+            keys = saved_array(state["passages"], "keys", None, dtype="u8")
+            passages = Passages(
+                keys, saved_array(state["passages"], "counts", len(keys), dtype="u4")
+            )
+        features._set_fitted(Vocabulary(ordered_words(state["vocabulary"])), idf, passages)
         return features
+
+
+def _discount(tokens: Tokens, passages: Passages | None, job: Job) -> _Repeated:
+    if passages is None or not len(passages.keys):
+        return 0, None
+    return tokens.discount(passages.keys, passages.counts, job)

@@ -13,8 +13,14 @@ def for_languages(codes: Iterable[str]) -> frozenset[str]:
     return frozenset(word for code in codes for word in _language(code.strip().lower()))
 
 
-def resolve(stop_words: Any) -> frozenset[str]:
-    """The tokens that a ``stop_words`` option drops."""
+def resolve(stop_words: Any, *, fold: bool = False) -> frozenset[str]:
+    """The tokens that a ``stop_words`` option drops. ``fold`` adds their folded forms."""
+    words = _listed(stop_words)
+    folded = (tokenize(word, fold=True) for word in words if fold)
+    return words.union(tokens[0] for tokens in folded if len(tokens) == 1)
+
+
+def _listed(stop_words: Any) -> frozenset[str]:
     if stop_words is None:
         return frozenset()
     if isinstance(stop_words, str):

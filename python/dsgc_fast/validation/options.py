@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 
@@ -35,3 +37,15 @@ def check_choice(name: str, value: T, choices: Collection[T]) -> T:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
     return value
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Return ``value`` if it is a Boolean."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
+def is_auto(option: object) -> bool:
+    """Whether an option of any type is the string ``"auto"``."""
+    return isinstance(option, str) and option == "auto"

@@ -2,6 +2,7 @@
 
 mod errors;
 mod knn;
+mod logistic;
 mod memory;
 mod pairs;
 mod pool;
@@ -19,6 +20,7 @@ fn _native(root: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = root.py();
     let submodules: [(&str, Register); _] = [
         ("knn", knn::register),
+        ("logistic", logistic::register),
         ("memory", memory::register),
         ("pairs", pairs::register),
         ("pool", pool::register),

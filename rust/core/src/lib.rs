@@ -8,6 +8,7 @@ pub mod cooccurrence;
 pub mod csr;
 pub mod error;
 pub mod knn;
+pub mod logistic;
 pub mod memory;
 pub mod ppmi;
 pub mod rows;

@@ -12,8 +12,9 @@ use pyo3::types::{PyBytes, PyIterator, PyList, PyString, PyTuple};
 use rayon::ThreadPool;
 
 use super::stream::Stream;
-use super::utf8;
+use super::tokens::Tokens;
 use super::vocabulary::{Removed, Rule, Vocabulary, removed};
+use super::{tokenizer, utf8};
 use crate::errors::to_python;
 use crate::pool::{self, Job};
 
@@ -107,9 +108,11 @@ impl Encoder {
         memory_limit: usize,
         temp_dir: PathBuf,
         whole_documents: bool,
+        fold: bool,
     ) -> PyResult<Self> {
         let pool = pool::pool(py, Some(n_threads))?;
         let encoder = Arc::new(text::Encoder::new(
+            tokenizer(fold),
             pool.current_num_threads(),
             memory_limit,
             temp_dir,
@@ -237,6 +240,13 @@ impl Encoder {
             encoded.to_stream(&vocabulary.0, &ignored.0, control)
         })
         .map(Stream)
+    }
+
+    /// The text with all of its words, which leaves the encoder empty. It needs `whole_documents`.
+    fn tokens(&mut self, job: Job<'_>) -> PyResult<Tokens> {
+        self.wait(job.py(), 0)?;
+        job.run(|control| self.encoder.take()?.into_tokens(control))
+            .map(Tokens)
     }
 
     /// As `prefix`, but in place, which leaves the encoder empty.

@@ -2,8 +2,10 @@
 
 mod encoder;
 mod stream;
+mod tokens;
 mod vocabulary;
 
+use dsgc_core::text::Tokenizer;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
@@ -18,18 +20,30 @@ fn utf8<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyBytes>> {
     })
 }
 
-/// The default tokeniser's tokens of one text.
+fn tokenizer(fold: bool) -> Tokenizer {
+    if fold {
+        Tokenizer::Folding
+    } else {
+        Tokenizer::Default
+    }
+}
+
+/// The tokens of one text.
 #[pyfunction]
-fn tokenize(text: &Bound<'_, PyString>) -> PyResult<Vec<String>> {
-    Ok(dsgc_core::text::tokenize(&String::from_utf8_lossy(
-        utf8(text)?.as_bytes(),
-    )))
+#[pyo3(signature = (text, fold=false))]
+fn tokenize(text: &Bound<'_, PyString>, fold: bool) -> PyResult<Vec<String>> {
+    let bytes = utf8(text)?;
+    let text = String::from_utf8_lossy(bytes.as_bytes());
+    Ok(dsgc_core::text::tokenize(&text, tokenizer(fold)))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<encoder::Encoder>()?;
     module.add_class::<stream::Stream>()?;
     module.add_class::<vocabulary::Vocabulary>()?;
+    module.add_class::<tokens::Tokens>()?;
+    module.add_function(wrap_pyfunction!(tokens::count_ngrams, module)?)?;
+    module.add_function(wrap_pyfunction!(tokens::spell, module)?)?;
     module.add_function(wrap_pyfunction!(tokenize, module)?)?;
     module.add_function(wrap_pyfunction!(vocabulary::merge_tallies, module)?)?;
     module.add_function(wrap_pyfunction!(vocabulary::read_tally, module)?)

@@ -1,6 +1,7 @@
 //! Vocabularies, the rules that choose them, and word counts on their way between machines.
 
 use dsgc_core::text::{self, Rejected, Selection, Words, tally};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyTuple, PyType};
@@ -28,6 +29,12 @@ impl Vocabulary {
 
     fn words<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, self.0.iter().map(String::from_utf8_lossy))
+    }
+
+    /// The row of each of `words`, or 2³² − 1 for one that is not here.
+    fn find<'py>(&self, py: Python<'py>, words: &Self) -> Bound<'py, PyArray1<u32>> {
+        let row = |word| self.0.find(word).map_or(u32::MAX, |row| row as u32);
+        PyArray1::from_iter(py, words.0.iter().map(row))
     }
 
     fn __reduce__<'py>(

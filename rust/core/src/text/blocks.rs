@@ -7,6 +7,9 @@ use super::normalize::last_cut;
 use super::{MAX_TOKEN_BYTES, token_too_long};
 use crate::{Error, Result};
 
+/// Stands for a line break inside a document, since a line feed ends one.
+pub const LINE_BREAK: u8 = b'\r';
+
 /// A run of documents. The last may continue in the next block.
 pub enum Block {
     /// UTF-8 in which a line feed ends each document.
@@ -70,7 +73,7 @@ impl Blocks {
             if !by_line {
                 added
                     .iter_mut()
-                    .for_each(|byte| *byte = if *byte == b'\n' { b' ' } else { *byte });
+                    .for_each(|byte| *byte = if *byte == b'\n' { LINE_BREAK } else { *byte });
             }
             if !self.whole_documents && self.text.len() >= self.cut_at {
                 self.cut_text()?;
@@ -138,7 +141,7 @@ impl Blocks {
 
     fn cut_text(&mut self) -> Result<()> {
         let valid = &self.text[..self.valid];
-        let cut = match memchr::memrchr2(b' ', b'\n', valid) {
+        let cut = match memchr::memrchr3(b' ', b'\n', LINE_BREAK, valid) {
             Some(space) => Some(space + 1),
             None => simdutf8::basic::from_utf8(valid).ok().and_then(last_cut),
         };

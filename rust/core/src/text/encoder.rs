@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 
 use super::dictionary::{Dictionary, PADDING};
-use super::normalize::{GAP, normalize};
+use super::normalize::{GAP, Tokenizer, normalize};
 use super::tally::{self, BUCKETS, Entry};
 use super::{Block, Rule, Selection};
 use crate::memory::zeroed;
@@ -45,6 +45,7 @@ struct Lane {
 /// Of the memory limit, a quarter holds ids and tallies, two fifths the dictionaries with the room
 /// to grow or seal them, and a quarter the blocks on their way through.
 pub struct Encoder {
+    tokenizer: Tokenizer,
     memory_limit: usize,
     store: Arc<Store>,
     lanes: Vec<Mutex<Lane>>,
@@ -59,8 +60,14 @@ pub struct Encoded {
 }
 
 impl Encoder {
-    pub fn new(n_threads: usize, memory_limit: usize, temp_dir: PathBuf) -> Self {
+    pub fn new(
+        tokenizer: Tokenizer,
+        n_threads: usize,
+        memory_limit: usize,
+        temp_dir: PathBuf,
+    ) -> Self {
         Self {
+            tokenizer,
             memory_limit,
             store: Arc::new(Store::new(memory_limit / 4, temp_dir)),
             lanes: (0..n_threads).map(|_| Mutex::default()).collect(),
@@ -93,6 +100,7 @@ impl Encoder {
                 normalized.clear();
                 normalize(
                     simdutf8::basic::from_utf8(bytes).expect("checked by Blocks"),
+                    self.tokenizer,
                     normalized,
                 );
                 normalized.extend([GAP; PADDING]);

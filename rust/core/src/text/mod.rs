@@ -4,21 +4,32 @@
 //! numbering words in a dictionary of its own. The dictionaries' tallies merge into one
 //! [`Vocabulary`], and renumbering the pieces by it gives the [`Stream`] that the counting kernels
 //! and [`tfidf`] read.
+//!
+//! Models need more than a vocabulary: rare words, copies and repeated passages. For them the
+//! pieces become [`Tokens`], which are held in memory.
 
 mod blocks;
 mod dictionary;
 mod encoder;
+mod fold;
+mod keys;
+pub mod ngrams;
 mod normalize;
+mod pairs;
+mod passages;
 mod stream;
 pub mod tally;
 pub mod tfidf;
+mod tokens;
 mod vocabulary;
 mod words;
 
 pub use blocks::{Block, Blocks};
 pub use encoder::{Encoded, Encoder};
-pub use normalize::tokenize;
+pub use keys::Counted;
+pub use normalize::{Tokenizer, tokenize};
 pub use stream::{Id, Stream};
+pub use tokens::Tokens;
 pub use vocabulary::{Rejected, Rule, Selection, Vocabulary};
 pub use words::Words;
 

@@ -7,6 +7,8 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_properties::{GeneralCategoryGroup as Group, UnicodeGeneralCategory};
 use unicode_script::{Script, UnicodeScript};
 
+use super::blocks::LINE_BREAK;
+use super::fold::fold;
 use crate::bits::vectorized;
 
 /// In normalised text, the byte between tokens.
@@ -53,8 +55,29 @@ fn look_up(c: char) -> Traits {
     Traits { role, lower }
 }
 
+/// Which rules split a text.
+#[derive(Clone, Copy)]
+pub enum Tokenizer {
+    Default,
+    /// The rules of [`super::fold`]. They need each document in one block.
+    Folding,
+}
+
 /// Appends `text` to `out` as its tokens, with [`GAP`]s between them and [`END`] for each line feed.
-pub fn normalize(text: &str, out: &mut Vec<u8>) {
+pub fn normalize(text: &str, tokenizer: Tokenizer, out: &mut Vec<u8>) {
+    match tokenizer {
+        Tokenizer::Default => for_each_span(text, out, normalize_ascii, normalize_unicode),
+        Tokenizer::Folding => fold(text, out),
+    }
+}
+
+/// Hands `text` on in spans, cut at white space, that are all ASCII or else are not.
+pub(super) fn for_each_span(
+    text: &str,
+    out: &mut Vec<u8>,
+    ascii: impl Fn(&[u8], &mut Vec<u8>),
+    mut unicode: impl FnMut(&str, &mut Vec<u8>),
+) {
     let mut rest = text;
     loop {
         let bytes = rest.as_bytes();
@@ -64,20 +87,20 @@ pub fn normalize(text: &str, out: &mut Vec<u8>) {
                 .take_while(|chunk| chunk.is_ascii())
                 .count();
         let Some(found) = (plain..bytes.len()).find(|&i| !bytes[i].is_ascii()) else {
-            return normalize_ascii(bytes, out);
+            return ascii(bytes, out);
         };
         // Neither composition nor the rule for a final sigma looks across white space.
         let before = bytes[..found].iter().rposition(u8::is_ascii_whitespace);
         let start = before.map_or(0, |space| space + 1);
         let end = (found..bytes.len()).find(|&i| bytes[i].is_ascii_whitespace());
         let end = end.unwrap_or(bytes.len());
-        normalize_ascii(&bytes[..start], out);
-        normalize_unicode(&rest[start..end], out);
+        ascii(&bytes[..start], out);
+        unicode(&rest[start..end], out);
         rest = &rest[end..];
     }
 }
 
-fn normalize_ascii(bytes: &[u8], out: &mut Vec<u8>) {
+pub(super) fn normalize_ascii(bytes: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.extend_from_slice(bytes);
     vectorized(
@@ -141,9 +164,12 @@ pub fn last_cut(text: &str) -> Option<usize> {
 }
 
 /// The tokens of one text.
-pub fn tokenize(text: &str) -> Vec<String> {
+pub fn tokenize(text: &str, tokenizer: Tokenizer) -> Vec<String> {
+    let text = text
+        .replace("\r\n", "\n")
+        .replace('\n', &char::from(LINE_BREAK).to_string());
     let mut normalized = Vec::new();
-    normalize(text, &mut normalized);
+    normalize(&text, tokenizer, &mut normalized);
     let tokens = normalized
         .split(|&byte| byte <= END)
         .filter(|token| !token.is_empty());

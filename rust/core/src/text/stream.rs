@@ -1,5 +1,6 @@
 //! The corpus as one sequence of vocabulary ids, with a marker after each document.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
@@ -210,12 +211,35 @@ impl<'a> Renumbering<'a> {
             ids[len] = row;
             len += usize::from(row != DROPPED);
         }
+        Ok(Piece::measure(
+            chunk.sequence,
+            chunk.len,
+            &mut ids[..len],
+            self.vocabulary.len(),
+        ))
+    }
+
+    fn finish(self, pieces: Vec<Vec<Piece>>, store: Arc<Store>, memory_limit: usize) -> Stream {
+        let pieces = pieces.into_iter().flatten().collect();
+        let frequencies = self.frequencies.into_inner().expect("no holder panics");
+        let sizes = self
+            .vocabulary
+            .iter()
+            .map(|word| BYTES_PER_WORD + 2 * word.len());
+        Stream::join(pieces, store, frequencies, sizes.sum(), memory_limit)
+    }
+}
+
+impl Piece {
+    /// The piece for `ids`, still without them, and their bytes at the width that `n_words` needs.
+    fn measure(sequence: usize, n_read: usize, ids: &mut [u32], n_words: usize) -> (Self, &[u8]) {
+        let len = ids.len();
         let (mut n_ends, mut head, mut longest, mut after_end) = (0, len, 0, 0);
         vectorized(
             #[inline(always)]
             || {
                 for_each_match(
-                    &ids[..len],
+                    ids,
                     |id| id == u32::END,
                     |at, _| {
                         head = head.min(at);
@@ -226,7 +250,7 @@ impl<'a> Renumbering<'a> {
             },
         );
         let mut size = 4;
-        if is_narrow(self.vocabulary.len()) {
+        if is_narrow(n_words) {
             size = 2;
             for start in (0..len).step_by(1024) {
                 let narrowed: [u16; 1024] =
@@ -236,22 +260,80 @@ impl<'a> Renumbering<'a> {
                     .copy_from_slice(&narrowed[..count]);
             }
         }
-        let piece = Piece {
-            sequence: chunk.sequence,
+        let piece = Self {
+            sequence,
             start: 0,
             len,
             ids: Blob::Memory(Box::default()),
-            n_read: chunk.len,
+            n_read,
             n_ends,
             head,
             tail: len - after_end,
             longest,
         };
-        Ok((piece, &bytemuck::cast_slice(ids)[..size * len]))
+        (piece, &bytemuck::cast_slice(ids)[..size * len])
+    }
+}
+
+fn is_narrow(n_words: usize) -> bool {
+    n_words <= usize::from(u16::END)
+}
+
+impl Stream {
+    /// Joins `parts`, each of whole documents with their end markers, cut from `n_tokens` tokens.
+    pub(super) fn from_documents(
+        parts: impl IndexedParallelIterator<Item = Vec<u32>>,
+        n_words: usize,
+        n_tokens: u64,
+        memory_limit: usize,
+        temp_dir: PathBuf,
+    ) -> Result<Self> {
+        let store = Arc::new(Store::new(memory_limit / 4, temp_dir));
+        let frequencies = Mutex::new(vec![Frequency::default(); n_words]);
+        let piece = |(sequence, mut ids): (usize, Vec<u32>)| {
+            let (mut found, mut document) = (vec![(Frequency::default(), 0); n_words], 1);
+            for &id in &ids {
+                match found.get_mut(id as usize) {
+                    Some((frequency, last)) => {
+                        frequency.count += 1;
+                        frequency.documents += u64::from(*last != document);
+                        *last = document;
+                    }
+                    None => document += 1u32,
+                }
+            }
+            let mut sums = frequencies.lock().expect("no holder panics");
+            sums.iter_mut()
+                .zip(found)
+                .for_each(|(sum, (more, _))| *sum += more);
+            drop(sums);
+            let (piece, bytes) = Piece::measure(sequence, ids.len(), &mut ids, n_words);
+            Ok(Piece {
+                ids: store.put(bytes)?,
+                ..piece
+            })
+        };
+        let pieces = parts.enumerate().map(piece).collect::<Result<_>>()?;
+        let frequencies = frequencies.into_inner().expect("no holder panics");
+        Ok(Self {
+            n_tokens,
+            ..Self::join(
+                pieces,
+                store,
+                frequencies,
+                n_words * BYTES_PER_WORD,
+                memory_limit,
+            )
+        })
     }
 
-    fn finish(self, pieces: Vec<Vec<Piece>>, store: Arc<Store>, memory_limit: usize) -> Stream {
-        let mut pieces: Vec<Piece> = pieces.into_iter().flatten().collect();
+    fn join(
+        mut pieces: Vec<Piece>,
+        store: Arc<Store>,
+        frequencies: Vec<Frequency>,
+        vocabulary_bytes: usize,
+        memory_limit: usize,
+    ) -> Self {
         pieces.sort_unstable_by_key(|piece| piece.sequence);
         let (mut len, mut open, mut longest_document) = (0, 0, 0);
         for piece in &mut pieces {
@@ -260,7 +342,7 @@ impl<'a> Renumbering<'a> {
             longest_document = longest_document.max(piece.longest).max(open + piece.head);
             open = piece.tail + if piece.n_ends == 0 { open } else { 0 };
         }
-        Stream {
+        Self {
             store,
             len,
             n_documents: pieces.iter().map(|piece| piece.n_ends).sum(),
@@ -270,22 +352,12 @@ impl<'a> Renumbering<'a> {
                 .map(|piece| (piece.n_read - piece.n_ends) as u64)
                 .sum(),
             pieces,
-            frequencies: self.frequencies.into_inner().expect("no holder panics"),
-            vocabulary_bytes: self
-                .vocabulary
-                .iter()
-                .map(|word| BYTES_PER_WORD + 2 * word.len())
-                .sum(),
+            frequencies,
+            vocabulary_bytes,
             memory_limit,
         }
     }
-}
 
-fn is_narrow(n_words: usize) -> bool {
-    n_words <= usize::from(u16::END)
-}
-
-impl Stream {
     pub fn n_words(&self) -> usize {
         self.frequencies.len()
     }

@@ -32,7 +32,7 @@ pub struct Entry<'a> {
 }
 
 /// FNV-1a with its high half folded in. Unlike the tables' hash, it is the same on every machine.
-fn stable_hash(word: &[u8]) -> u64 {
+pub(super) fn stable_hash(word: &[u8]) -> u64 {
     let step = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     let hash = word.iter().fold(0xcbf2_9ce4_8422_2325, step);
     hash ^ hash >> 32

@@ -18,6 +18,17 @@ fn nth<'a>(bytes: &'a [u8], ends: &[usize], index: usize) -> &'a [u8] {
 }
 
 impl Words {
+    pub fn with_capacity(n_words: usize) -> Self {
+        Self {
+            table: HashTable::with_capacity(n_words),
+            ..Self::default()
+        }
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        nth(&self.bytes, &self.ends, index)
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -27,7 +38,7 @@ impl Words {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        (0..self.len()).map(|index| nth(&self.bytes, &self.ends, index))
+        (0..self.len()).map(|index| self.get(index))
     }
 
     pub fn find(&self, word: &[u8]) -> Option<usize> {

@@ -1,0 +1,50 @@
+"""One method's accuracy on one collection, printed as JSON.
+
+    python -m benches.defaults.scores dsgc|ngram|encoder NAME
+
+It uses released names alone, so that the release can run it too.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import dsgc_fast as dsgc
+from dsgc_fast.evaluation import protocol_splits
+
+from ..data import load_graph
+from . import peers
+
+LABELS = (5, 20)
+SPLITS = 10
+NOT_ENGLISH = ("intents_ru", "thucnews_zh")
+
+Predictor = Callable[[np.ndarray], np.ndarray]
+"""From each document's class number, or -1, to each document's predicted class number."""
+
+
+def predictor(method: str, name: str) -> Predictor:
+    texts, _, adjacency = load_graph(name)
+    if method == "dsgc":
+        return lambda y: dsgc.DSGCClassifier().fit(texts, y, adjacency).transduction_
+    if method == "ngram":
+        return partial(peers.logistic_regression, peers.ngram_features(texts))
+    vectors = peers.encoder_features(texts, english=name not in NOT_ENGLISH)
+    return partial(peers.logistic_regression, vectors)
+
+
+def accuracies(predict: Predictor, labels: np.ndarray, splits: int = SPLITS) -> dict[str, float]:
+    """The mean percentage right at each number of labels a class."""
+    scores = {}
+    for count in LABELS:
+        given = protocol_splits(labels, count, splits)
+        scores[str(count)] = 100 * np.mean([(predict(y) == labels)[y < 0].mean() for y in given])
+    return scores
+
+
+if __name__ == "__main__":
+    method, name = sys.argv[1:]
+    print(json.dumps(accuracies(predictor(method, name), load_graph(name).labels)))

@@ -1,0 +1,57 @@
+"""The default classifier on one collection, read once for many sets of labels."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+import dsgc_fast as dsgc
+from dsgc_fast.classify.training import Trainer
+from dsgc_fast.evaluation import protocol_splits
+
+SPLITS = 10
+# The fields of a recipe that the label-free work depends on.
+LABEL_FREE = {"basis", "plain_basis", "orders"}
+
+
+class Trials:
+    def __init__(self, X: object, labels: np.ndarray, adjacency: object, **options: object) -> None:
+        model = dsgc.DSGCClassifier(progress=False, **options)
+        with model._run() as run:
+            collection, method, _ = model._prepare(X, adjacency, run)
+        self.trainer, self.labels = Trainer(collection, method, run), labels
+
+    def changed(self, **changes: object) -> Self:
+        """These trials with other values in the recipe. They share what work they can."""
+        old, other = self.trainer, copy.copy(self)
+        method = replace(old.method, recipe=replace(old.method.recipe, **changes))
+        other.trainer = new = Trainer(old.collection, method, old.run)
+        new.seed = old.seed
+        if not LABEL_FREE & changes.keys():
+            new.views, new.prior_shares = old.views, old.prior_shares
+        return other
+
+    def probabilities(self, shown: np.ndarray) -> np.ndarray:
+        """From a fit on the labels where ``shown`` is true, with a column for every class."""
+        classes, targets = np.unique(self.labels[shown], return_inverse=True)
+        codes = np.full(len(shown), -1)
+        codes[shown] = targets
+        found = np.zeros((len(shown), self.labels.max() + 1))
+        self.model, _, prediction = self.trainer.train(codes, np.ones(len(classes)))
+        found[:, classes] = prediction.probabilities
+        return found
+
+    def accuracy(self, shown: np.ndarray) -> float:
+        return (self.probabilities(shown).argmax(axis=1) == self.labels)[~shown].mean()
+
+    def protocol(self, count: int, splits: int = SPLITS) -> Iterator[np.ndarray]:
+        return (codes >= 0 for codes in protocol_splits(self.labels, count, splits))
+
+    def uniform(self) -> Iterator[np.ndarray]:
+        n = len(self.labels)
+        return (np.random.default_rng(seed).permutation(n) < 100 for seed in range(SPLITS))
+
+    def mean_accuracy(self, count: int, splits: int = SPLITS) -> float:
+        return np.mean([self.accuracy(shown) for shown in self.protocol(count, splits)])

@@ -1,0 +1,10 @@
+import numpy as np
+
+from ..text.resources import Job
+from ..validation.matrices import CsrParts
+
+__all__ = ["solve"]
+
+def solve(
+    rows: CsrParts, targets: np.ndarray, costs: np.ndarray, n_classes: int, passes: int, job: Job
+) -> np.ndarray: ...

@@ -1,0 +1,1 @@
+"""From the model layer and labels to classes."""

@@ -1,0 +1,156 @@
+"""Stacking (Wolpert, 1992): the experts' weights, from their scores of held-out labels.
+
+Each expert's scores s[e] are scaled to a spread of 1, and μ[e] is their mean on unlabelled rows:
+
+    logits = Σ a[e] (s[e] − β μ[e]) + b,    a ≥ 0,  0 ≤ β ≤ 1
+
+A few labels cannot settle all of that, so it is found in three steps, each with a prior.
+
+1. The sharpness τ of the expected blend: its posterior mean, under a log-uniform prior.
+2. a and β: their posterior mode, with a expected near τ times each expert's share. β is expected
+   near the unevenness of the labels, since a class's scores rise with its number of labels.
+3. b: its posterior mode, expected near 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+from scipy.special import log_softmax, softmax
+
+from .folds import Folds
+from .recipe import Recipe
+
+SHARPNESSES = np.geomspace(0.05, 6, 24, dtype=np.float32)
+# So many labels settle τ.
+MAX_SHARPNESS_LABELS = 400
+RECENTRING_SPREAD = 0.3
+# μ is drawn toward 0 by the weight of this many rows.
+MEAN_SHRINKAGE = 20
+
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Combination:
+    """``Σ coefficients[e] · expert[e] + offsets`` gives logits for equally common classes."""
+
+    coefficients: np.ndarray
+    offsets: np.ndarray
+    shares: np.ndarray
+    """Each expert's part of the decision."""
+    held_logits: np.ndarray
+    """For ``Folds.held``. They leave out b, which has seen each label beside only a few others."""
+
+
+def combine(
+    experts: np.ndarray, folds: Folds, expected: np.ndarray, used: np.ndarray, recipe: Recipe
+) -> Combination:
+    """Stack ``experts``, of shape experts × fits × ``folds.scored`` × classes.
+
+    ``expected`` is each one's share before any label is seen. The mask ``used`` picks the held-out
+    labels to learn from, of which there may be none.
+    """
+    scales, means, held = _standardise(experts, folds)
+    scores = held * scales[:, folds.fit_of, None]
+    leads = (means * scales[..., None])[:, folds.fit_of]
+    labels = folds.labels
+    likelihood = _Likelihood(folds, used)
+    unevenness = 1 - 1 / (labels.counts.mean() * (1 / labels.counts).mean())
+    start = np.append(expected, unevenness if recipe.recentre else 0.0)
+
+    def blend(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        a = point[:-1].astype(np.float32)
+        lead = np.tensordot(a, leads, 1)
+        return np.tensordot(a, scores, 1) - np.float32(point[-1]) * lead, lead
+
+    def of_coefficients(point: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, lead = blend(point)
+        value, slopes = likelihood(logits)
+        by_expert = np.tensordot(scores, slopes, 2) - point[-1] * np.tensordot(leads, slopes, 2)
+        return value, np.append(by_expert, -np.vdot(lead, slopes))
+
+    sharpness = likelihood.sharpness(blend(start)[0])
+    start[:-1] *= sharpness
+    spreads = np.full(len(start), recipe.coefficient_spread * sharpness)
+    spreads[-1] = RECENTRING_SPREAD if recipe.recentre else 0.0
+    highest = np.append(np.full(len(expected), np.inf), 1.0)
+    point = _posterior_mode(of_coefficients, start, spreads, (0.0, highest))
+    held_logits = blend(point)[0]
+
+    def of_offsets(offsets: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = likelihood(held_logits + offsets.astype(np.float32))
+        return value, slopes.sum(axis=0)
+
+    spreads = np.full(labels.n_classes, recipe.offset_spread * sharpness)
+    offsets = _posterior_mode(of_offsets, np.zeros(labels.n_classes), spreads, (-np.inf, np.inf))
+    coefficients = point[:-1] * scales[:, -1]
+    offsets -= point[-1] * coefficients @ means[:, -1]
+    shares = point[:-1] * (scales[:, -1] > 0)
+    return Combination(coefficients, offsets, shares / (shares.sum() or 1), held_logits)
+
+
+def _standardise(experts: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each expert and fit, the inverse of its spread and μ; and the held-out scores."""
+    n_reference, n_rows = len(folds.reference), experts.shape[2]
+    experts = experts - experts.mean(axis=3, keepdims=True)
+    reference = experts[:, :, :n_reference]
+    held = experts[:, folds.fit_of, np.arange(n_reference, n_rows)]
+    means = reference.sum(axis=2) / np.float32(n_reference + MEAN_SHRINKAGE)
+    squares = np.square(reference - means[:, :, None]).sum(axis=(2, 3))
+    squares += np.square(held).sum(axis=(1, 2))[:, None]
+    spreads = np.sqrt(squares / np.float32(n_rows * experts.shape[3]))
+    # An expert that scores all rows alike has only rounding error to offer.
+    varies = (np.ptp(experts[:, -1], axis=1).max(axis=1)[:, None] > 1e-5) & (spreads > 1e-9)
+    return np.divide(1, spreads, out=np.zeros_like(spreads), where=varies), means, held
+
+
+class _Likelihood:
+    """The weighted cross-entropy of the held-out labels.
+
+    Their classes' shares enter as an offset, so that the logits themselves assume equal ones.
+    """
+
+    def __init__(self, folds: Folds, used: np.ndarray) -> None:
+        labels = folds.labels
+        self.targets, self.ranks = labels.targets[folds.held], labels.ranks[folds.held]
+        self.costs = np.zeros(len(used), np.float32)
+        if used.any():
+            mask = np.zeros(len(labels.rows), bool)
+            mask[folds.held[used]] = True
+            self.costs = labels.costs(mask)[folds.held]
+        totals = np.bincount(self.targets, self.costs, labels.n_classes)
+        self.log_shares = np.log(np.maximum(totals, 1e-3)).astype(np.float32)
+
+    def __call__(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss, and its gradient in the logits."""
+        right = np.arange(len(logits)), self.targets
+        logs = log_softmax(logits + self.log_shares, axis=1)
+        slopes = np.exp(logs)
+        slopes[right] -= 1
+        return -float(self.costs @ logs[right].astype(np.float64)), slopes * self.costs[:, None]
+
+    def sharpness(self, logits: np.ndarray) -> float:
+        """The posterior mean of τ in ``softmax(τ · logits)``."""
+        rows = np.arange(0, len(logits), 1 + len(logits) // MAX_SHARPNESS_LABELS)
+        logs = log_softmax(SHARPNESSES[:, None, None] * logits[rows] + self.log_shares, axis=2)
+        evidence = logs[:, np.arange(len(rows)), self.targets[rows]] @ self.costs[rows]
+        return float(softmax(evidence) @ SHARPNESSES)
+
+
+def _posterior_mode(
+    loss: Loss,
+    mean: np.ndarray,
+    spreads: np.ndarray,
+    bounds: tuple[float, float | np.ndarray],
+) -> np.ndarray:
+    """Minimise ``loss(x) + ½ ‖(x − mean) / spreads‖²``. A spread of 0 holds its x at the mean."""
+
+    def penalised(distance: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss(mean + spreads * distance)
+        return value + distance @ distance / 2, spreads * gradient + distance
+
+    limits = optimize.Bounds(*((bound - mean) / np.maximum(spreads, 1e-9) for bound in bounds))
+    found = optimize.minimize(penalised, np.zeros(len(mean)), jac=True, bounds=limits, tol=1e-5)
+    return np.clip(mean + spreads * found.x, *bounds)

@@ -1,0 +1,113 @@
+"""Training the paper's two-layer perceptron on rows of Z. Importing this module loads torch."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from ..convolution.separable import Convolution
+from ..devices import to_device, to_numpy
+
+HIDDEN_UNITS = 64
+EPOCHS = 200
+LEARNING_RATE = 0.015
+WEIGHT_DECAY = 5e-6
+DROPOUT = 0.2
+
+# Past this many entries the labelled rows are not formed, and each epoch goes through Z @ W.
+MAX_ROW_ENTRIES = 2**26
+# A dense multiply-add is about this many times cheaper than a sparse one.
+DENSE_ADVANTAGE = 4
+
+
+# The caller may be inside no_grad or inference_mode.
+@torch.inference_mode(False)
+@torch.enable_grad()
+def train_mlp(
+    Z: Convolution,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    row_weights: np.ndarray,
+    *,
+    rng: np.random.Generator,
+    progress: Callable[[str, int, int], None],
+) -> list[np.ndarray]:
+    """Fit ``softmax(relu(Z[rows] W₁ + b₁) W₂ + b₂)`` to ``targets``, and return W₁, b₁, W₂, b₂.
+
+    Full-batch Adam minimises the weighted cross-entropy, on ``Z.device``. The weights returned are
+    those of the epoch with the lowest loss.
+    """
+    device = Z.device or "cpu"
+    # A start favours some classes. Each set of labels draws its own, so that this averages out.
+    seed = int(rng.integers(2**63))
+    rng = np.random.default_rng([seed, zlib.crc32(rows.astype("<i8").tobytes())])
+    columns, first_layer = _first_layer(Z, rows, device)
+    n_classes = int(targets.max()) + 1
+    start = [
+        _glorot(rng, Z.shape[1], HIDDEN_UNITS)[columns],
+        np.zeros(HIDDEN_UNITS, np.float32),
+        _glorot(rng, HIDDEN_UNITS, n_classes),
+        np.zeros(n_classes, np.float32),
+    ]
+    classes = to_device(targets.astype(np.int64), device)
+    shares = to_device((row_weights / row_weights.sum()).astype(np.float32), device)
+
+    parameters = [torch.tensor(part, device=device, requires_grad=True) for part in start]
+    w1, b1, w2, b2 = parameters
+    optimiser = torch.optim.Adam(
+        parameters, lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+    )
+    best, lowest = [part.detach().clone() for part in parameters], np.inf
+    for epoch in range(EPOCHS):
+        progress("Training", epoch, EPOCHS)
+        # NumPy draws the masks, so that a seed means the same on every device.
+        kept = to_device(rng.random((len(rows), HIDDEN_UNITS), np.float32) >= DROPOUT, device)
+        hidden = torch.relu(first_layer(w1) + b1) * kept
+        logits = torch.addmm(b2, hidden, w2, alpha=1 / (1 - DROPOUT))
+        loss = functional.cross_entropy(logits, classes, reduction="none") @ shares
+        if loss.item() < lowest:
+            lowest = loss.item()
+            for saved, part in zip(best, parameters, strict=True):
+                saved.copy_(part.detach())
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    if not np.isfinite(lowest):
+        raise ValueError("the training loss is not finite; scale the values of X down")
+
+    first = np.zeros((Z.shape[1], HIDDEN_UNITS), np.float32)
+    first[columns] = to_numpy(best[0])
+    return [first, *map(to_numpy, best[1:])]
+
+
+@contextmanager
+def torch_threads(n_threads: int | None) -> Iterator[None]:
+    """Hold torch to ``n_threads``, or leave it alone for ``None``."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(n_threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _first_layer(
+    Z: Convolution, rows: np.ndarray, device: str
+) -> tuple[slice | np.ndarray, Callable[[torch.Tensor], torch.Tensor]]:
+    """The columns that take part, and the map from their weights to ``Z[rows] @ W``."""
+    if len(rows) * Z.shape[1] > min(MAX_ROW_ENTRIES, DENSE_ADVANTAGE * Z.work):
+        index = to_device(rows, device)
+        return slice(None), lambda weights: (Z @ weights).index_select(0, index)
+    block = Z[rows].astype(np.float32, copy=False)
+    # A column that is zero in every labelled row gets no gradient, and its weights decay to zero.
+    used = np.asarray(block.any(axis=0))
+    formed = to_device(block if used.all() else block[:, used], device)
+    return used, lambda weights: formed @ weights
+
+
+def _glorot(rng: np.random.Generator, n_inputs: int, n_outputs: int) -> np.ndarray:
+    limit = np.sqrt(6 / (n_inputs + n_outputs))
+    return rng.uniform(-limit, limit, (n_inputs, n_outputs)).astype(np.float32)

@@ -1,0 +1,47 @@
+"""``Recipe``: the default classifier's stages and constants. An ablation is ``replace`` on it."""
+
+from dataclasses import dataclass
+
+from ..model.basis import BasisPlan
+from ..model.collection import NGRAMS, PAIRS, X_SOURCE
+
+# A block of a logistic scorer's features, besides the sources: the vectors of the last basis.
+VECTORS = "vectors"
+
+Blocks = tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    basis: BasisPlan = BasisPlan(rank=120, passes=2, emphasis=0.15)  # noqa: RUF009
+    """For X F, or for X where there is no F."""
+    plain_basis: BasisPlan | None = BasisPlan(rank=40, passes=1, emphasis=0.3)  # noqa: RUF009
+    """For X beside X F, under ``attribute_filter="auto"``."""
+    orders: tuple[int, ...] = (0, 2, 6)
+    """The steps from one depth to the next: the document itself, then 2 and 8 links away."""
+    view_evidence: bool = True
+    """Whether the labels weigh the views, or the links' evidence alone does."""
+
+    ridge_penalty: float = 1.2
+    """As a multiple of a row's mean squared distance from the centre."""
+    logistic: tuple[Blocks, ...] = (
+        ((NGRAMS, 0.55), (PAIRS, 0.12), (VECTORS, 0.33)),
+        ((X_SOURCE, 1.0),),
+    )
+    """For each logistic scorer, its blocks of features and the mean squared length of each."""
+    logistic_cost: float = 20.0
+    """C, the inverse of the penalty."""
+    votes: bool = True
+
+    logistic_share: float = 0.3
+    """What the logistic scorers are expected to count for, against ridge regression."""
+    self_training_share: float = 0.6
+    """What self-training is expected to count for, where the clusters are the classes."""
+    coefficient_spread: float = 0.25
+    """How far an expert's share is expected to be from that; 0 fixes the shares."""
+    offset_spread: float = 0.4
+    """The expected size of a class's offset, against the spread of the scores."""
+    recentre: bool = True
+    """Whether to take out the lead that a class's scores gain from having more labels."""
+    share_rounds: int = 3
+    """Rounds of EM on the classes' shares. Run to the end, it feeds on the scores' own errors."""

@@ -1,0 +1,76 @@
+"""What scorers have in common. Each has one or more experts, which score every class."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from ..model.basis import Basis
+from ..model.collection import Collection, Rows
+from ..model.run import Run
+from ..model.views import Views
+
+
+@dataclass
+class Credit:
+    """What each term of each source, and each document, adds to one document's score."""
+
+    terms: dict[str, np.ndarray]
+    documents: np.ndarray
+
+    @classmethod
+    def empty(cls, collection: Collection) -> Self:
+        terms = {name: np.zeros(rows.terms.shape[1]) for name, rows in collection.sources.items()}
+        return cls(terms, np.zeros(len(collection)))
+
+
+@dataclass(frozen=True)
+class Question:
+    """Why does a document have its value of ``logits @ contrast``?"""
+
+    reach: np.ndarray
+    """Depths × ``near``: the share that each of those documents has in it."""
+    near: np.ndarray
+    contrast: np.ndarray
+
+    @classmethod
+    def about(cls, views: Views, row: int, contrast: np.ndarray) -> Self:
+        reach = views.reach(row)
+        near = np.flatnonzero(reach.any(axis=0))
+        return cls(reach[:, near], near, contrast)
+
+
+class Scorer(Protocol):
+    """``codes`` has the labels of the fitted documents, which come first among the views'."""
+
+    @property
+    def n_experts(self) -> int: ...
+
+    def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
+        """Each expert's scores: documents × classes."""
+
+    def explain(
+        self, views: Views, codes: np.ndarray, asked: Question, factors: np.ndarray, credit: Credit
+    ) -> None:
+        """Add to ``credit`` the parts of the experts' scores, each times its one of ``factors``."""
+
+    def column_weights(
+        self,
+        bases: Sequence[Basis],
+        single_words: Mapping[str, Rows],
+        factors: np.ndarray,
+        run: Run,
+    ) -> np.ndarray | float:
+        """How much each column of X speaks for each class, in a document without links."""
+
+
+@dataclass(frozen=True)
+class CrossFitted:
+    """A scorer fitted to all the labels, with every fit's scores of ``Folds.scored``."""
+
+    scorer: Scorer
+    linked: np.ndarray
+    """Experts × fits × rows × classes."""
+    alone: np.ndarray
+    """The same, as if the rows had no links."""

@@ -1,0 +1,68 @@
+"""Self-training: moving each class to the cluster of unlabelled documents that lies nearest it.
+
+It is soft spherical k-means on whitened views (Banerjee et al., 2005), started from a classifier.
+With S the centred sample, Σ its covariance and P the soft labels, a round is
+
+    m[c] = the mean of S under P[:, c]
+    w[c] = Σ⁻¹ m[c] / √(m[c]ᵀ Σ⁻¹ m[c])
+    P = softmax(sharpness · S W / spread(S W) + ln mean(P))
+"""
+
+import numpy as np
+from scipy.special import softmax
+
+from .ridge import Linear
+
+MAX_SAMPLE = 4_000
+ROUNDS = 5
+START_SHARPNESS, SHARPNESS = 2.0, 3.5
+# The penalty on the covariance, as a share of its trace.
+SHRINKAGE = 0.003
+
+
+class Clusters:
+    """Holds a sample of unlabelled rows, and what every start shares."""
+
+    def __init__(self, sample: np.ndarray) -> None:
+        self.centre = sample.mean(axis=0)
+        self.sample = sample - self.centre
+        covariance = self.sample.T @ self.sample / len(sample)
+        covariance[np.diag_indices_from(covariance)] += SHRINKAGE * np.trace(covariance) + 1e-9
+        self.precision = np.linalg.inv(covariance)
+
+    def refine(self, weights: np.ndarray) -> Linear:
+        """The clusters' scores, from a classifier with these ``weights``."""
+        members = _soften(self.sample @ weights, START_SHARPNESS, 0.0)
+        for left in reversed(range(ROUNDS)):
+            sizes = members.sum(axis=0) + 1e-6
+            means = self.sample.T @ members / sizes
+            weights = self.precision @ means
+            weights /= np.sqrt(np.abs(np.einsum("ij,ij->j", weights, means))) + 1e-12
+            if left:
+                members = _soften(self.sample @ weights, SHARPNESS, np.log(sizes))
+        return weights, -self.centre @ weights
+
+    def agreement(
+        self, weights: np.ndarray, rows: np.ndarray, indicators: np.ndarray, costs: np.ndarray
+    ) -> float:
+        """From 0 to 1, how far the labelled ``rows`` bear out that the clusters are the classes.
+
+        If they are, a class's labels are a random draw from its cluster, and their mean misses the
+        cluster's by sampling error alone. This is that error over the squared miss: the inverse of
+        the F statistic, by which James and Stein would shrink the one mean to the other.
+        """
+        n_rows, n_classes = indicators.shape
+        if n_rows == n_classes:
+            return 0.5**0.5
+        scores, labelled = self.sample @ weights, (rows - self.centre) @ weights
+        members = _soften(scores, SHARPNESS, 0.0)
+        centres = members.T @ scores / (members.sum(axis=0)[:, None] + 1e-6)
+        means = indicators.T @ labelled / indicators.sum(axis=0)[:, None]
+        within = np.square(labelled - indicators @ means).sum() / (n_rows - n_classes)
+        between = costs @ indicators @ np.square(means - centres).sum(axis=1) / n_classes
+        return float(within / max(between, within, 1e-12))
+
+
+def _soften(scores: np.ndarray, sharpness: float, log_sizes: np.ndarray | float) -> np.ndarray:
+    spread = np.sqrt(scores.var(axis=1).mean()) + 1e-12
+    return softmax(scores * (sharpness / spread) + log_sizes, axis=1)

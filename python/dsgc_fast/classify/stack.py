@@ -1,0 +1,75 @@
+"""``Stack``: the default head's model, which adds up its scorers' experts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.basis import Basis
+from ..model.collection import Rows
+from ..model.run import Run
+from ..model.views import Views
+from .logistic import FeatureScorer
+from .ridge import ViewScorer
+from .scorer import Credit, Question, Scorer
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Logits ``Σ a[e] expert[e] + b``.
+
+    Documents without links are harder to place, so they have an ``a`` and a ``b`` of their own.
+    """
+
+    ridge: ViewScorer
+    others: Sequence[Scorer]
+    coefficients: np.ndarray
+    """``a``: a row for documents without links, and a row for those with them."""
+    offsets: np.ndarray
+    """``b``, in the same two rows."""
+
+    def logits(self, views: Views, codes: np.ndarray) -> np.ndarray:
+        """The documents' logits. ``codes`` has the labels of the fitted ones, which come first."""
+        kind = views.linked.astype(np.intp)
+        logits = self.offsets[kind]
+        for scorer, factors in self._parts():
+            for expert, factor in zip(scorer.scores(views, codes), factors.T, strict=True):
+                logits += factor[kind, None] * expert
+        return logits
+
+    def embed(self, views: Views, rows: np.ndarray) -> np.ndarray:
+        """The views of ``rows`` side by side, scaled as they were for the ridge regression."""
+        return views.gather(rows, self.ridge.view_scales())
+
+    def column_weights(
+        self, bases: Sequence[Basis], single_words: Mapping[str, Rows], run: Run
+    ) -> np.ndarray:
+        """How much each column of X speaks for each class, in a document without links."""
+        total = np.zeros((len(bases[0].directions), self.offsets.shape[1]))
+        for scorer, factors in self._parts():
+            total += scorer.column_weights(bases, single_words, factors[0], run)
+        return total
+
+    def explain(self, views: Views, codes: np.ndarray, row: int, contrast: np.ndarray) -> Credit:
+        """What each term, and each document, adds to ``logits[row] @ contrast``."""
+        asked, credit = Question.about(views, row, contrast), Credit.empty(views.collection)
+        for scorer, factors in self._parts():
+            scorer.explain(views, codes, asked, factors[int(views.linked[row])], credit)
+        return credit
+
+    def knows(self, views: Views) -> np.ndarray:
+        """Whether each text has a word with a vector, or a feature with a weight."""
+        known = np.any([own.any(axis=1) for own in views.own], axis=0)
+        for scorer in self.others:
+            if isinstance(scorer, FeatureScorer) and len(rest := np.flatnonzero(~known)):
+                known[rest] = scorer.knows(views.collection, rest)
+        return known
+
+    def _parts(self) -> Iterator[tuple[Scorer, np.ndarray]]:
+        """Each scorer that counts, with its two rows of coefficients."""
+        start = 0
+        for scorer in (self.ridge, *self.others):
+            factors = self.coefficients[:, start : start + scorer.n_experts]
+            start += scorer.n_experts
+            if factors.any():
+                yield scorer, factors

@@ -1,0 +1,74 @@
+"""``Supervision``: the labels that a fit learns from, with each text's copies counted once."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..model.collection import Collection
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """An entry for each distinct pair of a text and a label."""
+
+    codes: np.ndarray
+    """For every document, the number of its label, or -1."""
+    rows: np.ndarray
+    """The first document of each entry."""
+    targets: np.ndarray
+    weights: np.ndarray
+    """The share of a text's labelled copies that have this label."""
+    groups: np.ndarray
+    """The first row of the entry's text, labelled or not. A text is never split between folds."""
+    ranks: np.ndarray
+    """Numbers the entries of each class from 0, in a random order."""
+
+    @classmethod
+    def of(cls, collection: Collection, codes: np.ndarray, rng: np.random.Generator) -> Self:
+        """``codes`` has each class's number at least once."""
+        labelled = np.flatnonzero(codes >= 0)
+        texts = collection.first[labelled]
+        pairs = texts * (int(codes.max()) + 1) + codes[labelled]
+        _, places, counts = np.unique(pairs, return_index=True, return_counts=True)
+        rows, groups = labelled[places], texts[places]
+        weights = (counts / np.bincount(texts)[groups]).astype(np.float32)
+        order = np.lexsort((rng.random(len(rows)), codes[rows]))
+        sizes, ranks = np.bincount(codes[rows]), np.empty_like(order)
+        ranks[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        return cls(codes, rows, codes[rows], weights, groups, ranks)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.targets.max()) + 1
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many labels each class has."""
+        return np.bincount(self.targets, self.weights)
+
+    def indicators(self, entries: np.ndarray) -> np.ndarray:
+        """Entries × classes, with a 1 for each label."""
+        return (self.targets[entries, None] == np.arange(self.n_classes)).astype(np.float32)
+
+    def costs(self, mask: np.ndarray) -> np.ndarray:
+        """Each entry's weight in a fit to those in ``mask``, and 0 for the others.
+
+        No class weighs more in all than the median one. So a class with many labels gains a
+        better mean from them but no larger say, and a class with one label cannot drown the rest.
+        """
+        counts = np.bincount(self.targets, self.weights * mask)
+        present = np.sort(counts[counts > 0])
+        factors = np.minimum(1, present[(len(present) - 1) // 2] / np.maximum(counts, 1e-9))
+        return (self.weights * mask * factors[self.targets]).astype(np.float32)
+
+    def at_most(self, n_entries: int, least: int) -> np.ndarray:
+        """A mask of about ``n_entries``: the same number of each class, ``least`` or more."""
+        taken = np.cumsum(np.bincount(self.ranks))
+        return self.ranks < max(least, int(np.searchsorted(taken, n_entries, "right")))
+
+
+def balanced_weights(targets: np.ndarray) -> np.ndarray:
+    """A weight for each label, with a mean of 1 and the same total in each class."""
+    counts = np.bincount(targets)
+    return (len(targets) / np.count_nonzero(counts) / counts[targets]).astype(np.float32)

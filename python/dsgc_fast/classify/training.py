@@ -1,0 +1,145 @@
+"""``Trainer``: from a collection to a trained model, for one set of labels or for many."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..model.collection import Collection
+from ..model.links import weigh_links
+from ..model.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
+from ..model.run import Run
+from ..model.views import Views
+from ..model.walk import STILL, Powers, Walk
+from .copies import LabelledTexts
+from .model import Model, Prediction
+from .perceptron import Perceptron
+from .recipe import Recipe
+from .stacking import fit_stack
+from .summary import describe_perceptron, describe_stack
+from .supervision import Supervision, balanced_weights
+from .view_weights import prior_shares, view_shares
+
+# The columns that go through Z in the course of a fit.
+_PERCEPTRON_COLUMNS = 2 * 64 * 200
+_STACK_COLUMNS = 768
+
+
+@dataclass(frozen=True)
+class Method:
+    """What the classifier's options ask for."""
+
+    walk: Walk | None = None
+    """``None`` leaves it to the evidence."""
+    plain_beside_f: bool = True
+    """Whether X is a view beside X F."""
+    perceptron: bool = False
+    texts: bool = True
+    recipe: Recipe = field(default_factory=Recipe)
+
+
+class Trainer:
+    """The work that needs no labels is done once, on first use."""
+
+    def __init__(self, collection: Collection, method: Method, run: Run) -> None:
+        self.collection, self.method, self.run = collection, method, run
+        self.seed = int(run.rng.integers(2**63))
+        chooses = method.walk is None and not method.perceptron
+        self.neighbours = NEIGHBOURS if chooses and wants_neighbours(collection) else 0
+        deep = Powers(method.recipe.orders) if collection.graph.nnz or self.neighbours else STILL
+        self.walk = method.walk or deep
+
+    @cached_property
+    def views(self) -> Views:
+        collection, recipe = self.collection, self.method.recipe
+        run = self.run.seeded(self.seed).placed(collection.work * _STACK_COLUMNS)
+        with self._limits():
+            bases = [recipe.basis.fit(collection, collection.F, run)]
+            if recipe.plain_basis and collection.F is not None and self.method.plain_beside_f:
+                bases.insert(0, recipe.plain_basis.fit(collection, None, run))
+            if self.neighbours:
+                run.progress("Linking similar rows", 0, 0)
+                near = nearest_links(bases[-1], collection.X, None, self.neighbours, run)
+                graph = collection.graph.maximum(near.maximum(near.T.tocsr()))
+                collection = replace(collection, graph=graph)
+        return Views(collection, bases, self.walk, run)
+
+    @cached_property
+    def prior_shares(self) -> np.ndarray:
+        """The share of each basis (row) and depth (column), before any label is seen."""
+        views, evidence = self.views, None
+        if self.walk.n_depths > 1:
+            with self._limits():
+                evidence = weigh_links(views.collection, views.run)
+        return prior_shares(len(views.bases), self.walk.n_depths, evidence)
+
+    def embed(self, rows: np.ndarray) -> np.ndarray:
+        """The views of ``rows`` side by side, weighed as they are before any label."""
+        return self.views.gather(rows, np.sqrt(self.prior_shares.ravel()))
+
+    def train(
+        self, codes: np.ndarray, class_weights: np.ndarray | None
+    ) -> tuple[Model, Views, Prediction]:
+        """``codes`` has each class's number at least once, and -1 where there is no label."""
+        fit = self._perceptron if self.method.perceptron else self._stack
+        with self._limits():
+            model, views, logits = fit(codes, class_weights)
+            return model, views, model.predict(views, codes, logits)
+
+    def _view_shares(self, labels: Supervision) -> np.ndarray:
+        if not self.method.recipe.view_evidence:
+            return self.prior_shares
+        return view_shares(self.views.all, labels, self.prior_shares)
+
+    def _stack(
+        self, codes: np.ndarray, class_weights: np.ndarray | None
+    ) -> tuple[Model, Views, np.ndarray]:
+        views, rng = self.views, np.random.default_rng(self.seed)
+        labels = Supervision.of(views.collection, codes, rng)
+        shares = self._view_shares(labels)
+        self.run.progress("Training", 0, 0)
+        stacked = fit_stack(views, labels, shares, class_weights, self.method.recipe, rng)
+        model = Model(
+            stacked.stack,
+            views.bases,
+            self.walk,
+            self.method.texts,
+            stacked.prior,
+            describe_stack(stacked, shares, views, self.neighbours, texts=self.method.texts),
+            stacked.estimate,
+            LabelledTexts.of(views.collection, codes) if self.method.texts else None,
+            self.neighbours,
+        )
+        return model, views, stacked.logits
+
+    def _perceptron(
+        self, codes: np.ndarray, class_weights: np.ndarray | None
+    ) -> tuple[Model, Views, np.ndarray]:
+        from .mlp import torch_threads, train_mlp
+
+        collection, walk, rng = self.collection, self.walk, np.random.default_rng(self.seed)
+        if isinstance(walk, Powers) and walk.n_depths > 1:
+            labels = Supervision.of(collection, codes, np.random.default_rng(self.seed))
+            # The one depth that best stands for the blend: the median of the shares.
+            median = np.argmax(np.cumsum(self._view_shares(labels).sum(axis=0)) >= 0.5)
+            walk = Powers((sum(walk.orders[: median + 1]),))
+        views = Views(collection, (), walk, self.run)
+        Z = self.run.convolve(collection.X, views.steps[0], collection.F)
+        rows = np.flatnonzero(codes >= 0)
+        targets = codes[rows]
+        weights = balanced_weights(targets) if class_weights is None else class_weights[targets]
+        work = min(Z.work, len(rows) * Z.shape[1]) * _PERCEPTRON_COLUMNS
+        Z = Z.to(self.run.placed(work, needs_float64=False).device)
+        with torch_threads(self.run.n_threads):
+            first, *rest = train_mlp(Z, rows, targets, weights, rng=rng, progress=self.run.progress)
+        head = Perceptron(self.run.apply(collection.F, first), *rest)
+        summary = describe_perceptron(views, len(rows))
+        model = Model(head, (), walk, self.method.texts, np.bincount(targets) / len(rows), summary)
+        return model, views, head.logits(views, codes)
+
+    def _limits(self) -> AbstractContextManager[None]:
+        # The dense products are small, and idle BLAS threads spin on the kernels' cores.
+        on_kernels = not self.method.perceptron and sparse.issparse(self.collection.X)
+        return self.run.limits(1 if on_kernels else None)

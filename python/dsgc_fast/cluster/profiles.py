@@ -1,0 +1,42 @@
+"""What each cluster is about: its words, and its typical documents."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..linalg.rows import squared_lengths
+from ..model.collection import Collection, Kind
+from ..model.run import Run
+
+
+class Profiles(NamedTuple):
+    contrasts: np.ndarray
+    """For each column of X and each cluster, the cluster's mean less the collection's."""
+    typicality: np.ndarray
+    """For each document, from 0 to 1, how well its own row of X, without its links, fits its
+    cluster; -1 for a copy of an earlier document in the cluster."""
+    empty: np.ndarray
+    """Whether each document's row is all zeros."""
+
+
+def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Profiles:
+    """Typical counts point along their cluster's contrast; other numbers lie near its mean."""
+    X, n, counts = collection.X, len(labels), collection.kind is Kind.COUNTS
+    rows = np.sort(np.unique(collection.first * k + labels, return_index=True)[1])
+    sizes = np.bincount(labels[rows], minlength=k)
+    places = labels[rows].astype(np.int32), rows.astype(np.int32)
+    means = sparse.csr_array((1 / sizes[labels[rows]], places), (k, n), np.float32) @ X
+    means = (means.toarray() if sparse.issparse(means) else means).T
+    contrasts = means - (means @ (sizes / len(rows))).astype(np.float32)[:, None]
+    targets = contrasts if counts else means
+    largest = float(abs(targets).max()) or 1.0
+    overlaps = (run.convolve(X) @ (targets / largest))[np.arange(n), labels].astype(np.float64)
+    squares = squared_lengths(X)
+    if counts:
+        fit = overlaps / np.sqrt(np.where(squares > 0, squares, 1))
+    else:
+        fit = 2 * largest * overlaps - squares
+    typicality = np.full(n, -1, np.float32)
+    typicality[rows[np.argsort(-fit[rows], kind="stable")]] = np.linspace(1, 0, len(rows))
+    return Profiles(contrasts, typicality, squares == 0)

@@ -1,0 +1,77 @@
+"""The types of the estimators' arguments, and the options as the model layer's values."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ..filters import Filter
+from ..graphs.word_graph import WordGraph
+from ..model.texts import WordFilter
+from ..model.walk import STILL, Custom, FilterBuilder, Powers, Walk
+from ..validation.matrices import Matrix
+from ..validation.options import check_int, is_auto
+
+if TYPE_CHECKING:
+    import torch
+
+Data: TypeAlias = Iterable[object] | ArrayLike | sparse.sparray | sparse.spmatrix
+"""Texts, or a matrix with a row for each document."""
+Graph: TypeAlias = Data | None
+"""A sparse matrix, an ``edge_index`` with or without weights, or a NetworkX graph."""
+Label: TypeAlias = str | int | float
+Labels: TypeAlias = Iterable[Label | None] | ArrayLike
+Device: TypeAlias = "str | torch.device"
+NodeFilter: TypeAlias = Literal["auto"] | int | FilterBuilder | None
+AttributeFilter: TypeAlias = WordFilter | Filter
+
+_NODE_FILTERS = "'auto', None, an order of the random walk, or a function from graph to filter"
+_ATTRIBUTE_FILTERS = (
+    "'auto', None, 'ppmi', a WordGraph, a function from vocabulary to WordGraph or, "
+    "with a matrix X, a filter"
+)
+
+
+def read_walk(option: NodeFilter) -> Walk | None:
+    """The walk that ``node_filter`` asks for, or ``None`` for "auto"."""
+    if isinstance(option, Filter):
+        raise TypeError(
+            "node_filter is a Filter, which is tied to one graph; pass a function that builds it, "
+            "such as lambda A: dsgc_fast.filters.random_walk(A, order=2)"
+        )
+    if isinstance(option, Integral):
+        return Powers((check_int("node_filter", option, minimum=0),))
+    if callable(option):
+        return Custom(option)
+    if not (option is None or is_auto(option)):
+        raise ValueError(f"node_filter must be {_NODE_FILTERS}; got {option!r}")
+    return STILL if option is None else None
+
+
+def read_word_filter(option: AttributeFilter) -> WordFilter:
+    """``attribute_filter``, for texts."""
+    named = isinstance(option, str) and option in ("auto", "ppmi")
+    if isinstance(option, Filter) or not (
+        named or isinstance(option, WordGraph | None) or callable(option)
+    ):
+        raise ValueError(f"attribute_filter must be {_ATTRIBUTE_FILTERS}; got {option!r}")
+    return option
+
+
+def read_matrix_filter(option: AttributeFilter, X: Matrix) -> Filter | None:
+    """``attribute_filter``, for a matrix."""
+    if option is None or is_auto(option):
+        return None
+    if not isinstance(option, Filter):
+        raise ValueError(
+            f"attribute_filter={option!r} does not fit a matrix X, whose columns have no "
+            "words; pass texts, or a filter in column order, such as graph.filter(vocabulary)"
+        )
+    if option.shape[0] != X.shape[1]:
+        raise ValueError(
+            f"attribute_filter has {option.shape[0]} rows, but X has {X.shape[1]} columns; "
+            "build it over X's columns, as graph.filter(vocabulary) does"
+        )
+    return option

@@ -1,1 +1,0 @@
-"""What turns Z into labels, clusters or coordinates."""

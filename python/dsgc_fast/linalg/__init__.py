@@ -1,0 +1,1 @@
+"""Dense linear algebra that the layers above share."""

@@ -1,0 +1,38 @@
+"""Scaling and sampling the rows of a matrix."""
+
+import numpy as np
+from scipy import sparse
+
+from ..validation.matrices import Matrix
+
+
+def normalize_rows(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row that is not zero to unit length, in place, and return the factors."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-18)
+    vectors *= factors[:, None]
+    return factors
+
+
+def unit_rows(points: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """``points`` with each row scaled to length 1, at any scale. A zero row stays zero."""
+    lengths = np.sqrt(squared_lengths(points))
+    return np.divide(points, np.where(lengths > 0, lengths, 1).astype(points.dtype)[:, None], out)
+
+
+def squared_lengths(X: Matrix) -> np.ndarray:
+    """The squared length of each row, in float64."""
+    if isinstance(X, np.ndarray):
+        return np.einsum("ij,ij->i", X, X, dtype=np.float64)
+    squares = sparse.csr_array((np.square(X.data, dtype=np.float64), X.indices, X.indptr), X.shape)
+    return squares.sum(axis=1)
+
+
+def sample_rows(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """At most ``size`` of ``rows``, in their order."""
+    return rows[np.sort(rng.choice(len(rows), size, replace=False))] if len(rows) > size else rows
+
+
+def take_rows(X: Matrix, rows: np.ndarray) -> Matrix:
+    """``X[rows]`` for distinct ``rows`` in order, with no copy if they are all."""
+    return X if len(rows) == X.shape[0] else X[rows]

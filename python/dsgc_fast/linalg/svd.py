@@ -1,0 +1,168 @@
+"""Truncated singular value decomposition of a matrix that is known only by its products."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+OVERSAMPLING = 8
+
+
+class SVD(NamedTuple):
+    """``Z ≈ left @ diag(values) @ right.T``, where ``Z @ right == left * values``.
+
+    Past the rank of Z, the values and both vectors are zero.
+    """
+
+    left: np.ndarray
+    values: np.ndarray
+    right: np.ndarray
+
+    @property
+    def rank(self) -> int:
+        """The number of singular values that are not zero."""
+        return int(np.count_nonzero(self.values))
+
+
+def truncated_svd(
+    operator: Any,
+    k: int,
+    *,
+    max_passes: int = 8,
+    tol: float = 1e-3,
+    warm_up: int = 0,
+    random_state: int | np.random.Generator | None = 0,
+    device: Any = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> SVD:
+    """The ``k`` leading singular triplets of Z, by block Lanczos iteration on ZᵀZ.
+
+    A pass multiplies ``k + 8`` columns by Z and by Zᵀ. The iteration ends after ``max_passes``, or
+    once a pass moves no singular value by more than the share ``tol``, so its time is bounded
+    whatever the spectrum. The basis lives on Z's shorter side; the longer side holds one block.
+
+    ``warm_up`` passes of subspace iteration come first, and keep no basis. With ``max_passes=0``
+    they are all that is done, which is the randomised SVD of Halko, Martinsson and Tropp (2011).
+
+    ``operator`` has ``shape``, ``dtype``, ``@`` and ``.T``. The work is in float64 if the operator
+    is, and otherwise in float32, which resolves values down to about 10⁻³ of the largest. With a
+    torch ``device``, the operator takes and returns tensors on it and the iteration stays there.
+    The result is always NumPy arrays; the largest entry of each right vector is positive.
+    """
+    xp = np if device is None else import_module("torch")
+    dtype = np.float64 if operator.dtype == xp.float64 else np.float32
+    wide = operator.shape[0] < operator.shape[1]
+    tall = operator.T if wide else operator
+    shape = (tall.shape[1], min(k + OVERSAMPLING, tall.shape[1]))
+    start = np.random.default_rng(random_state).random(shape, dtype=dtype) - dtype(0.5)
+    block = _orthonormal(xp, start if device is None else xp.asarray(start, device=device))
+    for done in range(warm_up):
+        if progress is not None:
+            progress("Finding singular vectors", done, warm_up)
+        if block.shape[1]:
+            image = tall @ block
+            scale = _largest(image) or 1  # keeps ZᵀZ inside the range of float32
+            image /= scale
+            block = _orthonormal(xp, tall.T @ image)
+    right = block
+    if max_passes and block.shape[1]:
+        right = _leading_subspace(xp, tall, block, k, max_passes, tol, progress)
+    if wide and right.shape[1]:
+        right = _orthonormal(xp, _orthonormal(xp, tall @ right))
+    if not right.shape[1]:
+        rows, columns = operator.shape
+        return SVD(np.zeros((rows, k), dtype), np.zeros(k, dtype), np.zeros((columns, k), dtype))
+    parts = _triplets(xp, operator @ right, right, np.finfo(dtype).eps)
+    if device is not None:
+        parts = tuple(part.cpu().numpy() for part in parts)
+    parts = tuple(part[..., :k] for part in parts)
+    if missing := k - len(parts[1]):
+        parts = tuple(np.pad(p, [(0, 0)] * (p.ndim - 1) + [(0, missing)]) for p in parts)
+    return SVD(*parts)
+
+
+def _leading_subspace(
+    xp: Any,
+    tall: Any,
+    block: Any,
+    k: int,
+    max_passes: int,
+    tol: float,
+    progress: Callable[[str, int, int], None] | None,
+) -> Any:
+    """Orthonormal estimates of up to ``k`` leading right singular vectors; none if Z is zero."""
+    transposed = tall.T
+    basis = block
+    projected = np.zeros((0, 0))  # the upper triangle of basisᵀ ZᵀZ basis
+    previous: np.ndarray = np.zeros(0)
+    for done in range(max_passes):
+        if progress is not None:
+            progress("Finding singular vectors", done, max_passes)
+        if done == 0:
+            image = tall @ block
+            scale = _largest(image)  # keeps ZᵀZ inside the range of float32
+            if scale == 0:
+                return block[:, :0]
+            image = image / scale
+        else:
+            image = tall @ (block / scale)
+        image = (transposed @ image) / scale
+        overlap = basis.T @ image
+        projected = np.pad(projected, (0, block.shape[1]))
+        projected[:, -block.shape[1] :] = overlap if xp is np else overlap.cpu().numpy()
+        if done == max_passes - 1:
+            break
+        if tol > 0:
+            squares = np.linalg.eigvalsh(projected, UPLO="U")[-k:]
+            slack = 2 * tol * squares + 1e-6 * squares[-1]
+            if len(previous) == len(squares) and (squares - previous <= slack).all():
+                break
+            previous = squares
+        block = _orthonormal(xp, image - basis @ overlap)
+        # What a second projection shortens by half was rounding error, not a new direction.
+        block = _orthonormal(xp, block - basis @ (basis.T @ block), shortest=0.5)
+        if not block.shape[1]:
+            break
+        basis = xp.concatenate([basis, block], 1)
+    vectors = np.linalg.eigh(projected, UPLO="U")[1][:, -k:]
+    return basis @ _like(xp, vectors, basis)
+
+
+def _triplets(xp: Any, image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
+    """Rotate ``right`` so that the columns of ``image = Z @ right`` become orthogonal."""
+    scale = _largest(image)
+    image = image / scale
+    squares, rotation = xp.linalg.eigh(-xp.asarray(image.T @ image, dtype=xp.float64))
+    kept = -squares > -squares[0] * max(float(100 * eps) ** 2, 1e-14)
+    values = _like(xp, xp.sqrt(-squares[kept]), right)
+    rotation = _like(xp, rotation[:, kept], right)
+    right = right @ rotation
+    signs = xp.sign(xp.diagonal(right[abs(right).argmax(0)]))
+    return image @ (rotation * (signs / values)), values * scale, right * signs
+
+
+def _orthonormal(xp: Any, block: Any, shortest: float = 0.0) -> Any:
+    """A basis of the directions of ``block`` longer than ``shortest`` and than rounding error.
+
+    Whitening by the Gram matrix is two matrix products, several times faster than Householder QR.
+    """
+    if not block.shape[1]:
+        return block
+    double = xp.asarray(block, dtype=xp.float64)
+    squares, vectors = xp.linalg.eigh(double.T @ double)
+    kept = squares > max(shortest**2, float(squares[-1]) * 1e-14)
+    return block @ _like(xp, vectors[:, kept] / xp.sqrt(squares[kept]), block)
+
+
+def _largest(block: Any) -> float:
+    largest = max(float(block.max()), -float(block.min()))
+    if not np.isfinite(largest):
+        raise ValueError("the products with X are not finite; scale its values down")
+    return largest
+
+
+def _like(xp: Any, array: Any, other: Any) -> Any:
+    if xp is np:
+        return np.asarray(array, dtype=other.dtype)
+    return xp.asarray(array, dtype=other.dtype, device=other.device)

@@ -1,0 +1,1 @@
+"""Everything that needs no labels, built once for every estimator."""

@@ -1,0 +1,92 @@
+"""``Run``: the seed, the device, the threads and the progress bar of one call."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from ..convolution import convolve
+from ..convolution.separable import Convolution
+from ..devices import memory_errors, resolve_device
+from ..filters import Filter
+from ..linalg.svd import SVD, truncated_svd
+from ..progress import Progress
+from ..sparse import spmm
+from ..text.resources import Job, Resources
+from ..validation.matrices import Matrix
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+def generator(random_state: RandomState) -> np.random.Generator:
+    """A generator for anything that scikit-learn takes as ``random_state``."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    from sklearn.utils import check_random_state
+
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
+@dataclass(frozen=True)
+class Run:
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    n_threads: int | None = None
+    progress: Progress = field(default_factory=lambda: Progress(False))
+    wanted_device: object = "cpu"
+    """The ``device`` option, which :meth:`placed` turns into ``device``."""
+    device: str | None = None
+    """The torch device of the products, or ``None`` for the kernels."""
+
+    def seeded(self, seed: int) -> Self:
+        """This run with a generator of its own."""
+        return replace(self, rng=np.random.default_rng(seed))
+
+    def placed(self, work: float, *, needs_float64: bool = True) -> Self:
+        """This run on the device that suits ``work`` multiply-adds."""
+        device = resolve_device(self.wanted_device, work=work, n_threads=self.n_threads)
+        lacks = needs_float64 and str(device).startswith("mps")
+        return replace(self, device=None if lacks else device)
+
+    @contextmanager
+    def limits(self, blas_threads: int | None = None) -> Iterator[None]:
+        """Hold BLAS to ``blas_threads``, or else ``n_threads``, and explain a full card."""
+        with threadpool_limits(blas_threads or self.n_threads, "blas"), memory_errors():
+            yield
+
+    def job(self) -> AbstractContextManager[Job]:
+        """What a kernel that watches for Ctrl-C needs."""
+        return Resources(self.n_threads, self.progress.enabled).job()
+
+    def multiply(self, X: Matrix, weights: np.ndarray) -> np.ndarray:
+        """``X @ weights``, for a product that is made once."""
+        return spmm(X, weights, n_threads=self.n_threads) if sparse.issparse(X) else X @ weights
+
+    def convolve(self, X: Matrix, G: Filter | None = None, F: Filter | None = None) -> Convolution:
+        """The lazy G X F, whose products run on the device."""
+        Z = convolve(X, node_filter=G, attribute_filter=F, n_threads=self.n_threads)
+        return Z.to(self.device)
+
+    def apply(self, step: Filter | None, signal: np.ndarray) -> np.ndarray:
+        """``step @ signal`` in float32, where ``None`` is the identity."""
+        if step is not None:
+            signal = step.to(self.device).apply(signal, n_threads=self.n_threads)
+        return signal.astype(np.float32, copy=False)
+
+    def svd(
+        self, Z: Convolution, k: int, *, max_passes: int = 8, tol: float = 1e-3, warm_up: int = 0
+    ) -> SVD:
+        """The ``k`` leading singular triplets of Z."""
+        return truncated_svd(
+            Z,
+            k,
+            max_passes=max_passes,
+            tol=tol,
+            warm_up=warm_up,
+            random_state=self.rng,
+            device=self.device,
+            progress=self.progress,
+        )

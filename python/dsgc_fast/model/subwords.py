@@ -1,0 +1,83 @@
+"""The sources that are finer than a word, and wider: character n-grams and word pairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from .._native.text import Vocabulary, count_ngrams, spell
+from ..linalg.rows import sample_rows
+from ..text.resources import Job
+from ..text.rows import to_csr
+from ..text.tokenized import NO_COLUMN, Tokenized, Usage, inverse_frequency
+from .collection import Rows
+
+NGRAM_SIZES = (3, 4)
+MAX_NGRAMS = 2**17
+MAX_PAIRS = 2**16
+# Pairs are chosen from a sample of about this many tokens.
+PAIR_SAMPLE = 300_000
+
+
+@dataclass(frozen=True)
+class NGrams:
+    """A document's character n-grams, as the sum of its words' (Bojanowski et al., 2017).
+
+    Its row is t C: t is the tf-idf of its words, and row w of C that of the n-grams of word w.
+    Both have unit length.
+    """
+
+    sizes: tuple[int, int]
+    keys: np.ndarray
+    idf: np.ndarray
+    unknown_idf: float | None
+    """The idf of a word outside the vocabulary, or ``None`` if such words do not count."""
+
+    @classmethod
+    def fit(cls, documents: Tokenized, usage: Usage, job: Job, *, any_word: bool) -> Self:
+        """The commonest n-grams of the vocabulary."""
+        arguments = documents.vocabulary, usage.documents, NGRAM_SIZES, MAX_NGRAMS
+        keys, counts = count_ngrams(*arguments, job)
+        n = len(usage.rows)
+        unknown = float(inverse_frequency(n, np.array(1))) if any_word else None
+        return cls(NGRAM_SIZES, keys, inverse_frequency(n, counts), unknown)
+
+    def rows(self, documents: Tokenized, word_idf: np.ndarray, job: Job) -> Rows:
+        known = documents.columns != NO_COLUMN
+        idf = np.full(len(known), self.unknown_idf or 0.0)
+        idf[known] = word_idf[documents.columns[known]]
+        columns = np.where(idf > 0, np.arange(len(idf)), NO_COLUMN).astype(np.uint32)
+        terms = to_csr(documents.tokens.tfidf(columns, idf, True, True, job), len(idf))
+        return self.spelled(terms, documents.lexicon, job)
+
+    def spelled(self, terms: sparse.csr_array, words: Vocabulary, job: Job) -> Rows:
+        """The rows of documents whose ``terms`` are ``words``."""
+        parts = to_csr(spell(words, self.sizes, self.keys, self.idf, job), len(self.keys))
+        return Rows(terms, parts, (words,))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The tf-idf of a document's pairs of neighbouring words, at unit length."""
+
+    keys: np.ndarray
+    """The first word's column × 2³² + the second's."""
+    idf: np.ndarray
+
+    @classmethod
+    def fit(cls, documents: Tokenized, usage: Usage, job: Job) -> Self:
+        """The commonest of the pairs that two documents of a sample share."""
+        size = PAIR_SAMPLE * len(usage.rows) // int(usage.counts.sum())
+        sample = sample_rows(usage.rows, max(size, 2), np.random.default_rng(0))
+        keys, counts = documents.tokens.count_pairs(sample, documents.columns, 2, MAX_PAIRS, job)
+        return cls(keys, inverse_frequency(len(sample), counts))
+
+    def rows(self, documents: Tokenized, job: Job) -> Rows:
+        arrays = documents.tokens.pair_rows(documents.columns, self.keys, self.idf, job)
+        return Rows(to_csr(arrays, len(self.keys)))
+
+    def columns(self) -> Iterator[np.ndarray]:
+        """The column of each pair's first word, and then of its second."""
+        return (part.astype(np.intp) for part in np.divmod(self.keys, np.uint64(2**32)))

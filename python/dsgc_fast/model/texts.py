@@ -1,0 +1,166 @@
+"""From texts to a collection, with one tokenising pass for every source and for F."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from ..filters import Filter
+from ..graphs.ppmi import ppmi_graph
+from ..graphs.word_graph import WordGraph
+from ..text.features import TextFeatures
+from ..text.repeats import quote
+from ..text.resources import Job
+from ..text.tokenized import Tokenized, Usage
+from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from .run import Run
+from .subwords import NGrams, Pairs
+
+WordFilter: TypeAlias = (
+    Literal["auto", "ppmi"] | WordGraph | Callable[[tuple[str, ...]], WordGraph] | None
+)
+
+# Under attribute_filter="auto": the edges kept for each word, and how many of a word's tokens are
+# counted, which is this number or this share of all the tokens.
+AUTO_TOP_K = 256
+MIN_TOKENS_KEPT, SHARE_KEPT = 1_000, 2.5e-4
+
+
+def everyday_features(*, fold: bool = True) -> TextFeatures:
+    """What ``features=None`` stands for, outside the paper's method. No word is dropped by rule."""
+    return TextFeatures(
+        min_df=1,
+        stop_words=None,
+        keep_digits=True,
+        keep_single_letters=True,
+        fold=fold,
+        discount_repeats=True,
+    )
+
+
+@dataclass(frozen=True)
+class TextSources:
+    """The fitted sources that turn texts into rows."""
+
+    features: TextFeatures
+    ngrams: NGrams | None = None
+    pairs: Pairs | None = None
+
+    def read(self, texts: Sequence[object], graph: sparse.csr_array, run: Run) -> Collection:
+        """The collection of texts that arrive after fitting."""
+        with run.job() as job:
+            return self.collect(self.features._tokenize(texts, job), graph, job)
+
+    def collect(self, documents: Tokenized, graph: sparse.csr_array, job: Job) -> Collection:
+        X = self.features._rows(documents, job)
+        sources = {X_SOURCE: Rows(X)}
+        if self.ngrams is not None:
+            sources[NGRAMS] = self.ngrams.rows(documents, self.features.idf_, job)
+        if self.pairs is not None:
+            sources[PAIRS] = self.pairs.rows(documents, job)
+        return Collection(sources, Kind.COUNTS, graph, documents.fingerprints)
+
+    def single_words(self, run: Run) -> dict[str, Rows]:
+        """The rows of documents that are each one word of the vocabulary."""
+        sources = {X_SOURCE: Rows.identity(len(self.features.idf_))}
+        X = sparse.csr_array(sources[X_SOURCE].terms)
+        if self.ngrams is not None:
+            with run.job() as job:
+                sources[NGRAMS] = self.ngrams.spelled(X, self.features._lookup, job)
+        return sources
+
+    def by_word(
+        self, collection: Collection, terms: dict[str, np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Words, and for each the sum of values given by source and term. A pair's is halved."""
+        columns = terms[X_SOURCE].copy()
+        if self.pairs is not None and PAIRS in terms:
+            for side in self.pairs.columns():
+                np.add.at(columns, side, terms[PAIRS] / 2)
+        named = [(tuple(self.features.vocabulary_), columns)]
+        if NGRAMS in terms:
+            words = (word for part in collection.sources[NGRAMS].words for word in part.words())
+            named.append((tuple(words), terms[NGRAMS]))
+        sums: dict[str, float] = {}
+        for names, values in named:
+            for place in np.flatnonzero(values):
+                sums[names[place]] = sums.get(names[place], 0.0) + float(values[place])
+        return np.array(list(sums), object), np.array(list(sums.values()))
+
+
+@dataclass(frozen=True)
+class TextPlan:
+    """How to read the texts of a fit."""
+
+    features: TextFeatures
+    """Unfitted; :meth:`fit` fits it."""
+    word_filter: WordFilter
+    subwords: bool
+    """Whether to add character n-grams and word pairs."""
+    any_word: bool
+    """Whether a word outside the vocabulary counts, through its n-grams."""
+    copies: bool
+    """Whether to note the copies, so that they count once."""
+
+    def fit(
+        self, texts: Sequence[object], graph: sparse.csr_array, run: Run
+    ) -> tuple[TextSources, Collection, str]:
+        """The fitted sources, the collection, and what a summary should say of its repeats."""
+        with run.job() as job:
+            documents, usage = self.features._fit(texts, job)
+            sources = TextSources(self.features)
+            if self.subwords:
+                ngrams = NGrams.fit(documents, usage, job, any_word=self.any_word)
+                sources = TextSources(self.features, ngrams, Pairs.fit(documents, usage, job))
+            F = self._filter(documents, usage, job, run)
+            collection = sources.collect(documents, graph, job)
+        fingerprints = collection.fingerprints * np.uint64(self.copies)
+        rare = np.flatnonzero(usage.documents < 2)
+        collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
+        return sources, collection, self._describe_repeats(texts, documents, collection)
+
+    def _filter(self, documents: Tokenized, usage: Usage, job: Job, run: Run) -> Filter | None:
+        option, words = self.word_filter, tuple(self.features.vocabulary_)
+        if option is None:
+            return None
+        if not isinstance(option, str):
+            graph = option(words) if callable(option) else option
+            if not isinstance(graph, WordGraph):
+                raise ValueError(
+                    f"the attribute_filter function must return a WordGraph; got {graph!r}"
+                )
+            return graph.filter(words)
+        # Thinning the commonest words does the work of a stop list in any language. A word of one
+        # document is left out, since it would seem related to every word that stands beside it.
+        most = max(MIN_TOKENS_KEPT, SHARE_KEPT * usage.counts.sum())
+        kept = np.minimum(1, most / usage.counts) * (usage.documents > 1)
+        auto = option == "auto"
+        corpus = documents.encoded(usage.rows, job, kept if auto else None)
+        if not corpus.stream.word_counts().any():
+            return None
+        return ppmi_graph(
+            corpus,
+            weighting="uniform" if auto else "inverse_distance",
+            top_k=AUTO_TOP_K if auto else None,
+            n_threads=run.n_threads,
+            progress=run.progress.enabled,
+        ).filter()
+
+    def _describe_repeats(
+        self, texts: Sequence[object], documents: Tokenized, collection: Collection
+    ) -> str:
+        sentences = []
+        if n_copies := len(collection) - len(collection.distinct):
+            sentences.append(f"Copies of a text count once ({n_copies:,} of the rows).")
+        if documents.example is not None:
+            row, start, end = documents.example
+            text, example = texts[row], ""
+            if isinstance(text, str) and self.features.tokenizer is None:
+                example = f', such as "{quote(text, start, end, fold=self.features.fold)}"'
+            sentences.append(
+                f"Repeated passages in {documents.n_discounted:,} documents are "
+                f"discounted{example}."
+            )
+        return " ".join(sentences)

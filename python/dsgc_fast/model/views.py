@@ -1,0 +1,93 @@
+"""``Views``: a collection's documents in each basis, averaged over links to each depth."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .basis import Basis
+from .collection import Collection
+from .run import Run
+from .walk import STILL, Steps, Walk
+
+
+@dataclass(frozen=True)
+class Views:
+    """The view of basis b at depth d is ``rescale(G_d · b.embed(X))``. Each is made on first use.
+
+    The views are numbered by basis, and within a basis by depth.
+    """
+
+    collection: Collection
+    bases: Sequence[Basis]
+    walk: Walk
+    run: Run
+
+    @cached_property
+    def steps(self) -> Steps:
+        return self.walk.steps(self.collection.graph)
+
+    @cached_property
+    def linked(self) -> np.ndarray:
+        """Whether each document has a link that the walk follows."""
+        return self.collection.has_links & any(step is not None for step in self.steps)
+
+    @cached_property
+    def own(self) -> list[np.ndarray]:
+        """For each basis, the documents' vectors before any step."""
+        return [basis.embed(self.collection.X, self.run)[0] for basis in self.bases]
+
+    @cached_property
+    def all(self) -> list[np.ndarray]:
+        views = []
+        for done, (basis, own) in enumerate(zip(self.bases, self.own, strict=True)):
+            self.run.progress("Averaging over links", done, len(self.bases))
+            # Each depth comes from the one before it, so none is rescaled until all are made.
+            depths = list(self.smooth(own))
+            for view in depths:
+                if view is not own:
+                    basis.rescale(view)
+            views += depths
+        return views
+
+    def smooth(self, signal: np.ndarray) -> Iterator[np.ndarray]:
+        """``signal`` at each depth. It is the same array wherever a step is the identity."""
+        for step in self.steps:
+            signal = self.run.apply(step, signal)
+            yield signal
+
+    def reach(self, row: int) -> np.ndarray:
+        """The share that each document has in ``row``: depths × documents."""
+        shares = np.zeros((len(self.steps), len(self.collection)), np.float32)
+        shares[:, row] = 1
+        for depth in range(len(self.steps)):
+            for step in reversed(self.steps[: depth + 1]):
+                shares[depth] = shares[depth] if step is None else step.T @ shares[depth]
+        return shares
+
+    def gather(
+        self, rows: np.ndarray, scales: np.ndarray | None = None, *, alone: bool = False
+    ) -> np.ndarray:
+        """The scaled views of ``rows`` side by side; as if they had no links if ``alone``."""
+        views = [own for own in self.own for _ in self.steps] if alone else self.all
+        if scales is None:
+            return np.hstack([view[rows] for view in views])
+        scaled = zip(views, scales.astype(np.float32), strict=True)
+        return np.hstack([view[rows] * scale for view, scale in scaled])
+
+    def alone(self, rows: np.ndarray) -> "Views":
+        """The views that ``rows`` would have without their links."""
+        views = replace(self, collection=self.collection.take(rows))
+        return replace(views, walk=STILL) if self.walk.n_depths == 1 else views
+
+
+def paper_variants(collection: Collection, walk: Walk) -> dict[str, tuple[Collection, Walk]]:
+    """The paper's comparison of "X", "GX", "XF" and "GXF", as far as there is a G and an F."""
+    variants: dict[str, tuple[Collection, Walk]] = {}
+    for right, F in {"": None, "F": collection.F}.items():
+        if F is not None or not right:
+            variants[f"X{right}"] = replace(collection.unlinked(), F=F), STILL
+            if collection.graph.nnz and walk != STILL:
+                variants[f"GX{right}"] = replace(collection, F=F), walk
+    return variants

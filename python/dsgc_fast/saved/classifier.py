@@ -1,0 +1,126 @@
+"""A fitted classifier: its classes, its model, and what it keeps of its documents."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..classify.copies import LabelledTexts
+from ..classify.estimate import Estimate
+from ..classify.model import Documents, Model, Prediction
+from ..io.archive import State, saved_array
+from ..model.texts import TextSources
+from ..validation.documents import as_list
+from ..validation.labels import encode_labels
+from ..validation.matrices import as_csr, check_finite
+from ..validation.options import check_float, check_int
+from .heads import Shapes, read_head, write_head
+from .options import read_walk, write_walk
+from .sources import read_collection, source_widths, write_collection
+
+
+def write_classifier(classes: np.ndarray, model: Model, documents: Documents | None) -> State:
+    """The state of a fitted classifier, less its options, inputs and names."""
+    labels, texts = classes.tolist(), model.labelled_texts
+    accuracy, interval = model.estimate or (None, None)
+    return {
+        "classes": tuple(labels) if isinstance(labels[0], str) else labels,
+        "head": write_head(model.head, model.bases),
+        "walk": write_walk(model.walk),
+        "prior": model.prior,
+        "summary": model.summary,
+        "accuracy": accuracy,
+        "interval": interval and list(interval),
+        "labelled_texts": texts and {"fingerprints": texts.fingerprints, "counts": texts.counts},
+        "neighbours": model.neighbours,
+        "documents": documents and _write_documents(documents),
+    }
+
+
+def _write_documents(documents: Documents) -> State:
+    return write_collection(documents.collection) | {
+        "codes": documents.codes.astype(np.int32),
+        "probabilities": documents.prediction.probabilities,
+        "uninformed": documents.prediction.uninformed,
+    }
+
+
+def read_classifier(
+    state: State, sources: TextSources | None, n_columns: int
+) -> tuple[np.ndarray, Model, Documents | None]:
+    """Undo ``write_classifier``, for a model whose X has ``n_columns``."""
+    classes, order = encode_labels(list(state["classes"]), unlabelled=None)
+    if not np.array_equal(order, np.arange(len(order))):
+        raise ValueError("the classes are not distinct and in order")
+    walk, texts, kept = read_walk(state["walk"]), state["labelled_texts"], state["documents"]
+    shapes = Shapes(source_widths(sources, n_columns), walk.n_depths, len(classes))
+    model = Model(
+        *read_head(state["head"], shapes),
+        walk,
+        sources is not None,
+        saved_array(state, "prior", len(classes), dtype="f8"),
+        str(state["summary"]),
+        _estimate(state["accuracy"], state["interval"]),
+        None if texts is None else _labelled_texts(texts, len(classes)),
+        check_int("neighbours", state["neighbours"], minimum=0, maximum=1000),
+    )
+    if kept is None:
+        return classes, model, None
+    collection = read_collection(kept, sources, n_columns)
+    codes = saved_array(kept, "codes", len(collection), dtype="i4")
+    if codes.min() < -1 or codes.max() >= len(classes):
+        raise ValueError("a label is not one of the classes")
+    prediction = Prediction(
+        saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8"),
+        saved_array(kept, "uninformed", len(codes), dtype="?"),
+    )
+    return classes, model, Documents(collection, codes, prediction)
+
+
+def _estimate(accuracy: object, interval: list[object] | None) -> Estimate | None:
+    def share(value: object) -> float:
+        return check_float("accuracy", value, minimum=0, maximum=1)
+
+    if accuracy is None:
+        return None
+    if interval is None:
+        return Estimate(share(accuracy), None)
+    low, high = map(share, interval)
+    return Estimate(share(accuracy), (low, high))
+
+
+def _labelled_texts(state: State, n_classes: int) -> LabelledTexts:
+    fingerprints = saved_array(state, "fingerprints", None, dtype="u8", may_be_empty=True)
+    counts = as_csr(state["counts"], "counts", np.float32)
+    check_finite(counts, "counts")
+    in_order = (fingerprints[:-1] < fingerprints[1:]).all()
+    if counts.shape != (len(fingerprints), n_classes) or (counts.data < 0).any() or not in_order:
+        raise ValueError("the labelled texts do not match their counts")
+    return LabelledTexts(fingerprints, counts)
+
+
+def check_names(names: State, documents: Documents | None) -> State:
+    """The ids, the groups and the text columns as tuples of text. The first two need documents."""
+    ids = groups = None
+    if documents is not None and names["ids"] is not None:
+        ids = _strings(names["ids"], "ids", len(documents.codes))
+        if len(set(ids)) < len(ids):
+            raise ValueError("ids has repeats; give each fitted document its own")
+    if documents is not None and names["groups"] is not None:
+        if any(not isinstance(name, str) for name in names["groups"]):
+            raise TypeError("groups must map the name of each column to its values")
+        groups = {
+            name: _strings(values, f"groups[{name!r}]", len(documents.codes))
+            for name, values in names["groups"].items()
+        }
+    columns = names["text_columns"]
+    columns = None if columns is None else _strings(columns, "text_columns", None)
+    return {"ids": ids, "groups": groups, "text_columns": columns}
+
+
+def _strings(values: Iterable[object], name: str, length: int | None) -> tuple[str, ...]:
+    if isinstance(values, str):
+        raise TypeError(f"{name} must be a sequence of strings; put {values!r} in a list")
+    strings = tuple("" if value is None else str(value) for value in as_list(values))
+    if length not in (None, len(strings)):
+        raise ValueError(f"{name} has {len(strings):,} values for {length:,} fitted documents")
+    return strings

@@ -1,0 +1,128 @@
+"""A classifier's head, with its bases and its scorers."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..classify.logistic import FeatureScorer, SparseWeights
+from ..classify.perceptron import Perceptron
+from ..classify.ridge import ViewScorer
+from ..classify.scorer import Scorer
+from ..classify.stack import Stack
+from ..classify.votes import VoteScorer
+from ..io.archive import State, saved_array
+from ..model.basis import Basis
+from ..model.collection import X_SOURCE
+from ..validation.options import check_int
+
+
+class Shapes(NamedTuple):
+    """What the rest of a file says that a head must fit."""
+
+    widths: Mapping[str, int]
+    n_depths: int
+    n_classes: int
+
+
+def write_head(head: Stack | Perceptron, bases: Sequence[Basis]) -> State:
+    if isinstance(head, Perceptron):
+        return {
+            "kind": "perceptron",
+            "weights": head.weights,
+            "hidden_bias": head.hidden_bias,
+            "output_weights": head.output_weights,
+            "bias": head.bias,
+        }
+    return {
+        "kind": "stack",
+        "bases": [
+            {
+                "directions": b.directions,
+                "centre": b.centre,
+                "scales": b.scales,
+                "angular": b.angular,
+            }
+            for b in bases
+        ],
+        "scorers": [_write_scorer(scorer) for scorer in (head.ridge, *head.others)],
+        "coefficients": head.coefficients,
+        "offsets": head.offsets,
+    }
+
+
+def _write_scorer(scorer: Scorer) -> State:
+    if isinstance(scorer, ViewScorer):
+        blocks = [{"weights": weights} for weights in scorer.weights]
+        return {"kind": "views", "bases": blocks, "bias": scorer.bias}
+    if not isinstance(scorer, FeatureScorer):
+        return {"kind": "votes"}
+    return {
+        "kind": "features",
+        "sources": {
+            name: {"features": weights.features.astype(np.int64), "weights": weights.values}
+            for name, weights in scorer.weights.items()
+        },
+        "vector_weights": scorer.vector_weights,
+        "bias": scorer.bias,
+        "depths": scorer.n_experts,
+    }
+
+
+def read_head(state: State, shapes: Shapes) -> tuple[Stack | Perceptron, list[Basis]]:
+    if state["kind"] == "perceptron":
+        return _perceptron(state, shapes), []
+    bases = [_basis(basis, shapes.widths[X_SOURCE]) for basis in state["bases"]]
+    ridge, *others = (_scorer(scorer, bases, shapes) for scorer in state["scorers"])
+    if state["kind"] != "stack" or not bases or not isinstance(ridge, ViewScorer):
+        raise ValueError("the head has an unknown form")
+    n_experts = 1 + sum(scorer.n_experts for scorer in others)
+    coefficients = saved_array(state, "coefficients", 2, n_experts)
+    offsets = saved_array(state, "offsets", 2, shapes.n_classes)
+    return Stack(ridge, others, coefficients, offsets), bases
+
+
+def _basis(state: State, n_columns: int) -> Basis:
+    directions = saved_array(state, "directions", n_columns, None)
+    centre, scales = (saved_array(state, key, directions.shape[1]) for key in ("centre", "scales"))
+    return Basis(directions, centre, scales, bool(state["angular"]))
+
+
+def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:
+    widths, n_depths, n_classes = shapes
+    if state["kind"] == "votes":
+        return VoteScorer(n_depths, n_classes)
+    bias = saved_array(state, "bias", n_classes)
+    if state["kind"] == "views":
+        blocks = zip(state["bases"], bases, strict=True)
+        weights = [saved_array(s, "weights", n_depths, b.rank, n_classes) for s, b in blocks]
+        return ViewScorer(weights, bias)
+    if state["kind"] != "features":
+        raise ValueError("a scorer has an unknown kind")
+    sources = {n: _sparse_weights(s, widths[n], n_classes) for n, s in state["sources"].items()}
+    vectors = None
+    if state["vector_weights"] is not None:
+        vectors = saved_array(state, "vector_weights", bases[-1].rank, n_classes)
+    return FeatureScorer(
+        sources, vectors, bias, check_int("depths", state["depths"], maximum=n_depths)
+    )
+
+
+def _sparse_weights(state: State, width: int, n_classes: int) -> SparseWeights:
+    features = saved_array(state, "features", None, dtype="i8", may_be_empty=True)
+    if (np.diff(features, prepend=-1, append=width) <= 0).any():
+        raise ValueError("a scorer's features are out of order or out of range")
+    values = saved_array(state, "weights", len(features), n_classes, may_be_empty=True)
+    return SparseWeights(features, values)
+
+
+def _perceptron(state: State, shapes: Shapes) -> Perceptron:
+    if shapes.n_depths != 1:
+        raise ValueError("a perceptron has one depth")
+    weights = saved_array(state, "weights", shapes.widths[X_SOURCE], None)
+    return Perceptron(
+        weights,
+        saved_array(state, "hidden_bias", weights.shape[1]),
+        saved_array(state, "output_weights", weights.shape[1], shapes.n_classes),
+        saved_array(state, "bias", shapes.n_classes),
+    )

@@ -1,0 +1,94 @@
+"""An estimator's options and its walk. A function cannot be saved, so its place is marked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from ..filters import Filter
+from ..filters.polynomials import read_coefficients
+from ..filters.steps import MAX_ORDER
+from ..graphs.word_graph import WordGraph
+from ..io.archive import State, saved_array
+from ..model.walk import Custom, Polynomial, Powers, Walk
+from ..text.features import TextFeatures
+from ..validation.options import check_int
+
+# These describe the machine that fitted, not the model.
+_UNSAVED = ("device", "n_threads", "progress")
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for an option that a file did not hold. Any use of it says what to do."""
+
+    name: str
+
+    def __call__(self, *_: object) -> NoReturn:
+        raise ValueError(
+            f"the model was fitted with a value of {self.name} that its file does not hold, such "
+            f"as a function; give it back with set_params({self.name}=...)"
+        )
+
+
+def write_options(options: Mapping[str, object]) -> State:
+    """A generator of random numbers is left out, since its state has moved on."""
+    generators = np.random.Generator | np.random.RandomState
+    kept = (item for item in options.items() if not isinstance(item[1], generators))
+    return {name: _write_option(value) for name, value in kept if name not in _UNSAVED}
+
+
+def _write_option(value: object) -> object:
+    if isinstance(value, str | int | float | np.number | np.bool_ | None):
+        return value
+    if isinstance(value, TextFeatures):
+        return {"features": value._options_state()}
+    if isinstance(value, WordGraph):
+        return {"word_graph": value._state()}
+    if isinstance(value, Filter):
+        return {"filter": value._state()}
+    if isinstance(value, Mapping):
+        return {"mapping": [[key, float(number)] for key, number in value.items()]}
+    return {"lost": True}
+
+
+def read_options(state: State) -> dict[str, object]:
+    return {name: _read_option(name, value) for name, value in state.items()}
+
+
+def _read_option(name: str, value: object) -> object:
+    match value:
+        case {"features": state}:
+            return TextFeatures._from_options(state)
+        case {"word_graph": state}:
+            return WordGraph._from_state(state)
+        case {"filter": state}:
+            return Filter._from_state(state)
+        case {"mapping": pairs}:
+            return dict(pairs)
+        case {"lost": True}:
+            return Lost(name)
+        case str() | int() | float() | None:
+            return value
+    raise ValueError(f"the option {name} has an unknown form")
+
+
+def write_walk(walk: Walk) -> State:
+    if isinstance(walk, Powers):
+        return {"orders": list(walk.orders)}
+    return {"coefficients": walk.coefficients} if isinstance(walk, Polynomial) else {"lost": True}
+
+
+def read_walk(state: State) -> Walk:
+    match state:
+        case {"orders": [_, *_] as orders}:
+            checked = tuple(check_int("walk", order, minimum=0) for order in orders)
+            check_int("the walk's length", sum(checked), minimum=0, maximum=MAX_ORDER)
+            return Powers(checked)
+        case {"coefficients": _}:
+            read_coefficients(coefficients := saved_array(state, "coefficients", None), "walk")
+            return Polynomial(coefficients)
+        case {"lost": True}:
+            return Custom(Lost("node_filter"))
+    raise ValueError("the walk has an unknown form")

@@ -1,0 +1,90 @@
+"""The sources of texts, and the rows that they gave for the fitted documents."""
+
+import numpy as np
+from scipy import sparse
+
+from .._native.text import Vocabulary
+from ..graphs.nodes import node_graph
+from ..io.archive import State, saved_array
+from ..model.collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from ..model.run import Run
+from ..model.subwords import NGrams, Pairs
+from ..model.texts import TextSources
+from ..text.features import TextFeatures
+from ..text.vocabulary import ordered_words
+from ..validation.matrices import Matrix, as_csr, check_finite
+from ..validation.options import check_float, check_int
+
+
+def write_sources(sources: TextSources) -> State:
+    state: State = {"features": sources.features._state()}
+    if (ngrams := sources.ngrams) is not None:
+        state[NGRAMS] = {
+            "sizes": list(ngrams.sizes),
+            "keys": ngrams.keys,
+            "idf": ngrams.idf,
+            "unknown_idf": ngrams.unknown_idf,
+        }
+    if (pairs := sources.pairs) is not None:
+        state[PAIRS] = {"keys": pairs.keys, "idf": pairs.idf}
+    return state
+
+
+def read_sources(state: State) -> TextSources:
+    features, ngrams, pairs = TextFeatures._from_state(state["features"]), None, None
+    if NGRAMS in state:
+        shortest, longest = (check_int("sizes", n, maximum=30) for n in state[NGRAMS]["sizes"])
+        unknown = state[NGRAMS]["unknown_idf"]
+        unknown = None if unknown is None else check_float("unknown_idf", unknown, minimum=0)
+        ngrams = NGrams((shortest, longest), *_keys_and_idf(state[NGRAMS]), unknown)
+    if PAIRS in state:
+        pairs = Pairs(*_keys_and_idf(state[PAIRS]))
+        if any(side.max(initial=0) >= len(features.idf_) for side in pairs.columns()):
+            raise ValueError("a pair has a word outside the vocabulary")
+    return TextSources(features, ngrams, pairs)
+
+
+def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
+    keys = saved_array(state, "keys", None, dtype="u8", may_be_empty=True)
+    return keys, saved_array(state, "idf", len(keys), dtype="f8", may_be_empty=True)
+
+
+def source_widths(sources: TextSources | None, n_columns: int) -> dict[str, int]:
+    """The number of features that each source has."""
+    extra = {} if sources is None else {NGRAMS: sources.ngrams, PAIRS: sources.pairs}
+    return {X_SOURCE: n_columns} | {name: len(s.keys) for name, s in extra.items() if s is not None}
+
+
+def write_collection(collection: Collection) -> State:
+    """The n-grams of the words are left out, since they can be spelled again."""
+    state: State = {"graph": collection.graph, "fingerprints": collection.fingerprints}
+    for name, rows in collection.sources.items():
+        state[name] = sparse.csr_array(rows.terms) if sparse.issparse(rows.terms) else rows.terms
+        if rows.words:
+            (lexicon,) = rows.words
+            state["words"] = lexicon.words()
+    return state
+
+
+def read_collection(state: State, sources: TextSources | None, n_columns: int) -> Collection:
+    fingerprints = saved_array(state, "fingerprints", None, dtype="u8")
+    n = len(fingerprints)
+    rows = {X_SOURCE: Rows(_matrix(state, X_SOURCE, n, n_columns))}
+    if sources is not None and sources.ngrams is not None:
+        words = Vocabulary(ordered_words(state["words"]))
+        terms = sparse.csr_array(_matrix(state, NGRAMS, n, len(words)))
+        with Run().job() as job:
+            rows[NGRAMS] = sources.ngrams.spelled(terms, words, job)
+    if sources is not None and sources.pairs is not None:
+        rows[PAIRS] = Rows(_matrix(state, PAIRS, n, len(sources.pairs.keys)))
+    kind = Kind.NUMBERS if sources is None else Kind.COUNTS
+    return Collection(rows, kind, node_graph(as_csr(state["graph"], "graph"), n), fingerprints)
+
+
+def _matrix(state: State, name: str, *shape: int) -> Matrix:
+    matrix = state[name]
+    if matrix.shape != shape or matrix.dtype != np.float32:
+        raise ValueError(f"{name} has the wrong shape or type")
+    checked = as_csr(matrix, name) if sparse.issparse(matrix) else np.ascontiguousarray(matrix)
+    check_finite(checked, name)
+    return checked

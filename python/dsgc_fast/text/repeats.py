@@ -1,0 +1,47 @@
+"""Text that a collection repeats: copies of whole documents, and passages within them."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._native.text import Tokens, tokenize
+from .resources import Job
+
+# A passage is repeated if it is in this many of a sample of the distinct documents, and this share.
+SAMPLE = 4_000
+MIN_DOCUMENTS, MIN_SHARE = 10, 0.005
+QUOTED_CHARACTERS = 70
+
+
+@dataclass(frozen=True)
+class Passages:
+    """The hashes of the repeated passages' shingles, and how many sampled documents had each."""
+
+    keys: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def find(cls, tokens: Tokens, rows: np.ndarray, job: Job) -> "Passages":
+        """The passages that the documents at ``rows`` repeat."""
+        sample = np.random.default_rng(0).permutation(rows)[:SAMPLE].astype(np.uintp)
+        least = max(MIN_DOCUMENTS, round(MIN_SHARE * len(sample)))
+        return cls(*tokens.count_shingles(sample, least, job))
+
+
+def first_copies(fingerprints: np.ndarray) -> np.ndarray:
+    """For each document, the first row with its fingerprint. An empty one, with 0, is no copy."""
+    _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
+    return np.where(fingerprints == 0, np.arange(len(fingerprints)), first[group])
+
+
+def quote(text: str, start: int, end: int, *, fold: bool) -> str:
+    """The opening of the part of ``text`` from its token ``start`` up to its token ``end``."""
+
+    def where(token: int) -> int:
+        places = range(1, len(text) + 1)
+        return bisect_left(places, token + 1, key=lambda i: len(tokenize(text[:i], fold)))
+
+    passage = " ".join(text[where(start) : where(end)].split())
+    passage = "".join(filter(str.isprintable, passage))
+    return passage if len(passage) <= QUOTED_CHARACTERS else f"{passage[:QUOTED_CHARACTERS]}..."

@@ -1,0 +1,53 @@
+"""Documents as tokens, matched with a fitted vocabulary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._native.text import Tokens, Vocabulary
+from .encoding import EncodedCorpus
+from .resources import Job
+
+NO_COLUMN = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    tokens: Tokens
+    lexicon: Vocabulary
+    """Every distinct word of these documents."""
+    vocabulary: Vocabulary
+    columns: np.ndarray
+    """The place in ``vocabulary`` of each word of ``lexicon``, or ``NO_COLUMN``."""
+    fingerprints: np.ndarray
+    """For each document, a hash of its tokens; 0 if it has none."""
+    n_discounted: int
+    """How many documents have a repeated passage."""
+    example: tuple[int, int, int] | None
+    """A row that has one, and the tokens at which it starts and ends."""
+
+    def encoded(self, rows: np.ndarray, job: Job, kept: np.ndarray | None = None) -> EncodedCorpus:
+        """The documents at ``rows``, without their repeated passages, as ``ppmi_graph`` takes them.
+
+        A token stays with the probability that ``kept`` gives its column.
+        """
+        kept = np.ones(len(self.vocabulary)) if kept is None else kept
+        arguments = rows.astype(np.uintp), self.columns, kept, job.memory_limit, job.temp_dir
+        return EncodedCorpus(self.tokens.stream(*arguments, job), self.vocabulary)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How the fitted documents use the vocabulary."""
+
+    rows: np.ndarray
+    """The documents that were counted: all, or the first copy of each."""
+    counts: np.ndarray
+    """For each word, its tokens in those documents."""
+    documents: np.ndarray
+    """For each word, how many of them have it outside a repeated passage."""
+
+
+def inverse_frequency(n_documents: int, counts: np.ndarray) -> np.ndarray:
+    """The smoothed idf, 1 + ln((1 + n) / (1 + d)), of terms that are in d of n documents."""
+    return 1 + np.log((1 + n_documents) / (1.0 + np.minimum(counts, n_documents)))

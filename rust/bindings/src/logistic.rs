@@ -1,0 +1,35 @@
+//! `_native.logistic`: multinomial logistic regression on sparse rows.
+
+use dsgc_core::logistic::{self, Problem};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::pool::Job;
+use crate::sparse::arrays::Parts;
+
+/// The dual variables of each fit, flat. `costs` has a value for each fit and row.
+#[pyfunction]
+fn solve<'py>(
+    rows: Parts<'py>,
+    targets: PyReadonlyArray1<'py, u32>,
+    costs: PyReadonlyArray1<'py, f32>,
+    n_classes: usize,
+    passes: usize,
+    job: Job<'py>,
+) -> PyResult<Bound<'py, PyArray1<f32>>> {
+    let (targets, costs) = (targets.as_slice()?, costs.as_slice()?);
+    let duals = rows.view(|rows| {
+        let problem = Problem {
+            rows,
+            targets,
+            n_classes,
+            passes,
+        };
+        job.run(|control| logistic::solve(&problem, costs, control))
+    })?;
+    Ok(duals.into_pyarray(job.py()))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(solve, module)?)
+}

@@ -1,0 +1,55 @@
+//! Pairs of neighbouring words. A pair's key is its first word's column × 2³² + its second's.
+
+use super::Tokens;
+use super::keys::{Census, Counted, Places};
+use super::tfidf::{self, ONCE, Weights};
+use crate::rows::Sparse;
+use crate::{Control, Result};
+
+impl Tokens {
+    /// A word with no column, or in a repeated passage, is in no pair.
+    fn pairs(&self, row: usize, columns: &[u32]) -> impl Iterator<Item = u64> {
+        self.document(row).windows(2).filter_map(|pair| {
+            let [first, second] = [0, 1].map(|i| columns[pair[i].word()]);
+            let counts = first.max(second) < u32::MAX
+                && !(pair[0].is_discounted() || pair[1].is_discounted());
+            counts.then_some(u64::from(first) << 32 | u64::from(second))
+        })
+    }
+
+    /// The `most` commonest of the pairs that are in at least `least` of `rows`.
+    pub fn count_pairs(
+        &self,
+        rows: &[usize],
+        columns: &[u32],
+        least: u32,
+        most: usize,
+    ) -> Result<Counted> {
+        self.check_rows(rows)?;
+        self.check_columns(columns)?;
+        let mut census = Census::default();
+        for &row in rows {
+            self.pairs(row, columns)
+                .for_each(|key| census.add(key, row, 1));
+        }
+        Ok(census.commonest(least, most))
+    }
+
+    /// One row for each document, with a column for each of the pairs `keys`.
+    pub fn pair_rows(
+        &self,
+        columns: &[u32],
+        keys: &[u64],
+        weights: &Weights<'_>,
+        control: &Control,
+    ) -> Result<Sparse<f32>> {
+        self.check_columns(columns)?;
+        let places = Places::new(keys);
+        let terms = |row| {
+            let pairs = self.pairs(row, columns);
+            pairs.filter_map(|key| Some((places.find(key)?, ONCE)))
+        };
+        let most = |row| self.document(row).len();
+        tfidf::weigh(self.n_documents(), most, terms, weights, control)
+    }
+}
