@@ -8,8 +8,9 @@ With S the centred sample, Σ its covariance and P the soft labels, a round is
     P = softmax(sharpness · S W / spread(S W) + ln mean(P))
 """
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.special import softmax
 
 from .ridge import Linear
 
@@ -30,17 +31,19 @@ class Clusters:
         covariance[np.diag_indices_from(covariance)] += SHRINKAGE * np.trace(covariance) + 1e-9
         self.precision = np.linalg.inv(covariance)
 
-    def refine(self, weights: np.ndarray) -> Linear:
-        """The clusters' scores, from a classifier with these ``weights``."""
-        members = _soften(self.sample @ weights, START_SHARPNESS, 0.0)
+    def refine(self, starts: Sequence[np.ndarray]) -> list[Linear]:
+        """The clusters' scores, from each of the classifiers with these weights."""
+        weights, by_start = np.hstack(starts).T, (len(starts), -1, len(self.sample))
+        members = _soften((weights @ self.sample.T).reshape(by_start), START_SHARPNESS, 0.0)
         for left in reversed(range(ROUNDS)):
-            sizes = members.sum(axis=0) + 1e-6
-            means = self.sample.T @ members / sizes
-            weights = self.precision @ means
-            weights /= np.sqrt(np.abs(np.einsum("ij,ij->j", weights, means))) + 1e-12
+            sizes = members.sum(axis=2, keepdims=True) + 1e-6
+            means = members.reshape(len(weights), -1) @ self.sample / sizes.reshape(-1, 1)
+            weights = means @ self.precision
+            weights /= np.sqrt(np.abs((weights * means).sum(axis=1, keepdims=True))) + 1e-12
             if left:
-                members = _soften(self.sample @ weights, SHARPNESS, np.log(sizes))
-        return weights, -self.centre @ weights
+                scores = (weights @ self.sample.T).reshape(by_start)
+                members = _soften(scores, SHARPNESS, np.log(sizes))
+        return [(each.T, -each @ self.centre) for each in np.split(weights, len(starts))]
 
     def agreement(
         self, weights: np.ndarray, rows: np.ndarray, indicators: np.ndarray, costs: np.ndarray
@@ -55,8 +58,8 @@ class Clusters:
         if n_rows == n_classes:
             return 0.5**0.5
         scores, labelled = self.sample @ weights, (rows - self.centre) @ weights
-        members = _soften(scores, SHARPNESS, 0.0)
-        centres = members.T @ scores / (members.sum(axis=0)[:, None] + 1e-6)
+        members = _soften(scores.T.copy(), SHARPNESS, 0.0)
+        centres = members @ scores / (members.sum(axis=1, keepdims=True) + 1e-6)
         means = indicators.T @ labelled / indicators.sum(axis=0)[:, None]
         within = np.square(labelled - indicators @ means).sum() / (n_rows - n_classes)
         between = costs @ indicators @ np.square(means - centres).sum(axis=1) / n_classes
@@ -64,5 +67,12 @@ class Clusters:
 
 
 def _soften(scores: np.ndarray, sharpness: float, log_sizes: np.ndarray | float) -> np.ndarray:
-    spread = np.sqrt(scores.var(axis=1).mean()) + 1e-12
-    return softmax(scores * (sharpness / spread) + log_sizes, axis=1)
+    """Soft labels, in the place of ``scores``, whose last two axes are classes and rows."""
+    scores -= scores.mean(axis=-2, keepdims=True)
+    squares = np.einsum("...ci,...ci->...", scores, scores)[..., None, None]
+    scores *= sharpness / (np.sqrt(squares / (scores.shape[-2] * scores.shape[-1])) + 1e-12)
+    scores += log_sizes
+    scores -= scores.max(axis=-2, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=-2, keepdims=True)
+    return scores

@@ -117,7 +117,7 @@ def _self_train(
         return [], 0.0
     sample = sample_rows(folds.unlabelled, self_training.MAX_SAMPLE, rng)
     clusters = self_training.Clusters(views.gather(sample, scales))
-    fits = [clusters.refine(weights) for weights, _ in starts]
+    fits = clusters.refine([weights for weights, _ in starts])
     entries, costs = folds.training(self_training.MAX_SAMPLE)
     rows, indicators = views.gather(labels.rows[entries], scales), labels.indicators(entries)
     agreement = clusters.agreement(fits[-1][0], rows, indicators, costs[-1])

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from ..model.basis import fit_bases
 from ..model.collection import Collection
 from ..model.links import weigh_links
 from ..model.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
@@ -56,9 +57,10 @@ class Trainer:
         collection, recipe = self.collection, self.method.recipe
         run = self.run.seeded(self.seed).placed(collection.work * _STACK_COLUMNS)
         with self._limits():
-            bases = [recipe.basis.fit(collection, collection.F, run)]
+            plans = [(collection.F, recipe.basis)]
             if recipe.plain_basis and collection.F is not None and self.method.plain_beside_f:
-                bases.insert(0, recipe.plain_basis.fit(collection, None, run))
+                plans.insert(0, (None, recipe.plain_basis))
+            bases = fit_bases(collection, plans, run)
             if self.neighbours:
                 run.progress("Linking similar rows", 0, 0)
                 near = nearest_links(bases[-1], collection.X, None, self.neighbours, run)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..filters import Filter
 from ..linalg.rows import sample_rows, unit_rows
-from ..model.basis import MAX_DOCUMENTS, Basis, BasisPlan, centred_directions, leading_directions
+from ..model.basis import MAX_DOCUMENTS, Basis, BasisPlan, centred_directions, fit_bases, leading_directions
 from ..model.collection import FEW_COLUMNS, Collection, Kind
 from ..model.projection import Axes
 from ..model.run import Run
@@ -37,12 +37,11 @@ def topic_views(collection: Collection, walk: Walk, k: int, run: Run, *, guided:
         few = min(rank, max(SMOOTHED_RANK, k))
         directions = leading_directions(X, views.steps[0], filters.pop(0), few, run, passes=2)
         bases.append(Basis.plain(directions, angular=counts))
-    for each in filters:
-        if counts:
-            every_word = replace(collection, rare=collection.rare[:0])
-            bases.append(BasisPlan(rank, passes=2, emphasis=0).fit(every_word, each, run))
-        else:
-            bases.append(Basis.plain(centred_directions(X, each, rank, run), angular=False))
+    if not counts:
+        bases += [Basis.plain(centred_directions(X, f, rank, run), angular=False) for f in filters]
+    elif filters:
+        every_word = replace(collection, rare=collection.rare[:0])
+        bases += fit_bases(every_word, [(f, BasisPlan(rank, emphasis=0)) for f in filters], run)
     return replace(views, bases=bases)
 
 

@@ -31,7 +31,6 @@ def truncated_svd(
     *,
     max_passes: int = 8,
     tol: float = 1e-3,
-    warm_up: int = 0,
     random_state: int | np.random.Generator | None = 0,
     device: Any = None,
     progress: Callable[[str, int, int], None] | None = None,
@@ -41,9 +40,6 @@ def truncated_svd(
     A pass multiplies ``k + 8`` columns by Z and by Zᵀ. The iteration ends after ``max_passes``, or
     once a pass moves no singular value by more than the share ``tol``, so its time is bounded
     whatever the spectrum. The basis lives on Z's shorter side; the longer side holds one block.
-
-    ``warm_up`` passes of subspace iteration come first, and keep no basis. With ``max_passes=0``
-    they are all that is done, which is the randomised SVD of Halko, Martinsson and Tropp (2011).
 
     ``operator`` has ``shape``, ``dtype``, ``@`` and ``.T``. The work is in float64 if the operator
     is, and otherwise in float32, which resolves values down to about 10⁻³ of the largest. With a
@@ -57,17 +53,7 @@ def truncated_svd(
     shape = (tall.shape[1], min(k + OVERSAMPLING, tall.shape[1]))
     start = np.random.default_rng(random_state).random(shape, dtype=dtype) - dtype(0.5)
     block = _orthonormal(xp, start if device is None else xp.asarray(start, device=device))
-    for done in range(warm_up):
-        if progress is not None:
-            progress("Finding singular vectors", done, warm_up)
-        if block.shape[1]:
-            image = tall @ block
-            scale = _largest(image) or 1  # keeps ZᵀZ inside the range of float32
-            image /= scale
-            block = _orthonormal(xp, tall.T @ image)
-    right = block
-    if max_passes and block.shape[1]:
-        right = _leading_subspace(xp, tall, block, k, max_passes, tol, progress)
+    right = _leading_subspace(xp, tall, block, k, max_passes, tol, progress)
     if wide and right.shape[1]:
         right = _orthonormal(xp, _orthonormal(xp, tall @ right))
     if not right.shape[1]:
@@ -80,6 +66,24 @@ def truncated_svd(
     if missing := k - len(parts[1]):
         parts = tuple(np.pad(p, [(0, 0)] * (p.ndim - 1) + [(0, missing)]) for p in parts)
     return SVD(*parts)
+
+
+def iterate(operator: Any, start: np.ndarray, passes: int, device: Any = None) -> np.ndarray:
+    """Orthogonal columns that span ``(ZᵀZ)^passes @ start``, scaled so that Z maps them to about 1.
+
+    These are the passes of :func:`truncated_svd` with no basis kept, which is subspace iteration
+    (Halko, Martinsson and Tropp, 2011). Directions that Z lacks are dropped, down to one of zeros.
+    """
+    xp = np if device is None else import_module("torch")
+    block, scale = start if device is None else xp.asarray(start, device=device), 1.0
+    for _ in range(passes):
+        image = operator @ block
+        if not (scale := _largest(image)):
+            return np.zeros_like(start[:, :1])
+        image /= scale  # keeps ZᵀZ inside the range of float32
+        block = _orthonormal(xp, operator.T @ image)
+    block /= scale
+    return block if device is None else block.cpu().numpy()
 
 
 def _leading_subspace(

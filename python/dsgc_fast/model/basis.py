@@ -3,6 +3,7 @@
 This is latent semantic analysis (Deerwester et al., 1990), with F multiplied into the directions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from ..filters import Filter
 from ..linalg.rows import normalize_rows, sample_rows, take_rows
+from ..linalg.svd import iterate
 from ..validation.matrices import Matrix
 from .collection import Collection, Kind
 from .run import Run
@@ -18,6 +20,7 @@ from .run import Run
 # The directions settle long before every document of a large collection has been seen.
 MAX_DOCUMENTS = 50_000
 AXIS_DOCUMENTS = 5_000
+PASSES = 2
 # With fewer columns than this, a row's length says as much as its direction.
 MIN_COLUMNS_FOR_ANGLES = 16
 
@@ -67,47 +70,61 @@ class Basis:
 @dataclass(frozen=True)
 class BasisPlan:
     rank: int
-    passes: int
-    """Of subspace iteration. A linear model needs only the span, so a few do."""
     emphasis: float
     """Each principal axis of counts is scaled by its variance to this power. Broad topics then
     count for more than narrow ones, which a few labels cannot tell from chance."""
 
-    def fit(self, collection: Collection, F: Filter | None, run: Run) -> Basis:
-        """The basis of the rows of ``X F``, each text counted once."""
-        X = take_rows(collection.X, sample_rows(collection.distinct, MAX_DOCUMENTS, run.rng))
-        counts = collection.kind is Kind.COUNTS
-        if X.shape[1] < MIN_COLUMNS_FOR_ANGLES and not counts:
-            return _standardise(X, F, run)
-        directions = leading_directions(X, None, F, self.rank, run, passes=0, warm_up=self.passes)
+
+def fit_bases(
+    collection: Collection, plans: Sequence[tuple[Filter | None, BasisPlan]], run: Run
+) -> list[Basis]:
+    """For each F and its plan, the basis of the rows of ``X F``, with each text counted once.
+
+    A linear model needs only the span of the leading directions, so a few passes of subspace
+    iteration do. Each F starts from the subspace of X, and takes one more.
+    """
+    X = take_rows(collection.X, sample_rows(collection.distinct, MAX_DOCUMENTS, run.rng))
+    if X.shape[1] < MIN_COLUMNS_FOR_ANGLES and collection.kind is not Kind.COUNTS:
+        return [_standardise(X, F, run) for F, _ in plans]
+    run.progress("Finding topics", 0, 1 + len(plans))
+    width = min(max(plan.rank for _, plan in plans), X.shape[1])
+    start = run.rng.random((X.shape[1], width), np.float32) - np.float32(0.5)
+    plain, bases = iterate(run.convolve(X), start, PASSES, run.device), []
+    sample = take_rows(X, sample_rows(np.arange(X.shape[0]), AXIS_DOCUMENTS, run.rng))
+    for done, (F, plan) in enumerate(plans, 1):
+        run.progress("Finding topics", done, 1 + len(plans))
+        directions = plain.copy()
+        if F is not None:
+            directions = run.apply(F, iterate(run.convolve(X, None, F), plain, 1, run.device))
         directions[collection.rare] = 0
-        rows = sample_rows(np.arange(X.shape[0]), AXIS_DOCUMENTS, run.rng)
-        vectors = run.multiply(take_rows(X, rows), directions)
-        vectors = vectors[normalize_rows(vectors) > 0]
-        centre = vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
-        if not counts:
-            return Basis(directions, centre, np.ones_like(centre), True)
-        variances, axes = np.linalg.eigh((vectors - centre).T @ (vectors - centre))
-        scales = (variances.clip(0) / max(variances[-1], 1e-6)) ** self.emphasis
-        return Basis(directions @ axes, centre @ axes, scales.astype(np.float32), True)
+        bases.append(_principal(sample, directions, plan, collection.kind, run))
+    return bases
+
+
+def _principal(X: Matrix, directions: np.ndarray, plan: BasisPlan, kind: Kind, run: Run) -> Basis:
+    """The basis on the principal axes of the rows of ``X @ directions``, at unit length."""
+    vectors = run.multiply(X, directions)
+    vectors = vectors[normalize_rows(vectors) > 0]
+    centre = vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
+    if kind is not Kind.COUNTS and plan.rank >= len(centre):
+        return Basis(directions, centre, np.ones_like(centre), True)
+    if plan.rank < len(centre):
+        leading = np.linalg.eigh(vectors.T @ vectors)[1][:, -plan.rank :]
+        return _principal(X, directions @ leading, plan, kind, run)
+    variances, axes = np.linalg.eigh((vectors - centre).T @ (vectors - centre))
+    scales = (variances.clip(0) / max(variances[-1], 1e-6)) ** plan.emphasis
+    return Basis(directions @ axes, centre @ axes, scales.astype(np.float32), True)
 
 
 def leading_directions(
-    X: Matrix,
-    G: Filter | None,
-    F: Filter | None,
-    rank: int,
-    run: Run,
-    *,
-    passes: int,
-    warm_up: int = 0,
+    X: Matrix, G: Filter | None, F: Filter | None, rank: int, run: Run, *, passes: int
 ) -> np.ndarray:
     """F times up to ``rank`` leading right singular vectors of G X F, over its largest value.
 
     Products with them have a size near 1 at any scale of X, so their squares stay inside float32.
     """
     Z = run.convolve(X, G, F)
-    values, right = run.svd(Z, min(rank, *Z.shape), max_passes=passes, tol=0, warm_up=warm_up)[1:]
+    values, right = run.svd(Z, min(rank, *Z.shape), max_passes=passes, tol=0)[1:]
     kept = right[:, : max(1, np.count_nonzero(values))] / (values[0] or 1)
     return np.ascontiguousarray(run.apply(F, kept))
 

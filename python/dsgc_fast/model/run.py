@@ -76,16 +76,13 @@ class Run:
             signal = step.to(self.device).apply(signal, n_threads=self.n_threads)
         return signal.astype(np.float32, copy=False)
 
-    def svd(
-        self, Z: Convolution, k: int, *, max_passes: int = 8, tol: float = 1e-3, warm_up: int = 0
-    ) -> SVD:
+    def svd(self, Z: Convolution, k: int, *, max_passes: int = 8, tol: float = 1e-3) -> SVD:
         """The ``k`` leading singular triplets of Z."""
         return truncated_svd(
             Z,
             k,
             max_passes=max_passes,
             tol=tol,
-            warm_up=warm_up,
             random_state=self.rng,
             device=self.device,
             progress=self.progress,

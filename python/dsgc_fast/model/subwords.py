@@ -14,6 +14,9 @@ from ..text.rows import to_csr
 from ..text.tokenized import NO_COLUMN, Tokenized, Usage, inverse_frequency
 from .collection import Rows
 
+# These sources read this many tokens of a document, which bounds their cost. They matter most in
+# short texts, and a long one tends to open with its subject. X always reads the whole.
+OPENING = 64
 NGRAM_SIZES = (3, 4)
 MAX_NGRAMS = 2**17
 MAX_PAIRS = 2**16
@@ -69,7 +72,7 @@ class Pairs:
     @classmethod
     def fit(cls, documents: Tokenized, usage: Usage, job: Job) -> Self:
         """The commonest of the pairs that two documents of a sample share."""
-        size = PAIR_SAMPLE * len(usage.rows) // int(usage.counts.sum())
+        size = int(PAIR_SAMPLE / min(usage.counts.sum() / len(usage.rows), OPENING))
         sample = sample_rows(usage.rows, max(size, 2), np.random.default_rng(0))
         keys, counts = documents.tokens.count_pairs(sample, documents.columns, 2, MAX_PAIRS, job)
         return cls(keys, inverse_frequency(len(sample), counts))

@@ -16,7 +16,7 @@ from ..text.resources import Job
 from ..text.tokenized import Tokenized, Usage
 from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from .run import Run
-from .subwords import NGrams, Pairs
+from .subwords import OPENING, NGrams, Pairs
 
 WordFilter: TypeAlias = (
     Literal["auto", "ppmi"] | WordGraph | Callable[[tuple[str, ...]], WordGraph] | None
@@ -25,7 +25,9 @@ WordFilter: TypeAlias = (
 # Under attribute_filter="auto": the edges kept for each word, and how many of a word's tokens are
 # counted, which is this number or this share of all the tokens.
 AUTO_TOP_K = 256
-MIN_TOKENS_KEPT, SHARE_KEPT = 1_000, 2.5e-4
+MIN_TOKENS_KEPT, SHARE_KEPT = 500, 1e-4
+# A long document is read up to its equal part of this many tokens, and at least this far.
+TOKENS_READ, MIN_READ = 1_000_000, 400
 
 
 def everyday_features(*, fold: bool = True) -> TextFeatures:
@@ -47,19 +49,25 @@ class TextSources:
     features: TextFeatures
     ngrams: NGrams | None = None
     pairs: Pairs | None = None
+    opening: int = OPENING
+    """How many of a document's tokens those two read."""
 
     def read(self, texts: Sequence[object], graph: sparse.csr_array, run: Run) -> Collection:
         """The collection of texts that arrive after fitting."""
         with run.job() as job:
-            return self.collect(self.features._tokenize(texts, job), graph, job)
+            documents = self.features._tokenize(texts, job)
+            openings = documents.openings(self.opening, job) if self.ngrams else documents
+            return self.collect(documents, openings, graph, job)
 
-    def collect(self, documents: Tokenized, graph: sparse.csr_array, job: Job) -> Collection:
+    def collect(
+        self, documents: Tokenized, openings: Tokenized, graph: sparse.csr_array, job: Job
+    ) -> Collection:
         X = self.features._rows(documents, job)
         sources = {X_SOURCE: Rows(X)}
         if self.ngrams is not None:
-            sources[NGRAMS] = self.ngrams.rows(documents, self.features.idf_, job)
+            sources[NGRAMS] = self.ngrams.rows(openings, self.features.idf_, job)
         if self.pairs is not None:
-            sources[PAIRS] = self.pairs.rows(documents, job)
+            sources[PAIRS] = self.pairs.rows(openings, job)
         return Collection(sources, Kind.COUNTS, graph, documents.fingerprints)
 
     def single_words(self, run: Run) -> dict[str, Rows]:
@@ -110,12 +118,13 @@ class TextPlan:
         """The fitted sources, the collection, and what a summary should say of its repeats."""
         with run.job() as job:
             documents, usage = self.features._fit(texts, job)
-            sources = TextSources(self.features)
+            sources, openings = TextSources(self.features), documents
             if self.subwords:
+                openings = documents.openings(OPENING, job)
                 ngrams = NGrams.fit(documents, usage, job, any_word=self.any_word)
-                sources = TextSources(self.features, ngrams, Pairs.fit(documents, usage, job))
+                sources = TextSources(self.features, ngrams, Pairs.fit(openings, usage, job))
             F = self._filter(documents, usage, job, run)
-            collection = sources.collect(documents, graph, job)
+            collection = sources.collect(documents, openings, graph, job)
         fingerprints = collection.fingerprints * np.uint64(self.copies)
         rare = np.flatnonzero(usage.documents < 2)
         collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
@@ -137,6 +146,8 @@ class TextPlan:
         most = max(MIN_TOKENS_KEPT, SHARE_KEPT * usage.counts.sum())
         kept = np.minimum(1, most / usage.counts) * (usage.documents > 1)
         auto = option == "auto"
+        if auto:
+            documents = documents.openings(max(MIN_READ, TOKENS_READ // len(usage.rows)), job)
         corpus = documents.encoded(usage.rows, job, kept if auto else None)
         if not corpus.stream.word_counts().any():
             return None

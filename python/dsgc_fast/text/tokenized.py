@@ -1,6 +1,6 @@
 """Documents as tokens, matched with a fitted vocabulary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,13 @@ class Tokenized:
     """How many documents have a repeated passage."""
     example: tuple[int, int, int] | None
     """A row that has one, and the tokens at which it starts and ends."""
+
+    def openings(self, most: int, job: Job) -> "Tokenized":
+        """The first ``most`` tokens of each document. Those of repeated passages come free."""
+        if (tokens := self.tokens.openings(most, job)) is None:
+            return self
+        lexicon = tokens.lexicon()
+        return replace(self, tokens=tokens, lexicon=lexicon, columns=self.vocabulary.find(lexicon))
 
     def encoded(self, rows: np.ndarray, job: Job, kept: np.ndarray | None = None) -> EncodedCorpus:
         """The documents at ``rows``, without their repeated passages, as ``ppmi_graph`` takes them.

@@ -43,8 +43,9 @@ impl Tokens {
         Vocabulary(self.0.words.clone())
     }
 
-    fn lengths<'py>(&self, py: Python<'py>) -> Out<'py, i64> {
-        PyArray1::from_iter(py, self.0.lengths().map(|len| len as i64))
+    /// The first `most` tokens of each document, or `None` if that is all of them.
+    fn openings(&self, most: usize, job: Job<'_>) -> PyResult<Option<Self>> {
+        Ok(job.run(|_| Ok(self.0.openings(most)))?.map(Self))
     }
 
     fn fingerprints<'py>(&self, job: Job<'py>) -> PyResult<Out<'py, u64>> {

@@ -68,7 +68,7 @@ impl Encoded {
     pub fn into_tokens(self, control: &Control) -> Result<Tokens> {
         let (words, numbers) = self.number_words()?;
         ensure!(
-            words.len() < 1 << Token::WORD_BITS,
+            words.len() < (1 << Token::WORD_BITS) - 1,
             "the texts hold {} distinct words, which is too many; fit on a part of them",
             words.len()
         );
@@ -144,8 +144,34 @@ impl Tokens {
         &self.tokens[start..self.ends[row]]
     }
 
-    pub fn lengths(&self) -> impl ExactSizeIterator<Item = usize> {
-        (0..self.n_documents()).map(|row| self.document(row).len())
+    /// Each document up to its `most`-th token outside a repeated passage, with only the words that
+    /// are then in use. It is `None` if no document is longer.
+    pub fn openings(&self, most: usize) -> Option<Self> {
+        let documents = || (0..self.n_documents()).map(|row| self.document(row));
+        documents().find(|document| document.len() > most)?;
+        let (mut tokens, mut ends) = (Vec::new(), Vec::with_capacity(self.n_documents()));
+        for document in documents() {
+            let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
+            tokens.extend_from_slice(&document[..counted.nth(most).unwrap_or(document.len())]);
+            ends.push(tokens.len());
+            tokens.push(Token(Token::END));
+        }
+        let (mut words, mut hashes) = (Words::default(), Vec::new());
+        let mut numbers = vec![u32::MAX; self.words.len()];
+        for token in tokens.iter_mut().filter(|token| token.0 != Token::END) {
+            let old = token.word();
+            if numbers[old] == u32::MAX {
+                numbers[old] = words.insert(self.words.get(old)) as u32;
+                hashes.push(self.hashes[old]);
+            }
+            token.0 ^= old as u32 ^ numbers[old];
+        }
+        Some(Self {
+            words,
+            hashes,
+            tokens,
+            ends,
+        })
     }
 
     pub(super) fn check_rows(&self, rows: &[usize]) -> Result<()> {
