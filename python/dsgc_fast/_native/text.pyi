@@ -55,7 +55,7 @@ class Tokens:
         self,
         rows: np.ndarray,
         columns: np.ndarray,
-        kept: np.ndarray,
+        thinning: tuple[np.ndarray, int],
         memory_limit: int,
         temp_dir: str,
         job: Job,

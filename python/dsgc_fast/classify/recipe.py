@@ -13,9 +13,9 @@ Blocks = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Recipe:
-    basis: BasisPlan = BasisPlan(rank=128, emphasis=0.15)  # noqa: RUF009
+    basis: BasisPlan = BasisPlan(rank=96, emphasis=0.15)  # noqa: RUF009
     """For X F, or for X where there is no F."""
-    plain_basis: BasisPlan | None = BasisPlan(rank=64, emphasis=0.3)  # noqa: RUF009
+    plain_basis: BasisPlan | None = BasisPlan(rank=48, emphasis=0.3)  # noqa: RUF009
     """For X beside X F, under ``attribute_filter="auto"``."""
     orders: tuple[int, ...] = (0, 2, 6)
     """The steps from one depth to the next: the document itself, then 2 and 8 links away."""

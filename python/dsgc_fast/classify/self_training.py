@@ -14,8 +14,8 @@ import numpy as np
 
 from .ridge import Linear
 
-MAX_SAMPLE = 4_000
-ROUNDS = 5
+MAX_SAMPLE = 2_500
+ROUNDS = 4
 START_SHARPNESS, SHARPNESS = 2.0, 3.5
 # The penalty on the covariance, as a share of its trace.
 SHRINKAGE = 0.003

@@ -6,7 +6,14 @@ import numpy as np
 
 from ..filters import Filter
 from ..linalg.rows import sample_rows, unit_rows
-from ..model.basis import MAX_DOCUMENTS, Basis, BasisPlan, centred_directions, fit_bases, leading_directions
+from ..model.basis import (
+    MAX_DOCUMENTS,
+    Basis,
+    BasisPlan,
+    centred_directions,
+    fit_bases,
+    leading_directions,
+)
 from ..model.collection import FEW_COLUMNS, Collection, Kind
 from ..model.projection import Axes
 from ..model.run import Run

@@ -89,13 +89,14 @@ def fit_bases(
     run.progress("Finding topics", 0, 1 + len(plans))
     width = min(max(plan.rank for _, plan in plans), X.shape[1])
     start = run.rng.random((X.shape[1], width), np.float32) - np.float32(0.5)
-    plain, bases = iterate(run.convolve(X), start, PASSES, run.device), []
+    Z = run.convolve(X)
+    plain, bases = iterate(Z, start, PASSES, run.device), []
     sample = take_rows(X, sample_rows(np.arange(X.shape[0]), AXIS_DOCUMENTS, run.rng))
     for done, (F, plan) in enumerate(plans, 1):
         run.progress("Finding topics", done, 1 + len(plans))
         directions = plain.copy()
         if F is not None:
-            directions = run.apply(F, iterate(run.convolve(X, None, F), plain, 1, run.device))
+            directions = run.apply(F, iterate(run.convolve(Z, None, F), plain, 1, run.device))
         directions[collection.rare] = 0
         bases.append(_principal(sample, directions, plan, collection.kind, run))
     return bases

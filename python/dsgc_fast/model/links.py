@@ -13,7 +13,7 @@ from ..filters.adjacency import inverse_power
 from ..linalg.rows import sample_rows
 from ..sparse import row_sums, scale
 from ..validation.matrices import Matrix
-from .basis import MAX_DOCUMENTS, centred_directions
+from .basis import AXIS_DOCUMENTS, centred_directions
 from .collection import FEW_COLUMNS, Collection, Kind
 from .run import Run
 
@@ -71,7 +71,7 @@ def weigh_links(collection: Collection, run: Run) -> LinkEvidence | None:
     if not graph.nnz:
         return None
     # On the rows that chose the directions, the two halves agree even if they are pure noise.
-    size = min(max(len(collection.distinct) // 2, 1), MAX_DOCUMENTS)
+    size = min(max(len(collection.distinct) // 2, 1), AXIS_DOCUMENTS)
     chosen = sample_rows(collection.distinct, size, run.rng)
     seen = np.isin(collection.first, chosen)
     first, second, known = _halves(X, centred_directions(X[chosen], None, DIRECTIONS, run), run)

@@ -65,7 +65,9 @@ class Run:
         """``X @ weights``, for a product that is made once."""
         return spmm(X, weights, n_threads=self.n_threads) if sparse.issparse(X) else X @ weights
 
-    def convolve(self, X: Matrix, G: Filter | None = None, F: Filter | None = None) -> Convolution:
+    def convolve(
+        self, X: Matrix | Convolution, G: Filter | None = None, F: Filter | None = None
+    ) -> Convolution:
         """The lazy G X F, whose products run on the device."""
         Z = convolve(X, node_filter=G, attribute_filter=F, n_threads=self.n_threads)
         return Z.to(self.device)

@@ -13,7 +13,7 @@ from ..graphs.word_graph import WordGraph
 from ..text.features import TextFeatures
 from ..text.repeats import quote
 from ..text.resources import Job
-from ..text.tokenized import Tokenized, Usage
+from ..text.tokenized import Thinning, Tokenized, Usage
 from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from .run import Run
 from .subwords import OPENING, NGrams, Pairs
@@ -24,10 +24,10 @@ WordFilter: TypeAlias = (
 
 # Under attribute_filter="auto": the edges kept for each word, and how many of a word's tokens are
 # counted, which is this number or this share of all the tokens.
-AUTO_TOP_K = 256
+AUTO_TOP_K = 160
 MIN_TOKENS_KEPT, SHARE_KEPT = 500, 1e-4
-# A long document is read up to its equal part of this many tokens, and at least this far.
-TOKENS_READ, MIN_READ = 1_000_000, 400
+# A long document is read up to its equal part of this many tokens, and at least its opening.
+TOKENS_READ = 1_000_000
 
 
 def everyday_features(*, fold: bool = True) -> TextFeatures:
@@ -146,9 +146,8 @@ class TextPlan:
         most = max(MIN_TOKENS_KEPT, SHARE_KEPT * usage.counts.sum())
         kept = np.minimum(1, most / usage.counts) * (usage.documents > 1)
         auto = option == "auto"
-        if auto:
-            documents = documents.openings(max(MIN_READ, TOKENS_READ // len(usage.rows)), job)
-        corpus = documents.encoded(usage.rows, job, kept if auto else None)
+        thinning = Thinning(kept, max(OPENING, TOKENS_READ // len(usage.rows)))
+        corpus = documents.encoded(usage.rows, job, thinning if auto else None)
         if not corpus.stream.word_counts().any():
             return None
         return ppmi_graph(

@@ -1,6 +1,8 @@
 """Documents as tokens, matched with a fitted vocabulary."""
 
+import sys
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,13 @@ from .encoding import EncodedCorpus
 from .resources import Job
 
 NO_COLUMN = 2**32 - 1
+
+
+class Thinning(NamedTuple):
+    kept: np.ndarray
+    """For each column, the probability that one of its tokens stays."""
+    most: int
+    """How many of a document's tokens are read."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +42,12 @@ class Tokenized:
         lexicon = tokens.lexicon()
         return replace(self, tokens=tokens, lexicon=lexicon, columns=self.vocabulary.find(lexicon))
 
-    def encoded(self, rows: np.ndarray, job: Job, kept: np.ndarray | None = None) -> EncodedCorpus:
-        """The documents at ``rows``, without their repeated passages, as ``ppmi_graph`` takes them.
-
-        A token stays with the probability that ``kept`` gives its column.
-        """
-        kept = np.ones(len(self.vocabulary)) if kept is None else kept
-        arguments = rows.astype(np.uintp), self.columns, kept, job.memory_limit, job.temp_dir
+    def encoded(
+        self, rows: np.ndarray, job: Job, thinning: Thinning | None = None
+    ) -> EncodedCorpus:
+        """The documents at ``rows``, less their repeated passages, as ``ppmi_graph`` takes them."""
+        thinning = thinning or Thinning(np.ones(len(self.vocabulary)), sys.maxsize)
+        arguments = rows.astype(np.uintp), self.columns, thinning, job.memory_limit, job.temp_dir
         return EncodedCorpus(self.tokens.stream(*arguments, job), self.vocabulary)
 
 

@@ -96,19 +96,24 @@ impl Tokens {
         Ok(into_arrays(job.py(), matrix))
     }
 
-    /// The tokens of `rows` as ids, each kept with the probability that `kept` gives its column.
+    /// The tokens of `rows` as ids. `thinning` has each column's probability of being kept, and
+    /// the most tokens to read of a document.
     fn stream(
         &self,
         rows: In<'_, usize>,
         columns: In<'_, u32>,
-        kept: In<'_, f64>,
+        thinning: (In<'_, f64>, usize),
         memory_limit: usize,
         temp_dir: PathBuf,
         job: Job<'_>,
     ) -> PyResult<Stream> {
+        let (kept, most) = thinning;
         let (rows, columns, kept) = (rows.as_slice()?, columns.as_slice()?, kept.as_slice()?);
-        job.run(|_| self.0.stream(rows, columns, kept, memory_limit, temp_dir))
-            .map(Stream)
+        job.run(|_| {
+            self.0
+                .stream(rows, columns, kept, most, memory_limit, temp_dir)
+        })
+        .map(Stream)
     }
 
     fn count_shingles<'py>(

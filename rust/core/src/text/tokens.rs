@@ -144,15 +144,17 @@ impl Tokens {
         &self.tokens[start..self.ends[row]]
     }
 
-    /// Each document up to its `most`-th token outside a repeated passage, with only the words that
-    /// are then in use. It is `None` if no document is longer.
+    /// Each document's opening, with only the words that are then in use. It is `None` if no
+    /// document has more than `most` tokens.
     pub fn openings(&self, most: usize) -> Option<Self> {
-        let documents = || (0..self.n_documents()).map(|row| self.document(row));
-        documents().find(|document| document.len() > most)?;
-        let (mut tokens, mut ends) = (Vec::new(), Vec::with_capacity(self.n_documents()));
-        for document in documents() {
-            let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
-            tokens.extend_from_slice(&document[..counted.nth(most).unwrap_or(document.len())]);
+        let rows = 0..self.n_documents();
+        rows.clone().find(|&row| self.document(row).len() > most)?;
+        let openings = rows.into_par_iter().map(|row| self.opening(row, most));
+        let openings: Vec<_> = openings.collect();
+        let mut tokens = Vec::with_capacity(openings.iter().map(|o| o.len() + 1).sum());
+        let mut ends = Vec::with_capacity(openings.len());
+        for opening in openings {
+            tokens.extend_from_slice(opening);
             ends.push(tokens.len());
             tokens.push(Token(Token::END));
         }
@@ -172,6 +174,16 @@ impl Tokens {
             tokens,
             ends,
         })
+    }
+
+    /// A document up to its `most`-th token outside a repeated passage.
+    fn opening(&self, row: usize, most: usize) -> &[Token] {
+        let document = self.document(row);
+        if document.len() <= most {
+            return document;
+        }
+        let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
+        &document[..counted.nth(most).unwrap_or(document.len())]
     }
 
     pub(super) fn check_rows(&self, rows: &[usize]) -> Result<()> {
@@ -267,13 +279,15 @@ impl Tokens {
         tfidf::weigh(self.n_documents(), most, terms, weights, control)
     }
 
-    /// The stream that the counting kernels read, without the discounted tokens. A token stays
-    /// with the probability that `kept` gives its column (Mikolov et al., 2013, section 2.3).
+    /// The stream that the counting kernels read: the first `most` tokens of each row that are not
+    /// discounted. A token stays with the probability that `kept` gives its column (Mikolov et al.,
+    /// 2013, section 2.3).
     pub fn stream(
         &self,
         rows: &[usize],
         columns: &[u32],
         kept: &[f64],
+        most: usize,
         memory_limit: usize,
         temp_dir: PathBuf,
     ) -> Result<Stream> {
@@ -284,7 +298,7 @@ impl Tokens {
         let thin = |rows: &[usize]| {
             let mut ids = Vec::new();
             for &row in rows {
-                let document = self.document(row);
+                let document = self.opening(row, most);
                 // Seeded by the text, so that its row and its thread make no difference.
                 let opening = document.iter().take(8).map(|t| self.hashes[t.word()]);
                 let mut rng =
