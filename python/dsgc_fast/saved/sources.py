@@ -17,7 +17,7 @@ from ..validation.options import check_float, check_int
 
 
 def write_sources(sources: TextSources) -> State:
-    state: State = {"features": sources.features._state()}
+    state: State = {"features": sources.features._state(), "opening": sources.opening}
     if (ngrams := sources.ngrams) is not None:
         state[NGRAMS] = {
             "sizes": list(ngrams.sizes),
@@ -41,7 +41,7 @@ def read_sources(state: State) -> TextSources:
         pairs = Pairs(*_keys_and_idf(state[PAIRS]))
         if any(side.max(initial=0) >= len(features.idf_) for side in pairs.columns()):
             raise ValueError("a pair has a word outside the vocabulary")
-    return TextSources(features, ngrams, pairs)
+    return TextSources(features, ngrams, pairs, check_int("opening", state["opening"]))
 
 
 def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:

@@ -11,11 +11,13 @@ _LOST = {"lost": True}
 
 
 def upgrade(kind: str, state: State) -> State:
+    if kind not in ("classifier", "clustering", "embedding"):
+        return state
+    # It had no source that reads only a document's opening, so any length will do.
+    state = state | {"inputs": state["inputs"] | {"opening": 1}}
     if kind == "classifier":
         return _classifier(state)
-    if kind in ("clustering", "embedding"):
-        return state | {"options": _options(state), "walk": _projection_walk(state["walk"])}
-    return state
+    return state | {"options": _options(state), "walk": _projection_walk(state["walk"])}
 
 
 def _options(state: State, *others: str) -> State:
