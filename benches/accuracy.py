@@ -19,16 +19,8 @@ from dsgc_fast.classify.picking import pick_uncertain
 from dsgc_fast.evaluation import protocol_splits
 
 from .data import CACHE, GRAPHS, load_graph
+from .paper_method import paper_method
 from .trials import SPLITS, Trials
-
-PAPER_VOCABULARY = {"20ng": 11_697, "wiki": 18_316}
-
-
-def paper_method(name: str) -> dsgc.DSGCClassifier:
-    features = dsgc.TextFeatures(max_features=PAPER_VOCABULARY.get(name, 20_000))
-    return dsgc.DSGCClassifier(
-        node_filter=2, attribute_filter="ppmi", head="mlp", features=features
-    )
 
 
 def paper(name: str) -> dict[str, float]:

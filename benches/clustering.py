@@ -17,8 +17,8 @@ import numpy as np
 import dsgc_fast as dsgc
 from dsgc_fast.cluster.spectral import clustering_scores
 
-from .accuracy import PAPER_VOCABULARY
 from .data import CACHE, GRAPHS, load_graph
+from .paper_method import PAPER_VOCABULARY
 from .synthetic import Planted
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import dsgc_fast as dsgc
 from dsgc_fast.evaluation import protocol_splits
 
-from .accuracy import paper_method
 from .data import load_graph
+from .paper_method import paper_method
 from .vectors import GLOVE
 
 

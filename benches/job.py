@@ -17,8 +17,8 @@ import numpy as np
 import dsgc_fast as dsgc
 from dsgc_fast.evaluation import protocol_splits
 
-from .accuracy import PAPER_VOCABULARY, paper_method
 from .data import load_graph
+from .paper_method import PAPER_VOCABULARY, paper_method
 from .synthetic import Planted
 
 JOBS = ("paper", "default", "scipy", "gcn")

@@ -8,9 +8,9 @@ from scipy import sparse
 
 import dsgc_fast as dsgc
 
-from ..accuracy import PAPER_VOCABULARY
 from ..data import DATA, load_graph
 from ..embeddings import sentence_embeddings
+from ..paper_method import PAPER_VOCABULARY
 
 
 class Inputs:

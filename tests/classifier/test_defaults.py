@@ -5,19 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-from dsgc_fast.heads.ridge import (
-    PENALTY,
-    balanced_weights,
-    dense_ridge,
-    indicators,
-    lazy_ridge,
-)
-from dsgc_fast.heads.self_training import cluster_model
 from scipy import sparse
 from sklearn.datasets import make_moons
-from sklearn.linear_model import Ridge
 
 import dsgc_fast as dsgc
+from dsgc_fast.classify.self_training import Clusters
 from tests.reference.classifier import planted
 
 
@@ -57,10 +49,11 @@ def test_clusters_are_trusted_only_where_they_are_the_classes():
     rng = np.random.default_rng(0)
     cluster = np.arange(900) % 3
     rows = (rng.normal(size=(900, 20)) + 4 * np.eye(3, 20)[cluster]).astype(np.float32)
-    start = indicators(cluster, 3)
+    clusters = Clusters(rows)
+    ((weights, _),) = clusters.refine([np.eye(20, 3, dtype=np.float32)])
     mixed = np.where(np.arange(30) % 2, cluster[:30], np.arange(30) // 10)
-    assert cluster_model(rows, start, rows[:30], cluster[:30])[2] > 0.2
-    assert cluster_model(rows, start, rows[:30], mixed)[2] < 0.05
+    assert clusters.agreement(weights, rows[:30], np.eye(3)[cluster[:30]], np.ones(30)) > 0.7
+    assert clusters.agreement(weights, rows[:30], np.eye(3)[mixed], np.ones(30)) < 0.4
 
 
 def test_links_carry_labels_where_the_words_say_nothing():
@@ -156,20 +149,6 @@ def test_the_defaults_do_not_load_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-
-
-@pytest.mark.parametrize("shape", [(12, 30), (60, 5)])
-def test_ridge_equals_scikit_learns(shape):
-    rng = np.random.default_rng(0)
-    rows = rng.normal(1, size=shape).astype(np.float32)
-    targets = np.minimum(np.arange(shape[0]) % 4, 2)
-    shares = balanced_weights(targets)
-    alpha = PENALTY * np.cov(rows.T, aweights=shares, bias=True).trace()
-    expected = Ridge(alpha).fit(rows, indicators(targets, 3), shares).predict(rows) - 1 / 3
-    weights, bias = dense_ridge(rows, targets, 3)
-    np.testing.assert_allclose(rows @ weights + bias, expected, atol=1e-4)
-    weights, bias = lazy_ridge(dsgc.convolve(rows), targets, 3)
-    assert np.corrcoef((rows @ weights + bias).ravel(), expected.ravel())[0, 1] > 0.97
 
 
 def test_the_defaults_beat_the_papers_method_on_a_real_graph(real_graph):

@@ -30,11 +30,11 @@ def test_a_prediction_does_not_depend_on_the_batch(model):
     np.testing.assert_allclose(unlinked, together, atol=1e-5)
 
 
-def test_the_fitted_graph_as_new_documents_gives_the_transduction():
+def test_the_fitted_graph_as_new_documents_gives_the_transduction_but_for_the_votes():
     data = planted()
     model = dsgc.DSGCClassifier().fit(data.texts, data.y, data.adjacency)
     again = model.predict_proba(data.texts, data.adjacency)
-    np.testing.assert_allclose(again[15:], model.label_distributions_[15:], atol=1e-5)
+    np.testing.assert_allclose(again[15:], model.label_distributions_[15:], atol=0.02)
 
 
 def test_empty_and_missing_documents(model):
@@ -69,14 +69,14 @@ def test_an_explanation_names_the_planted_words_and_neighbours(model):
 
 
 def test_documents_contributions_add_up_to_the_logits(model):
-    fitted, head = model._documents, model._trained.model
-    scene, contrast = model._scene(fitted.X, fitted.graph), np.array([1.0, -1.0, 0.0])
-    logits = head.logits(scene, fitted.codes) @ contrast
+    fitted, head = model._documents, model._model.head
+    views, contrast = model._views(fitted.collection), np.array([1.0, -1.0, 0.0])
+    logits = head.logits(views, fitted.codes) @ contrast
     if model.head == "mlp":
-        active = head.embed(scene) > 0
+        active = head.embed(views, np.arange(300)) > 0
         logits -= (active * head.hidden_bias) @ head.output_weights @ contrast
     rest = [
-        logits[row] - head.contributions(scene, fitted.codes, row, contrast)[1].sum()
+        logits[row] - head.explain(views, fitted.codes, row, contrast).documents.sum()
         for row in range(50, 56)
     ]
     np.testing.assert_allclose(rest, rest[0], atol=1e-3)

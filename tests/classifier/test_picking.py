@@ -28,7 +28,7 @@ def test_each_pick_has_the_largest_gain(seed):
         gains = (doubt_left(points, doubt, known) - left) * np.sqrt(doubt[rest])
         known.append(rest[gains.argmax()])
     picked = pick_uncertain(
-        lambda rows: 3 * points[rows] + 9, np.c_[sure, 1 - sure], labelled, 12, 0
+        lambda rows: 3 * points[rows] + 9, np.c_[sure, 1 - sure], labelled, np.arange(60), 12, 0
     )
     assert picked.tolist() == known[5:]
 
@@ -36,7 +36,7 @@ def test_each_pick_has_the_largest_gain(seed):
 def test_empty_documents_come_last():
     points = np.zeros((50, 4))
     points[:10] = np.random.default_rng(0).random((10, 4))
-    picked = pick_uncertain(points.__getitem__, None, np.zeros(50, bool), 50, 0)
+    picked = pick_uncertain(points.__getitem__, None, np.zeros(50, bool), np.arange(50), 50, 0)
     assert sorted(picked[:10]) == list(range(10))
     assert sorted(picked) == list(range(50))
 
@@ -46,5 +46,7 @@ def test_a_few_doubtful_documents_are_found_among_many_sure_ones():
     points = np.zeros((n, 3))
     points[:, 0], points[:20, 1] = np.random.default_rng(0).standard_normal(n), 5
     sure = np.where(np.arange(n) < 20, 0.5, 1)
-    picked = pick_uncertain(points.__getitem__, np.c_[sure, 1 - sure], np.zeros(n, bool), 1, 0)
+    picked = pick_uncertain(
+        points.__getitem__, np.c_[sure, 1 - sure], np.zeros(n, bool), np.arange(n), 1, 0
+    )
     assert picked[0] < 20

@@ -102,7 +102,7 @@ def test_a_cut_file_and_a_pickle_are_refused(model, path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "upgrade"),
+        (b'"version": 2', b'"version": 3', "upgrade"),
         (b"'shape': (3,), }" + b" " * 12, b"'shape': (1000000000000,), }", "damaged"),
     ],
 )
@@ -138,7 +138,12 @@ def test_every_array_is_checked(path):
 
 @pytest.mark.parametrize(
     "change",
-    [{"walk": [10**12]}, {"walk": []}, {"classes": ("a", "a", "b")}, {"options": {"code": "x"}}],
+    [
+        {"walk": {"orders": [10**12]}},
+        {"walk": {"orders": []}},
+        {"classes": ("a", "a", "b")},
+        {"options": {"code": "x"}},
+    ],
 )
 def test_hostile_settings_are_refused(path, change):
     kind, state = read_archive(path)

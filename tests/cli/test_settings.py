@@ -9,8 +9,10 @@ import dsgc_fast
 FLAGS = {
     "--max-features 9": {"max_features": 9},
     "--min-df 3": {"min_df": 3},
-    "--keep-digits": {"keep_digits": True},
-    "--keep-single-letters": {"keep_single_letters": True},
+    "--no-keep-digits": {"keep_digits": False},
+    "--no-keep-single-letters": {"keep_single_letters": False},
+    "--no-fold": {"fold": False},
+    "--no-discount-repeats": {"discount_repeats": False},
     "--no-sublinear-tf": {"sublinear_tf": False},
     "--no-use-idf": {"use_idf": False},
     "--no-unit-rows": {"normalize": False},
@@ -39,10 +41,11 @@ def test_each_option_of_text_features_has_a_flag(features):
 @pytest.mark.parametrize(
     ("flags", "kept"),
     [
-        ("", {"und", "les", "parcel"}),
-        ("--stop-words de,FR", {"the", "parcel"}),
+        ("", {"the", "und", "les", "parcel", "e404"}),
+        ("--paper", {"und", "les", "parcel"}),
+        ("--stop-words de,FR --no-keep-digits", {"the", "parcel"}),
         ("--stop-words none --keep-digits", {"the", "und", "les", "parcel", "e404"}),
-        ("--stop-words en --stop-words de --stop-words-file own.txt", {"les"}),
+        ("--stop-words en --stop-words de --stop-words-file own.txt", {"les", "e404"}),
     ],
 )
 def test_stop_words(features, flags, kept):

@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,28 +13,56 @@ import dsgc_fast as dsgc
 
 ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "python" / "dsgc_fast"
-# A module imports, as it loads, only from its own layer and those before it.
+# A module imports only from its own layer and those before it, even inside a function.
 LAYERS = [
-    "_native _runtime progress validation io loading",
-    "sparse text devices svd",
-    "graphs filters convolution",
-    "heads nn diagnostics",
-    "estimators evaluation",
+    "_native _runtime progress validation io linalg",
+    "sparse text devices",
+    "filters convolution",
+    "graphs",
+    "nn diagnostics",
+    "model",
+    "classify cluster",
+    "saved",
+    "estimators evaluation loading",
     "distributed report cli __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
+MODEL_LAYERS = ("model", "classify", "cluster", "saved", "estimators")
+MODULES = {
+    ".".join(path.relative_to(SOURCE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+    for path in SOURCE.rglob("*.py")
+    if path != SOURCE / "__init__.py"
+}
+
+
+def imported(module):
+    """The package's modules that ``module`` imports."""
+    for node in ast.walk(MODULES[module]):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = module.split(".")[: -node.level] + (node.module or "").split()
+            for alias in node.names:
+                whole, package = ".".join([*base, alias.name]), ".".join(base)
+                yield from MODULES.keys() & {whole, package, f"{package}.__init__"}
 
 
 def test_each_module_imports_only_from_earlier_layers():
-    upward = []
-    for path in set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"}:
-        parts = path.relative_to(SOURCE).with_suffix("").parts
-        for node in ast.parse(path.read_text(encoding="utf-8")).body:
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                for name in [node.module] if node.module else [alias.name for alias in node.names]:
-                    if LAYER.get(name.split(".")[0], 0) > LAYER[parts[0]]:
-                        upward.append(f"{'.'.join(parts)} imports {name}")
-    assert not upward
+    def layer(module):
+        return LAYER[module.split(".")[0]]
+
+    assert not [(a, b) for a in MODULES for b in imported(a) if layer(b) > layer(a)]
+
+
+def test_the_model_layers_have_no_import_cycle():
+    graph = {name: set(imported(name)) for name in MODULES if name.startswith(MODEL_LAYERS)}
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("model.views") < order.index("estimators.classifier")
+
+
+def test_the_model_layers_declare_their_types():
+    def names(module):
+        return {node.id for node in ast.walk(MODULES[module]) if isinstance(node, ast.Name)}
+
+    assert not [name for name in MODULES if name.startswith(MODEL_LAYERS) and "Any" in names(name)]
 
 
 def test_the_kernels_load_neither_torch_nor_scikit_learn():

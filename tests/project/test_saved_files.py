@@ -46,7 +46,7 @@ def test_a_pickle_is_never_run(tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "cause"),
-    [({"version": 2}, "upgrade dsgc-fast"), ({"padding": "x" * 2**24}, "over the limit")],
+    [({"version": 3}, "upgrade dsgc-fast"), ({"padding": "x" * 2**24}, "over the limit")],
 )
 def test_a_newer_or_oversized_header(header, cause, tmp_path):
     def change(name, content):

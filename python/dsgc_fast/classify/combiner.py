@@ -14,6 +14,7 @@ A few labels cannot settle all of that, so it is found in three steps, each with
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import optimize
@@ -22,9 +23,11 @@ from scipy.special import log_softmax, softmax
 from .folds import Folds
 from .recipe import Recipe
 
-SHARPNESSES = np.geomspace(0.05, 6, 24, dtype=np.float32)
+SHARPNESSES = np.geomspace(0.01, 6, 32, dtype=np.float32)
 # So many labels settle τ.
 MAX_SHARPNESS_LABELS = 400
+# The spread of a is in units of τ, or of this, so that one expert can speak where the blend cannot.
+LEAST_SCALE = 0.4
 RECENTRING_SPREAD = 0.3
 # μ is drawn toward 0 by the weight of this many rows.
 MEAN_SHRINKAGE = 20
@@ -40,8 +43,11 @@ class Combination:
     offsets: np.ndarray
     shares: np.ndarray
     """Each expert's part of the decision."""
+    caution: float
+    """The geometric mean of τ over its mean. Confidence rises less than in step with τ, so where τ
+    is uncertain its mean overstates it, and this factor on the logits takes that back."""
     held_logits: np.ndarray
-    """For ``Folds.held``. They leave out b, which has seen each label beside only a few others."""
+    """For ``Folds.held``. So as not to flatter, they leave out b, and any slight change in a."""
 
 
 def combine(
@@ -53,34 +59,26 @@ def combine(
     labels to learn from, of which there may be none.
     """
     scales, means, held = _standardise(experts, folds)
-    scores = held * scales[:, folds.fit_of, None]
-    leads = (means * scales[..., None])[:, folds.fit_of]
-    labels = folds.labels
-    likelihood = _Likelihood(folds, used)
+    labels, likelihood = folds.labels, _Likelihood.of(folds, used)
+    blend = _Blend(
+        held * scales[:, folds.fit_of, None], (means * scales[..., None])[:, folds.fit_of]
+    )
     unevenness = 1 - 1 / (labels.counts.mean() * (1 / labels.counts).mean())
     start = np.append(expected, unevenness if recipe.recentre else 0.0)
-
-    def blend(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        a = point[:-1].astype(np.float32)
-        lead = np.tensordot(a, leads, 1)
-        return np.tensordot(a, scores, 1) - np.float32(point[-1]) * lead, lead
-
-    def of_coefficients(point: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, lead = blend(point)
-        value, slopes = likelihood(logits)
-        by_expert = np.tensordot(scores, slopes, 2) - point[-1] * np.tensordot(leads, slopes, 2)
-        return value, np.append(by_expert, -np.vdot(lead, slopes))
-
-    sharpness = likelihood.sharpness(blend(start)[0])
+    posterior = likelihood.sharpnesses(blend.logits(start))
+    sharpness = float(posterior @ SHARPNESSES)
+    caution = float(np.exp(posterior @ np.log(SHARPNESSES))) / sharpness
     start[:-1] *= sharpness
-    spreads = np.full(len(start), recipe.coefficient_spread * sharpness)
+    spreads = np.full(len(start), recipe.coefficient_spread * max(sharpness, LEAST_SCALE))
     spreads[-1] = RECENTRING_SPREAD if recipe.recentre else 0.0
-    highest = np.append(np.full(len(expected), np.inf), 1.0)
-    point = _posterior_mode(of_coefficients, start, spreads, (0.0, highest))
-    held_logits = blend(point)[0]
+    point = blend.fit(likelihood, start, spreads)
+    logits, expected_logits = blend.logits(point), blend.logits(start)
+    # Akaike's criterion: a smaller gain than this is mostly a fit to these very labels.
+    earned = likelihood(expected_logits)[0] - likelihood(logits)[0] > len(point)
+    held_logits = logits if earned else expected_logits
 
     def of_offsets(offsets: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = likelihood(held_logits + offsets.astype(np.float32))
+        value, slopes = likelihood(logits + offsets.astype(np.float32))
         return value, slopes.sum(axis=0)
 
     spreads = np.full(labels.n_classes, recipe.offset_spread * sharpness)
@@ -88,7 +86,7 @@ def combine(
     coefficients = point[:-1] * scales[:, -1]
     offsets -= point[-1] * coefficients @ means[:, -1]
     shares = point[:-1] * (scales[:, -1] > 0)
-    return Combination(coefficients, offsets, shares / (shares.sum() or 1), held_logits)
+    return Combination(coefficients, offsets, shares / (shares.sum() or 1), caution, held_logits)
 
 
 def _standardise(experts: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -106,22 +104,49 @@ def _standardise(experts: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndar
     return np.divide(1, spreads, out=np.zeros_like(spreads), where=varies), means, held
 
 
+@dataclass(frozen=True)
+class _Blend:
+    """The held-out labels' s and μ: experts × labels × classes. A point is a, followed by β."""
+
+    scores: np.ndarray
+    leads: np.ndarray
+
+    def logits(self, point: np.ndarray) -> np.ndarray:
+        a, beta = point[:-1].astype(np.float32), np.float32(point[-1])
+        return np.tensordot(a, self.scores, 1) - np.tensordot(beta * a, self.leads, 1)
+
+    def fit(self, likelihood: "_Likelihood", start: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+            value, slopes = likelihood(self.logits(point))
+            by_score, by_lead = (
+                np.tensordot(part, slopes, 2) for part in (self.scores, self.leads)
+            )
+            return value, np.append(by_score - point[-1] * by_lead, -point[:-1] @ by_lead)
+
+        highest = np.append(np.full(len(self.scores), np.inf), 1.0)
+        return _posterior_mode(loss, start, spreads, (0.0, highest))
+
+
+@dataclass(frozen=True)
 class _Likelihood:
     """The weighted cross-entropy of the held-out labels.
 
     Their classes' shares enter as an offset, so that the logits themselves assume equal ones.
     """
 
-    def __init__(self, folds: Folds, used: np.ndarray) -> None:
-        labels = folds.labels
-        self.targets, self.ranks = labels.targets[folds.held], labels.ranks[folds.held]
-        self.costs = np.zeros(len(used), np.float32)
+    targets: np.ndarray
+    costs: np.ndarray
+    log_shares: np.ndarray
+
+    @classmethod
+    def of(cls, folds: Folds, used: np.ndarray) -> Self:
+        labels, costs = folds.labels, np.zeros(len(used), np.float32)
         if used.any():
             mask = np.zeros(len(labels.rows), bool)
             mask[folds.held[used]] = True
-            self.costs = labels.costs(mask)[folds.held]
-        totals = np.bincount(self.targets, self.costs, labels.n_classes)
-        self.log_shares = np.log(np.maximum(totals, 1e-3)).astype(np.float32)
+            costs = labels.costs(mask)[folds.held]
+        totals = np.bincount(targets := labels.targets[folds.held], costs, labels.n_classes)
+        return cls(targets, costs, np.log(np.maximum(totals, 1e-3)).astype(np.float32))
 
     def __call__(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and its gradient in the logits."""
@@ -131,12 +156,12 @@ class _Likelihood:
         slopes[right] -= 1
         return -float(self.costs @ logs[right].astype(np.float64)), slopes * self.costs[:, None]
 
-    def sharpness(self, logits: np.ndarray) -> float:
-        """The posterior mean of τ in ``softmax(τ · logits)``."""
+    def sharpnesses(self, logits: np.ndarray) -> np.ndarray:
+        """The posterior of τ in ``softmax(τ · logits)``, over ``SHARPNESSES``."""
         rows = np.arange(0, len(logits), 1 + len(logits) // MAX_SHARPNESS_LABELS)
         logs = log_softmax(SHARPNESSES[:, None, None] * logits[rows] + self.log_shares, axis=2)
         evidence = logs[:, np.arange(len(rows)), self.targets[rows]] @ self.costs[rows]
-        return float(softmax(evidence) @ SHARPNESSES)
+        return softmax(evidence)
 
 
 def _posterior_mode(

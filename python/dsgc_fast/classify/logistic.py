@@ -118,9 +118,7 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
     made = {name: _block(*source, labels.rows[entries]) for name, source in sources.items()}
     constant = sparse.csr_array(np.full((len(entries), 1), INTERCEPT**0.5, np.float32))
     matrix = sparse.hstack([*(block.matrix for block in made.values()), constant], format="csr")
-    duals = solve(
-        matrix, labels.targets[entries], costs * np.float32(cost), labels.n_classes, views
-    )
+    duals = solve(matrix, labels.targets[entries], costs * np.float32(cost), labels.n_classes, run)
 
     weights, bias = {}, INTERCEPT * duals.sum(axis=0)
     for name, block in made.items():
@@ -139,14 +137,14 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
 
 
 def solve(
-    matrix: sparse.csr_array, targets: np.ndarray, costs: np.ndarray, n_classes: int, views: Views
+    matrix: sparse.csr_array, targets: np.ndarray, costs: np.ndarray, n_classes: int, run: Run
 ) -> np.ndarray:
     """A, of shape rows × (fits · classes): the fits' weights are ``matrix.T @ A``."""
     passes = min(max(CHEAP_WORK // (matrix.nnz * n_classes), MIN_PASSES), MAX_PASSES)
     narrow = csr_parts(matrix, "rows")._replace(
         indptr=matrix.indptr.astype(np.int32), indices=matrix.indices.astype(np.int32, copy=False)
     )
-    with views.run.job() as job:
+    with run.job() as job:
         flat = logistic.solve(
             narrow, targets.astype(np.uint32), costs.ravel(), n_classes, passes, job
         )

@@ -15,6 +15,7 @@ from .copies import LabelledTexts, copy_logits
 from .estimate import Estimate
 from .perceptron import Perceptron
 from .stack import Stack
+from .tempering import temper
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Model:
     labelled_texts: LabelledTexts | None = None
     neighbours: int = 0
     """How many of the nearest fitted rows each row is linked to."""
+    tempering: np.ndarray | None = None
+    """For each class, the factor on the logits of the rows that it is predicted for."""
 
     def predict(
         self, views: Views, codes: np.ndarray, logits: np.ndarray | None = None
@@ -57,15 +60,23 @@ class Model:
         if not np.isfinite(logits).all():
             raise ValueError("the scores are not finite; scale the values of X down")
         uninformed = ~(self._has_content(views) | views.linked)
-        if self.labelled_texts is not None:
-            rows, counts = self.labelled_texts.find(views.collection)
-            alone = logits[rows]
-            if (linked := views.linked[rows]).any():
-                alone[linked] = self.head.logits(views.alone(rows[linked]), codes[:0])
-            logits[rows], uninformed[rows] = copy_logits(counts, logits[rows], alone), False
+        rows, of_copies = self._copies(views, logits)
+        if self.tempering is not None:
+            temper(logits, self.tempering)
+        logits[rows], uninformed[rows] = of_copies, False
         probabilities = softmax(logits.astype(np.float64), axis=1)
         probabilities[uninformed] = self.prior
         return Prediction(probabilities, uninformed)
+
+    def _copies(self, views: Views, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are copies of a labelled text, and their logits."""
+        if self.labelled_texts is None:
+            return np.zeros(0, np.intp), logits[:0]
+        rows, counts = self.labelled_texts.find(views.collection)
+        alone = logits[rows]
+        if (linked := views.linked[rows]).any():
+            alone[linked] = self.head.logits(views.alone(rows[linked]), rows[:0])
+        return rows, copy_logits(counts, logits[rows], alone)
 
     def _has_content(self, views: Views) -> np.ndarray:
         X = views.collection.X

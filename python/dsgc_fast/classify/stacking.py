@@ -17,6 +17,7 @@ from .ridge import Linear, ViewScorer
 from .scorer import CrossFitted
 from .stack import Stack
 from .supervision import Supervision
+from .tempering import fit_factors
 from .votes import fit_votes
 
 # Unlabelled documents that stand in for all of them in the classes' shares.
@@ -31,6 +32,8 @@ class Stacked:
     logits: np.ndarray
     prior: np.ndarray
     """The classes' shares, as the labels suggest them."""
+    factors: np.ndarray
+    """For each class, what tempers the logits of its rows."""
     decision: dict[str, float]
     """The part of the decision that each kind of scorer makes."""
     estimate: Estimate | None
@@ -98,9 +101,10 @@ def fit_stack(
         held_logits = np.where(has_links[:, None], linked.held_logits, alone.held_logits) + shift
         estimate = estimate_accuracy(held_logits.argmax(axis=1) == targets, targets, shares)
     typical = linked if 2 * views.linked.sum() > len(logits) else alone
+    factors = typical.caution * fit_factors(typical.caution * (sample + shift), len(folds.held))
     decision = {kind: float(typical.shares[kinds == kind].sum()) for kind in fitted}
     stack = replace(stack, offsets=stack.offsets + shift)
-    return Stacked(stack, logits, prior, decision, estimate, len(targets))
+    return Stacked(stack, logits, prior, factors, decision, estimate, len(targets))
 
 
 def _self_train(

@@ -113,6 +113,7 @@ class Trainer:
             stacked.estimate,
             LabelledTexts.of(views.collection, codes) if self.method.texts else None,
             self.neighbours,
+            stacked.factors,
         )
         return model, views, stacked.logits
 

@@ -12,7 +12,8 @@ from ..model.run import Run
 
 class Profiles(NamedTuple):
     contrasts: np.ndarray
-    """For each column of X and each cluster, the cluster's mean less the collection's."""
+    """For each column of X and each cluster, the cluster's mean m less the collection's c. For
+    counts it is (m − c) |ln(m / c)|, so that a word which is common everywhere ranks lower."""
     typicality: np.ndarray
     """For each document, from 0 to 1, how well its own row of X, without its links, fits its
     cluster; -1 for a copy of an earlier document in the cluster."""
@@ -28,13 +29,16 @@ def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Pr
     places = labels[rows].astype(np.int32), rows.astype(np.int32)
     means = sparse.csr_array((1 / sizes[labels[rows]], places), (k, n), np.float32) @ X
     means = (means.toarray() if sparse.issparse(means) else means).T
-    contrasts = means - (means @ (sizes / len(rows))).astype(np.float32)[:, None]
+    overall = (means @ (sizes / len(rows))).astype(np.float32)[:, None]
+    contrasts = means - overall
     targets = contrasts if counts else means
     largest = float(abs(targets).max()) or 1.0
     overlaps = (run.convolve(X) @ (targets / largest))[np.arange(n), labels].astype(np.float64)
     squares = squared_lengths(X)
     if counts:
         fit = overlaps / np.sqrt(np.where(squares > 0, squares, 1))
+        lifts = np.divide(means, overall, out=np.zeros_like(means), where=overall > 0)
+        contrasts *= np.abs(np.log(lifts.clip(1e-3)))
     else:
         fit = 2 * largest * overlaps - squares
     typicality = np.full(n, -1, np.float32)

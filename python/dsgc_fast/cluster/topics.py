@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from ..filters import Filter
 from ..linalg.rows import sample_rows, unit_rows
@@ -14,11 +15,12 @@ from ..model.basis import (
     fit_bases,
     leading_directions,
 )
-from ..model.collection import FEW_COLUMNS, Collection, Kind
+from ..model.collection import FEW_COLUMNS, X_SOURCE, Collection, Kind, Rows
 from ..model.projection import Axes
 from ..model.run import Run
 from ..model.views import Views
 from ..model.walk import Walk
+from ..sparse import scale
 from .spectral import k_means, nearest_centre
 
 RANK, SMOOTHED_RANK, MAX_RANK = 120, 56, 504
@@ -47,9 +49,26 @@ def topic_views(collection: Collection, walk: Walk, k: int, run: Run, *, guided:
     if not counts:
         bases += [Basis.plain(centred_directions(X, f, rank, run), angular=False) for f in filters]
     elif filters:
-        every_word = replace(collection, rare=collection.rare[:0])
-        bases += fit_bases(every_word, [(f, BasisPlan(rank, emphasis=0)) for f in filters], run)
+        bases += _word_bases(collection, filters, rank, run)
     return replace(views, bases=bases)
+
+
+def _word_bases(
+    collection: Collection, filters: list[Filter | None], rank: int, run: Run
+) -> list[Basis]:
+    """The bases of counts, with a word that is in a share p of the documents weighed (1 − p)².
+
+    That does the work of a stop list in any language. Function words would otherwise group the
+    documents by their style, and there are no labels to say that it does not matter.
+    """
+    sample = collection.take(sample_rows(collection.distinct, MAX_DOCUMENTS, run.rng))
+    X = sparse.csr_array(sample.X)
+    shares = X.count_nonzero(axis=0) / (len(sample) + 1)
+    weights = np.square(1 - shares).astype(np.float32)
+    sources = {X_SOURCE: Rows(scale(X, None, weights))}
+    weighed = replace(sample, sources=sources, rare=collection.rare)
+    bases = fit_bases(weighed, [(F, BasisPlan(rank, emphasis=0)) for F in filters], run)
+    return [replace(basis, directions=basis.directions * weights[:, None]) for basis in bases]
 
 
 class PrincipalAxes:
@@ -127,6 +146,7 @@ def refine(
         counts = Z.T @ (labels[:, None] == np.arange(k)).astype(np.float32)
         if collection.F is not None:
             counts = counts + run.apply(collection.F, counts)
+        counts[collection.rare] = 0
         weights = _log_odds(counts.astype(np.float64).clip(0))
         moved = np.where(known, (Z @ weights).argmax(axis=1), -1)
         sizes = np.bincount(moved[known], minlength=k)

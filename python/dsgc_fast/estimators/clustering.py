@@ -70,7 +70,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
 
     Examples
     --------
-    >>> texts = ["late parcel", "lost parcel", "parcel is late", "reset password", "lost password"]
+    >>> texts = ["late parcel", "lost parcel", "parcel is late", "reset password", "new password"]
     >>> DSGCClustering(2).fit(texts).labels_.tolist()
     [0, 0, 0, 1, 1]
     """
@@ -142,7 +142,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         return nearest_centre(self._place(X, adjacency, links), self._centres)
 
     def top_words(self, n: int = 10) -> list[list[str]]:
-        """For each cluster, up to ``n`` words whose mean weight most exceeds the collection's.
+        """For each cluster, up to ``n`` words that most set it apart from the collection.
 
         After a matrix, the words are the names or the numbers of its columns.
         """

@@ -1,8 +1,9 @@
 """``KNNTransformer``: the neighbour search as a step of a scikit-learn pipeline."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -57,7 +58,7 @@ class KNNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.n_threads = n_threads
         self.progress = progress
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Keep the vectors. The work is done by ``transform``."""
         self._row_length()
         check_search(self.metric, self.method, self.recall)
@@ -65,7 +66,7 @@ class KNNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self._n_features_out = self.n_samples_fit_ = len(self._vectors)
         return self
 
-    def transform(self, X: Any) -> sparse.csr_array:
+    def transform(self, X: ArrayLike) -> sparse.csr_array:
         """The float64 graph from each row of ``X`` to its nearest fitted vectors."""
         check_is_fitted(self)
         rows, k = self._read(X, reset=False), self._row_length()
@@ -95,5 +96,5 @@ class KNNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         extra = check_choice("mode", self.mode, MODES) == "distance"
         return check_int("n_neighbors", self.n_neighbors) + extra
 
-    def _read(self, X: Any, *, reset: bool) -> np.ndarray:
+    def _read(self, X: ArrayLike, *, reset: bool) -> np.ndarray:
         return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C")

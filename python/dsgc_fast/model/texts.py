@@ -126,7 +126,8 @@ class TextPlan:
             F = self._filter(documents, usage, job, run)
             collection = sources.collect(documents, openings, graph, job)
         fingerprints = collection.fingerprints * np.uint64(self.copies)
-        rare = np.flatnonzero(usage.documents < 2)
+        # A word graph from elsewhere knows more of a word than these documents do.
+        rare = np.flatnonzero((usage.documents < 2) & isinstance(self.word_filter, str | None))
         collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
         return sources, collection, self._describe_repeats(texts, documents, collection)
 

@@ -32,6 +32,7 @@ def write_classifier(classes: np.ndarray, model: Model, documents: Documents | N
         "interval": interval and list(interval),
         "labelled_texts": texts and {"fingerprints": texts.fingerprints, "counts": texts.counts},
         "neighbours": model.neighbours,
+        "tempering": model.tempering,
         "documents": documents and _write_documents(documents),
     }
 
@@ -62,6 +63,7 @@ def read_classifier(
         _estimate(state["accuracy"], state["interval"]),
         None if texts is None else _labelled_texts(texts, len(classes)),
         check_int("neighbours", state["neighbours"], minimum=0, maximum=1000),
+        None if state["tempering"] is None else saved_array(state, "tempering", len(classes)),
     )
     if kept is None:
         return classes, model, None

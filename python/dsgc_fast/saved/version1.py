@@ -44,6 +44,7 @@ def _classifier(state: State) -> State:
         "walk": _LOST if state["walk"] is None else {"orders": state["walk"]},
         "interval": None,
         "labelled_texts": None,
+        "tempering": None,
         "documents": documents,
     }
 

@@ -1,0 +1,85 @@
+"""The tables of docs/accuracy.md, as Markdown. A stopped run resumes where it was.
+
+python -m benches.defaults [TABLE ...] [--sets NAME ...]
+"""
+
+import argparse
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from ..data import EVERYDAY, GRAPHS
+from . import comparison, robustness, variants
+from .cache import remembered, source_digest
+
+SETS = EVERYDAY + GRAPHS
+Row = Mapping[str, float | Mapping[str, float]]
+
+
+def accuracy(name: str) -> Row:
+    return {method: comparison.accuracy(method, name) for method in comparison.METHODS}
+
+
+def constants(name: str) -> Row:
+    chosen = variants.chosen_on_others(name, [other for other in SETS if other != name])
+    return {"today": comparison.accuracy("today", name), "chosen on the others": chosen}
+
+
+def seconds(name: str) -> Row:
+    # Counting the n-grams of long documents takes the peer minutes.
+    return comparison.seconds(name, ("today", "release", *["ngram"] * (name in EVERYDAY)))
+
+
+# Each table's rows, and the collections that it has by default.
+TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
+    "accuracy": (accuracy, SETS),
+    "ablation": (variants.ablation, SETS),
+    "constants": (constants, SETS),
+    "uneven": (robustness.uneven, ("agnews",)),
+    "rare-class": (robustness.rare_class, ("agnews", "thucnews_zh", "stackoverflow")),
+    "messy": (robustness.messy, EVERYDAY),
+    "many-labels": (robustness.many_labels, GRAPHS),
+    "seconds": (seconds, ("banking77", "20ng")),
+}
+
+
+def show(title: str, rows: dict[str, Row]) -> None:
+    """Print the rows with their mean. The ablation has more stages than sets, so it is turned."""
+    cells = {
+        name: [np.array([*c.values()] if isinstance(c, dict) else [c]) for c in row.values()]
+        for name, row in rows.items()
+    }
+    if title != "seconds":
+        for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
+            if cells.keys() >= set(names):
+                cells[label] = list(np.mean([cells[name] for name in names], axis=0))
+    form = {"ablation": "{:+z.1f}", "seconds": "{:.2f}"}.get(title, "{:.1f}")
+    heading = [title, *next(iter(rows.values()))]
+    lines = [heading] + [
+        [name, *(" / ".join(map(form.format, cell)) for cell in row)] for name, row in cells.items()
+    ]
+    first, *rest = zip(*lines, strict=True) if title == "ablation" else lines
+    for line in (first, ["---"] * len(first), *rest):
+        print("|", " | ".join(line), "|")
+    print(flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
+    parser.add_argument("--sets", nargs="+", choices=SETS, metavar="NAME")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tables) - TABLES.keys():
+        parser.error(f"no table is called {unknown.pop()}")
+    for title in arguments.tables or TABLES:
+        measure, names = TABLES[title]
+        rows = {
+            name: remembered(f"{source_digest()}/{title}/{name}", partial(measure, name))
+            for name in arguments.sets or names
+        }
+        show(title, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""The defaults on uneven labels, a rare class, signatures and stock answers."""
+
+import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
+
+import dsgc_fast as dsgc
+from dsgc_fast.evaluation import protocol_splits
+
+from ..data import load_graph
+from ..messy import signed, uneven_labels, with_rare_class, with_stock_answers
+from ..trials import SPLITS, Trials
+
+MESSES = {"Clean": list, "Signed": signed, "Stock answers": with_stock_answers}
+SEEDS = 3
+
+
+def messy(name: str) -> dict[str, dict[str, float]]:
+    """Accuracy at 5 labels a class, and the clusters' NMI, on the real texts without links."""
+    texts, labels, _ = load_graph(name)
+    row, n = {}, len(texts)
+    for title, spoil in MESSES.items():
+        rows = spoil(texts)
+        trials, right = Trials(rows, np.pad(labels, (0, len(rows) - n)), None), []
+        for given in protocol_splits(labels, 5, SPLITS):
+            found = trials.probabilities(np.pad(given >= 0, (0, len(rows) - n)))[:n]
+            right.append((found.argmax(axis=1) == labels)[given < 0].mean())
+        models = (dsgc.DSGCClustering(labels.max() + 1, random_state=s) for s in range(SEEDS))
+        nmi = [normalized_mutual_info_score(labels, m.fit_predict(rows)[:n]) for m in models]
+        row[title] = {"accuracy": 100 * np.mean(right), "NMI": 100 * np.mean(nmi)}
+    return row
+
+
+def uneven(name: str) -> dict[str, float]:
+    """Accuracy with many labels in one class, which takes turns, and 2 in each other."""
+    trials = Trials(*load_graph(name))
+    classes = np.arange(trials.labels.max() + 1)
+
+    def accuracy(many: int, seed: int, **changes: object) -> float:
+        counts = np.where(classes == seed % len(classes), many, 2)
+        return trials.changed(**changes).accuracy(uneven_labels(trials.labels, counts, seed) >= 0)
+
+    cases = {f"{many}": (many, {}) for many in (2, 20, 50, 500)}
+    cases["500, no recentring"] = 500, {"recentre": False}
+    return {
+        title: 100 * np.mean([accuracy(many, seed, **changes) for seed in range(2 * SPLITS)])
+        for title, (many, changes) in cases.items()
+    }
+
+
+def rare_class(name: str) -> dict[str, float]:
+    """At 5 labels a class, for a class cut to 2% of the rows; a few of the classes take turns."""
+    texts, labels, _ = load_graph(name)
+    confidence, right, recall = [], [], []
+    for code in range(SEEDS):
+        rows = with_rare_class(labels, code)
+        trials = Trials([texts[row] for row in rows], labels[rows], None)
+        for shown in trials.protocol(5):
+            found, rare = trials.probabilities(shown)[~shown], trials.labels[~shown] == code
+            chosen = found.argmax(axis=1) == code
+            confidence += [*found[chosen, code]]
+            right += [*rare[chosen]]
+            recall += [*chosen[rare]]
+    figures = {"Confidence": confidence, "Precision": right, "Recall": recall}
+    return {key: 100 * float(np.mean(values)) for key, values in figures.items()}
+
+
+def many_labels(name: str) -> dict[str, float]:
+    """Accuracy with half of the documents labelled, with the linked labels' votes and without."""
+    trials = Trials(*load_graph(name))
+    halves = [np.random.default_rng(s).random(len(trials.labels)) < 0.5 for s in range(SEEDS)]
+    both = {"Defaults": trials, "No votes": trials.changed(votes=False)}
+    return {key: 100 * np.mean([*map(each.accuracy, halves)]) for key, each in both.items()}

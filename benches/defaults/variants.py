@@ -1,0 +1,109 @@
+"""The defaults with one thing changed: a stage turned off, or a constant moved."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from dsgc_fast.classify.recipe import VECTORS, Blocks, Recipe
+from dsgc_fast.model.collection import NGRAMS, PAIRS, X_SOURCE
+from dsgc_fast.model.texts import everyday_features
+
+from ..data import load_graph
+from ..trials import Trials
+from .cache import remembered, source_digest
+from .scores import LABELS, SPLITS
+
+# A change is measured on the same splits as the defaults, so fewer of them do.
+QUICK_SPLITS = 5
+DEFAULT = Recipe()
+Changes = dict[str, object]
+
+
+def _without(block: str) -> tuple[Blocks, ...]:
+    return tuple(tuple(b for b in blocks if b[0] != block) for blocks in DEFAULT.logistic)
+
+
+OPTIONS_OFF: dict[str, Changes] = {
+    "G": {"node_filter": None},
+    "F": {"attribute_filter": None},
+    "Folding": {"features": everyday_features(fold=False)},
+    "Discount of repeats": {"features": everyday_features().set_params(discount_repeats=False)},
+}
+STAGES_OFF: dict[str, Changes] = {
+    "Basis of X": {"plain_basis": None},
+    "Emphasis": {
+        "basis": replace(DEFAULT.basis, emphasis=0),
+        "plain_basis": replace(DEFAULT.plain_basis, emphasis=0),
+    },
+    "Labels weigh views": {"view_evidence": False},
+    "Both logistic scorers": {"logistic": ()},
+    "N-grams": {"logistic": _without(NGRAMS)},
+    "Pairs": {"logistic": _without(PAIRS)},
+    "Vectors beside them": {"logistic": _without(VECTORS)},
+    "Logistic on words": {"logistic": _without(X_SOURCE)},
+    "Self-training": {"self_training_share": 0},
+    "Votes": {"votes": False},
+    "Fitted stacking": {"coefficient_spread": 0},
+    "Class offsets": {"offset_spread": 0},
+    "Recentring": {"recentre": False},
+    "Prior shift": {"share_rounds": 0},
+}
+# For each constant of the recipe, the values that were open to it besides the default.
+CONSTANTS: dict[str, tuple[object, ...]] = {
+    "basis": (replace(DEFAULT.basis, rank=64), replace(DEFAULT.basis, rank=144)),
+    "ridge_penalty": (0.6, 2.4),
+    "logistic_cost": (7.0, 60.0),
+    "logistic_share": (0.15, 0.45),
+    "self_training_share": (0.3, 0.9),
+    "coefficient_spread": (0.12, 0.5),
+    "offset_spread": (0.2, 0.8),
+    "share_rounds": (1, 6),
+}
+
+
+@lru_cache(1)
+def _trials(name: str) -> Trials:
+    return Trials(*load_graph(name))
+
+
+def _accuracies(name: str, key: str, changes: Changes, splits: int) -> np.ndarray:
+    """The percentage right at each number of labels. ``key`` names the changes."""
+
+    def measure() -> list[float]:
+        if changes.keys() <= vars(DEFAULT).keys():
+            trials = _trials(name).changed(**changes)
+        else:
+            trials = Trials(*load_graph(name), **changes)
+        return [100 * trials.mean_accuracy(count, splits) for count in LABELS]
+
+    return np.array(remembered(f"{source_digest()}/{name}/{key}, {splits}", measure))
+
+
+def _gain(name: str, key: str, changes: Changes) -> float:
+    changed = _accuracies(name, key, changes, QUICK_SPLITS)
+    return float(np.mean(changed - _accuracies(name, "defaults", {}, QUICK_SPLITS)))
+
+
+def ablation(name: str) -> dict[str, float]:
+    """The points gained with each stage off, as the mean over the numbers of labels."""
+    return {key: _gain(name, key, each) for key, each in (OPTIONS_OFF | STAGES_OFF).items()}
+
+
+def sensitivity(name: str) -> dict[str, list[float]]:
+    """For each constant, the points gained by each of its other values."""
+    return {
+        field: [_gain(name, f"{field} {value}", {field: value}) for value in values]
+        for field, values in CONSTANTS.items()
+    }
+
+
+def chosen_on_others(name: str, others: list[str]) -> dict[str, float]:
+    """The accuracy on ``name``, with each constant at the value that does best on ``others``."""
+    measured, changes, key = [sensitivity(other) for other in others], {}, "chosen "
+    for field, values in CONSTANTS.items():
+        best = int(np.argmax([0, *np.mean([gains[field] for gains in measured], axis=0)]))
+        key += str(best)
+        if best:
+            changes[field] = values[best - 1]
+    return dict(zip(map(str, LABELS), _accuracies(name, key, changes, SPLITS), strict=True))

@@ -1,0 +1,184 @@
+"""The kinds of text and labels that people bring, on small collections with a known answer."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+import dsgc_fast as dsgc
+from benches.messy import signed, uneven_labels, with_rare_class, with_stock_answers
+from benches.trials import Trials
+from dsgc_fast.classify.tempering import fit_factors
+from dsgc_fast.cluster.spectral import clustering_scores
+from tests.reference.classifier import WORDS, planted
+
+DATA = planted(900, on_topic=0.4)
+CODES = np.arange(900) % 3
+
+
+def fit(texts, y, adjacency=None):
+    return dsgc.DSGCClassifier().fit(texts, [*y, *[None] * (len(texts) - len(y))], adjacency)
+
+
+def accuracy(texts, truth, n_labels):
+    return (fit(texts, truth[:n_labels]).transduction_ == truth)[n_labels:].mean()
+
+
+def among_filler(marks, n_each=100):
+    """Texts in which one mark stands among random words, and the number of each text's mark."""
+    rng, truth = np.random.default_rng(0), np.arange(n_each * len(marks)) % len(marks)
+    before, after = rng.choice(WORDS[:40], (2, len(truth), 2))
+    texts = [" ".join([*a, marks[c], *b]) for a, c, b in zip(before, truth, after, strict=True)]
+    return texts, truth
+
+
+def test_many_close_classes_do_as_well_as_logistic_regression():
+    rng = np.random.default_rng(0)
+    pairs, truth = rng.permutation(list(combinations(WORDS[::19], 2)))[:80], np.arange(3200) % 80
+    texts = [
+        " ".join(rng.permutation([*pairs[c][rng.random(2) < 0.9], *rng.choice(WORDS[1::2], 2)]))
+        for c in truth
+    ]
+    X = TfidfVectorizer(sublinear_tf=True).fit_transform(texts)
+    peer = LogisticRegression(C=10, max_iter=300).fit(X[:1600], truth[:1600])
+    assert accuracy(texts, truth, 1600) >= peer.score(X[1600:], truth[1600:])
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        ("bill", "fire", "interest"),
+        ("not", "very"),
+        ("C#", "C++", "C", "R"),
+        ("5G", "4G", "404"),
+        ("👍", "👎"),
+    ],
+    ids=" ".join,
+)
+def test_no_word_is_lost(marks):
+    assert accuracy(*among_filler(marks), 8 * len(marks)) > 0.95
+
+
+def test_the_order_of_two_words_counts():
+    assert accuracy(*among_filler(["dog bites man", "man bites dog"], 200), 200) > 0.95
+
+
+def test_forms_that_occur_once_count_through_their_shared_parts():
+    texts, truth = among_filler(["password@", "доставк@", "INV2024@"])
+    endings = np.random.default_rng(0).permutation(300)
+    texts = [text.replace("@", str(ending)) for text, ending in zip(texts, endings, strict=True)]
+    model = fit(texts, truth[:60])
+    assert (model.transduction_ == truth)[60:].mean() > 0.95
+    assert model.explain(0, X=["pasword"]).words[0][0] == "pasword"
+
+
+@pytest.mark.parametrize(
+    "topics",
+    [
+        ["หมอ ยา ไข้หวัด พยาบาล", "ฟุตบอล ประตู นักกีฬา สนาม", "ฝน พายุ อากาศ หนาว", "ฉัน เขา จะ แล้ว กับ"],
+        [
+            "くすり びょういん 医者 ねつ",
+            "サッカー しあい 選手 ゴール",
+            "あめ たいふう 天気 ゆき",
+            "です から とても きょう",
+        ],
+    ],
+    ids=["Thai", "Japanese"],
+)
+def test_scripts_with_no_spaces(topics):
+    rng, truth = np.random.default_rng(0), np.arange(300) % 3
+    *own, common = (topic.split() for topic in topics)
+    rows = (rng.permutation([*rng.choice(own[c], 3), *rng.choice(common, 4)]) for c in truth)
+    assert accuracy(["".join(row) for row in rows], truth, 15) > 0.95
+
+
+def test_copies_of_the_labelled_texts_leave_the_estimate_as_it_was():
+    data = planted(600, on_topic=0.2)
+    once = fit(data.texts, data.y)
+    thrice = fit(data.texts + data.texts[:15] * 2, [*data.y, *data.y[:15], *data.y[:15]])
+    assert thrice.estimated_accuracy_ == pytest.approx(once.estimated_accuracy_, abs=1e-3)
+    assert thrice.accuracy_interval_ == pytest.approx(once.accuracy_interval_, abs=1e-3)
+    assert "Copies of a text count once (30 of the rows)" in thrice.summary_
+
+
+def test_a_copy_of_a_labelled_text_gets_its_label_or_that_of_most_copies():
+    art, law = DATA.texts[300:302]
+    y = [*DATA.y, None, "sea", "sea", "law"]
+    y[300] = "sea"
+    model = fit([*DATA.texts, art.upper(), law, law, law], y)
+    assert model.transduction_[[900, 301]].tolist() == ["sea", "sea"]
+    assert model.predict([f" {art}!"]).tolist() == ["sea"]
+
+
+def test_links_outweigh_the_label_of_a_copy():
+    data = planted(600, on_topic=0.15, same_class=1, degree=6, labels=20)
+    texts = ["thanks" if row in (0, *range(100, 130)) else t for row, t in enumerate(data.texts)]
+    found = fit(texts, data.y, data.adjacency).transduction_
+    assert (found == data.truth)[100:130].mean() > 0.9
+
+
+def test_stock_answers_change_nothing_for_the_real_texts():
+    texts = with_stock_answers(DATA.texts)
+    clean, model = fit(DATA.texts, DATA.y), fit(texts, DATA.y)
+    assert (model.transduction_[:900] == clean.transduction_).mean() > 0.97
+    clusters = dsgc.DSGCClustering(3).fit(texts)
+    assert clustering_scores(CODES, clusters.labels_[:900])[0] > 0.95
+    first = dsgc.suggest(texts, n=40)
+    for rows in (first, model.suggest(40), np.concatenate(clusters.typical_documents(400))):
+        assert len({texts[row] for row in rows}) == len(rows)
+
+
+def test_labels_and_clusters_follow_the_message_and_not_its_signature():
+    texts = signed(DATA.texts)
+    clean, model = fit(DATA.texts, DATA.y), fit(texts, DATA.y)
+    assert DATA.accuracy(model.transduction_) > DATA.accuracy(clean.transduction_) - 0.03
+    assert clustering_scores(CODES, dsgc.DSGCClustering(3).fit_predict(texts))[0] > 0.95
+    quoted = model.summary_.split('"')[1].removesuffix("...")
+    assert sum(quoted in text for text in texts) > 50
+    assert (model.predict(texts[15:]) == model.transduction_[15:]).all()
+
+
+def test_a_template_still_decides_where_it_is_all_that_there_is():
+    templates = [" ".join(WORDS[start::7][:12]) for start in range(3)]
+    texts = [f"{templates[row % 3]} {row}" for row in range(300)]
+    assert accuracy(texts, CODES[:300], 9) == 1
+
+
+def test_many_labels_of_one_class_do_not_wipe_out_the_others():
+    trials = Trials(planted(3000, on_topic=0.3).texts, np.arange(3000) % 3, None)
+    even, uneven = (
+        [trials.accuracy(uneven_labels(trials.labels, [many, 2, 2], s) >= 0) for s in range(6)]
+        for many in (2, 500)
+    )
+    assert np.mean(uneven) > np.mean(even) - 0.05
+    assert min(uneven) > 0.75
+
+
+def test_the_confidence_in_a_distinct_rare_class_is_near_its_precision():
+    texts, truth = planted(4500, on_topic=0.45).texts, np.arange(4500) % 3
+    rows, gaps = with_rare_class(truth, 0), []
+    for seed in range(4):
+        given = uneven_labels(truth[rows], [5, 5, 5], seed)
+        model = fit([texts[row] for row in rows], given)
+        chosen, rare = (model.transduction_ == 0) & (given < 0), truth[rows] == 0
+        assert chosen[rare].mean() > 0.4
+        gaps.append(model.label_distributions_[chosen, 0].mean() - rare[chosen].mean())
+    assert abs(np.mean(gaps)) < 0.15
+
+
+def test_a_rare_class_is_taken_to_receive_its_part_of_the_mistakes():
+    logits = np.repeat(np.array([[2.0, 0, -9], [0, 2, -9], [0, 0, 4]]), [480, 480, 40], axis=0)
+    doubt = 1 - softmax(logits, axis=1).max(axis=1)
+    factors = fit_factors(logits, n_held_out=49)
+    assert factors[:2].tolist() == [1, 1]
+    assert 1 - softmax(factors[2] * logits[-1]).max() > 0.4 > 10 * doubt[-1]
+    assert fit_factors(logits, n_held_out=5000).tolist() == [1, 1, 1]
+
+
+def test_coin_tosses_get_a_confidence_near_chance():
+    truth = np.random.default_rng(0).integers(2, size=900)
+    models = (fit(DATA.texts, uneven_labels(truth, [5, 5], seed)) for seed in range(8))
+    assert np.mean([m.label_distributions_[~m.labelled_].max(axis=1) for m in models]) < 0.62

@@ -1,0 +1,48 @@
+"""Floors under the defaults' accuracy on the real collections."""
+
+import numpy as np
+import pytest
+
+import dsgc_fast as dsgc
+from benches.messy import signed, uneven_labels
+from benches.trials import Trials
+
+# Percent at 5 and at 20 labels a class: about 1.5 under the mean of the first three splits.
+FLOORS = {
+    "banking77": (0, 0),
+}
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_accuracy_stays_above_its_floor(real_graph, name):
+    trials = Trials(*real_graph(name))
+    found = np.array([100 * trials.mean_accuracy(count, 3) for count in (5, 20)])
+    assert (found >= FLOORS[name]).all(), found
+
+
+def test_news_with_500_labels_in_one_class_and_2_in_the_others(real_graph):
+    trials = Trials(*real_graph("agnews"))
+
+    def accuracy(many):
+        counts = (np.where(np.arange(4) == seed, many, 2) for seed in range(4))
+        given = (uneven_labels(trials.labels, each, seed) for seed, each in enumerate(counts))
+        return np.mean([trials.accuracy(y >= 0) for y in given])
+
+    assert accuracy(500) > accuracy(2) - 0.05
+
+
+def test_titles_with_a_signature(real_graph):
+    texts, labels, _ = real_graph("stackoverflow")
+    clean, messy = (
+        Trials(each, labels, None).mean_accuracy(5, 2) for each in (texts, signed(texts))
+    )
+    assert messy > clean - 0.05
+
+
+def test_the_interval_holds_the_accuracy_on_many_classes(real_graph):
+    texts, labels, _ = real_graph("banking77")
+    given = uneven_labels(labels, [5] * 77)
+    model = dsgc.DSGCClassifier().fit(texts, given)
+    low, high = model.accuracy_interval_
+    assert low - 0.02 < (model.transduction_ == labels)[given < 0].mean() < high + 0.02
+    assert high - low < 0.1

@@ -1,0 +1,77 @@
+"""The default classifier and its parts, against the NumPy twin."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import Ridge
+
+import dsgc_fast as dsgc
+from benches.trials import Trials
+from dsgc_fast.classify.folds import N_FOLDS
+from dsgc_fast.classify.logistic import solve
+from dsgc_fast.classify.ridge import ridge
+from dsgc_fast.classify.supervision import Supervision
+from dsgc_fast.model.run import Run
+from tests.reference import default_classifier as twin
+from tests.reference.classifier import WORDS, planted
+
+
+def short_documents(n=150):
+    """So few distinct words that each basis is exact: 15 for each of three classes."""
+    rng = np.random.default_rng(0)
+    own = np.arange(n)[:, None] % 3 * 15 + rng.integers(15, size=(n, 8))
+    words = np.where(rng.random((n, 8)) < 0.35, own, rng.integers(45, size=(n, 8)))
+    return WORDS[::6][words].tolist()
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize("counts", [(5, 5, 5), (20, 6, 3)])
+def test_the_default_classifier_equals_its_twin(linked, counts):
+    documents, truth = short_documents(), np.arange(150) % 3
+    texts = [" ".join(document) for document in documents]
+    codes = np.where(np.arange(150) // 3 < np.array(counts)[truth], truth, -1)
+    adjacency = planted(150, same_class=0.5, degree=2).adjacency if linked else None
+    found = dsgc.DSGCClassifier().fit(texts, codes, adjacency).label_distributions_
+
+    trainer = Trials(texts, truth, adjacency).trainer
+    labels = Supervision.of(trainer.collection, codes, np.random.default_rng(trainer.seed))
+    folds = np.full(150, -1)
+    folds[labels.rows] = labels.ranks % N_FOLDS
+    dense, link_share = adjacency.toarray() if linked else None, trainer.prior_shares[:, 1:].sum()
+    expected = twin.classify(documents, codes, dense, folds, link_share, trainer.method.recipe)
+    assert np.ptp(expected[codes < 0]) > 0.5
+    np.testing.assert_allclose(found[codes < 0], expected[codes < 0], atol=0.01)
+
+
+def test_the_sources_equal_their_definitions():
+    documents = [*short_documents(40), ["ёлка", "ёлками", "ёлка", "a", "aaaaa"]]
+    sources = Trials(list(map(" ".join, documents)), None, None).trainer.collection.sources
+    for rows, expected in zip(sources.values(), twin.sources(documents)[1:], strict=True):
+        found = rows.take(np.arange(41)).toarray()
+        assert found.shape == expected.shape
+        np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 9, 20, 43])
+@pytest.mark.usefixtures("instruction_set")
+def test_the_logistic_kernel_finds_the_minimum(n_classes):
+    rng = np.random.default_rng(0)
+    X = twin.unit(sparse.random_array((90, 300), density=0.03, rng=rng).toarray())
+    targets = np.arange(90) % n_classes
+    costs = (10 * rng.random((2, 90)) * (rng.random((2, 90)) < 0.8)).astype(np.float32)
+    rows = sparse.csr_array(X, dtype=np.float32)
+    duals = solve(rows, targets, costs, n_classes, Run(n_threads=1))
+    expected = [twin.logistic(X, np.eye(n_classes)[targets], cost) for cost in costs]
+    np.testing.assert_allclose(X.T @ duals, np.hstack(expected), atol=1e-3)
+    np.testing.assert_array_equal(solve(rows, targets, costs, n_classes, Run(n_threads=2)), duals)
+
+
+@pytest.mark.parametrize("shape", [(12, 30), (60, 5)])
+def test_ridge_equals_scikit_learns(shape):
+    rng = np.random.default_rng(0)
+    rows, costs = rng.normal(1, size=shape), rng.uniform(0.2, 1, shape[0])
+    wanted = np.eye(3)[np.minimum(np.arange(shape[0]) % 4, 2)]
+    alpha = 1.2 * np.cov(rows.T, aweights=costs, bias=True).trace()
+    expected = Ridge(alpha).fit(rows, wanted, costs).predict(rows) - costs @ wanted / costs.sum()
+    weights, bias = ridge(rows, wanted, costs, 1.2)
+    np.testing.assert_allclose(rows @ weights + bias, expected, atol=1e-4)

@@ -1,0 +1,85 @@
+"""Saves small models, and their answers, as the fixtures of the installed format version.
+
+    python -m tests.saved.record FOLDER
+
+It uses only the names of the first release, so that any release can run it.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import dsgc_fast as dsgc
+
+WORDS = [
+    "bill",
+    "card",
+    "refund",
+    "fee",
+    "login",
+    "reset",
+    "locked",
+    "code",
+    "parcel",
+    "late",
+    "lost",
+    "box",
+    "the",
+    "not",
+    "C++",
+    "5G",
+]
+FOOTER = " sent from the help desk of a shop, which never asks for your password by mail"
+N = 60
+
+
+def texts(n, seed):
+    rng = np.random.default_rng(seed)
+    own = np.arange(n)[:, None] % 3 * 4 + rng.integers(4, size=(n, 5))
+    words = np.where(rng.random((n, 5)) < 0.5, own, rng.integers(len(WORDS), size=(n, 5)))
+    return [
+        " ".join(WORDS[w] for w in row) + FOOTER * (at % 4 == 0) for at, row in enumerate(words)
+    ]
+
+
+def numbers(n, seed):
+    return np.random.default_rng(seed).normal(size=(n, 3)) + 2 * np.eye(3)[np.arange(n) % 3]
+
+
+def answers(model):
+    """What a model says of new documents, without links and with them."""
+    on_texts = model.features_ is not None
+    new = [*texts(4, 1), "Reﬁnd, 退款 C++", texts(N, 0)[1], ""] if on_texts else numbers(7, 1)
+    answer = getattr(model, "predict_proba", None) or getattr(model, "predict", None)
+    answer = answer or model.transform
+    links = sparse.eye_array(7, N if on_texts else 4 * N, k=2, format="csr")
+    return [answer(new).tolist(), answer(new, links=links).tolist()]
+
+
+def fitted():
+    def labels(n, known):
+        return np.where(np.arange(n) < known, np.arange(n) % 3, -1)
+
+    rows, A = texts(N, 0), sparse.eye_array(N, k=3) + sparse.eye_array(N, k=25)
+    small = dsgc.TextFeatures(max_features=12, keep_digits=True)
+    weighted = dsgc.DSGCClassifier(features=small, class_weight={0: 3}, attribute_filter=None)
+    return {
+        "few-labels": dsgc.DSGCClassifier().fit(rows, labels(N, 9), A),
+        "many-labels": dsgc.DSGCClassifier().fit(rows, labels(N, 54), A),
+        "options": weighted.fit(rows, labels(N, 9)),
+        "numbers": dsgc.DSGCClassifier().fit(numbers(4 * N, 0), labels(4 * N, 60)),
+        "perceptron": dsgc.DSGCClassifier(head="mlp", features=small).fit(rows, labels(N, 9), A),
+        "clustering": dsgc.DSGCClustering(3).fit(rows, adjacency=A),
+        "embedding": dsgc.DSGCEmbedding(3, node_filter=2).fit(rows, adjacency=A),
+    }
+
+
+if __name__ == "__main__":
+    (folder := Path(sys.argv[1])).mkdir()
+    models = fitted()
+    for name, model in models.items():
+        model.save(folder / f"{name}.dsgc")
+    (folder / "answers.json").write_text(json.dumps({n: answers(m) for n, m in models.items()}))
