@@ -148,7 +148,7 @@ def posterior_mode(loss, mean, spreads, bounds=None):
 
 
 def stack(experts, Y, folds, expected, recipe):
-    """Every document's logits, and the caution. ``experts`` is experts × fits × documents × classes."""
+    """The logits and the caution, from experts × fits × documents × classes."""
     held, free = np.flatnonzero(Y.any(axis=1)), ~Y.any(axis=1)
     experts = experts - experts.mean(axis=3, keepdims=True)
     means = experts[:, :, free].sum(axis=2, keepdims=True) / (free.sum() + 20)
