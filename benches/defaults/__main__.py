@@ -35,17 +35,17 @@ def seconds(name: str) -> Row:
 TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "accuracy": (accuracy, SETS),
     "ablation": (variants.ablation, SETS),
+    "many-labels": (variants.many_labels, SETS),
     "constants": (constants, SETS),
     "uneven": (robustness.uneven, ("agnews",)),
     "rare-class": (robustness.rare_class, ("agnews", "thucnews_zh", "stackoverflow")),
     "messy": (robustness.messy, EVERYDAY),
-    "many-labels": (robustness.many_labels, GRAPHS),
     "seconds": (seconds, ("banking77", "20ng")),
 }
 
 
 def show(title: str, rows: dict[str, Row]) -> None:
-    """Print the rows with their mean. The ablation has more stages than sets, so it is turned."""
+    """Print the rows with their mean. A table of stages is turned, with a column for each set."""
     cells = {
         name: [np.array([*c.values()] if isinstance(c, dict) else [c]) for c in row.values()]
         for name, row in rows.items()
@@ -54,12 +54,13 @@ def show(title: str, rows: dict[str, Row]) -> None:
         for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
             if cells.keys() >= set(names):
                 cells[label] = list(np.mean([cells[name] for name in names], axis=0))
-    form = {"ablation": "{:+z.1f}", "seconds": "{:.2f}"}.get(title, "{:.1f}")
+    gains = title in ("ablation", "many-labels")
+    form = "{:+z.1f}" if gains else "{:.2f}" if title == "seconds" else "{:.1f}"
     heading = [title, *next(iter(rows.values()))]
     lines = [heading] + [
         [name, *(" / ".join(map(form.format, cell)) for cell in row)] for name, row in cells.items()
     ]
-    first, *rest = zip(*lines, strict=True) if title == "ablation" else lines
+    first, *rest = zip(*lines, strict=True) if gains else lines
     for line in (first, ["---"] * len(first), *rest):
         print("|", " | ".join(line), "|")
     print(flush=True)

@@ -62,11 +62,3 @@ def rare_class(name: str) -> dict[str, float]:
             recall += [*chosen[rare]]
     figures = {"Confidence": confidence, "Precision": right, "Recall": recall}
     return {key: 100 * float(np.mean(values)) for key, values in figures.items()}
-
-
-def many_labels(name: str) -> dict[str, float]:
-    """Accuracy with half of the documents labelled, with the linked labels' votes and without."""
-    trials = Trials(*load_graph(name))
-    halves = [np.random.default_rng(s).random(len(trials.labels)) < 0.5 for s in range(SEEDS)]
-    both = {"Defaults": trials, "No votes": trials.changed(votes=False)}
-    return {key: 100 * np.mean([*map(each.accuracy, halves)]) for key, each in both.items()}

@@ -43,12 +43,13 @@ STAGES_OFF: dict[str, Changes] = {
     "Vectors beside them": {"logistic": _without(VECTORS)},
     "Logistic on words": {"logistic": _without(X_SOURCE)},
     "Self-training": {"self_training_share": 0},
-    "Votes": {"votes": False},
+    "Votes": {"vote_share": 0},
     "Fitted stacking": {"coefficient_spread": 0},
     "Class offsets": {"offset_spread": 0},
     "Recentring": {"recentre": False},
     "Prior shift": {"share_rounds": 0},
 }
+FOR_MANY_LABELS = ("Pairs", "Logistic on words", "Votes")
 # For each constant of the recipe, the values that were open to it besides the default.
 CONSTANTS: dict[str, tuple[object, ...]] = {
     "basis": (replace(DEFAULT.basis, rank=64), replace(DEFAULT.basis, rank=144)),
@@ -88,6 +89,18 @@ def _gain(name: str, key: str, changes: Changes) -> float:
 def ablation(name: str) -> dict[str, float]:
     """The points gained with each stage off, as the mean over the numbers of labels."""
     return {key: _gain(name, key, each) for key, each in (OPTIONS_OFF | STAGES_OFF).items()}
+
+
+def many_labels(name: str) -> dict[str, float]:
+    """The same with half of the documents labelled, for the stages that are meant for that."""
+    n = len(_trials(name).labels)
+    halves = [np.random.default_rng(seed).random(n) < 0.5 for seed in range(2)]
+
+    def accuracy(changes: Changes) -> float:
+        return 100 * float(np.mean([*map(_trials(name).changed(**changes).accuracy, halves)]))
+
+    defaults = accuracy({})
+    return {key: accuracy(STAGES_OFF[key]) - defaults for key in FOR_MANY_LABELS}
 
 
 def sensitivity(name: str) -> dict[str, list[float]]:

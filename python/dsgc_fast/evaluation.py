@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
+from .classify.supervision import counted_as
 from .classify.training import Method, Trainer
 from .estimators.classifier import DSGCClassifier
 from .estimators.inputs import Data, Graph, Labels
@@ -150,10 +151,11 @@ def evaluate(
     with model._run() as run:
         whole, method, _ = model._prepare(X, adjacency, run)
         check_label_count(codes, len(whole))
+        first = counted_as(whole, codes)
         if count:
             splits = list(protocol_splits(codes, count, n_splits))
         else:
-            splits, protocol = _folds_of_texts(codes, whole, n_splits)
+            splits, protocol = _folds_of_texts(codes, first, n_splits)
         for name, (collection, variant) in _methods(whole, method).items():
             quiet = replace(run, rng=generator(model.random_state), progress=Progress(False))
             trainer = Trainer(collection, variant, quiet)
@@ -162,7 +164,7 @@ def evaluate(
                 run.progress(f"Evaluating {name}", split, len(splits))
                 hidden = np.flatnonzero(shown != codes)
                 if not count:
-                    hidden = hidden[np.unique(whole.first[hidden], return_index=True)[1]]
+                    hidden = hidden[np.unique(first[hidden], return_index=True)[1]]
                 predicted = trainer.train(shown, weights)[2].probabilities[hidden].argmax(axis=1)
                 np.add.at(confusions[split if count else 0], (codes[hidden], predicted), 1)
             scores[name] = Scores(confusions)
@@ -170,11 +172,11 @@ def evaluate(
 
 
 def _folds_of_texts(
-    codes: np.ndarray, collection: Collection, n_splits: int
+    codes: np.ndarray, first: np.ndarray, n_splits: int
 ) -> tuple[list[np.ndarray], str]:
     """Folds that hide all the copies of a text together, and a line that describes them."""
     rows = np.flatnonzero(codes >= 0)
-    _, places, texts = np.unique(collection.first[rows], return_index=True, return_inverse=True)
+    _, places, texts = np.unique(first[rows], return_index=True, return_inverse=True)
     once = codes[rows[places]]
     protocol, splits = _plan(once, None, n_splits)[1], []
     for kept in fold_splits(once, n_splits):

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import dsgc_fast as dsgc
 from benches.messy import signed, uneven_labels, with_rare_class, with_stock_answers
 from benches.trials import Trials
+from dsgc_fast.classify.prior_shift import class_shares
 from dsgc_fast.classify.tempering import fit_factors
 from dsgc_fast.cluster.spectral import clustering_scores
 from tests.reference.classifier import WORDS, planted
@@ -120,6 +121,23 @@ def test_links_outweigh_the_label_of_a_copy():
     assert (found == data.truth)[100:130].mean() > 0.9
 
 
+@pytest.mark.parametrize("share", [0.8, 1])
+def test_links_decide_where_most_documents_have_one_placeholder_text(share):
+    data = planted(300, same_class=1, degree=6, labels=3)
+    blank = np.random.default_rng(0).random(300) < share
+    texts = np.where(blank, "No abstract available", data.texts).tolist()
+    model = fit(texts, data.y, data.adjacency)
+    assert data.accuracy(model.transduction_) > 0.95
+    assert model.estimated_accuracy_ > 0.8
+
+
+def test_the_explanation_of_a_copy_names_the_labelled_one():
+    y = [*DATA.y, None]
+    y[300] = "sea"
+    why = fit([*DATA.texts, DATA.texts[300]], y).explain(900)
+    assert (why.label, why.documents[0][0]) == ("sea", 300)
+
+
 def test_stock_answers_change_nothing_for_the_real_texts():
     texts = with_stock_answers(DATA.texts)
     clean, model = fit(DATA.texts, DATA.y), fit(texts, DATA.y)
@@ -145,6 +163,43 @@ def test_a_template_still_decides_where_it_is_all_that_there_is():
     templates = [" ".join(WORDS[start::7][:12]) for start in range(3)]
     texts = [f"{templates[row % 3]} {row}" for row in range(300)]
     assert accuracy(texts, CODES[:300], 9) == 1
+
+
+def test_notices_that_differ_in_a_name_and_a_number_follow_their_template():
+    rng, truth = np.random.default_rng(0), np.arange(600) % 6
+    templates = [" ".join(WORDS[start::7][:14]) for start in range(6)]
+    names = rng.choice(WORDS[6::7], 600)
+    texts = [f"Dear {names[row]}, {templates[c]} #{row}" for row, c in enumerate(truth)]
+    assert accuracy(texts, truth, 6) > 0.98
+    assert clustering_scores(truth, dsgc.DSGCClustering(6).fit_predict(texts))[0] > 0.98
+
+
+@pytest.mark.parametrize("documents", [True, False])
+def test_a_file_without_the_documents_quotes_none(documents, tmp_path):
+    texts = signed(DATA.texts)
+    for model in (fit(texts, DATA.y), dsgc.DSGCClustering(3).fit(texts)):
+        model.save(tmp_path / "model", documents=documents)
+        summary = dsgc.load(tmp_path / "model").summary_
+        assert "are discounted" in summary
+        assert (model.summary_.split('"')[1] in summary) == documents
+
+
+def test_words_that_one_document_has_and_a_given_word_graph_lacks_get_no_vector():
+    texts = [*DATA.texts, "known", "unknown"]
+    graph = dsgc.ppmi_graph([*DATA.texts, *[f"known {DATA.texts[0]}"] * 9])
+    (own,) = Trials(texts, None, None, attribute_filter=graph).trainer.views.own
+    assert own[-2:].any(axis=1).tolist() == [True, False]
+
+
+def test_a_document_whose_words_no_other_has_is_marked_as_a_guess():
+    model = dsgc.DSGCClustering(3).fit([*DATA.texts, "zyx qwv"])
+    assert np.flatnonzero(model.uninformed_).tolist() == [900]
+
+
+def test_weak_scores_that_lean_to_the_most_labelled_class_do_not_give_it_everything():
+    logits = np.random.default_rng(0).normal([0.1, 0, 0, 0], 0.3, (2000, 4))
+    shares = class_shares(logits, 2000, np.array([50.0, 2, 2, 2]), rounds=3)[1]
+    assert ((logits + np.log(shares)).argmax(axis=1) == 0).mean() < 0.75
 
 
 def test_many_labels_of_one_class_do_not_wipe_out_the_others():

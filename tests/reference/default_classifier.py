@@ -180,13 +180,16 @@ def stack(experts, Y, folds, expected, recipe):
 
 
 def class_shares(probabilities, counts, rounds):
-    candidates = [counts**power / (counts**power).sum() for power in np.linspace(0, 1, 5)]
-    shares = start = max(candidates, key=lambda shares: np.log(probabilities @ shares).sum())
+    def to_the(power):
+        return counts**power / (counts**power).sum()
+
+    mean = probabilities.mean(axis=0)
+    explained = probabilities.var(axis=0).sum() / (1 - mean @ mean)
+    power = max(np.linspace(0, 1, 5), key=lambda p: np.log(probabilities @ to_the(p)).sum())
+    shares = start = to_the(power / (1 + (0.3 * (1 / counts).mean() / explained) ** 2))
     for _ in range(rounds):
         shares = (probabilities * shares / (probabilities @ shares)[:, None]).mean(axis=0)
-    mean = probabilities.mean(axis=0)
-    signal = counts.mean() * probabilities.var(axis=0).sum() / (1 - mean @ mean)
-    shares = start * (shares / start) ** (signal / (signal + 0.15))
+    shares = start * (shares / start) ** (1 / (1 + 0.15 / (explained * counts.mean())))
     n = len(probabilities)
     return (n * shares / shares.sum() + counts.sum() * start) / (n + counts.sum())
 
@@ -243,8 +246,9 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
     expected = [(1 - trust) * (1 - of_logistic), trust] + [each] * len(recipe.logistic)
     if adjacency is not None:
         experts += [[votes(G, fit) for fit in fits] for G in walks]
-        expected += [0] * len(walks)
+        # At the first depth a document is alone, and no label but its own could vote.
+        expected += [0, *recipe.vote_share * shares.reshape(2, -1).sum(axis=0)[1:]]
 
-    logits, caution = stack(np.array(experts), Y, folds, np.array(expected), recipe)
+    logits, caution = stack(np.array(experts), Y, folds, np.array(expected) / sum(expected), recipe)
     shares = class_shares(softmax(logits[free], axis=1), Y.sum(axis=0), recipe.share_rounds)
     return softmax(temper(caution * (logits + np.log(shares)), free), axis=1)

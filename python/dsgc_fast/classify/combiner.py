@@ -64,7 +64,9 @@ def combine(
         held * scales[:, folds.fit_of, None], (means * scales[..., None])[:, folds.fit_of]
     )
     unevenness = 1 - 1 / (labels.counts.mean() * (1 / labels.counts).mean())
-    start = np.append(expected, unevenness if recipe.recentre else 0.0)
+    # The share of an expert that has nothing to say goes to the others.
+    expected = expected * (scales[:, -1] > 0)
+    start = np.append(expected / (expected.sum() or 1), unevenness if recipe.recentre else 0.0)
     posterior = likelihood.sharpnesses(blend.logits(start))
     sharpness = float(posterior @ SHARPNESSES)
     caution = float(np.exp(posterior @ np.log(SHARPNESSES))) / sharpness

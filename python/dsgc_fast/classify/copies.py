@@ -9,7 +9,8 @@ from scipy.special import softmax
 
 from ..model.collection import Collection
 
-# The weight of the model's opinion, against 1 for each labelled copy.
+# The weight of the model's opinion, against 1 for each labelled copy. Each further class among the
+# copies adds 1, as in the smoothing of Witten and Bell (1991).
 DOUBT = 0.15
 
 
@@ -38,7 +39,8 @@ def copy_logits(counts: np.ndarray, logits: np.ndarray, alone: np.ndarray) -> np
     """The logits of copies, which the model gives ``logits``, and ``alone`` without their links.
 
     The labels' ``counts`` take the place of what the model makes of the text, and the model only
-    breaks their ties. What the links add, ``logits − alone``, still counts in full.
+    settles a close vote. What the links add, ``logits − alone``, still counts in full.
     """
     opinion = (softmax(alone, axis=1) + 1 / counts.shape[1]) / 2
-    return np.log(counts + DOUBT * opinion) + logits - alone
+    doubt = DOUBT + np.count_nonzero(counts, axis=1, keepdims=True) - 1
+    return np.log(counts + doubt * opinion) + logits - alone

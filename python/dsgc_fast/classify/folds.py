@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from ..linalg.rows import sample_rows
-from ..model.collection import Collection
 from .supervision import Supervision
 
 N_FOLDS = 5
@@ -33,7 +32,7 @@ class Folds:
     """A sample of those."""
 
     @classmethod
-    def of(cls, labels: Supervision, collection: Collection, rng: np.random.Generator) -> Self:
+    def of(cls, labels: Supervision, rng: np.random.Generator) -> Self:
         """Stratified folds. A class's only label is never held out."""
         _, first, group = np.unique(labels.groups, return_index=True, return_inverse=True)
         folds = (labels.ranks % N_FOLDS)[first][group]
@@ -46,7 +45,7 @@ class Folds:
         # The lowest ranks, so that a small class keeps its place.
         held = np.sort(held[np.argsort(labels.ranks[held], kind="stable")[:MAX_HELD_OUT]])
         masks = folds != np.append(numbers, N_FOLDS)[:, None]
-        unlabelled = np.setdiff1d(collection.distinct, labels.groups, assume_unique=True)
+        unlabelled = np.setdiff1d(labels.first, labels.groups)
         reference = sample_rows(unlabelled, MAX_REFERENCE, rng)
         if not len(reference) + len(held):
             reference = labels.rows

@@ -14,6 +14,7 @@ from ..model.walk import Walk
 from .copies import LabelledTexts, copy_logits
 from .estimate import Estimate
 from .perceptron import Perceptron
+from .scorer import Credit
 from .stack import Stack
 from .tempering import temper
 
@@ -67,6 +68,20 @@ class Model:
         probabilities = softmax(logits.astype(np.float64), axis=1)
         probabilities[uninformed] = self.prior
         return Prediction(probabilities, uninformed)
+
+    def explain(self, views: Views, codes: np.ndarray, row: int, label: int) -> Credit:
+        """What each term and each other document adds to the log-odds of ``label`` in ``row``."""
+        n_classes, fingerprints = len(self.prior), views.collection.fingerprints
+        contrast = ((np.arange(n_classes) == label) * n_classes - 1) / (n_classes - 1)
+        factor = 1.0 if self.tempering is None else self.tempering[label]
+        credit = self.head.explain(views, codes, row, factor * contrast)
+        same = (fingerprints[: len(codes)] == fingerprints[row]) & (fingerprints[row] != 0)
+        if len(copies := np.flatnonzero(same & (codes == label))):
+            counts = np.bincount(codes[same & (codes >= 0)], minlength=n_classes)[None]
+            odds = copy_logits(counts, 0 * counts, 0 * counts)[0] @ contrast
+            credit.documents[copies] += odds / len(copies)
+        credit.documents[row] = 0
+        return credit
 
     def _copies(self, views: Views, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are copies of a labelled text, and their logits."""

@@ -31,10 +31,11 @@ class Recipe:
     """For each logistic scorer, its blocks of features and the mean squared length of each."""
     logistic_cost: float = 20.0
     """C, the inverse of the penalty."""
-    votes: bool = True
 
     logistic_share: float = 0.3
     """What the logistic scorers are expected to count for, against ridge regression."""
+    vote_share: float = 0.1
+    """What the linked labels' votes are expected to count for, besides the rest."""
     self_training_share: float = 0.6
     """What self-training is expected to count for, where the clusters are the classes."""
     coefficient_spread: float = 0.25

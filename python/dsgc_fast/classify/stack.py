@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..linalg.rows import squared_lengths
 from ..model.basis import Basis
 from ..model.collection import Rows
 from ..model.run import Run
@@ -60,6 +61,7 @@ class Stack:
     def knows(self, views: Views) -> np.ndarray:
         """Whether each text has a word with a vector, or a feature with a weight."""
         known = np.any([own.any(axis=1) for own in views.own], axis=0)
+        known &= squared_lengths(views.collection.X) > 0
         for scorer in self.others:
             if isinstance(scorer, FeatureScorer) and len(rest := np.flatnonzero(~known)):
                 known[rest] = scorer.knows(views.collection, rest)

@@ -50,7 +50,7 @@ def fit_stack(
 ) -> Stacked:
     """``view_shares`` is bases × depths. ``class_weights`` multiply the classes' estimated shares,
     and ``None`` makes the shares equal."""
-    folds = Folds.of(labels, views.collection, rng)
+    folds = Folds.of(labels, rng)
     scales = np.sqrt(view_shares.ravel())
     ridges = ridge.fit_ridges(views, scales, folds, recipe.ridge_penalty)
     clusters, trust = _self_train(views, scales, folds, ridges, recipe, rng)
@@ -59,26 +59,28 @@ def fit_stack(
         "ridge": [ridge.cross_fitted(views, scales, folds, ridges)],
         "clusters": clusters,
         "logistic": [fit for fit in logistic if fit is not None],
-        "votes": [fit_votes(views, folds)] if recipe.votes and views.linked.any() else [],
+        "votes": [fit_votes(views, folds)] if recipe.vote_share and views.linked.any() else [],
     }
     fits = [fit for kind in fitted.values() for fit in kind]
     kinds = np.array([kind for kind in fitted for fit in fitted[kind] for _ in fit.linked])
 
-    def stacked(experts: list[np.ndarray], own_share: float, used: np.ndarray) -> Combination:
+    def stacked(experts: list[np.ndarray], by_depth: np.ndarray, used: np.ndarray) -> Combination:
         # The logistic scorers see the first depth alone, so they count as far as that depth does.
-        of_logistic = recipe.logistic_share * own_share if fitted["logistic"] else 0.0
+        of_logistic = recipe.logistic_share * by_depth[0] if fitted["logistic"] else 0.0
         expected = np.zeros(len(kinds))
         expected[0], expected[kinds == "clusters"] = (1 - trust) * (1 - of_logistic), trust
         expected[kinds == "logistic"] = (1 - trust) * of_logistic / (len(fitted["logistic"]) or 1)
+        if fitted["votes"]:
+            expected[kinds == "votes"] = recipe.vote_share * by_depth
         return combine(np.concatenate(experts), folds, expected, used, recipe)
 
     has_links = views.linked[labels.rows[folds.held]]
     every = np.ones(len(has_links), bool)
-    alone = linked = stacked([fit.alone for fit in fits], 1.0, every)
+    alone = linked = stacked([fit.alone for fit in fits], np.ones(1), every)
     if views.linked.any():
         # Where few of the labels have links, all of them are the better guide.
         used = has_links if 2 * has_links.sum() > len(has_links) else every
-        linked = stacked([fit.linked for fit in fits], view_shares[:, 0].sum(), used)
+        linked = stacked([fit.linked for fit in fits], view_shares.sum(axis=0), used)
     first = fits[0].scorer
     assert isinstance(first, ViewScorer)
     stack = Stack(

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..model.collection import Collection
+from ..text.repeats import first_copies
 
 
 @dataclass(frozen=True)
@@ -14,21 +15,21 @@ class Supervision:
 
     codes: np.ndarray
     """For every document, the number of its label, or -1."""
+    first: np.ndarray
+    """For every document, the row that stands for it and its copies; see ``counted_as``."""
     rows: np.ndarray
     """The first document of each entry."""
     targets: np.ndarray
     weights: np.ndarray
     """The share of a text's labelled copies that have this label."""
-    groups: np.ndarray
-    """The first row of the entry's text, labelled or not. A text is never split between folds."""
     ranks: np.ndarray
     """Numbers the entries of each class from 0, in a random order."""
 
     @classmethod
     def of(cls, collection: Collection, codes: np.ndarray, rng: np.random.Generator) -> Self:
         """``codes`` has each class's number at least once."""
-        labelled = np.flatnonzero(codes >= 0)
-        texts = collection.first[labelled]
+        labelled, first = np.flatnonzero(codes >= 0), counted_as(collection, codes)
+        texts = first[labelled]
         pairs = texts * (int(codes.max()) + 1) + codes[labelled]
         _, places, counts = np.unique(pairs, return_index=True, return_counts=True)
         rows, groups = labelled[places], texts[places]
@@ -36,7 +37,12 @@ class Supervision:
         order = np.lexsort((rng.random(len(rows)), codes[rows]))
         sizes, ranks = np.bincount(codes[rows]), np.empty_like(order)
         ranks[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        return cls(codes, rows, codes[rows], weights, groups, ranks)
+        return cls(codes, first, rows, codes[rows], weights, ranks)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """The row that stands for each entry's text. A text is never split between folds."""
+        return self.first[self.rows]
 
     @property
     def n_classes(self) -> int:
@@ -66,6 +72,22 @@ class Supervision:
         """A mask of about ``n_entries``: the same number of each class, ``least`` or more."""
         taken = np.cumsum(np.bincount(self.ranks))
         return self.ranks < max(least, int(np.searchsorted(taken, n_entries, "right")))
+
+
+def counted_as(collection: Collection, codes: np.ndarray) -> np.ndarray:
+    """For each document, the first of its copies, or else its own row.
+
+    A text whose copies have different labels, such as "No abstract", does not settle the class. Its
+    copies with links are then told apart by them, and each counts by itself.
+    """
+    first, rows = collection.first, np.flatnonzero(codes >= 0)
+    some_label = np.zeros(len(first), codes.dtype)
+    some_label[first[rows]] = codes[rows]
+    disputed = np.isin(first, first[rows[some_label[first[rows]] != codes[rows]]])
+    apart = disputed & collection.has_links
+    if not apart.any():
+        return first
+    return first_copies(np.where(apart, np.uint64(0), collection.fingerprints))
 
 
 def balanced_weights(targets: np.ndarray) -> np.ndarray:

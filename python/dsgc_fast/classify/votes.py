@@ -58,7 +58,7 @@ def fit_votes(views: Views, folds: Folds) -> CrossFitted:
     scorer = VoteScorer(len(views.steps), labels.n_classes)
     scores = []
     for mask in folds.masks:
-        codes = np.where(np.isin(views.collection.first, labels.groups[~mask]), -1, labels.codes)
+        codes = np.where(np.isin(labels.first, labels.groups[~mask]), -1, labels.codes)
         scores.append([_shares(v[scored]) for v in views.smooth(scorer.ballots(views, codes))])
     linked = np.array(scores).transpose(1, 0, 2, 3)
     return CrossFitted(scorer, linked, np.zeros_like(linked))

@@ -169,7 +169,7 @@ _TEXT = (
         multiple=True,
         help="Languages whose commonest words are dropped, such as de,fr, or none. [default: none]",
     ),
-    _text("--stop-words-file", metavar="FILE", help="More words to drop, one a line."),
+    _text("--stop-words-file", metavar="FILE", help="Words to drop besides those, one a line."),
     _text(
         "--keep-digits/--no-keep-digits",
         default=None,

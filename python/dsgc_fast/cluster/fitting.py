@@ -27,6 +27,8 @@ class Clusters:
     n_wanted: int
     labels: np.ndarray
     margins: np.ndarray
+    uninformed: np.ndarray
+    """Whether each document has no link and nothing that the axes measure."""
     profiles: Profiles
     summary: str
 
@@ -75,4 +77,6 @@ def find_clusters(
     centres, labels = centres[order], np.argsort(order)[labels]
     summary = f"Found {len(centres)} cluster{'s' * (len(centres) > 1)}{about_count}. {about_links}"
     profiles = describe(collection, labels, len(centres), run)
-    return Clusters(projection, centres, k, labels, margins(points, centres), profiles, summary)
+    uninformed = ~(np.any(projection.fitted, axis=1) | collection.has_links)
+    gaps = margins(points, centres)
+    return Clusters(projection, centres, k, labels, gaps, uninformed, profiles, summary)

@@ -17,8 +17,6 @@ class Profiles(NamedTuple):
     typicality: np.ndarray
     """For each document, from 0 to 1, how well its own row of X, without its links, fits its
     cluster; -1 for a copy of an earlier document in the cluster."""
-    empty: np.ndarray
-    """Whether each document's row is all zeros."""
 
 
 def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Profiles:
@@ -43,4 +41,4 @@ def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Pr
         fit = 2 * largest * overlaps - squares
     typicality = np.full(n, -1, np.float32)
     typicality[rows[np.argsort(-fit[rows], kind="stable")]] = np.linspace(1, 0, len(rows))
-    return Profiles(contrasts, typicality, squares == 0)
+    return Profiles(contrasts, typicality)

@@ -169,10 +169,8 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             first = len(codes)
             probabilities = self._model.predict(views, codes).probabilities[first:]
         row = check_int("row", row, minimum=0, maximum=len(probabilities) - 1)
-        best, n_classes = int(probabilities[row].argmax()), len(self.classes_)
-        contrast = ((np.arange(n_classes) == best) * n_classes - 1) / (n_classes - 1)
-        credit = self._model.head.explain(views, codes, first + row, contrast)
-        credit.documents[first + row] = 0
+        best = int(probabilities[row].argmax())
+        credit = self._model.explain(views, codes, first + row, best)
         if self._sources is None:
             names, words = self._column_names(), credit.terms[X_SOURCE]
         else:

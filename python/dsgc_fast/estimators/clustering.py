@@ -63,7 +63,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     margins_ : ndarray of shape (n_documents,)
         From 0, for a document halfway between two clusters, to 1.
     uninformed_ : ndarray of shape (n_documents,)
-        Whether each document has no known word and no link, so that its cluster is a guess.
+        Whether each document has no link and no word that another has, so
+        that its cluster is a guess.
     summary_ : str
         What was chosen, in plain words.
     features_ : TextFeatures or None
@@ -114,9 +115,9 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                 run = self._placed(run, collection, RANK if normalize is None else k or RANK)
                 found = find_clusters(collection, k, walk, normalize, run)
         self._projection, self._centres = found.projection, found.centres
-        self._contrasts, self._typicality, empty = found.profiles
+        self._contrasts, self._typicality = found.profiles
         self.labels_, self.margins_ = found.labels, found.margins
-        self.uninformed_ = empty & ~collection.has_links
+        self.uninformed_ = found.uninformed
         self.n_clusters_, self.summary_ = len(found.centres), f"{found.summary} {repeats}".strip()
         if self.n_clusters_ < found.n_wanted:
             warnings.warn(

@@ -12,6 +12,7 @@ from ..io.archive import State, write_archive
 from ..model.collection import Collection
 from ..model.projection import Projection
 from ..model.run import Run
+from ..model.texts import without_quote
 from ..saved.projection import read_projection, write_projection
 from .base import GraphEstimator
 from .inputs import Data, Graph
@@ -60,7 +61,8 @@ class ProjectionEstimator(GraphEstimator):
     def _state(self, *, documents: bool = True) -> State:
         check_is_fitted(self)
         projection = write_projection(self._projection, documents=documents)
-        return self._shared_state() | projection | {"summary": self.summary_}
+        summary = self.summary_ if documents else without_quote(self.summary_)
+        return self._shared_state() | projection | {"summary": summary}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:

@@ -1,5 +1,6 @@
 """From texts to a collection, with one tokenising pass for every source and for F."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
@@ -7,7 +8,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ..filters import Filter
 from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
 from ..text.features import TextFeatures
@@ -123,15 +123,20 @@ class TextPlan:
                 openings = documents.openings(OPENING, job)
                 ngrams = NGrams.fit(documents, usage, job, any_word=self.any_word)
                 sources = TextSources(self.features, ngrams, Pairs.fit(openings, usage, job))
-            F = self._filter(documents, usage, job, run)
+            graph_of_words = self._word_graph(documents, usage, job, run)
             collection = sources.collect(documents, openings, graph, job)
         fingerprints = collection.fingerprints * np.uint64(self.copies)
-        # A word graph from elsewhere knows more of a word than these documents do.
-        rare = np.flatnonzero((usage.documents < 2) & isinstance(self.word_filter, str | None))
+        words, rare = tuple(self.features.vocabulary_), np.flatnonzero(usage.documents < 2)
+        F = None if graph_of_words is None else graph_of_words.filter(words)
+        if graph_of_words is not None and not isinstance(self.word_filter, str):
+            # A graph from elsewhere knows more of its own words than these documents do.
+            rare = rare[[words[column] not in graph_of_words for column in rare]]
         collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
         return sources, collection, self._describe_repeats(texts, documents, collection)
 
-    def _filter(self, documents: Tokenized, usage: Usage, job: Job, run: Run) -> Filter | None:
+    def _word_graph(
+        self, documents: Tokenized, usage: Usage, job: Job, run: Run
+    ) -> WordGraph | None:
         option, words = self.word_filter, tuple(self.features.vocabulary_)
         if option is None:
             return None
@@ -141,7 +146,7 @@ class TextPlan:
                 raise ValueError(
                     f"the attribute_filter function must return a WordGraph; got {graph!r}"
                 )
-            return graph.filter(words)
+            return graph
         # Thinning the commonest words does the work of a stop list in any language. A word of one
         # document is left out, since it would seem related to every word that stands beside it.
         most = max(MIN_TOKENS_KEPT, SHARE_KEPT * usage.counts.sum())
@@ -157,7 +162,7 @@ class TextPlan:
             top_k=AUTO_TOP_K if auto else None,
             n_threads=run.n_threads,
             progress=run.progress.enabled,
-        ).filter()
+        )
 
     def _describe_repeats(
         self, texts: Sequence[object], documents: Tokenized, collection: Collection
@@ -175,3 +180,8 @@ class TextPlan:
                 f"discounted{example}."
             )
         return " ".join(sentences)
+
+
+def without_quote(summary: str) -> str:
+    """``summary`` less the passage that it quotes, for a file that must hold no document's text."""
+    return re.sub(r'(?<=are discounted), such as ".*"', "", summary)

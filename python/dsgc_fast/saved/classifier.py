@@ -8,7 +8,7 @@ from ..classify.copies import LabelledTexts
 from ..classify.estimate import Estimate
 from ..classify.model import Documents, Model, Prediction
 from ..io.archive import State, saved_array
-from ..model.texts import TextSources
+from ..model.texts import TextSources, without_quote
 from ..validation.documents import as_list
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
@@ -27,7 +27,7 @@ def write_classifier(classes: np.ndarray, model: Model, documents: Documents | N
         "head": write_head(model.head, model.bases),
         "walk": write_walk(model.walk),
         "prior": model.prior,
-        "summary": model.summary,
+        "summary": model.summary if documents else without_quote(model.summary),
         "accuracy": accuracy,
         "interval": interval and list(interval),
         "labelled_texts": texts and {"fingerprints": texts.fingerprints, "counts": texts.counts},

@@ -1,15 +1,15 @@
 //! Passages that many documents repeat word for word: signatures, disclaimers and templates.
 //!
 //! They are found by their shingles, the runs of [`SHINGLE`] tokens (Broder, 1997). A passage is
-//! discounted and not removed, because in a templated document it is all that there is to go by.
+//! discounted and not removed, because in some documents it is all that there is to go by.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Tokens;
 use super::keys::{Census, Counted, Places};
 use super::tokens::Token;
+use super::{Tokens, Words};
 use crate::{Result, ensure};
 
 const SHINGLE: usize = 8;
@@ -17,6 +17,8 @@ const SHINGLE: usize = 8;
 const MIN_CHARACTERS: usize = 40;
 /// The length of a passage's vector of counts, where that of a single word's is 1.
 const PASSAGE_LENGTH: f64 = 0.5;
+/// A passage beside which there are fewer words than this, on average, is itself the message.
+const MIN_OTHER_WORDS: u64 = 3;
 const SKETCH_BITS: u32 = 20;
 
 /// What [`Tokens::discount`] found.
@@ -48,8 +50,65 @@ fn slot(key: u64) -> usize {
     (key >> (64 - SKETCH_BITS)) as usize
 }
 
+/// Finds the passages that are made of some shingles, given the number of documents that have each.
+struct Finder<'a> {
+    counts: &'a [u32],
+    places: Places,
+    held: Vec<bool>,
+    words: &'a Words,
+    hashes: &'a [u64],
+}
+
+impl<'a> Finder<'a> {
+    fn new(keys: &[u64], counts: &'a [u32], words: &'a Words, hashes: &'a [u64]) -> Self {
+        let mut held = vec![false; 1 << SKETCH_BITS];
+        keys.iter().for_each(|&key| held[slot(key)] = true);
+        Self {
+            counts,
+            places: Places::new(keys),
+            held,
+            words,
+            hashes,
+        }
+    }
+
+    /// Where each of the shingles starts in `document`, and its place among the keys.
+    fn matches<'d>(&'d self, document: &'d [Token]) -> impl Iterator<Item = (usize, usize)> {
+        let all = shingles(document, self.hashes).enumerate();
+        all.filter(|&(_, key)| self.held[slot(key)])
+            .filter_map(|(start, key)| Some((start, self.places.find(key)?)))
+    }
+
+    /// Each passage's tokens, and about how much text it covers in all the documents.
+    ///
+    /// A passage ends where the count jumps. So a word that often happens to stand beside a
+    /// signature is no part of it, and a template and the signature after it are two passages.
+    fn passages(&self, document: &[Token]) -> Vec<(Range<usize>, u64)> {
+        let mut commonness = Vec::new();
+        for (start, place) in self.matches(document) {
+            commonness.resize(start + SHINGLE, 0);
+            let covered = commonness[start..].iter_mut();
+            covered.for_each(|count| *count = self.counts[place].max(*count));
+        }
+        let characters = |token: &Token| {
+            let starts = self.words.get(token.word()).iter();
+            1 + starts.filter(|&&byte| byte & 0xc0 != 0x80).count()
+        };
+        let (mut passages, mut start) = (Vec::new(), 0);
+        for run in commonness.chunk_by(|&a, &b| a.max(b) / 2 < a.min(b)) {
+            let span = start..start + run.len();
+            start = span.end;
+            let length: usize = document[span.clone()].iter().map(characters).sum();
+            if run.len() >= SHINGLE && length >= MIN_CHARACTERS {
+                passages.push((span, run.iter().map(|&count| u64::from(count)).sum()));
+            }
+        }
+        passages
+    }
+}
+
 impl Tokens {
-    /// The shingles that are in at least `least` of `rows`.
+    /// The shingles that are in at least `least` of `rows`, less those of whole messages.
     pub fn count_shingles(&self, rows: &[usize], least: u8) -> Result<Counted> {
         self.check_rows(rows)?;
         let all = || {
@@ -62,44 +121,47 @@ impl Tokens {
         let mut census = Census::default();
         let candidates = all().filter(|&(_, key)| bounds[slot(key)] >= least);
         candidates.for_each(|(row, key)| census.add(key, row, 1));
-        Ok(census.commonest(least.into(), usize::MAX))
+        self.without_messages(census.commonest(least.into(), usize::MAX), rows)
+    }
+
+    /// A notice that differs from the next only in a name and a number is no signature. Words that
+    /// one document alone has say nothing, so they are not counted among a passage's other words.
+    fn without_messages(&self, repeated: Counted, rows: &[usize]) -> Result<Counted> {
+        let Counted { keys, counts } = &repeated;
+        if keys.is_empty() {
+            return Ok(repeated);
+        }
+        let finder = Finder::new(keys, counts, &self.words, &self.hashes);
+        let usages = self.usage(rows)?;
+        let shared = |tokens: &[Token]| {
+            let is_shared = |token: &&Token| usages[token.word()].documents > 1;
+            tokens.iter().filter(is_shared).count() as u64
+        };
+        let mut totals = vec![(0, 0); keys.len()];
+        for document in rows.iter().map(|&row| self.document(row)) {
+            let passages = finder.passages(document).into_iter();
+            let inside: u64 = passages.map(|(span, _)| shared(&document[span])).sum();
+            let others = shared(document) - inside;
+            for (_, place) in finder.matches(document) {
+                totals[place] = (totals[place].0 + others, totals[place].1 + 1);
+            }
+        }
+        let entries = keys.iter().zip(counts).zip(totals);
+        let kept = entries.filter(|&(_, (others, uses))| others >= MIN_OTHER_WORDS * uses);
+        let (keys, counts) = kept.map(|((&key, &count), _)| (key, count)).unzip();
+        Ok(Counted { keys, counts })
     }
 
     /// Discounts each passage made of the shingles `keys`, which are in `counts` documents.
-    ///
-    /// A passage ends where the count jumps. So a word that often happens to stand beside a
-    /// signature is no part of it, and a template and the signature after it are two passages.
     pub fn discount(&mut self, keys: &[u64], counts: &[u32]) -> Result<Discounted> {
         ensure!(keys.len() == counts.len(), "each shingle needs a count");
-        let places = Places::new(keys);
-        let mut held = vec![false; 1 << SKETCH_BITS];
-        keys.iter().for_each(|&key| held[slot(key)] = true);
-        let (words, hashes) = (&self.words, &self.hashes);
-        let characters = |token: &Token| {
-            let starts = words.get(token.word()).iter();
-            1 + starts.filter(|&&byte| byte & 0xc0 != 0x80).count()
-        };
-        let discount = |commonness: &mut Vec<u32>, (row, document): (usize, &mut [Token])| {
-            commonness.clear();
-            for (start, key) in shingles(document, hashes).enumerate() {
-                if let Some(place) = held[slot(key)].then(|| places.find(key)).flatten() {
-                    commonness.resize(start + SHINGLE, 0);
-                    let covered = commonness[start..].iter_mut();
-                    covered.for_each(|count| *count = counts[place].max(*count));
-                }
-            }
-            let (mut start, mut largest) = (0, None);
-            for run in commonness.chunk_by(|&a, &b| a.max(b) / 2 < a.min(b)) {
-                let passage = &mut document[start..][..run.len()];
-                if run.len() >= SHINGLE
-                    && passage.iter().map(characters).sum::<usize>() >= MIN_CHARACTERS
-                {
-                    let weight = PASSAGE_LENGTH / (run.len() as f64).sqrt();
-                    passage.iter_mut().for_each(|token| token.discount(weight));
-                    let size = run.iter().map(|&count| u64::from(count)).sum::<u64>();
-                    largest = largest.max(Some((size, !row, start, start + run.len())));
-                }
-                start += run.len();
+        let finder = Finder::new(keys, counts, &self.words, &self.hashes);
+        let discount = |(row, document): (usize, &mut [Token])| {
+            let mut largest = None;
+            for (span, size) in finder.passages(document) {
+                let weight = PASSAGE_LENGTH / (span.len() as f64).sqrt();
+                largest = largest.max(Some((size, !row, span.start, span.end)));
+                document[span].iter_mut().for_each(|t| t.discount(weight));
             }
             largest
         };
@@ -110,7 +172,7 @@ impl Tokens {
             document.split_last_mut().expect("has an end marker").1
         });
         let documents = documents.collect::<Vec<_>>().into_par_iter().enumerate();
-        let found: Vec<_> = documents.map_init(Vec::new, discount).flatten().collect();
+        let found: Vec<_> = documents.filter_map(discount).collect();
         let example = found.iter().max();
         Ok(Discounted {
             n_documents: found.len(),
