@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 OVERSAMPLING = 8
+GRAM_ROWS = 1_024
 
 
 class SVD(NamedTuple):
@@ -153,8 +154,12 @@ def _orthonormal(xp: Any, block: Any, shortest: float = 0.0) -> Any:
     """
     if not block.shape[1]:
         return block
-    double = xp.asarray(block, dtype=xp.float64)
-    squares, vectors = xp.linalg.eigh(double.T @ double)
+    # A slice at a time stays in the cache, where a float64 copy of the whole would not.
+    step = GRAM_ROWS if xp is np else len(block)
+    parts = (
+        xp.asarray(block[at : at + step], dtype=xp.float64) for at in range(0, len(block), step)
+    )
+    squares, vectors = xp.linalg.eigh(sum(part.T @ part for part in parts))
     kept = squares > max(shortest**2, float(squares[-1]) * 1e-14)
     return block @ _like(xp, vectors[:, kept] / xp.sqrt(squares[kept]), block)
 

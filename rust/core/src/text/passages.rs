@@ -111,21 +111,23 @@ impl Tokens {
     /// The shingles that are in at least `least` of `rows`, less those of whole messages.
     pub fn count_shingles(&self, rows: &[usize], least: u8) -> Result<Counted> {
         self.check_rows(rows)?;
-        let all = || {
-            let of = |&row| shingles(self.document(row), &self.hashes).map(move |key| (row, key));
-            rows.iter().flat_map(of)
-        };
+        let of = |&row: &usize| shingles(self.document(row), &self.hashes);
         // Nearly all shingles are rare. Upper bounds on their counts keep them out of the table.
         let mut bounds = vec![0u8; 1 << SKETCH_BITS];
-        all().for_each(|(_, key)| bounds[slot(key)] = bounds[slot(key)].saturating_add(1));
-        let mut census = Census::default();
-        let candidates = all().filter(|&(_, key)| bounds[slot(key)] >= least);
-        candidates.for_each(|(row, key)| census.add(key, row, 1));
-        self.without_messages(census.commonest(least.into(), usize::MAX), rows)
+        let slots = rows.iter().flat_map(of).map(slot);
+        slots.for_each(|slot| bounds[slot] = bounds[slot].saturating_add(1));
+        let likely = |&key: &u64| bounds[slot(key)] >= least;
+        let candidates = rows.par_iter().map(|row| of(row).filter(likely).collect());
+        let (mut census, mut suspects) = (Census::default(), Vec::new());
+        for (&row, keys) in rows.iter().zip(candidates.collect::<Vec<Vec<_>>>()) {
+            keys.iter().for_each(|&key| census.add(key, row, 1));
+            suspects.extend(keys.first().map(|_| row));
+        }
+        self.without_messages(census.commonest(least.into(), usize::MAX), &suspects)
     }
 
     /// A notice that differs from the next only in a name and a number is no signature. Words that
-    /// one document alone has say nothing, so they are not counted among a passage's other words.
+    /// one of `rows` alone has say nothing, so they are not counted among a passage's other words.
     fn without_messages(&self, repeated: Counted, rows: &[usize]) -> Result<Counted> {
         let Counted { keys, counts } = &repeated;
         if keys.is_empty() {
@@ -137,14 +139,17 @@ impl Tokens {
             let is_shared = |token: &&Token| usages[token.word()].documents > 1;
             tokens.iter().filter(is_shared).count() as u64
         };
-        let mut totals = vec![(0, 0); keys.len()];
-        for document in rows.iter().map(|&row| self.document(row)) {
+        let uses = |&row: &usize| {
+            let document = self.document(row);
             let passages = finder.passages(document).into_iter();
             let inside: u64 = passages.map(|(span, _)| shared(&document[span])).sum();
             let others = shared(document) - inside;
-            for (_, place) in finder.matches(document) {
-                totals[place] = (totals[place].0 + others, totals[place].1 + 1);
-            }
+            let places = finder.matches(document);
+            places.map(move |(_, place)| (place, others))
+        };
+        let mut totals = vec![(0, 0); keys.len()];
+        for (place, others) in rows.par_iter().flat_map_iter(uses).collect::<Vec<_>>() {
+            totals[place] = (totals[place].0 + others, totals[place].1 + 1);
         }
         let entries = keys.iter().zip(counts).zip(totals);
         let kept = entries.filter(|&(_, (others, uses))| others >= MIN_OTHER_WORDS * uses);
