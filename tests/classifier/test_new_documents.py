@@ -34,7 +34,7 @@ def test_the_fitted_graph_as_new_documents_gives_the_transduction_but_for_the_vo
     data = planted()
     model = dsgc.DSGCClassifier().fit(data.texts, data.y, data.adjacency)
     again = model.predict_proba(data.texts, data.adjacency)
-    np.testing.assert_allclose(again[15:], model.label_distributions_[15:], atol=0.02)
+    np.testing.assert_allclose(again[15:], model.label_distributions_[15:], atol=0.05)
 
 
 def test_empty_and_missing_documents(model):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from ..linalg.rows import squared_lengths
 from ..model.basis import MIN_COLUMNS_FOR_ANGLES, Basis
@@ -65,7 +64,11 @@ class Model:
         if self.tempering is not None:
             temper(logits, self.tempering)
         logits[rows], uninformed[rows] = of_copies, False
-        probabilities = softmax(logits.astype(np.float64), axis=1)
+        # The softmax, in place: with a million documents its copies would set the peak of memory.
+        probabilities = logits.astype(np.float64)
+        probabilities -= logits.max(axis=1, keepdims=True)
+        np.exp(probabilities, out=probabilities)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
         probabilities[uninformed] = self.prior
         return Prediction(probabilities, uninformed)
 

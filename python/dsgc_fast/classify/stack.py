@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from ..linalg.rows import squared_lengths
 from ..model.basis import Basis
 from ..model.collection import Rows
 from ..model.run import Run
@@ -61,7 +61,7 @@ class Stack:
     def knows(self, views: Views) -> np.ndarray:
         """Whether each text has a word with a vector, or a feature with a weight."""
         known = np.any([own.any(axis=1) for own in views.own], axis=0)
-        known &= squared_lengths(views.collection.X) > 0
+        known &= np.diff(sparse.csr_array(views.collection.X).indptr) > 0
         for scorer in self.others:
             if isinstance(scorer, FeatureScorer) and len(rest := np.flatnonzero(~known)):
                 known[rest] = scorer.knows(views.collection, rest)
