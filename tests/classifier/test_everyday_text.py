@@ -153,7 +153,8 @@ def test_labels_and_clusters_follow_the_message_and_not_its_signature():
     texts = signed(DATA.texts)
     clean, model = fit(DATA.texts, DATA.y), fit(texts, DATA.y)
     assert DATA.accuracy(model.transduction_) > DATA.accuracy(clean.transduction_) - 0.03
-    assert clustering_scores(CODES, dsgc.DSGCClustering(3).fit_predict(texts))[0] > 0.95
+    groups = [dsgc.DSGCClustering(3).fit_predict(each) for each in (DATA.texts, texts)]
+    assert clustering_scores(*groups)[0] > 0.95
     quoted = model.summary_.split('"')[1].removesuffix("...")
     assert sum(quoted in text for text in texts) > 50
     assert (model.predict(texts[15:]) == model.transduction_[15:]).all()

@@ -6,10 +6,25 @@ import pytest
 import dsgc_fast as dsgc
 from benches.messy import signed, uneven_labels
 from benches.trials import Trials
+from dsgc_fast.cluster.spectral import clustering_scores
 
 # Percent at 5 and at 20 labels a class: about 1.5 under the mean of the first three splits.
 FLOORS = {
-    "banking77": (0, 0),
+    "banking77": (64.5, 80.8),
+    "hwu64": (66.2, 78.0),
+    "stackoverflow": (83.2, 83.9),
+    "agnews": (79.4, 83.6),
+    "ohsumed": (44.2, 55.3),
+    "github_issues": (46.4, 60.3),
+    "mr": (54.4, 61.5),
+    "nber": (66.7, 71.2),
+    "intents_ru": (35.9, 49.7),
+    "thucnews_zh": (71.8, 76.2),
+    "20ng": (81.2, 84.3),
+    "wiki": (62.3, 79.5),
+    "lcora": (53.0, 68.9),
+    "cora_ml": (78.5, 81.9),
+    "webkb": (59.4, 79.0),
 }
 
 
@@ -36,6 +51,9 @@ def test_titles_with_a_signature(real_graph):
     clean, messy = (
         Trials(each, labels, None).mean_accuracy(5, 2) for each in (texts, signed(texts))
     )
+    assert messy > clean - 0.05
+    groups = (dsgc.DSGCClustering(20).fit_predict(each) for each in (texts, signed(texts)))
+    clean, messy = (clustering_scores(labels, each)[1] for each in groups)
     assert messy > clean - 0.05
 
 

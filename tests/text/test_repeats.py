@@ -30,8 +30,20 @@ def test_copies_count_once_in_the_vocabulary_and_the_idf():
 def test_a_repeated_passage_counts_for_less_than_one_word_even_after_saving(tmp_path):
     features().fit([f"{text} {FOOTER}" for text in TEXTS]).save(tmp_path / "features")
     loaded = dsgc.load(tmp_path / "features")
-    assert 0.3 < footer_length(loaded, f"{FOOTER} {TEXTS[0]}") < 0.7
+    assert 0.03 < footer_length(loaded, f"{FOOTER} {TEXTS[0]}") < 0.08
     assert footer_length(loaded, "please delete") == pytest.approx(2**0.5)
+
+
+def test_a_phrase_that_two_signatures_share_is_part_of_both():
+    ends = [
+        "kind regards from all of us here at the yard",
+        "so long and do call again when you can",
+    ]
+    middle = "we are at no 1 to 9 of a b c"
+    texts = [f"{text} {FOOTER} {middle} {ends[0]}" for text in TEXTS[:15]]
+    texts += [f"{text} {ends[1]} at any hour {middle} {FOOTER[::-1]}" for text in TEXTS[15:]]
+    fitted = features(keep_digits=True).fit(texts)
+    assert fitted.transform(texts)[:, [fitted.vocabulary_["9"]]].max() < 0.1
 
 
 def test_a_passage_that_few_documents_have_counts_in_full():

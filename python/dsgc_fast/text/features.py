@@ -59,7 +59,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         ``C#`` and emoji, and gives pairs of characters for scripts with no spaces.
     discount_repeats
         Count the copies of a document once in the vocabulary and the idf. Make a passage that many
-        documents repeat word for word, such as a signature, count as less than one word.
+        documents repeat word for word, such as a signature, count for next to nothing.
 
     Attributes
     ----------

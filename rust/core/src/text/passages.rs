@@ -15,8 +15,9 @@ use crate::{Result, ensure};
 const SHINGLE: usize = 8;
 /// A shorter run is a turn of phrase.
 const MIN_CHARACTERS: usize = 40;
-/// The length of a passage's vector of counts, where that of a single word's is 1.
-const PASSAGE_LENGTH: f64 = 0.5;
+/// The length of a passage's vector of counts, where that of a single word's is 1. It points the same
+/// way in many documents, so at even half a word it would be a leading direction of X.
+const PASSAGE_LENGTH: f64 = 0.05;
 /// A passage beside which there are fewer words than this, on average, is itself the message.
 const MIN_OTHER_WORDS: u64 = 3;
 const SKETCH_BITS: u32 = 20;
@@ -50,6 +51,14 @@ fn slot(key: u64) -> usize {
     (key >> (64 - SKETCH_BITS)) as usize
 }
 
+/// The tokens in the short runs of counts that come first, each rarer than the next.
+fn fringe<'a>(runs: impl Iterator<Item = &'a [u32]> + Clone) -> usize {
+    let pairs = runs.clone().zip(runs.skip(1));
+    let outer =
+        pairs.take_while(|(run, next)| run.len() < SHINGLE && run.iter().max() < next.iter().max());
+    outer.map(|(run, _)| run.len()).sum()
+}
+
 /// Finds the passages that are made of some shingles, given the number of documents that have each.
 struct Finder<'a> {
     counts: &'a [u32],
@@ -81,8 +90,8 @@ impl<'a> Finder<'a> {
 
     /// Each passage's tokens, and about how much text it covers in all the documents.
     ///
-    /// A passage ends where the count jumps. So a word that often happens to stand beside a
-    /// signature is no part of it, and a template and the signature after it are two passages.
+    /// A word that often happens to stand beside a passage makes shingles with it, but rarer ones.
+    /// So a few tokens at either end are no part of it if the count then jumps.
     fn passages(&self, document: &[Token]) -> Vec<(Range<usize>, u64)> {
         let mut commonness = Vec::new();
         for (start, place) in self.matches(document) {
@@ -95,12 +104,17 @@ impl<'a> Finder<'a> {
             1 + starts.filter(|&&byte| byte & 0xc0 != 0x80).count()
         };
         let (mut passages, mut start) = (Vec::new(), 0);
-        for run in commonness.chunk_by(|&a, &b| a.max(b) / 2 < a.min(b)) {
-            let span = start..start + run.len();
-            start = span.end;
-            let length: usize = document[span.clone()].iter().map(characters).sum();
-            if run.len() >= SHINGLE && length >= MIN_CHARACTERS {
-                passages.push((span, run.iter().map(|&count| u64::from(count)).sum()));
+        for stretch in commonness.chunk_by(|&a, &b| (a == 0) == (b == 0)) {
+            let runs: Vec<_> = stretch.chunk_by(|&a, &b| a.max(b) / 2 < a.min(b)).collect();
+            let first = fringe(runs.iter().copied());
+            let last = stretch.len() - fringe(runs.iter().rev().copied());
+            let span = start + first..start + last;
+            start += stretch.len();
+            if stretch[0] > 0
+                && document[span.clone()].iter().map(characters).sum::<usize>() >= MIN_CHARACTERS
+            {
+                let size = stretch[first..last].iter().map(|&count| u64::from(count));
+                passages.push((span, size.sum()));
             }
         }
         passages

@@ -30,16 +30,15 @@ impl Token {
         self.0 >> Self::WORD_BITS != 0
     }
 
-    /// Makes the token count for the power of 1/√2 that is nearest to `weight`, below 1.
+    /// Makes the token count for the power of ½ that is nearest to `weight`, below 1.
     pub fn discount(&mut self, weight: f64) {
-        let steps = (-2.0 * weight.log2()).round().clamp(1.0, 15.0) as u32;
+        let steps = (-weight.log2()).round().clamp(1.0, 15.0) as u32;
         self.0 = self.word() as u32 | steps << Self::WORD_BITS;
     }
 
     /// In units of [`tfidf::ONCE`].
     fn weight(self) -> u64 {
-        let steps = self.0 >> Self::WORD_BITS;
-        [tfidf::ONCE, tfidf::ONCE * 707 / 1000][steps as usize % 2] >> (steps / 2)
+        tfidf::ONCE >> (self.0 >> Self::WORD_BITS)
     }
 }
 
