@@ -1,4 +1,4 @@
-"""The classifier's accuracy on the real graphs, as docs/classifier.md reports it.
+"""The classifier's accuracy on the real graphs, as docs/accuracy.md reports it.
 
 python -m benches.accuracy TABLE [GRAPH ...]
 """
