@@ -52,14 +52,22 @@ def fit_stack(
     and ``None`` makes the shares equal."""
     folds = Folds.of(labels, rng)
     scales = np.sqrt(view_shares.ravel())
-    ridges = ridge.fit_ridges(views, scales, folds, recipe.ridge_penalty)
-    clusters, trust = _self_train(views, scales, folds, ridges, recipe, rng)
-    logistic = [fit_logistic(views, folds, b, recipe.logistic_cost) for b in recipe.logistic]
+
+    def on_views() -> tuple[CrossFitted, list[CrossFitted], float]:
+        ridges = ridge.fit_ridges(views, scales, folds, recipe.ridge_penalty)
+        trained = _self_train(views, scales, folds, ridges, recipe, rng)
+        return ridge.cross_fitted(views, scales, folds, ridges), *trained
+
+    _ = views.all  # Made here, so that the kernels and the progress bar stay on this thread.
+    with views.run.aside(on_views) as wait:
+        logistic = [fit_logistic(views, folds, b, recipe.logistic_cost) for b in recipe.logistic]
+        votes = [fit_votes(views, folds)] if recipe.vote_share and views.linked.any() else []
+        linear, clusters, trust = wait()
     fitted = {
-        "ridge": [ridge.cross_fitted(views, scales, folds, ridges)],
+        "ridge": [linear],
         "clusters": clusters,
         "logistic": [fit for fit in logistic if fit is not None],
-        "votes": [fit_votes(views, folds)] if recipe.vote_share and views.linked.any() else [],
+        "votes": votes,
     }
     fits = [fit for kind in fitted.values() for fit in kind]
     kinds = np.array([kind for kind in fitted for fit in fitted[kind] for _ in fit.linked])

@@ -91,9 +91,10 @@ class Trainer:
             return model, views, model.predict(views, codes, logits)
 
     def _view_shares(self, labels: Supervision) -> np.ndarray:
+        prior = self.prior_shares  # Before the views are made, which lowers the peak of memory.
         if not self.method.recipe.view_evidence:
-            return self.prior_shares
-        return view_shares(self.views.all, labels, self.prior_shares)
+            return prior
+        return view_shares(self.views.all, labels, prior)
 
     def _stack(
         self, codes: np.ndarray, class_weights: np.ndarray | None

@@ -1,14 +1,16 @@
 """``Run``: the seed, the device, the threads and the progress bar of one call."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from .._native import pool
 from ..convolution import convolve
 from ..convolution.separable import Convolution
 from ..devices import memory_errors, resolve_device
@@ -20,6 +22,7 @@ from ..text.resources import Job, Resources
 from ..validation.matrices import Matrix
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+Result = TypeVar("Result")
 
 
 def generator(random_state: RandomState) -> np.random.Generator:
@@ -60,6 +63,15 @@ class Run:
     def job(self) -> AbstractContextManager[Job]:
         """What a kernel that watches for Ctrl-C needs."""
         return Resources(self.n_threads, self.progress.enabled).job()
+
+    @contextmanager
+    def aside(self, work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+        """Start serial ``work`` on its own thread, if one is allowed. Yields what awaits it."""
+        if pool.resolve_threads(self.n_threads) == 1:
+            yield work
+        else:
+            with ThreadPoolExecutor(1) as helper:
+                yield helper.submit(work).result
 
     def multiply(self, X: Matrix, weights: np.ndarray) -> np.ndarray:
         """``X @ weights``, for a product that is made once."""

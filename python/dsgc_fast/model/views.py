@@ -40,15 +40,16 @@ class Views:
 
     @cached_property
     def all(self) -> list[np.ndarray]:
-        views = []
-        for done, (basis, own) in enumerate(zip(self.bases, self.own, strict=True)):
+        views: list[np.ndarray] = []
+        # The last basis is the widest and needs the most memory, so it goes while least is held.
+        for done, (basis, own) in enumerate(zip(self.bases[::-1], self.own[::-1], strict=True)):
             self.run.progress("Averaging over links", done, len(self.bases))
             # Each depth comes from the one before it, so none is rescaled until all are made.
             depths = list(self.smooth(own))
             for view in depths:
                 if view is not own:
                     basis.rescale(view)
-            views += depths
+            views = depths + views
         return views
 
     def smooth(self, signal: np.ndarray) -> Iterator[np.ndarray]:
