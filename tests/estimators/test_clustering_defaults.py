@@ -160,3 +160,9 @@ def test_nmi_on_real_graphs(real_graph, name, floor):
     texts, labels, A = real_graph(name)
     found = dsgc.DSGCClustering(labels.max() + 1).fit_predict(texts, adjacency=A)
     assert clustering_scores(labels, found)[1] >= floor
+
+
+def test_auto_finds_the_number_in_a_large_collection_whose_words_alone_say_too_little():
+    texts, labels, A = Planted(100_000).graph()
+    model = dsgc.DSGCClustering("auto", features=dsgc.TextFeatures(max_features=50_000))
+    assert accuracy(labels, model.fit(texts, adjacency=A)) > 0.99

@@ -35,21 +35,21 @@ def topic_views(collection: Collection, walk: Walk, k: int, run: Run, *, guided:
 
     Counts are seen both as X and as X F, since each finds topics that the other misses. Other
     numbers stay linear. If ``guided``, the topics stand out only after G, so it guides the
-    directions of the first basis.
+    directions. X F then stays out: its view would be noise, at the length of the one with signal.
     """
     X, F, counts = collection.X, collection.F, collection.kind is Kind.COUNTS
     rank = min(max(RANK, AXES_PER_CLUSTER * k), MAX_RANK)
     filters = [None, F] if counts and F is not None else [F]
-    views, bases = Views(collection, (), walk, run), []
+    views = Views(collection, (), walk, run)
     if guided:
         # G needs every row, so this saves on vectors and passes in place of documents.
         few = min(rank, max(SMOOTHED_RANK, k))
-        directions = leading_directions(X, views.steps[0], filters.pop(0), few, run, passes=2)
-        bases.append(Basis.plain(directions, angular=counts))
-    if not counts:
-        bases += [Basis.plain(centred_directions(X, f, rank, run), angular=False) for f in filters]
-    elif filters:
-        bases += _word_bases(collection, filters, rank, run)
+        directions = leading_directions(X, views.steps[0], filters[0], few, run, passes=2)
+        bases = [Basis.plain(directions, angular=counts)]
+    elif not counts:
+        bases = [Basis.plain(centred_directions(X, f, rank, run), angular=False) for f in filters]
+    else:
+        bases = _word_bases(collection, filters, rank, run)
     return replace(views, bases=bases)
 
 
