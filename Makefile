@@ -12,7 +12,7 @@ SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -
 demo: .make/run
 	$(BIN)/dsgc-fast demo
 
-test: lint
+test: lint .make/tokenizers
 	cargo test --locked -p dsgc-core
 	$(BIN)/python -m pytest
 
@@ -41,6 +41,12 @@ $(BIN)/maturin: | tools
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed; name one with PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'maturin>=1.9.4,<2'
+
+# The tests try both ends of the range that the extra "encoder" allows, whose APIs differ.
+.make/tokenizers: .make/dev
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/tokenizers/lowest 'tokenizers==0.23.1'
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/tokenizers/highest 'tokenizers<2'
+	@touch $@
 
 # An editable install with the extra of the same name. Python edits need no new build.
 .make/%: $(SOURCES) $(BIN)/maturin | tools

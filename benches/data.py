@@ -29,10 +29,18 @@ class Graph(NamedTuple):
     """Symmetric, with weights of 1 and an empty diagonal. It may have no entries."""
 
 
+def read_nodes(name: str) -> list[dict[str, str]]:
+    with gzip.open(DATA / name / "nodes.jsonl.gz", "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def class_names(name: str) -> list[str]:
+    return sorted({node["label"] for node in read_nodes(name)})
+
+
 @cache
 def load_graph(name: str) -> Graph:
-    with gzip.open(DATA / name / "nodes.jsonl.gz", "rt", encoding="utf-8") as lines:
-        nodes = [json.loads(line) for line in lines]
+    nodes = read_nodes(name)
     row_of = {str(node["id"]): row for row, node in enumerate(nodes)}
     edges = []
     if (path := DATA / name / "edges.tsv").exists():

@@ -13,7 +13,7 @@ from dsgc_fast.evaluation import protocol_splits
 
 SPLITS = 10
 # The fields of a recipe that the label-free work depends on.
-LABEL_FREE = {"basis", "plain_basis", "orders"}
+LABEL_FREE = {"basis", "plain_basis", "orders", "embeddings_share"}
 
 
 class Trials:
@@ -36,6 +36,8 @@ class Trials:
     def probabilities(self, shown: np.ndarray) -> np.ndarray:
         """From a fit on the labels where ``shown`` is true, with a column for every class."""
         classes, targets = np.unique(self.labels[shown], return_inverse=True)
+        if self.trainer.method.names:
+            classes, targets = np.arange(self.labels.max() + 1), self.labels[shown]
         codes = np.full(len(shown), -1)
         codes[shown] = targets
         found = np.zeros((len(shown), self.labels.max() + 1))

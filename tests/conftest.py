@@ -7,6 +7,13 @@ from benches import data
 from dsgc_fast._native import simd
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_vector_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DSGC_VECTOR_CACHE", str(tmp_path_factory.mktemp("vectors")))
+        yield
+
+
 @pytest.fixture(params=simd.available())
 def instruction_set(request):
     """Runs a test once on each instruction set that this processor has."""

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..data import EVERYDAY, GRAPHS
-from . import comparison, robustness, variants
+from . import comparison, pretrained, robustness, variants
 from .cache import remembered, source_digest
 
 SETS = EVERYDAY + GRAPHS
@@ -40,6 +40,13 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "uneven": (robustness.uneven, ("agnews",)),
     "rare-class": (robustness.rare_class, ("agnews", "thucnews_zh", "stackoverflow")),
     "messy": (robustness.messy, EVERYDAY),
+    "encoder": (pretrained.with_labels, SETS),
+    "official-split": (pretrained.official_split, ("banking77",)),
+    "names": (pretrained.with_names, EVERYDAY),
+    "distilled": (
+        pretrained.distilled,
+        ("banking77", "stackoverflow", "mr", "nber", "thucnews_zh"),
+    ),
     "seconds": (seconds, ("banking77", "20ng")),
 }
 

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .loading import load as load
     from .sparse import spmm as spmm
     from .text.features import TextFeatures as TextFeatures
+    from .validation.documents import WithVectors as WithVectors
 
 # Names load on first use, so that the kernels and `--help` import neither scikit-learn nor torch.
 _SUBMODULES = ("convolution", "diagnostics", "distributed", "filters", "nn", "report")
@@ -43,6 +44,7 @@ _HOMES = {
     "Filter": "filters",
     "KNNTransformer": "estimators.neighbors",
     "TextFeatures": "text.features",
+    "WithVectors": "validation.documents",
     "WordGraph": "graphs.word_graph",
     "convolve": "convolution",
     "cooccurrence": "graphs.ppmi",

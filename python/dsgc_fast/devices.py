@@ -117,3 +117,16 @@ def memory_errors() -> Iterator[None]:
         raise MemoryError(
             "the GPU ran out of memory; use device 'cpu', free the card, or lower max_features"
         ) from error
+
+
+@contextmanager
+def torch_threads(n_threads: int | None) -> Iterator[None]:
+    """Hold torch to ``n_threads``, or leave it alone for ``None``."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(n_threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

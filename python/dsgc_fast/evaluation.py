@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from .classify.supervision import counted_as
 from .classify.training import Method, Trainer
+from .encoders.choice import EncoderOption
 from .estimators.classifier import DSGCClassifier
 from .estimators.inputs import Data, Graph, Labels
 from .model.collection import Collection
@@ -129,6 +130,7 @@ def evaluate(
     labels_per_class: int | str | None = "auto",
     n_splits: int = 10,
     estimator: DSGCClassifier | None = None,
+    encoder: EncoderOption | None = None,
 ) -> Evaluation:
     """Hide labels of ``y`` and measure how well they are predicted. The graph stays whole.
 
@@ -143,13 +145,19 @@ def evaluate(
         times. ``None`` cross-validates in ``n_splits`` folds, with each text's copies counted
         once. ``"auto"`` is 20 if every document is labelled and every class has more than 20, and
         otherwise ``None``.
+    encoder
+        In place of the estimator's. Its vectors then count in every method.
     """
     model = DSGCClassifier() if estimator is None else clone(estimator)
+    if encoder is not None:
+        model.set_params(encoder=encoder)
     classes, codes, weights = model._read_labels(y)
+    if codes is None or codes.max(initial=-1) < 0:
+        raise ValueError("y has no labels, so there is nothing to hide; label some documents")
     count, protocol = _plan(codes, labels_per_class, check_int("n_splits", n_splits))
     scores = {}
     with model._run() as run:
-        whole, method, _ = model._prepare(X, adjacency, run)
+        whole, method, _ = model._prepare(X, adjacency, run, None if count else codes)
         check_label_count(codes, len(whole))
         first = counted_as(whole, codes)
         if count:

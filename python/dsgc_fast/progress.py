@@ -12,6 +12,7 @@ class Progress:
     """
 
     def __init__(self, enabled: bool | None = None) -> None:
+        self.refused = enabled is False
         if enabled is None:
             enabled = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
         self.enabled = enabled

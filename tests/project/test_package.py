@@ -18,7 +18,7 @@ LAYERS = [
     "_native _runtime progress validation io linalg",
     "sparse text devices",
     "filters convolution",
-    "graphs",
+    "graphs encoders",
     "nn diagnostics",
     "model",
     "classify cluster",

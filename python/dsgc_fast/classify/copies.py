@@ -22,11 +22,11 @@ class LabelledTexts:
     """Texts × classes: how many copies have each label."""
 
     @classmethod
-    def of(cls, collection: Collection, codes: np.ndarray) -> Self:
+    def of(cls, collection: Collection, codes: np.ndarray, n_classes: int) -> Self:
         rows = np.flatnonzero((codes >= 0) & (collection.fingerprints != 0))
         fingerprints, texts = np.unique(collection.fingerprints[rows], return_inverse=True)
         entries = np.ones(len(rows), np.float32), (texts, codes[rows])
-        return cls(fingerprints, sparse.csr_array(entries, (len(fingerprints), codes.max() + 1)))
+        return cls(fingerprints, sparse.csr_array(entries, (len(fingerprints), n_classes)))
 
     def find(self, collection: Collection) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are copies of a labelled text, and its counts for each."""

@@ -33,9 +33,10 @@ class Folds:
 
     @classmethod
     def of(cls, labels: Supervision, rng: np.random.Generator) -> Self:
-        """Stratified folds. A class's only label is never held out."""
+        """Stratified folds. A seed is never held out, nor is all that a class has."""
         _, first, group = np.unique(labels.groups, return_index=True, return_inverse=True)
         folds = (labels.ranks % N_FOLDS)[first][group]
+        folds[~labels.given] = -1
         for fold in range(N_FOLDS):
             left = np.bincount(labels.targets, folds != fold)[labels.targets]
             folds[np.isin(group, group[(folds == fold) & (left == 0)])] = -1
@@ -45,7 +46,7 @@ class Folds:
         # The lowest ranks, so that a small class keeps its place.
         held = np.sort(held[np.argsort(labels.ranks[held], kind="stable")[:MAX_HELD_OUT]])
         masks = folds != np.append(numbers, N_FOLDS)[:, None]
-        unlabelled = np.setdiff1d(labels.first, labels.groups)
+        unlabelled = labels.unlabelled
         reference = sample_rows(unlabelled, MAX_REFERENCE, rng)
         if not len(reference) + len(held):
             reference = labels.rows

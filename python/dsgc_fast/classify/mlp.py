@@ -1,8 +1,7 @@
 """Training the paper's two-layer perceptron on rows of Z. Importing this module loads torch."""
 
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -81,17 +80,6 @@ def train_mlp(
     first = np.zeros((Z.shape[1], HIDDEN_UNITS), np.float32)
     first[columns] = to_numpy(best[0])
     return [first, *map(to_numpy, best[1:])]
-
-
-@contextmanager
-def torch_threads(n_threads: int | None) -> Iterator[None]:
-    """Hold torch to ``n_threads``, or leave it alone for ``None``."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(n_threads or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _first_layer(

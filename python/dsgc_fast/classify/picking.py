@@ -16,6 +16,26 @@ MAX_KNOWN = 30_000
 NOISE = 1.0
 
 
+def pick_next(
+    embed: Callable[[np.ndarray], np.ndarray],
+    probabilities: np.ndarray,
+    codes: np.ndarray,
+    first: np.ndarray,
+    n: int,
+    random_state: RandomState,
+) -> np.ndarray:
+    """The likeliest row of each class with no label, largest class first; then doubtful rows."""
+    _check_count(n, labelled := codes >= 0)
+    free, picked = np.setdiff1d(first, first[labelled]), []
+    by_size = np.argsort(-probabilities.sum(axis=0), kind="stable")
+    for code in by_size[~np.isin(by_size, codes)][: min(n, len(free))]:
+        picked.append(row := free[probabilities[free, code].argmax()])
+        free, labelled[row] = free[free != row], True
+    if left := n - len(picked):
+        picked += [*pick_uncertain(embed, probabilities, labelled, first, left, random_state)]
+    return np.array(picked)
+
+
 def pick_uncertain(
     embed: Callable[[np.ndarray], np.ndarray],
     probabilities: np.ndarray | None,
@@ -34,11 +54,8 @@ def pick_uncertain(
     ``first`` has each row's first copy. A text is picked once, and not if a copy has a label;
     only when there is no other text left do the copies follow.
     """
+    _check_count(n, labelled)
     unlabelled = np.flatnonzero(~labelled)
-    if check_int("n", n) > len(unlabelled):
-        raise ValueError(
-            f"n is {n}, but only {len(unlabelled):,} documents are unlabelled; lower it"
-        )
     known = np.unique(first[labelled])
     free = np.setdiff1d(first, known)
     if not len(free):
@@ -58,6 +75,11 @@ def pick_uncertain(
     vectors = _unknown_parts(points, len(pool))
     picked = _settle(vectors, weights, np.sqrt(doubt[pool]), min(n, len(pool)))
     return np.r_[free[pool[picked]], free[order[POOL:n]], np.setdiff1d(unlabelled, free)][:n]
+
+
+def _check_count(n: int, labelled: np.ndarray) -> None:
+    if check_int("n", n) > (most := np.count_nonzero(~labelled)):
+        raise ValueError(f"n is {n}, but only {most:,} documents are unlabelled; lower it")
 
 
 def _unknown_parts(points: np.ndarray, n_free: int) -> np.ndarray:

@@ -34,6 +34,10 @@ class Recipe:
 
     logistic_share: float = 0.3
     """What the logistic scorers are expected to count for, against ridge regression."""
+    embeddings_share: float = 0.5
+    """What embeddings are expected to count for among the views."""
+    embeddings_logistic_share: float = 0.25
+    """What a logistic scorer on them is expected to count for, against those two."""
     vote_share: float = 0.1
     """What the linked labels' votes are expected to count for, besides the rest."""
     self_training_share: float = 0.6
@@ -46,3 +50,8 @@ class Recipe:
     """Whether to take out the lead that a class's scores gain from having more labels."""
     share_rounds: int = 3
     """Rounds of EM on the classes' shares. Run to the end, it feeds on the scores' own errors."""
+
+    name_weight: float = 1.0
+    """How many labels a class's name counts for."""
+    name_spelling_share: float = 0.15
+    """What a name's spelling counts for, against its meaning."""

@@ -41,7 +41,7 @@ class ViewScorer:
         X = views.collection.X[asked.near]
         for basis, blocks in zip(views.bases, self.weights, strict=True):
             slopes = (blocks @ asked.contrast).T
-            vectors, lengths = basis.embed(X, views.run)
+            vectors, lengths = basis.vectors(views.collection, views.run, asked.near)
             shares = asked.reach.T * basis.rescale(asked.reach @ vectors) * factors[0]
             credit.documents[asked.near] += (shares * (vectors @ slopes)).sum(axis=1)
             columns = X.T @ (shares * lengths[:, None]) * basis.column_weights(slopes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..linalg.rows import sample_rows
+from ..model.collection import EMBEDDINGS
 from ..model.views import Views
 from . import ridge, self_training
 from .combiner import Combination, combine
@@ -61,12 +62,14 @@ def fit_stack(
     _ = views.all  # Made here, so that the kernels and the progress bar stay on this thread.
     with views.run.aside(on_views) as wait:
         logistic = [fit_logistic(views, folds, b, recipe.logistic_cost) for b in recipe.logistic]
+        embedded = fit_logistic(views, folds, ((EMBEDDINGS, 1.0),), recipe.logistic_cost)
         votes = [fit_votes(views, folds)] if recipe.vote_share and views.linked.any() else []
         linear, clusters, trust = wait()
     fitted = {
         "ridge": [linear],
         "clusters": clusters,
         "logistic": [fit for fit in logistic if fit is not None],
+        "embeddings": [embedded] if embedded else [],
         "votes": votes,
     }
     fits = [fit for kind in fitted.values() for fit in kind]
@@ -75,9 +78,13 @@ def fit_stack(
     def stacked(experts: list[np.ndarray], by_depth: np.ndarray, used: np.ndarray) -> Combination:
         # The logistic scorers see the first depth alone, so they count as far as that depth does.
         of_logistic = recipe.logistic_share * by_depth[0] if fitted["logistic"] else 0.0
+        of_embedded = recipe.embeddings_logistic_share * by_depth[0] if embedded else 0.0
         expected = np.zeros(len(kinds))
-        expected[0], expected[kinds == "clusters"] = (1 - trust) * (1 - of_logistic), trust
-        expected[kinds == "logistic"] = (1 - trust) * of_logistic / (len(fitted["logistic"]) or 1)
+        expected[0] = 1 - of_logistic
+        expected[kinds == "logistic"] = of_logistic / (len(fitted["logistic"]) or 1)
+        expected *= (1 - of_embedded) * (1 - trust)
+        expected[kinds == "embeddings"] = of_embedded * (1 - trust)
+        expected[kinds == "clusters"] = trust
         if fitted["votes"]:
             expected[kinds == "votes"] = recipe.vote_share * by_depth
         return combine(np.concatenate(experts), folds, expected, used, recipe)
@@ -100,7 +107,9 @@ def fit_stack(
 
     logits = stack.logits(views, labels.codes)
     sample = logits[sample_rows(folds.unlabelled, SHARE_SAMPLE, rng)]
-    prior, shares = class_shares(sample, len(folds.unlabelled), labels.counts, recipe.share_rounds)
+    # With no label to check them, the scores are too rough to say how common the classes are.
+    rounds = recipe.share_rounds if labels.given.any() else 0
+    prior, shares = class_shares(sample, len(folds.unlabelled), labels.counts, rounds)
     shift = np.zeros(labels.n_classes, np.float32)
     if class_weights is not None:
         shift += np.log(np.maximum(shares * class_weights, 1e-30))

@@ -1,12 +1,17 @@
 """What the classifier chose, in plain words."""
 
 import numpy as np
+from scipy import sparse
 
+from ..model.collection import EMBEDDINGS, Collection
 from ..model.views import Views
 from ..model.walk import Powers
 from .stacking import Stacked
 
 _NOTICEABLE = 0.05
+_LISTED = 20
+# The distinct words of the median text.
+_SHORT_WORDS = 50
 
 
 def describe_stack(
@@ -27,6 +32,7 @@ def describe_stack(
     scorers = {
         "ridge": "topics" if texts else "the leading directions",
         "logistic": "single words and their parts" if texts else "single columns",
+        "embeddings": "the vectors alone",
         "clusters": "clusters among the unlabelled documents",
         "votes": "the labels of linked documents",
     }
@@ -44,6 +50,25 @@ def describe_stack(
             f"{stacked.n_held_out:,} labels hidden in turn."
         )
     return " ".join(sentences)
+
+
+def describe_names(classes: np.ndarray, codes: np.ndarray) -> str:
+    """Which of the named classes still have no label."""
+    lacking = np.delete(classes, codes[codes >= 0]).tolist()
+    more = f" and {len(lacking) - _LISTED:,} more" if len(lacking) > _LISTED else ""
+    listed = f" No label yet: {', '.join(map(str, lacking[:_LISTED]))}{more}." if lacking else ""
+    return f"The classes' names picked further documents to learn from.{listed}"
+
+
+def advise_encoder(collection: Collection) -> str:
+    """For texts that are too short, and too seldom linked, to teach the language themselves."""
+    short = np.median(np.diff(sparse.csr_array(collection.X).indptr)) <= _SHORT_WORDS
+    if EMBEDDINGS in collection.sources or not short or collection.has_links.mean() > 0.5:
+        return ""
+    return (
+        "The texts are short and have few links, so a pretrained encoder is likely to help: "
+        'add --encoder auto, or encoder="auto".'
+    )
 
 
 def describe_perceptron(views: Views, n_labels: int) -> str:

@@ -1,6 +1,6 @@
 """``Supervision``: the labels that a fit learns from, with each text's copies counted once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..text.repeats import first_copies
 
 @dataclass(frozen=True)
 class Supervision:
-    """An entry for each distinct pair of a text and a label."""
+    """An entry for each distinct pair of a text and a label, and then one for each seed."""
 
     codes: np.ndarray
     """For every document, the number of its label, or -1."""
@@ -23,21 +23,40 @@ class Supervision:
     weights: np.ndarray
     """The share of a text's labelled copies that have this label."""
     ranks: np.ndarray
-    """Numbers the entries of each class from 0, in a random order."""
+    """Numbers the entries of each class from 0: its labels in a random order, then its seeds."""
+    given: np.ndarray
+    """Whether each is a label. A seed is a document that a class's name points to."""
 
     @classmethod
     def of(cls, collection: Collection, codes: np.ndarray, rng: np.random.Generator) -> Self:
-        """``codes`` has each class's number at least once."""
+        """``codes`` has each class's number at least once, unless seeds are to follow."""
         labelled, first = np.flatnonzero(codes >= 0), counted_as(collection, codes)
         texts = first[labelled]
         pairs = texts * (int(codes.max()) + 1) + codes[labelled]
         _, places, counts = np.unique(pairs, return_index=True, return_counts=True)
         rows, groups = labelled[places], texts[places]
-        weights = (counts / np.bincount(texts)[groups]).astype(np.float32)
+        weights = (counts / np.bincount(texts, minlength=1)[groups]).astype(np.float32)
         order = np.lexsort((rng.random(len(rows)), codes[rows]))
-        sizes, ranks = np.bincount(codes[rows]), np.empty_like(order)
-        ranks[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        return cls(codes, first, rows, codes[rows], weights, ranks)
+        ranks = _ranks(codes[rows], order)
+        return cls(codes, first, rows, codes[rows], weights, ranks, np.ones(len(rows), bool))
+
+    def with_seeds(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
+        """These labels, and seeds of the classes ``targets``, best first."""
+        every = np.r_[self.targets, targets]
+        order = np.lexsort((np.r_[self.ranks, len(self.rows) + np.arange(len(rows))], every))
+        return replace(
+            self,
+            rows=np.r_[self.rows, rows],
+            targets=every,
+            weights=np.r_[self.weights, weights].astype(np.float32),
+            ranks=_ranks(every, order),
+            given=np.r_[self.given, np.zeros(len(rows), bool)],
+        )
+
+    @property
+    def unlabelled(self) -> np.ndarray:
+        """One row of each text that has no label."""
+        return np.setdiff1d(self.first, self.groups[self.given])
 
     @property
     def groups(self) -> np.ndarray:
@@ -72,6 +91,13 @@ class Supervision:
         """A mask of about ``n_entries``: the same number of each class, ``least`` or more."""
         taken = np.cumsum(np.bincount(self.ranks))
         return self.ranks < max(least, int(np.searchsorted(taken, n_entries, "right")))
+
+
+def _ranks(targets: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Each entry's place in its class, given an ``order`` that runs class by class."""
+    sizes, ranks = np.bincount(targets), np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return ranks
 
 
 def counted_as(collection: Collection, codes: np.ndarray) -> np.ndarray:

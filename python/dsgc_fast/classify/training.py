@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..model.basis import fit_bases
-from ..model.collection import Collection
+from ..devices import torch_threads
+from ..model.basis import fit_bases, ready_basis
+from ..model.collection import EMBEDDINGS, Collection
 from ..model.links import weigh_links
 from ..model.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
 from ..model.run import Run
@@ -16,10 +17,11 @@ from ..model.views import Views
 from ..model.walk import STILL, Powers, Walk
 from .copies import LabelledTexts
 from .model import Model, Prediction
+from .names import ClassNames, Seeds
 from .perceptron import Perceptron
 from .recipe import Recipe
 from .stacking import fit_stack
-from .summary import describe_perceptron, describe_stack
+from .summary import describe_names, describe_perceptron, describe_stack
 from .supervision import Supervision, balanced_weights
 from .view_weights import prior_shares, view_shares
 
@@ -38,6 +40,7 @@ class Method:
     """Whether X is a view beside X F."""
     perceptron: bool = False
     texts: bool = True
+    names: ClassNames | None = None
     recipe: Recipe = field(default_factory=Recipe)
 
 
@@ -61,6 +64,8 @@ class Trainer:
             if recipe.plain_basis and collection.F is not None and self.method.plain_beside_f:
                 plans.insert(0, (None, recipe.plain_basis))
             bases = fit_bases(collection, plans, run)
+            if EMBEDDINGS in collection.sources:
+                bases.insert(0, ready_basis(collection, EMBEDDINGS, run))
             if self.neighbours:
                 run.progress("Linking similar rows", 0, 0)
                 near = nearest_links(bases[-1], collection.X, None, self.neighbours, run)
@@ -75,7 +80,16 @@ class Trainer:
         if self.walk.n_depths > 1:
             with self._limits():
                 evidence = weigh_links(views.collection, views.run)
-        return prior_shares(len(views.bases), self.walk.n_depths, evidence)
+        embedded = np.array([basis.source == EMBEDDINGS for basis in views.bases])
+        share = self.method.recipe.embeddings_share * embedded.sum()
+        bases = np.where(embedded, share, (1 - share) / (~embedded).sum())
+        return prior_shares(bases, self.walk.n_depths, evidence)
+
+    @cached_property
+    def seeds(self) -> Seeds | None:
+        if (names := self.method.names) is None:
+            return None
+        return Seeds.of(self.views, self.prior_shares.sum(axis=0), names, self.method.recipe)
 
     def embed(self, rows: np.ndarray) -> np.ndarray:
         """The views of ``rows`` side by side, weighed as they are before any label."""
@@ -84,7 +98,7 @@ class Trainer:
     def train(
         self, codes: np.ndarray, class_weights: np.ndarray | None
     ) -> tuple[Model, Views, Prediction]:
-        """``codes`` has each class's number at least once, and -1 where there is no label."""
+        """``codes`` has -1 where there is no label. Without names, each class must have one."""
         fit = self._perceptron if self.method.perceptron else self._stack
         with self._limits():
             model, views, logits = fit(codes, class_weights)
@@ -102,17 +116,23 @@ class Trainer:
         views, rng = self.views, np.random.default_rng(self.seed)
         labels = Supervision.of(views.collection, codes, rng)
         shares = self._view_shares(labels)
+        if self.seeds is not None:
+            labels = self.seeds.added_to(labels, self.method.recipe.name_weight)
         self.run.progress("Training", 0, 0)
         stacked = fit_stack(views, labels, shares, class_weights, self.method.recipe, rng)
+        texts = LabelledTexts.of(views.collection, codes, labels.n_classes)
+        about = describe_stack(stacked, shares, views, self.neighbours, texts=self.method.texts)
+        if self.seeds is not None:
+            about += f" {describe_names(self.seeds.classes, codes)}"
         model = Model(
             stacked.stack,
             views.bases,
             self.walk,
             self.method.texts,
             stacked.prior,
-            describe_stack(stacked, shares, views, self.neighbours, texts=self.method.texts),
+            about,
             stacked.estimate,
-            LabelledTexts.of(views.collection, codes) if self.method.texts else None,
+            texts if self.method.texts else None,
             self.neighbours,
             stacked.factors,
         )
@@ -121,7 +141,7 @@ class Trainer:
     def _perceptron(
         self, codes: np.ndarray, class_weights: np.ndarray | None
     ) -> tuple[Model, Views, np.ndarray]:
-        from .mlp import torch_threads, train_mlp
+        from .mlp import train_mlp
 
         collection, walk, rng = self.collection, self.walk, np.random.default_rng(self.seed)
         if isinstance(walk, Powers) and walk.n_depths > 1:

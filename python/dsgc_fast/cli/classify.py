@@ -35,6 +35,7 @@ def classify(
 
     \b
     Examples:
+      dsgc-fast classify tickets.csv --encoder auto --classes names.txt -o labelled.csv
       dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
     """
@@ -44,8 +45,8 @@ def classify(
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
     check_outputs([*source.paths, *settings.paths], output, save)
-    documents = read_documents(source, labels=True, min_classes=2)
-    model = settings.classifier(texts=documents.has_texts, class_weight=class_weight)
+    documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
+    model = settings.classifier(documents, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     note(model.summary_)
     nodes = documents.nodes

@@ -43,7 +43,7 @@ def cluster(
 
     check_outputs([*source.paths, *settings.paths], output, summary)
     check_output(summary)
-    documents = read_documents(source)
+    documents = read_documents(source, paper=settings.paper)
 
     from ..estimators.clustering import DSGCClustering
 

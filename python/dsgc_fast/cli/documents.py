@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from ..io.classes import read_class_file
 from ..io.columns import LABEL, find_column, has_column, listing, named_column, require_column
 from ..io.labels import LabelColumn, is_earlier_output, open_labels, read_labels, warn_of_slips
 from ..io.matrices import is_matrix_file, read_matrix
 from ..io.nodes import Nodes, find_texts, open_nodes, read_nodes
 from ..io.readers.base import ReadOptions, Table
+from ..validation.classes import place_labels
+from ..validation.documents import WithVectors
 from .links import read_links
 from .messages import count, note, progress, warn
 from .source import ALL_COLUMNS, NO_COLUMN, Source
@@ -22,12 +25,13 @@ from .source import ALL_COLUMNS, NO_COLUMN, Source
 class Documents:
     nodes: Nodes
     X: Any
-    """The texts, or a matrix."""
+    """The texts, a matrix, or both."""
     adjacency: sparse.csr_array | None
+    classes: dict[str, list[str]] | None = None
 
     @property
     def has_texts(self) -> bool:
-        return isinstance(self.X, list)
+        return isinstance(self.X, list | WithVectors)
 
     @property
     def y(self) -> np.ndarray:
@@ -35,12 +39,30 @@ class Documents:
         return np.array(self.nodes.labels, dtype=object)
 
 
-def read_documents(source: Source, *, labels: bool = False, min_classes: int = 0) -> Documents:
+def read_documents(
+    source: Source, *, paper: bool = False, labels: bool = False, min_classes: int = 0
+) -> Documents:
     """Read every input, and say what was found. ``min_classes=0`` makes labels optional."""
-    nodes, X = read_rows(source, labels=labels, need_labels=min_classes > 0)
+    if paper and source.features:  # The paper's method has one source.
+        source = replace(source, text_column=())
+    classes = None
+    if labels and source.classes:
+        classes = read_class_file(source.classes, source.labels_encoding)
+    nodes, X = read_rows(source, labels=labels, need_labels=min_classes > 0 and not classes)
+    if classes:
+        if not isinstance(X, list | WithVectors):
+            raise ValueError("--classes needs texts, since names say nothing of a matrix's rows")
+        _spell_as_classes(nodes, classes)
     if labels:
-        _check_labels(nodes, min_classes)
-    return Documents(nodes, X, read_links(source, nodes))
+        _check_labels(nodes, 0 if classes else min_classes)
+    return Documents(nodes, X, read_links(source, nodes), classes)
+
+
+def _spell_as_classes(nodes: Nodes, classes: dict[str, list[str]]) -> None:
+    names = np.array(list(classes), object)
+    found = np.array(sorted(label for label in set(nodes.labels) if label is not None), object)
+    spelling = dict(zip(found, names[place_labels(found, names)], strict=True))
+    nodes.labels[:] = map(spelling.get, nodes.labels)
 
 
 def read_rows(
@@ -61,10 +83,11 @@ def read_rows(
         nodes = Nodes(name=source.nodes, row_of=row_of, labels=[None] * len(row_of))
     else:
         table = table or open_source(source)
+        has_texts = bool(source.text_column) or not source.features
         keyed = [file for file in files if len(file.columns) > 1]
         nodes = read_nodes(
             table,
-            text_at=[] if source.features else find_texts(table, source.text_column),
+            text_at=find_texts(table, source.text_column) if has_texts else [],
             id_column=source.id_column,
             referenced=bool(source.edges) or not all(map(is_earlier_output, keyed)),
             labels=_label_column(table, source, files, need_labels) if labels else None,
@@ -78,6 +101,8 @@ def read_rows(
                 f"{source.features} has {count(X.shape[0], 'row')}, but {nodes.name} has "
                 f"{len(nodes):,}; it needs a row for each document, in the same order"
             )
+        if source.features and has_texts:
+            X = WithVectors(nodes.texts, X)
     note(_describe(nodes, X))
     for file in files:
         _add_labels(nodes, file, source)
@@ -170,7 +195,8 @@ def _check_labels(nodes: Nodes, min_classes: int) -> None:
         found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
         raise ValueError(
             f"{found}; label a few documents of each of two or more classes "
-            "(`dsgc-fast suggest` picks good ones), or name the column with --label-column"
+            "(`dsgc-fast suggest` picks good ones), name the column with --label-column, "
+            "or give the classes' names with --classes"
         )
     warn_of_slips(nodes.labels)
     if sizes:
@@ -181,7 +207,7 @@ def _check_labels(nodes: Nodes, min_classes: int) -> None:
 
 
 def _describe(nodes: Nodes, X: Any) -> str:
-    if isinstance(X, list):
+    if isinstance(X, list | WithVectors):
         parts = [f"text from {' and '.join(map(repr, nodes.text_columns))}"]
     else:
         parts = [f"a matrix of {count(X.shape[1], 'column')}"]

@@ -46,7 +46,7 @@ def embed(
     from .results import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
-    documents = read_documents(source)
+    documents = read_documents(source, paper=settings.paper)
 
     from ..estimators.embedding import DSGCEmbedding
 

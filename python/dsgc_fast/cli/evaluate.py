@@ -47,7 +47,7 @@ def evaluate(
 
     if cross_validate and labels_per_class:
         raise click.UsageError("give --cross-validate or --labels-per-class, not both.")
-    documents = read_documents(source, labels=True, min_classes=2)
+    documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
 
     from ..evaluation import evaluate as run
 
@@ -57,6 +57,6 @@ def evaluate(
         adjacency=documents.adjacency,
         labels_per_class=None if cross_validate else labels_per_class or "auto",
         n_splits=splits,
-        estimator=settings.classifier(texts=documents.has_texts, class_weight=class_weight),
+        estimator=settings.classifier(documents, class_weight=class_weight),
     )
     show(str(evaluation))

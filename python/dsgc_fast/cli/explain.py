@@ -55,6 +55,9 @@ def _documents(model: Any, path: str, ids: Sequence[str], number: int) -> Iterat
         given = model.labelled_[row_of[key]]
         yield f"{key}: {found.label} ({'given' if given else f'confidence {found.confidence:.2f}'})"
         yield f"  words: {_weighted(found.words)}"
+        if found.similar:
+            pairs = ((model.ids_[row], cosine) for row, cosine in found.similar)
+            yield f"  similar labelled documents: {_weighted(pairs)}"
         yield f"  linked documents: {_weighted((model.ids_[r], w) for r, w in found.documents)}"
 
 

@@ -14,10 +14,15 @@ from .source import Source, source_options
 @click.command(cls=Command, short_help="Label new documents with a saved model.")
 @click.argument("path", metavar="MODEL")
 @output_option
+@click.option(
+    "--encoder", metavar="NAME|DIR", help="Where the model's encoder is, if it has moved."
+)
 @source_options(labels=False)
 @threads_option
 @quiet_option
-def predict(path: str, source: Source, output: str | None, threads: int | None) -> None:
+def predict(
+    path: str, source: Source, output: str | None, encoder: str | None, threads: int | None
+) -> None:
     """Label the documents of NODES with a MODEL from `classify --save`, with no refit.
 
     The text and --link-by columns default to those that the model was made with. Edges may name
@@ -38,7 +43,16 @@ def predict(path: str, source: Source, output: str | None, threads: int | None) 
     check_outputs([path, *source.paths], output)
     model = load_classifier(path).set_params(n_threads=threads, progress=progress())
     is_matrix = is_matrix_file(source.nodes)
-    if (model.features_ is None) != bool(is_matrix or source.features):
+    if encoder:
+        if model.encoder is None:
+            raise ValueError(f"{path} was made without an encoder; drop --encoder, or fit again")
+        model.set_params(encoder=encoder)
+    if model._takes_vectors:
+        if is_matrix or not source.features:
+            raise ValueError(
+                f"{path} was made from texts and a matrix; give a table and --features"
+            )
+    elif (model.features_ is None) != bool(is_matrix or source.features):
         raise ValueError(
             f"{path} was made from a matrix; give the new rows as NODES or as --features"
             if model.features_ is None
@@ -68,6 +82,10 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
         return found
 
     text = source.text_column or present(model.text_columns_, "--text-column")
+    if model.features_ is None:
+        text = ()
+    elif source.features and not text:
+        raise ValueError(f"name the column of text in {table.name} with --text-column")
     link_by = source.link_by or present(model.groups_, "--link-by")
     if link_by and not source.link_by:
         note(f"Linking by {' and '.join(map(repr, link_by))}, as the model did.")

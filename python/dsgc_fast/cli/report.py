@@ -49,9 +49,9 @@ def report(
     from ..estimators.clustering import DSGCClustering
     from ..report import Report
 
-    documents = read_documents(source, labels=clusters is None)
-    if clusters is None and len(set(documents.nodes.labels) - {None}) > 1:
-        model = settings.classifier(texts=documents.has_texts)
+    documents = read_documents(source, paper=settings.paper, labels=clusters is None)
+    if clusters is None and (documents.classes or len(set(documents.nodes.labels) - {None}) > 1):
+        model = settings.classifier(documents)
     else:
         if clusters is None:
             note("Fewer than two classes have a label, so the report describes clusters.")

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .messages import progress
 from .options import AutoOr, Decorator, gather, quiet_option, section
+
+if TYPE_CHECKING:
+    from .documents import Documents
 
 TOKENIZERS = {"words": None, "whitespace": str.split}
 
@@ -18,6 +21,8 @@ class Settings:
     node_filter: str | int | None
     attribute_filter: str
     vectors: str | None
+    encoder: str | None
+    distil: str | int | None
     device: str
     seed: int
     threads: int | None
@@ -42,23 +47,31 @@ class Settings:
     def estimator_options(self, *, texts: bool = True) -> dict[str, Any]:
         """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
         given = self._text_options()
-        if not texts and (given or self.vectors):
-            raise ValueError("--vectors and the options for text do not apply to a matrix")
+        if not texts and (given or self.vectors or self.encoder):
+            raise ValueError(
+                "--vectors, --encoder and the options for text do not apply to a matrix"
+            )
+        if self.distil != "auto" and not self.encoder:
+            raise ValueError("--distil applies to an encoder; add --encoder auto")
         return {
             "node_filter": 2 if self.paper and self.node_filter == "auto" else self.node_filter,
             "attribute_filter": self._attribute_filter(texts),
             "features": self._features(given) if texts else None,
+            "encoder": self.encoder,
+            "distil": self.distil,
             "device": self.device,
             "random_state": self.seed,
             "n_threads": self.threads,
             "progress": progress(),
         }
 
-    def classifier(self, *, texts: bool = True, **options: Any) -> Any:
+    def classifier(self, documents: "Documents", **options: Any) -> Any:
         """An unfitted classifier for labels from a file, where ``-1`` is a class."""
         from ..estimators.classifier import DSGCClassifier
 
-        options |= self.estimator_options(texts=texts)
+        options |= self.estimator_options(texts=documents.has_texts) | {
+            "classes": documents.classes
+        }
         return DSGCClassifier(head="mlp" if self.paper else "auto", unlabelled=None, **options)
 
     def _attribute_filter(self, texts: bool) -> Any:
@@ -141,6 +154,17 @@ class_weight_option = _method(
     help="'balanced' makes a rare class count as much as a common one.",
 )
 _METHOD = (
+    _method(
+        "--encoder",
+        metavar="auto|NAME|DIR",
+        help="Add a pretrained sentence encoder, which is downloaded on first use.",
+    ),
+    _method(
+        "--distil",
+        type=AutoOr("none", minimum=1),
+        default="auto",
+        help="Encode N texts and derive the rest from their words. 'none' encodes them all.",
+    ),
     _method(
         "--paper", is_flag=True, help="Use the DSGC paper's settings in place of each default."
     ),

@@ -17,6 +17,7 @@ class Source:
     features: str | None = None
     keep_columns: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    classes: str | None = None
     label_column: str | None = None
     labels_encoding: str = "utf-8"
     unlabelled: tuple[str, ...] = ()
@@ -34,7 +35,7 @@ class Source:
     @property
     def paths(self) -> list[str | None]:
         """The files that an output must not replace."""
-        return [self.nodes, self.features, *self.edges, *self.labels]
+        return [self.nodes, self.features, self.classes, *self.edges, *self.labels]
 
 
 def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
@@ -62,7 +63,8 @@ _DOCUMENTS = (
     _document(
         "--features",
         metavar="FILE",
-        help="Use a matrix (.npy, .npz or .mtx) with a row for each document in place of text.",
+        help="A matrix (.npy, .npz or .mtx) with a row for each document: in place of text, or "
+        "beside it if --text-column is given.",
     ),
 )
 _KEEP = _document(
@@ -85,12 +87,17 @@ _LABELS = (
         multiple=True,
         help="A table of ids and labels, which add to those in NODES. Repeatable; the last wins.",
     ),
+    _label(
+        "--classes",
+        metavar="FILE",
+        help="The classes' names, each with any description, keywords or examples.",
+    ),
     # Apart from --encoding, because these are often earlier outputs, and those are UTF-8.
     _label(
         "--labels-encoding",
         metavar="NAME",
         default="utf-8",
-        help="The encoding of the --labels files, if not UTF-8.",
+        help="The encoding of the --labels and --classes files, if not UTF-8.",
     ),
     _label(
         "--unlabelled",

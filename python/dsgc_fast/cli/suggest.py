@@ -40,7 +40,7 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
     check_outputs([*source.paths, *settings.paths], output)
     if not (source.keep_columns or is_matrix_file(source.nodes)):
         source = replace(source, keep_columns=(ALL_COLUMNS,))
-    documents = read_documents(source, labels=True)
+    documents = read_documents(source, paper=settings.paper, labels=True)
     n_unlabelled = documents.nodes.labels.count(None)
     if not n_unlabelled:
         raise ValueError("every document has a label already; `dsgc-fast evaluate` tests them")
@@ -52,7 +52,7 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
         documents.y,
         adjacency=documents.adjacency,
         n=min(number, n_unlabelled),
-        estimator=settings.classifier(texts=documents.has_texts),
+        estimator=settings.classifier(documents),
     )
     columns = {"label": [None] * len(rows), "source": [SUGGESTED] * len(rows)}
     write_rows(output, documents.nodes, columns, rows=rows.tolist())

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from ..linalg.rows import sample_rows, take_rows
-from ..model.collection import X_SOURCE, Collection, Kind, Rows
+from ..model.collection import X_SOURCE, Collection, Kind
+from ..model.joined import fit_word_basis, joined
 from ..model.links import weigh_links
 from ..model.projection import FILL_GAPS, Axes, Projection, choose_walk
 from ..model.run import Run
@@ -38,9 +39,11 @@ def find_clusters(
 ) -> Clusters:
     """``None`` leaves an option to the data. ``normalize`` picks the paper's spectral head."""
     if collection.kind is Kind.COUNTS:
-        collection = replace(collection, sources={X_SOURCE: Rows(sparse.csr_array(collection.X))})
+        collection = collection.with_source(X_SOURCE, sparse.csr_array(collection.X))
     evidence = weigh_links(collection, run) if None in (k, walk, normalize) else None
     walk, about_links = choose_walk(walk, collection, evidence)
+    given, words = collection, fit_word_basis(collection, run)
+    collection = joined(given, words, run)
     G, about_count, centres = node_filter(walk, collection.graph), "", None
     # Its links tell a copy from the others, so it counts if they are followed.
     follows = G is not None and walk is not FILL_GAPS
@@ -69,14 +72,14 @@ def find_clusters(
         views = topic_views(replace(collection, kind=Kind.NUMBERS), walk, k, run, guided=False)
         axes = PrincipalAxes(views, rows).linear(k)
 
-    projection, points = Projection.fit(collection, axes, walk, G, run)
+    projection, points = Projection.fit(collection, words, axes, walk, G, run)
     if centres is None:
         centres = k_means(np.asarray(take_rows(points, rows)), min(k, len(rows)), run.rng)
     labels = nearest_centre(points, centres)
     order = np.argsort(-np.bincount(labels, minlength=len(centres)), kind="stable")
     centres, labels = centres[order], np.argsort(order)[labels]
     summary = f"Found {len(centres)} cluster{'s' * (len(centres) > 1)}{about_count}. {about_links}"
-    profiles = describe(collection, labels, len(centres), run)
+    profiles = describe(given, labels, len(centres), run)
     uninformed = ~(np.any(projection.fitted, axis=1) | collection.has_links)
     gaps = margins(points, centres)
     return Clusters(projection, centres, k, labels, gaps, uninformed, profiles, summary)

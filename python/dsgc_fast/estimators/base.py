@@ -1,9 +1,10 @@
 """What the estimators share: from their arguments to the model layer, and to a saved file."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +12,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from ..encoders.choice import EncoderOption
 from ..graphs.nodes import node_graph
 from ..io.archive import State
-from ..model.collection import Collection, matrix_collection
+from ..model.collection import EMBEDDINGS, Collection, matrix_collection
+from ..model.embeddings import Distil, Encoding, embed_rows
 from ..model.run import RandomState, Run, generator
 from ..model.texts import TextPlan, TextSources, everyday_features
 from ..model.walk import Custom, Walk
@@ -22,6 +25,7 @@ from ..saved.options import Lost, read_options, write_options
 from ..saved.sources import read_sources, write_sources
 from ..text.features import TextFeatures
 from ..validation.documents import split_texts
+from ..validation.labels import check_label_count
 from ..validation.matrices import Matrix, as_csr
 from ..validation.options import check_int
 from .inputs import (
@@ -30,9 +34,19 @@ from .inputs import (
     Device,
     Graph,
     NodeFilter,
+    read_distil,
     read_matrix_filter,
+    read_vectors,
     read_word_filter,
 )
+
+
+class Read(NamedTuple):
+    collection: Collection
+    remarks: str
+    """What a summary should say of the encoder and the repeats."""
+    names: Collection | None = None
+    """The descriptions of the classes, as documents."""
 
 
 class GraphEstimator(BaseEstimator):
@@ -45,6 +59,8 @@ class GraphEstimator(BaseEstimator):
     node_filter: NodeFilter
     attribute_filter: AttributeFilter
     features: TextFeatures | None
+    encoder: EncoderOption | None
+    distil: Distil
     device: Device
     random_state: RandomState
     n_threads: int | None
@@ -72,37 +88,66 @@ class GraphEstimator(BaseEstimator):
             raise
 
     def _read(
-        self, X: Data, adjacency: Graph, run: Run, *, paper: bool = False, subwords: bool = False
-    ) -> tuple[Collection, str]:
-        """Fit the sources. Returns the collection, and what a summary should say of its repeats."""
-        self._check_not_lost("node_filter", "attribute_filter")
+        self,
+        X: Data,
+        adjacency: Graph,
+        run: Run,
+        *,
+        paper: bool = False,
+        subwords: bool = False,
+        codes: np.ndarray | None = None,
+        names: Sequence[str] = (),
+    ) -> Read:
+        """Fit the sources. ``codes`` are the documents' labels, and ``names`` describe classes."""
+        self._check_not_lost("node_filter", "attribute_filter", "encoder")
         texts, matrix = split_texts(X)
         if texts is None:
-            if self.features is not None:
-                raise ValueError("features applies to texts, but X is a matrix; leave it None")
+            for name in ("features", "encoder", "classes"):
+                if getattr(self, name, None) is not None:
+                    raise ValueError(f"{name} applies to texts, but X is a matrix; leave it None")
             rows = self._read_matrix(matrix, reset=True)
+            check_label_count(codes, rows.shape[0])
             self._sources = self.features_ = None
             F = read_matrix_filter(self.attribute_filter, rows)
-            return matrix_collection(rows, node_graph(adjacency, rows.shape[0]), F), ""
-        graph, word_filter = (
-            node_graph(adjacency, len(texts)),
-            read_word_filter(self.attribute_filter),
+            return Read(matrix_collection(rows, node_graph(adjacency, rows.shape[0]), F), "")
+        check_label_count(codes, len(texts))
+        graph, distil = node_graph(adjacency, len(texts)), read_distil(self.distil)
+        vectors = None if matrix is None else read_vectors(matrix, len(texts))
+        if self.encoder is not None and vectors is not None:
+            raise ValueError("the texts come with vectors of their own; leave encoder None")
+        if paper and (self.encoder is not None or vectors is not None or names):
+            raise ValueError("the paper's method takes no encoder, no vectors and no class names")
+        features, word_filter = self._new_features(paper=paper), self.attribute_filter
+        # Vectors of the user's may tell apart the rows that have one text.
+        copies = not paper and vectors is None
+        plan = TextPlan(
+            features, read_word_filter(word_filter), subwords, self.features is None, copies
         )
-        features = self._new_features(paper=paper)
-        plan = TextPlan(features, word_filter, subwords, self.features is None, copies=not paper)
         self._sources, collection, repeats = plan.fit(texts, graph, run)
         self.features_ = features
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
-        return collection, repeats
+        described = self._sources.read(names, node_graph(None, len(names)), run) if names else None
+        if vectors is not None:
+            embedded = embed_rows(vectors, collection, run)
+        elif self.encoder is not None:
+            labelled = np.flatnonzero([] if codes is None else codes >= 0)
+            encoding = Encoding(self.encoder, distil, labelled, names)
+            embedded = encoding.fit(texts, tuple(features.vocabulary_), collection, run)
+        else:
+            return Read(collection, repeats, described)
+        self._sources = replace(self._sources, embeddings=embedded.source)
+        if described is not None and embedded.names is not None:
+            described = described.with_source(EMBEDDINGS, embedded.names)
+        return Read(embedded.collection, f"{embedded.summary} {repeats}".strip(), described)
 
     def _read_again(
         self, X: Data, adjacency: Graph, *, n_threads: int | None, progress: bool | None
     ) -> Collection:
         """The fitted documents' X, graph and F, with this estimator left unchanged."""
-        reader = copy.copy(self).set_params(features=self.features_)
+        reader = copy.copy(self).set_params(features=self.features_, encoder=None)
         run = Run(n_threads=n_threads, progress=Progress(progress))
-        collection = reader._read(X, adjacency, run)[0]
+        collection = reader._read(X, adjacency, run).collection
         if not np.array_equal(reader._column_names(), self._column_names()):
             raise ValueError("X gives other columns than the model was fitted on; pass the same X")
         return collection
@@ -118,9 +163,30 @@ class GraphEstimator(BaseEstimator):
                 )
             rows = self._read_matrix(matrix, reset=False)
             return matrix_collection(rows, node_graph(adjacency, rows.shape[0]))
-        if texts is None and not (isinstance(matrix, list) and not matrix):
-            raise ValueError("X holds numbers, but the model was fitted on texts; pass texts")
-        return self._sources.read(texts or [], node_graph(adjacency, len(texts or [])), run)
+        if texts is None:
+            if not (isinstance(matrix, list) and not matrix):
+                raise ValueError("X holds numbers, but the model was fitted on texts; pass texts")
+            texts, matrix = [], None
+        if texts and self._takes_vectors == (matrix is None):
+            raise ValueError(
+                "the model was fitted on texts with vectors; pass WithVectors(texts, vectors)"
+                if matrix is None
+                else "the model was fitted without vectors of yours; pass the texts alone"
+            )
+        collection = self._sources.read(texts, node_graph(adjacency, len(texts)), run)
+        if (source := self._sources.embeddings) is None:
+            return collection
+        if texts and matrix is not None:
+            vectors = read_vectors(matrix, len(texts), len(source.basis.directions))
+            return source.read(texts, collection, vectors, run)
+        option = None if isinstance(self.encoder, Lost) else self.encoder
+        return source.read(texts, collection, option, run)
+
+    @property
+    def _takes_vectors(self) -> bool:
+        """Whether the fitted texts came with the user's own vectors."""
+        source = None if self._sources is None else self._sources.embeddings
+        return source is not None and source.encoder is None
 
     def _column_names(self) -> np.ndarray:
         """The word, the table's heading or else the number of each column."""
@@ -165,10 +231,10 @@ class GraphEstimator(BaseEstimator):
         lost = isinstance(walk, Custom) and isinstance(walk.build, Lost)
         return Custom(self.node_filter) if lost and callable(self.node_filter) else walk
 
-    def _shared_state(self) -> State:
+    def _shared_state(self, *, documents: bool) -> State:
         """The options, and what ``_read_new`` needs, for a saved file."""
         if self._sources is not None:
-            inputs = write_sources(self._sources)
+            inputs = write_sources(self._sources, documents=documents)
         else:
             names = getattr(self, "feature_names_in_", None)
             inputs = {"columns": self.n_features_in_, "names": None if names is None else (*names,)}

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Self
 
@@ -12,21 +12,36 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..classify.model import Documents, Model, Prediction
-from ..classify.picking import pick_uncertain
+from ..classify.names import ClassNames
+from ..classify.picking import pick_next
+from ..classify.summary import advise_encoder
 from ..classify.training import Method, Trainer
+from ..encoders.choice import EncoderOption
 from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
 from ..model.collection import X_SOURCE, Collection, Rows
+from ..model.embeddings import Distil
 from ..model.neighbours import nearest_links
 from ..model.run import RandomState, Run
 from ..model.views import Views
 from ..model.walk import STILL, Custom
 from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.features import TextFeatures
-from ..validation.labels import check_label_count, class_weights, encode_labels
+from ..validation.classes import place_labels, read_classes
+from ..validation.labels import class_weights, encode_labels
 from ..validation.options import check_choice, check_int, is_auto
 from .base import GraphEstimator
-from .inputs import AttributeFilter, Data, Device, Graph, Label, Labels, NodeFilter, read_walk
+from .inputs import (
+    AttributeFilter,
+    Classes,
+    Data,
+    Device,
+    Graph,
+    Label,
+    Labels,
+    NodeFilter,
+    read_walk,
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +57,8 @@ class Explanation:
     """The words that speak most for the label, from the document and from those linked to it."""
     documents: list[tuple[int, float]]
     """The rows of the other documents that speak most for it."""
+    similar: list[tuple[int, float]] = field(default_factory=list)
+    """The rows of the labelled documents of that class that are most like it, with the cosines."""
 
 
 class DSGCClassifier(ClassifierMixin, GraphEstimator):
@@ -65,6 +82,16 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     features : TextFeatures or None
         How texts become X. The default keeps every word and discounts repeats; for the paper's
         head it is ``TextFeatures()``.
+    encoder : None, "auto", str, path or an object with ``encode(texts)``
+        A pretrained sentence encoder, whose vectors count beside the words. ``"auto"`` is
+        all-MiniLM-L6-v2 for English, and a multilingual model otherwise. ``None`` never touches
+        the network.
+    distil : "auto", None or int
+        How many texts to encode, besides the labelled ones; a linear map from the words gives every
+        text its vector. ``"auto"`` does that past 8 MB of text, and ``None`` never does.
+    classes : list, dict or None
+        The classes' names, or a dict from each to a description or a list of keywords and
+        examples. They are enough to fit on, and give way to labels as those come.
     class_weight : None, "balanced" or dict
         ``"balanced"`` treats the classes as equally common, which finds more of the rare ones. A
         dict multiplies each class's odds.
@@ -102,6 +129,9 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         attribute_filter: AttributeFilter = "auto",
         head: str = "auto",
         features: TextFeatures | None = None,
+        encoder: EncoderOption | None = None,
+        distil: Distil = "auto",
+        classes: Classes = None,
         class_weight: Literal["balanced"] | Mapping[Label, float] | None = None,
         unlabelled: Label | None = -1,
         device: Device = "auto",
@@ -113,6 +143,9 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         self.attribute_filter = attribute_filter
         self.head = head
         self.features = features
+        self.encoder = encoder
+        self.distil = distil
+        self.classes = classes
         self.class_weight = class_weight
         self.unlabelled = unlabelled
         self.device = device
@@ -120,17 +153,21 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         self.n_threads = n_threads
         self.progress = progress
 
-    def fit(self, X: Data, y: Labels, adjacency: Graph = None) -> Self:
-        """Learn from texts or a matrix ``X``, the labels that ``y`` has, and the links."""
+    def fit(self, X: Data, y: Labels | None = None, adjacency: Graph = None) -> Self:
+        """Learn from texts or a matrix ``X``, the labels that ``y`` has, and the links.
+
+        ``y`` may be left out if ``classes`` is given.
+        """
         classes, codes, weights = self._read_labels(y)
         with self._run() as run:
-            collection, method, repeats = self._prepare(X, adjacency, run)
-            check_label_count(codes, len(collection))
+            collection, method, remarks = self._prepare(X, adjacency, run, codes)
+            codes = np.full(len(collection), -1) if codes is None else codes
             model, views, prediction = Trainer(collection, method, run).train(codes, weights)
         rows = np.flatnonzero(codes >= 0)
         prediction.probabilities[rows] = np.arange(len(classes)) == codes[rows, None]
         documents = Documents(replace(views.collection, F=None), codes, prediction)
-        summary = f"{model.summary} {repeats}".strip()
+        advice = advise_encoder(collection) if method.texts and not method.perceptron else ""
+        summary = " ".join(filter(None, [model.summary, remarks, advice]))
         self._set_fitted(classes, replace(model, summary=summary), documents)
         return self
 
@@ -175,11 +212,13 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             names, words = self._column_names(), credit.terms[X_SOURCE]
         else:
             names, words = self._sources.by_word(views.collection, credit.terms)
+        similar = self._similar(views, first + row, best, skip=row if X is None else -1)
         return Explanation(
             self.classes_.tolist()[best],
             float(probabilities[row, best]),
             [(names[place], float(words[place])) for place in _largest(words, n)],
             [(other, float(credit.documents[other])) for other in _largest(credit.documents, n)],
+            similar[:n],
         )
 
     def top_words(self, n: int = 10) -> dict[Label, list[str]]:
@@ -196,11 +235,14 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         }
 
     def suggest(self, n: int = 10) -> np.ndarray:
-        """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied."""
+        """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied.
+
+        The likeliest documents of ``classes`` that have no label come first.
+        """
         fitted = self._fitted_documents("suggest")
         embed = partial(self._model.head.embed, self._views(fitted.collection))
         probabilities, first = fitted.prediction.probabilities, fitted.collection.first
-        return pick_uncertain(embed, probabilities, fitted.codes >= 0, first, n, self.random_state)
+        return pick_next(embed, probabilities, fitted.codes, first, n, self.random_state)
 
     def save(
         self,
@@ -225,7 +267,8 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
             "groups": self.groups_ if groups is None else groups,
             "text_columns": self.text_columns_ if text_columns is None else text_columns,
         }
-        state = self._shared_state() | write_classifier(self.classes_, self._model, fitted)
+        state = self._shared_state(documents=documents)
+        state |= write_classifier(self.classes_, self._model, fitted)
         write_archive(path, "classifier", state | check_names(names, fitted))
 
     @classmethod
@@ -239,19 +282,34 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def _read_labels(self, y: Labels) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    def _read_labels(
+        self, y: Labels | None
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
         """The classes, each row's place among them or -1, and the classes' weights."""
         self._check_not_lost("class_weight")
-        classes, codes = encode_labels(y, unlabelled=self.unlabelled)
+        if self.classes is None:
+            classes, codes = encode_labels(y, unlabelled=self.unlabelled)
+        else:
+            classes, codes = read_classes(self.classes).classes, None
+            if y is not None:
+                labels, codes = encode_labels(y, unlabelled=self.unlabelled, min_classes=0)
+                codes = np.append(place_labels(labels, classes), -1)[codes]
         return classes, codes, class_weights(self.class_weight, classes)
 
-    def _prepare(self, X: Data, adjacency: Graph, run: Run) -> tuple[Collection, Method, str]:
-        """What a ``Trainer`` needs, and what a summary should say of the repeats."""
+    def _prepare(
+        self, X: Data, adjacency: Graph, run: Run, codes: np.ndarray | None = None
+    ) -> tuple[Collection, Method, str]:
+        """What a ``Trainer`` needs, and what a summary should say of the sources."""
         paper = check_choice("head", self.head, ("auto", "mlp")) == "mlp"
         walk = read_walk(self.node_filter)
-        collection, repeats = self._read(X, adjacency, run, paper=paper, subwords=not paper)
-        method = Method(walk, is_auto(self.attribute_filter), paper, self._sources is not None)
-        return collection, method, repeats
+        about = None if self.classes is None else read_classes(self.classes)
+        texts = about.texts if about else ()
+        read = self._read(
+            X, adjacency, run, paper=paper, subwords=not paper, codes=codes, names=texts
+        )
+        names = ClassNames(read.names, about.codes, about.classes) if about and read.names else None
+        plain, on_texts = is_auto(self.attribute_filter), self._sources is not None
+        return read.collection, Method(walk, plain, paper, on_texts, names), read.remarks
 
     def _set_fitted(self, classes: np.ndarray, model: Model, fitted: Documents | None) -> None:
         self.classes_, self._model, self._documents = classes, model, fitted
@@ -307,6 +365,14 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         if isinstance(views.walk, Custom) and not collection.graph.nnz:
             views = replace(views, walk=STILL)
         return views, codes
+
+    def _similar(self, views: Views, row: int, label: int, skip: int) -> list[tuple[int, float]]:
+        """The fitted rows that were given ``label``, but for ``skip``, nearest to ``row`` first."""
+        if self._documents is None or not self._model.bases:
+            return []
+        rows = np.setdiff1d(np.flatnonzero(self._documents.codes == label), skip)
+        cosines = views.cosines(row, self._documents.collection, rows)
+        return [(int(rows[at]), float(cosines[at])) for at in _largest(cosines, len(rows))]
 
     def _views(self, collection: Collection) -> Views:
         walk = self._restored(self._model.walk)

@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..cluster.fitting import find_clusters
 from ..cluster.spectral import nearest_centre
 from ..cluster.topics import RANK
+from ..encoders.choice import EncoderOption
 from ..io.archive import State, saved_array
+from ..model.embeddings import Distil
 from ..model.run import RandomState
 from ..text.features import TextFeatures
 from ..validation.options import check_int, is_auto
@@ -46,6 +48,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     features
         A ``TextFeatures`` that turns texts into X. The default keeps every word and discounts
         repeats; with ``normalize`` set it is ``TextFeatures()``, as in the paper.
+    encoder, distil
+        As for :class:`DSGCClassifier`. The encoder's vectors stand beside those of X F.
     normalize
         What k-means sees. ``False`` is the singular vectors, and ``True`` scales their rows to
         length 1. ``"auto"`` takes twice as many axes, centred, and then lets each cluster's
@@ -85,6 +89,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         node_filter: NodeFilter = "auto",
         attribute_filter: AttributeFilter = "auto",
         features: TextFeatures | None = None,
+        encoder: EncoderOption | None = None,
+        distil: Distil = "auto",
         normalize: bool | str = "auto",
         device: Device = "auto",
         random_state: RandomState = 0,
@@ -95,6 +101,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self.node_filter = node_filter
         self.attribute_filter = attribute_filter
         self.features = features
+        self.encoder = encoder
+        self.distil = distil
         self.normalize = normalize
         self.device = device
         self.random_state = random_state
@@ -106,7 +114,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         k, walk = self._check_options(), read_walk(self.node_filter)
         normalize = None if is_auto(self.normalize) else bool(self.normalize)
         with self._run() as run:
-            collection, repeats = self._read(X, adjacency, run, paper=normalize is not None)
+            collection, remarks, _ = self._read(X, adjacency, run, paper=normalize is not None)
             if k and k > (n := len(collection)):
                 raise ValueError(
                     f"n_clusters={k} is more than the n_samples={n} documents; lower it"
@@ -118,7 +126,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self._contrasts, self._typicality = found.profiles
         self.labels_, self.margins_ = found.labels, found.margins
         self.uninformed_ = found.uninformed
-        self.n_clusters_, self.summary_ = len(found.centres), f"{found.summary} {repeats}".strip()
+        self.n_clusters_, self.summary_ = len(found.centres), f"{found.summary} {remarks}".strip()
         if self.n_clusters_ < found.n_wanted:
             warnings.warn(
                 f"found only {self.n_clusters_} of the n_clusters={found.n_wanted} clusters, "
@@ -178,7 +186,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model = super()._from_state(state)
-        n_columns, width = model._projection.axes.weights.shape
+        n_columns, width = len(model._column_names()), model._projection.axes.weights.shape[1]
         model._centres = saved_array(state, "centres", None, width)
         model.n_clusters_ = len(model._centres)
         model._contrasts = saved_array(state, "contrasts", n_columns, model.n_clusters_)

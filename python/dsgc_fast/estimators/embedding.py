@@ -7,8 +7,11 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from ..encoders.choice import EncoderOption
 from ..io.archive import State, saved_array
 from ..linalg.rows import take_rows
+from ..model.embeddings import Distil
+from ..model.joined import fit_word_basis, joined
 from ..model.links import weigh_links
 from ..model.projection import Axes, Projection, choose_walk
 from ..model.run import RandomState
@@ -39,6 +42,8 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     features
         A ``TextFeatures`` that turns texts into X. The default keeps every word and discounts
         repeats.
+    encoder, distil
+        As for :class:`DSGCClassifier`. The encoder's vectors stand beside those of X F.
     normalize
         Whether to scale each vector to length 1.
     device
@@ -70,6 +75,8 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         node_filter: NodeFilter = "auto",
         attribute_filter: AttributeFilter = "auto",
         features: TextFeatures | None = None,
+        encoder: EncoderOption | None = None,
+        distil: Distil = "auto",
         normalize: bool = False,
         device: Device = "auto",
         random_state: RandomState = 0,
@@ -79,6 +86,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         self.n_components = n_components
         self.normalize = normalize
         self.node_filter, self.attribute_filter = node_filter, attribute_filter
+        self.encoder, self.distil = encoder, distil
         self.features, self.device = features, device
         self.random_state, self.n_threads, self.progress = random_state, n_threads, progress
 
@@ -98,22 +106,22 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         unit = check_flag("normalize", self.normalize)
         asked = read_walk(self.node_filter)
         with self._run() as run:
-            collection, repeats = self._read(X, adjacency, run)
+            collection, remarks, _ = self._read(X, adjacency, run)
             with run.limits():
                 run = self._placed(run, collection, k)
                 evidence = weigh_links(collection, run) if asked is None else None
                 walk, summary = choose_walk(asked, collection, evidence)
-                G = node_filter(walk, collection.graph)
+                G, words = node_filter(walk, collection.graph), fit_word_basis(collection, run)
+                collection = joined(collection, words, run)
                 # G needs every row. Without it, copies count once if the features say so.
                 once = G is None and self.features_ is not None and self.features_.discount_repeats
                 rows = take_rows(collection.X, collection.distinct) if once else collection.X
-                values, right = run.svd(run.convolve(rows, G, collection.F), k, max_passes=PASSES)[
-                    1:
-                ]
+                Z = run.convolve(rows, G, collection.F)
+                _, values, right = run.svd(Z, k, max_passes=PASSES)
                 axes = Axes.through_origin(run.apply(collection.F, right), unit=unit)
-                self._projection, points = Projection.fit(collection, axes, walk, G, run)
+                self._projection, points = Projection.fit(collection, words, axes, walk, G, run)
         self.singular_values_ = values.astype(np.float32)
-        self.summary_ = f"{summary} {repeats}".strip()
+        self.summary_ = f"{summary} {remarks}".strip()
         if (rank := np.count_nonzero(values)) < k:
             warnings.warn(
                 f"the documents span only {rank} dimensions, so the last {k - rank} of the "

@@ -1,28 +1,33 @@
 """The types of the estimators' arguments, and the options as the model layer's values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.utils import check_array
 
 from ..filters import Filter
 from ..graphs.word_graph import WordGraph
+from ..model.embeddings import Distil
 from ..model.texts import WordFilter
 from ..model.walk import STILL, Custom, FilterBuilder, Powers, Walk
-from ..validation.matrices import Matrix
+from ..validation.documents import WithVectors
+from ..validation.matrices import Matrix, as_csr
 from ..validation.options import check_int, is_auto
 
 if TYPE_CHECKING:
     import torch
 
-Data: TypeAlias = Iterable[object] | ArrayLike | sparse.sparray | sparse.spmatrix
-"""Texts, or a matrix with a row for each document."""
+Data: TypeAlias = Iterable[object] | ArrayLike | sparse.sparray | sparse.spmatrix | WithVectors
+"""Texts, a matrix with a row for each document, or both."""
 Graph: TypeAlias = Data | None
 """A sparse matrix, an ``edge_index`` with or without weights, or a NetworkX graph."""
 Label: TypeAlias = str | int | float
 Labels: TypeAlias = Iterable[Label | None] | ArrayLike
+Classes: TypeAlias = Iterable[Label] | Mapping[Label, str | Iterable[str] | None] | None
 Device: TypeAlias = "str | torch.device"
 NodeFilter: TypeAlias = Literal["auto"] | int | FilterBuilder | None
 AttributeFilter: TypeAlias = WordFilter | Filter
@@ -75,3 +80,25 @@ def read_matrix_filter(option: AttributeFilter, X: Matrix) -> Filter | None:
             "build it over X's columns, as graph.filter(vocabulary) does"
         )
     return option
+
+
+def read_distil(option: Distil) -> Distil:
+    if isinstance(option, str) and not is_auto(option):
+        raise ValueError(f"distil must be 'auto', None or a number of texts; got {option!r}")
+    return option if isinstance(option, str | None) else check_int("distil", option)
+
+
+def read_vectors(vectors: Data, n_texts: int, n_columns: int | None = None) -> Matrix:
+    """The matrix of ``WithVectors``."""
+    if sparse.issparse(vectors):
+        vectors = as_csr(vectors, "vectors", np.float32)
+    matrix = check_array(vectors, "csr", dtype=np.float32, order="C", input_name="vectors")
+    if matrix.shape[0] != n_texts:
+        raise ValueError(
+            f"there are {matrix.shape[0]:,} vectors for {n_texts:,} texts; give one for each"
+        )
+    if n_columns not in (None, matrix.shape[1]):
+        raise ValueError(
+            f"the vectors have {matrix.shape[1]:,} columns, but the model's had {n_columns:,}"
+        )
+    return matrix

@@ -14,6 +14,7 @@ from ..model.projection import Projection
 from ..model.run import Run
 from ..model.texts import without_quote
 from ..saved.projection import read_projection, write_projection
+from ..saved.sources import source_widths
 from .base import GraphEstimator
 from .inputs import Data, Graph
 
@@ -62,10 +63,11 @@ class ProjectionEstimator(GraphEstimator):
         check_is_fitted(self)
         projection = write_projection(self._projection, documents=documents)
         summary = self.summary_ if documents else without_quote(self.summary_)
-        return self._shared_state() | projection | {"summary": summary}
+        return self._shared_state(documents=documents) | projection | {"summary": summary}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model, n_columns = cls._from_shared_state(state)
-        model._projection, model.summary_ = read_projection(state, n_columns), str(state["summary"])
+        model._projection = read_projection(state, source_widths(model._sources, n_columns))
+        model.summary_ = str(state["summary"])
         return model

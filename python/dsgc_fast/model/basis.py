@@ -4,7 +4,7 @@ This is latent semantic analysis (Deerwester et al., 1990), with F multiplied in
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..filters import Filter
 from ..linalg.rows import normalize_rows, sample_rows, take_rows
 from ..linalg.svd import iterate
 from ..validation.matrices import Matrix
-from .collection import Collection, Kind
+from .collection import X_SOURCE, Collection, Kind
 from .run import Run
 
 # The directions settle long before every document of a large collection has been seen.
@@ -37,6 +37,8 @@ class Basis:
     centre: np.ndarray
     scales: np.ndarray
     angular: bool
+    source: str = X_SOURCE
+    """Any other source has its vectors ready, and x V only stands in for them in explanations."""
 
     @classmethod
     def plain(cls, directions: np.ndarray, *, angular: bool) -> Self:
@@ -47,6 +49,16 @@ class Basis:
     @property
     def rank(self) -> int:
         return len(self.centre)
+
+    def vectors(
+        self, collection: Collection, run: Run, rows: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """:meth:`embed` for a collection's documents, or for some ``rows`` of it."""
+        terms = collection.sources[self.source].terms
+        terms = terms if rows is None else terms[rows]
+        if self.source == X_SOURCE:
+            return self.embed(terms, run)
+        return np.asarray(terms), np.ones(terms.shape[0], np.float32)
 
     def embed(self, X: Matrix, run: Run) -> tuple[np.ndarray, np.ndarray]:
         """The rows' vectors, and the factor that each has on ``x V ⊙ scales``."""
@@ -100,6 +112,18 @@ def fit_bases(
         directions[collection.rare] = 0
         bases.append(_principal(sample, directions, plan, collection.kind, run))
     return bases
+
+
+def ready_basis(collection: Collection, source: str, run: Run) -> Basis:
+    """The basis of a source of vectors. A word's direction is the mean of its documents'."""
+    rows = sample_rows(collection.distinct, MAX_DOCUMENTS, run.rng)
+    X = sparse.csr_array(take_rows(collection.X, rows))
+    vectors = np.asarray(take_rows(collection.sources[source].terms, rows))
+    # The 1 keeps a word of one document from taking that whole document's vector.
+    directions = run.multiply(X.T, vectors) / (1 + X.power(2).sum(axis=0))[:, None]
+    guesses = run.multiply(X, directions)
+    directions *= np.vdot(guesses, vectors) / max(np.vdot(guesses, guesses), 1e-12)
+    return replace(Basis.plain(directions, angular=True), source=source)
 
 
 def _principal(X: Matrix, directions: np.ndarray, plan: BasisPlan, kind: Kind, run: Run) -> Basis:

@@ -17,6 +17,8 @@ from .run import Run
 
 # The sources' names. The first gives X, from the words of texts or from a user's matrix.
 X_SOURCE, NGRAMS, PAIRS = "X", "ngrams", "pairs"
+# An encoder's vectors, or a user's own beside the texts.
+EMBEDDINGS = "embeddings"
 
 # With fewer columns, a row is a point on a map and not a direction among topics.
 FEW_COLUMNS = 32
@@ -136,6 +138,9 @@ class Collection:
     def work(self) -> int:
         """About how many multiply-adds a column takes to go through G X F."""
         return int(self.X.size) + 2 * self.graph.nnz + (0 if self.F is None else self.F.work)
+
+    def with_source(self, name: str, terms: Matrix) -> Self:
+        return replace(self, sources={**self.sources, name: Rows(terms)})
 
     def unlinked(self) -> Self:
         return replace(self, graph=sparse.csr_array(self.graph.shape, dtype=np.float32))

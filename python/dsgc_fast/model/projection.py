@@ -8,7 +8,9 @@ from scipy import sparse
 
 from ..filters import Filter
 from ..linalg.rows import unit_rows
+from .basis import Basis
 from .collection import Collection, join_graphs
+from .joined import joined
 from .links import LinkEvidence
 from .run import Run
 from .walk import STILL, Polynomial, Walk, node_filter
@@ -45,19 +47,31 @@ class Projection:
     graph: sparse.csr_array | None
     fitted: np.ndarray | None
     """``X @ weights`` for the fitted documents. A saved file may leave it out, with the graph."""
+    words: Basis | None = None
+    """With embeddings, X is :func:`joined` from them and from the words in this basis."""
 
     @classmethod
     def fit(
-        cls, collection: Collection, axes: Axes, walk: Walk, G: Filter | None, run: Run
+        cls,
+        collection: Collection,
+        words: Basis | None,
+        axes: Axes,
+        walk: Walk,
+        G: Filter | None,
+        run: Run,
     ) -> tuple[Self, np.ndarray]:
-        """The projection, and the fitted documents' points. ``G`` is the walk's filter."""
+        """The projection, and the fitted documents' points.
+
+        ``collection`` is already joined with ``words``, and ``G`` is the walk's filter.
+        """
         fitted = run.convolve(collection.X) @ axes.weights
-        return cls(axes, walk, collection.graph, fitted), axes.finish(run.apply(G, fitted))
+        return cls(axes, walk, collection.graph, fitted, words), axes.finish(run.apply(G, fitted))
 
     def place(
         self, new: Collection, links: sparse.csr_array | None, run: Run, *, alone: bool
     ) -> np.ndarray:
         """The points of new documents, with ``links`` to the fitted ones, or ``alone``."""
+        new = joined(new, self.words, run)
         points, graph = run.convolve(new.X) @ self.axes.weights, new.graph
         if links is not None and self.graph is not None and self.fitted is not None:
             graph, points = join_graphs(self.graph, graph, links), np.vstack([self.fitted, points])

@@ -15,6 +15,7 @@ from ..text.repeats import quote
 from ..text.resources import Job
 from ..text.tokenized import Thinning, Tokenized, Usage
 from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from .embeddings import Embeddings
 from .run import Run
 from .subwords import OPENING, NGrams, Pairs
 
@@ -51,9 +52,10 @@ class TextSources:
     pairs: Pairs | None = None
     opening: int = OPENING
     """How many of a document's tokens those two read."""
+    embeddings: Embeddings | None = None
 
     def read(self, texts: Sequence[object], graph: sparse.csr_array, run: Run) -> Collection:
-        """The collection of texts that arrive after fitting."""
+        """The collection of texts that arrive after fitting, before any embeddings."""
         with run.job() as job:
             documents = self.features._tokenize(texts, job)
             openings = documents.openings(self.opening, job) if self.ngrams else documents

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..linalg.rows import unit_rows
 from .basis import Basis
 from .collection import Collection
 from .run import Run
@@ -36,7 +37,7 @@ class Views:
     @cached_property
     def own(self) -> list[np.ndarray]:
         """For each basis, the documents' vectors before any step."""
-        return [basis.embed(self.collection.X, self.run)[0] for basis in self.bases]
+        return [basis.vectors(self.collection, self.run)[0] for basis in self.bases]
 
     @cached_property
     def all(self) -> list[np.ndarray]:
@@ -76,6 +77,14 @@ class Views:
             return np.hstack([view[rows] for view in views])
         scaled = zip(views, scales.astype(np.float32), strict=True)
         return np.hstack([view[rows] * scale for view, scale in scaled])
+
+    def cosines(self, row: int, others: Collection, rows: np.ndarray) -> np.ndarray:
+        """How like ``row`` the ``rows`` of ``others`` are, without links: the mean over bases."""
+        cosines = np.zeros(len(rows))
+        for basis in self.bases:
+            own = basis.vectors(self.collection, self.run, np.array([row]))[0]
+            cosines += unit_rows(basis.vectors(others, self.run, rows)[0]) @ unit_rows(own)[0]
+        return cosines / len(self.bases)
 
     def alone(self, rows: np.ndarray) -> "Views":
         """The views that ``rows`` would have without their links."""

@@ -44,7 +44,7 @@ def cautions(report: "Report") -> list[str]:
             "words, then label a few documents of each kind."
         )
     else:
-        counts = np.bincount(outcome.codes[outcome.given])
+        counts = np.bincount(outcome.codes[outcome.given], minlength=len(outcome.names))
         if outcome.accuracy is not None and outcome.accuracy < LOW_ACCURACY:
             found.append("The estimated accuracy is low. Review the predictions, and add labels.")
         if len(scarce := np.flatnonzero(counts < FEW_LABELS)):

@@ -13,8 +13,9 @@ from ..classify.stack import Stack
 from ..classify.votes import VoteScorer
 from ..io.archive import State, saved_array
 from ..model.basis import Basis
-from ..model.collection import X_SOURCE
+from ..model.collection import EMBEDDINGS, X_SOURCE
 from ..validation.options import check_int
+from .bases import read_basis, write_basis
 
 
 class Shapes(NamedTuple):
@@ -36,15 +37,7 @@ def write_head(head: Stack | Perceptron, bases: Sequence[Basis]) -> State:
         }
     return {
         "kind": "stack",
-        "bases": [
-            {
-                "directions": b.directions,
-                "centre": b.centre,
-                "scales": b.scales,
-                "angular": b.angular,
-            }
-            for b in bases
-        ],
+        "bases": [write_basis(basis) for basis in bases],
         "scorers": [_write_scorer(scorer) for scorer in (head.ridge, *head.others)],
         "coefficients": head.coefficients,
         "offsets": head.offsets,
@@ -72,7 +65,7 @@ def _write_scorer(scorer: Scorer) -> State:
 def read_head(state: State, shapes: Shapes) -> tuple[Stack | Perceptron, list[Basis]]:
     if state["kind"] == "perceptron":
         return _perceptron(state, shapes), []
-    bases = [_basis(basis, shapes.widths[X_SOURCE]) for basis in state["bases"]]
+    bases = [_basis(basis, shapes.widths) for basis in state["bases"]]
     ridge, *others = (_scorer(scorer, bases, shapes) for scorer in state["scorers"])
     if state["kind"] != "stack" or not bases or not isinstance(ridge, ViewScorer):
         raise ValueError("the head has an unknown form")
@@ -82,10 +75,11 @@ def read_head(state: State, shapes: Shapes) -> tuple[Stack | Perceptron, list[Ba
     return Stack(ridge, others, coefficients, offsets), bases
 
 
-def _basis(state: State, n_columns: int) -> Basis:
-    directions = saved_array(state, "directions", n_columns, None)
-    centre, scales = (saved_array(state, key, directions.shape[1]) for key in ("centre", "scales"))
-    return Basis(directions, centre, scales, bool(state["angular"]))
+def _basis(state: State, widths: Mapping[str, int]) -> Basis:
+    basis = read_basis(state, widths[X_SOURCE])
+    if basis.source != X_SOURCE and (basis.source, basis.rank) != (EMBEDDINGS, widths[EMBEDDINGS]):
+        raise ValueError("a basis does not match its source")
+    return basis
 
 
 def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:

@@ -1,5 +1,6 @@
 """An estimator's options and its walk. A function cannot be saved, so its place is marked."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn
@@ -13,6 +14,7 @@ from ..graphs.word_graph import WordGraph
 from ..io.archive import State, saved_array
 from ..model.walk import Custom, Polynomial, Powers, Walk
 from ..text.features import TextFeatures
+from ..validation.classes import class_texts
 from ..validation.options import check_int
 
 # These describe the machine that fitted, not the model.
@@ -36,10 +38,14 @@ def write_options(options: Mapping[str, object]) -> State:
     """A generator of random numbers is left out, since its state has moved on."""
     generators = np.random.Generator | np.random.RandomState
     kept = (item for item in options.items() if not isinstance(item[1], generators))
-    return {name: _write_option(value) for name, value in kept if name not in _UNSAVED}
+    return {name: _write_option(name, value) for name, value in kept if name not in _UNSAVED}
 
 
-def _write_option(value: object) -> object:
+def _write_option(name: str, value: object) -> object:
+    if name == "classes" and not isinstance(value, Lost | None):
+        return {"classes": [list(pair) for pair in class_texts(value).items()]}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, str | int | float | np.number | np.bool_ | None):
         return value
     if isinstance(value, TextFeatures):
@@ -67,6 +73,9 @@ def _read_option(name: str, value: object) -> object:
             return Filter._from_state(state)
         case {"mapping": pairs}:
             return dict(pairs)
+        case {"classes": pairs}:
+            about = dict(pairs)
+            return about if any(about.values()) else list(about)
         case {"lost": True}:
             return Lost(name)
         case str() | int() | float() | None:

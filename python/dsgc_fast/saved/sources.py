@@ -6,7 +6,7 @@ from scipy import sparse
 from .._native.text import Vocabulary
 from ..graphs.nodes import node_graph
 from ..io.archive import State, saved_array
-from ..model.collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from ..model.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from ..model.run import Run
 from ..model.subwords import NGrams, Pairs
 from ..model.texts import TextSources
@@ -14,9 +14,10 @@ from ..text.features import TextFeatures
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
+from .embeddings import read_embeddings, write_embeddings
 
 
-def write_sources(sources: TextSources) -> State:
+def write_sources(sources: TextSources, *, documents: bool) -> State:
     state: State = {"features": sources.features._state(), "opening": sources.opening}
     if (ngrams := sources.ngrams) is not None:
         state[NGRAMS] = {
@@ -27,6 +28,8 @@ def write_sources(sources: TextSources) -> State:
         }
     if (pairs := sources.pairs) is not None:
         state[PAIRS] = {"keys": pairs.keys, "idf": pairs.idf}
+    if sources.embeddings is not None:
+        state[EMBEDDINGS] = write_embeddings(sources.embeddings, documents=documents)
     return state
 
 
@@ -41,7 +44,10 @@ def read_sources(state: State) -> TextSources:
         pairs = Pairs(*_keys_and_idf(state[PAIRS]))
         if any(side.max(initial=0) >= len(features.idf_) for side in pairs.columns()):
             raise ValueError("a pair has a word outside the vocabulary")
-    return TextSources(features, ngrams, pairs, check_int("opening", state["opening"]))
+    embeddings = None
+    if EMBEDDINGS in state:
+        embeddings = read_embeddings(state[EMBEDDINGS], len(features.idf_))
+    return TextSources(features, ngrams, pairs, check_int("opening", state["opening"]), embeddings)
 
 
 def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +58,10 @@ def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
 def source_widths(sources: TextSources | None, n_columns: int) -> dict[str, int]:
     """The number of features that each source has."""
     extra = {} if sources is None else {NGRAMS: sources.ngrams, PAIRS: sources.pairs}
-    return {X_SOURCE: n_columns} | {name: len(s.keys) for name, s in extra.items() if s is not None}
+    widths = {name: len(source.keys) for name, source in extra.items() if source is not None}
+    if sources is not None and sources.embeddings is not None:
+        widths[EMBEDDINGS] = sources.embeddings.basis.rank
+    return {X_SOURCE: n_columns} | widths
 
 
 def write_collection(collection: Collection) -> State:
@@ -77,6 +86,8 @@ def read_collection(state: State, sources: TextSources | None, n_columns: int) -
             rows[NGRAMS] = sources.ngrams.spelled(terms, words, job)
     if sources is not None and sources.pairs is not None:
         rows[PAIRS] = Rows(_matrix(state, PAIRS, n, len(sources.pairs.keys)))
+    if sources is not None and sources.embeddings is not None:
+        rows[EMBEDDINGS] = Rows(saved_array(state, EMBEDDINGS, n, sources.embeddings.basis.rank))
     kind = Kind.NUMBERS if sources is None else Kind.COUNTS
     return Collection(rows, kind, node_graph(as_csr(state["graph"], "graph"), n), fingerprints)
 

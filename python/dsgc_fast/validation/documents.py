@@ -2,10 +2,22 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+
+@dataclass(frozen=True)
+class WithVectors:
+    """Texts with a matrix that has a row for each, such as your own embeddings. Pass it as ``X``.
+
+    The rows count as an encoder's vectors would, so new documents must bring theirs too.
+    """
+
+    texts: Any
+    vectors: Any
 
 
 def as_list(column: Any) -> list[Any]:
@@ -24,8 +36,14 @@ def as_list(column: Any) -> list[Any]:
 def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
     """Return ``(texts, None)`` if ``X`` holds documents, and ``(None, X)`` if it does not.
 
-    A document is a string, a list of tokens, a path, or missing. ``X`` is read once.
+    ``WithVectors`` gives both. A document is a string, a list of tokens, a path, or missing.
+    ``X`` is read once.
     """
+    if isinstance(X, WithVectors):
+        texts, other = split_texts(X.texts)
+        if texts is None and not (isinstance(other, list) and not other):
+            raise TypeError("WithVectors takes the texts first, and then the matrix")
+        return texts or [], X.vectors
     if isinstance(X, str | bytes | os.PathLike):
         raise TypeError(
             "X must be a sequence of texts or a matrix, not one string or path; "

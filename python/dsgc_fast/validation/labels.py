@@ -90,9 +90,9 @@ def _sorted_classes(found: list[Any]) -> list[Any]:
     return sorted(values)
 
 
-def check_label_count(codes: np.ndarray, n_rows: int) -> None:
+def check_label_count(codes: np.ndarray | None, n_rows: int) -> None:
     """Refuse labels that are not one for each document."""
-    if len(codes) != n_rows:
+    if codes is not None and len(codes) != n_rows:
         raise ValueError(
             f"y has {len(codes):,} labels, but X has {n_rows:,} rows; give one for each row, "
             "with None where it is unknown"

@@ -1,0 +1,121 @@
+"""The encoder's speed beside sentence-transformers and SetFit, on the same threads.
+
+python -m benches.encoding encode|again|million|setfit
+"""
+
+import argparse
+import os
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+import dsgc_fast as dsgc
+from dsgc_fast.encoders.cache import VARIABLE
+from dsgc_fast.encoders.choice import ENGLISH, Machine, choose
+from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.progress import Progress
+
+from .data import load_graph
+from .synthetic import Planted
+
+THREADS = len(os.sched_getaffinity(0))
+ROUNDS = 3
+PEER_SAMPLE = 2_000
+Result = TypeVar("Result")
+
+
+def timed(work: Callable[[], Result]) -> tuple[float, Result]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def cold(work: Callable[[], Result]) -> tuple[float, Result]:
+    """``timed``, with an empty cache of vectors."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ[VARIABLE] = folder
+        return timed(work)
+
+
+def peer() -> Callable[[list[str]], np.ndarray]:
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    torch.set_num_threads(THREADS)
+    return SentenceTransformer(ENGLISH, device="cpu").encode
+
+
+def classify(texts: list[str], y: np.ndarray, links: object, encoder: str | None) -> np.ndarray:
+    return dsgc.DSGCClassifier(encoder=encoder).fit(texts, y, links).transduction_
+
+
+def encode() -> None:
+    texts, theirs, times = load_graph("banking77").texts, peer(), []
+
+    def ours() -> np.ndarray:
+        return choose("auto", texts, Machine(None, THREADS, True)).vectors(texts, Progress(False))
+
+    for _ in range(ROUNDS):
+        (mine, vectors), (other, reference) = cold(ours), timed(partial(theirs, texts))
+        times.append([mine, other])
+    mine, other = np.median(times, axis=0)
+    cosine = (vectors * reference).sum(axis=1).mean()
+    print(f"{mine:.2f} s against {other:.2f} s ({other / mine:.2f}×), at a cosine of {cosine:.4f}")
+
+
+def again() -> None:
+    for name in ("banking77", "agnews", "stackoverflow"):
+        texts, labels, _ = load_graph(name)
+        job = partial(classify, texts, next(protocol_splits(labels, 5, 1)), None)
+        job("auto")
+        times = [[timed(partial(job, e))[0] for e in ("auto", None)] for _ in range(3 * ROUNDS)]
+        cached, words = np.median(times, axis=0)
+        print(f"{name}: {cached:.2f} s, and {words:.2f} s on words alone ({cached / words:.2f}×)")
+
+
+def million() -> None:
+    texts, labels, links = Planted().graph()
+    y = next(protocol_splits(labels, 20, 1))
+    seconds, found = cold(partial(classify, texts, y, links, "auto"))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9
+    other = timed(partial(peer(), texts[:PEER_SAMPLE]))[0] * len(texts) / PEER_SAMPLE
+    print(
+        f"{seconds:.0f} s, {peak:.2f} GB, {np.mean(found == labels):.1%} right; encoding every "
+        f"row would take {other:,.0f} s ({other / seconds:.0f}×)"
+    )
+
+
+def setfit() -> None:
+    """One split at 5 labels a class, with the 20 pairs a label of SetFit's paper."""
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    def theirs(texts: list[str], y: np.ndarray) -> np.ndarray:
+        rows, model = np.flatnonzero(y >= 0), SetFitModel.from_pretrained(ENGLISH, device="cpu")
+        labelled = Dataset.from_dict({"text": [texts[row] for row in rows], "label": y[rows]})
+        with tempfile.TemporaryDirectory() as folder:
+            options = TrainingArguments(folder, num_iterations=20, save_strategy="no")
+            Trainer(model, options, train_dataset=labelled).train()
+        return np.asarray(model.predict(texts))
+
+    for name in ("banking77", "agnews"):
+        texts, labels, _ = load_graph(name)
+        y = next(protocol_splits(labels, 5, 1))
+        for title, job in (
+            ("dsgc-fast", partial(classify, links=None, encoder="auto")),
+            ("SetFit", theirs),
+        ):
+            seconds, found = cold(partial(job, texts, y))
+            print(f"{name}, {title}: {seconds:.1f} s, {np.mean((found == labels)[y < 0]):.1%}")
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (encode, again, million, setfit)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=jobs)
+    jobs[parser.parse_args().job]()

@@ -1,0 +1,1 @@
+"""Pretrained sentence encoders: finding one, running it, and keeping its vectors on disk."""

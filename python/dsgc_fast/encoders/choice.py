@@ -1,0 +1,162 @@
+"""From the ``encoder`` option to an ``Encoder``, and back to the same one for new documents."""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol, Self, TypeAlias, runtime_checkable
+
+import numpy as np
+
+from ..io.readers.folder import visible_files
+from ..progress import Progress
+from . import hub, onnx, transformer
+from .cache import VectorCache, cache_file
+from .encoder import Encoder
+from .language import is_english
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_INT8 = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# Two encoders are the same if they agree on these, to rounding or else to int8's precision.
+PROBES = ("Where is the parcel that I ordered last week?", "A study of rainfall in 1987")
+SAME, SAME_IN_INT8 = 0.9999, 0.97
+
+
+@runtime_checkable
+class Encodes(Protocol):
+    def encode(self, texts: list[str], /) -> object: ...
+
+
+EncoderOption: TypeAlias = str | os.PathLike[str] | Encodes
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where an encoder runs."""
+
+    device: str | None
+    """A torch device, or ``None`` for the CPU."""
+    n_threads: int
+    quiet: bool
+
+
+def choose(option: EncoderOption, texts: Sequence[str], machine: Machine) -> Encoder:
+    """The encoder that ``option`` asks for, given the ``texts`` of a fit."""
+    if isinstance(option, str) and option == "auto":
+        english = ENGLISH if machine.device else ENGLISH_INT8
+        return _from_hub(english if is_english(texts) else MULTILINGUAL, None, machine)
+    return _open(option, machine)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a fitted model remembers of its encoder."""
+
+    option: str | None
+    """What was asked for, unless that was an object."""
+    name: str
+    revision: str
+    probes: np.ndarray
+
+    @classmethod
+    def of(cls, option: EncoderOption, encoder: Encoder) -> Self:
+        return cls(_text(option), encoder.name, encoder.revision, _probe(encoder))
+
+    def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder:
+        """The same encoder. An ``option`` other than the first says where it is now."""
+        if option is not None and (_text(option) or option) not in (self.option, "auto"):
+            encoder = _open(option, machine)
+        elif not self.revision:
+            raise ValueError(
+                f"the model was fitted with an object as its encoder ({self.name}), which a file "
+                "cannot hold; give it back with set_params(encoder=...)"
+            )
+        elif os.path.isabs(self.name):
+            encoder = _from_folder(Path(self.name), machine)
+        else:
+            encoder = _from_hub(self.name, self.revision, machine)
+        if not (self.revision and encoder.revision == self.revision) and self._differs(encoder):
+            raise ValueError(
+                f"the model was fitted with the encoder {self}, but {encoder.name} gives other "
+                "vectors; give that encoder, or fit again"
+            )
+        return encoder
+
+    def _differs(self, encoder: Encoder) -> bool:
+        probes = _probe(encoder)
+        least = SAME_IN_INT8 if ENGLISH_INT8 in (self.name, encoder.name) else SAME
+        return probes.shape != self.probes.shape or (probes * self.probes).sum(axis=1).min() < least
+
+    def __str__(self) -> str:
+        return f"{self.name} (revision {self.revision[:7]})" if self.revision else self.name
+
+
+def _text(option: EncoderOption) -> str | None:
+    return os.fspath(option) if isinstance(option, str | os.PathLike) else None
+
+
+def _probe(encoder: Encoder) -> np.ndarray:
+    return encoder.vectors(PROBES, Progress(False))
+
+
+def _open(option: EncoderOption, machine: Machine) -> Encoder:
+    if isinstance(option, str | os.PathLike):
+        if isinstance(option, os.PathLike) or os.path.exists(option) or os.path.isabs(option):
+            return _from_folder(Path(option).resolve(), machine)
+        name = option if "/" in option else f"sentence-transformers/{option}"
+        return _from_hub(name, None, machine)
+    if not isinstance(option, Encodes):
+        raise TypeError(
+            "encoder must be None, 'auto', a model's name or folder, or an object with "
+            f"encode(texts); got a {type(option).__name__}"
+        )
+    # Nothing says when an object's vectors change, so they are not cached.
+    return Encoder(type(option).__name__, "", option.encode, VectorCache(None, ""))
+
+
+def _from_hub(name: str, revision: str | None, machine: Machine) -> Encoder:
+    if name != ENGLISH_INT8:
+        folder = hub.sentence_transformer(name, revision, quiet=machine.quiet)
+        return _encoder(name, folder.name, folder, machine)
+    folder = hub.snapshot(name, revision, onnx.FILES, ENGLISH, quiet=machine.quiet)
+    return _encoder(name, folder.name, folder, machine)
+
+
+def _from_folder(folder: Path, machine: Machine) -> Encoder:
+    if not any((folder / name).is_file() for name in ("modules.json", "config.json")):
+        raise ValueError(
+            f"{folder} is not a folder that holds a sentence-transformers model; "
+            "give the encoder's folder or name"
+        )
+    stamps = tuple((file, file.stat().st_ctime_ns) for file in sorted(visible_files(folder)))
+    return _encoder(str(folder), _digest(stamps), folder, machine)
+
+
+@lru_cache(1)
+def _digest(stamps: tuple[tuple[Path, int], ...]) -> str:
+    """Of the files' contents. The stamps outdate it when one is written."""
+    whole = hashlib.sha256()
+    for file, _ in stamps:
+        with open(file, "rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()
+
+
+def _encoder(name: str, revision: str, folder: Path, machine: Machine) -> Encoder:
+    def load() -> Callable[[Sequence[str], int], np.ndarray]:
+        try:
+            if name == ENGLISH_INT8:
+                return onnx.load(folder).encode
+            return transformer.load(folder, revision, machine.device).encode
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:  # Each library has errors of its own for a damaged file.
+            cause = " ".join(str(error).split())[:300]
+            raise ValueError(f"cannot load the encoder in {folder}: {cause}") from error
+
+    cache = VectorCache(cache_file(), f"{name}@{revision}")
+    return Encoder(name, revision, lambda texts: load()(texts, machine.n_threads), cache)

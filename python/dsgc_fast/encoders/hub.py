@@ -1,0 +1,51 @@
+"""A model's files from the Hugging Face Hub. The network is used only for what is not on disk."""
+
+import sys
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+from ..validation.extras import require
+
+# Settings and weights, and never a model's code.
+_SETTINGS = ("*.json", "*.txt", "*.model", "*_Dense/*.bin")
+_OTHER_FORMATS = ["onnx/*.json", "openvino/*", "coreml/*"]
+
+
+def sentence_transformer(name: str, revision: str | None, *, quiet: bool) -> Path:
+    """The folder of a model for sentence-transformers."""
+    folder = snapshot(name, revision, (*_SETTINGS, "*.safetensors"), name, quiet=quiet)
+    if any(folder.glob("*.safetensors")):
+        return folder
+    return snapshot(name, revision, (*_SETTINGS, "pytorch_model*.bin"), name, quiet=quiet)
+
+
+def snapshot(
+    name: str, revision: str | None, files: tuple[str, ...], instead: str, *, quiet: bool
+) -> Path:
+    """The folder, named after its commit, that holds the ``files``, which are patterns.
+
+    If they cannot be had, the error says to bring the model ``instead`` as a folder.
+    """
+    hub, errors, utils = (
+        require(f"huggingface_hub{part}", extra="encoder") for part in ("", ".errors", ".utils")
+    )
+    wanted = {"revision": revision, "allow_patterns": [*files], "ignore_patterns": _OTHER_FORMATS}
+    try:
+        with suppress(errors.LocalEntryNotFoundError):
+            return Path(hub.snapshot_download(name, local_files_only=True, **wanted))
+        with utils.disable_progress_bars():
+            listed = hub.snapshot_download(name, dry_run=True, **wanted)
+        if not quiet:
+            size = sum(file.file_size for file in listed if file.will_download)
+            print(f"Downloading the encoder {name} ({size / 1e6:,.0f} MB).", file=sys.stderr)
+        with utils.disable_progress_bars() if quiet else nullcontext():
+            return Path(hub.snapshot_download(name, **wanted))
+    except errors.HFValidationError as error:
+        raise ValueError(f"encoder {name!r} is neither a folder nor a model's name") from error
+    except Exception as error:  # The client's network errors share no narrower class.
+        cause = " ".join(str(error.__cause__ or error).split())[:160]
+        raise OSError(
+            f"cannot download the encoder {name} ({cause}); check its name and try again, or run "
+            f"`hf download {instead} --local-dir DIR` where there is a network, and give that "
+            "folder as the encoder"
+        ) from error

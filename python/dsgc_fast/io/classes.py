@@ -1,0 +1,48 @@
+"""A file of classes: a name on each line, or a table of names and what describes them."""
+
+import os
+import unicodedata
+
+from .readers.base import ReadOptions, name_key
+from .streams import FilePath, format_suffix, iter_lines
+from .tables import open_table, read_batches
+
+NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent")
+
+
+def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
+    """Each class's descriptions, which are its other cells. A class may have several rows."""
+    lines = format_suffix(path) in ("", ".txt")
+    classes: dict[str, list[str]] = {}
+    for name, *cells in (_lines if lines else _rows)(path, encoding):
+        classes.setdefault(unicodedata.normalize("NFC", name), []).extend(filter(None, cells))
+    if len(classes) < 2:
+        raise ValueError(f"{os.fspath(path)} must name two classes or more, one on each line")
+    return classes
+
+
+def _lines(path: FilePath, encoding: str) -> list[list[str]]:
+    """A description follows the name after a tab, or after a colon and a space."""
+    lines = [line.strip() for line in iter_lines(path, encoding)]
+    rows = (line.split("\t") if "\t" in line else line.split(": ", 1) for line in lines if line)
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _rows(path: FilePath, encoding: str) -> list[list[str]]:
+    table = open_table(path, ReadOptions(encoding=encoding, expected=NAME_COLUMNS))
+    keys = [name_key(column) for column in table.columns]
+    found = [keys.index(name) for name in NAME_COLUMNS if name in keys]
+    if not found:
+        raise ValueError(
+            f"{table.name} needs a header with a column called class; other columns may hold "
+            "descriptions, keywords or examples. A .txt file takes a plain name on each line"
+        )
+    others = [at for at, key in enumerate(keys) if at != found[0] and key != "id"]
+    positions, rows = sorted([found[0], *others]), []
+    for batch in read_batches(table, positions):
+        for number, *cells in zip(batch.numbers, *batch.columns, strict=True):
+            if name := cells.pop(positions.index(found[0])):
+                rows.append([name, *cells])
+            elif any(cells):
+                raise ValueError(f"{table.place(number)} has no class; fill it in")
+    return rows

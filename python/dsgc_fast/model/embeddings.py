@@ -1,0 +1,177 @@
+"""The source of dense vectors beside the words: an encoder's, or a user's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .._native import pool
+from ..encoders.choice import EncoderOption, Identity, Machine, choose
+from ..encoders.encoder import Encoder
+from ..encoders.passages import as_text, bytes_read
+from ..linalg.rows import sample_rows
+from ..validation.matrices import Matrix
+from .basis import Basis, BasisPlan, fit_bases
+from .collection import EMBEDDINGS, Collection, matrix_collection
+from .distillation import distil
+from .run import Run
+from .smoothing import Anchors
+
+Distil: TypeAlias = Literal["auto"] | int | None
+
+PLAN = BasisPlan(rank=128, emphasis=0)
+# Under distil="auto", the most text that is encoded.
+AUTO_BYTES = 8_000_000
+# The multiply-adds that a small encoder spends on a byte, which decide whether a card is worth it.
+_WORK_PER_BYTE = 3e5
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """Turns documents into centred vectors on their leading axes, smoothed over similar ones."""
+
+    basis: Basis
+    """For the encoder's vectors or the user's rows; if ``distilled``, for the rows of X."""
+    encoder: Identity | None
+    """``None`` where the user brings the vectors."""
+    distilled: bool
+    anchors: Anchors | None = None
+
+    def read(
+        self,
+        texts: Sequence[object],
+        collection: Collection,
+        given: EncoderOption | Matrix | None,
+        run: Run,
+    ) -> Collection:
+        """``collection`` with this source. ``given`` is the user's rows, or else their option."""
+        if not texts:
+            return collection.with_source(EMBEDDINGS, np.zeros((0, self.basis.rank), np.float32))
+        if self.distilled:
+            rows = collection.X
+        elif isinstance(given, np.ndarray | sparse.csr_array):
+            rows = given
+        else:
+            assert self.encoder is not None
+            strings = [as_text(text) for text in texts]
+            encoder = self.encoder.reopen(given, _machine(_sizes(strings).sum(), run))
+            rows = encoder.vectors(strings, run.progress)
+        vectors = self.basis.embed(rows, run)[0]
+        if self.anchors is not None:
+            self.anchors.smooth(vectors, run)
+        return collection.with_source(EMBEDDINGS, vectors)
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A fitted source, with the collection that has its rows."""
+
+    source: Embeddings
+    collection: Collection
+    summary: str
+    names: np.ndarray | None = None
+    """The vectors of the classes' descriptions."""
+
+
+def embed_rows(matrix: Matrix, collection: Collection, run: Run) -> Embedded:
+    """Fit the source to a user's ``matrix``."""
+    source = Embeddings(_basis(matrix, run), None, False)
+    summary = f"The given vectors of {matrix.shape[1]:,} columns count beside the words."
+    return _smoothed(source, matrix, collection, np.arange(len(collection)), summary, run)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How to encode the texts of a fit."""
+
+    option: EncoderOption
+    distil: Distil
+    labelled: np.ndarray
+    """The rows that have a label."""
+    names: Sequence[str]
+    """Descriptions of the classes."""
+
+    def fit(
+        self, texts: Sequence[object], words: Sequence[str], collection: Collection, run: Run
+    ) -> Embedded:
+        """``words`` name the columns of X."""
+        strings = [as_text(texts[row]) for row in collection.distinct]
+        sizes = _sizes(strings)
+        sample = self._sample(sizes, collection, run)
+        encoder = choose(self.option, strings, _machine(sizes[sample].sum(), run))
+        vectors = encoder.vectors([strings[place] for place in sample], run.progress)
+        basis, identity = _basis(vectors, run), Identity.of(self.option, encoder)
+        source, summary = Embeddings(basis, identity, False), f"The encoder is {identity}."
+        if len(sample) == len(strings):
+            rows = vectors[np.searchsorted(collection.distinct, collection.first)]
+        else:
+            rows = collection.X
+            known = sparse.csr_array(rows[collection.distinct[sample]])
+            source = _distilled(source, encoder, known, vectors, words, run)
+            summary += (
+                f" It read {len(sample):,} of the {len(strings):,} texts, and a linear map from "
+                "the words, distilled from it, gave every text its vector."
+            )
+        embedded = _smoothed(source, rows, collection, collection.first, summary, run)
+        if not self.names:
+            return embedded
+        return replace(
+            embedded, names=basis.embed(encoder.vectors(self.names, run.progress), run)[0]
+        )
+
+    def _sample(self, sizes: np.ndarray, collection: Collection, run: Run) -> np.ndarray:
+        """The places, among the distinct texts, of those to encode."""
+        places = np.arange(len(sizes))
+        if self.distil is None:
+            return places
+        size = self.distil if isinstance(self.distil, int) else int(AUTO_BYTES / (sizes.mean() + 1))
+        if size >= len(sizes):
+            return places
+        labelled = np.searchsorted(collection.distinct, np.unique(collection.first[self.labelled]))
+        # A seed of its own gives every round of labelling the same sample, which is in the cache.
+        rng = np.random.default_rng(0)
+        return np.union1d(sample_rows(places, size, rng), sample_rows(labelled, size, rng))
+
+
+def _distilled(
+    source: Embeddings,
+    encoder: Encoder,
+    known: sparse.csr_array,
+    vectors: np.ndarray,
+    words: Sequence[str],
+    run: Run,
+) -> Embeddings:
+    directions = source.basis.directions
+    of_words = encoder.vectors(words, run.progress) @ directions
+    run.progress("Distilling", 0, 0)
+    weights = distil(known, vectors @ directions, of_words, run)
+    return replace(source, basis=replace(source.basis, directions=weights), distilled=True)
+
+
+def _smoothed(
+    source: Embeddings,
+    rows: Matrix,
+    collection: Collection,
+    first: np.ndarray,
+    summary: str,
+    run: Run,
+) -> Embedded:
+    vectors = source.basis.embed(rows, run)[0]
+    source = replace(source, anchors=Anchors.fit(vectors, first, run))
+    return Embedded(source, collection.with_source(EMBEDDINGS, vectors), summary)
+
+
+def _basis(matrix: Matrix, run: Run) -> Basis:
+    unlinked = sparse.csr_array((matrix.shape[0],) * 2, dtype=np.float32)
+    return fit_bases(matrix_collection(matrix, unlinked), [(None, PLAN)], run)[0]
+
+
+def _sizes(texts: Sequence[str]) -> np.ndarray:
+    return np.fromiter(map(bytes_read, texts), np.int64, len(texts))
+
+
+def _machine(n_bytes: int, run: Run) -> Machine:
+    device = run.placed(n_bytes * _WORK_PER_BYTE, needs_float64=False).device
+    return Machine(device, pool.resolve_threads(run.n_threads), run.progress.refused)

@@ -1,0 +1,42 @@
+"""The source of dense vectors: its basis, which encoder it had, and its anchors."""
+
+from ..encoders.choice import Identity
+from ..io.archive import State, saved_array
+from ..model.embeddings import Embeddings
+from ..model.neighbours import NEIGHBOURS
+from ..model.smoothing import Anchors
+from .bases import read_basis, write_basis
+
+
+def write_embeddings(source: Embeddings, *, documents: bool) -> State:
+    """The anchors are the vectors of documents, so they go only with those."""
+    encoder, anchors = source.encoder, source.anchors if documents else None
+    return {
+        "basis": write_basis(source.basis),
+        "encoder": encoder
+        and {
+            "option": encoder.option,
+            "name": encoder.name,
+            "revision": encoder.revision,
+            "probes": encoder.probes,
+        },
+        "distilled": source.distilled,
+        "anchors": anchors and {"points": anchors.points, "pulls": anchors.pulls},
+    }
+
+
+def read_embeddings(state: State, n_columns: int) -> Embeddings:
+    distilled, encoder, anchors = bool(state["distilled"]), state["encoder"], state["anchors"]
+    width = n_columns if distilled else None
+    if encoder is not None:
+        option, probes = encoder["option"], saved_array(encoder, "probes", None, None)
+        width = width or probes.shape[1]
+        names = str(encoder["name"]), str(encoder["revision"])
+        encoder = Identity(None if option is None else str(option), *names, probes)
+    basis = read_basis(state["basis"], width)
+    if anchors is not None:
+        points = saved_array(anchors, "points", None, basis.rank)
+        if len(points) < NEIGHBOURS:
+            raise ValueError("there are too few anchors")
+        anchors = Anchors(points, saved_array(anchors, "pulls", *points.shape))
+    return Embeddings(basis, encoder, distilled, anchors)

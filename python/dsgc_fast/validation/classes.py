@@ -1,0 +1,94 @@
+"""The ``classes`` option: the classes' names, and what is said of each."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .documents import as_list
+from .labels import encode_labels
+
+
+class Descriptions(NamedTuple):
+    """Texts that stand for classes: names, descriptions, keywords and examples."""
+
+    texts: list[str]
+    codes: np.ndarray
+    """The place of each one's class among ``classes``."""
+    classes: np.ndarray
+    """Sorted."""
+
+
+def read_classes(option: Any) -> Descriptions:
+    """A name stands for its class too, with ``_`` and ``-`` read as spaces."""
+    about = class_texts(option)
+    try:
+        classes, codes = encode_labels(list(about), unlabelled=None, min_classes=0)
+    except (TypeError, ValueError) as error:
+        raise TypeError("the names in classes must be all strings or all whole numbers") from error
+    if len(classes) < 2 or codes.min() < 0:
+        raise ValueError("classes must name two classes or more, and no name may be empty")
+    said = [
+        (text, code)
+        for (name, texts), code in zip(about.items(), codes, strict=True)
+        for text in [re.sub("[_-]", " ", name) if isinstance(name, str) else "", *texts]
+        if text.strip()
+    ]
+    if not said:
+        raise ValueError("classes that are numbers need descriptions; give a dict from each to one")
+    return Descriptions([t for t, _ in said], np.array([c for _, c in said], np.intp), classes)
+
+
+def class_texts(option: Any) -> dict[Any, list[str]]:
+    """A list of names, or a mapping from each to a text or to several, in the last form."""
+    if isinstance(option, Mapping):
+        return {name: _texts(name, about) for name, about in option.items()}
+    if isinstance(option, Collection) and not isinstance(option, str | bytes):
+        with suppress(TypeError):
+            return {name: [] for name in as_list(option)}
+    raise TypeError(
+        "classes must be a list of names, or a dict from each name to a description or a "
+        f"list of keywords and examples; got {option!r:.80}"
+    )
+
+
+def _texts(name: object, about: object) -> list[str]:
+    if about is None:
+        return []
+    several = isinstance(about, Collection) and not isinstance(about, str | Mapping)
+    texts: list[Any] = as_list(about) if several else [about]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError(f"classes[{name!r}] must be a string or a list of strings; got {about!r}")
+    return texts
+
+
+def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The place of each of ``labels`` among ``classes``, whatever its case and its spacing."""
+    exact = {name: place for place, name in enumerate(classes.tolist())}
+    alike: dict[str, list[object]] = {}
+    for name in exact:
+        alike.setdefault(_plain(name), []).append(name)
+    read_as = {}
+    for label in (label for label in labels.tolist() if label not in exact):
+        if len(found := alike.get(_plain(label), [])) != 1:
+            close = get_close_matches(_plain(label)[:100], alike, n=1, cutoff=0.7)
+            guess = f" if it means {alike[close[0]][0]!r}" if close else ""
+            raise ValueError(
+                f"the label {label!r} is not one of the classes; correct it{guess}, "
+                "or add it to the classes"
+            )
+        read_as[label] = found[0]
+    if read_as:
+        shown = ", ".join(f"{label!r} as {name!r}" for label, name in list(read_as.items())[:5])
+        more = f", and {len(read_as) - 5:,} more" if len(read_as) > 5 else ""
+        warnings.warn(f"read the label {shown}{more}", stacklevel=4)
+    return np.array([exact[read_as.get(label, label)] for label in labels.tolist()], np.intp)
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())

@@ -1,0 +1,96 @@
+"""The cache of vectors gives the right vector or none, whatever happens to its file."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from dsgc_fast.encoders import encoder as encoder_module
+from dsgc_fast.encoders.cache import VARIABLE, VectorCache, cache_file
+from dsgc_fast.encoders.encoder import Encoder
+from dsgc_fast.progress import Progress
+from tests.thesaurus import Thesaurus, corpus
+
+TEXTS = corpus(100)[0]
+
+
+def encode(path, model=None, name="one"):
+    """The vectors, and how many texts the model saw."""
+    model = model or Thesaurus()
+    vectors = Encoder(name, "1", model.encode, VectorCache(path, name)).vectors(
+        TEXTS, Progress(False)
+    )
+    return vectors, len(model.seen)
+
+
+RIGHT = encode(None)[0]
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoder_module, "CHUNK", 10)
+    return tmp_path / "cache" / "vectors.sqlite"
+
+
+def test_a_second_run_encodes_nothing_and_another_model_everything(path):
+    encode(path)
+    vectors, n_seen = encode(path)
+    assert (n_seen, vectors.tobytes()) == (0, RIGHT.tobytes())
+    assert encode(path, name="other")[1] == 100
+    assert TEXTS[0].encode() not in path.read_bytes()
+
+
+def test_a_stopped_run_resumes(path):
+    class Stops(Thesaurus):
+        def encode(self, texts):
+            if len(self.seen) == 30:
+                raise KeyboardInterrupt
+            return super().encode(texts)
+
+    with pytest.raises(KeyboardInterrupt):
+        encode(path, Stops())
+    vectors, n_seen = encode(path)
+    assert (n_seen, vectors.tobytes()) == (70, RIGHT.tobytes())
+
+
+def test_runs_share_it(path):
+    with ThreadPoolExecutor(4) as workers:
+        assert all(np.array_equal(v, RIGHT) for v, _ in workers.map(encode, [path] * 4))
+    assert encode(path)[1] == 0
+
+
+def test_a_changed_vector_is_encoded_again(path):
+    encode(path)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE vectors SET vector = zeroblob(48) WHERE rowid <= 7")
+    vectors, n_seen = encode(path)
+    assert (n_seen, vectors.tobytes()) == (7, RIGHT.tobytes())
+    assert encode(path)[1] == 0
+
+
+@pytest.mark.parametrize("fault", ["cut", "junk", "no folder", "query_only=1", "max_page_count=3"])
+def test_a_damaged_read_only_or_full_cache_costs_one_warning(path, fault, monkeypatch):
+    encode(path, name="other")
+    if fault in ("cut", "junk"):
+        path.write_bytes(path.read_bytes()[:5000] if fault == "cut" else b"junk" * 5000)
+    elif fault == "no folder":
+        path = path / "below a file"
+    else:
+
+        def connect(*arguments, real=sqlite3.connect, **options):
+            (database := real(*arguments, **options)).execute(f"PRAGMA {fault}")
+            return database
+
+        monkeypatch.setattr(sqlite3, "connect", connect)
+    with pytest.warns(UserWarning, match=VARIABLE) as caught:
+        assert np.array_equal(encode(path)[0], RIGHT)
+    assert len(caught) == 1
+
+
+def test_it_can_be_moved_or_turned_off(monkeypatch, tmp_path):
+    monkeypatch.setenv(VARIABLE, str(tmp_path))
+    assert cache_file().parent == tmp_path
+    monkeypatch.setenv(VARIABLE, "off")
+    assert cache_file() is None

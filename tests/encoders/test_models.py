@@ -1,0 +1,164 @@
+"""The real English model: from the Hub, from a folder, and with a network that fails."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dsgc_fast as dsgc
+from benches.data import class_names
+from benches.trials import Trials
+from dsgc_fast.encoders import hub, onnx
+from dsgc_fast.encoders.choice import ENGLISH, ENGLISH_INT8, Machine, choose
+from dsgc_fast.progress import Progress
+
+TEXTS = ["I was charged twice", "my password expired", "refund the invoice", "cannot sign in"]
+Y = ["billing", "login", None, None]
+RIGHT = ["billing", "login"] * 2
+FIT = f"""
+import sys, dsgc_fast as dsgc
+print(*dsgc.DSGCClassifier(encoder=sys.argv[1] or None).fit({TEXTS}, {Y}).transduction_)
+print(*sorted({{"torch", "huggingface_hub"}} & set(sys.modules)))
+"""
+
+
+def vectors(option, device=None):
+    encoder = choose(option, TEXTS, Machine(device, 2, True))
+    return encoder.name, encoder.vectors([*TEXTS, "a longer text " * 90], Progress(False))
+
+
+def python(*arguments, **variables):
+    environment = os.environ | {"DSGC_VECTOR_CACHE": "off"} | variables
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(hub.sentence_transformer(ENGLISH, None, quiet=True), tmp_path / "model")
+
+
+def test_int8_agrees_with_the_model_that_a_card_would_run():
+    (fast, ours), (full, theirs) = vectors("auto"), vectors("auto", "cpu:0")
+    assert (fast, full, vectors("all-MiniLM-L6-v2")[0]) == (ENGLISH_INT8, ENGLISH, ENGLISH)
+    assert (ours * theirs).sum(axis=1).min() > 0.97
+
+
+@pytest.mark.parametrize("end", ["lowest", "highest"])
+def test_the_default_runs_without_torch_on_each_version_of_tokenizers(end):
+    if not (path := Path(sys.prefix, "tokenizers", end)).exists():
+        pytest.skip("`make test` installs these")
+    search = os.pathsep.join([str(path), os.environ.get("PYTHONPATH", "")])
+    done = python("-c", FIT, "auto", PYTHONPATH=search)
+    assert done.stdout.split() == [*RIGHT, "huggingface_hub"], done.stderr
+
+
+def test_words_alone_load_no_client_of_the_hub():
+    assert python("-c", FIT, "").stdout.splitlines()[1:] == [""]
+
+
+def test_a_saved_model_loads_its_encoder_or_the_same_from_a_folder(tmp_path, folder):
+    model = dsgc.DSGCClassifier(encoder="auto").fit(TEXTS, Y)
+    assert f"{ENGLISH_INT8} (revision " in model.summary_
+    model.save(tmp_path / "saved")
+    loaded = dsgc.load(tmp_path / "saved")
+    np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
+    assert loaded.set_params(encoder=folder).predict(TEXTS).tolist() == RIGHT
+
+
+def test_a_folder_that_has_changed_is_refused_and_its_old_vectors_are_not_used(tmp_path, folder):
+    dsgc.DSGCClassifier(encoder=folder).fit(TEXTS, Y).save(tmp_path / "saved")
+    assert dsgc.load(tmp_path / "saved").predict(TEXTS).tolist() == RIGHT
+    pooling = {"word_embedding_dimension": 384, "pooling_mode_max_tokens": True}
+    pooling["pooling_mode_mean_tokens"] = False
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
+    with pytest.raises(ValueError, match="gives other vectors"):
+        dsgc.load(tmp_path / "saved").predict(TEXTS)
+
+
+@pytest.mark.parametrize("where", ["modules.json", "config.json"])
+def test_a_models_own_code_is_never_run(folder, tmp_path, where):
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Own: ...")
+    settings = json.loads((folder / where).read_text())
+    if where == "modules.json":
+        settings[1]["type"] = "own.Own"
+    else:
+        settings |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}
+    (folder / where).write_text(json.dumps(settings))
+    with pytest.raises(ValueError, match=r"cannot load the encoder.* code"):
+        vectors(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_cut_weights_name_their_folder(folder):
+    os.truncate(folder / "model.safetensors", 1000)
+    with pytest.raises(ValueError, match=f"cannot load the encoder in {folder}"):
+        vectors(folder)
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Serves the English default. While ``server.cut`` is set, the weights never arrive."""
+
+    def do_HEAD(self):
+        self.do_GET()
+
+    def do_GET(self):
+        folder, name = self.server.folder, self.path.partition("/resolve/")[2].partition("/")[2]
+        if name:
+            body = (folder / name).read_bytes()
+        elif "/tree/" in self.path:
+            sizes = {path: (folder / path).stat().st_size for path in onnx.FILES}
+            files = [{"type": "file", "path": p, "size": n, "oid": "0"} for p, n in sizes.items()]
+            body = json.dumps(files).encode()
+        else:
+            body = json.dumps({"id": ENGLISH_INT8, "sha": folder.name}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", len(body))
+        self.send_header("ETag", f"{len(body):040x}")
+        self.send_header("X-Repo-Commit", folder.name)
+        self.end_headers()
+        if self.command == "GET" and not (self.server.cut and name == onnx.WEIGHTS):
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(tmp_path):
+    rows = (f"{text},{label or ''}" for text, label in zip(TEXTS, Y, strict=True))
+    (table := tmp_path / "nodes.csv").write_text("\n".join(["text,label", *rows]))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.folder = hub.snapshot(ENGLISH_INT8, None, onnx.FILES, "", quiet=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+
+    def classify(*, offline=False, cut=False):
+        server.cut, address = cut, f"http://127.0.0.1:{server.server_port}"
+        variables = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": str(int(offline))}
+        command = "-m", "dsgc_fast", "classify", table, "--encoder", "auto"
+        return python(*command, HF_ENDPOINT=address, NO_PROXY="127.0.0.1", **variables)
+
+    with server:
+        runs = [classify(offline=True), classify(cut=True), classify(), classify(offline=True)]
+        server.shutdown()
+    for failed in runs[:2]:
+        assert failed.returncode == 2
+        assert "--local-dir DIR" in failed.stderr.splitlines()[-1]
+    assert "(24 MB)" in runs[1].stderr
+    for done in runs[2:]:
+        assert [line.split(",")[1] for line in done.stdout.splitlines()[1:]] == RIGHT, done.stderr
+    assert "Downloading" not in runs[3].stderr
+
+
+@pytest.mark.parametrize(("name", "floors"), {"banking77": (80, 66), "hwu64": (77, 60)}.items())
+def test_accuracy_at_five_labels_and_on_names_alone(real_graph, name, floors):
+    graph = real_graph(name)
+    named = Trials(*graph, encoder="auto", classes=class_names(name))
+    found = Trials(*graph, encoder="auto").mean_accuracy(5, 3), named.accuracy(graph.labels < 0)
+    assert (100 * np.array(found) > floors).all(), found
