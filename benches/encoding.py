@@ -6,10 +6,13 @@ python -m benches.encoding encode|again|million|setfit
 import argparse
 import os
 import resource
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +21,7 @@ import dsgc_fast as dsgc
 from dsgc_fast.encoders.cache import VARIABLE
 from dsgc_fast.encoders.choice import ENGLISH, Machine, choose
 from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.io.output import write_table
 from dsgc_fast.progress import Progress
 
 from .data import load_graph
@@ -68,14 +72,26 @@ def encode() -> None:
     print(f"{mine:.2f} s against {other:.2f} s ({other / mine:.2f}×), at a cosine of {cosine:.4f}")
 
 
+def command(table: Path, encoder: str | None) -> None:
+    arguments = ["classify", table, "-q", "-o", table.with_name("out.csv")]
+    arguments += ["--encoder", encoder] if encoder else []
+    subprocess.run([sys.executable, "-m", "dsgc_fast", *arguments], check=True)
+
+
 def again() -> None:
+    """A second run, with the vectors in the cache, beside a run on the words alone."""
     for name in ("banking77", "agnews", "stackoverflow"):
         texts, labels, _ = load_graph(name)
-        job = partial(classify, texts, next(protocol_splits(labels, 5, 1)), None)
-        job("auto")
-        times = [[timed(partial(job, e))[0] for e in ("auto", None)] for _ in range(3 * ROUNDS)]
-        cached, words = np.median(times, axis=0)
-        print(f"{name}: {cached:.2f} s, and {words:.2f} s on words alone ({cached / words:.2f}×)")
+        y = next(protocol_splits(labels, 5, 1))
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder, "nodes.csv")
+            write_table(table, {"text": texts, "label": [str(c) if c >= 0 else "" for c in y]})
+            for job in (partial(command, table), partial(classify, texts, y, None)):
+                job("auto")
+                times = [[timed(partial(job, e))[0] for e in ("auto", None)] for _ in range(5)]
+                cached, words = np.median(times, axis=0)
+                ratio = f"{cached:.2f} s against {words:.2f} s ({cached / words:.2f}×)"
+                print(f"{name}, {job.func.__name__}: {ratio}")
 
 
 def million() -> None:

@@ -23,7 +23,8 @@ from .options import Command
 def explain(path: str, ids: tuple[str, ...], number: int) -> None:
     """Show what drove the label of each document ID that MODEL was fitted on.
 
-    The words may come from its linked documents too.
+    The words may come from its linked documents too. The labelled documents that are most like it
+    follow.
 
     With no ID, show how the model was chosen, and each class's top words.
 

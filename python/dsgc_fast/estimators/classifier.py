@@ -98,7 +98,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     unlabelled : str, number or None
         The value of ``y`` that means no label, besides ``None``, NaN and ``""``.
     device : str
-        ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"mps"``. It applies to ``fit`` alone.
+        ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"mps"``. It applies to ``fit``, and to the encoder.
 
     Attributes
     ----------

@@ -11,9 +11,9 @@ from .._native import pool
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Encoder
 from ..encoders.passages import as_text, bytes_read
-from ..linalg.rows import sample_rows
+from ..linalg.rows import sample_rows, take_rows
 from ..validation.matrices import Matrix
-from .basis import Basis, BasisPlan, fit_bases
+from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection
 from .distillation import distil
 from .run import Run
@@ -164,6 +164,7 @@ def _smoothed(
 
 
 def _basis(matrix: Matrix, run: Run) -> Basis:
+    matrix = take_rows(matrix, sample_rows(np.arange(matrix.shape[0]), AXIS_DOCUMENTS, run.rng))
     unlinked = sparse.csr_array((matrix.shape[0],) * 2, dtype=np.float32)
     return fit_bases(matrix_collection(matrix, unlinked), [(None, PLAN)], run)[0]
 

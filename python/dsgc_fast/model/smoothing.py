@@ -20,6 +20,7 @@ from .run import Run
 
 # The neighbours of a larger collection's documents are looked for in a sample.
 MAX_ANCHORS = 20_000
+RECALL = 0.9
 _BATCH = 100_000
 
 
@@ -70,6 +71,7 @@ def _mean_of_nearest(points: np.ndarray, queries: np.ndarray | None, run: Run) -
         queries=queries,
         include_self=False,
         method="auto" if queries is None else "exact",
+        recall=RECALL,
         n_threads=run.n_threads,
         progress=False,
     )[0]
