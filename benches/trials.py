@@ -13,7 +13,7 @@ from dsgc_fast.evaluation import protocol_splits
 
 SPLITS = 10
 # The fields of a recipe that the label-free work depends on.
-LABEL_FREE = {"basis", "plain_basis", "orders", "embeddings_share"}
+LABEL_FREE = {"basis", "plain_basis", "orders"}
 
 
 class Trials:

@@ -10,7 +10,6 @@ from dsgc_fast.validation.classes import read_classes
 
 from ..data import class_names, load_graph, read_nodes
 from ..trials import SPLITS, Trials
-from . import comparison
 from .scores import LABELS, accuracies
 
 DISTILLED_ROWS = 2_000
@@ -26,11 +25,7 @@ def _accuracies(trials: Trials, counts: tuple[int, ...] = LABELS) -> dict[str, f
 
 
 def with_labels(name: str) -> dict[str, dict[str, float]]:
-    return {
-        "With the encoder": _accuracies(_trials(name)),
-        "Words only": comparison.accuracy("today", name),
-        "The peer": comparison.accuracy("encoder", name),
-    }
+    return {"With the encoder": _accuracies(_trials(name))}
 
 
 def official_split(name: str) -> dict[str, float]:

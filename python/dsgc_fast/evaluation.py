@@ -153,7 +153,9 @@ def evaluate(
         model.set_params(encoder=encoder)
     classes, codes, weights = model._read_labels(y)
     if codes is None or codes.max(initial=-1) < 0:
-        raise ValueError("y has no labels, so there is nothing to hide; label some documents")
+        raise ValueError(
+            "no document has a label, so there is nothing to hide; label some documents"
+        )
     count, protocol = _plan(codes, labels_per_class, check_int("n_splits", n_splits))
     scores = {}
     with model._run() as run:

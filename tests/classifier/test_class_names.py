@@ -1,6 +1,7 @@
 """Classes given by name, with labels or without."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import dsgc_fast as dsgc
@@ -57,6 +58,26 @@ def test_a_label_in_another_spelling_is_read_as_its_class():
     assert model.transduction_.tolist() == ["card_arrival", "top-up"] * 2
     with pytest.raises(ValueError, match=r"'card_arival' is not .* if it means 'card_arrival'"):
         model.fit(texts, ["card_arival", None, None, None])
+
+
+@pytest.mark.parametrize(("label", "name"), [("-1", "1"), ("A-", "A"), ("1-2", "12")])
+def test_a_sign_or_a_range_is_no_spelling(label, name):
+    model = dsgc.DSGCClassifier(classes=[name, "other"], unlabelled=None)
+    with pytest.raises(ValueError, match="not one of the classes"):
+        model.fit(TEXTS[:2], [label, None])
+
+
+def test_the_value_for_no_label_cannot_be_a_class():
+    with pytest.raises(ValueError, match="unlabelled=-1 is one of the classes"):
+        dsgc.DSGCClassifier(classes={-1: "bad", 1: "good"}).fit(["bad", "good"], [-1, 1])
+
+
+def test_labels_of_one_class_alone_give_no_estimate():
+    y = np.where(LABELS == "login", first(LABELS, 15), None)
+    model = dsgc.DSGCClassifier(classes=pd.Series(KEYWORDS)).fit(TEXTS, y)
+    assert accuracy(model) > 0.95
+    assert model.estimated_accuracy_ is None
+    assert "until every class has a label" in model.summary_
 
 
 def test_a_name_that_matches_nothing_needs_a_label():

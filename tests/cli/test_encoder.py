@@ -16,7 +16,7 @@ def labels(done):
 
 
 def test_names_and_an_encoder_through_every_command(run, tickets):
-    Path("names.txt").write_text("billing\nlogin\nshipping\n")
+    Path("names.txt").write_text("billing:\nlogin\nshipping\n")
     options = "nodes.csv --encoder auto --classes names.txt --label-column ''"
     done, truth = run(f"classify {options} --save model.dsgc"), [row["truth"] for row in tickets]
     assert labels(done) == labels(run("predict model.dsgc nodes.csv")) == truth
@@ -32,7 +32,7 @@ def test_names_and_an_encoder_through_every_command(run, tickets):
 
 
 def test_the_summary_suggests_an_encoder_for_short_unlinked_texts(run, tickets):
-    assert "--encoder auto" in run("classify nodes.csv --save model.dsgc").err
+    assert "--encoder auto" in run("classify nodes.csv --encoder none --save model.dsgc").err
     assert "--encoder auto" not in run("classify nodes.csv --edges edges.csv").err
     assert "--encoder auto" not in run("classify nodes.csv --encoder auto").err
     assert "similar labelled documents: t" in run("explain model.dsgc t20").out

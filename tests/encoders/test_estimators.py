@@ -175,6 +175,26 @@ def test_a_matrix_beside_the_texts(form, tmp_path):
         model.predict(dsgc.WithVectors(NEW, np.ones((30, 2))))
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_copies_have_the_same_text_and_the_same_row(form):
+    rows = np.random.default_rng(0).normal(size=(40, 20))
+    X = dsgc.WithVectors(TEXTS[:40] * 3, form(np.vstack([rows, rows, -rows])))
+    model = dsgc.DSGCClassifier().fit(X, [*LABELS[:40]] * 3)
+    assert "from 80 labels" in model.summary_
+
+
+def test_texts_that_differ_in_punctuation_alone_are_each_encoded():
+    dsgc.DSGCClustering(2, encoder=(encoder := Thesaurus())).fit(["ok?", "ok!", "no", "yes"])
+    assert {"ok?", "ok!"} <= set(encoder.seen)
+
+
+def test_an_encoder_that_knows_no_english_is_still_itself():
+    encoder = Gives(
+        lambda texts: np.array(Thesaurus().encode(texts)) * [[t[0] == "w"] for t in texts]
+    )
+    assert dsgc.DSGCClassifier(encoder=encoder).fit(TEXTS, Y).predict(NEW[:1]) == ["billing"]
+
+
 class Gives:
     def __init__(self, make):
         self.encode = make

@@ -83,6 +83,16 @@ def test_a_folder_that_has_changed_is_refused_and_its_old_vectors_are_not_used(t
         dsgc.load(tmp_path / "saved").predict(TEXTS)
 
 
+def test_a_folder_that_moves_with_its_model(tmp_path, folder, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dsgc.DSGCClassifier(encoder=folder.name).fit(TEXTS, Y).save(tmp_path / "saved")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(elsewhere)
+    assert dsgc.load(tmp_path / "saved").predict(TEXTS).tolist() == RIGHT
+    folder.rename(folder.name)
+    assert dsgc.load(tmp_path / "saved").predict(TEXTS).tolist() == RIGHT
+
+
 @pytest.mark.parametrize("where", ["modules.json", "config.json"])
 def test_a_models_own_code_is_never_run(folder, tmp_path, where):
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Own: ...")

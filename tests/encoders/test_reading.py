@@ -26,6 +26,12 @@ def test_a_stray_foreign_text_is_borne_but_a_third_of_them_is_not(text):
     assert not is_english([*ENGLISH, text, text, *[""] * 50])
 
 
+def test_titles_with_lookalikes_of_foreign_words():
+    titles = ["Men running shoes", "Car phone holder", "Skin care set", "Dog food", "Winter hat"]
+    assert is_english([*titles, *ENGLISH * 2])
+    assert not is_english(["Karte ist weg", "der Code", "neue Adresse", "ohne Rechnung", "Login"])
+
+
 @pytest.mark.parametrize("name", EVERYDAY + GRAPHS)
 def test_the_language_of_real_collections(real_graph, name):
     assert is_english(real_graph(name).texts) == (name not in NOT_ENGLISH)

@@ -57,10 +57,10 @@ class Seeds:
     def added_to(self, labels: Supervision, weight: float) -> Supervision:
         """A class's seeds weigh as much as ``weight`` labels, so they fade as labels come."""
         sizes = np.array([len(rows) for rows in self.rows])
-        for code in np.setdiff1d(np.flatnonzero(sizes == 0), labels.targets):
+        if lost := self.classes[np.setdiff1d(np.flatnonzero(sizes == 0), labels.targets)].tolist():
             raise ValueError(
-                f"the class {self.classes.tolist()[code]!r} has no label, and its name is like no "
-                "word of the texts; give it some keywords or a label, or use an encoder"
+                f"the class {lost[0]!r} has no label, and its name picks out no text; give it "
+                "keywords that the texts have, or a label, or add an encoder if there is none"
             )
         rows, targets = np.concatenate(self.rows), np.repeat(np.arange(len(sizes)), sizes)
         # A labelled document is no seed, unless its class would be left with nothing.

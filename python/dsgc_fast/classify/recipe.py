@@ -34,10 +34,8 @@ class Recipe:
 
     logistic_share: float = 0.3
     """What the logistic scorers are expected to count for, against ridge regression."""
-    embeddings_share: float = 0.5
-    """What embeddings are expected to count for among the views."""
-    embeddings_logistic_share: float = 0.25
-    """What a logistic scorer on them is expected to count for, against those two."""
+    embeddings_share: float = 0.3
+    """What a logistic scorer on any embeddings is expected to count for, against those two."""
     vote_share: float = 0.1
     """What the linked labels' votes are expected to count for, besides the rest."""
     self_training_share: float = 0.6

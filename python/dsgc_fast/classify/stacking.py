@@ -78,7 +78,7 @@ def fit_stack(
     def stacked(experts: list[np.ndarray], by_depth: np.ndarray, used: np.ndarray) -> Combination:
         # The logistic scorers see the first depth alone, so they count as far as that depth does.
         of_logistic = recipe.logistic_share * by_depth[0] if fitted["logistic"] else 0.0
-        of_embedded = recipe.embeddings_logistic_share * by_depth[0] if embedded else 0.0
+        of_embedded = recipe.embeddings_share * by_depth[0] if embedded else 0.0
         expected = np.zeros(len(kinds))
         expected[0] = 1 - of_logistic
         expected[kinds == "logistic"] = of_logistic / (len(fitted["logistic"]) or 1)
@@ -116,7 +116,8 @@ def fit_stack(
     logits += shift
 
     estimate, targets = None, labels.targets[folds.held]
-    if len(targets):
+    # Labels say nothing of a class that has only its name.
+    if len(targets) and np.isin(labels.targets, labels.targets[labels.given]).all():
         held_logits = np.where(has_links[:, None], linked.held_logits, alone.held_logits) + shift
         estimate = estimate_accuracy(held_logits.argmax(axis=1) == targets, targets, shares)
     typical = linked if 2 * views.linked.sum() > len(logits) else alone

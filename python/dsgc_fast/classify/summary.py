@@ -15,7 +15,13 @@ _SHORT_WORDS = 50
 
 
 def describe_stack(
-    stacked: Stacked, view_shares: np.ndarray, views: Views, neighbours: int, *, texts: bool
+    stacked: Stacked,
+    view_shares: np.ndarray,
+    views: Views,
+    neighbours: int,
+    *,
+    texts: bool,
+    named: bool,
 ) -> str:
     """A few sentences on the default head's choices, and its estimated accuracy."""
     sentences = [f"Each row is linked to the {neighbours} most like it."] if neighbours else []
@@ -42,7 +48,8 @@ def describe_stack(
     ]:
         sentences.append(f"The decision rests {', '.join(parts)}.")
     if stacked.estimate is None or stacked.estimate.interval is None:
-        sentences.append("Accuracy cannot be estimated until a class has two labels.")
+        needed = "every class has a label" if named else "a class has two labels"
+        sentences.append(f"Accuracy cannot be estimated until {needed}.")
     else:
         accuracy, (low, high) = stacked.estimate.accuracy, stacked.estimate.interval
         sentences.append(

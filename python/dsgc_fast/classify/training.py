@@ -80,10 +80,7 @@ class Trainer:
         if self.walk.n_depths > 1:
             with self._limits():
                 evidence = weigh_links(views.collection, views.run)
-        embedded = np.array([basis.source == EMBEDDINGS for basis in views.bases])
-        share = self.method.recipe.embeddings_share * embedded.sum()
-        bases = np.where(embedded, share, (1 - share) / (~embedded).sum())
-        return prior_shares(bases, self.walk.n_depths, evidence)
+        return prior_shares(len(views.bases), self.walk.n_depths, evidence)
 
     @cached_property
     def seeds(self) -> Seeds | None:
@@ -121,7 +118,9 @@ class Trainer:
         self.run.progress("Training", 0, 0)
         stacked = fit_stack(views, labels, shares, class_weights, self.method.recipe, rng)
         texts = LabelledTexts.of(views.collection, codes, labels.n_classes)
-        about = describe_stack(stacked, shares, views, self.neighbours, texts=self.method.texts)
+        about = describe_stack(
+            stacked, shares, views, self.neighbours, texts=self.method.texts, named=bool(self.seeds)
+        )
         if self.seeds is not None:
             about += f" {describe_names(self.seeds.classes, codes)}"
         model = Model(

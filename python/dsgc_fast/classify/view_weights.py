@@ -15,13 +15,13 @@ ITERATIONS = 12
 MAX_LABELS = 200
 
 
-def prior_shares(bases: np.ndarray, n_depths: int, evidence: LinkEvidence | None) -> np.ndarray:
-    """Each view's share before any label is seen, from those of the ``bases``: bases × depths."""
+def prior_shares(n_bases: int, n_depths: int, evidence: LinkEvidence | None) -> np.ndarray:
+    """Each view's share before any label is seen: bases × depths."""
     depths = np.ones(n_depths)
     if n_depths > 1:
         links = np.clip(0.0 if evidence is None else evidence.share, *LINK_SHARES)
         depths[0], depths[1:] = 1 - links, links / (n_depths - 1)
-    return np.outer(bases, depths)
+    return np.tile(depths / n_bases, (n_bases, 1))
 
 
 def view_shares(views: Sequence[np.ndarray], labels: Supervision, prior: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ def view_shares(views: Sequence[np.ndarray], labels: Supervision, prior: np.ndar
     """
     rows, targets = labels.rows, labels.targets
     counts = np.bincount(targets)
-    if len(views) == 1 or counts.max(initial=0) < 2:
+    if len(views) == 1 or np.count_nonzero(counts) < 2 or counts.max() < 2:
         return prior
     chosen = np.flatnonzero(labels.ranks < max(4, MAX_LABELS // len(counts)))
     chosen = chosen[np.lexsort((targets[chosen], -counts[targets[chosen]]))][:MAX_LABELS]

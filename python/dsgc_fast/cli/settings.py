@@ -156,7 +156,8 @@ class_weight_option = _method(
 _METHOD = (
     _method(
         "--encoder",
-        metavar="auto|NAME|DIR",
+        metavar="auto|none|NAME|DIR",
+        callback=lambda _, __, value: None if value == "none" else value,
         help="Add a pretrained sentence encoder, which is downloaded on first use.",
     ),
     _method(

@@ -21,9 +21,9 @@ ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH_INT8 = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-# Two encoders are the same if they agree on these, to rounding or else to int8's precision.
+# Two encoders are the same if their vectors for these are so near: to rounding, or to int8.
 PROBES = ("Where is the parcel that I ordered last week?", "A study of rainfall in 1987")
-SAME, SAME_IN_INT8 = 0.9999, 0.97
+SAME, SAME_IN_INT8 = 0.01, 0.25
 
 
 @runtime_checkable
@@ -68,7 +68,9 @@ class Identity:
 
     def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder:
         """The same encoder. An ``option`` other than the first says where it is now."""
-        if option is not None and (_text(option) or option) not in (self.option, "auto"):
+        path = _text(option) or ""
+        moved = os.path.isdir(path) and path != "auto" and not os.path.isdir(self.name)
+        if option is not None and (moved or (path or option) not in (self.option, "auto")):
             encoder = _open(option, machine)
         elif not self.revision:
             raise ValueError(
@@ -88,14 +90,16 @@ class Identity:
 
     def _differs(self, encoder: Encoder) -> bool:
         probes = _probe(encoder)
-        least = SAME_IN_INT8 if ENGLISH_INT8 in (self.name, encoder.name) else SAME
-        return probes.shape != self.probes.shape or (probes * self.probes).sum(axis=1).min() < least
+        if probes.shape != self.probes.shape:
+            return True
+        most = SAME_IN_INT8 if ENGLISH_INT8 in (self.name, encoder.name) else SAME
+        return np.linalg.norm(probes - self.probes, axis=1).max() > most
 
     def __str__(self) -> str:
         return f"{self.name} (revision {self.revision[:7]})" if self.revision else self.name
 
 
-def _text(option: EncoderOption) -> str | None:
+def _text(option: EncoderOption | None) -> str | None:
     return os.fspath(option) if isinstance(option, str | os.PathLike) else None
 
 

@@ -18,15 +18,22 @@ _LANGUAGES = "ca,cs,da,de,es,fi,fr,hu,id,it,nb,nl,pl,pt,ro,sk,sv,tr"
 def is_english(texts: Sequence[str]) -> bool:
     """Whether few of the texts show another language."""
     sample = [text[:1000] for text in texts[:: 1 + len(texts) // SAMPLE] if text]
-    return sum(map(_is_foreign, sample)) <= MAX_FOREIGN_SHARE * len(sample)
+    leads = [_languages_ahead(text) for text in sample]
+    clear = sum(max(lead.values(), default=0) > 1 for lead in leads)
+    # One word may be a lookalike, as "car" and "hat" are. Those seldom agree on a language.
+    faint = Counter(code for lead in leads if max(lead.values(), default=0) == 1 for code in lead)
+    return clear + max(faint.values(), default=0) / 2 <= MAX_FOREIGN_SHARE * len(sample)
 
 
-def _is_foreign(text: str) -> bool:
-    words = [word for word in tokenize(text.encode(errors="replace").decode()) if word[0].isalpha()]
+def _languages_ahead(text: str) -> dict[str, int]:
+    """The languages that have more of the text's words than English has, and how many."""
+    text = text.encode(errors="replace").decode()
+    words = [word for word in tokenize(text) if word[0].isalpha()]
     hits = Counter(code for word in set(words) for code in _function_words().get(word, ()))
     if (non_ascii := sum(not word.isascii() for word in words)) > MAX_NON_ASCII_WORDS * len(words):
-        hits["any other"] = non_ascii
-    return max(hits.values(), default=0) > hits["en"]
+        # A script with no spaces may give one long word.
+        hits["any other"] = non_ascii + (non_ascii == len(words))
+    return {code: count for code, count in hits.items() if count > hits["en"]}
 
 
 @cache

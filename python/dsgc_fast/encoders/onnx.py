@@ -12,7 +12,7 @@ from ..validation.extras import require
 
 FILES = TOKENIZER, WEIGHTS = "tokenizer.json", "onnx/model_quantized.onnx"
 # A batch of this many tokens stays in a core's cache.
-BATCH_TOKENS = 256
+BATCH_TOKENS = 512
 
 
 class QuantisedMiniLM:

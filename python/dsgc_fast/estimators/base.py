@@ -114,14 +114,12 @@ class GraphEstimator(BaseEstimator):
         graph, distil = node_graph(adjacency, len(texts)), read_distil(self.distil)
         vectors = None if matrix is None else read_vectors(matrix, len(texts))
         if self.encoder is not None and vectors is not None:
-            raise ValueError("the texts come with vectors of their own; leave encoder None")
+            raise ValueError("the texts come with vectors of their own; give those or an encoder")
         if paper and (self.encoder is not None or vectors is not None or names):
             raise ValueError("the paper's method takes no encoder, no vectors and no class names")
         features, word_filter = self._new_features(paper=paper), self.attribute_filter
-        # Vectors of the user's may tell apart the rows that have one text.
-        copies = not paper and vectors is None
         plan = TextPlan(
-            features, read_word_filter(word_filter), subwords, self.features is None, copies
+            features, read_word_filter(word_filter), subwords, self.features is None, not paper
         )
         self._sources, collection, repeats = plan.fit(texts, graph, run)
         self.features_ = features

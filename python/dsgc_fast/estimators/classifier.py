@@ -292,6 +292,10 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         else:
             classes, codes = read_classes(self.classes).classes, None
             if y is not None:
+                if {self.unlabelled, str(self.unlabelled)} & set(classes.tolist()) - {"None"}:
+                    raise ValueError(
+                        f"unlabelled={self.unlabelled!r} is one of the classes; set it to None"
+                    )
                 labels, codes = encode_labels(y, unlabelled=self.unlabelled, min_classes=0)
                 codes = np.append(place_labels(labels, classes), -1)[codes]
         return classes, codes, class_weights(self.class_weight, classes)

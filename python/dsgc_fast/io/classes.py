@@ -24,7 +24,9 @@ def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
 def _lines(path: FilePath, encoding: str) -> list[list[str]]:
     """A description follows the name after a tab, or after a colon and a space."""
     lines = [line.strip() for line in iter_lines(path, encoding)]
-    rows = (line.split("\t") if "\t" in line else line.split(": ", 1) for line in lines if line)
+    rows = (
+        line.split("\t") if "\t" in line else f"{line} ".split(": ", 1) for line in lines if line
+    )
     return [[cell.strip() for cell in row] for row in rows]
 
 

@@ -26,6 +26,8 @@ PLAN = BasisPlan(rank=128, emphasis=0)
 AUTO_BYTES = 8_000_000
 # The multiply-adds that a small encoder spends on a byte, which decide whether a card is worth it.
 _WORK_PER_BYTE = 3e5
+# The multiplier of Fibonacci hashing.
+_GOLDEN = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Embeddings:
         if self.distilled:
             rows = collection.X
         elif isinstance(given, np.ndarray | sparse.csr_array):
-            rows = given
+            rows, collection = given, _told_apart(collection, given)
         else:
             assert self.encoder is not None
             strings = [as_text(text) for text in texts]
@@ -79,7 +81,21 @@ def embed_rows(matrix: Matrix, collection: Collection, run: Run) -> Embedded:
     """Fit the source to a user's ``matrix``."""
     source = Embeddings(_basis(matrix, run), None, False)
     summary = f"The given vectors of {matrix.shape[1]:,} columns count beside the words."
-    return _smoothed(source, matrix, collection, np.arange(len(collection)), summary, run)
+    collection = _told_apart(collection, matrix)
+    return _smoothed(source, matrix, collection, collection.first, summary, run)
+
+
+def _told_apart(collection: Collection, matrix: Matrix) -> Collection:
+    """``collection``, in which copies must have the same row of ``matrix`` too."""
+    odd = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64) ** 5 * np.uint64(_GOLDEN) | np.uint64(
+        1
+    )
+    if isinstance(matrix, np.ndarray):
+        hashes = np.einsum("ij,j->i", matrix.view(np.uint32), odd, dtype=np.uint64)
+    else:
+        bits = matrix.data.view(np.uint32).astype(np.uint64)
+        hashes = sparse.csr_array((bits, matrix.indices, matrix.indptr), matrix.shape) @ odd
+    return replace(collection, fingerprints=collection.fingerprints ^ hashes)
 
 
 @dataclass(frozen=True)
@@ -97,31 +113,34 @@ class Encoding:
         self, texts: Sequence[object], words: Sequence[str], collection: Collection, run: Run
     ) -> Embedded:
         """``words`` name the columns of X."""
-        strings = [as_text(texts[row]) for row in collection.distinct]
+        # Texts with the same tokens may still differ to an encoder, as "ok?" and "ok!" do.
+        seen: dict[str, int] = {}
+        first = np.array([seen.setdefault(as_text(text), row) for row, text in enumerate(texts)])
+        strings, (distinct, places) = list(seen), np.unique(first, return_inverse=True)
         sizes = _sizes(strings)
-        sample = self._sample(sizes, collection, run)
+        sample = self._sample(sizes, np.unique(places[self.labelled]))
         encoder = choose(self.option, strings, _machine(sizes[sample].sum(), run))
         vectors = encoder.vectors([strings[place] for place in sample], run.progress)
         basis, identity = _basis(vectors, run), Identity.of(self.option, encoder)
         source, summary = Embeddings(basis, identity, False), f"The encoder is {identity}."
         if len(sample) == len(strings):
-            rows = vectors[np.searchsorted(collection.distinct, collection.first)]
+            rows = vectors[places]
         else:
             rows = collection.X
-            known = sparse.csr_array(rows[collection.distinct[sample]])
+            known = sparse.csr_array(rows[distinct[sample]])
             source = _distilled(source, encoder, known, vectors, words, run)
             summary += (
                 f" It read {len(sample):,} of the {len(strings):,} texts, and a linear map from "
                 "the words, distilled from it, gave every text its vector."
             )
-        embedded = _smoothed(source, rows, collection, collection.first, summary, run)
+        embedded = _smoothed(source, rows, collection, first, summary, run)
         if not self.names:
             return embedded
         return replace(
             embedded, names=basis.embed(encoder.vectors(self.names, run.progress), run)[0]
         )
 
-    def _sample(self, sizes: np.ndarray, collection: Collection, run: Run) -> np.ndarray:
+    def _sample(self, sizes: np.ndarray, labelled: np.ndarray) -> np.ndarray:
         """The places, among the distinct texts, of those to encode."""
         places = np.arange(len(sizes))
         if self.distil is None:
@@ -129,7 +148,6 @@ class Encoding:
         size = self.distil if isinstance(self.distil, int) else int(AUTO_BYTES / (sizes.mean() + 1))
         if size >= len(sizes):
             return places
-        labelled = np.searchsorted(collection.distinct, np.unique(collection.first[self.labelled]))
         # A seed of its own gives every round of labelling the same sample, which is in the cache.
         rng = np.random.default_rng(0)
         return np.union1d(sample_rows(places, size, rng), sample_rows(labelled, size, rng))

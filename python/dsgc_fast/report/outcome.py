@@ -28,6 +28,8 @@ class Outcome:
     runners_up: np.ndarray | None
     summary: str
     accuracy: float | None
+    embedded: bool
+    """Whether an encoder's vectors, or the user's, stood beside the words."""
 
 
 def read_outcome(model: Any) -> Outcome:
@@ -40,6 +42,10 @@ def read_outcome(model: Any) -> Outcome:
     if not hasattr(model, "labelled_" if isinstance(model, DSGCClassifier) else "margins_"):
         raise ValueError("model was saved without its results for the documents; fit it again")
     return _classified(model) if isinstance(model, DSGCClassifier) else _clustered(model)
+
+
+def _embedded(model: Any) -> bool:
+    return model._sources is not None and model._sources.embeddings is not None
 
 
 def _classified(model: Any) -> Outcome:
@@ -55,6 +61,7 @@ def _classified(model: Any) -> Outcome:
         runners_up=ranks[:, 1],
         summary=model.summary_,
         accuracy=model.estimated_accuracy_,
+        embedded=_embedded(model),
     )
 
 
@@ -71,4 +78,5 @@ def _clustered(model: Any) -> Outcome:
         runners_up=None,
         summary=model.summary_,
         accuracy=None,
+        embedded=_embedded(model),
     )

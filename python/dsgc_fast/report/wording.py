@@ -45,6 +45,8 @@ def cautions(report: "Report") -> list[str]:
         )
     else:
         counts = np.bincount(outcome.codes[outcome.given], minlength=len(outcome.names))
+        if not outcome.given.any():
+            found.append("Only the classes' names were used, so nothing here measures accuracy.")
         if outcome.accuracy is not None and outcome.accuracy < LOW_ACCURACY:
             found.append("The estimated accuracy is low. Review the predictions, and add labels.")
         if len(scarce := np.flatnonzero(counts < FEW_LABELS)):
@@ -55,6 +57,8 @@ def cautions(report: "Report") -> list[str]:
         found.append(
             f"Guessed, for want of any known word or link: {n_guesses:,} of the documents."
         )
+    if outcome.embedded:
+        found.append("The maps, and the effects of G and F, are for the words without the vectors.")
     return found
 
 

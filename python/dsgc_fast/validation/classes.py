@@ -46,7 +46,8 @@ def read_classes(option: Any) -> Descriptions:
 
 def class_texts(option: Any) -> dict[Any, list[str]]:
     """A list of names, or a mapping from each to a text or to several, in the last form."""
-    if isinstance(option, Mapping):
+    named_rows = hasattr(option, "iloc") and all(isinstance(key, str) for key in option.index)
+    if isinstance(option, Mapping) or (named_rows and option.ndim == 1):
         return {name: _texts(name, about) for name, about in option.items()}
     if isinstance(option, Collection) and not isinstance(option, str | bytes):
         with suppress(TypeError):
@@ -58,7 +59,7 @@ def class_texts(option: Any) -> dict[Any, list[str]]:
 
 
 def _texts(name: object, about: object) -> list[str]:
-    if about is None:
+    if about is None or (isinstance(about, float) and about != about):
         return []
     several = isinstance(about, Collection) and not isinstance(about, str | Mapping)
     texts: list[Any] = as_list(about) if several else [about]
@@ -80,7 +81,7 @@ def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
             guess = f" if it means {alike[close[0]][0]!r}" if close else ""
             raise ValueError(
                 f"the label {label!r} is not one of the classes; correct it{guess}, "
-                "or add it to the classes"
+                "add it to the classes, or name it as the value for unlabelled"
             )
         read_as[label] = found[0]
     if read_as:
@@ -91,4 +92,6 @@ def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def _plain(name: object) -> str:
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+    """Without case, or separators between letters. In ``-1``, ``A-`` and ``1-2`` they matter."""
+    text = unicodedata.normalize("NFKC", str(name)).casefold().strip()
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])", "", text)

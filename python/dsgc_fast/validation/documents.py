@@ -41,7 +41,7 @@ def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
     """
     if isinstance(X, WithVectors):
         texts, other = split_texts(X.texts)
-        if texts is None and not (isinstance(other, list) and not other):
+        if X.vectors is None or (texts is None and not (isinstance(other, list) and not other)):
             raise TypeError("WithVectors takes the texts first, and then the matrix")
         return texts or [], X.vectors
     if isinstance(X, str | bytes | os.PathLike):
