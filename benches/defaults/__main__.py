@@ -60,7 +60,8 @@ def show(title: str, rows: dict[str, Row]) -> None:
     if title != "seconds":
         for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
             if cells.keys() >= set(names):
-                cells[label] = list(np.mean([cells[name] for name in names], axis=0))
+                columns = zip(*(cells[name] for name in names), strict=True)
+                cells[label] = [np.mean(column, axis=0) for column in columns]
     gains = title in ("ablation", "many-labels")
     form = "{:+z.1f}" if gains else "{:.2f}" if title == "seconds" else "{:.1f}"
     heading = [title, *next(iter(rows.values()))]
