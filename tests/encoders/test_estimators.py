@@ -64,6 +64,16 @@ def test_a_long_document_is_read_at_its_middle_and_end(model):
     assert model.predict(new).tolist() == NEW_LABELS[:2].tolist()
 
 
+def test_a_signature_is_not_encoded_unless_it_is_all_there_is():
+    signature = "Sent from the help desk of a shop, which never asks for your pass-\nword."
+    texts = corpus(words=5, vocabulary=150)[0]
+    signed = [f"{text}\n{signature}" for text in texts]
+    model = dsgc.DSGCClassifier(encoder=(encoder := Thesaurus())).fit(signed, Y)
+    model.predict([f"re-\nply, 退款 {signature} {NEW[0]}", signature])
+    assert encoder.seen[:300] == sorted(texts, key=len)
+    assert {f"re- ply, 退款 {NEW[0]}", " ".join(signature.split())} <= set(encoder.seen)
+
+
 def test_each_text_is_encoded_once():
     dsgc.DSGCClassifier(encoder=(encoder := Thesaurus())).fit(TEXTS * 2, [*Y, *Y])
     assert sorted(text for text in encoder.seen if text in TEXTS) == sorted(TEXTS)

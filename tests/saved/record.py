@@ -2,7 +2,7 @@
 
     python -m tests.saved.record FOLDER
 
-It uses only the names of the first release, so that any release can run it.
+Any release can run it: one that lacks an option leaves out the models that need it.
 """
 
 import json
@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 import dsgc_fast as dsgc
+from tests.thesaurus import Thesaurus
 
 WORDS = [
     "bill",
@@ -55,7 +56,7 @@ def answers(model):
     new = [*texts(4, 1), "Reﬁnd, 退款 C++", texts(N, 0)[1], ""] if on_texts else numbers(7, 1)
     answer = getattr(model, "predict_proba", None) or getattr(model, "predict", None)
     answer = answer or model.transform
-    links = sparse.eye_array(7, N if on_texts else 4 * N, k=2, format="csr")
+    links = sparse.eye_array(7, len(getattr(model, "labelled_", range(N))), k=2, format="csr")
     return [answer(new).tolist(), answer(new, links=links).tolist()]
 
 
@@ -66,7 +67,7 @@ def fitted():
     rows, A = texts(N, 0), sparse.eye_array(N, k=3) + sparse.eye_array(N, k=25)
     small = dsgc.TextFeatures(max_features=12, keep_digits=True)
     weighted = dsgc.DSGCClassifier(features=small, class_weight={0: 3}, attribute_filter=None)
-    return {
+    models = {
         "few-labels": dsgc.DSGCClassifier().fit(rows, labels(N, 9), A),
         "many-labels": dsgc.DSGCClassifier().fit(rows, labels(N, 54), A),
         "options": weighted.fit(rows, labels(N, 9)),
@@ -75,6 +76,12 @@ def fitted():
         "clustering": dsgc.DSGCClustering(3).fit(rows, adjacency=A),
         "embedding": dsgc.DSGCEmbedding(3, node_filter=2).fit(rows, adjacency=A),
     }
+    if "encoder" in weighted.get_params():
+        options, classes = {"encoder": Thesaurus(), "distil": 30}, dict(enumerate(WORDS[:12:4]))
+        named = dsgc.DSGCClassifier(classes=classes, **options)
+        models["distilled"] = named.fit(texts(4 * N, 0), labels(4 * N, 2))
+        models["distilled-clustering"] = dsgc.DSGCClustering(3, **options).fit(rows, adjacency=A)
+    return models
 
 
 if __name__ == "__main__":

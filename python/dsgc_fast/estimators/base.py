@@ -131,7 +131,8 @@ class GraphEstimator(BaseEstimator):
         elif self.encoder is not None:
             labelled = np.flatnonzero([] if codes is None else codes >= 0)
             encoding = Encoding(self.encoder, distil, labelled, names)
-            embedded = encoding.fit(texts, tuple(features.vocabulary_), collection, run)
+            own = self._sources.own_words(texts, collection)
+            embedded = encoding.fit(own, tuple(features.vocabulary_), collection, run)
         else:
             return Read(collection, repeats, described)
         self._sources = replace(self._sources, embeddings=embedded.source)
@@ -178,7 +179,7 @@ class GraphEstimator(BaseEstimator):
             vectors = read_vectors(matrix, len(texts), len(source.basis.directions))
             return source.read(texts, collection, vectors, run)
         option = None if isinstance(self.encoder, Lost) else self.encoder
-        return source.read(texts, collection, option, run)
+        return source.read(self._sources.own_words(texts, collection), collection, option, run)
 
     @property
     def _takes_vectors(self) -> bool:

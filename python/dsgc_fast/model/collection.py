@@ -111,6 +111,8 @@ class Collection:
     """The attribute filter, or ``None`` for the identity. Only fitting needs it."""
     rare: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
     """The columns of X whose words no two fitted documents share, outside repeated passages."""
+    repeated: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.uintp))
+    """Those passages, as ``Tokenized`` has them. Only an encoder needs them."""
 
     def __len__(self) -> int:
         return len(self.fingerprints)

@@ -11,7 +11,7 @@ from scipy import sparse
 from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
 from ..text.features import TextFeatures
-from ..text.repeats import quote
+from ..text.repeats import quote, without_repeats
 from ..text.resources import Job
 from ..text.tokenized import Thinning, Tokenized, Usage
 from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
@@ -70,7 +70,14 @@ class TextSources:
             sources[NGRAMS] = self.ngrams.rows(openings, self.features.idf_, job)
         if self.pairs is not None:
             sources[PAIRS] = self.pairs.rows(openings, job)
-        return Collection(sources, Kind.COUNTS, graph, documents.fingerprints)
+        fingerprints = documents.fingerprints
+        return Collection(sources, Kind.COUNTS, graph, fingerprints, repeated=documents.repeated)
+
+    def own_words(self, texts: Sequence[object], collection: Collection) -> Sequence[object]:
+        """What an encoder should read: the collection's ``texts`` without their signatures."""
+        if self.features.tokenizer is not None:
+            return texts
+        return without_repeats(texts, collection.repeated, fold=bool(self.features.fold))
 
     def single_words(self, run: Run) -> dict[str, Rows]:
         """The rows of documents that are each one word of the vocabulary."""
@@ -174,13 +181,10 @@ class TextPlan:
             sentences.append(f"Copies of a text count once ({n_copies:,} of the rows).")
         if documents.example is not None:
             row, start, end = documents.example
-            text, example = texts[row], ""
+            text, example, n_rows = texts[row], "", len(np.unique(documents.repeated[:, 0]))
             if isinstance(text, str) and self.features.tokenizer is None:
                 example = f', such as "{quote(text, start, end, fold=self.features.fold)}"'
-            sentences.append(
-                f"Repeated passages in {documents.n_discounted:,} documents are "
-                f"discounted{example}."
-            )
+            sentences.append(f"Repeated passages in {n_rows:,} documents are discounted{example}.")
         return " ".join(sentences)
 
 

@@ -28,7 +28,7 @@ _SWITCHES = ("keep_digits", "keep_single_letters", "sublinear_tf", "use_idf", "n
 # A file of the first format has neither.
 _NEWER_SWITCHES = ("fold", "discount_repeats")
 
-_Repeated = tuple[int, tuple[int, int, int] | None]
+_Repeated = tuple[np.ndarray, tuple[int, int, int] | None]
 
 
 class TextFeatures(TransformerMixin, BaseEstimator):
@@ -240,5 +240,6 @@ class TextFeatures(TransformerMixin, BaseEstimator):
 
 def _discount(tokens: Tokens, passages: Passages | None, job: Job) -> _Repeated:
     if passages is None or not len(passages.keys):
-        return 0, None
-    return tokens.discount(passages.keys, passages.counts, job)
+        return np.zeros((0, 3), np.uintp), None
+    spans, example = tokens.discount(passages.keys, passages.counts, job)
+    return spans.reshape(-1, 3), example

@@ -1,11 +1,13 @@
 """Text that a collection repeats: copies of whole documents, and passages within them."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from .._native.text import Tokens, tokenize
+from .._native.text import Tokens, tokenize, without_spans
 from .resources import Job
 
 # A passage is repeated if it is in this many of a sample of the distinct documents, and this share.
@@ -33,6 +35,16 @@ def first_copies(fingerprints: np.ndarray) -> np.ndarray:
     """For each document, the first row with its fingerprint. An empty one, with 0, is no copy."""
     _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
     return np.where(fingerprints == 0, np.arange(len(fingerprints)), first[group])
+
+
+def without_repeats(texts: Sequence[object], repeated: np.ndarray, *, fold: bool) -> list[object]:
+    """The ``texts`` less their ``repeated`` passages. One that has no other word stays whole."""
+    cut = list(texts)
+    for row, spans in groupby(repeated.tolist(), lambda span: span[0]):
+        if isinstance(text := cut[row], str):
+            rest = without_spans(text, [(start, end) for _, start, end in spans], fold)
+            cut[row] = rest if any(map(str.isalnum, rest)) else text
+    return cut
 
 
 def quote(text: str, start: int, end: int, *, fold: bool) -> str:

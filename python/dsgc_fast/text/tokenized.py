@@ -30,10 +30,10 @@ class Tokenized:
     """The place in ``vocabulary`` of each word of ``lexicon``, or ``NO_COLUMN``."""
     fingerprints: np.ndarray
     """For each document, a hash of its tokens; 0 if it has none."""
-    n_discounted: int
-    """How many documents have a repeated passage."""
+    repeated: np.ndarray
+    """For each repeated passage, in order: its row, and the tokens at which it starts and ends."""
     example: tuple[int, int, int] | None
-    """A row that has one, and the tokens at which it starts and ends."""
+    """The one that covers the most text in all."""
 
     def openings(self, most: int, job: Job) -> "Tokenized":
         """The first ``most`` tokens of each document. Those of repeated passages come free."""

@@ -37,6 +37,22 @@ fn tokenize(text: &Bound<'_, PyString>, fold: bool) -> PyResult<Vec<String>> {
     Ok(dsgc_core::text::tokenize(&text, tokenizer(fold)))
 }
 
+/// One text less some spans of its tokens.
+#[pyfunction]
+fn without_spans(
+    text: &Bound<'_, PyString>,
+    spans: Vec<(usize, usize)>,
+    fold: bool,
+) -> PyResult<String> {
+    let bytes = utf8(text)?;
+    let text = String::from_utf8_lossy(bytes.as_bytes());
+    Ok(dsgc_core::text::without_spans(
+        &text,
+        &spans,
+        tokenizer(fold),
+    ))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<encoder::Encoder>()?;
     module.add_class::<stream::Stream>()?;
@@ -45,6 +61,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(tokens::count_ngrams, module)?)?;
     module.add_function(wrap_pyfunction!(tokens::spell, module)?)?;
     module.add_function(wrap_pyfunction!(tokenize, module)?)?;
+    module.add_function(wrap_pyfunction!(without_spans, module)?)?;
     module.add_function(wrap_pyfunction!(vocabulary::merge_tallies, module)?)?;
     module.add_function(wrap_pyfunction!(vocabulary::read_tally, module)?)
 }

@@ -127,17 +127,17 @@ impl Tokens {
         Ok(into_keys(job.py(), counted))
     }
 
-    /// Discounts the passages of these shingles. Returns how many documents have one.
-    fn discount(
+    /// Discounts the passages of these shingles. Returns the row, start and end of each.
+    fn discount<'py>(
         &mut self,
         keys: In<'_, u64>,
         counts: In<'_, u32>,
-        job: Job<'_>,
-    ) -> PyResult<(usize, Option<Example>)> {
+        job: Job<'py>,
+    ) -> PyResult<(Out<'py, usize>, Option<Example>)> {
         let (keys, counts) = (keys.as_slice()?, counts.as_slice()?);
         let found = job.run(|_| self.0.discount(keys, counts))?;
         let example = found.example.map(|(row, span)| (row, span.start, span.end));
-        Ok((found.n_documents, example))
+        Ok((found.spans.into_flattened().into_pyarray(job.py()), example))
     }
 
     fn count_pairs<'py>(

@@ -28,6 +28,7 @@ pub use blocks::{Block, Blocks};
 pub use encoder::{Encoded, Encoder};
 pub use keys::Counted;
 pub use normalize::{Tokenizer, tokenize};
+pub use passages::without_spans;
 pub use stream::{Id, Stream};
 pub use tokens::Tokens;
 pub use vocabulary::{Rejected, Rule, Selection, Vocabulary};

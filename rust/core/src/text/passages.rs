@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::keys::{Census, Counted, Places};
 use super::tokens::Token;
-use super::{Tokens, Words};
+use super::{Tokenizer, Tokens, Words, tokenize};
 use crate::{Result, ensure};
 
 const SHINGLE: usize = 8;
@@ -24,7 +24,8 @@ const SKETCH_BITS: u32 = 20;
 
 /// What [`Tokens::discount`] found.
 pub struct Discounted {
-    pub n_documents: usize,
+    /// Each passage's row, and where it starts and ends among the tokens. They are in order.
+    pub spans: Vec<[usize; 3]>,
     /// The row and the tokens of the passage that covers the most text in all.
     pub example: Option<(usize, Range<usize>)>,
 }
@@ -121,6 +122,26 @@ impl<'a> Finder<'a> {
     }
 }
 
+/// `text` less the words, between spaces, whose tokens all lie in one of `spans`, which are in order.
+pub fn without_spans(text: &str, spans: &[(usize, usize)], tokenizer: Tokenizer) -> String {
+    // A hyphen at the end of a line may join two words into one token, so no cut follows a hyphen.
+    let mut last = ' ';
+    let pieces = text.split_inclusive(|character: char| {
+        if !character.is_whitespace() {
+            last = character;
+        }
+        character.is_whitespace() && !matches!(last, '-' | '\u{ad}' | '\u{2010}')
+    });
+    let mut end = 0;
+    let kept = pieces.filter(|piece| {
+        let start = end;
+        end += tokenize(piece, tokenizer).len();
+        let next = spans.get(spans.partition_point(|span| span.1 < end));
+        next.is_none_or(|span| start < span.0)
+    });
+    kept.collect()
+}
+
 impl Tokens {
     /// The shingles that are in at least `least` of `rows`, less those of whole messages.
     pub fn count_shingles(&self, rows: &[usize], least: u8) -> Result<Counted> {
@@ -176,13 +197,13 @@ impl Tokens {
         ensure!(keys.len() == counts.len(), "each shingle needs a count");
         let finder = Finder::new(keys, counts, &self.words, &self.hashes);
         let discount = |(row, document): (usize, &mut [Token])| {
-            let mut largest = None;
+            let mut found = Vec::new();
             for (span, size) in finder.passages(document) {
                 let weight = PASSAGE_LENGTH / (span.len() as f64).sqrt();
-                largest = largest.max(Some((size, !row, span.start, span.end)));
+                found.push((size, !row, span.start, span.end));
                 document[span].iter_mut().for_each(|t| t.discount(weight));
             }
-            largest
+            found
         };
         let (mut rest, mut start) = (&mut self.tokens[..], 0);
         let documents = self.ends.iter().map(|&end| {
@@ -191,10 +212,13 @@ impl Tokens {
             document.split_last_mut().expect("has an end marker").1
         });
         let documents = documents.collect::<Vec<_>>().into_par_iter().enumerate();
-        let found: Vec<_> = documents.filter_map(discount).collect();
+        let found: Vec<_> = documents.flat_map_iter(discount).collect();
         let example = found.iter().max();
         Ok(Discounted {
-            n_documents: found.len(),
+            spans: found
+                .iter()
+                .map(|&(_, row, start, end)| [!row, start, end])
+                .collect(),
             example: example.map(|&(_, row, start, end)| (!row, start..end)),
         })
     }
