@@ -107,7 +107,7 @@ def million() -> None:
 
 
 def setfit() -> None:
-    """One split at 5 labels a class, with the 20 pairs a label of SetFit's paper."""
+    """One split at 5 labels a class. SetFit's default, every pair, would take it hours."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 

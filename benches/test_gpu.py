@@ -17,7 +17,10 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import dsgc_fast as dsgc
 from dsgc_fast.devices import check_device, to_device, to_numpy
+from dsgc_fast.encoders.cache import VARIABLE
+from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.filters.tensors import as_tensor
+from dsgc_fast.progress import Progress
 
 from .synthetic import Planted
 
@@ -169,3 +172,13 @@ def test_job_time(benchmark, data, job, device):
     score = benchmark.pedantic(run, rounds=1, warmup_rounds=int(ON_CUDA and device != "cpu"))
     benchmark.extra_info["score"] = score
     assert score > 2 / CLASSES
+
+
+def test_the_encoder_gives_the_cpus_vectors(monkeypatch):
+    monkeypatch.setenv(VARIABLE, "off")
+    texts = ["where is my parcel?", "the reset link has expired, and I cannot sign in"]
+    cpu, card = (
+        choose("auto", texts, Machine(device, 2, True)).vectors(texts, Progress(False))
+        for device in (None, DEVICE)
+    )
+    assert (cpu * card).sum(axis=1).min() > 0.97

@@ -42,6 +42,7 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "messy": (robustness.messy, EVERYDAY),
     "encoder": (pretrained.with_labels, SETS),
     "official-split": (pretrained.official_split, ("banking77",)),
+    "signed": (pretrained.with_signatures, ("banking77", "hwu64")),
     "names": (pretrained.with_names, EVERYDAY),
     "distilled": (
         pretrained.distilled,

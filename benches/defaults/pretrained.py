@@ -9,6 +9,7 @@ from dsgc_fast.progress import Progress
 from dsgc_fast.validation.classes import read_classes
 
 from ..data import class_names, load_graph, read_nodes
+from ..messy import signed
 from ..trials import SPLITS, Trials
 from .scores import LABELS, accuracies
 
@@ -26,6 +27,11 @@ def _accuracies(trials: Trials, counts: tuple[int, ...] = LABELS) -> dict[str, f
 
 def with_labels(name: str) -> dict[str, dict[str, float]]:
     return {"With the encoder": _accuracies(_trials(name))}
+
+
+def with_signatures(name: str) -> dict[str, dict[str, float]]:
+    texts, labels, _ = load_graph(name)
+    return {"Signed": _accuracies(Trials(signed(texts), labels, None, encoder="auto"), LABELS[:1])}
 
 
 def official_split(name: str) -> dict[str, float]:
