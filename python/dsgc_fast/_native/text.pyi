@@ -17,6 +17,7 @@ __all__ = [
     "read_tally",
     "spell",
     "tokenize",
+    "without_spans",
 ]
 
 _Keys = tuple[np.ndarray, np.ndarray]
