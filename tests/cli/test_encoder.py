@@ -32,9 +32,9 @@ def test_names_and_an_encoder_through_every_command(run, tickets):
 
 
 def test_the_summary_suggests_an_encoder_for_short_unlinked_texts(run, tickets):
-    assert "--encoder auto" in run("classify nodes.csv --encoder none --save model.dsgc").err
+    assert "--encoder auto" in run("classify nodes.csv --encoder none").err
     assert "--encoder auto" not in run("classify nodes.csv --edges edges.csv").err
-    assert "--encoder auto" not in run("classify nodes.csv --encoder auto").err
+    assert "--encoder auto" not in run("classify nodes.csv --encoder auto --save model.dsgc").err
     assert "similar labelled documents: t" in run("explain model.dsgc t20").out
 
 

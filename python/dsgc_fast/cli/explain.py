@@ -23,8 +23,8 @@ from .options import Command
 def explain(path: str, ids: tuple[str, ...], number: int) -> None:
     """Show what drove the label of each document ID that MODEL was fitted on.
 
-    The words may come from its linked documents too. The labelled documents that are most like it
-    follow.
+    The words may come from its linked documents too. With an encoder, the labelled documents that
+    are most like it follow.
 
     With no ID, show how the model was chosen, and each class's top words.
 
@@ -56,10 +56,11 @@ def _documents(model: Any, path: str, ids: Sequence[str], number: int) -> Iterat
         given = model.labelled_[row_of[key]]
         yield f"{key}: {found.label} ({'given' if given else f'confidence {found.confidence:.2f}'})"
         yield f"  words: {_weighted(found.words)}"
-        if found.similar:
+        yield f"  linked documents: {_weighted((model.ids_[r], w) for r, w in found.documents)}"
+        # Scripts read three lines a document from a model on words alone.
+        if model._has_embeddings:
             pairs = ((model.ids_[row], cosine) for row, cosine in found.similar)
             yield f"  similar labelled documents: {_weighted(pairs)}"
-        yield f"  linked documents: {_weighted((model.ids_[r], w) for r, w in found.documents)}"
 
 
 def _weighted(pairs: Iterable[tuple[Any, float]]) -> str:

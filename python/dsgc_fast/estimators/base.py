@@ -182,6 +182,10 @@ class GraphEstimator(BaseEstimator):
         return source.read(self._sources.own_words(texts, collection), collection, option, run)
 
     @property
+    def _has_embeddings(self) -> bool:
+        return self._sources is not None and self._sources.embeddings is not None
+
+    @property
     def _takes_vectors(self) -> bool:
         """Whether the fitted texts came with the user's own vectors."""
         source = None if self._sources is None else self._sources.embeddings

@@ -87,9 +87,8 @@ def embed_rows(matrix: Matrix, collection: Collection, run: Run) -> Embedded:
 
 def _told_apart(collection: Collection, matrix: Matrix) -> Collection:
     """``collection``, in which copies must have the same row of ``matrix`` too."""
-    odd = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64) ** 5 * np.uint64(_GOLDEN) | np.uint64(
-        1
-    )
+    columns = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64)
+    odd = columns**5 * np.uint64(_GOLDEN) | np.uint64(1)
     if isinstance(matrix, np.ndarray):
         hashes = np.einsum("ij,j->i", matrix.view(np.uint32), odd, dtype=np.uint64)
     else:
@@ -136,9 +135,8 @@ class Encoding:
         embedded = _smoothed(source, rows, collection, first, summary, run)
         if not self.names:
             return embedded
-        return replace(
-            embedded, names=basis.embed(encoder.vectors(self.names, run.progress), run)[0]
-        )
+        names = basis.embed(encoder.vectors(self.names, run.progress), run)[0]
+        return replace(embedded, names=names)
 
     def _sample(self, sizes: np.ndarray, labelled: np.ndarray) -> np.ndarray:
         """The places, among the distinct texts, of those to encode."""

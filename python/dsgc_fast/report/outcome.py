@@ -44,10 +44,6 @@ def read_outcome(model: Any) -> Outcome:
     return _classified(model) if isinstance(model, DSGCClassifier) else _clustered(model)
 
 
-def _embedded(model: Any) -> bool:
-    return model._sources is not None and model._sources.embeddings is not None
-
-
 def _classified(model: Any) -> Outcome:
     ranks = np.argsort(-model.label_distributions_, axis=1, kind="stable")
     return Outcome(
@@ -61,7 +57,7 @@ def _classified(model: Any) -> Outcome:
         runners_up=ranks[:, 1],
         summary=model.summary_,
         accuracy=model.estimated_accuracy_,
-        embedded=_embedded(model),
+        embedded=model._has_embeddings,
     )
 
 
@@ -78,5 +74,5 @@ def _clustered(model: Any) -> Outcome:
         runners_up=None,
         summary=model.summary_,
         accuracy=None,
-        embedded=_embedded(model),
+        embedded=model._has_embeddings,
     )
