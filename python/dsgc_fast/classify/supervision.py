@@ -35,7 +35,7 @@ class Supervision:
         pairs = texts * (int(codes.max()) + 1) + codes[labelled]
         _, places, counts = np.unique(pairs, return_index=True, return_counts=True)
         rows, groups = labelled[places], texts[places]
-        weights = (counts / np.bincount(texts, minlength=1)[groups]).astype(np.float32)
+        weights = (counts / np.bincount(texts)[groups]).astype(np.float32)
         order = np.lexsort((rng.random(len(rows)), codes[rows]))
         ranks = _ranks(codes[rows], order)
         return cls(codes, first, rows, codes[rows], weights, ranks, np.ones(len(rows), bool))

@@ -117,21 +117,19 @@ class Trainer:
             labels = self.seeds.added_to(labels, self.method.recipe.name_weight)
         self.run.progress("Training", 0, 0)
         stacked = fit_stack(views, labels, shares, class_weights, self.method.recipe, rng)
-        texts = LabelledTexts.of(views.collection, codes, labels.n_classes)
-        about = describe_stack(
-            stacked, shares, views, self.neighbours, texts=self.method.texts, named=bool(self.seeds)
-        )
+        texts, named = self.method.texts, self.seeds is not None
+        about = describe_stack(stacked, shares, views, self.neighbours, texts=texts, named=named)
         if self.seeds is not None:
             about += f" {describe_names(self.seeds.classes, codes)}"
         model = Model(
             stacked.stack,
             views.bases,
             self.walk,
-            self.method.texts,
+            texts,
             stacked.prior,
             about,
             stacked.estimate,
-            texts if self.method.texts else None,
+            LabelledTexts.of(views.collection, codes, labels.n_classes) if texts else None,
             self.neighbours,
             stacked.factors,
         )

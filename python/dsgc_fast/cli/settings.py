@@ -69,10 +69,9 @@ class Settings:
         """An unfitted classifier for labels from a file, where ``-1`` is a class."""
         from ..estimators.classifier import DSGCClassifier
 
-        options |= self.estimator_options(texts=documents.has_texts) | {
-            "classes": documents.classes
-        }
-        return DSGCClassifier(head="mlp" if self.paper else "auto", unlabelled=None, **options)
+        options |= self.estimator_options(texts=documents.has_texts)
+        head = "mlp" if self.paper else "auto"
+        return DSGCClassifier(head=head, classes=documents.classes, unlabelled=None, **options)
 
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter

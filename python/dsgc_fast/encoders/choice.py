@@ -12,6 +12,7 @@ import numpy as np
 
 from ..io.readers.folder import visible_files
 from ..progress import Progress
+from ..validation.options import is_auto
 from . import hub, onnx, transformer
 from .cache import VectorCache, cache_file
 from .encoder import Encoder
@@ -46,7 +47,7 @@ class Machine:
 
 def choose(option: EncoderOption, texts: Sequence[str], machine: Machine) -> Encoder:
     """The encoder that ``option`` asks for, given the ``texts`` of a fit."""
-    if isinstance(option, str) and option == "auto":
+    if is_auto(option):
         english = ENGLISH if machine.device else ENGLISH_INT8
         return _from_hub(english if is_english(texts) else MULTILINGUAL, None, machine)
     return _open(option, machine)
@@ -68,9 +69,7 @@ class Identity:
 
     def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder:
         """The same encoder. An ``option`` other than the first says where it is now."""
-        path = _text(option) or ""
-        moved = os.path.isdir(path) and path != "auto" and not os.path.isdir(self.name)
-        if option is not None and (moved or (path or option) not in (self.option, "auto")):
+        if option is not None and self._points_elsewhere(option):
             encoder = _open(option, machine)
         elif not self.revision:
             raise ValueError(
@@ -87,6 +86,14 @@ class Identity:
                 "vectors; give that encoder, or fit again"
             )
         return encoder
+
+    def _points_elsewhere(self, option: EncoderOption) -> bool:
+        if not (path := _text(option)):
+            return True
+        if is_auto(path):
+            return False
+        # The same relative path names another folder once the first has moved.
+        return path != self.option or (os.path.isdir(path) and not os.path.isdir(self.name))
 
     def _differs(self, encoder: Encoder) -> bool:
         probes = _probe(encoder)
@@ -123,10 +130,10 @@ def _open(option: EncoderOption, machine: Machine) -> Encoder:
 
 
 def _from_hub(name: str, revision: str | None, machine: Machine) -> Encoder:
-    if name != ENGLISH_INT8:
+    if name == ENGLISH_INT8:
+        folder = hub.snapshot(name, revision, onnx.FILES, ENGLISH, quiet=machine.quiet)
+    else:
         folder = hub.sentence_transformer(name, revision, quiet=machine.quiet)
-        return _encoder(name, folder.name, folder, machine)
-    folder = hub.snapshot(name, revision, onnx.FILES, ENGLISH, quiet=machine.quiet)
     return _encoder(name, folder.name, folder, machine)
 
 

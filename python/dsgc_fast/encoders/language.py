@@ -27,7 +27,6 @@ def is_english(texts: Sequence[str]) -> bool:
 
 def _languages_ahead(text: str) -> dict[str, int]:
     """The languages that have more of the text's words than English has, and how many."""
-    text = text.encode(errors="replace").decode()
     words = [word for word in tokenize(text) if word[0].isalpha()]
     hits = Counter(code for word in set(words) for code in _function_words().get(word, ()))
     if (non_ascii := sum(not word.isascii() for word in words)) > MAX_NON_ASCII_WORDS * len(words):

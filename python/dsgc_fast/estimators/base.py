@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -117,10 +118,9 @@ class GraphEstimator(BaseEstimator):
             raise ValueError("the texts come with vectors of their own; give those or an encoder")
         if paper and (self.encoder is not None or vectors is not None or names):
             raise ValueError("the paper's method takes no encoder, no vectors and no class names")
-        features, word_filter = self._new_features(paper=paper), self.attribute_filter
-        plan = TextPlan(
-            features, read_word_filter(word_filter), subwords, self.features is None, not paper
-        )
+        features = self._new_features(paper=paper)
+        word_filter = read_word_filter(self.attribute_filter)
+        plan = TextPlan(features, word_filter, subwords, self.features is None, copies=not paper)
         self._sources, collection, repeats = plan.fit(texts, graph, run)
         self.features_ = features
         for stale in ("n_features_in_", "feature_names_in_"):
@@ -177,9 +177,10 @@ class GraphEstimator(BaseEstimator):
             return collection
         if texts and matrix is not None:
             vectors = read_vectors(matrix, len(texts), len(source.basis.directions))
-            return source.read(texts, collection, vectors, run)
+            return source.read_vectors(vectors, collection, run)
         option = None if isinstance(self.encoder, Lost) else self.encoder
-        return source.read(self._sources.own_words(texts, collection), collection, option, run)
+        own = partial(self._sources.own_words, texts, collection)
+        return source.read_texts(own, collection, option, run)
 
     @property
     def _has_embeddings(self) -> bool:

@@ -28,6 +28,11 @@ def squared_lengths(X: Matrix) -> np.ndarray:
     return squares.sum(axis=1)
 
 
+def best_scale(guesses: np.ndarray, wanted: np.ndarray) -> float:
+    """The factor that brings ``guesses`` nearest to ``wanted``, by least squares."""
+    return float(np.vdot(guesses, wanted) / max(np.vdot(guesses, guesses), 1e-12))
+
+
 def sample_rows(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """At most ``size`` of ``rows``, in their order."""
     return rows[np.sort(rng.choice(len(rows), size, replace=False))] if len(rows) > size else rows

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..filters import Filter
-from ..linalg.rows import normalize_rows, sample_rows, take_rows
+from ..linalg.rows import best_scale, normalize_rows, sample_rows, take_rows
 from ..linalg.svd import iterate
 from ..validation.matrices import Matrix
 from .collection import X_SOURCE, Collection, Kind
@@ -121,8 +121,7 @@ def ready_basis(collection: Collection, source: str, run: Run) -> Basis:
     vectors = np.asarray(take_rows(collection.sources[source].terms, rows))
     # The 1 keeps a word of one document from taking that whole document's vector.
     directions = run.multiply(X.T, vectors) / (1 + X.power(2).sum(axis=0))[:, None]
-    guesses = run.multiply(X, directions)
-    directions *= np.vdot(guesses, vectors) / max(np.vdot(guesses, guesses), 1e-12)
+    directions *= best_scale(run.multiply(X, directions), vectors)
     return replace(Basis.plain(directions, angular=True), source=source)
 
 

@@ -10,6 +10,7 @@ where a is the best scale for V alone. A word that no such document has keeps it
 import numpy as np
 from scipy import sparse
 
+from ..linalg.rows import best_scale
 from .run import Run
 
 PENALTY = 0.5
@@ -20,7 +21,7 @@ def distil(S: sparse.csr_array, E: np.ndarray, V: np.ndarray, run: Run) -> np.nd
     """W. Single words share a direction that documents lack, so V is centred first."""
     V = V - np.average(V, axis=0, weights=S.sum(axis=0) + 1e-6).astype(np.float32)
     sums = run.multiply(S, V)
-    scale = np.vdot(sums, E) / max(np.vdot(sums, sums), 1e-12)
+    scale = best_scale(sums, E)
     return scale * V + _ridge(S, E - scale * sums, run)
 
 

@@ -1,6 +1,6 @@
 """The source of dense vectors beside the words: an encoder's, or a user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -11,6 +11,7 @@ from .._native import pool
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Encoder
 from ..encoders.passages import as_text, bytes_read
+from ..graphs.nodes import node_graph
 from ..linalg.rows import sample_rows, take_rows
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
@@ -41,25 +42,28 @@ class Embeddings:
     distilled: bool
     anchors: Anchors | None = None
 
-    def read(
+    def read_vectors(self, matrix: Matrix, collection: Collection, run: Run) -> Collection:
+        """``collection`` with this source, from the user's ``matrix``."""
+        return self._with_rows(matrix, _told_apart(collection, matrix), run)
+
+    def read_texts(
         self,
-        texts: Sequence[object],
+        texts: Callable[[], Sequence[object]],
         collection: Collection,
-        given: EncoderOption | Matrix | None,
+        option: EncoderOption | None,
         run: Run,
     ) -> Collection:
-        """``collection`` with this source. ``given`` is the user's rows, or else their option."""
-        if not texts:
+        """``collection`` with this source. Only an encoder that has to run asks for ``texts``."""
+        if not len(collection):
             return collection.with_source(EMBEDDINGS, np.zeros((0, self.basis.rank), np.float32))
         if self.distilled:
-            rows = collection.X
-        elif isinstance(given, np.ndarray | sparse.csr_array):
-            rows, collection = given, _told_apart(collection, given)
-        else:
-            assert self.encoder is not None
-            strings = [as_text(text) for text in texts]
-            encoder = self.encoder.reopen(given, _machine(_sizes(strings).sum(), run))
-            rows = encoder.vectors(strings, run.progress)
+            return self._with_rows(collection.X, collection, run)
+        assert self.encoder is not None
+        strings = [as_text(text) for text in texts()]
+        encoder = self.encoder.reopen(option, _machine(_sizes(strings).sum(), run))
+        return self._with_rows(encoder.vectors(strings, run.progress), collection, run)
+
+    def _with_rows(self, rows: Matrix, collection: Collection, run: Run) -> Collection:
         vectors = self.basis.embed(rows, run)[0]
         if self.anchors is not None:
             self.anchors.smooth(vectors, run)
@@ -181,8 +185,8 @@ def _smoothed(
 
 def _basis(matrix: Matrix, run: Run) -> Basis:
     matrix = take_rows(matrix, sample_rows(np.arange(matrix.shape[0]), AXIS_DOCUMENTS, run.rng))
-    unlinked = sparse.csr_array((matrix.shape[0],) * 2, dtype=np.float32)
-    return fit_bases(matrix_collection(matrix, unlinked), [(None, PLAN)], run)[0]
+    unlinked = matrix_collection(matrix, node_graph(None, matrix.shape[0]))
+    return fit_bases(unlinked, [(None, PLAN)], run)[0]
 
 
 def _sizes(texts: Sequence[str]) -> np.ndarray:

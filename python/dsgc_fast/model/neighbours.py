@@ -25,7 +25,7 @@ def nearest_links(
 ) -> sparse.csr_array:
     """Links from each row of ``new``, or of X itself, to the ``k`` rows of X nearest in ``basis``.
 
-    Empty rows take no part. The search is exact for new rows, so that no batch sways another.
+    Empty rows take no part.
     """
     vectors, factors = basis.embed(X, run)
     sources = targets = np.flatnonzero(factors)
@@ -37,14 +37,25 @@ def nearest_links(
     shape = len(factors), len(vectors)
     if len(targets) <= k or not len(sources):
         return sparse.csr_array(shape, dtype=np.float32)
-    found = knn_search(
-        vectors[targets],
+    found = find_nearest(vectors[targets], queries, k, run)
+    ends = np.array([np.repeat(sources, k), targets[found.ravel()]], np.int32)
+    return sparse.csr_array((np.ones(found.size, np.float32), ends), shape=shape)
+
+
+def find_nearest(
+    points: np.ndarray, queries: np.ndarray | None, k: int, run: Run, *, recall: float = 0.95
+) -> np.ndarray:
+    """The ``k`` nearest ``points`` to each query, or with none, the other points nearest each.
+
+    The search is exact for queries, so that no batch sways another.
+    """
+    return knn_search(
+        points,
         k,
         queries=queries,
-        include_self=new is not None,
-        method="auto" if new is None else "exact",
+        include_self=False,
+        method="auto" if queries is None else "exact",
+        recall=recall,
         n_threads=run.n_threads,
         progress=False,
     )[0]
-    ends = np.array([np.repeat(sources, k), targets[found.ravel()]], np.int32)
-    return sparse.csr_array((np.ones(found.size, np.float32), ends), shape=shape)

@@ -13,9 +13,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..graphs.knn import knn_search
 from ..linalg.rows import normalize_rows, sample_rows
-from .neighbours import MIN_ROWS, NEIGHBOURS
+from .neighbours import MIN_ROWS, NEIGHBOURS, find_nearest
 from .run import Run
 
 # The neighbours of a larger collection's documents are looked for in a sample.
@@ -64,17 +63,8 @@ class Anchors:
 
 
 def _mean_of_nearest(points: np.ndarray, queries: np.ndarray | None, run: Run) -> sparse.csr_array:
-    """N, for ``queries`` or else the points. Queries are exact, so that no batch sways another."""
-    found = knn_search(
-        points,
-        NEIGHBOURS,
-        queries=queries,
-        include_self=False,
-        method="auto" if queries is None else "exact",
-        recall=RECALL,
-        n_threads=run.n_threads,
-        progress=False,
-    )[0]
+    """N, for ``queries`` or else the points."""
+    found = find_nearest(points, queries, NEIGHBOURS, run, recall=RECALL)
     shares = np.full(found.size, 1 / NEIGHBOURS, np.float32)
     starts = np.arange(0, found.size + 1, NEIGHBOURS, dtype=found.dtype)
     return sparse.csr_array((shares, found.ravel(), starts), (len(found), len(points)))
