@@ -6,7 +6,6 @@ python -m benches.accuracy TABLE [GRAPH ...]
 import argparse
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.picking import pick_uncertain
 from dsgc_fast.evaluation import protocol_splits
 
 from .data import CACHE, GRAPHS, load_graph
@@ -35,32 +33,16 @@ def paper(name: str) -> dict[str, float]:
     return row
 
 
-def calibration_error(probabilities: np.ndarray, labels: np.ndarray, bins: int = 15) -> float:
-    confidence = probabilities.max(axis=1)
-    gaps = confidence - (probabilities.argmax(axis=1) == labels)
-    return np.abs(
-        np.bincount((confidence * bins).astype(int).clip(max=bins - 1), gaps)
-    ).sum() / len(gaps)
-
-
 def defaults(name: str) -> dict[str, float]:
-    """Accuracy, calibration, and macro-F1 at 100 uniform labels beside logistic regression."""
+    """Accuracy, and macro-F1 at 100 uniform labels beside logistic regression."""
     trials = Trials(*load_graph(name))
-    labels, X = trials.labels, trials.trainer.collection.X
-    at_20, uniform = [], []
-    for shown in trials.protocol(20):
-        found, hidden = trials.probabilities(shown)[~shown], labels[~shown]
-        right = (found.argmax(axis=1) == hidden).mean()
-        at_20.append(
-            [right, calibration_error(found, hidden), abs(trials.model.estimate.accuracy - right)]
-        )
+    labels, X, uniform = trials.labels, trials.trainer.collection.X, []
     for shown in trials.uniform():
         peer = LogisticRegression(class_weight="balanced").fit(X[shown], labels[shown])
         answers = trials.probabilities(shown).argmax(axis=1), peer.predict(X)
         uniform.append([f1_score(labels[~shown], a[~shown], average="macro") for a in answers])
-    names = ("@5", "@20", "ECE@20", "estimate's error", "macro-F1", "logistic")
-    values = trials.mean_accuracy(5), *np.mean(at_20, axis=0), *np.mean(uniform, axis=0)
-    return dict(zip(names, values, strict=True))
+    values = trials.mean_accuracy(5), trials.mean_accuracy(20), *np.mean(uniform, axis=0)
+    return dict(zip(("@5", "@20", "macro-F1", "logistic"), values, strict=True))
 
 
 def links(name: str) -> dict[str, float]:
@@ -84,16 +66,7 @@ def embeddings(name: str) -> dict[str, float]:
 def suggest(name: str) -> dict[str, float]:
     """Accuracy with 100 labels picked in five rounds, and with 100 drawn at random."""
     trials = Trials(*load_graph(name))
-    trainer, picked = trials.trainer, []
-    first = trainer.collection.first
-    for seed in range(SPLITS):
-        shown = np.zeros(len(trials.labels), bool)
-        shown[pick_uncertain(trainer.embed, None, shown, first, 20, seed)] = True
-        for _ in range(4):
-            found = trials.probabilities(shown)
-            embed = partial(trials.model.head.embed, trainer.views)
-            shown[pick_uncertain(embed, found, shown, first, 20, seed)] = True
-        picked.append(trials.accuracy(shown))
+    picked = [trials.accuracy(shown) for shown in trials.suggested()]
     at_random = np.mean([trials.accuracy(shown) for shown in trials.uniform()])
     return {"suggested": np.mean(picked), "random": at_random}
 

@@ -3,11 +3,13 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 import dsgc_fast as dsgc
+from dsgc_fast.classify.picking import pick_uncertain
 from dsgc_fast.classify.training import Trainer
 from dsgc_fast.evaluation import protocol_splits
 
@@ -55,5 +57,18 @@ class Trials:
         n = len(self.labels)
         return (np.random.default_rng(seed).permutation(n) < 100 for seed in range(SPLITS))
 
+    def suggested(self) -> Iterator[np.ndarray]:
+        """100 labels that ``suggest`` picks in five rounds."""
+        trainer, first = self.trainer, self.trainer.collection.first
+        for seed in range(SPLITS):
+            shown = np.zeros(len(self.labels), bool)
+            shown[pick_uncertain(trainer.embed, None, shown, first, 20, seed)] = True
+            for _ in range(4):
+                found = self.probabilities(shown)
+                embed = partial(self.model.head.embed, trainer.views)
+                shown[pick_uncertain(embed, found, shown, first, 20, seed)] = True
+            yield shown
+
     def mean_accuracy(self, count: int, splits: int = SPLITS) -> float:
-        return np.mean([self.accuracy(shown) for shown in self.protocol(count, splits)])
+        quick = self.changed(calibrate=False)
+        return np.mean([quick.accuracy(shown) for shown in self.protocol(count, splits)])

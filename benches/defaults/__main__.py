@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..data import EVERYDAY, GRAPHS
-from . import comparison, pretrained, robustness, variants
+from . import comparison, estimates, mistakes, novelty, pretrained, robustness, several, variants
 from .cache import remembered, source_digest
 
 SETS = EVERYDAY + GRAPHS
@@ -48,6 +48,15 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
         pretrained.distilled,
         ("banking77", "stackoverflow", "mr", "nber", "thucnews_zh"),
     ),
+    "estimates": (partial(estimates.estimates, encoder=None), SETS),
+    "encoder-estimates": (partial(estimates.estimates, encoder="auto"), SETS),
+    "coin-tosses": (estimates.coin_tosses, ("agnews", "banking77", "cora_ml")),
+    "mistakes": (mistakes.found, SETS),
+    "novelty": (novelty.unseen_classes, ("banking77", "hwu64")),
+    "missing": (novelty.missing_class, SETS),
+    "drift": (novelty.drift, SETS),
+    "several": (several.accuracy, several.SETS),
+    "several-seconds": (several.seconds, several.SETS),
     "seconds": (seconds, ("banking77", "20ng")),
 }
 
@@ -58,13 +67,13 @@ def show(title: str, rows: dict[str, Row]) -> None:
         name: [np.array([*c.values()] if isinstance(c, dict) else [c]) for c in row.values()]
         for name, row in rows.items()
     }
-    if title != "seconds":
+    if not title.endswith("seconds"):
         for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
             if cells.keys() >= set(names):
                 columns = zip(*(cells[name] for name in names), strict=True)
                 cells[label] = [np.mean(column, axis=0) for column in columns]
     gains = title in ("ablation", "many-labels")
-    form = "{:+z.1f}" if gains else "{:.2f}" if title == "seconds" else "{:.1f}"
+    form = "{:+z.1f}" if gains else "{:.2f}" if title.endswith("seconds") else "{:.1f}"
     heading = [title, *next(iter(rows.values()))]
     lines = [heading] + [
         [name, *(" / ".join(map(form.format, cell)) for cell in row)] for name, row in cells.items()

@@ -1,12 +1,18 @@
 """``evaluate``: hide labels, predict them, and compare X, GX, XF and GXF with the defaults."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.metrics import multilabel_confusion_matrix
 
-from .classify.supervision import counted_as
+from .classify.scores import Evaluation as Evaluation
+from .classify.scores import MultilabelScores
+from .classify.scores import Scores as Scores
+from .classify.splits import fold_splits as fold_splits
+from .classify.splits import protocol_splits as protocol_splits
+from .classify.splits import random_splits, text_folds
+from .classify.supervision import counted_as, strata
 from .classify.training import Method, Trainer
 from .encoders.choice import EncoderOption
 from .estimators.classifier import DSGCClassifier
@@ -21,105 +27,8 @@ from .validation.labels import check_label_count
 from .validation.options import check_int, is_auto
 
 PAPER_LABELS = 20
-CONFUSIONS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Scores:
-    """How one method did on the hidden labels."""
-
-    confusions: np.ndarray
-    """For each trial, the number of documents of each true class (row) given each class.
-
-    A trial is one random split, or a whole cross-validation."""
-
-    @property
-    def accuracy(self) -> np.ndarray:
-        """The share of right answers in each trial."""
-        return np.trace(self.confusions, axis1=1, axis2=2) / self.confusions.sum(axis=(1, 2))
-
-    @property
-    def macro_f1(self) -> np.ndarray:
-        """The mean F1, in each trial, of the classes that it tested."""
-        right = np.diagonal(self.confusions, axis1=1, axis2=2)
-        true, predicted = self.confusions.sum(axis=2), self.confusions.sum(axis=1)
-        return (2 * right / np.maximum(true + predicted, 1)).mean(axis=1, where=true > 0)
-
-    @property
-    def recall(self) -> np.ndarray:
-        """The share of each class that was found; NaN for a class that was never tested."""
-        total = self.confusions.sum(axis=0)
-        true = total.sum(axis=1)
-        return np.divide(total.diagonal(), true, out=np.full(len(true), np.nan), where=true > 0)
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """The scores of each method, by name. ``str()`` gives them as a table."""
-
-    scores: dict[str, Scores]
-    classes: np.ndarray
-    protocol: str
-
-    def __str__(self) -> str:
-        names = [" ".join(str(label).split()) for label in self.classes.tolist()]
-        methods = self.scores.values()
-        rows = [
-            ("", list(self.scores)),
-            ("accuracy", [_percent(scores.accuracy) for scores in methods]),
-            ("macro-F1", [_percent(scores.macro_f1) for scores in methods]),
-            ("recall of", []),
-        ]
-        recalls = np.array([scores.recall for scores in methods]).T
-        for name, values in zip(names, recalls, strict=True):
-            rows.append((f"  {name}", [_percent(value[None]) for value in values]))
-        width = max(len(title) for title, _ in rows)
-        lines = [self.protocol, ""]
-        for title, cells in rows:
-            lines.append(f"{title:{width}}  {''.join(f'{cell:12}' for cell in cells)}".rstrip())
-        return "\n".join([*lines, *self._confusions(names)])
-
-    def _confusions(self, names: list[str]) -> Iterator[str]:
-        method, scores = list(self.scores.items())[-1]
-        total = scores.confusions.sum(axis=0)
-        errors = total - np.diag(total.diagonal())
-        if errors.any():
-            yield f"\nCommonest confusions ({method}):"
-        for cell in np.argsort(-errors.ravel(), kind="stable")[:CONFUSIONS_SHOWN]:
-            true, given = divmod(cell, len(names))
-            if errors[true, given]:
-                share = errors[true, given] / total[true].sum()
-                yield f"  {share:4.0%} of {names[true]} is taken for {names[given]}"
-
-
-def _percent(values: np.ndarray) -> str:
-    if np.isnan(values).any():
-        return "untested"
-    spread = f" ±{100 * values.std():.1f}" if len(values) > 1 else ""
-    return f"{100 * values.mean():.1f}{spread}"
-
-
-def protocol_splits(
-    codes: np.ndarray, labels_per_class: int, n_splits: int
-) -> Iterator[np.ndarray]:
-    """For each seed from 0, ``codes`` with -1 in all but ``labels_per_class`` rows of a class."""
-    for seed in range(n_splits):
-        rng = np.random.default_rng(seed)
-        shown = np.full_like(codes, -1)
-        for code in range(codes.max() + 1):
-            shown[rng.permutation(np.flatnonzero(codes == code))[:labels_per_class]] = code
-        yield shown
-
-
-def fold_splits(codes: np.ndarray, n_folds: int) -> Iterator[np.ndarray]:
-    """``codes`` with -1 in one stratified fold after another. A class's only label stays."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))
-    rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]
-    rows = rows[np.argsort(codes[rows], kind="stable")]
-    for fold in range(min(n_folds, len(rows))):
-        shown = codes.copy()
-        shown[rows[fold::n_folds]] = -1
-        yield shown
+# With several classes a document, a split has this many random labels.
+RANDOM_LABELS = 300
 
 
 def evaluate(
@@ -131,6 +40,7 @@ def evaluate(
     n_splits: int = 10,
     estimator: DSGCClassifier | None = None,
     encoder: EncoderOption | None = None,
+    multilabel: bool | None = None,
 ) -> Evaluation:
     """Hide labels of ``y`` and measure how well they are predicted. The graph stays whole.
 
@@ -144,78 +54,96 @@ def evaluate(
         A number trains on that many labels of each class and tests on the rest, ``n_splits``
         times. ``None`` cross-validates in ``n_splits`` folds, with each text's copies counted
         once. ``"auto"`` is 20 if every document is labelled and every class has more than 20, and
-        otherwise ``None``.
-    encoder
-        In place of the estimator's. Its vectors then count in every method.
+        otherwise ``None``. With ``multilabel`` it is 300 random documents in place of the 20, and a
+        number counts each document under its rarest class.
+    encoder, multilabel
+        In place of the estimator's. An encoder's vectors count in every method.
     """
     model = DSGCClassifier() if estimator is None else clone(estimator)
-    if encoder is not None:
-        model.set_params(encoder=encoder)
-    classes, codes, weights = model._read_labels(y)
-    if codes is None or codes.max(initial=-1) < 0:
+    given = {"encoder": encoder, "multilabel": multilabel}
+    model.set_params(**{name: value for name, value in given.items() if value is not None})
+    (classes, codes, sets), weights = model._read_labels(y)
+    if codes.max(initial=-1) < 0:
         raise ValueError(
             "no document has a label, so there is nothing to hide; label some documents"
         )
-    count, protocol = _plan(codes, labels_per_class, check_int("n_splits", n_splits))
-    scores = {}
+    splits, protocol = _splits(codes, sets, labels_per_class, check_int("n_splits", n_splits))
+    folded, scores, estimate = not splits, {}, None
     with model._run() as run:
-        whole, method, _ = model._prepare(X, adjacency, run, None if count else codes)
+        whole, method, _ = model._prepare(X, adjacency, run, codes if folded else None)
         check_label_count(codes, len(whole))
-        first = counted_as(whole, codes)
-        if count:
-            splits = list(protocol_splits(codes, count, n_splits))
-        else:
-            splits, protocol = _folds_of_texts(codes, first, n_splits)
+        # As a fit makes it, and before anything else draws from the generator.
+        fitted, first = Trainer(whole, method, run), counted_as(whole, codes)
+        if folded:
+            splits, protocol = _folds(codes, sets, first, n_splits)
+            if codes.min() < 0 and not method.perceptron:
+                estimate = fitted.train(codes, weights, sets)[0].estimate
         for name, (collection, variant) in _methods(whole, method).items():
             quiet = replace(run, rng=generator(model.random_state), progress=Progress(False))
-            trainer = Trainer(collection, variant, quiet)
-            confusions = np.zeros((n_splits if count else 1, len(classes), len(classes)), np.int64)
+            trainer, trials = Trainer(collection, variant.uncalibrated(), quiet), []
             for split, shown in enumerate(splits):
                 run.progress(f"Evaluating {name}", split, len(splits))
                 hidden = np.flatnonzero(shown != codes)
-                if not count:
+                if folded:
                     hidden = hidden[np.unique(first[hidden], return_index=True)[1]]
-                predicted = trainer.train(shown, weights)[2].probabilities[hidden].argmax(axis=1)
-                np.add.at(confusions[split if count else 0], (codes[hidden], predicted), 1)
-            scores[name] = Scores(confusions)
-    return Evaluation(scores, classes, protocol)
+                trained, _, prediction = trainer.train(shown, weights, sets)
+                decisions = trained.output.decide(prediction.probabilities[hidden])
+                trials.append(
+                    _tally(trained.indicators(codes[hidden]), decisions, sets is not None)
+                )
+            tables, right, tested = map(np.array, zip(*trials, strict=True))
+            if folded:
+                tables, right, tested = (a.sum(axis=0)[None] for a in (tables, right, tested))
+            scores[name] = (
+                Scores(tables) if sets is None else MultilabelScores(tables, right / tested)
+            )
+    return Evaluation(scores, classes, protocol, *(estimate or ()))
 
 
-def _folds_of_texts(
-    codes: np.ndarray, first: np.ndarray, n_splits: int
+def _tally(truth: np.ndarray, decisions: np.ndarray, several: bool) -> tuple[np.ndarray, int, int]:
+    """One fit's confusions, and how many documents it got right, of how many."""
+    if several:
+        tables = multilabel_confusion_matrix(truth, decisions)
+    else:
+        tables = np.zeros((truth.shape[1],) * 2, np.int64)
+        np.add.at(tables, (truth.argmax(axis=1), decisions.argmax(axis=1)), 1)
+    return tables, int((truth == decisions).all(axis=1).sum()), len(truth)
+
+
+def _splits(
+    codes: np.ndarray, sets: np.ndarray | None, count: int | str | None, n_splits: int
+) -> tuple[list[np.ndarray], str]:
+    """The labels that each split shows, and a line that says so; or none, to cross-validate."""
+    classes, spread = strata(codes, sets), f"{n_splits} splits; percent, mean ± deviation"
+    sizes, complete = np.bincount(classes[classes >= 0]), codes.min() >= 0
+    if is_auto(count):
+        if sets is not None and complete and len(codes) >= 2 * RANDOM_LABELS:
+            splits = random_splits(codes, RANDOM_LABELS, n_splits)
+            return list(splits), f"{RANDOM_LABELS} labelled documents, {spread}"
+        count = PAPER_LABELS if sets is None and complete and sizes.min() > PAPER_LABELS else None
+    if count is None:
+        _folds(codes, sets, np.arange(len(codes)), n_splits)  # To refuse before the work.
+        return [], ""
+    count = check_int("labels_per_class", count)
+    if sizes.max() <= count:
+        raise ValueError(
+            f"no class has more than {count} labels, so none is left to test on; "
+            "lower labels_per_class"
+        )
+    shown = protocol_splits(classes, count, n_splits)
+    return [np.where(some >= 0, codes, -1) for some in shown], f"{count} labels a class, {spread}"
+
+
+def _folds(
+    codes: np.ndarray, sets: np.ndarray | None, first: np.ndarray, n_splits: int
 ) -> tuple[list[np.ndarray], str]:
     """Folds that hide all the copies of a text together, and a line that describes them."""
-    rows = np.flatnonzero(codes >= 0)
-    _, places, texts = np.unique(first[rows], return_index=True, return_inverse=True)
-    once = codes[rows[places]]
-    protocol, splits = _plan(once, None, n_splits)[1], []
-    for kept in fold_splits(once, n_splits):
-        shown = codes.copy()
-        shown[rows[kept[texts] < 0]] = -1
-        # A class that only copies of another class's texts have would be left with no label.
-        lost = ~np.isin(codes, shown)
-        splits.append(np.where(lost, codes, shown))
-    return splits, protocol
-
-
-def _plan(codes: np.ndarray, count: int | str | None, n_splits: int) -> tuple[int | None, str]:
-    """The labels a class to train on, or ``None`` to cross-validate, and a line that says so."""
-    sizes = np.bincount(codes[codes >= 0])
-    if is_auto(count):
-        count = PAPER_LABELS if codes.min() >= 0 and sizes.min() > PAPER_LABELS else None
-    if count is not None:
-        count = check_int("labels_per_class", count)
-        if sizes.max() <= count:
-            raise ValueError(
-                f"no class has more than {count} labels, so none is left to test on; "
-                "lower labels_per_class"
-            )
-        return count, f"{count} labels a class, {n_splits} splits; percent, mean ± deviation"
-    tested = sizes[sizes > 1].sum()
-    if not tested:
+    folds = text_folds(codes, sets, first, n_splits)
+    if not (splits := [shown for shown in folds if (shown != codes).any()]):
         raise ValueError("every class has one label, so none can be hidden; label more documents")
-    folds = min(check_int("n_splits", n_splits, minimum=2), tested)
-    return None, f"Cross-validation of {tested:,} labels in {folds} folds; percent"
+    check_int("n_splits", n_splits, minimum=2)
+    tested = sum(len(np.unique(first[shown != codes])) for shown in splits)
+    return splits, f"Cross-validation of {tested:,} labels in {len(splits)} folds; percent"
 
 
 def _methods(whole: Collection, method: Method) -> dict[str, tuple[Collection, Method]]:

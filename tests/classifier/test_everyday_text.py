@@ -229,13 +229,15 @@ def test_the_confidence_in_a_distinct_rare_class_is_near_its_precision():
 def test_a_rare_class_is_taken_to_receive_its_part_of_the_mistakes():
     logits = np.repeat(np.array([[2.0, 0, -9], [0, 2, -9], [0, 0, 4]]), [480, 480, 40], axis=0)
     doubt = 1 - softmax(logits, axis=1).max(axis=1)
-    factors = fit_factors(logits, n_held_out=49)
-    assert factors[:2].tolist() == [1, 1]
-    assert 1 - softmax(factors[2] * logits[-1]).max() > 0.4 > 10 * doubt[-1]
-    assert fit_factors(logits, n_held_out=5000).tolist() == [1, 1, 1]
+    factors = fit_factors(logits, 1 - doubt.mean(), n_held_out=49)
+    tempered = softmax(factors[logits.argmax(axis=1), None] * logits, axis=1).max(axis=1)
+    assert factors[0] == factors[1]
+    assert 1 - tempered[-1] > 0.35 > 9 * doubt[-1]
+    assert tempered.mean() == pytest.approx(1 - doubt.mean(), abs=1e-3)
+    assert fit_factors(logits, 1 - doubt.mean(), n_held_out=5000) == pytest.approx(1, abs=0.01)
 
 
 def test_coin_tosses_get_a_confidence_near_chance():
     truth = np.random.default_rng(0).integers(2, size=900)
     models = (fit(DATA.texts, uneven_labels(truth, [5, 5], seed)) for seed in range(8))
-    assert np.mean([m.label_distributions_[~m.labelled_].max(axis=1) for m in models]) < 0.62
+    assert np.mean([m.label_distributions_[~m.labelled_].max(axis=1) for m in models]) < 0.6

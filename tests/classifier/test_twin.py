@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.linear_model import Ridge
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import dsgc_fast as dsgc
 from benches.trials import Trials
@@ -31,14 +32,17 @@ def test_the_default_classifier_equals_its_twin(linked, counts):
     texts = [" ".join(document) for document in documents]
     codes = np.where(np.arange(150) // 3 < np.array(counts)[truth], truth, -1)
     adjacency = planted(150, same_class=0.5, degree=2).adjacency if linked else None
-    found = dsgc.DSGCClassifier().fit(texts, codes, adjacency).label_distributions_
+    model = dsgc.DSGCClassifier().fit(texts, codes, adjacency)
+    found, accuracy = model.label_distributions_, model.estimated_accuracy_
 
     trainer = Trials(texts, truth, adjacency).trainer
     labels = Supervision.of(trainer.collection, codes, np.random.default_rng(trainer.seed))
     folds = np.full(150, -1)
     folds[labels.rows] = labels.ranks % N_FOLDS
     dense, link_share = adjacency.toarray() if linked else None, trainer.prior_shares[:, 1:].sum()
-    expected = twin.classify(documents, codes, dense, folds, link_share, trainer.method.recipe)
+    expected = twin.classify(
+        documents, codes, dense, folds, link_share, accuracy, trainer.method.recipe
+    )
     assert np.ptp(expected[codes < 0]) > 0.5
     np.testing.assert_allclose(found[codes < 0], expected[codes < 0], atol=0.01)
 
@@ -57,13 +61,28 @@ def test_the_sources_equal_their_definitions():
 def test_the_logistic_kernel_finds_the_minimum(n_classes):
     rng = np.random.default_rng(0)
     X = twin.unit(sparse.random_array((90, 300), density=0.03, rng=rng).toarray())
-    targets = np.arange(90) % n_classes
+    wanted = np.eye(n_classes, dtype=bool)[np.arange(90) % n_classes]
     costs = (10 * rng.random((2, 90)) * (rng.random((2, 90)) < 0.8)).astype(np.float32)
     rows = sparse.csr_array(X, dtype=np.float32)
-    duals = solve(rows, targets, costs, n_classes, Run(n_threads=1))
-    expected = [twin.logistic(X, np.eye(n_classes)[targets], cost) for cost in costs]
+    duals = solve(rows, wanted, costs, None, Run(n_threads=1))
+    expected = [twin.logistic(X, 1.0 * wanted, cost) for cost in costs]
     np.testing.assert_allclose(X.T @ duals, np.hstack(expected), atol=1e-3)
-    np.testing.assert_array_equal(solve(rows, targets, costs, n_classes, Run(n_threads=2)), duals)
+    np.testing.assert_array_equal(solve(rows, wanted, costs, None, Run(n_threads=2)), duals)
+
+
+@pytest.mark.usefixtures("instruction_set")
+def test_the_kernels_sigmoids_equal_one_regression_for_each_class():
+    rng = np.random.default_rng(0)
+    X = twin.unit(sparse.random_array((90, 300), density=0.03, rng=rng).toarray())
+    wanted, costs = rng.random((90, 11)) < 0.2, 10 * rng.random((1, 90), np.float32)
+    rows = sparse.csr_array(X, dtype=np.float32)
+    head = LogisticRegression(fit_intercept=False, tol=1e-8)
+    expected = np.hstack([head.fit(X, column, costs[0]).coef_.T for column in wanted.T])
+    np.testing.assert_allclose(X.T @ solve(rows, wanted, costs, 0.0, Run()), expected, atol=2e-3)
+    # At the minimum, each dual is its cost times what is left of its target.
+    duals = solve(rows, wanted, costs, -2.0, Run())
+    left = wanted - expit(X @ X.T @ duals - 2)
+    np.testing.assert_allclose(duals, costs.T * left, atol=2e-3)
 
 
 @pytest.mark.parametrize("shape", [(12, 30), (60, 5)])

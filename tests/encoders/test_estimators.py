@@ -120,7 +120,9 @@ def test_smoothing_is_two_lazy_steps_over_the_ten_nearest(monkeypatch):
     for _ in range(2):
         expected = (expected + expected[nearest].mean(axis=1)) / 2
     expected *= (np.linalg.norm(points, axis=1) / np.linalg.norm(expected, axis=1))[:, None]
-    smoothing.Anchors.fit(vectors, np.arange(250), Run()).smooth(new := points[250:].copy(), Run())
+    smoothing.Anchors.fit(vectors, np.arange(250), Run())[0].smooth(
+        new := points[250:].copy(), Run()
+    )
     np.testing.assert_allclose(np.vstack([vectors, new]), expected, atol=1e-4)
 
     monkeypatch.setattr(smoothing, "MAX_ANCHORS", 60)

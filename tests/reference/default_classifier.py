@@ -2,13 +2,14 @@
 
 It leaves out what only saves time on large ones: samples, caps and the thinning of words. Two
 things that the classifier draws at random are arguments: each label's fold, and the links' share.
+So is the expected accuracy, to which the confidence is scaled.
 """
 
 from collections import Counter
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, softmax
 
 from . import words as word_graphs
@@ -148,7 +149,7 @@ def posterior_mode(loss, mean, spreads, bounds=None):
 
 
 def stack(experts, Y, folds, expected, recipe):
-    """The logits and the caution, from experts × fits × documents × classes."""
+    """The logits, from experts × fits × documents × classes."""
     held, free = np.flatnonzero(Y.any(axis=1)), ~Y.any(axis=1)
     experts = experts - experts.mean(axis=3, keepdims=True)
     means = experts[:, :, free].sum(axis=2, keepdims=True) / (free.sum() + 20)
@@ -176,7 +177,7 @@ def stack(experts, Y, folds, expected, recipe):
     )
     logits, spread = blend(point), recipe.offset_spread * sharpness
     offsets = posterior_mode(lambda b: loss(logits + b), 0 * counts, spread)
-    return logits[-1] + offsets, np.exp(posterior @ np.log(grid)) / sharpness
+    return logits[-1] + offsets
 
 
 def class_shares(probabilities, counts, rounds):
@@ -194,6 +195,15 @@ def class_shares(probabilities, counts, rounds):
     return (n * shares / shares.sum() + counts.sum() * start) / (n + counts.sum())
 
 
+def scaled_to(accuracy, logits, free):
+    """The multiple of ``logits`` under which the mean confidence is ``accuracy``."""
+
+    def excess(factor):
+        return softmax(factor * logits[free], axis=1).max(axis=1).mean() - accuracy
+
+    return brentq(excess, 0.01, 4) * logits
+
+
 def temper(logits, free):
     """Flatten each class's rows until it expects its part of the mistakes."""
     best, tempered = logits.argmax(axis=1), logits.copy()
@@ -209,7 +219,7 @@ def temper(logits, free):
     return tempered
 
 
-def classify(documents, codes, adjacency, folds, link_share, recipe):
+def classify(documents, codes, adjacency, folds, link_share, accuracy, recipe):
     """Each document's probabilities. Either every document has a link, or ``adjacency`` is None."""
     words, X, ngrams, pairs = sources(documents)
     own = [
@@ -249,6 +259,7 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
         # At the first depth a document is alone, and no label but its own could vote.
         expected += [0, *recipe.vote_share * shares.reshape(2, -1).sum(axis=0)[1:]]
 
-    logits, caution = stack(np.array(experts), Y, folds, np.array(expected) / sum(expected), recipe)
+    logits = stack(np.array(experts), Y, folds, np.array(expected) / sum(expected), recipe)
     shares = class_shares(softmax(logits[free], axis=1), Y.sum(axis=0), recipe.share_rounds)
-    return softmax(temper(caution * (logits + np.log(shares)), free), axis=1)
+    tempered = temper(scaled_to(accuracy, logits + np.log(shares), free), free)
+    return softmax(scaled_to(accuracy, tempered, free), axis=1)

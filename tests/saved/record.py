@@ -81,6 +81,12 @@ def fitted():
         named = dsgc.DSGCClassifier(classes=classes, **options)
         models["distilled"] = named.fit(texts(4 * N, 0), labels(4 * N, 2))
         models["distilled-clustering"] = dsgc.DSGCClustering(3, **options).fit(rows, adjacency=A)
+    if "multilabel" in weighted.get_params():
+        lists = [[n % 3, 2][: 1 + n % 2] if n < 30 else None for n in range(N)]
+        models["several-labels"] = several = dsgc.DSGCClassifier(multilabel=True).fit(
+            rows, lists, A
+        )
+        several.audit(range(30, N), several.transduction_[30:], precision=0.8)
     return models
 
 

@@ -6,5 +6,11 @@ from ..validation.matrices import CsrParts
 __all__ = ["solve"]
 
 def solve(
-    rows: CsrParts, targets: np.ndarray, costs: np.ndarray, n_classes: int, passes: int, job: Job
+    rows: CsrParts,
+    targets: np.ndarray,
+    costs: np.ndarray,
+    n_classes: int,
+    offset: float | None,
+    passes: int,
+    job: Job,
 ) -> np.ndarray: ...

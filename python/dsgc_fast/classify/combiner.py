@@ -37,17 +37,23 @@ Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 @dataclass(frozen=True)
 class Combination:
-    """``Σ coefficients[e] · expert[e] + offsets`` gives logits for equally common classes."""
+    """``Σ coefficients[e] · expert[e] + offsets`` gives logits; a softmax's take the classes to be
+    equally common."""
 
     coefficients: np.ndarray
     offsets: np.ndarray
     shares: np.ndarray
     """Each expert's part of the decision."""
-    caution: float
-    """The geometric mean of τ over its mean. Confidence rises less than in step with τ, so where τ
-    is uncertain its mean overstates it, and this factor on the logits takes that back."""
-    held_logits: np.ndarray
-    """For ``Folds.held``. So as not to flatter, they leave out b, and any slight change in a."""
+    logits: np.ndarray
+    """The last fit's, for ``Folds.scored``."""
+
+    @classmethod
+    def of(
+        cls, experts: np.ndarray, coefficients: np.ndarray, offsets: np.ndarray, parts: np.ndarray
+    ) -> Self:
+        logits = np.tensordot(coefficients.astype(np.float32), experts[:, -1], 1)
+        logits += offsets.astype(np.float32)
+        return cls(coefficients, offsets, parts / (parts.sum() or 1), logits)
 
 
 def combine(
@@ -63,32 +69,26 @@ def combine(
     blend = _Blend(
         held * scales[:, folds.fit_of, None], (means * scales[..., None])[:, folds.fit_of]
     )
-    unevenness = 1 - 1 / (labels.counts.mean() * (1 / labels.counts).mean())
+    unevenness = 1 - 1 / (folds.counts.mean() * (1 / folds.counts).mean())
     # The share of an expert that has nothing to say goes to the others.
     expected = expected * (scales[:, -1] > 0)
     start = np.append(expected / (expected.sum() or 1), unevenness if recipe.recentre else 0.0)
-    posterior = likelihood.sharpnesses(blend.logits(start))
-    sharpness = float(posterior @ SHARPNESSES)
-    caution = float(np.exp(posterior @ np.log(SHARPNESSES))) / sharpness
+    sharpness = float(likelihood.sharpnesses(blend.logits(start)) @ SHARPNESSES)
     start[:-1] *= sharpness
     spreads = np.full(len(start), recipe.coefficient_spread * max(sharpness, LEAST_SCALE))
     spreads[-1] = RECENTRING_SPREAD if recipe.recentre else 0.0
     point = blend.fit(likelihood, start, spreads)
-    logits, expected_logits = blend.logits(point), blend.logits(start)
-    # Akaike's criterion: a smaller gain than this is mostly a fit to these very labels.
-    earned = likelihood(expected_logits)[0] - likelihood(logits)[0] > len(point)
-    held_logits = logits if earned else expected_logits
+    logits = blend.logits(point)
 
     def of_offsets(offsets: np.ndarray) -> tuple[float, np.ndarray]:
         value, slopes = likelihood(logits + offsets.astype(np.float32))
         return value, slopes.sum(axis=0)
 
     spreads = np.full(labels.n_classes, recipe.offset_spread * sharpness)
-    offsets = _posterior_mode(of_offsets, np.zeros(labels.n_classes), spreads, (-np.inf, np.inf))
+    offsets = posterior_mode(of_offsets, np.zeros(labels.n_classes), spreads, (-np.inf, np.inf))
     coefficients = point[:-1] * scales[:, -1]
     offsets -= point[-1] * coefficients @ means[:, -1]
-    shares = point[:-1] * (scales[:, -1] > 0)
-    return Combination(coefficients, offsets, shares / (shares.sum() or 1), caution, held_logits)
+    return Combination.of(experts, coefficients, offsets, point[:-1] * (scales[:, -1] > 0))
 
 
 def _standardise(experts: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -126,7 +126,7 @@ class _Blend:
             return value, np.append(by_score - point[-1] * by_lead, -point[:-1] @ by_lead)
 
         highest = np.append(np.full(len(self.scores), np.inf), 1.0)
-        return _posterior_mode(loss, start, spreads, (0.0, highest))
+        return posterior_mode(loss, start, spreads, (0.0, highest))
 
 
 @dataclass(frozen=True)
@@ -166,11 +166,11 @@ class _Likelihood:
         return softmax(evidence)
 
 
-def _posterior_mode(
+def posterior_mode(
     loss: Loss,
     mean: np.ndarray,
     spreads: np.ndarray,
-    bounds: tuple[float, float | np.ndarray],
+    bounds: tuple[float | np.ndarray, float | np.ndarray],
 ) -> np.ndarray:
     """Minimise ``loss(x) + ½ ‖(x − mean) / spreads‖²``. A spread of 0 holds its x at the mean."""
 

@@ -1,11 +1,41 @@
-"""The accuracy that held-out labels let one expect."""
+"""The accuracy that held-out labels let one expect on the documents that have none.
+
+The share of held-out labels that come out right is no such figure. People label by class, or pick
+the doubtful rows, and each fold has fewer labels to learn from than the model had. So the labels
+only settle how often a given margin is right, and that is averaged over the unlabelled documents:
+
+1. The posterior of τ in ``softmax(τ · scores + ln shares)`` gives the mean confidence.
+2. The held-out labels' mean residual corrects that, as far as they are many (Särndal, Swensson and
+   Wretman, 1992, call this a regression estimator).
+3. The fit to all the labels gains a little over the folds, the more as they disagree with it, and
+   as they beat chance.
+4. Classes that no label has hit take Good and Turing's share: that of labels alone in their class.
+
+The variance has a term for each step, and one for how far the labels are from typical documents.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax, softmax
+
+from .held_out import HeldOut, Scored
 
 # For an interval that holds the truth 9 times in 10.
 Z = 1.645
+SHARPNESSES = np.geomspace(0.01, 12, 48, dtype=np.float32)
+# So many rows settle a mean over them.
+MAX_ROWS = 800
+# How far step 1 is from the truth, however many labels there are.
+MODEL_ERROR = 0.035
+# Held-out answers share their training labels, so they vary more than independent ones.
+DEPENDENCE = 1.3
+# What step 3 adds, and its error, as shares of the folds' disagreement.
+GAIN, GAIN_ERROR = 0.3, 0.2
+# The error of step 4, and of carrying step 1 from the labels to the rest, as a share of each.
+RELATIVE_ERROR = 0.7
+# The second stops growing here: labels so much harder than the rest still show which side is right.
+MAX_CARRYING_ERROR = 0.09
 
 
 class Estimate(NamedTuple):
@@ -14,15 +44,90 @@ class Estimate(NamedTuple):
     """``None`` in a file of the first format."""
 
 
-def estimate_accuracy(right: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> Estimate:
-    """Each class's recall, weighted by its share of the collection.
+class Belief(NamedTuple):
+    """About the accuracy on documents that the model has to work out."""
 
-    The interval is Agresti and Coull's (1998), which stays wide when a few labels are all right,
-    at Kish's effective number of labels.
-    """
-    weights = (shares / np.bincount(targets, minlength=len(shares)).clip(1))[targets]
-    accuracy = float(np.average(right, weights=weights))
-    effective = weights.sum() ** 2 / (weights @ weights)
-    middle = (accuracy * effective + Z**2 / 2) / (effective + Z**2)
-    margin = Z * np.sqrt(middle * (1 - middle) / (effective + Z**2))
-    return Estimate(accuracy, (max(0.0, float(middle - margin)), min(1.0, float(middle + margin))))
+    mean: float
+    deviation: float
+
+    def over(self, confidence: np.ndarray, texts: np.ndarray, worked_out: np.ndarray) -> Estimate:
+        """The estimate for rows with this ``confidence``; or, if there are none, for new ones.
+
+        ``texts`` numbers their texts, whose copies are all right or all wrong together. The rows
+        that are not ``worked_out`` are empty, or copies of a labelled text.
+        """
+        accuracy, variance = self.mean, self.deviation**2
+        if n := len(confidence):
+            accuracy, copies = float(confidence.mean()), np.bincount(texts)[texts]
+            # A few labels cannot show that any one text is surer than this.
+            each = np.minimum(confidence, np.maximum(1 - self.deviation, self.mean))
+            variance = variance * worked_out.mean() ** 2 + copies @ (each * (1 - each)) / n**2
+        margin = Z * float(np.sqrt(variance))
+        return Estimate(accuracy, (max(0.0, accuracy - margin), min(1.0, accuracy + margin)))
+
+
+NO_IDEA = Belief(0.5, 0.5)
+
+
+def expected_accuracy(
+    held: HeldOut, sample: Scored, shares: np.ndarray, counts: np.ndarray
+) -> Belief:
+    """On a ``sample`` of documents. ``counts`` are the labels of each class."""
+    posterior = _sharpness(held)
+    likely = np.flatnonzero(posterior > 1e-3 * posterior.max())
+    posterior, sharpnesses = posterior[likely] / posterior[likely].sum(), SHARPNESSES[likely]
+    means = _confidence(sample, sharpnesses, _spaced(len(sample.scores))).mean(axis=1)
+    accuracy = posterior @ means
+    variance = posterior @ np.square(means - accuracy)
+    if len(held.targets):
+        # Each class counts by its share of the collection.
+        weights = held.weights * shares[held.targets]
+        weights /= np.bincount(held.targets, held.weights)[held.targets]
+        weights /= weights.sum()
+        claimed = weights @ (posterior @ _confidence(held.rows, sharpnesses, slice(None)))
+        found = weights @ (held.rows.predicted == held.targets)
+        noise = sampling_variance(found, weights)
+        trust = MODEL_ERROR**2 / (MODEL_ERROR**2 + noise)
+        unseen = counts[counts <= 1].sum() / counts.sum()
+        variance += DEPENDENCE * trust * noise + (GAIN_ERROR * held.disagreement) ** 2
+        variance += (
+            carrying_variance(accuracy - claimed) + (RELATIVE_ERROR * unseen * accuracy) ** 2
+        )
+        accuracy = np.clip(accuracy + trust * (found - claimed), 0, 1)
+        signal = max(accuracy - shares.max(), 0) / max(1 - shares.max(), 1e-9)
+        accuracy = (accuracy + GAIN * held.disagreement * signal * (1 - accuracy)) * (1 - unseen)
+    return Belief(float(accuracy), float(np.sqrt(variance)))
+
+
+def sampling_variance(share: float, weights: np.ndarray) -> float:
+    """Of a ``share`` of right answers, at Kish's effective number. It is not 0 if all are right."""
+    effective = 1 / (weights @ weights)
+    share = (share * effective + 1) / (effective + 2)
+    return float(share * (1 - share) / effective)
+
+
+def carrying_variance(gap: float) -> float:
+    """Of an estimate for documents that seem easier than the labels by ``gap``."""
+    return min(RELATIVE_ERROR * abs(gap), MAX_CARRYING_ERROR) ** 2
+
+
+def _sharpness(held: HeldOut) -> np.ndarray:
+    """The posterior of τ over ``SHARPNESSES``. The labels' own shares enter as the offset."""
+    rows = _spaced(len(held.targets))
+    scores, targets, weights = held.rows.scores[rows], held.targets[rows], held.weights[rows]
+    counts = np.bincount(held.targets, held.weights, scores.shape[1])
+    offsets, right = np.log(counts + 1e-3, dtype=np.float32), (np.arange(len(targets)), targets)
+    return softmax(
+        [weights @ log_softmax(tau * scores + offsets, axis=1)[right] for tau in SHARPNESSES]
+    )
+
+
+def _confidence(scored: Scored, sharpnesses: np.ndarray, rows: slice) -> np.ndarray:
+    """Sharpnesses × rows: the probability of the predicted class."""
+    scores, log_shares = scored.scores[rows], scored.log_shares[rows]
+    best = np.arange(len(scores)), scored.predicted[rows]
+    return np.array([softmax(tau * scores + log_shares, axis=1)[best] for tau in sharpnesses])
+
+
+def _spaced(n_rows: int) -> slice:
+    return slice(None, None, 1 + n_rows // MAX_ROWS)

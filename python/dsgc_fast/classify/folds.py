@@ -1,6 +1,6 @@
 """``Folds``: the fits of cross-fitting, and the documents that each of them scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -53,6 +53,32 @@ class Folds:
         return cls(
             labels, masks, held, np.searchsorted(numbers, folds[held]), unlabelled, reference
         )
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.masks) - 1
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many labels of each class the last fit sees."""
+        return self.labels.counts(self.masks[-1])
+
+    @property
+    def held_weights(self) -> np.ndarray:
+        """Weights under which ``held`` has the classes in the shares that all the labels have."""
+        labels = self.labels
+        targets, weights = labels.targets[self.held], labels.weights[self.held]
+        totals = np.bincount(labels.targets, labels.weights * labels.given)[targets]
+        weights = weights * totals / np.bincount(targets, weights)[targets]
+        return weights * labels.weights[self.held].sum() / (weights.sum() or 1)
+
+    def alone(self, fold: int) -> Self:
+        """Only the fit without ``fold``."""
+        return replace(self, masks=self.masks[fold, None])
+
+    def without(self, fold: int) -> Self:
+        """These fits, but the last too is without ``fold``."""
+        return replace(self, masks=self.masks[[*range(self.n_folds), fold]])
 
     @property
     def scored(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Linear scores on the sources' own features, and their fit by multinomial logistic regression."""
+"""Linear scores on the sources' own features, and their fit by logistic regression."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 
 from .._native import logistic
 from ..linalg.rows import squared_lengths
@@ -118,7 +119,9 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
     made = {name: _block(*source, labels.rows[entries]) for name, source in sources.items()}
     constant = sparse.csr_array(np.full((len(entries), 1), INTERCEPT**0.5, np.float32))
     matrix = sparse.hstack([*(block.matrix for block in made.values()), constant], format="csr")
-    duals = solve(matrix, labels.targets[entries], costs * np.float32(cost), labels.n_classes, run)
+    # It is left out of the scores, since stacking gives them an intercept of their own.
+    offset = None if labels.sets is None else float(logit(labels.density(folds.masks[-1])))
+    duals = solve(matrix, labels.indicators(entries) > 0, costs * np.float32(cost), offset, run)
 
     weights, bias = {}, INTERCEPT * duals.sum(axis=0)
     for name, block in made.items():
@@ -137,16 +140,20 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
 
 
 def solve(
-    matrix: sparse.csr_array, targets: np.ndarray, costs: np.ndarray, n_classes: int, run: Run
+    matrix: sparse.csr_array, targets: np.ndarray, costs: np.ndarray, offset: float | None, run: Run
 ) -> np.ndarray:
-    """A, of shape rows × (fits · classes): the fits' weights are ``matrix.T @ A``."""
+    """A, of shape rows × (fits · classes): the fits' weights are ``matrix.T @ A``.
+
+    ``targets`` is rows × classes. With an ``offset`` on every score, each class has a sigmoid.
+    """
+    n_classes = targets.shape[1]
     passes = min(max(CHEAP_WORK // (matrix.nnz * n_classes), MIN_PASSES), MAX_PASSES)
     narrow = csr_parts(matrix, "rows")._replace(
         indptr=matrix.indptr.astype(np.int32), indices=matrix.indices.astype(np.int32, copy=False)
     )
     with run.job() as job:
         flat = logistic.solve(
-            narrow, targets.astype(np.uint32), costs.ravel(), n_classes, passes, job
+            narrow, targets.ravel(), costs.ravel(), n_classes, offset, passes, job
         )
     return np.hstack(list(flat.reshape(*costs.shape, n_classes)))
 

@@ -1,7 +1,7 @@
 """``Model``: a trained head, with all that it needs to label documents."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,12 +10,15 @@ from ..model.basis import MIN_COLUMNS_FOR_ANGLES, Basis
 from ..model.collection import Collection
 from ..model.views import Views
 from ..model.walk import Walk
-from .copies import LabelledTexts, copy_logits
+from .audit import Guarantee
+from .copies import LabelledTexts
 from .estimate import Estimate
+from .missing import MissingClass
+from .novelty import Novelty
+from .outputs import OneClass, SeveralClasses, indicators
 from .perceptron import Perceptron
 from .scorer import Credit
 from .stack import Stack
-from .tempering import temper
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Prediction:
     probabilities: np.ndarray
     uninformed: np.ndarray
     """Whether each document has nothing to go by, and so gets the prior."""
+    novelty: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,9 @@ class Documents:
 
     collection: Collection
     codes: np.ndarray
-    """The number of each given label, or -1."""
+    """The code of each given label, or -1."""
     prediction: Prediction
+    missing: Sequence[MissingClass] = ()
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,9 @@ class Model:
     labelled_texts: LabelledTexts | None = None
     neighbours: int = 0
     """How many of the nearest fitted rows each row is linked to."""
-    tempering: np.ndarray | None = None
-    """For each class, the factor on the logits of the rows that it is predicted for."""
+    output: OneClass | SeveralClasses = field(default_factory=OneClass)
+    novelty: Novelty | None = None
+    guarantee: Guarantee | None = None
 
     def predict(
         self, views: Views, codes: np.ndarray, logits: np.ndarray | None = None
@@ -59,42 +65,52 @@ class Model:
             logits = self.head.logits(views, codes)
         if not np.isfinite(logits).all():
             raise ValueError("the scores are not finite; scale the values of X down")
-        uninformed = ~(self._has_content(views) | views.linked)
+        uninformed, tempered = (
+            ~(self._has_content(views) | views.linked),
+            np.ones(len(logits), bool),
+        )
         rows, of_copies = self._copies(views, logits)
-        if self.tempering is not None:
-            temper(logits, self.tempering)
-        logits[rows], uninformed[rows] = of_copies, False
-        # The softmax, in place: with a million documents its copies would set the peak of memory.
-        probabilities = logits.astype(np.float64)
-        probabilities -= logits.max(axis=1, keepdims=True)
-        np.exp(probabilities, out=probabilities)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        logits[rows], uninformed[rows], tempered[rows] = of_copies, False, False
+        probabilities = self.output.probabilities(logits, tempered)
         probabilities[uninformed] = self.prior
         return Prediction(probabilities, uninformed)
+
+    def indicators(self, codes: np.ndarray) -> np.ndarray:
+        """Rows × classes: whether each of ``codes`` has each class."""
+        return indicators(codes, self.output.sets, len(self.prior))
+
+    def rows_with(self, codes: np.ndarray, label: int) -> np.ndarray:
+        """The rows of ``codes`` that have the class ``label``."""
+        sets = self.output.sets
+        return np.flatnonzero(np.isin(codes, label if sets is None else sets[:, label].nonzero()))
 
     def explain(self, views: Views, codes: np.ndarray, row: int, label: int) -> Credit:
         """What each term and each other document adds to the log-odds of ``label`` in ``row``."""
         n_classes, fingerprints = len(self.prior), views.collection.fingerprints
-        contrast = ((np.arange(n_classes) == label) * n_classes - 1) / (n_classes - 1)
-        factor = 1.0 if self.tempering is None else self.tempering[label]
-        credit = self.head.explain(views, codes, row, factor * contrast)
+        credit = self.head.explain(views, codes, row, self.output.contrast(label, n_classes))
         same = (fingerprints[: len(codes)] == fingerprints[row]) & (fingerprints[row] != 0)
-        if len(copies := np.flatnonzero(same & (codes == label))):
-            counts = np.bincount(codes[same & (codes >= 0)], minlength=n_classes)[None]
-            odds = copy_logits(counts, 0 * counts, 0 * counts)[0] @ contrast
-            credit.documents[copies] += odds / len(copies)
+        if len(copies := self.rows_with(np.where(same, codes, -1), label)):
+            sets = self.output.sets
+            n_codes = n_classes if sets is None else len(sets)
+            counts = np.bincount(codes[same & (codes >= 0)], minlength=n_codes)[None]
+            logits = self.output.copy_logits(counts, np.zeros((1, n_classes)))[0]
+            untempered = OneClass() if sets is None else self.output
+            credit.documents[copies] += logits @ untempered.contrast(label, n_classes) / len(copies)
         credit.documents[row] = 0
         return credit
 
     def _copies(self, views: Views, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are copies of a labelled text, and their logits."""
+        """The rows that are copies of a labelled text, and their logits.
+
+        The labels take the place of what the model makes of the text. What links add still counts.
+        """
         if self.labelled_texts is None:
             return np.zeros(0, np.intp), logits[:0]
         rows, counts = self.labelled_texts.find(views.collection)
         alone = logits[rows]
         if (linked := views.linked[rows]).any():
             alone[linked] = self.head.logits(views.alone(rows[linked]), rows[:0])
-        return rows, copy_logits(counts, logits[rows], alone)
+        return rows, self.output.copy_logits(counts, alone) + logits[rows] - alone
 
     def _has_content(self, views: Views) -> np.ndarray:
         X = views.collection.X

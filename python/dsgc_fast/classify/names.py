@@ -12,6 +12,7 @@ import numpy as np
 from ..linalg.rows import sample_rows, unit_rows
 from ..model.collection import EMBEDDINGS, NGRAMS, Collection
 from ..model.views import Views
+from .outputs import indicators
 from .recipe import Recipe
 from .supervision import Supervision
 
@@ -57,7 +58,8 @@ class Seeds:
     def added_to(self, labels: Supervision, weight: float) -> Supervision:
         """A class's seeds weigh as much as ``weight`` labels, so they fade as labels come."""
         sizes = np.array([len(rows) for rows in self.rows])
-        if lost := self.classes[np.setdiff1d(np.flatnonzero(sizes == 0), labels.targets)].tolist():
+        labelled = indicators(labels.labels, labels.sets, len(sizes)).any(axis=0)
+        if lost := self.classes[(sizes == 0) & ~labelled].tolist():
             raise ValueError(
                 f"the class {lost[0]!r} has no label, and its name picks out no text; give it "
                 "keywords that the texts have, or a label, or add an encoder if there is none"

@@ -7,6 +7,7 @@ import numpy as np
 from ..linalg.rows import sample_rows
 from ..model.run import RandomState, generator
 from ..validation.options import check_int
+from .model import Documents, Model
 
 # Candidates, which also stand for all the unlabelled documents.
 POOL = 2_000
@@ -18,19 +19,24 @@ NOISE = 1.0
 
 def pick_next(
     embed: Callable[[np.ndarray], np.ndarray],
-    probabilities: np.ndarray,
-    codes: np.ndarray,
-    first: np.ndarray,
+    model: Model,
+    fitted: Documents,
     n: int,
     random_state: RandomState,
 ) -> np.ndarray:
     """The likeliest row of each class with no label, largest class first; then doubtful rows."""
+    probabilities, codes = fitted.prediction.probabilities, fitted.codes
     _check_count(n, labelled := codes >= 0)
+    first, counts = fitted.collection.first, model.indicators(np.unique(codes)).sum(axis=0)
     free, picked = np.setdiff1d(first, first[labelled]), []
     by_size = np.argsort(-probabilities.sum(axis=0), kind="stable")
-    for code in by_size[~np.isin(by_size, codes)][: min(n, len(free))]:
+    for code in by_size[counts[by_size] == 0][: min(n, len(free))]:
         picked.append(row := free[probabilities[free, code].argmax()])
         free, labelled[row] = free[free != row], True
+    if model.output.sets is not None:
+        # Two likely classes are no cause for doubt, so the rivals are right and wrong.
+        sure = model.output.confidence(probabilities)
+        probabilities = np.c_[1 + sure, 1 - sure] / 2
     if left := n - len(picked):
         picked += [*pick_uncertain(embed, probabilities, labelled, first, left, random_state)]
     return np.array(picked)

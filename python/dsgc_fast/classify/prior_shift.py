@@ -41,3 +41,10 @@ def class_shares(
     shares = start * (shares / start) ** (signal / (signal + HALF_CHANGE))
     shares /= shares.sum()
     return start, (n_unlabelled * shares + counts.sum() * start) / (n_unlabelled + counts.sum())
+
+
+def class_shift(shares: np.ndarray, class_weights: np.ndarray | None) -> np.ndarray:
+    """What to add to the logits. ``class_weights=None`` leaves the classes equally common."""
+    if class_weights is None:
+        return np.zeros(len(shares), np.float32)
+    return np.log(np.maximum(shares * class_weights, 1e-30)).astype(np.float32)

@@ -1,6 +1,7 @@
 """``Recipe``: the default classifier's stages and constants. An ablation is ``replace`` on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ..model.basis import BasisPlan
 from ..model.collection import NGRAMS, PAIRS, X_SOURCE
@@ -48,8 +49,21 @@ class Recipe:
     """Whether to take out the lead that a class's scores gain from having more labels."""
     share_rounds: int = 3
     """Rounds of EM on the classes' shares. Run to the end, it feeds on the scores' own errors."""
+    calibrate: bool = True
+    """Whether to replay the fit in each fold, for the confidence and the estimate alone."""
 
     name_weight: float = 1.0
     """How many labels a class's name counts for."""
     name_spelling_share: float = 0.15
     """What a name's spelling counts for, against its meaning."""
+
+    def for_label_sets(self) -> Self:
+        """For several classes a document. Each then stands alone against all the rest, and needs
+        weaker penalties to be found if it is rare. Clusters, which share no document, are no guide.
+        """
+        return replace(
+            self,
+            ridge_penalty=self.ridge_penalty / 10,
+            logistic_cost=self.logistic_cost * 5,
+            self_training_share=0.0,
+        )

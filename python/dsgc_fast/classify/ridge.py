@@ -98,9 +98,10 @@ def cross_fitted(
         return folds.by_fit(views.gather(folds.scored, scales, alone=alone) @ weights + bias)[None]
 
     n_depths, n_classes = len(views.steps), folds.labels.n_classes
-    widths = np.repeat([basis.rank for basis in views.bases], n_depths)
-    last = weights[:, -n_classes:] * np.repeat(scales, widths)[:, None].astype(np.float32)
-    blocks = np.split(last, np.cumsum(widths)[n_depths - 1 : -1 : n_depths])
+    last = weights[:, -n_classes:] * views.by_column(scales)[:, None]
+    blocks = np.split(
+        last, np.cumsum([n_depths * basis.rank for basis in views.bases[:-1]], dtype=int)
+    )
     scorer = ViewScorer([b.reshape(n_depths, -1, n_classes) for b in blocks], bias[-n_classes:])
     linked = scores(alone=False)
     return CrossFitted(scorer, linked, scores(alone=True) if views.linked.any() else linked)

@@ -1,7 +1,7 @@
 """What scorers have in common. Each has one or more experts, which score every class."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -74,3 +74,11 @@ class CrossFitted:
     """Experts × fits × rows × classes."""
     alone: np.ndarray
     """The same, as if the rows had no links."""
+
+    def ending_with(self, other: Self, fit: int) -> Self:
+        """With the scores of one ``fit`` of ``other`` in place of the last fit's."""
+        linked, alone = (
+            np.concatenate([own[:, :-1], new[:, fit, None]], axis=1)
+            for own, new in ((self.linked, other.linked), (self.alone, other.alone))
+        )
+        return replace(self, linked=linked, alone=alone)

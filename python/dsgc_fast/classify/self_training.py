@@ -21,13 +21,21 @@ START_SHARPNESS, SHARPNESS = 2.0, 3.5
 SHRINKAGE = 0.003
 
 
-class Clusters:
-    """Holds a sample of unlabelled rows, and what every start shares."""
+class Sample:
+    """Unlabelled rows, centred."""
 
-    def __init__(self, sample: np.ndarray) -> None:
-        self.centre = sample.mean(axis=0)
-        self.sample = sample - self.centre
-        covariance = self.sample.T @ self.sample / len(sample)
+    def __init__(self, rows: np.ndarray) -> None:
+        self.centre = rows.mean(axis=0)
+        self.rows = rows - self.centre
+        self.covariance = self.rows.T @ self.rows / len(rows)
+
+
+class Clusters:
+    """Holds a sample with its columns times ``scales``, and what every start shares."""
+
+    def __init__(self, sample: Sample, scales: np.ndarray) -> None:
+        self.centre, self.sample = sample.centre * scales, sample.rows * scales
+        covariance = sample.covariance * np.outer(scales, scales)
         covariance[np.diag_indices_from(covariance)] += SHRINKAGE * np.trace(covariance) + 1e-9
         self.precision = np.linalg.inv(covariance)
 

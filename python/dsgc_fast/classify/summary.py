@@ -6,10 +6,15 @@ from scipy import sparse
 from ..model.collection import EMBEDDINGS, Collection
 from ..model.views import Views
 from ..model.walk import Powers
+from .estimate import Estimate
+from .folds import Folds
+from .missing import MissingClass
 from .stacking import Stacked
+from .supervision import Supervision
 
 _NOTICEABLE = 0.05
 _LISTED = 20
+_WIDE = 0.25
 # The distinct words of the median text.
 _SHORT_WORDS = 50
 
@@ -19,11 +24,9 @@ def describe_stack(
     view_shares: np.ndarray,
     views: Views,
     neighbours: int,
-    *,
     texts: bool,
-    named: bool,
 ) -> str:
-    """A few sentences on the default head's choices, and its estimated accuracy."""
+    """A few sentences on the default head's choices."""
     sentences = [f"Each row is linked to the {neighbours} most like it."] if neighbours else []
     by_depth = view_shares.sum(axis=0)
     if isinstance(views.walk, Powers) and len(by_depth) > 1:
@@ -47,24 +50,35 @@ def describe_stack(
         f"{share:.0%} on {words}" for words, share in shares.items() if share >= _NOTICEABLE
     ]:
         sentences.append(f"The decision rests {', '.join(parts)}.")
-    if stacked.estimate is None or stacked.estimate.interval is None:
-        needed = "every class has a label" if named else "a class has two labels"
-        sentences.append(f"Accuracy cannot be estimated until {needed}.")
-    else:
-        accuracy, (low, high) = stacked.estimate.accuracy, stacked.estimate.interval
-        sentences.append(
-            f"Estimated accuracy: {accuracy:.0%} (likely {low:.0%} to {high:.0%}), from "
-            f"{stacked.n_held_out:,} labels hidden in turn."
-        )
     return " ".join(sentences)
 
 
-def describe_names(classes: np.ndarray, codes: np.ndarray) -> str:
+def describe_estimate(estimate: Estimate | None, folds: Folds) -> str:
+    """The estimated accuracy, or how to get one."""
+    labels = folds.labels
+    if estimate is None or estimate.interval is None:
+        needed = "a class has two labels" if labels.given.all() else "every class has a label"
+        return f"Accuracy cannot be estimated until {needed}; an audit measures it now."
+    accuracy, (low, high) = estimate.accuracy, estimate.interval
+    exact = "" if labels.sets is None else " A document is right only if all its classes are."
+    wide = " More labels narrow that range, and so does an audit." if high - low > _WIDE else ""
+    return (
+        f"Estimated accuracy: {accuracy:.0%} (likely {low:.0%} to {high:.0%}), from "
+        f"{len(folds.held):,} labels hidden in turn.{exact}{wide}"
+    )
+
+
+def describe_names(classes: np.ndarray, labels: Supervision) -> str:
     """Which of the named classes still have no label."""
-    lacking = np.delete(classes, codes[codes >= 0]).tolist()
+    lacking = classes[labels.counts(labels.given) == 0].tolist()
     more = f" and {len(lacking) - _LISTED:,} more" if len(lacking) > _LISTED else ""
     listed = f" No label yet: {', '.join(map(str, lacking[:_LISTED]))}{more}." if lacking else ""
     return f"The classes' names picked further documents to learn from.{listed}"
+
+
+def describe_missing(group: MissingClass) -> str:
+    about = f", on {', '.join(group.words)}" if group.words else ""
+    return f"A class may be missing: {group.share:.0%} of the unlabelled documents{about}."
 
 
 def advise_encoder(collection: Collection) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..model.collection import Collection
 from ..text.repeats import first_copies
+from .outputs import indicators
 
 
 @dataclass(frozen=True)
@@ -14,31 +15,42 @@ class Supervision:
     """An entry for each distinct pair of a text and a label, and then one for each seed."""
 
     codes: np.ndarray
-    """For every document, the number of its label, or -1."""
+    """For every document, the code of its label, or -1."""
     first: np.ndarray
     """For every document, the row that stands for it and its copies; see ``counted_as``."""
     rows: np.ndarray
     """The first document of each entry."""
+    labels: np.ndarray
+    """The code of each entry."""
     targets: np.ndarray
+    """Its class; or, if it has several, the rarest of them."""
     weights: np.ndarray
     """The share of a text's labelled copies that have this label."""
     ranks: np.ndarray
     """Numbers the entries of each class from 0: its labels in a random order, then its seeds."""
     given: np.ndarray
     """Whether each is a label. A seed is a document that a class's name points to."""
+    sets: np.ndarray | None = None
+    """The classes of each code, if a document may have several."""
 
     @classmethod
-    def of(cls, collection: Collection, codes: np.ndarray, rng: np.random.Generator) -> Self:
-        """``codes`` has each class's number at least once, unless seeds are to follow."""
+    def of(
+        cls,
+        collection: Collection,
+        codes: np.ndarray,
+        rng: np.random.Generator,
+        sets: np.ndarray | None = None,
+    ) -> Self:
+        """``codes`` has each class at least once, unless there are ``sets``, or seeds to follow."""
         labelled, first = np.flatnonzero(codes >= 0), counted_as(collection, codes)
         texts = first[labelled]
         pairs = texts * (int(codes.max()) + 1) + codes[labelled]
         _, places, counts = np.unique(pairs, return_index=True, return_counts=True)
         rows, groups = labelled[places], texts[places]
         weights = (counts / np.bincount(texts)[groups]).astype(np.float32)
-        order = np.lexsort((rng.random(len(rows)), codes[rows]))
-        ranks = _ranks(codes[rows], order)
-        return cls(codes, first, rows, codes[rows], weights, ranks, np.ones(len(rows), bool))
+        targets, given = strata(codes[rows], sets), np.ones(len(rows), bool)
+        ranks = _ranks(targets, np.lexsort((rng.random(len(rows)), targets)))
+        return cls(codes, first, rows, codes[rows], targets, weights, ranks, given, sets)
 
     def with_seeds(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         """These labels, and seeds of the classes ``targets``, best first."""
@@ -47,10 +59,24 @@ class Supervision:
         return replace(
             self,
             rows=np.r_[self.rows, rows],
+            labels=np.r_[self.labels, targets],
             targets=every,
             weights=np.r_[self.weights, weights].astype(np.float32),
             ranks=_ranks(every, order),
             given=np.r_[self.given, np.zeros(len(rows), bool)],
+        )
+
+    def only(self, mask: np.ndarray) -> Self:
+        """The entries in ``mask``."""
+        targets = self.targets[mask]
+        return replace(
+            self,
+            rows=self.rows[mask],
+            labels=self.labels[mask],
+            targets=targets,
+            weights=self.weights[mask],
+            ranks=_ranks(targets, np.lexsort((self.ranks[mask], targets))),
+            given=self.given[mask],
         )
 
     @property
@@ -65,24 +91,32 @@ class Supervision:
 
     @property
     def n_classes(self) -> int:
-        return int(self.targets.max()) + 1
+        return int(self.targets.max()) + 1 if self.sets is None else self.sets.shape[1]
 
-    @property
-    def counts(self) -> np.ndarray:
-        """How many labels each class has."""
-        return np.bincount(self.targets, self.weights)
+    def counts(self, mask: np.ndarray) -> np.ndarray:
+        """How many labels each class has in ``mask``."""
+        if self.sets is None:
+            return np.bincount(self.targets, self.weights * mask)
+        return np.bincount(self.labels, self.weights * mask, len(self.sets)) @ self.sets
+
+    def density(self, mask: np.ndarray) -> float:
+        """The share of the classes that a label in ``mask`` has, kept clear of 0 and 1."""
+        return float((self.counts(mask).sum() + 1) / (self.weights @ mask * self.n_classes + 2))
 
     def indicators(self, entries: np.ndarray) -> np.ndarray:
         """Entries × classes, with a 1 for each label."""
-        return (self.targets[entries, None] == np.arange(self.n_classes)).astype(np.float32)
+        return indicators(self.labels[entries], self.sets, self.n_classes).astype(np.float32)
 
     def costs(self, mask: np.ndarray) -> np.ndarray:
         """Each entry's weight in a fit to those in ``mask``, and 0 for the others.
 
         No class weighs more in all than the median one. So a class with many labels gains a
         better mean from them but no larger say, and a class with one label cannot drown the rest.
+        Classes that share documents do not compete, and need no such care.
         """
-        counts = np.bincount(self.targets, self.weights * mask)
+        if self.sets is not None:
+            return (self.weights * mask).astype(np.float32)
+        counts = self.counts(mask)
         present = np.sort(counts[counts > 0])
         factors = np.minimum(1, present[(len(present) - 1) // 2] / np.maximum(counts, 1e-9))
         return (self.weights * mask * factors[self.targets]).astype(np.float32)
@@ -91,6 +125,14 @@ class Supervision:
         """A mask of about ``n_entries``: the same number of each class, ``least`` or more."""
         taken = np.cumsum(np.bincount(self.ranks))
         return self.ranks < max(least, int(np.searchsorted(taken, n_entries, "right")))
+
+
+def strata(codes: np.ndarray, sets: np.ndarray | None) -> np.ndarray:
+    """The class of each of ``codes``, or -1. Of several, it is the one with the fewest labels."""
+    if sets is None:
+        return codes
+    counts = np.bincount(codes[codes >= 0], minlength=len(sets)) @ sets
+    return np.append(np.where(sets, counts, np.inf).argmin(axis=1), -1)[codes]
 
 
 def _ranks(targets: np.ndarray, order: np.ndarray) -> np.ndarray:

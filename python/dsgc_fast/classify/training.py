@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -16,12 +17,14 @@ from ..model.run import Run
 from ..model.views import Views
 from ..model.walk import STILL, Powers, Walk
 from .copies import LabelledTexts
+from .experts import Experts
+from .folds import Folds
 from .model import Model, Prediction
 from .names import ClassNames, Seeds
 from .perceptron import Perceptron
 from .recipe import Recipe
 from .stacking import fit_stack
-from .summary import describe_names, describe_perceptron, describe_stack
+from .summary import describe_estimate, describe_names, describe_perceptron, describe_stack
 from .supervision import Supervision, balanced_weights
 from .view_weights import prior_shares, view_shares
 
@@ -43,6 +46,10 @@ class Method:
     names: ClassNames | None = None
     recipe: Recipe = field(default_factory=Recipe)
 
+    def uncalibrated(self) -> Self:
+        """The same predictions in about half the time, with no estimate and a rough confidence."""
+        return replace(self, recipe=replace(self.recipe, calibrate=False))
+
 
 class Trainer:
     """The work that needs no labels is done once, on first use."""
@@ -55,11 +62,18 @@ class Trainer:
         deep = Powers(method.recipe.orders) if collection.graph.nnz or self.neighbours else STILL
         self.walk = method.walk or deep
 
+    @classmethod
+    def resumed(cls, views: Views, *, texts: bool) -> Self:
+        """For more fits on the ``views`` of a fitted model."""
+        trainer = cls(views.collection, Method(views.walk, texts=texts).uncalibrated(), views.run)
+        trainer.views = views
+        return trainer
+
     @cached_property
     def views(self) -> Views:
         collection, recipe = self.collection, self.method.recipe
         run = self.run.seeded(self.seed).placed(collection.work * _STACK_COLUMNS)
-        with self._limits():
+        with self.limits():
             plans = [(collection.F, recipe.basis)]
             if recipe.plain_basis and collection.F is not None and self.method.plain_beside_f:
                 plans.insert(0, (None, recipe.plain_basis))
@@ -78,7 +92,7 @@ class Trainer:
         """The share of each basis (row) and depth (column), before any label is seen."""
         views, evidence = self.views, None
         if self.walk.n_depths > 1:
-            with self._limits():
+            with self.limits():
                 evidence = weigh_links(views.collection, views.run)
         return prior_shares(len(views.bases), self.walk.n_depths, evidence)
 
@@ -93,47 +107,65 @@ class Trainer:
         return self.views.gather(rows, np.sqrt(self.prior_shares.ravel()))
 
     def train(
-        self, codes: np.ndarray, class_weights: np.ndarray | None
+        self, codes: np.ndarray, class_weights: np.ndarray | None, sets: np.ndarray | None = None
     ) -> tuple[Model, Views, Prediction]:
-        """``codes`` has -1 where there is no label. Without names, each class must have one."""
-        fit = self._perceptron if self.method.perceptron else self._stack
-        with self._limits():
-            model, views, logits = fit(codes, class_weights)
+        """``codes`` has -1 where there is no label, and ``sets`` the classes of each code if there
+        may be several. Without those or names, each class must have a label."""
+        with self.limits():
+            if not self.method.perceptron:
+                return self._stack(codes, class_weights, sets)
+            model, views, logits = self._perceptron(codes, class_weights)
             return model, views, model.predict(views, codes, logits)
 
     def _view_shares(self, labels: Supervision) -> np.ndarray:
-        prior = self.prior_shares  # Before the views are made, which lowers the peak of memory.
+        prior = self.prior_shares
         if not self.method.recipe.view_evidence:
             return prior
         return view_shares(self.views.all, labels, prior)
 
+    def supervision(
+        self, codes: np.ndarray, sets: np.ndarray | None, rng: np.random.Generator
+    ) -> Supervision:
+        labels = Supervision.of(self.views.collection, codes, rng, sets)
+        if self.seeds is None:
+            return labels
+        return self.seeds.added_to(labels, self.method.recipe.name_weight)
+
     def _stack(
-        self, codes: np.ndarray, class_weights: np.ndarray | None
-    ) -> tuple[Model, Views, np.ndarray]:
-        views, rng = self.views, np.random.default_rng(self.seed)
-        labels = Supervision.of(views.collection, codes, rng)
-        shares = self._view_shares(labels)
-        if self.seeds is not None:
-            labels = self.seeds.added_to(labels, self.method.recipe.name_weight)
+        self, codes: np.ndarray, class_weights: np.ndarray | None, sets: np.ndarray | None
+    ) -> tuple[Model, Views, Prediction]:
+        views, recipe, rng = self.views, self.method.recipe, np.random.default_rng(self.seed)
+        recipe = recipe if sets is None else recipe.for_label_sets()
+        _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
+        labels = self.supervision(codes, sets, rng)
         self.run.progress("Training", 0, 0)
-        stacked = fit_stack(views, labels, shares, class_weights, self.method.recipe, rng)
-        texts, named = self.method.texts, self.seeds is not None
-        about = describe_stack(stacked, shares, views, self.neighbours, texts=texts, named=named)
-        if self.seeds is not None:
-            about += f" {describe_names(self.seeds.classes, codes)}"
+        experts = Experts.fit(views, Folds.of(labels, rng), self._view_shares, recipe, rng)
+        stacked = fit_stack(views, experts, class_weights, recipe, rng)
+        texts, n_codes = self.method.texts, labels.n_classes if sets is None else len(sets)
         model = Model(
             stacked.stack,
             views.bases,
             self.walk,
             texts,
             stacked.prior,
-            about,
-            stacked.estimate,
-            LabelledTexts.of(views.collection, codes, labels.n_classes) if texts else None,
-            self.neighbours,
-            stacked.factors,
+            summary="",
+            labelled_texts=LabelledTexts.of(views.collection, codes, n_codes) if texts else None,
+            neighbours=self.neighbours,
+            output=stacked.output,
         )
-        return model, views, stacked.logits
+        prediction, estimate = model.predict(views, codes, stacked.logits), None
+        if experts.can_estimate:
+            free = codes < 0
+            confidence = model.output.confidence(prediction.probabilities)[free]
+            known = np.isin(labels.first, labels.first[~free]) | prediction.uninformed
+            estimate = stacked.belief.over(confidence, labels.first[free], ~known[free])
+        about = [
+            describe_stack(stacked, experts.on_views.view_shares, views, self.neighbours, texts),
+            describe_estimate(estimate, experts.folds),
+        ]
+        if self.seeds is not None:
+            about.append(describe_names(self.seeds.classes, labels))
+        return replace(model, summary=" ".join(about), estimate=estimate), views, prediction
 
     def _perceptron(
         self, codes: np.ndarray, class_weights: np.ndarray | None
@@ -160,7 +192,7 @@ class Trainer:
         model = Model(head, (), walk, self.method.texts, np.bincount(targets) / len(rows), summary)
         return model, views, head.logits(views, codes)
 
-    def _limits(self) -> AbstractContextManager[None]:
+    def limits(self) -> AbstractContextManager[None]:
         # The dense products are small, and idle BLAS threads spin on the kernels' cores.
         on_kernels = not self.method.perceptron and sparse.issparse(self.collection.X)
         return self.run.limits(1 if on_kernels else None)

@@ -23,6 +23,8 @@ class VoteScorer:
 
     n_experts: int
     n_classes: int
+    sets: np.ndarray | None = None
+    """The classes of each code, if a document may have several."""
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
         return (_shares(votes) for votes in views.smooth(self.ballots(views, codes)))
@@ -44,18 +46,21 @@ class VoteScorer:
         return 0.0
 
     def ballots(self, views: Views, codes: np.ndarray) -> np.ndarray:
-        """Documents × classes: each label's vote, with the same total for each class."""
+        """Documents × classes: each label's vote, with one total for classes that compete."""
         votes = np.zeros((len(views.collection), self.n_classes), np.float32)
         if len(rows := np.flatnonzero(codes >= 0)):
             weight = _VOTES * len(codes) / len(rows)
-            votes[rows, codes[rows]] = balanced_weights(codes[rows]) * weight
+            if self.sets is None:
+                votes[rows, codes[rows]] = balanced_weights(codes[rows]) * weight
+            else:
+                votes[rows] = self.sets[codes[rows]] * weight
         return votes
 
 
 def fit_votes(views: Views, folds: Folds) -> CrossFitted:
     """There is nothing to fit, but each fit's scores come from its own labels alone."""
     labels, scored = folds.labels, folds.scored
-    scorer = VoteScorer(len(views.steps), labels.n_classes)
+    scorer = VoteScorer(len(views.steps), labels.n_classes, labels.sets)
     scores = []
     for mask in folds.masks:
         codes = np.where(np.isin(labels.first, labels.groups[~mask]), -1, labels.codes)

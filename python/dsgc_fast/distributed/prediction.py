@@ -23,7 +23,8 @@ def predict(model: Any, documents: Any) -> Any:
     Returns
     -------
     A bag of ``{"label": ..., "confidence": ...}`` for a bag, and otherwise a data frame with those
-    two columns, in the order and with the partitions of ``documents``.
+    two columns, in the order and with the partitions of ``documents``. With ``multilabel``, each
+    label is a list.
     """
     from ..estimators.classifier import DSGCClassifier
 
@@ -51,9 +52,11 @@ def predict(model: Any, documents: Any) -> Any:
 
 def _columns(part: Any, model: Any) -> tuple[np.ndarray, np.ndarray]:
     if not (part.shape[0] if hasattr(part, "shape") else len(part)):
-        return model.classes_[:0], np.zeros(0)
-    probabilities = model.predict_proba(part)
-    return model.classes_[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+        probabilities = np.zeros((0, len(model.classes_)))
+    else:
+        probabilities = model.predict_proba(part)
+    labels, confidence = model._decide(probabilities), model._model.output.confidence(probabilities)
+    return model._class_lists(labels) if labels.ndim == 2 else labels, confidence
 
 
 def _records(part: Any, model: Any) -> list[dict[str, Any]]:
@@ -66,5 +69,6 @@ def _frame(part: Any, model: Any) -> Any:
     pandas = require("pandas", extra="dask")
     labels, confidences = _columns(part, model)
     index = part.index if hasattr(part, "iloc") else None
-    labels = pandas.Categorical(labels, categories=model.classes_)
+    if model.thresholds_ is None:
+        labels = pandas.Categorical(labels, categories=model.classes_)
     return pandas.DataFrame({"label": labels, "confidence": confidences}, index=index)

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
 
@@ -11,26 +11,26 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..classify.model import Documents, Model, Prediction
+from ..classify.model import Documents, Model
 from ..classify.names import ClassNames
 from ..classify.picking import pick_next
-from ..classify.summary import advise_encoder
+from ..classify.summary import advise_encoder, describe_missing
+from ..classify.survey import survey
 from ..classify.training import Method, Trainer
 from ..encoders.choice import EncoderOption
-from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
-from ..model.collection import X_SOURCE, Collection, Rows
+from ..model.collection import Collection
 from ..model.embeddings import Distil
-from ..model.neighbours import nearest_links
 from ..model.run import RandomState, Run
-from ..model.views import Views
-from ..model.walk import STILL, Custom
 from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.features import TextFeatures
-from ..validation.classes import place_labels, read_classes
-from ..validation.labels import class_weights, encode_labels
-from ..validation.options import check_choice, check_int, is_auto
-from .base import GraphEstimator
+from ..validation.classes import class_texts, read_classes
+from ..validation.label_sets import Labelling, read_labels
+from ..validation.labels import check_label_count, class_weights
+from ..validation.options import check_choice, check_flag, is_auto
+from .checking import Checker
+from .explaining import Explainer
+from .explaining import Explanation as Explanation
 from .inputs import (
     AttributeFilter,
     Classes,
@@ -43,25 +43,14 @@ from .inputs import (
     read_walk,
 )
 
-
-@dataclass(frozen=True)
-class Explanation:
-    """Why one document got its class.
-
-    Each weight is a part of the log-odds of ``label`` against the average other class.
-    """
-
-    label: Label
-    confidence: float
-    words: list[tuple[str, float]]
-    """The words that speak most for the label, from the document and from those linked to it."""
-    documents: list[tuple[int, float]]
-    """The rows of the other documents that speak most for it."""
-    similar: list[tuple[int, float]] = field(default_factory=list)
-    """The rows of the labelled documents of that class that are most like it, with the cosines."""
+# What a fit knows of its own documents.
+_OF_DOCUMENTS = (
+    *("labelled_", "uninformed_", "label_distributions_", "transduction_"),
+    *("confidence_", "novelty_", "missing_classes_"),
+)
 
 
-class DSGCClassifier(ClassifierMixin, GraphEstimator):
+class DSGCClassifier(ClassifierMixin, Explainer, Checker):
     """Label every document of a collection from a few labels, with ``Z = G X F``.
 
     By default it stacks ridge regression on Z's leading directions at three depths of G, logistic
@@ -92,6 +81,9 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     classes : list, dict or None
         The classes' names, or a dict from each to a description or a list of keywords and
         examples. They are enough to fit on, and give way to labels as those come.
+    multilabel : bool
+        Whether a document may have several classes. ``y`` then has a list for each row, with
+        ``None`` or ``[]`` where there is none yet, or is an indicator matrix.
     class_weight : None, "balanced" or dict
         ``"balanced"`` treats the classes as equally common, which finds more of the rare ones. A
         dict multiplies each class's odds.
@@ -103,12 +95,19 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
     Attributes
     ----------
     classes_ : the sorted classes.
-    transduction_ : the class of each fitted document. Given labels are kept.
+    transduction_ : the class of each fitted document, or with ``multilabel`` a boolean for each
+        class. Given labels are kept.
     label_distributions_ : each fitted document's probability of each class.
+    confidence_ : the probability that its ``transduction_`` is right.
+    novelty_ : from 0 to 1, how clearly it is of none of the classes; ``None`` for the paper's head.
+    missing_classes_ : large groups that no class explains, each with its share, words and rows.
+    thresholds_ : with ``multilabel``, the probability above which each class is given.
+    min_confidence_ : the threshold that ``audit`` set, or ``None``.
     labelled_ : whether each fitted document had a label.
     uninformed_ : whether each has nothing to go by, and so gets the labels' shares.
     summary_ : what was chosen, in plain words.
-    estimated_accuracy_ : the expected share of right predictions, or ``None`` if it is unknown.
+    estimated_accuracy_ : the expected share of right predictions for the unlabelled documents, or
+        ``None`` if it is unknown.
     accuracy_interval_ : ``(low, high)``, meant to hold that share 9 times in 10, or ``None``.
     ids_, groups_, text_columns_ : what ``save`` was given, in a loaded model; else ``None``.
 
@@ -132,6 +131,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         encoder: EncoderOption | None = None,
         distil: Distil = "auto",
         classes: Classes = None,
+        multilabel: bool = False,
         class_weight: Literal["balanced"] | Mapping[Label, float] | None = None,
         unlabelled: Label | None = -1,
         device: Device = "auto",
@@ -146,6 +146,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         self.encoder = encoder
         self.distil = distil
         self.classes = classes
+        self.multilabel = multilabel
         self.class_weight = class_weight
         self.unlabelled = unlabelled
         self.device = device
@@ -158,81 +159,31 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
 
         ``y`` may be left out if ``classes`` is given.
         """
-        classes, codes, weights = self._read_labels(y)
+        (classes, codes, sets), weights = self._read_labels(y)
         with self._run() as run:
-            collection, method, remarks = self._prepare(X, adjacency, run, codes)
-            codes = np.full(len(collection), -1) if codes is None else codes
-            model, views, prediction = Trainer(collection, method, run).train(codes, weights)
-        rows = np.flatnonzero(codes >= 0)
-        prediction.probabilities[rows] = np.arange(len(classes)) == codes[rows, None]
-        documents = Documents(replace(views.collection, F=None), codes, prediction)
+            collection, method, remarks = self._prepare(
+                X, adjacency, run, None if y is None else codes
+            )
+            codes = np.full(len(collection), -1) if y is None else codes
+            trainer = Trainer(collection, method, run)
+            model, views, prediction = trainer.train(codes, weights, sets)
+            documents = Documents(replace(views.collection, F=None), codes, prediction)
+            model, documents = survey(trainer, model, documents, self._column_names())
+        prediction.probabilities[codes >= 0] = model.indicators(codes[codes >= 0])
         advice = advise_encoder(collection) if method.texts and not method.perceptron else ""
-        summary = " ".join(filter(None, [model.summary, remarks, advice]))
+        missing = map(describe_missing, documents.missing)
+        summary = " ".join(filter(None, [model.summary, *missing, remarks, advice]))
         self._set_fitted(classes, replace(model, summary=summary), documents)
         return self
 
-    def predict(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
-        """The classes of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
-        best = self.predict_proba(X, adjacency, links).argmax(axis=1)
-        return self.classes_[best]
-
-    def predict_proba(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
-        """Each new document's probability of each class, in the order of ``classes_``."""
-        return self._predict_new(X, adjacency, links).probabilities
-
-    def explain(
-        self,
-        row: int,
-        n: int = 10,
-        *,
-        X: Data | None = None,
-        adjacency: Graph = None,
-        links: Graph = None,
-    ) -> Explanation:
-        """The ``n`` words and linked documents that most drove the class of a fitted ``row``.
-
-        Given ``X``, the row is one of those new documents, as ``predict`` takes them. With
-        ``links``, new documents are numbered after the fitted ones.
-        """
-        check_int("n", n)
-        if X is None:
-            if adjacency is not None or links is not None:
-                raise ValueError("adjacency and links describe new documents; pass those as X")
-            fitted = self._fitted_documents("explain")
-            views, codes, first = self._views(fitted.collection), fitted.codes, 0
-            probabilities = fitted.prediction.probabilities
-        else:
-            views, codes = self._new_views(X, adjacency, links)
-            first = len(codes)
-            probabilities = self._model.predict(views, codes).probabilities[first:]
-        row = check_int("row", row, minimum=0, maximum=len(probabilities) - 1)
-        best = int(probabilities[row].argmax())
-        credit = self._model.explain(views, codes, first + row, best)
-        if self._sources is None:
-            names, words = self._column_names(), credit.terms[X_SOURCE]
-        else:
-            names, words = self._sources.by_word(views.collection, credit.terms)
-        similar = self._similar(views, first + row, best, skip=row if X is None else -1)
-        return Explanation(
-            self.classes_.tolist()[best],
-            float(probabilities[row, best]),
-            [(names[place], float(words[place])) for place in _largest(words, n)],
-            [(other, float(credit.documents[other])) for other in _largest(credit.documents, n)],
-            similar[:n],
-        )
-
-    def top_words(self, n: int = 10) -> dict[Label, list[str]]:
-        """For each class, the ``n`` words, or columns of a matrix, that weigh most for it."""
+    def score(self, X: Data, y: Labels, sample_weight: np.ndarray | None = None) -> float:
+        """The share of new documents that ``predict`` gets right, in every class."""
         check_is_fitted(self)
-        names, run = self._column_names(), Run(n_threads=self.n_threads)
-        identity = Rows.identity(len(names))
-        single = {X_SOURCE: identity} if self._sources is None else self._sources.single_words(run)
-        weights = self._model.head.column_weights(self._model.bases, single, run)
-        weights -= weights.mean(axis=1, keepdims=True)
-        return {
-            label: names[_largest(column, check_int("n", n))].tolist()
-            for label, column in zip(self.classes_.tolist(), weights.T, strict=True)
-        }
+        if self._model.output.sets is None:
+            return float(super().score(X, y, sample_weight))
+        (truth, known), decisions = self._answers(y), self.predict(X)
+        check_label_count(known, len(decisions))
+        return float(np.average(known & (decisions == truth).all(axis=1), weights=sample_weight))
 
     def suggest(self, n: int = 10) -> np.ndarray:
         """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied.
@@ -241,8 +192,7 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         """
         fitted = self._fitted_documents("suggest")
         embed = partial(self._model.head.embed, self._views(fitted.collection))
-        probabilities, first = fitted.prediction.probabilities, fitted.collection.first
-        return pick_next(embed, probabilities, fitted.codes, first, n, self.random_state)
+        return pick_next(embed, self._model, fitted, n, self.random_state)
 
     def save(
         self,
@@ -283,22 +233,29 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         return hasattr(self, "_model")
 
     def _read_labels(
-        self, y: Labels | None
-    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """The classes, each row's place among them or -1, and the classes' weights."""
+        self, y: Labels | None, min_classes: int = 2
+    ) -> tuple[Labelling, np.ndarray | None]:
+        """The labels, which have no rows if there are only names, and the classes' weights."""
         self._check_not_lost("class_weight")
-        if self.classes is None:
-            classes, codes = encode_labels(y, unlabelled=self.unlabelled)
-        else:
-            classes, codes = read_classes(self.classes).classes, None
-            if y is not None:
-                if {self.unlabelled, str(self.unlabelled)} & set(classes.tolist()) - {"None"}:
-                    raise ValueError(
-                        f"unlabelled={self.unlabelled!r} is one of the classes; set it to None"
-                    )
-                labels, codes = encode_labels(y, unlabelled=self.unlabelled, min_classes=0)
-                codes = np.append(place_labels(labels, classes), -1)[codes]
-        return classes, codes, class_weights(self.class_weight, classes)
+        named = columns = None
+        if self.classes is not None:
+            named = read_classes(self.classes).classes
+            columns = np.array(list(class_texts(self.classes)), object)
+            if y is None:
+                y = []
+            elif {self.unlabelled, str(self.unlabelled)} & set(named.tolist()) - {"None"}:
+                raise ValueError(
+                    f"unlabelled={self.unlabelled!r} is one of the classes; set it to None"
+                )
+        labels = read_labels(
+            y,
+            multilabel=check_flag("multilabel", self.multilabel),
+            unlabelled=self.unlabelled,
+            named=named,
+            columns=columns,
+            min_classes=min_classes,
+        )
+        return labels, class_weights(self.class_weight, labels.classes) if min_classes else None
 
     def _prepare(
         self, X: Data, adjacency: Graph, run: Run, codes: np.ndarray | None = None
@@ -306,6 +263,8 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         """What a ``Trainer`` needs, and what a summary should say of the sources."""
         paper = check_choice("head", self.head, ("auto", "mlp")) == "mlp"
         walk = read_walk(self.node_filter)
+        if paper and self.multilabel:
+            raise ValueError("the paper's head gives one class a document; drop multilabel or head")
         about = None if self.classes is None else read_classes(self.classes)
         texts = about.texts if about else ()
         read = self._read(
@@ -320,70 +279,21 @@ class DSGCClassifier(ClassifierMixin, GraphEstimator):
         self.summary_ = model.summary
         self.estimated_accuracy_ = model.estimate.accuracy if model.estimate else None
         self.accuracy_interval_ = model.estimate.interval if model.estimate else None
+        self.thresholds_ = getattr(model.output, "thresholds", None)
         self.ids_ = self.groups_ = self.text_columns_ = None
         if fitted is not None:
             self.labelled_, self.uninformed_ = fitted.codes >= 0, fitted.prediction.uninformed
             self.label_distributions_ = fitted.prediction.probabilities
-            self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
+            self.transduction_ = self._decide(self.label_distributions_)
+            self.confidence_ = model.output.confidence(self.label_distributions_)
+            self.novelty_, self.missing_classes_ = fitted.prediction.novelty, list(fitted.missing)
 
     def _for_new_documents(self) -> Self:
         """A copy that holds only what predictions without links need."""
         check_is_fitted(self)
         light = copy.copy(self).set_params(node_filter="auto", attribute_filter="auto")
-        for name in ("labelled_", "uninformed_", "label_distributions_", "transduction_"):
+        for name in _OF_DOCUMENTS:
             vars(light).pop(name, None)
         needed = self._documents if self._model.neighbours else None
         light._set_fitted(self.classes_, self._model, needed)
         return light
-
-    def _fitted_documents(self, user: str) -> Documents:
-        check_is_fitted(self)
-        if self._documents is None:
-            raise ValueError(
-                f"{user} needs the fitted documents, but the model was saved without them; "
-                "save it with documents=True"
-            )
-        return self._documents
-
-    def _predict_new(self, X: Data, adjacency: Graph, links: Graph) -> Prediction:
-        views, codes = self._new_views(X, adjacency, links)
-        whole = self._model.predict(views, codes)
-        return Prediction(whole.probabilities[len(codes) :], whole.uninformed[len(codes) :])
-
-    def _new_views(self, X: Data, adjacency: Graph, links: Graph) -> tuple[Views, np.ndarray]:
-        """The views that end with the new documents, and the labels of those before them."""
-        check_is_fitted(self)
-        k = self._model.neighbours
-        with self._run(fitting=False) as run:
-            collection, codes = self._read_new(X, adjacency, run), np.zeros(0, np.intp)
-            if links is not None or (k and self._documents):
-                fitted = self._fitted_documents("links")
-                old, codes = fitted.collection, fitted.codes
-                outward = matrix = link_matrix(links, len(collection), len(old))
-                if k and self._model.bases:
-                    # These run one way, so that a new row changes no other row.
-                    near = nearest_links(self._model.bases[-1], old.X, collection.X, k, run)
-                    outward = matrix.maximum(near)
-                collection = old.extended(collection, matrix, outward)
-        views = self._views(collection)
-        if isinstance(views.walk, Custom) and not collection.graph.nnz:
-            views = replace(views, walk=STILL)
-        return views, codes
-
-    def _similar(self, views: Views, row: int, label: int, skip: int) -> list[tuple[int, float]]:
-        """The fitted rows that were given ``label``, but for ``skip``, nearest to ``row`` first."""
-        if self._documents is None or not self._model.bases:
-            return []
-        rows = np.setdiff1d(np.flatnonzero(self._documents.codes == label), skip)
-        cosines = views.cosines(row, self._documents.collection, rows)
-        return [(int(rows[at]), float(cosines[at])) for at in _largest(cosines, len(rows))]
-
-    def _views(self, collection: Collection) -> Views:
-        walk = self._restored(self._model.walk)
-        return Views(collection, self._model.bases, walk, Run(n_threads=self.n_threads))
-
-
-def _largest(values: np.ndarray, n: int) -> list[int]:
-    """The places of up to ``n`` positive values, largest first."""
-    places = np.flatnonzero(values > 0)
-    return places[np.argsort(-values[places], kind="stable")[:n]].tolist()

@@ -26,7 +26,7 @@ Data: TypeAlias = Iterable[object] | ArrayLike | sparse.sparray | sparse.spmatri
 Graph: TypeAlias = Data | None
 """A sparse matrix, an ``edge_index`` with or without weights, or a NetworkX graph."""
 Label: TypeAlias = str | int | float
-Labels: TypeAlias = Iterable[Label | None] | ArrayLike
+Labels: TypeAlias = Iterable[Label | Iterable[Label] | None] | ArrayLike
 Classes: TypeAlias = Iterable[Label] | Mapping[Label, str | Iterable[str] | None] | None
 Device: TypeAlias = "str | torch.device"
 NodeFilter: TypeAlias = Literal["auto"] | int | FilterBuilder | None

@@ -1,12 +1,13 @@
 """``suggest``: which documents to label, from the very first."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from sklearn.base import clone
 
 from ..classify.picking import pick_uncertain
 from ..classify.training import Trainer
 from ..encoders.choice import EncoderOption
-from ..validation.labels import encode_labels
 from ..validation.options import check_int
 from .classifier import DSGCClassifier
 from .inputs import Classes, Data, Graph, Labels
@@ -21,25 +22,34 @@ def suggest(
     estimator: DSGCClassifier | None = None,
     encoder: EncoderOption | None = None,
     classes: Classes = None,
+    multilabel: bool | None = None,
 ) -> np.ndarray:
     """The rows of the ``n`` unlabelled documents whose labels would help the most, best first.
 
     Given ``classes``, or once ``y`` has two, this is :meth:`DSGCClassifier.suggest` after a fit.
     Before that, it picks typical documents that between them cover the collection. No text is
-    picked twice while there is another. ``estimator`` gives the options, and ``encoder`` and
-    ``classes`` take the place of its own.
+    picked twice while there is another. ``estimator`` gives the options, and the arguments
+    after it take the place of its own.
     """
-    check_int("n", n)
     model = DSGCClassifier() if estimator is None else clone(estimator)
-    given, codes = {"encoder": encoder, "classes": classes}, None
+    given = {"encoder": encoder, "classes": classes, "multilabel": multilabel}
     model.set_params(**{name: value for name, value in given.items() if value is not None})
+    return pick_rows(model, X, y, adjacency, n)
+
+
+def pick_rows(
+    model: DSGCClassifier, X: Data, y: Labels | None, adjacency: Graph, n: int
+) -> np.ndarray:
+    """The same. It fits ``model``, if there is enough to fit on."""
+    check_int("n", n)
     if model.classes is not None:
         return model.fit(X, y, adjacency).suggest(n)
+    codes = None
     if y is not None:
-        found, codes = encode_labels(y, unlabelled=model.unlabelled, min_classes=0)
-        if len(found) > 1:
-            labels = np.array([*found.tolist(), None], object)[codes]
-            return model.fit(X, labels, adjacency).suggest(n)
+        y = list(y) if isinstance(y, Iterator) else y
+        (found, codes, _), _ = model._read_labels(y, min_classes=0)
+        if len(found) > 1 and codes.max() >= 0:
+            return model.fit(X, y, adjacency).suggest(n)
     with model._run() as run:
         collection, method, _ = model._prepare(X, adjacency, run, codes)
         if codes is None:

@@ -113,6 +113,9 @@ class Collection:
     """The columns of X whose words no two fitted documents share, outside repeated passages."""
     repeated: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.uintp))
     """Those passages, as ``Tokenized`` has them. Only an encoder needs them."""
+    isolation: np.ndarray | None = None
+    """How far each document's embedding is from the fitted ones; see ``Anchors``. If the collection
+    was extended, only the new documents have it."""
 
     def __len__(self) -> int:
         return len(self.fingerprints)
@@ -159,7 +162,8 @@ class Collection:
         """These documents, and then the ``new`` ones. The two matrices are for ``join_graphs``."""
         sources = {name: rows.stacked(new.sources[name]) for name, rows in self.sources.items()}
         graph = join_graphs(self.graph, new.graph, links, outward)
-        return Collection(sources, self.kind, graph, np.r_[self.fingerprints, new.fingerprints])
+        fingerprints = np.r_[self.fingerprints, new.fingerprints]
+        return Collection(sources, self.kind, graph, fingerprints, isolation=new.isolation)
 
 
 def matrix_collection(X: Matrix, graph: sparse.csr_array, F: Filter | None = None) -> Collection:

@@ -63,10 +63,15 @@ class Embeddings:
         encoder = self.encoder.reopen(option, _machine(_sizes(strings).sum(), run))
         return self._with_rows(encoder.vectors(strings, run.progress), collection, run)
 
+    def originals(self, rows: Matrix) -> np.ndarray | None:
+        """``rows``, if they are vectors whose directions can be compared."""
+        return rows if isinstance(rows, np.ndarray) and self.basis.angular else None
+
     def _with_rows(self, rows: Matrix, collection: Collection, run: Run) -> Collection:
         vectors = self.basis.embed(rows, run)[0]
         if self.anchors is not None:
-            self.anchors.smooth(vectors, run)
+            isolation = self.anchors.smooth(vectors, run, originals=self.originals(rows))
+            collection = replace(collection, isolation=isolation)
         return collection.with_source(EMBEDDINGS, vectors)
 
 
@@ -179,8 +184,9 @@ def _smoothed(
     run: Run,
 ) -> Embedded:
     vectors = source.basis.embed(rows, run)[0]
-    source = replace(source, anchors=Anchors.fit(vectors, first, run))
-    return Embedded(source, collection.with_source(EMBEDDINGS, vectors), summary)
+    anchors, isolation = Anchors.fit(vectors, first, run, source.originals(rows))
+    collection = replace(collection.with_source(EMBEDDINGS, vectors), isolation=isolation)
+    return Embedded(replace(source, anchors=anchors), collection, summary)
 
 
 def _basis(matrix: Matrix, run: Run) -> Basis:

@@ -78,6 +78,15 @@ class Views:
         scaled = zip(views, scales.astype(np.float32), strict=True)
         return np.hstack([view[rows] * scale for view, scale in scaled])
 
+    def has_content(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each of ``rows`` has a vector, or a link."""
+        return np.any([own[rows].any(axis=1) for own in self.own], axis=0) | self.linked[rows]
+
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """A value for each view, repeated for each of its columns in :meth:`gather`."""
+        widths = np.repeat([basis.rank for basis in self.bases], len(self.steps))
+        return np.repeat(values, widths).astype(np.float32)
+
     def cosines(self, row: int, others: Collection, rows: np.ndarray) -> np.ndarray:
         """How like ``row`` the ``rows`` of ``others`` are, without links: the mean over bases."""
         cosines = np.zeros(len(rows))

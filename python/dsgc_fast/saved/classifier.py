@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..classify.audit import Guarantee
 from ..classify.copies import LabelledTexts
 from ..classify.estimate import Estimate
 from ..classify.model import Documents, Model, Prediction
@@ -13,7 +14,8 @@ from ..validation.documents import as_list
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
 from ..validation.options import check_float, check_int
-from .heads import Shapes, read_head, write_head
+from .heads import Shapes, read_head, read_output, write_head, write_output
+from .novelty import read_missing, read_novelty, write_missing, write_novelty
 from .options import read_walk, write_walk
 from .sources import read_collection, source_widths, write_collection
 
@@ -32,7 +34,9 @@ def write_classifier(classes: np.ndarray, model: Model, documents: Documents | N
         "interval": interval and list(interval),
         "labelled_texts": texts and {"fingerprints": texts.fingerprints, "counts": texts.counts},
         "neighbours": model.neighbours,
-        "tempering": model.tempering,
+        **write_output(model.output),
+        "novelty": model.novelty and write_novelty(model.novelty),
+        "guarantee": model.guarantee and _write_guarantee(model.guarantee),
         "documents": documents and _write_documents(documents),
     }
 
@@ -42,7 +46,14 @@ def _write_documents(documents: Documents) -> State:
         "codes": documents.codes.astype(np.int32),
         "probabilities": documents.prediction.probabilities,
         "uninformed": documents.prediction.uninformed,
+        "novelty": documents.prediction.novelty,
+        "missing": write_missing(documents.missing),
     }
+
+
+def _write_guarantee(guarantee: Guarantee) -> State:
+    least = guarantee.min_confidence
+    return {"precision": guarantee.precision, "min_confidence": least if least <= 1 else None}
 
 
 def read_classifier(
@@ -53,29 +64,46 @@ def read_classifier(
     if not np.array_equal(order, np.arange(len(order))):
         raise ValueError("the classes are not distinct and in order")
     walk, texts, kept = read_walk(state["walk"]), state["labelled_texts"], state["documents"]
-    shapes = Shapes(source_widths(sources, n_columns), walk.n_depths, len(classes))
+    output = read_output(state, len(classes))
+    n_codes = len(classes if output.sets is None else output.sets)
+    shapes = Shapes(source_widths(sources, n_columns), walk.n_depths, len(classes), output.sets)
+    head, bases = read_head(state["head"], shapes)
+    novelty, guarantee = state.get("novelty"), state.get("guarantee")
     model = Model(
-        *read_head(state["head"], shapes),
+        head,
+        bases,
         walk,
         sources is not None,
         saved_array(state, "prior", len(classes), dtype="f8"),
         str(state["summary"]),
         _estimate(state["accuracy"], state["interval"]),
-        None if texts is None else _labelled_texts(texts, len(classes)),
+        None if texts is None else _labelled_texts(texts, n_codes),
         check_int("neighbours", state["neighbours"], minimum=0, maximum=1000),
-        None if state["tempering"] is None else saved_array(state, "tempering", len(classes)),
+        output,
+        None if novelty is None else read_novelty(novelty, bases, shapes),
+        None if guarantee is None else _guarantee(guarantee),
     )
     if kept is None:
         return classes, model, None
     collection = read_collection(kept, sources, n_columns)
     codes = saved_array(kept, "codes", len(collection), dtype="i4")
-    if codes.min() < -1 or codes.max() >= len(classes):
+    if codes.min() < -1 or codes.max() >= n_codes:
         raise ValueError("a label is not one of the classes")
     prediction = Prediction(
         saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8"),
         saved_array(kept, "uninformed", len(codes), dtype="?"),
+        None if novelty is None else saved_array(kept, "novelty", len(codes), dtype="f8"),
     )
-    return classes, model, Documents(collection, codes, prediction)
+    missing = read_missing(kept.get("missing", []), len(codes))
+    return classes, model, Documents(collection, codes, prediction, missing)
+
+
+def _guarantee(state: State) -> Guarantee:
+    least = state["min_confidence"]
+    return Guarantee(
+        check_float("precision", state["precision"], minimum=0, maximum=1),
+        np.inf if least is None else check_float("min_confidence", least, minimum=0, maximum=1),
+    )
 
 
 def _estimate(accuracy: object, interval: list[object] | None) -> Estimate | None:
@@ -90,12 +118,12 @@ def _estimate(accuracy: object, interval: list[object] | None) -> Estimate | Non
     return Estimate(share(accuracy), (low, high))
 
 
-def _labelled_texts(state: State, n_classes: int) -> LabelledTexts:
+def _labelled_texts(state: State, n_codes: int) -> LabelledTexts:
     fingerprints = saved_array(state, "fingerprints", None, dtype="u8", may_be_empty=True)
     counts = as_csr(state["counts"], "counts", np.float32)
     check_finite(counts, "counts")
     in_order = (fingerprints[:-1] < fingerprints[1:]).all()
-    if counts.shape != (len(fingerprints), n_classes) or (counts.data < 0).any() or not in_order:
+    if counts.shape != (len(fingerprints), n_codes) or (counts.data < 0).any() or not in_order:
         raise ValueError("the labelled texts do not match their counts")
     return LabelledTexts(fingerprints, counts)
 

@@ -21,7 +21,8 @@ def write_embeddings(source: Embeddings, *, documents: bool) -> State:
             "probes": encoder.probes,
         },
         "distilled": source.distilled,
-        "anchors": anchors and {"points": anchors.points, "pulls": anchors.pulls},
+        "anchors": anchors
+        and {"points": anchors.points, "pulls": anchors.pulls, "originals": anchors.originals},
     }
 
 
@@ -38,5 +39,8 @@ def read_embeddings(state: State, n_columns: int) -> Embeddings:
         points = saved_array(anchors, "points", None, basis.rank)
         if len(points) < NEIGHBOURS:
             raise ValueError("there are too few anchors")
-        anchors = Anchors(points, saved_array(anchors, "pulls", *points.shape))
+        originals, shape = None, (len(points), len(basis.directions))
+        if anchors.get("originals") is not None:
+            originals = saved_array(anchors, "originals", *shape, dtype="f2")
+        anchors = Anchors(points, saved_array(anchors, "pulls", *points.shape), originals)
     return Embeddings(basis, encoder, distilled, anchors)

@@ -1,4 +1,4 @@
-"""A classifier's head, with its bases and its scorers."""
+"""A classifier's head, with its bases, its scorers and its output function."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..classify.logistic import FeatureScorer, SparseWeights
+from ..classify.outputs import OneClass, SeveralClasses
 from ..classify.perceptron import Perceptron
 from ..classify.ridge import ViewScorer
 from ..classify.scorer import Scorer
@@ -14,7 +15,7 @@ from ..classify.votes import VoteScorer
 from ..io.archive import State, saved_array
 from ..model.basis import Basis
 from ..model.collection import EMBEDDINGS, X_SOURCE
-from ..validation.options import check_int
+from ..validation.options import check_float, check_int
 from .bases import read_basis, write_basis
 
 
@@ -24,6 +25,7 @@ class Shapes(NamedTuple):
     widths: Mapping[str, int]
     n_depths: int
     n_classes: int
+    sets: np.ndarray | None
 
 
 def write_head(head: Stack | Perceptron, bases: Sequence[Basis]) -> State:
@@ -83,9 +85,9 @@ def _basis(state: State, widths: Mapping[str, int]) -> Basis:
 
 
 def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:
-    widths, n_depths, n_classes = shapes
+    widths, n_depths, n_classes, sets = shapes
     if state["kind"] == "votes":
-        return VoteScorer(n_depths, n_classes)
+        return VoteScorer(n_depths, n_classes, sets)
     bias = saved_array(state, "bias", n_classes)
     if state["kind"] == "views":
         blocks = zip(state["bases"], bases, strict=True)
@@ -120,3 +122,22 @@ def _perceptron(state: State, shapes: Shapes) -> Perceptron:
         saved_array(state, "output_weights", weights.shape[1], shapes.n_classes),
         saved_array(state, "bias", shapes.n_classes),
     )
+
+
+def write_output(output: OneClass | SeveralClasses) -> State:
+    if isinstance(output, OneClass):
+        return {"tempering": output.tempering}
+    return {
+        "several": {"sets": output.sets, "thresholds": output.thresholds, "power": output.power}
+    }
+
+
+def read_output(state: State, n_classes: int) -> OneClass | SeveralClasses:
+    if (several := state.get("several")) is None:
+        has_factors = state["tempering"] is not None
+        return OneClass(saved_array(state, "tempering", n_classes) if has_factors else None)
+    sets = saved_array(several, "sets", None, n_classes, dtype="?")
+    if len(sets) < n_classes:
+        raise ValueError("a class is missing from the sets of labels")
+    power = check_float("power", several["power"], minimum=0)
+    return SeveralClasses(sets, saved_array(several, "thresholds", n_classes), power)

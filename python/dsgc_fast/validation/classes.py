@@ -73,11 +73,11 @@ def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     exact = {name: place for place, name in enumerate(classes.tolist())}
     alike: dict[str, list[object]] = {}
     for name in exact:
-        alike.setdefault(_plain(name), []).append(name)
+        alike.setdefault(plain_name(name), []).append(name)
     read_as = {}
     for label in (label for label in labels.tolist() if label not in exact):
-        if len(found := alike.get(_plain(label), [])) != 1:
-            close = get_close_matches(_plain(label)[:100], alike, n=1, cutoff=0.7)
+        if len(found := alike.get(plain_name(label), [])) != 1:
+            close = get_close_matches(plain_name(label)[:100], alike, n=1, cutoff=0.7)
             guess = f" if it means {alike[close[0]][0]!r}" if close else ""
             raise ValueError(
                 f"the label {label!r} is not one of the classes; correct it{guess}, "
@@ -91,7 +91,7 @@ def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return np.array([exact[read_as.get(label, label)] for label in labels.tolist()], np.intp)
 
 
-def _plain(name: object) -> str:
+def plain_name(name: object) -> str:
     """Without case, or separators between letters. In ``-1``, ``A-`` and ``1-2`` they matter."""
     text = unicodedata.normalize("NFKC", str(name)).casefold().strip()
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])", "", text)

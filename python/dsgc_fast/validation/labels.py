@@ -20,7 +20,7 @@ def encode_labels(
     ``None``, NaN and ``""`` mean no label, and so does ``unlabelled``, also when NumPy has turned
     it into a string, as in ``np.array(["a", -1])``.
     """
-    values = _column(y)
+    values = label_column(y)
     if not isinstance(unlabelled, str | Real | None):
         raise TypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
     markers = {None, ""} if unlabelled is None else {None, "", unlabelled, str(unlabelled)}
@@ -42,7 +42,8 @@ def encode_labels(
     return (classes if classes.tolist() == ordered else np.array(ordered, dtype=object)), codes
 
 
-def _column(y: Any) -> list[Any]:
+def label_column(y: Any) -> list[Any]:
+    """The rows of ``y``, as Python objects."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     if not isinstance(y, Iterable) and hasattr(y, "__array__"):
@@ -57,7 +58,10 @@ def _column(y: Any) -> list[Any]:
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         return as_list(y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0])
     if len(shape) != 1:
-        raise ValueError(f"y should be a 1d array, with one label for each row; got shape {shape}")
+        raise ValueError(
+            f"y should be a 1d array, with one label for each row; got shape {shape}. "
+            "For an indicator matrix, pass multilabel=True"
+        )
     return as_list(y)
 
 

@@ -1,19 +1,21 @@
-//! `_native.logistic`: multinomial logistic regression on sparse rows.
+//! `_native.logistic`: logistic regression on sparse rows.
 
-use dsgc_core::logistic::{self, Problem};
+use dsgc_core::logistic::{self, Output, Problem};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::pool::Job;
 use crate::sparse::arrays::Parts;
 
-/// The dual variables of each fit, flat. `costs` has a value for each fit and row.
+/// The dual variables of each fit, flat. `costs` has a value for each fit and row. With an
+/// `offset` the output is a sigmoid, and otherwise a softmax.
 #[pyfunction]
 fn solve<'py>(
     rows: Parts<'py>,
-    targets: PyReadonlyArray1<'py, u32>,
+    targets: PyReadonlyArray1<'py, bool>,
     costs: PyReadonlyArray1<'py, f32>,
     n_classes: usize,
+    offset: Option<f32>,
     passes: usize,
     job: Job<'py>,
 ) -> PyResult<Bound<'py, PyArray1<f32>>> {
@@ -23,6 +25,7 @@ fn solve<'py>(
             rows,
             targets,
             n_classes,
+            output: offset.map_or(Output::Softmax, |offset| Output::Sigmoid { offset }),
             passes,
         };
         job.run(|control| logistic::solve(&problem, costs, control))

@@ -1,9 +1,9 @@
-//! Multinomial logistic regression on sparse rows, by stochastic dual coordinate ascent
-//! (Shalev-Shwartz and Zhang, 2013).
+//! Logistic regression on sparse rows, by stochastic dual coordinate ascent (Shalev-Shwartz and
+//! Zhang, 2013).
 //!
-//! It minimises ½‖W‖² − Σᵢ cᵢ ln softmax(xᵢ W)[yᵢ]. At the minimum W = Xᵀ A, with
-//! Aᵢ = cᵢ (onehot(yᵢ) − softmax(xᵢ W)). Each step moves one row of A toward that value, by a
-//! damped Newton step. Rows of text are nearly orthogonal, so a few passes suffice.
+//! It minimises ½‖W‖² + Σᵢ cᵢ · cross-entropy(yᵢ, σ(xᵢ W)), where σ is the [`Output`]. At the
+//! minimum W = Xᵀ A, with Aᵢ = cᵢ (yᵢ − σ(xᵢ W)). Each step moves one row of A toward that value,
+//! by a damped Newton step. Rows of text are nearly orthogonal, so a few passes suffice.
 
 use rayon::prelude::*;
 
@@ -13,16 +13,27 @@ use crate::memory::zeroed;
 use crate::{Control, Result, ensure};
 
 const LANES: usize = 8;
-/// The curvature assumed where the softmax is flat, which bounds a step.
+/// The curvature assumed where the output is flat, which bounds a step.
 const MIN_CURVATURE: f32 = 0.15;
 
 /// The weights of one column for [`LANES`] classes.
 type Lanes = [f32; LANES];
 
+/// From a row's scores to its probabilities.
+#[derive(Clone, Copy)]
+pub enum Output {
+    /// One class a row.
+    Softmax,
+    /// Any number of classes a row. `offset` is added to every score.
+    Sigmoid { offset: f32 },
+}
+
 pub struct Problem<'a> {
     pub rows: Csr<'a, f32, i32>,
-    pub targets: &'a [u32],
+    /// Rows × classes: whether each row has each class.
+    pub targets: &'a [bool],
     pub n_classes: usize,
+    pub output: Output,
     pub passes: usize,
 }
 
@@ -34,9 +45,9 @@ pub fn solve(problem: &Problem<'_>, costs: &[f32], control: &Control) -> Result<
     ensure!(
         n_rows > 0
             && costs.len().is_multiple_of(n_rows)
-            && problem.targets.len() == n_rows
-            && problem.targets.iter().all(|&y| (y as usize) < n_classes),
-        "each row needs a cost, and a target that is one of the classes"
+            && n_classes > 0
+            && n_rows.checked_mul(n_classes) == Some(problem.targets.len()),
+        "each row needs a cost, and a target for each class"
     );
     let mut duals = zeroed(costs.len() * n_classes)?;
     control.begin("Training", (costs.len() / n_rows * problem.passes) as u64);
@@ -78,12 +89,25 @@ fn ascend(problem: &Problem<'_>, costs: &[f32], dual: &mut [f32], control: &Cont
             }
             // The scores become probabilities, and then the change in this row of A.
             let changes = &mut scores.as_flattened_mut()[..n_classes];
-            softmax(changes);
-            let curvature = changes.iter().map(|p| 2.0 * p * (1.0 - p));
-            let step = 1.0 / (1.0 + costs[row] * square * curvature.fold(MIN_CURVATURE, f32::max));
-            changes[problem.targets[row] as usize] -= 1.0;
-            for (change, a) in changes.iter_mut().zip(&mut dual[row * n_classes..]) {
-                *change = step * (-costs[row] * *change - *a);
+            let least_curvature = match problem.output {
+                Output::Softmax => {
+                    softmax(changes);
+                    // The classes share one step, since their probabilities must sum to 1.
+                    let curvatures = changes.iter().map(|p| 2.0 * p * (1.0 - p));
+                    curvatures.fold(MIN_CURVATURE, f32::max)
+                }
+                Output::Sigmoid { offset } => {
+                    sigmoid(changes, offset);
+                    MIN_CURVATURE
+                }
+            };
+            let state = dual[row * n_classes..]
+                .iter_mut()
+                .zip(&problem.targets[row * n_classes..]);
+            for (change, (a, &wanted)) in changes.iter_mut().zip(state) {
+                let curvature = least_curvature.max(*change * (1.0 - *change));
+                let step = 1.0 / (1.0 + costs[row] * square * curvature);
+                *change = step * (-costs[row] * (*change - f32::from(wanted)) - *a);
                 *a += *change;
             }
             for (group, changes) in scores.chunks(4).enumerate() {
@@ -165,4 +189,11 @@ fn softmax(scores: &mut [f32]) {
         .for_each(|s| *s = (*s - largest).max(-30.0).exp());
     let total: f32 = scores.iter().sum();
     scores.iter_mut().for_each(|s| *s /= total);
+}
+
+#[inline(always)]
+fn sigmoid(scores: &mut [f32], offset: f32) {
+    for score in scores {
+        *score = 1.0 / (1.0 + (-(*score + offset)).clamp(-30.0, 30.0).exp());
+    }
 }

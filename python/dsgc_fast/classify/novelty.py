@@ -1,0 +1,107 @@
+"""``Novelty``: from 0 to 1, how clearly a document belongs to none of the classes.
+
+A fitted document is novel if it is far from every class's labels. A new one is novel if it is far
+from all the fitted documents, and the model is unsure of it: it may be about something that the
+views have no direction for. Each measure is standardised, and its normal distribution function is
+the score, so about one ordinary document in 20 is above 0.95.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr, ndtr
+
+from ..linalg.rows import unit_rows
+from ..model.views import Views
+from .centres import Centres, directions, nearest_cosines
+
+# Without anchors, isolation is the distance to the nearest of some k-means centres.
+MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, ROUNDS = 400, 10, 2
+# What the entropy of the probabilities counts for, against 1 for isolation.
+ENTROPY_WEIGHT = 0.4
+# New documents look unlike the fitted ones if this share more are above that novelty, or if that
+# share must change class to restore the mix. Sampling error comes on top of each.
+HIGH, MAX_EXCESS, MAX_SHIFT = 0.95, 0.08, 0.15
+MIN_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """Each pair is for isolation from the prototypes, and from the embeddings' anchors. A model
+    that was saved without its documents has no anchors."""
+
+    prototypes: np.ndarray
+    weights: np.ndarray
+    """A pair of rows: those of the isolation, the entropy and 1 in a standard score."""
+    high: np.ndarray
+    """A pair of shares of the fitted documents that are above ``HIGH``."""
+    mix: np.ndarray
+    """The share of the fitted documents that each class is predicted for."""
+    centres: Centres | None = None
+    """Kept if a class may be missing, since its new documents are then not isolated."""
+
+    @classmethod
+    def fit(cls, views: Views, probabilities: np.ndarray, rows: np.ndarray) -> Self:
+        """From a shuffled sample of the fitted ``rows``, and every document's ``probabilities``."""
+        # One half lie as far from the other half's prototypes as new documents will.
+        rows, rest = rows[len(rows) // 2 :], rows[: max(len(rows) // 2, 1)]
+        prototypes = _prototypes(directions(views, rest, None))
+        apart, anchored = (
+            1 - nearest_cosines(views, rows, None, prototypes),
+            views.collection.isolation,
+        )
+        weights, high = np.zeros((2, 3), np.float32), np.zeros(2, np.float32)
+        for kind, isolation in enumerate([apart, apart if anchored is None else anchored[rows]]):
+            measures = _measures(isolation, probabilities[rows])
+            weights[kind, :2] = [1, ENTROPY_WEIGHT] / (measures[:, :2].std(axis=0) + 0.01)
+            scores = measures @ weights[kind]
+            weights[kind, 2] = -scores.mean()
+            weights[kind] /= max(scores.std(), 0.5)
+            high[kind] = (ndtr(measures @ weights[kind]) > HIGH).mean()
+        return cls(prototypes, weights, high, _mix(probabilities[rows]).astype(np.float32))
+
+    def of_new(self, views: Views, probabilities: np.ndarray) -> np.ndarray:
+        """For the last documents of ``views``, which have these ``probabilities``."""
+        rows = np.arange(len(views.collection) - len(probabilities), len(views.collection))
+        isolation, weights = views.collection.isolation, self.weights[1]
+        if isolation is None:
+            isolation = 1 - nearest_cosines(views, rows, None, self.prototypes)
+            weights = self.weights[0]
+        scores = _measures(isolation, probabilities) @ weights
+        if self.centres is not None:
+            scores = np.maximum(scores, self.centres.misfit(views, rows))
+        return ndtr(scores)
+
+    def drift(self, novelty: np.ndarray, probabilities: np.ndarray) -> str:
+        """How some distinct new texts differ from the fitted ones, if they clearly do."""
+        if (n := len(novelty)) < MIN_ROWS:
+            return ""
+        mix, usual, high = self.mix, self.high.max(), (novelty > HIGH).mean()
+        if high > usual + MAX_EXCESS + 3 * np.sqrt(max(usual, 1 - HIGH) / n):
+            return f"{high:.0%} have a novelty above {HIGH}, against {usual:.0%}"
+        shift = np.abs(_mix(probabilities) - mix).sum() / 2
+        if shift > MAX_SHIFT + np.sqrt(mix * (1 - mix) / n).sum() / 2:
+            return f"the mix of classes differs by {shift:.0%} of the documents"
+        return ""
+
+
+def _measures(isolation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return np.c_[isolation, entr(probabilities).sum(axis=1), np.ones(len(isolation))]
+
+
+def _prototypes(points: np.ndarray) -> np.ndarray:
+    """Spherical k-means on shuffled ``points``. No centre is left to stand for one document."""
+    centres = points[: np.clip(len(points) // ROWS_PER_PROTOTYPE, 8, MAX_PROTOTYPES)]
+    for _ in range(ROUNDS):
+        nearest = (points @ centres.T).argmax(axis=1)
+        members = np.ones(len(points), np.float32), (nearest, np.arange(len(points)))
+        centres = unit_rows(sparse.csr_array(members) @ points)
+    shared = np.bincount(nearest) > 1
+    return centres[shared] if shared.any() else unit_rows(points.sum(axis=0)[None])
+
+
+def _mix(probabilities: np.ndarray) -> np.ndarray:
+    n_rows, n_classes = probabilities.shape
+    return np.bincount(probabilities.argmax(axis=1), minlength=n_classes) / n_rows

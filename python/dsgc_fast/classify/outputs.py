@@ -1,0 +1,88 @@
+"""From logits to probabilities and decisions: for one class a document, or for several.
+
+A label's code is its class's number. With several, it is a row of ``sets``.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+# The weight of the model's opinion of a labelled text, against 1 for each labelled copy.
+DOUBT = 0.15
+
+
+@dataclass(frozen=True)
+class OneClass:
+    tempering: np.ndarray | None = None
+    """For each class, the factor on the logits of the rows that it is predicted for."""
+    sets = None
+
+    def probabilities(self, logits: np.ndarray, tempered: np.ndarray | bool = True) -> np.ndarray:
+        """The softmax. It overwrites ``logits``, and tempers the rows in the mask ``tempered``."""
+        if self.tempering is not None:
+            logits *= np.where(tempered, self.tempering[logits.argmax(axis=1)], 1)[:, None]
+        # In place: with a million documents, copies would set the peak of memory.
+        probabilities = logits.astype(np.float64)
+        probabilities -= logits.max(axis=1, keepdims=True)
+        np.exp(probabilities, out=probabilities)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Documents × classes: whether each is given each."""
+        return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+
+    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        """The probability that each document's decision is right."""
+        return probabilities.max(axis=1)
+
+    def contrast(self, label: int, n_classes: int) -> np.ndarray:
+        """The weights on the logits that give the log-odds of ``label`` against the others."""
+        factor = 1.0 if self.tempering is None else self.tempering[label]
+        return factor * ((np.arange(n_classes) == label) * n_classes - 1) / (n_classes - 1)
+
+    def copy_logits(self, counts: np.ndarray, alone: np.ndarray) -> np.ndarray:
+        """The logits of a text from its labels' ``counts``. The model's settle a close vote.
+
+        Each further class among the labels adds 1 to its weight, as in Witten and Bell (1991).
+        """
+        opinion = (softmax(alone, axis=1) + 1 / counts.shape[1]) / 2
+        doubt = DOUBT + np.count_nonzero(counts, axis=1, keepdims=True) - 1
+        return np.log(counts + doubt * opinion)
+
+
+@dataclass(frozen=True)
+class SeveralClasses:
+    """The same methods, with a sigmoid for each class."""
+
+    sets: np.ndarray
+    """Codes × classes. The first rows are the classes alone."""
+    thresholds: np.ndarray
+    power: float = 1.0
+    """On the product of the classes' probabilities, which would take them to be independent."""
+
+    def probabilities(self, logits: np.ndarray, tempered: np.ndarray | bool = True) -> np.ndarray:
+        return expit(logits, dtype=np.float64)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Every labelled document has a class, so each other one gets its likeliest too."""
+        return (probabilities > self.thresholds) | OneClass().decide(probabilities)
+
+    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        each = np.where(self.decide(probabilities), probabilities, 1 - probabilities)
+        return each.prod(axis=1) ** self.power
+
+    def contrast(self, label: int, n_classes: int) -> np.ndarray:
+        return (np.arange(n_classes) == label).astype(np.float64)
+
+    def copy_logits(self, counts: np.ndarray, alone: np.ndarray) -> np.ndarray:
+        votes = counts @ self.sets.astype(np.float32) + DOUBT * expit(alone)
+        return logit(votes.clip(1e-9) / (counts.sum(axis=1, keepdims=True) + DOUBT + 1e-3))
+
+
+def indicators(codes: np.ndarray, sets: np.ndarray | None, n_classes: int) -> np.ndarray:
+    """Rows × classes: whether each of ``codes`` has each class. The code -1 has none."""
+    if sets is None:
+        return codes[:, None] == np.arange(n_classes)
+    return sets[codes] & (codes >= 0)[:, None]

@@ -1,0 +1,43 @@
+"""After training: how novel each fitted document is, and whether a class may be missing."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..linalg.rows import sample_rows, unit_rows
+from .centres import Centres
+from .missing import find_missing
+from .model import Documents, Model
+from .novelty import MIN_ROWS, Novelty
+from .stack import Stack
+from .training import Trainer
+
+MAX_ROWS = 8_000
+
+
+def survey(
+    trainer: Trainer, model: Model, documents: Documents, names: np.ndarray
+) -> tuple[Model, Documents]:
+    """Both, with what is found. ``names`` are those of the columns of X."""
+    if not isinstance(model.head, Stack):
+        return model, documents
+    views, rng = trainer.views, np.random.default_rng(trainer.seed)
+    codes, prediction = documents.codes, documents.prediction
+    labels = trainer.supervision(codes, model.output.sets, rng)
+    free = sample_rows(labels.unlabelled, MAX_ROWS, rng)
+    sample = free = rng.permutation(free[views.has_content(free)])
+    if len(free) < MIN_ROWS:
+        sample = rng.permutation(views.collection.distinct)[:MAX_ROWS]
+    scales = unit_rows(model.head.ridge.view_scales()[None])[0]
+    with trainer.limits():
+        centres = Centres.fit(views, labels, scales, sample[: MAX_ROWS // 8])
+        missing = find_missing(views, labels, centres, free[: MAX_ROWS // 2], names, rng)
+        novelty = Novelty.fit(views, prediction.probabilities, sample)
+        scores = ndtr(centres.misfit(views, np.arange(len(codes))), dtype=np.float64)
+    scores[prediction.uninformed] = 1
+    scores[np.isin(labels.first, labels.first[codes >= 0])] = 0
+    return (
+        replace(model, novelty=replace(novelty, centres=centres if missing else None)),
+        replace(documents, prediction=replace(prediction, novelty=scores), missing=missing),
+    )

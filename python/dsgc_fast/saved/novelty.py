@@ -1,0 +1,64 @@
+"""What a classifier knows of documents that fit none of its classes."""
+
+from collections.abc import Sequence
+
+from ..classify.centres import Centres
+from ..classify.missing import MissingClass
+from ..classify.novelty import Novelty
+from ..io.archive import State, saved_array
+from ..model.basis import Basis
+from ..model.collection import X_SOURCE
+from ..validation.options import check_float, check_int
+from .heads import Shapes
+
+
+def write_novelty(novelty: Novelty) -> State:
+    centres = novelty.centres
+    return {
+        "prototypes": novelty.prototypes,
+        "n_prototypes": len(novelty.prototypes),
+        "weights": novelty.weights,
+        "high": novelty.high,
+        "mix": novelty.mix,
+        "centres": centres
+        and {"scales": centres.scales, "points": centres.points, "usual": centres.usual},
+    }
+
+
+def read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelty:
+    if not bases:
+        raise ValueError("a perceptron has no novelty")
+    rank, lift, centres = sum(basis.rank for basis in bases), int(not bases[-1].angular), None
+    if (kept := state["centres"]) is not None:
+        centres = Centres(
+            saved_array(kept, "scales", len(bases) * shapes.n_depths),
+            saved_array(kept, "points", shapes.n_classes, rank * shapes.n_depths + lift),
+            saved_array(kept, "usual", 2, 2),
+        )
+        if (centres.usual[:, 1] <= 0).any():
+            raise ValueError("a spread is not positive")
+    of_x = sum(basis.rank for basis in bases if basis.source == X_SOURCE)
+    return Novelty(
+        saved_array(
+            state, "prototypes", check_int("n_prototypes", state["n_prototypes"]), of_x + lift
+        ),
+        saved_array(state, "weights", 2, 3),
+        saved_array(state, "high", 2),
+        saved_array(state, "mix", shapes.n_classes),
+        centres,
+    )
+
+
+def write_missing(groups: Sequence[MissingClass]) -> list[State]:
+    return [{"share": group.share, "words": group.words, "rows": group.rows} for group in groups]
+
+
+def read_missing(states: Sequence[State], n_rows: int) -> list[MissingClass]:
+    return [
+        MissingClass(
+            check_float("share", state["share"], minimum=0, maximum=1),
+            [str(word) for word in state["words"]],
+            [check_int("row", row, minimum=0, maximum=n_rows - 1) for row in state["rows"]],
+        )
+        for state in states
+    ]

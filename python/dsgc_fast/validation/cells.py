@@ -1,0 +1,84 @@
+"""Several labels in one piece of text: a list as JSON or Python prints it, or separated values."""
+
+import ast
+import json
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+# The first of these that stands between two labels is the separator.
+SEPARATORS = ";|#,"
+_ITEM = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|-?\d+(?:\.0)?\b"""
+# NumPy prints no commas between strings, and Python would read those as one.
+_PRINTED = re.compile(
+    rf"\[\s*(?:(?:{_ITEM})\s*(?:,\s*)?)*\]|[({{]\s*(?=['\"])(?:(?:{_ITEM})\s*(?:,\s*)?)+[)}}]"
+)
+
+
+def listed(cell: str) -> list[str] | None:
+    """The labels of a cell such as ``["a", "b"]``, or ``None`` if it is not written as a list."""
+    if not cell.startswith(("[", "(", "{")):
+        return None
+    try:
+        items = json.loads(cell)
+    except (ValueError, RecursionError):
+        if not _PRINTED.fullmatch(cell):
+            return None
+        try:
+            items = [ast.literal_eval(item) for item in re.findall(_ITEM, cell)]
+        except (SyntaxError, ValueError):
+            return None
+    if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+        return None
+    return _distinct(_spelled(item) for item in items if item is not None)
+
+
+def split_cells(cells: Collection[str], separator: str | None = None) -> dict[str, list[str]]:
+    """The labels in each of ``cells``. ``separator=""`` leaves all but lists whole.
+
+    With ``None``, the separator is found, and any other one counts too between known labels.
+    """
+    lists = {cell: labels for cell in cells if (labels := listed(cell)) is not None}
+    plain = [cell for cell in cells if cell not in lists]
+    if separator is not None:
+        return lists | {cell: _parts(cell, separator) for cell in plain}
+    known = {label for labels in lists.values() for label in labels}
+    separator = find_separator(cell for cell in plain if cell not in known)
+    parts = {cell: [cell] if cell in known else _parts(cell, separator) for cell in plain}
+    joined = joined_labels({part for some in parts.values() for part in some} | known)
+    return lists | {
+        cell: _distinct(label for part in some for label in joined.get(part, [part]))
+        for cell, some in parts.items()
+    }
+
+
+def find_separator(cells: Iterable[str]) -> str:
+    """The first of ``SEPARATORS`` that divides one of ``cells``, or ``""``."""
+    cells = list(cells)
+    return next((s for s in SEPARATORS if any(len(_parts(c, s)) > 1 for c in cells)), "")
+
+
+def joined_labels(labels: Collection[str]) -> dict[str, list[str]]:
+    """Those of ``labels`` that are two or more of the others, joined by a separator."""
+    joined = {}
+    for label in labels:
+        for separator in SEPARATORS:
+            if len(parts := _parts(label, separator)) > 1 and all(p in labels for p in parts):
+                joined[label] = parts
+    return joined
+
+
+def _parts(cell: str, separator: str) -> list[str]:
+    """A separator at the end alone, as in ``C#``, is a part of the label."""
+    parts = _distinct(cell.split(separator)) if separator else []
+    return parts if len(parts) > 1 or (parts and separator != "#") else [cell]
+
+
+def _spelled(item: object) -> str:
+    if isinstance(item, str):
+        return unicodedata.normalize("NFC", item)
+    return json.dumps(int(item) if isinstance(item, float) and item.is_integer() else item)
+
+
+def _distinct(labels: Iterable[str]) -> list[str]:
+    return [label for label in dict.fromkeys(map(str.strip, labels)) if label]

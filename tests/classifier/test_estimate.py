@@ -1,0 +1,100 @@
+"""The estimated accuracy, its interval and the confidence, on collections with a known answer."""
+
+import numpy as np
+import pytest
+
+import dsgc_fast as dsgc
+from benches.trials import Trials
+from dsgc_fast.classify.experts import Experts
+from dsgc_fast.classify.folds import Folds
+from tests.reference.classifier import WORDS, planted
+
+DATA = planted(900, on_topic=0.25, labels=10)
+CODES = np.arange(900) % 3
+
+
+def truth_and_interval(model, truth):
+    return (model.transduction_ == truth)[~model.labelled_].mean(), *model.accuracy_interval_
+
+
+def test_no_stage_of_a_replay_sees_its_own_fold():
+    trainer, seen = Trials(DATA.texts, CODES, None).trainer, []
+    rng, recipe = np.random.default_rng(0), trainer.method.recipe
+    labels = trainer.supervision(np.where(np.arange(900) < 30, CODES, -1), None, rng)
+    folds = Folds.of(labels, rng)
+
+    def view_shares(some):
+        seen.append(set(some.rows))
+        return trainer.prior_shares
+
+    experts = Experts.fit(trainer.views, folds, view_shares, recipe, rng)
+    assert seen == [set(labels.rows[mask]) for mask in folds.masks[[-1, 0, 1, 2, 3, 4]]]
+    before = experts.without(0).combined(trainer.views, recipe)[0].logits
+    # The other folds' scores are reused, so only the stacking could still read these answers.
+    labels.targets[~folds.masks[0]] = 2 - labels.targets[~folds.masks[0]]
+    np.testing.assert_array_equal(
+        experts.without(0).combined(trainer.views, recipe)[0].logits, before
+    )
+
+
+def test_the_estimate_is_the_mean_confidence_of_the_unlabelled_rows():
+    model = dsgc.DSGCClassifier().fit(DATA.texts, DATA.y)
+    accuracy, low, high = truth_and_interval(model, DATA.truth)
+    assert low < accuracy < high < low + 0.35
+    assert model.estimated_accuracy_ == pytest.approx(model.confidence_[30:].mean())
+    assert (model.confidence_[:30] == 1).all()
+
+
+def test_doubtful_picks_do_not_pass_for_typical_documents():
+    texts, truth, y, _ = planted(1500, on_topic=0.35, labels=4)
+    for _ in range(4):
+        rows = dsgc.suggest(texts, y, n=15)
+        y[rows] = truth[rows]
+    model = dsgc.DSGCClassifier().fit(texts, y)
+    accuracy, low, high = truth_and_interval(model, truth)
+    result = dsgc.evaluate(texts, y, n_splits=3)
+    assert low < accuracy <= high
+    assert (
+        abs(model.estimated_accuracy_ - accuracy)
+        < accuracy - result.scores["auto"].accuracy[0] - 0.05
+    )
+    assert (result.estimated_accuracy, result.accuracy_interval) == (
+        model.estimated_accuracy_,
+        (low, high),
+    )
+    assert f"is {model.estimated_accuracy_:.0%} (likely" in str(result)
+
+
+def test_empty_rows_count_as_guesses():
+    data = planted(600, on_topic=0.6)
+    model = dsgc.DSGCClassifier().fit(data.texts[:300] + [""] * 300, data.y)
+    assert model.estimated_accuracy_ == pytest.approx(data.accuracy(model.transduction_), abs=0.05)
+    assert model.estimated_accuracy_ < 0.7
+
+
+def test_one_text_in_most_rows_widens_the_interval():
+    def width(texts):
+        y = [*DATA.y, *[None] * (len(texts) - 900)]
+        return np.ptp(dsgc.DSGCClassifier().fit(texts, y).accuracy_interval_)
+
+    assert width([*DATA.texts, *[" ".join(WORDS[::50])] * 3000]) > 2 * width(DATA.texts)
+
+
+def test_lone_labels_allow_for_classes_that_have_none():
+    rng, truth = np.random.default_rng(0), np.arange(1200) % 30
+    texts = [" ".join(row) for row in WORDS[truth[:, None] * 10 + rng.integers(10, size=(1200, 6))]]
+    model = dsgc.DSGCClassifier().fit(texts, np.where(rng.permutation(1200) < 40, truth, -1))
+    accuracy, low, high = truth_and_interval(model, truth)
+    assert low < accuracy < high < 0.97
+
+
+def test_with_no_figure_the_summary_says_how_to_get_one():
+    model = dsgc.DSGCClassifier().fit(DATA.texts, planted(900, labels=1).y)
+    assert model.estimated_accuracy_ is model.accuracy_interval_ is None
+    assert "until a class has two labels; an audit" in model.summary_
+
+
+def test_a_fully_labelled_fit_estimates_for_new_documents():
+    model = dsgc.DSGCClassifier().fit(DATA.texts[:600], DATA.truth[:600])
+    low, high = model.accuracy_interval_
+    assert low - 0.02 < model.score(DATA.texts[600:], DATA.truth[600:]) < high + 0.02 < low + 0.12

@@ -1,0 +1,78 @@
+"""Documents that are of none of the classes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import dsgc_fast as dsgc
+from tests.reference.classifier import WORDS, planted
+from tests.thesaurus import Thesaurus
+
+
+def topics(n, kinds, seed=0):
+    """Texts on ten words of their own topic, and the topics."""
+    rng, truth = np.random.default_rng(seed), np.resize(kinds, n)
+    own = truth[:, None] * 10 + rng.integers(10, size=(n, 12))
+    words = np.where(rng.random((n, 12)) < 0.6, own, rng.integers(100, size=(n, 12)))
+    return [" ".join(row) for row in WORDS[words]], truth
+
+
+def fit(kinds, **options):
+    texts, truth = topics(800, kinds)
+    y = np.where((np.arange(800) < 40) & (truth < 3), truth, -1)
+    return dsgc.DSGCClassifier(**options).fit(texts, y), truth
+
+
+@pytest.mark.parametrize("documents", [True, False])
+@pytest.mark.parametrize("encoder", [None, Thesaurus()], ids=["words", "encoder"])
+def test_new_documents_of_an_unseen_class_stand_out(encoder, documents, tmp_path):
+    model, _ = fit([0, 1, 2], encoder=encoder)
+    assert model.missing_classes_ == []
+    assert (model.novelty_ > 0.95).mean() < 0.15
+    model.save(tmp_path / "model", documents=documents)
+    loaded, (texts, truth) = dsgc.load(tmp_path / "model"), topics(400, [0, 1, 2, 3], seed=1)
+    novelty = loaded.set_params(encoder=encoder).novelty(texts)
+    assert roc_auc_score(truth == 3, novelty) > 0.95
+    assert (novelty[truth < 3] > 0.95).mean() < 0.15
+    if documents:
+        np.testing.assert_array_equal(loaded.novelty_, model.novelty_)
+        np.testing.assert_allclose(novelty, model.novelty(texts), atol=1e-4)
+
+
+def test_a_class_with_no_label_is_reported_and_its_documents_are_novel(tmp_path):
+    fitted, truth = fit([0, 1, 2, 3])
+    fitted.save(tmp_path / "model")
+    model = dsgc.load(tmp_path / "model")
+    (group,) = model.missing_classes_
+    assert set(group.words) <= set(WORDS[30:40])
+    assert (truth[group.rows] == 3).all()
+    assert group.share == pytest.approx(0.26, abs=0.03)
+    assert f"A class may be missing: {group.share:.0%}" in model.summary_
+    assert roc_auc_score(truth == 3, model.novelty_) > 0.98
+    texts, kinds = topics(200, [0, 1, 2, 3], seed=1)
+    assert roc_auc_score(kinds == 3, model.novelty(texts)) > 0.95
+
+
+def test_a_labelled_text_is_never_novel_and_an_empty_one_always():
+    data = planted()
+    model = dsgc.DSGCClassifier().fit([*data.texts, data.texts[0], ""], [*data.y, None, None])
+    assert model.novelty_[[0, 300, 301]].tolist() == [0, 0, 1]
+    assert model.novelty([data.texts[0], "", "ζζζ"]).tolist() == [0, 1, 1]
+    assert model.novelty([]).shape == (0,)
+
+
+def test_a_point_far_along_the_same_direction_is_novel():
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    X = rng.normal(size=(300, 3)) + 6 * np.eye(3)[y]
+    model = dsgc.DSGCClassifier().fit(X, np.where(np.arange(300) < 15, y, -1))
+    near, far = model.novelty([[6, 0, 0], [40, 0, 0]])
+    assert near < 0.5 < 0.95 < far
+
+
+def test_a_model_without_the_score_says_so():
+    model = dsgc.load(Path(__file__).parents[1] / "saved" / "v1" / "few-labels.dsgc")
+    assert model.novelty_ is None
+    with pytest.raises(ValueError, match="fit it again"):
+        model.novelty(["refund"])
