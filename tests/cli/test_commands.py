@@ -16,7 +16,7 @@ from dsgc_fast.cli import main
 
 def test_classify_labels_every_row_in_input_order(run, tickets):
     result = run("classify nodes.csv --edges edges.csv")
-    assert list(result.rows[0]) == ["id", "label", "confidence", "source"]
+    assert list(result.rows[0]) == ["id", "label", "confidence", "source", "novelty"]
     assert [(r["id"], r["label"]) for r in result.rows] == [(t["id"], t["truth"]) for t in tickets]
     assert [row["source"] for row in result.rows] == ["given"] * 9 + ["predicted"] * 51
     assert all(1 / 3 < float(row["confidence"]) <= 1 for row in result.rows)

@@ -19,7 +19,14 @@ def edit(path, cells):
 
 def test_keep_columns_copies_all_or_the_named_ones(run, tickets):
     row = run("classify nodes.csv --keep-columns").rows[10]
-    assert list(row)[4:] == ["text", "thread", "truth", "predicted_label"]
+    assert list(row)[4:] == [
+        "text",
+        "thread",
+        "truth",
+        "predicted_label",
+        "second_guess",
+        "novelty",
+    ]
     assert (row["text"], row["predicted_label"]) == (tickets[10]["text"], "login")
     row = run("cluster nodes.csv -k 3 --keep-columns Truth,label --keep-columns text").rows[0]
     assert list(row) == ["id", "cluster", "truth", "label", "text"]
@@ -34,7 +41,9 @@ def test_only_corrected_and_confirmed_predictions_come_back_as_given(run, ticket
     given = {row["id"]: row["label"] for row in result.rows if row["source"] == "given"}
     assert given == {t["id"]: t["label"] for t in tickets[:9]} | {"t20": "login", "t21": "billing"}
     assert "not taken as labels: 49 rows" in result.err
-    assert list(result.rows[0]) == list(first[0])[: len(result.rows[0])]
+    assert list(result.rows[0]) == (
+        list(first[0]) if "keep" in line else [*list(first[0])[:4], "novelty"]
+    )
 
 
 def test_a_plain_output_adds_no_labels(run, tickets):

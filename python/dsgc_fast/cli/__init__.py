@@ -20,6 +20,7 @@ COMMANDS = (
     "demo",
     "classify",
     "predict",
+    "audit",
     "explain",
     "suggest",
     "evaluate",

@@ -3,7 +3,7 @@
 import click
 
 from .messages import note
-from .options import Command, output_option
+from .options import Command, max_novelty_option, output_option
 from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
@@ -16,6 +16,10 @@ from .source import Source, source_options
     is_flag=True,
     help="Leave the documents' ids, words and links out of the saved model.",
 )
+@click.option(
+    "--suspects", metavar="FILE", help="Write the given labels that look wrong, worst first."
+)
+@max_novelty_option
 @source_options()
 @class_weight_option
 @settings_options()
@@ -25,13 +29,15 @@ def classify(
     output: str | None,
     save: str | None,
     without_documents: bool,
+    suspects: str | None,
+    max_novelty: float | None,
     class_weight: str | None,
 ) -> None:
     """Label every document of NODES from the few that have a label.
 
     NODES is a table with a row for each document (.csv, .tsv, .xlsx, .jsonl or .parquet), a
-    folder of text files, or a matrix. The output has the columns id, label, confidence and source
-    (given or predicted), in the order of the input.
+    folder of text files, or a matrix. The output has the columns id, label, confidence, source
+    (given or predicted) and novelty, in the order of the input.
 
     \b
     Examples:
@@ -40,11 +46,16 @@ def classify(
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
     """
     from .documents import read_documents
-    from .results import check_outputs, warn_of_guesses, write_predictions
+    from .results import check_outputs, warn_of_guesses
+    from .sheets import write_predictions, write_suspects
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
-    check_outputs([*source.paths, *settings.paths], output, save)
+    if settings.paper and (suspects or max_novelty is not None):
+        raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
+    inputs = [*source.paths, *settings.paths]
+    for table, second in (output, save), (suspects, save), (suspects, output):
+        check_outputs(inputs, table, second)
     documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
     model = settings.classifier(documents, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
@@ -52,7 +63,7 @@ def classify(
     nodes = documents.nodes
     warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
     write_predictions(
-        output, nodes, model.transduction_, model.label_distributions_, model.labelled_
+        output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
     )
     if save:
         model.save(
@@ -63,3 +74,5 @@ def classify(
             text_columns=nodes.text_columns or None,
         )
         note(f"Saved the model to {save}.")
+    if suspects:
+        write_suspects(suspects, nodes, model)

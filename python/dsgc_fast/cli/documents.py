@@ -1,6 +1,5 @@
 """From a command's files to what an estimator takes. Importing this loads SciPy."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,15 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from ..io.classes import read_class_file
-from ..io.columns import LABEL, find_column, has_column, listing, named_column, require_column
-from ..io.labels import LabelColumn, is_earlier_output, open_labels, read_labels, warn_of_slips
+from ..io.columns import LABEL, find_column, has_column, listing, named_column
+from ..io.labels import open_labels
 from ..io.matrices import is_matrix_file, read_matrix
 from ..io.nodes import Nodes, find_texts, open_nodes, read_nodes
 from ..io.readers.base import ReadOptions, Table
-from ..validation.classes import place_labels
+from ..io.review import LabelColumn, is_earlier_output
 from ..validation.documents import WithVectors
+from .labels import add_labels, check_labels, refuse_joined, spell_as_classes, split_labels
 from .links import read_links
-from .messages import count, note, progress, warn
+from .messages import count, note, progress
 from .source import ALL_COLUMNS, NO_COLUMN, Source
 
 
@@ -28,6 +28,7 @@ class Documents:
     """The texts, a matrix, or both."""
     adjacency: sparse.csr_array | None
     classes: dict[str, list[str]] | None = None
+    multi_label: bool = False
 
     @property
     def has_texts(self) -> bool:
@@ -35,7 +36,7 @@ class Documents:
 
     @property
     def y(self) -> np.ndarray:
-        """Text, with ``None`` where unlabelled. Estimators need ``unlabelled=None`` with it."""
+        """Labels or JSON lists of them, or ``None``. Estimators need ``unlabelled=None`` too."""
         return np.array(self.nodes.labels, dtype=object)
 
 
@@ -49,20 +50,15 @@ def read_documents(
     if labels and source.classes:
         classes = read_class_file(source.classes, source.labels_encoding)
     nodes, X = read_rows(source, labels=labels, need_labels=min_classes > 0 and not classes)
+    if labels:
+        refuse_joined(nodes, source, classes or ())
     if classes:
         if not isinstance(X, list | WithVectors):
             raise ValueError("--classes needs texts, since names say nothing of a matrix's rows")
-        _spell_as_classes(nodes, classes)
+        spell_as_classes(nodes, classes)
     if labels:
-        _check_labels(nodes, 0 if classes else min_classes)
-    return Documents(nodes, X, read_links(source, nodes), classes)
-
-
-def _spell_as_classes(nodes: Nodes, classes: dict[str, list[str]]) -> None:
-    names = np.array(list(classes), object)
-    found = np.array(sorted(label for label in set(nodes.labels) if label is not None), object)
-    spelling = dict(zip(found, names[place_labels(found, names)], strict=True))
-    nodes.labels[:] = map(spelling.get, nodes.labels)
+        check_labels(nodes, 0 if classes else min_classes)
+    return Documents(nodes, X, read_links(source, nodes), classes, source.multi_label)
 
 
 def read_rows(
@@ -95,6 +91,7 @@ def read_rows(
             keep=_columns_to_keep(table, source.keep_columns),
             progress=progress(),
         )
+        nodes.labels[:] = map(split_labels(nodes.labels, table, source).get, nodes.labels)
         X = read_matrix(source.features) if source.features else nodes.texts
         if source.features and X.shape[0] != len(nodes):
             raise ValueError(
@@ -105,7 +102,7 @@ def read_rows(
             X = WithVectors(nodes.texts, X)
     note(_describe(nodes, X))
     for file in files:
-        _add_labels(nodes, file, source)
+        add_labels(nodes, file, source)
     return nodes, X
 
 
@@ -162,48 +159,6 @@ def _label_column(
                 "the estimate of accuracy false; name another column, or another --label-column"
             )
     return LabelColumn(table, position, source.unlabelled)
-
-
-def _add_labels(nodes: Nodes, table: Table, source: Source) -> None:
-    name = source.label_column
-    position = require_column(table, LABEL, name if name and has_column(table, name) else None)
-    column = LabelColumn(table, position, source.unlabelled)
-    found = read_labels(
-        table,
-        column,
-        nodes.row_of,
-        id_column=nodes.id_column,
-        text_columns=nodes.text_columns,
-        texts=nodes.texts,
-    )
-    n_changed = sum(nodes.labels[row] not in (None, label) for row, label in found.items())
-    for row, label in found.items():
-        nodes.labels[row] = label
-    nodes.n_predicted += column.n_predicted
-    changed = f", of which {n_changed:,} replaced another" if n_changed else ""
-    note(f"Read {count(len(found), 'label')} from {table.name}{changed}.")
-
-
-def _check_labels(nodes: Nodes, min_classes: int) -> None:
-    sizes = Counter(label for label in nodes.labels if label is not None)
-    if nodes.n_predicted:
-        warn(
-            f"earlier predictions are not taken as labels: {count(nodes.n_predicted, 'row')}. "
-            "To confirm one, change its source from predicted to given"
-        )
-    if len(sizes) < min_classes:
-        found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
-        raise ValueError(
-            f"{found}; label a few documents of each of two or more classes "
-            "(`dsgc-fast suggest` picks good ones), name the column with --label-column, "
-            "or give the classes' names with --classes"
-        )
-    warn_of_slips(nodes.labels)
-    if sizes:
-        least, most = min(sizes.values()), max(sizes.values())
-        spread = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-        classes = count(len(sizes), "class", "classes")
-        note(f"Labels: {sizes.total():,}, in {classes} of {spread}.")
 
 
 def _describe(nodes: Nodes, X: Any) -> str:

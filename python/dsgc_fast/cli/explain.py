@@ -52,15 +52,22 @@ def _documents(model: Any, path: str, ids: Sequence[str], number: int) -> Iterat
     for key in ids:
         if key not in row_of:
             raise ValueError(f"no document of {path} has the id {key!r}; one is {model.ids_[0]!r}")
-        found = model.explain(row_of[key], n=number)
-        given = model.labelled_[row_of[key]]
-        yield f"{key}: {found.label} ({'given' if given else f'confidence {found.confidence:.2f}'})"
-        yield f"  words: {_weighted(found.words)}"
-        yield f"  linked documents: {_weighted((model.ids_[r], w) for r, w in found.documents)}"
-        # Scripts read three lines a document from a model on words alone.
-        if model._has_embeddings:
-            pairs = ((model.ids_[row], cosine) for row, cosine in found.similar)
-            yield f"  similar labelled documents: {_weighted(pairs)}"
+        row = row_of[key]
+        labels = [None]
+        if model.multilabel:
+            likeliest = (-model.label_distributions_[row]).argsort(kind="stable")
+            labels = model.classes_[likeliest[model.transduction_[row, likeliest]]].tolist()
+        for label in labels:
+            found = model.explain(row, n=number, label=label)
+            how = "given" if model.labelled_[row] else f"confidence {found.confidence:.2f}"
+            linked = ((model.ids_[other], weight) for other, weight in found.documents)
+            yield f"{key}: {found.label} ({how})"
+            yield f"  words: {_weighted(found.words)}"
+            yield f"  linked documents: {_weighted(linked)}"
+            # Scripts read three lines a document from a model on words alone.
+            if model._has_embeddings:
+                pairs = ((model.ids_[other], cosine) for other, cosine in found.similar)
+                yield f"  similar labelled documents: {_weighted(pairs)}"
 
 
 def _weighted(pairs: Iterable[tuple[Any, float]]) -> str:

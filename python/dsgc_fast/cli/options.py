@@ -81,6 +81,15 @@ output_option = click.option(
     metavar="FILE",
     help="Write a .csv, .tsv, .xlsx, .jsonl or .parquet file. The default is to print CSV.",
 )
+moved_encoder_option = click.option(
+    "--encoder", metavar="NAME|DIR", help="Where the model's encoder is, if it has moved."
+)
+max_novelty_option = click.option(
+    "--max-novelty",
+    metavar="X",
+    type=click.FloatRange(0, 1),
+    help="Leave a row without a class if its novelty is above X, such as 0.95.",
+)
 
 
 def _remember_quiet(context: click.Context, _: click.Parameter, quiet: bool) -> None:

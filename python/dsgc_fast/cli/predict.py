@@ -1,12 +1,8 @@
 """``dsgc-fast predict``."""
 
-from dataclasses import replace
-from typing import Any
-
 import click
 
-from .messages import note, progress, warn
-from .options import Command, output_option, quiet_option
+from .options import Command, max_novelty_option, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
 from .source import Source, source_options
 
@@ -14,19 +10,24 @@ from .source import Source, source_options
 @click.command(cls=Command, short_help="Label new documents with a saved model.")
 @click.argument("path", metavar="MODEL")
 @output_option
-@click.option(
-    "--encoder", metavar="NAME|DIR", help="Where the model's encoder is, if it has moved."
-)
+@max_novelty_option
+@moved_encoder_option
 @source_options(labels=False)
 @threads_option
 @quiet_option
 def predict(
-    path: str, source: Source, output: str | None, encoder: str | None, threads: int | None
+    path: str,
+    source: Source,
+    output: str | None,
+    max_novelty: float | None,
+    encoder: str | None,
+    threads: int | None,
 ) -> None:
     """Label the documents of NODES with a MODEL from `classify --save`, with no refit.
 
     The text and --link-by columns default to those that the model was made with. Edges may name
-    both the new documents and the ones that the model was fitted on.
+    both the new documents and the ones that the model was fitted on. After an `audit` with
+    --precision, each row is marked accept or review.
 
     \b
     Example:
@@ -34,59 +35,18 @@ def predict(
     """
     import numpy as np
 
-    from ..io.matrices import is_matrix_file
-    from .documents import open_source, read_rows
     from .links import read_new_links
-    from .results import check_outputs, warn_of_guesses, write_predictions
-    from .saved import load_classifier
+    from .new_documents import open_model, read_for_model, warn_of_drift
+    from .results import check_outputs, warn_of_guesses
+    from .sheets import write_predictions
 
     check_outputs([path, *source.paths], output)
-    model = load_classifier(path).set_params(n_threads=threads, progress=progress())
-    is_matrix = is_matrix_file(source.nodes)
-    if encoder:
-        if model.encoder is None:
-            raise ValueError(f"{path} was made without an encoder; drop --encoder, or fit again")
-        model.set_params(encoder=encoder)
-    if model._takes_vectors:
-        if is_matrix or not source.features:
-            raise ValueError(
-                f"{path} was made from texts and a matrix; give a table and --features"
-            )
-    elif (model.features_ is None) != bool(is_matrix or source.features):
-        raise ValueError(
-            f"{path} was made from a matrix; give the new rows as NODES or as --features"
-            if model.features_ is None
-            else f"{path} was made from texts, so it needs a table of texts, and no matrix"
-        )
-    table = None
-    if not is_matrix:
-        table = open_source(source, model.text_columns_ or ())
-        source = _with_saved_columns(source, table, model)
-    nodes, X = read_rows(source, table=table)
+    model = open_model(path, encoder, threads)
+    if max_novelty is not None:
+        model._check_novelty()
+    source, nodes, X = read_for_model(model, path, source)
     adjacency, links = read_new_links(source, nodes, model.ids_, model.groups_ or {})
-    prediction = model._predict_new(X, adjacency, links)
+    prediction = model._predict_new(X, adjacency, links, novelty=True)
     warn_of_guesses(nodes, prediction.uninformed)
-    probabilities = prediction.probabilities
-    labels = model.classes_[probabilities.argmax(axis=1)]
-    write_predictions(output, nodes, labels, probabilities, np.zeros(len(nodes), bool))
-
-
-def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
-    """Where no option names the columns, use those of the model's that ``table`` has."""
-    from ..io.columns import has_column
-
-    def present(names: Any, option: str) -> tuple[str, ...]:
-        found = tuple(name for name in names or () if has_column(table, name))
-        for name in set(names or ()).difference(found):
-            warn(f"the model was made with {option} {name!r}, a column that {table.name} lacks")
-        return found
-
-    text = source.text_column or present(model.text_columns_, "--text-column")
-    if model.features_ is None:
-        text = ()
-    elif source.features and not text:
-        raise ValueError(f"name the column of text in {table.name} with --text-column")
-    link_by = source.link_by or present(model.groups_, "--link-by")
-    if link_by and not source.link_by:
-        note(f"Linking by {' and '.join(map(repr, link_by))}, as the model did.")
-    return replace(source, text_column=text, link_by=link_by)
+    warn_of_drift(model, nodes, prediction)
+    write_predictions(output, nodes, model, prediction, np.zeros(len(nodes), bool), max_novelty)

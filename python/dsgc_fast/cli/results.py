@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..io.labels import GIVEN, PREDICTED, PREDICTION_COLUMN, REVIEW_COLUMNS
 from ..io.nodes import Nodes
-from ..io.output import OUTPUT_SUFFIXES, check_output, write_table
+from ..io.output import OUTPUT_SUFFIXES, Layout, check_output, write_table
 from ..io.readers.base import name_key
+from ..io.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
+from ..io.streams import format_suffix
+from ..io.typed import column_type
 from .messages import count, note, warn
 
 
@@ -34,42 +36,35 @@ def write_rows(
     *,
     rows: Sequence[int] | None = None,
     last: Mapping[str, Any] | None = None,
+    choices: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
-    """Write ``id``, ``columns``, the kept columns and ``last``, for all documents or ``rows``."""
+    """Write ``id``, ``columns``, the kept columns and ``last``, for all documents or ``rows``.
+
+    In a workbook, the columns named in ``choices`` get drop-downs.
+    """
 
     def chosen(values: list[str]) -> list[str]:
         return values if rows is None else [values[row] for row in rows]
 
-    table = {"id": chosen(nodes.ids), **columns}
-    taken = {*map(name_key, table), *(REVIEW_COLUMNS if "label" in table else ())}
-    for name, values in nodes.kept.items():
+    table, types, hidden = {"id": chosen(nodes.ids), **columns}, {}, []
+    reserved = (*REVIEW_COLUMNS, name_key(GUESS), name_key(ACCEPT)) if "label" in table else ()
+    taken, is_workbook = {*map(name_key, table), *reserved}, format_suffix(output or "-") == ".xlsx"
+    for original, values in nodes.kept.items():
+        name = original
         while name_key(name) in taken or name in table:
             name = f"input_{name}"
         table[name] = chosen(values)
-    write_table(output, table | dict(last or {}))
+        if original == nodes.id_column:
+            hidden.append(name)  # Programs read it there, and a reviewer needs the id once.
+        elif is_workbook and original not in (*nodes.text_columns, *nodes.groups):
+            types[name] = column_type(table[name])
+    for name, values in (last or {}).items():
+        while name_key(name) in map(name_key, table):
+            name = f"{PREFIX}{name}"
+        table[name] = values
+    write_table(output, table, Layout(choices or {}, types, hidden))
     if output not in (None, "-"):
         note(f"Wrote {count(len(table['id']), 'row')} to {output}.")
-
-
-def write_predictions(
-    output: str | None,
-    nodes: Nodes,
-    labels: np.ndarray,
-    probabilities: np.ndarray,
-    given: np.ndarray,
-) -> None:
-    """Write each document's label, its probability, and whether it was given."""
-    columns = {
-        "label": labels,
-        "confidence": probabilities.max(axis=1).astype(np.float64).round(4),
-        "source": np.array([PREDICTED, GIVEN], dtype=object)[given.astype(np.intp)],
-    }
-    copy = (
-        {PREDICTION_COLUMN: np.where(given, np.array(None), labels.astype(str))}
-        if nodes.kept
-        else {}
-    )
-    write_rows(output, nodes, columns, last=copy)
 
 
 def warn_of_guesses(nodes: Nodes, uninformed: np.ndarray) -> None:

@@ -71,7 +71,10 @@ class Settings:
 
         options |= self.estimator_options(texts=documents.has_texts)
         head = "mlp" if self.paper else "auto"
-        return DSGCClassifier(head=head, classes=documents.classes, unlabelled=None, **options)
+        if self.paper and documents.multi_label:
+            raise ValueError("the paper's method gives one label a document; drop --paper")
+        options |= {"classes": documents.classes, "multilabel": documents.multi_label}
+        return DSGCClassifier(head=head, unlabelled=None, **options)
 
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter

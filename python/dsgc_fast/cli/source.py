@@ -19,6 +19,8 @@ class Source:
     labels: tuple[str, ...] = ()
     classes: str | None = None
     label_column: str | None = None
+    multi_label: bool = False
+    label_separator: str | None = None
     labels_encoding: str = "utf-8"
     unlabelled: tuple[str, ...] = ()
     edges: tuple[str, ...] = ()
@@ -91,6 +93,16 @@ _LABELS = (
         "--classes",
         metavar="FILE",
         help="The classes' names, each with any description, keywords or examples.",
+    ),
+    _label(
+        "--multi-label",
+        is_flag=True,
+        help="A document may have several labels: a list, or values separated by ; | # or a comma.",
+    ),
+    _label(
+        "--label-separator",
+        metavar="TEXT",
+        help="What separates those, if it is guessed wrong. With no TEXT after =, nothing does.",
     ),
     # Apart from --encoding, because these are often earlier outputs, and those are UTF-8.
     _label(

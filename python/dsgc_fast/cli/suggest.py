@@ -24,18 +24,19 @@ from .source import ALL_COLUMNS, Source, source_options
 def suggest(source: Source, settings: Settings, number: int, output: str | None) -> None:
     """Pick the documents of NODES whose labels would help the most. It needs no labels to start.
 
-    The output has the table's columns, and an empty column of labels. Fill that in, and pass the
-    file as --labels.
+    The output has the table's columns, and an empty column of labels. Fill that in, or write yes
+    beside the model's guess, and pass the file as --labels.
 
     \b
     Example:
       dsgc-fast suggest tickets.xlsx --link-by customer -o round1.xlsx
       dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
     """
-    from ..io.labels import SUGGESTED
     from ..io.matrices import is_matrix_file
+    from ..io.review import SUGGESTED
     from .documents import read_documents
-    from .results import check_outputs, write_rows
+    from .labels import class_sizes
+    from .results import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output)
     if not (source.keep_columns or is_matrix_file(source.nodes)):
@@ -45,14 +46,13 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
     if not n_unlabelled:
         raise ValueError("every document has a label already; `dsgc-fast evaluate` tests them")
 
-    from ..estimators.suggestion import suggest as pick
+    from ..estimators.suggestion import pick_rows
+    from .sheets import write_to_label
 
-    rows = pick(
-        documents.X,
-        documents.y,
-        adjacency=documents.adjacency,
-        n=min(number, n_unlabelled),
-        estimator=settings.classifier(documents),
+    model, nodes = settings.classifier(documents), documents.nodes
+    rows = pick_rows(
+        model, documents.X, documents.y, documents.adjacency, min(number, n_unlabelled)
     )
-    columns = {"label": [None] * len(rows), "source": [SUGGESTED] * len(rows)}
-    write_rows(output, documents.nodes, columns, rows=rows.tolist())
+    classes = sorted(documents.classes or class_sizes(nodes.labels))
+    guessed = model if hasattr(model, "classes_") else None
+    write_to_label(output, nodes, rows, SUGGESTED, classes, guessed)

@@ -1,7 +1,6 @@
 """Labels in files: in the table of documents, in a second file, or in a corrected output."""
 
 import re
-import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -9,15 +8,12 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 
+from ..validation.classes import plain_name
 from .columns import ID, LABEL, TEXT, find_column, has_column, named_column, require_column
 from .readers.base import ReadOptions, Table, name_key
+from .review import REVIEW_COLUMNS, LabelColumn
 from .streams import FilePath
 from .tables import open_table, read_batches, require_header
-
-GIVEN, PREDICTED, SUGGESTED = "given", "predicted", "suggested"
-PREDICTION_COLUMN = "predicted_label"
-"""Holds each prediction a second time, so that a correction to ``label`` can be told from it."""
-REVIEW_COLUMNS = ("confidence", "source", name_key(PREDICTION_COLUMN))
 
 PLACEHOLDERS = frozenset(
     ["-1", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unlabelled", "unlabeled"]
@@ -25,42 +21,10 @@ PLACEHOLDERS = frozenset(
 """What people type for no value. In a file each is a value like any other, with a warning."""
 
 
-class LabelColumn:
-    """Reads a column of labels. In an earlier output, predictions do not count as given."""
-
-    def __init__(self, table: Table, position: int, unlabelled: Collection[str] = ()) -> None:
-        self.name = table.columns[position]
-        self.positions = [position]
-        self.n_predicted = 0
-        self._known: dict[str, str | None] = dict.fromkeys(["", *map(str.strip, unlabelled)])
-        keys = list(map(name_key, table.columns))
-        if keys[position] == LABEL.name and "source" in keys:
-            self.positions += [keys.index(key) for key in REVIEW_COLUMNS[1:] if key in keys]
-
-    def given(self, cells: Mapping[int, list[str]]) -> list[str | None]:
-        """The labels of one batch, whose columns are keyed by position; ``None`` if unlabelled."""
-        labels, *review = (cells[at] for at in self.positions)
-        for label in set(labels).difference(self._known):
-            self._known[label] = unicodedata.normalize("NFC", label)
-        given = list(map(self._known.get, labels))
-        if review:
-            predictions = review[1] if len(review) > 1 else labels
-            for row, source in enumerate(review[0]):
-                if source.lower() == PREDICTED and predictions[row] in (labels[row], ""):
-                    given[row] = None
-                    self.n_predicted += 1
-        return given
-
-
 def open_labels(path: FilePath, options: ReadOptions, named: Collection[str] = ()) -> Table:
     """Open a file of ids and labels."""
     expected = [*named, *ID.names, *LABEL.names]
     return require_header(open_table(path, replace(options, expected=expected)))
-
-
-def is_earlier_output(table: Table) -> bool:
-    """Whether a table has the columns that ``classify`` and ``suggest`` write."""
-    return {ID.name, LABEL.name, "source"} <= set(map(name_key, table.columns))
 
 
 def read_labels(
@@ -71,11 +35,13 @@ def read_labels(
     id_column: str | None = None,
     text_columns: Sequence[str] = (),
     texts: Sequence[str] = (),
+    blanks: bool = False,
 ) -> dict[int, str]:
     """The labels of a second file, by row. A file of one column labels every row, in order.
 
     ``id_column`` is the documents' own, or ``None`` if their ids are row numbers. Those shift
     when a table is sorted or cut, so a file with the ``text_columns`` must agree with ``texts``.
+    With ``blanks``, a row that has an id and no label is kept, with an empty one.
     """
     if len(table.columns) == 1:
         id_at = None
@@ -95,9 +61,9 @@ def read_labels(
     for batch in read_batches(table, positions):
         cells = dict(zip(positions, batch.columns, strict=True))
         for at, label in enumerate(labels.given(cells)):
-            if label is None:
+            key, label = "" if id_at is None else cells[id_at][at], label or ""
+            if not (label or (blanks and key)):
                 continue
-            key = "" if id_at is None else cells[id_at][at]
             row = n_rows + at if id_at is None else row_of.get(key)
             if row is None:
                 raise ValueError(
@@ -135,7 +101,7 @@ def warn_of_slips(labels: Iterable[str | None]) -> None:
     counts = Counter(label for label in labels if label is not None)
     spellings: dict[str, list[str]] = {}
     for label in counts:
-        plain = "".join(unicodedata.normalize("NFKC", label).casefold().split())
+        plain = plain_name(label).replace(" ", "")
         spellings.setdefault(re.sub(r"(?<=\d)\.0$|\.$", "", plain), []).append(label)
     if alike := [group for group in spellings.values() if len(group) > 1]:
         shown = "; ".join(" and ".join(map(repr, group[:4])) for group in alike[:5])

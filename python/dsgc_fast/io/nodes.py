@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from ..progress import Progress
 from .columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
-from .labels import REVIEW_COLUMNS, LabelColumn
 from .readers.base import Batch, ReadOptions, Table, name_key
+from .review import LabelColumn, result_columns
 from .streams import FilePath
 from .tables import open_table, read_batches, require_header
 
@@ -132,8 +132,7 @@ def _other_columns(table: Table, id_at: int | None, labels: LabelColumn | None) 
     replaced = set(labels.positions[:1] if labels else ())
     if id_at is not None and keys[id_at] == ID.name:
         replaced.add(id_at)
-    if {"label", "confidence", "source"} <= set(keys):
-        replaced.update(at for at, key in enumerate(keys) if key in REVIEW_COLUMNS)
+    replaced.update(result_columns(table.columns))
     return [at for at in range(len(keys)) if at not in replaced]
 
 

@@ -5,8 +5,9 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,12 +16,28 @@ from .atomic import atomic_write
 from .formulas import neutralise
 from .streams import FilePath, codec_of, format_suffix
 from .tables import JSON_SUFFIXES, PARQUET_SUFFIXES
+from .typed import Typed
 
 Columns = Mapping[str, Any]
 """Names to columns of one length: lists of text, numbers or ``None``, or NumPy arrays."""
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
 _SLICE_CELLS = 2**16
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a workbook does with the columns of these names."""
+
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Those that a reviewer fills in, with what their drop-downs offer."""
+    types: Mapping[str, Typed | None] = field(default_factory=dict)
+    hidden: Collection[str] = ()
+
+
+def holds_lists(path: FilePath | None) -> bool:
+    """Whether a cell of this file may be a list."""
+    return format_suffix(path or "-") in (*JSON_SUFFIXES, *PARQUET_SUFFIXES)
 
 
 def check_output(
@@ -56,11 +73,15 @@ def check_output(
             raise ValueError(f"{target} is in the input folder; write the output elsewhere")
 
 
-def write_table(path: FilePath | None, batches: Columns | Iterable[Columns]) -> None:
+def write_table(
+    path: FilePath | None, batches: Columns | Iterable[Columns], layout: Layout | None = None
+) -> None:
     """Write columns, or at least one batch of them. ``None`` and ``-`` print CSV.
 
     Text stays text: CSV and TSV neutralise formulas, and the other formats keep it verbatim.
     """
+    if isinstance(batches, Mapping) and format_suffix(path or "-") in PARQUET_SUFFIXES:
+        batches = {name: _arrow(column) for name, column in batches.items()}
     slices = _slices([batches] if isinstance(batches, Mapping) else batches)
     suffix = format_suffix(path or "-")
     with open_output(path) as stream:
@@ -69,7 +90,7 @@ def write_table(path: FilePath | None, batches: Columns | Iterable[Columns]) -> 
         elif suffix == ".xlsx":
             from .workbook import write_workbook
 
-            write_workbook(stream, _rows(slices))
+            write_workbook(stream, _rows(slices), layout or Layout())
         elif suffix in JSON_SUFFIXES:
             _write_json(stream, _rows(slices), as_array=suffix == ".json")
         else:
@@ -157,14 +178,23 @@ def _write_json(stream: BinaryIO, rows: Iterator[Sequence[Any]], *, as_array: bo
             stream.write(line + b"\n")
 
 
+def _arrow(column: Any) -> Any:
+    """A column with the type of its first value, however many empty cells come before that."""
+    import pyarrow as pa
+
+    if isinstance(next((value for value in column if value is not None), ""), str):
+        return column
+    return pa.array(column)
+
+
 def _write_parquet(stream: BinaryIO, slices: Iterator[Columns]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     first = pa.table(dict(next(slices)))
     schema = pa.schema(
-        field.with_type(pa.string()) if pa.types.is_null(field.type) else field
-        for field in first.schema
+        column.with_type(pa.string()) if pa.types.is_null(column.type) else column
+        for column in first.schema
     )
     with pq.ParquetWriter(stream, schema) as writer:
         held = [first.cast(schema)]

@@ -1,0 +1,140 @@
+"""The labels of a command's files, as the estimators take them.
+
+Until then a cell is text. A plain label stays so, and anything else is spelt as a JSON list.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from ..io.columns import LABEL, has_column, require_column
+from ..io.labels import read_labels, warn_of_slips
+from ..io.nodes import Nodes
+from ..io.readers.base import Table
+from ..io.review import LabelColumn, is_earlier_output
+from ..validation.cells import SEPARATORS, find_separator, joined_labels, listed, split_cells
+from ..validation.classes import place_labels
+from .messages import count, note, warn
+from .source import Source
+
+
+def split_labels(
+    cells: Iterable[str | None], table: Table, source: Source
+) -> dict[str | None, str | None]:
+    """Each distinct cell of one table's column of labels, in that form."""
+    distinct = [cell for cell in dict.fromkeys(cells) if cell]
+    # An earlier output has a separator of its own.
+    separator = None if is_earlier_output(table) else source.label_separator
+    if source.multi_label and separator is None:
+        plain = (cell for cell in distinct if listed(cell) is None)
+        if (found := find_separator(plain)) and not is_earlier_output(table):
+            note(f"In {table.name}, {found!r} separates labels; --label-separator changes that.")
+    spelled: dict[str | None, str | None] = {}
+    for cell, labels in split_cells(distinct, separator if source.multi_label else "").items():
+        labels = [label for label in labels if label not in source.unlabelled]
+        if len(labels) > 1 and not source.multi_label:
+            raise ValueError(
+                f"{table.name}: the cell {cell!r:.80} holds several labels; "
+                "add --multi-label, or keep one"
+            )
+        spelled[cell] = _spell(labels)
+    return spelled
+
+
+def labels_by_row(
+    nodes: Nodes, table: Table, source: Source, *, blanks: bool = False
+) -> dict[int, str]:
+    """The labels of a second file; with ``blanks``, an empty one for each of its other rows."""
+    name = source.label_column
+    position = require_column(table, LABEL, name if name and has_column(table, name) else None)
+    column = LabelColumn(table, position, source.unlabelled)
+    cells = read_labels(
+        table,
+        column,
+        nodes.row_of,
+        id_column=nodes.id_column,
+        text_columns=nodes.text_columns,
+        texts=nodes.texts,
+        blanks=blanks,
+    )
+    nodes.n_predicted += column.n_predicted
+    spelled = split_labels(cells.values(), table, source)
+    return {
+        row: label or "" for row, cell in cells.items() if (label := spelled.get(cell)) or blanks
+    }
+
+
+def add_labels(nodes: Nodes, table: Table, source: Source) -> None:
+    found = labels_by_row(nodes, table, source)
+    n_changed = sum(nodes.labels[row] not in (None, label) for row, label in found.items())
+    for row, label in found.items():
+        nodes.labels[row] = label
+    changed = f", of which {n_changed:,} replaced another" if n_changed else ""
+    note(f"Read {count(len(found), 'label')} from {table.name}{changed}.")
+
+
+def class_sizes(cells: Iterable[str | None]) -> Counter[str]:
+    """How many of ``cells`` have each class."""
+    sizes: Counter[str] = Counter()
+    for cell, size in Counter(filter(None, cells)).items():
+        sizes.update(dict.fromkeys(listed(cell) or [cell], size))
+    return sizes
+
+
+def respell(cells: Iterable[str | None], spelling: Mapping[str, str]) -> list[str | None]:
+    cells = list(cells)
+    new = {c: _spell([spelling.get(x, x) for x in listed(c) or [c]]) for c in set(cells) if c}
+    return [cell and new[cell] for cell in cells]
+
+
+def spell_as_classes(nodes: Nodes, classes: Iterable[str]) -> None:
+    names, found = (
+        np.array(list(some), object) for some in (classes, sorted(class_sizes(nodes.labels)))
+    )
+    spelling = dict(zip(found, names[place_labels(found, names)], strict=True))
+    nodes.labels[:] = respell(nodes.labels, spelling)
+
+
+def refuse_joined(nodes: Nodes, source: Source, classes: Iterable[str]) -> None:
+    """Refuse a label such as ``billing;login``, unless it is said to be one class."""
+    if source.multi_label or source.label_separator == "":
+        return
+    if source.label_separator:
+        raise ValueError("--label-separator applies to several labels a cell; add --multi-label")
+    named = set(classes)
+    if joined := joined_labels({*class_sizes(nodes.labels), *named}).keys() - named:
+        raise ValueError(
+            f"the label {min(joined)!r:.80} is several of the others; add --multi-label, or "
+            "--label-separator= if it is a class of its own"
+        )
+
+
+def check_labels(nodes: Nodes, min_classes: int) -> None:
+    sizes = class_sizes(nodes.labels)
+    if nodes.n_predicted:
+        warn(
+            f"earlier predictions are not taken as labels: {count(nodes.n_predicted, 'row')}. "
+            "To confirm one, change its source from predicted to given"
+        )
+    if len(sizes) < min_classes:
+        found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
+        raise ValueError(
+            f"{found}; label a few documents of each of two or more classes "
+            "(`dsgc-fast suggest` picks good ones), name the column with --label-column, "
+            "or give the classes' names with --classes"
+        )
+    warn_of_slips(sizes.elements())
+    if sizes:
+        least, most = min(sizes.values()), max(sizes.values())
+        spread = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        classes = count(len(sizes), "class", "classes")
+        note(f"Labels: {sizes.total():,}, in {classes} of {spread}.")
+
+
+def _spell(labels: list[str]) -> str | None:
+    labels = sorted(set(labels))
+    if len(labels) == 1 and not set(labels[0]) & {*SEPARATORS, "[", "(", "{"}:
+        return labels[0]
+    return json.dumps(labels, ensure_ascii=False) if labels else None

@@ -1,0 +1,102 @@
+"""The commands that check a model: audit, novelty, drift and suspect labels."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from tests.classifier.test_novelty import topics
+from tests.reference.classifier import planted
+
+DATA = planted(900, on_topic=0.33, labels=20)
+
+
+def table(texts, labels=()):
+    labels = [*labels, *[None] * len(texts)]
+    return [{"text": text, "label": label} for text, label in zip(texts, labels, strict=False)]
+
+
+def read(name):
+    return list(csv.DictReader(Path(name).read_text().splitlines()))
+
+
+@pytest.fixture
+def answers(run, write):
+    write("nodes.csv", table(DATA.texts, DATA.y))
+    run("classify nodes.csv --save model.dsgc -o first.csv")
+    rows = run("audit model.dsgc nodes.csv").rows
+    assert {row["label"] for row in rows} == {""}
+    write("answers.csv", rows := [row | {"label": DATA.truth[int(row["id"])]} for row in rows])
+    return rows
+
+
+def test_an_audit_marks_the_rows_now_and_in_later_predictions(run, write, answers):
+    result = run("audit model.dsgc nodes.csv --answers answers.csv --precision 0.95 -o out.csv")
+    first, rows = read("first.csv"), read("out.csv")
+    right = sum(first[int(row["id"])]["label"] == row["label"] for row in answers)
+    assert f"Accuracy: {right / 300:.1%} (" in result.out
+    assert "840 unlabelled documents" in result.err
+    assert "Warning" not in result.err
+    decisions = [row.pop("audit_decision") for row in rows]
+    assert rows == first
+    sure = [row for row, mark in zip(rows[60:], decisions[60:], strict=True) if mark == "accept"]
+    assert 300 < len(sure) < 840
+    assert sum(row["label"] == DATA.truth[int(row["id"])] for row in sure) >= 0.95 * len(sure)
+
+    write("new.csv", table(planted(300, on_topic=0.33, seed=1).texts))
+    later = run("predict model.dsgc new.csv")
+    assert {row["audit_decision"] for row in later.rows} == {"accept", "review"}
+    assert "unlike" not in later.err
+    write("new.csv", table(planted(300, on_topic=0.33, seed=1).texts[::3]))
+    assert "The audit's guarantee may not hold" in run("predict model.dsgc new.csv").err
+
+
+def test_skipped_rows_do_not_flatter(run, write, answers):
+    line = "audit model.dsgc nodes.csv --answers answers.csv"
+    write("answers.csv", [row | {"label": row["label"].upper()} for row in answers[:100]])
+    assert "Warning" not in (whole := run(line)).err
+    assert "from 100 random" in whole.out
+    write("answers.csv", answers[:20] + [row | {"label": ""} for row in answers[20:100]])
+    assert "no answer count as mistakes, since hard rows get skipped: 80" in (some := run(line)).err
+    assert float(some.out.split()[1][:-1]) <= 20
+    write("answers.csv", answers[::2])
+    assert "is not the sample that --seed 0 draws" in run(line).err
+
+
+def test_a_model_is_not_tested_on_its_own_labels(run, refused, answers):
+    assert "--precision needs --answers" in refused("audit model.dsgc nodes.csv --precision 0.9")
+    run("classify nodes.csv --labels answers.csv --save model.dsgc")
+    assert "was trained on" in refused("audit model.dsgc nodes.csv --answers answers.csv")
+
+
+def test_another_table_with_the_same_row_numbers_is_new(run, write, answers):
+    write("new.csv", table(planted(900, seed=1).texts))
+    assert "900 new documents" in run("audit model.dsgc new.csv -n 5").err
+
+
+def test_novel_rows_are_left_without_a_class_and_can_be_labelled(run, write):
+    texts, truth = topics(400, [0, 1, 2, 3])
+    write("nodes.csv", table(texts, [kind if kind < 3 else None for kind in truth[:40]]))
+    result = run("classify nodes.csv --max-novelty 0.99 --keep-columns --save model.dsgc")
+    blank = [row for row in result.rows if not row["label"]]
+    assert "A class may be missing" in result.err
+    assert sum(truth[int(row["id"])] == 3 for row in blank) > max(90, 0.85 * len(blank))
+    assert {(row["source"], row["confidence"]) for row in blank} == {("novel", "")}
+    write("review.csv", [row | {"label": "3"} for row in blank[:5]] + blank[5:])
+    assert "Labels: 35, in 4 classes" in run("classify nodes.csv --labels review.csv").err
+
+    write("new.csv", table(topics(50, [5], seed=1)[0]))
+    result = run("predict model.dsgc new.csv --max-novelty 0.95")
+    assert "have a novelty above 0.95" in result.err
+    assert sum(row["source"] == "novel" for row in result.rows) > 40
+
+
+def test_suspect_labels_are_corrected_by_accepting_the_guess(run, write):
+    data = planted(on_topic=0.6, labels=15)
+    write("nodes.csv", table(data.texts, ["sea", *data.y[1:]]))
+    run("classify nodes.csv --suspects suspects.csv")
+    (row,) = read("suspects.csv")
+    assert (row["label"], row["model_guess"], row["text"]) == ("sea", "art", data.texts[0])
+    for answer, label in {"": "sea", "Yes": "art"}.items():
+        write("suspects.csv", [row | {"accept_guess": answer}])
+        assert run("classify nodes.csv --labels suspects.csv").rows[0]["label"] == label
