@@ -50,6 +50,7 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     ),
     "estimates": (partial(estimates.estimates, encoder=None), SETS),
     "encoder-estimates": (partial(estimates.estimates, encoder="auto"), SETS),
+    "audits": (estimates.audited, SETS),
     "coin-tosses": (estimates.coin_tosses, ("agnews", "banking77", "cora_ml")),
     "mistakes": (mistakes.found, SETS),
     "novelty": (novelty.unseen_classes, ("banking77", "hwu64")),

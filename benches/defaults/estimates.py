@@ -33,29 +33,40 @@ def audits(confidence: np.ndarray, right: np.ndarray, n_draws: int, seed: int) -
     return np.r_[np.mean(draws, axis=0), sizes[reached].max(initial=0) / len(right)]
 
 
-def setting(trials: Trials, splits: Iterable[np.ndarray], *, audited: bool) -> dict[str, float]:
+def setting(trials: Trials, splits: Iterable[np.ndarray]) -> dict[str, float]:
     """Means over the splits. A fit that gives no interval counts as one that missed."""
     rows = []
-    for seed, shown in enumerate(splits):
+    for shown in splits:
         found, truth = trials.probabilities(shown)[~shown], trials.labels[~shown]
-        right = found.argmax(axis=1) == truth
+        right = (found.argmax(axis=1) == truth).mean()
         estimate, (low, high) = trials.model.estimate or (0, (0, 0))
-        row = [right.mean(), low <= right.mean() <= high, high - low, abs(estimate - right.mean())]
-        row.append(calibration_error(found, truth))
-        rows.append(
-            [*row, *(audits(found.max(axis=1), right, DRAWS // SPLITS, seed) if audited else ())]
-        )
-    names = "accuracy", "held", "width", "error", "ECE", "reached", "accepted", "best"
-    return dict(zip(names, 100 * np.mean(rows, axis=0), strict=False))
+        held, error = low <= right <= high, abs(estimate - right)
+        rows.append([right, held, high - low, error, calibration_error(found, truth)])
+    names = "accuracy", "held", "width", "error", "ECE"
+    return dict(zip(names, 100 * np.mean(rows, axis=0), strict=True))
 
 
 def estimates(name: str, encoder: str | None) -> dict[str, dict[str, float]]:
-    """The accuracy, how often the interval held it, its width, the estimate's error and the
-    calibration error; at 5 and 20 labels a class, also the figures of ``audits``."""
+    """The accuracy, how often the interval held it, its width, the estimate's error, and the
+    calibration error."""
     trials = Trials(*load_graph(name), encoder=encoder)
-    row = {str(n): setting(trials, trials.protocol(n), audited=n > 2) for n in (2, 5, 20)}
-    row["random"] = setting(trials, trials.uniform(), audited=False)
-    return row | {"suggested": setting(trials, trials.suggested(), audited=False)}
+    splits = {str(n): trials.protocol(n) for n in (2, 5, 20)}
+    splits |= {"random": trials.uniform(), "suggested": trials.suggested()}
+    return {kind: setting(trials, each) for kind, each in splits.items()}
+
+
+def audited(name: str) -> dict[str, dict[str, float]]:
+    """The figures of ``audits`` at 20 labels a class, with the draws spread over the splits."""
+    row = {}
+    for method, encoder in {"words": None, "encoder": "auto"}.items():
+        trials, rows = Trials(*load_graph(name), encoder=encoder), []
+        for seed, shown in enumerate(trials.protocol(20)):
+            found = trials.probabilities(shown)[~shown]
+            right = found.argmax(axis=1) == trials.labels[~shown]
+            rows.append(audits(found.max(axis=1), right, DRAWS // SPLITS, seed))
+        names = "reached", "accepted", "best"
+        row[method] = dict(zip(names, 100 * np.mean(rows, axis=0), strict=True))
+    return row
 
 
 def coin_tosses(name: str) -> dict[str, dict[str, float]]:

@@ -68,11 +68,23 @@ def test_a_threshold_is_saved_and_lapses_with_a_refit(model, tmp_path):
 
 def test_a_precision_out_of_reach_accepts_nothing(model, tmp_path):
     rows = model.audit_sample(30)
-    assert "No threshold can promise 99%" in str(
-        model.audit(rows, DATA.truth[rows], precision=0.99)
-    )
+    assert "The test of 99% failed" in str(model.audit(rows, DATA.truth[rows], precision=0.99))
     model.save(tmp_path / "model", documents=False)
     assert dsgc.load(tmp_path / "model").min_confidence_ == np.inf
+
+
+def test_early_mistakes_do_not_hide_a_precision_that_all_the_rows_have():
+    confidence = np.linspace(1, 0, 300)
+    assert audit(confidence, confidence, np.arange(300) > 3, 0.95).accepted.coverage == 1
+
+
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_labelled_documents_cannot_pass_as_new(as_matrix):
+    X = dsgc.TextFeatures().fit_transform(DATA.texts) if as_matrix else np.array(DATA.texts)
+    model = dsgc.DSGCClassifier().fit(X, DATA.y)
+    assert model.audit([100], DATA.truth[[1399]], X=X[::-1]).levels[-1].n_audited == 1
+    with pytest.raises(ValueError, match="has not seen"):
+        model.audit([1499], DATA.truth[[0]], X=X[::-1])
 
 
 def test_new_documents_and_answers_that_are_no_class(model):

@@ -136,11 +136,12 @@ MATRIX = np.array([[1, 1, 0], [0, 0, 0], [0, 0, 1]])
         pl.DataFrame(MATRIX, ["a", "b", "c"]),
         MATRIX,
         MATRIX.tolist(),
+        pd.DataFrame(MATRIX.astype(str), columns=["a", "b", "c"]),
         sparse.csr_array(MATRIX),
         [[1, 1, 0], [-1, -1, -1], [0, 0, 1]],
         [[0, 1], [], [2]],
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_every_form_of_y_is_the_same_labels(y):
     classes, codes, sets = read_labels(y, multilabel=True, unlabelled=-1)
@@ -174,6 +175,8 @@ def test_without_the_option_a_list_holds_one_label_at_most():
     for y in ([["art", "law"], *lists[1:]], np.eye(300, 3)):
         with pytest.raises(ValueError, match="multilabel=True"):
             dsgc.DSGCClassifier().fit(data.texts, y)
+    bins = [label and f"[0, {len(set(label))}{ord(label[0])}]" for label in data.y]
+    assert dsgc.DSGCClassifier().fit(data.texts, bins).transduction_[:15].tolist() == bins[:15]
     with pytest.warns(UserWarning, match="'art;law' is read as one class"):
         dsgc.DSGCClassifier().fit(data.texts, ["art;law", *data.y[1:]])
 

@@ -63,6 +63,13 @@ def test_a_labelled_text_is_never_novel_and_an_empty_one_always():
     assert model.novelty([]).shape == (0,)
 
 
+def test_documents_are_not_novel_for_lacking_the_fitted_ones_links():
+    data, new = planted(900, on_topic=0.2, labels=10), planted(600, on_topic=0.2, seed=4)
+    model = dsgc.DSGCClassifier().fit(data.texts, data.y, data.adjacency)
+    for adjacency in (None, new.adjacency):
+        assert (model.novelty(new.texts, adjacency) > 0.95).mean() < 0.15
+
+
 def test_a_point_far_along_the_same_direction_is_novel():
     rng, y = np.random.default_rng(0), np.arange(300) % 3
     X = rng.normal(size=(300, 3)) + 6 * np.eye(3)[y]

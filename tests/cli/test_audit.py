@@ -71,7 +71,33 @@ def test_a_model_is_not_tested_on_its_own_labels(run, refused, answers):
 
 def test_another_table_with_the_same_row_numbers_is_new(run, write, answers):
     write("new.csv", table(planted(900, seed=1).texts))
-    assert "900 new documents" in run("audit model.dsgc new.csv -n 5").err
+    assert "900 documents as new" in run("audit model.dsgc new.csv -n 5").err
+
+
+def test_training_rows_stay_out_of_the_sample_of_a_sorted_table(run, write, answers):
+    rows = run("classify nodes.csv --keep-columns --save model.dsgc --without-documents").rows
+    write("sorted.csv", rows[::-1])
+    result = run("audit model.dsgc sorted.csv -n 2000")
+    assert sorted(int(row["id"]) for row in result.rows) == list(range(60, 900))
+    assert list(result.rows[0]) == ["id", "label", "source", "text"]
+
+
+def test_a_threshold_for_linked_rows_accepts_none_without_links(run, write):
+    data = planted(900, on_topic=0.15, same_class=1, labels=20)
+    write("nodes.csv", table(data.texts, data.y))
+    write(
+        "edges.csv",
+        [{"source": a, "target": b} for a, b in zip(*data.adjacency.nonzero(), strict=True)],
+    )
+    run("classify nodes.csv --edges edges.csv --save model.dsgc")
+    rows = run("audit model.dsgc nodes.csv").rows
+    write("answers.csv", [row | {"label": data.truth[int(row["id"])]} for row in rows])
+    run("audit model.dsgc nodes.csv --answers answers.csv --precision 0.9 -o out.csv")
+    assert {row["audit_decision"] for row in read("out.csv")} == {"accept"}
+    write("new.csv", table(planted(on_topic=0.15, seed=1).texts))
+    result = run("predict model.dsgc new.csv")
+    assert {row["audit_decision"] for row in result.rows} == {"review"}
+    assert "the audited documents had links" in result.err
 
 
 def test_novel_rows_are_left_without_a_class_and_can_be_labelled(run, write):
@@ -96,7 +122,7 @@ def test_suspect_labels_are_corrected_by_accepting_the_guess(run, write):
     write("nodes.csv", table(data.texts, ["sea", *data.y[1:]]))
     run("classify nodes.csv --suspects suspects.csv")
     (row,) = read("suspects.csv")
-    assert (row["label"], row["model_guess"], row["text"]) == ("sea", "art", data.texts[0])
+    assert (row["given_label"], row["model_guess"], row["text"]) == ("sea", "art", data.texts[0])
     for answer, label in {"": "sea", "Yes": "art"}.items():
         write("suspects.csv", [row | {"accept_guess": answer}])
         assert run("classify nodes.csv --labels suspects.csv").rows[0]["label"] == label

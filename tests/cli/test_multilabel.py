@@ -57,6 +57,18 @@ def test_an_output_reads_back_whatever_the_classes_hold(run, output):
     assert [len(row["label"]) for row in rows[:60]] == [len(some) for some in GIVEN[:60]]
 
 
+def test_a_class_picked_from_the_drop_down_is_not_split(run, write):
+    save("in.csv", ["/".join(some).replace("art", "art, old") for some in GIVEN])
+    line = "in.csv --multi-label --label-separator /"
+    cells = ["art, old", "law / sea", "law; war"]
+    picks = run(f"suggest {line} -n 3").rows
+    write("round.csv", [pick | {"label": cell} for pick, cell in zip(picks, cells, strict=True)])
+    assert "in 4 classes" in run(f"classify {line} --labels round.csv --save model.dsgc").err
+    sample = run("audit model.dsgc in.csv -n 5").rows
+    write("answers.csv", [row | {"label": "art, old"} for row in sample])
+    assert "Warning" not in run("audit model.dsgc in.csv --answers answers.csv").err
+
+
 def test_the_other_commands_take_several_labels(run, write):
     save("in.jsonl", GIVEN)
     labelled = run("classify in.jsonl --multi-label --save model.dsgc").rows

@@ -13,16 +13,25 @@ from scipy.special import bdtr, bdtrin, betaincinv
 
 # How often an interval may miss, or a threshold fall short.
 RISK = 0.1
+# The part of that for one more test, of all the documents, which an early mistake cannot stop.
+LAST_RISK = 0.02
 COVERAGES = np.arange(1, 21) / 20
 # The sequence starts where the sample is likely to be large enough to pass with this many
 # mistakes. An earlier start would often fail on one or two, and so accept nothing at all.
 SPARE_MISTAKES = 2
+MORE_UNLINKED = 0.2
 
 
 class Guarantee(NamedTuple):
     precision: float
     min_confidence: float
     """Infinite if no row can be accepted."""
+    unlinked: float = 1.0
+    """The share of the audited table's documents that had no link."""
+
+    def covers(self, linked: np.ndarray) -> np.ndarray:
+        """Whether it holds for each of some documents: not if far more lack links than did then."""
+        return linked | (np.count_nonzero(~linked) <= (self.unlinked + MORE_UNLINKED) * len(linked))
 
 
 class Level(NamedTuple):
@@ -33,6 +42,11 @@ class Level(NamedTuple):
     """Their share of all the documents."""
     n_audited: int
     n_right: int
+
+    def shows(self, precision: float, risk: float) -> bool:
+        """Whether so few mistakes would be as rare as ``risk``, were the precision any lower."""
+        mistakes = self.n_audited - self.n_right
+        return self.n_audited > 0 and bdtr(mistakes, self.n_audited, 1 - precision) <= risk
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -76,7 +90,8 @@ class Audit:
             "",
             "coverage  confidence  audited  precision",
         ]
-        for level in self.levels[::-2][::-1]:
+        # Every second level, ending with the last.
+        for level in self.levels[1 - len(self.levels) % 2 :: 2]:
             if level.n_audited:
                 low, high = level.interval
                 lines.append(
@@ -95,9 +110,9 @@ class Audit:
                 f"{wanted} of those so accepted are right."
             )
         return (
-            f"No threshold can promise {wanted}, so every document is left for review. That takes "
-            f"{rows_needed(self.precision, SPARE_MISTAKES):,} audited documents above it with at "
-            f"most {SPARE_MISTAKES} mistakes: audit more, ask for less, or add labels and refit."
+            f"The test of {wanted} failed, so every document is left for review. It starts with "
+            f"the surest {rows_needed(self.precision, SPARE_MISTAKES):,} or so of the sample, and "
+            f"allows {SPARE_MISTAKES} mistakes there: audit more, or add labels and fit again."
         )
 
 
@@ -115,13 +130,14 @@ def audit(
     needed, accepted = rows_needed(precision, SPARE_MISTAKES), None
     least = min((needed + needed**0.5) / len(right), 1)
     for level in (level for level in levels if level.coverage >= least):
-        mistakes = level.n_audited - level.n_right
-        if not level.n_audited or bdtr(mistakes, level.n_audited, 1 - precision) > RISK:
+        if not level.shows(precision, RISK - LAST_RISK):
             break
         accepted = level
-    return Audit(levels, precision, accepted)
+    return Audit(
+        levels, precision, levels[-1] if levels[-1].shows(precision, LAST_RISK) else accepted
+    )
 
 
 def rows_needed(precision: float, mistakes: int) -> int:
     """The fewest audited rows that show ``precision`` in spite of ``mistakes``."""
-    return int(np.ceil(bdtrin(mistakes, RISK, 1 - precision)))
+    return int(np.ceil(bdtrin(mistakes, RISK - LAST_RISK, 1 - precision)))

@@ -26,6 +26,8 @@ class Prediction:
     probabilities: np.ndarray
     uninformed: np.ndarray
     """Whether each document has nothing to go by, and so gets the prior."""
+    linked: np.ndarray
+    """Whether it has a link that the model follows."""
     novelty: np.ndarray | None = None
 
 
@@ -73,7 +75,7 @@ class Model:
         logits[rows], uninformed[rows], tempered[rows] = of_copies, False, False
         probabilities = self.output.probabilities(logits, tempered)
         probabilities[uninformed] = self.prior
-        return Prediction(probabilities, uninformed)
+        return Prediction(probabilities, uninformed, views.linked)
 
     def indicators(self, codes: np.ndarray) -> np.ndarray:
         """Rows × classes: whether each of ``codes`` has each class."""

@@ -15,7 +15,7 @@ from scipy.special import entr, ndtr
 
 from ..linalg.rows import unit_rows
 from ..model.views import Views
-from .centres import Centres, directions, nearest_cosines
+from .centres import LEAST_SPREAD, Centres, directions, nearest_cosines
 
 # Without anchors, isolation is the distance to the nearest of some k-means centres.
 MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, ROUNDS = 400, 10, 2
@@ -29,38 +29,40 @@ MIN_ROWS = 20
 
 @dataclass(frozen=True)
 class Novelty:
-    """Each pair is for isolation from the prototypes, and from the embeddings' anchors. A model
-    that was saved without its documents has no anchors."""
-
     prototypes: np.ndarray
     weights: np.ndarray
-    """A pair of rows: those of the isolation, the entropy and 1 in a standard score."""
-    high: np.ndarray
-    """A pair of shares of the fitted documents that are above ``HIGH``."""
-    mix: np.ndarray
-    """The share of the fitted documents that each class is predicted for."""
+    """Of the isolation, the entropy and 1, in a standard score: 2 × 2 × 3. The first axis is for
+    isolation from the prototypes and from the embeddings' anchors, which a model saved without its
+    documents lacks. The second is for documents without links and with them."""
+    high: float
+    """The share of ordinary documents that are above ``HIGH``."""
+    mixes: np.ndarray
+    """The share of the documents that each class is predicted for, without links and with them."""
     centres: Centres | None = None
     """Kept if a class may be missing, since its new documents are then not isolated."""
 
     @classmethod
-    def fit(cls, views: Views, probabilities: np.ndarray, rows: np.ndarray) -> Self:
-        """From a shuffled sample of the fitted ``rows``, and every document's ``probabilities``."""
+    def fit(cls, views: Views, rows: np.ndarray, probabilities: np.ndarray) -> Self:
+        """From a shuffled sample of ``rows``, and their probabilities without links and with."""
         # One half lie as far from the other half's prototypes as new documents will.
-        rows, rest = rows[len(rows) // 2 :], rows[: max(len(rows) // 2, 1)]
-        prototypes = _prototypes(directions(views, rest, None))
-        apart, anchored = (
-            1 - nearest_cosines(views, rows, None, prototypes),
-            views.collection.isolation,
-        )
-        weights, high = np.zeros((2, 3), np.float32), np.zeros(2, np.float32)
-        for kind, isolation in enumerate([apart, apart if anchored is None else anchored[rows]]):
-            measures = _measures(isolation, probabilities[rows])
-            weights[kind, :2] = [1, ENTROPY_WEIGHT] / (measures[:, :2].std(axis=0) + 0.01)
-            scores = measures @ weights[kind]
-            weights[kind, 2] = -scores.mean()
-            weights[kind] /= max(scores.std(), 0.5)
-            high[kind] = (ndtr(measures @ weights[kind]) > HIGH).mean()
-        return cls(prototypes, weights, high, _mix(probabilities[rows]).astype(np.float32))
+        half = len(rows) // 2
+        prototypes = _prototypes(directions(views, rows[: max(half, 1)], None))
+        rows, probabilities = rows[half:], probabilities[:, half:]
+        isolation = [1 - nearest_cosines(views, rows, None, prototypes)] * 2
+        if views.collection.isolation is not None:
+            isolation[1] = views.collection.isolation[rows]
+        weights, high = np.zeros((2, 2, 3), np.float32), 0.0
+        for source, linked in np.ndindex(2, 2):
+            measures, own = (
+                _measures(isolation[source], probabilities[linked]),
+                weights[source, linked],
+            )
+            own[:2] = [1, ENTROPY_WEIGHT] / (measures[:, :2].std(axis=0) + LEAST_SPREAD)
+            scores = measures @ own
+            own[2] = -scores.mean()
+            own /= max(scores.std(), 0.5)
+            high = max(high, float((ndtr(measures @ own) > HIGH).mean()))
+        return cls(prototypes, weights, high, np.array([*map(_mix, probabilities)], np.float32))
 
     def of_new(self, views: Views, probabilities: np.ndarray) -> np.ndarray:
         """For the last documents of ``views``, which have these ``probabilities``."""
@@ -69,7 +71,8 @@ class Novelty:
         if isolation is None:
             isolation = 1 - nearest_cosines(views, rows, None, self.prototypes)
             weights = self.weights[0]
-        scores = _measures(isolation, probabilities) @ weights
+        by_row = weights[views.linked[rows].astype(np.intp)]
+        scores = (_measures(isolation, probabilities) * by_row).sum(axis=1)
         if self.centres is not None:
             scores = np.maximum(scores, self.centres.misfit(views, rows))
         return ndtr(scores)
@@ -78,10 +81,11 @@ class Novelty:
         """How some distinct new texts differ from the fitted ones, if they clearly do."""
         if (n := len(novelty)) < MIN_ROWS:
             return ""
-        mix, usual, high = self.mix, self.high.max(), (novelty > HIGH).mean()
+        usual, high = self.high, (novelty > HIGH).mean()
         if high > usual + MAX_EXCESS + 3 * np.sqrt(max(usual, 1 - HIGH) / n):
             return f"{high:.0%} have a novelty above {HIGH}, against {usual:.0%}"
-        shift = np.abs(_mix(probabilities) - mix).sum() / 2
+        shifts = np.abs(_mix(probabilities) - self.mixes).sum(axis=1) / 2
+        shift, mix = shifts.min(), self.mixes[shifts.argmin()]
         if shift > MAX_SHIFT + np.sqrt(mix * (1 - mix) / n).sum() / 2:
             return f"the mix of classes differs by {shift:.0%} of the documents"
         return ""

@@ -19,7 +19,7 @@ MAX_ROWS = 8_000
 def survey(
     trainer: Trainer, model: Model, documents: Documents, names: np.ndarray
 ) -> tuple[Model, Documents]:
-    """Both, with what is found. ``names`` are those of the columns of X."""
+    """Add novelty to both, and any missing classes. ``names`` are those of the columns of X."""
     if not isinstance(model.head, Stack):
         return model, documents
     views, rng = trainer.views, np.random.default_rng(trainer.seed)
@@ -33,7 +33,10 @@ def survey(
     with trainer.limits():
         centres = Centres.fit(views, labels, scales, sample[: MAX_ROWS // 8])
         missing = find_missing(views, labels, centres, free[: MAX_ROWS // 2], names, rng)
-        novelty = Novelty.fit(views, prediction.probabilities, sample)
+        alone = linked = prediction.probabilities[sample]
+        if views.linked.any():
+            alone = model.predict(views.alone(sample), codes[:0]).probabilities
+        novelty = Novelty.fit(views, sample, np.array([alone, linked]))
         scores = ndtr(centres.misfit(views, np.arange(len(codes))), dtype=np.float64)
     scores[prediction.uninformed] = 1
     scores[np.isin(labels.first, labels.first[codes >= 0])] = 0

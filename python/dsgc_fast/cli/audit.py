@@ -73,6 +73,7 @@ def audit(
 
     from ..estimators.checking import draw_rows
     from ..io.matrices import is_matrix_file
+    from ..io.readers.base import name_key
     from ..io.review import AUDITED
     from .links import read_new_links
     from .new_documents import open_model, read_for_model
@@ -86,25 +87,27 @@ def audit(
     if not (answers or source.keep_columns or is_matrix_file(source.nodes)):
         source = replace(source, keep_columns=(ALL_COLUMNS,))
     source, nodes, X = read_for_model(model, path, source)
-    fitted = (
-        model._documents if model.ids_ == tuple(nodes.ids) and model._was_fitted_on(X) else None
-    )
+    same, labelled = model._recognise(X)
+    fitted = model._documents if same and model.ids_ in (None, tuple(nodes.ids)) else None
     given = np.zeros(len(nodes), bool) if fitted is None else fitted.codes >= 0
-    if not (size := int((~given).sum())):
-        raise ValueError(f"every document of {nodes.name} has a label; audit new ones")
-    note(f"Auditing {count(size, 'new document' if fitted is None else 'unlabelled document')}.")
+    eligible = ~labelled if fitted is None else ~given
+    _describe(model, nodes, eligible, is_fitted=fitted is not None)
     if not answers:
-        rows = draw_rows(~given, min(number or DEFAULT_SIZE, size), seed)
+        # A column of labels may hold the model's own guesses.
+        nodes.kept = {
+            name: cells for name, cells in nodes.kept.items() if name_key(name) != "label"
+        }
+        rows = draw_rows(eligible, number or DEFAULT_SIZE, seed)
         write_to_label(output, nodes, rows, AUDITED, class_names(model))
         return
 
     rows, labels = _read_answers(answers, model, nodes, source)
-    if given[rows].any():
+    if len(trained := rows[~eligible[rows]]):
         raise ValueError(
-            f"{path} was trained on {nodes.ids[rows[given[rows].argmax()]]!r}, so that row cannot "
-            "test it; draw a new sample for this model"
+            f"{path} was trained on {nodes.ids[trained[0]]!r}, so that row cannot test it; "
+            "draw a new sample for this model"
         )
-    if set(rows) != set(draw_rows(~given, len(rows), seed)):
+    if set(rows) != set(draw_rows(eligible, len(rows), seed)):
         warn(
             f"{answers} is not the sample that --seed {seed} draws for this model; the figures "
             "hold only if its rows were picked at random, and none was removed"
@@ -114,14 +117,29 @@ def audit(
         prediction = model._predict_new(X, *links, novelty=True)
     else:
         prediction = fitted.prediction
-    result = model._audit(prediction.probabilities, ~given, rows, labels, precision)
+        if source.edges:
+            warn("--edges is not read, since the model has the links of its own documents")
+    replaced = ", in place of its earlier threshold" * (model.min_confidence_ is not None)
+    result = model._audit(prediction, eligible, rows, labels, precision)
     if precision:
         model.save(path)
     show(str(result), err=output == "-")
     if precision:
-        note(f"Saved that in {path}, so `predict` marks each row accept or review.")
+        note(f"Saved that in {path}{replaced}. `predict` marks each row accept or review.")
     if output:
         write_predictions(output, nodes, model, prediction, given)
+
+
+def _describe(model: "DSGCClassifier", nodes: "Nodes", eligible: Any, *, is_fitted: bool) -> None:
+    if not (size := int(eligible.sum())):
+        raise ValueError(f"the model has a label for every document of {nodes.name}; audit others")
+    if is_fitted:
+        note(f"Auditing {count(size, 'unlabelled document')}.")
+        return
+    left_out = f", besides {len(nodes) - size:,} whose labels it knows" * (size < len(nodes))
+    note(f"Auditing {count(size, 'document')} as new to the model{left_out}.")
+    if model._documents is None and model._model.labelled_texts is None:
+        warn("this model cannot tell which rows it was trained on; leave any such out of NODES")
 
 
 def _read_answers(
@@ -137,12 +155,13 @@ def _read_answers(
     from .labels import class_sizes, labels_by_row
 
     table = open_labels(path, ReadOptions(encoding=source.labels_encoding))
-    source = replace(source, multi_label=model.multilabel)
-    found = labels_by_row(nodes, table, source, blanks=True)
-    classes = model.classes_.tolist()
-    named = {plain_name(name): name for name in classes} | {str(name): name for name in classes}
-    sizes = class_sizes(found.values())
-    known = {x: named[key] for x in sizes if (key := x if x in named else plain_name(x)) in named}
+    classes = {str(name): name for name in model.classes_.tolist()}
+    # Two answers are no error of the file's: for a model of one class a row they are a mistake.
+    source = replace(source, multi_label=True, label_separator=None if model.multilabel else "")
+    found = labels_by_row(nodes, table, source, classes, blanks=True)
+    alike, sizes = {plain_name(name): name for name in classes}, class_sizes(found.values())
+    spellings = {x: x if x in classes else alike.get(plain_name(x)) for x in sizes}
+    known = {answer: classes[name] for answer, name in spellings.items() if name is not None}
     if not known:
         raise ValueError(f"{path} has none of the model's classes; fill in its column 'label'")
     if n_blank := [*found.values()].count(""):
@@ -153,5 +172,6 @@ def _read_answers(
     if others := [label for label, _ in sizes.most_common() if label not in known]:
         warn(f"answers that are no class count as mistakes: {', '.join(map(repr, others[:5]))}")
     lists = [listed(cell) or [cell] for cell in found.values()]
-    answers = [[known[x] for x in some] if known.keys() >= {*some} else [] for some in lists]
+    usable = (known.keys() >= {*some} and (model.multilabel or len(some) == 1) for some in lists)
+    answers = [[known[x] for x in some if ok] for some, ok in zip(lists, usable, strict=True)]
     return np.array(list(found)), answers

@@ -1,11 +1,13 @@
 """``dsgc-fast classify``."""
 
+from dataclasses import replace
+
 import click
 
 from .messages import note
 from .options import Command, max_novelty_option, output_option
 from .settings import Settings, class_weight_option, settings_options
-from .source import Source, source_options
+from .source import ALL_COLUMNS, Source, source_options
 
 
 @click.command(cls=Command, short_help="Label every document from a few labels.")
@@ -45,6 +47,7 @@ def classify(
       dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
     """
+    from ..io.matrices import is_matrix_file
     from .documents import read_documents
     from .results import check_outputs, warn_of_guesses
     from .sheets import write_predictions, write_suspects
@@ -56,11 +59,16 @@ def classify(
     inputs = [*source.paths, *settings.paths]
     for table, second in (output, save), (suspects, save), (suspects, output):
         check_outputs(inputs, table, second)
+    if suspects == "-" and output in (None, "-"):
+        raise click.UsageError("only one table can be printed; name a file with -o or --suspects.")
+    keeps = bool(source.keep_columns)
+    if suspects and not (keeps or is_matrix_file(source.nodes)):
+        source = replace(source, keep_columns=(ALL_COLUMNS,))
     documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
     model = settings.classifier(documents, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     note(model.summary_)
-    nodes = documents.nodes
+    nodes = documents.nodes if keeps else replace(documents.nodes, kept={})
     warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
     write_predictions(
         output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
@@ -75,4 +83,4 @@ def classify(
         )
         note(f"Saved the model to {save}.")
     if suspects:
-        write_suspects(suspects, nodes, model)
+        write_suspects(suspects, documents.nodes, model)

@@ -1,6 +1,6 @@
 """From a command's files to what an estimator takes. Importing this loads SciPy."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,7 +49,9 @@ def read_documents(
     classes = None
     if labels and source.classes:
         classes = read_class_file(source.classes, source.labels_encoding)
-    nodes, X = read_rows(source, labels=labels, need_labels=min_classes > 0 and not classes)
+    nodes, X = read_rows(
+        source, labels=labels, need_labels=min_classes > 0 and not classes, classes=classes or ()
+    )
     if labels:
         refuse_joined(nodes, source, classes or ())
     if classes:
@@ -62,7 +64,12 @@ def read_documents(
 
 
 def read_rows(
-    source: Source, *, labels: bool = False, need_labels: bool = False, table: Table | None = None
+    source: Source,
+    *,
+    labels: bool = False,
+    need_labels: bool = False,
+    table: Table | None = None,
+    classes: Collection[str] = (),
 ) -> tuple[Nodes, Any]:
     """The table of documents, and its texts or its matrix."""
     named = [name for name in (source.id_column, source.label_column) if name]
@@ -91,7 +98,7 @@ def read_rows(
             keep=_columns_to_keep(table, source.keep_columns),
             progress=progress(),
         )
-        nodes.labels[:] = map(split_labels(nodes.labels, table, source).get, nodes.labels)
+        nodes.labels[:] = map(split_labels(nodes.labels, table, source, classes).get, nodes.labels)
         X = read_matrix(source.features) if source.features else nodes.texts
         if source.features and X.shape[0] != len(nodes):
             raise ValueError(
@@ -102,7 +109,7 @@ def read_rows(
             X = WithVectors(nodes.texts, X)
     note(_describe(nodes, X))
     for file in files:
-        add_labels(nodes, file, source)
+        add_labels(nodes, file, source, classes)
     return nodes, X
 
 

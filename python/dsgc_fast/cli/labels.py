@@ -5,7 +5,7 @@ Until then a cell is text. A plain label stays so, and anything else is spelt as
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -21,30 +21,38 @@ from .source import Source
 
 
 def split_labels(
-    cells: Iterable[str | None], table: Table, source: Source
+    cells: Iterable[str | None], table: Table, source: Source, classes: Collection[str]
 ) -> dict[str | None, str | None]:
-    """Each distinct cell of one table's column of labels, in that form."""
-    distinct = [cell for cell in dict.fromkeys(cells) if cell]
-    # An earlier output has a separator of its own.
-    separator = None if is_earlier_output(table) else source.label_separator
-    if source.multi_label and separator is None:
-        plain = (cell for cell in distinct if listed(cell) is None)
-        if (found := find_separator(plain)) and not is_earlier_output(table):
-            note(f"In {table.name}, {found!r} separates labels; --label-separator changes that.")
+    """Each distinct cell of a column of labels as one label, a JSON list of them, or ``None``.
+
+    A cell that is one of ``classes`` is never split.
+    """
+    distinct, named = [cell for cell in dict.fromkeys(cells) if cell], source.label_separator
+    separators: list[str] | None = []
+    if source.multi_label and named is None:
+        plain = (cell for cell in distinct if listed(cell) is None and cell not in classes)
+        if found := find_separator(plain):
+            note(f"In {table.name}, {found!r} separates labels.")
+        separators = None
+    elif source.multi_label and named:
+        # An earlier output has a separator of its own.
+        separators = [named, ";"] if is_earlier_output(table) else [named]
+    elif named == "" and not source.multi_label:
+        classes = {cell for cell in distinct if len(listed(cell) or ()) > 1}
     spelled: dict[str | None, str | None] = {}
-    for cell, labels in split_cells(distinct, separator if source.multi_label else "").items():
+    for cell, labels in split_cells(distinct, separators, classes).items():
         labels = [label for label in labels if label not in source.unlabelled]
         if len(labels) > 1 and not source.multi_label:
             raise ValueError(
                 f"{table.name}: the cell {cell!r:.80} holds several labels; "
-                "add --multi-label, or keep one"
+                "add --multi-label, or --label-separator= if it is a class of its own"
             )
         spelled[cell] = _spell(labels)
     return spelled
 
 
 def labels_by_row(
-    nodes: Nodes, table: Table, source: Source, *, blanks: bool = False
+    nodes: Nodes, table: Table, source: Source, classes: Collection[str], *, blanks: bool = False
 ) -> dict[int, str]:
     """The labels of a second file; with ``blanks``, an empty one for each of its other rows."""
     name = source.label_column
@@ -60,14 +68,14 @@ def labels_by_row(
         blanks=blanks,
     )
     nodes.n_predicted += column.n_predicted
-    spelled = split_labels(cells.values(), table, source)
+    spelled = split_labels(cells.values(), table, source, classes)
     return {
         row: label or "" for row, cell in cells.items() if (label := spelled.get(cell)) or blanks
     }
 
 
-def add_labels(nodes: Nodes, table: Table, source: Source) -> None:
-    found = labels_by_row(nodes, table, source)
+def add_labels(nodes: Nodes, table: Table, source: Source, classes: Collection[str]) -> None:
+    found = labels_by_row(nodes, table, source, {*classes, *class_sizes(nodes.labels)})
     n_changed = sum(nodes.labels[row] not in (None, label) for row, label in found.items())
     for row, label in found.items():
         nodes.labels[row] = label

@@ -69,6 +69,12 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
 
 def warn_of_drift(model: DSGCClassifier, nodes: Nodes, prediction: Prediction) -> None:
     """Say if the new documents are unlike the fitted ones."""
+    guarantee = model._model.guarantee
+    if guarantee is not None and not guarantee.covers(prediction.linked).all():
+        warn(
+            "the audited documents had links, so those without any are all marked review; "
+            "give their links, or audit this table"
+        )
     if model._model.novelty is None or prediction.novelty is None:
         return
     # Copies have the same scores, and count once.

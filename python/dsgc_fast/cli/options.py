@@ -75,6 +75,12 @@ class AutoOr(click.ParamType):
         return int(text)
 
 
+def _not_nan(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+    if value != value:
+        raise click.BadParameter("give a number from 0 to 1.")
+    return value
+
+
 output_option = click.option(
     "-o",
     "--output",
@@ -88,6 +94,7 @@ max_novelty_option = click.option(
     "--max-novelty",
     metavar="X",
     type=click.FloatRange(0, 1),
+    callback=_not_nan,
     help="Leave a row without a class if its novelty is above X, such as 0.95.",
 )
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -44,8 +43,10 @@ def write_predictions(
         last[review.SECOND_GUESS] = _blanked(second_guesses(model, probabilities), given)
     if novelty is not None:
         last[review.NOVELTY] = novelty.round(4)
-    if (least := model.min_confidence_) is not None:
-        accepted = given | ((confidence >= least) & ~novel)
+    if (guarantee := model._model.guarantee) is not None:
+        covered = ~novel
+        covered[~given] &= guarantee.covers(prediction.linked[~given])
+        accepted = given | ((confidence >= guarantee.min_confidence) & covered)
         last[review.DECISION] = np.array(["review", "accept"], object)[accepted.astype(np.intp)]
     choices = {"label": class_names(model), "source": [review.PREDICTED, review.GIVEN]}
     write_rows(output, nodes, columns, last=last, choices=choices)
@@ -79,17 +80,13 @@ def write_suspects(output: str, nodes: Nodes, model: DSGCClassifier) -> None:
     differs = (given != found.decisions).any(axis=1)
     rows, guesses = found.rows[differs], found.decisions[differs]
     guesses = guesses if model.multilabel else model.classes_[guesses.argmax(axis=1)]
-    columns = {
-        "label": label_cells(model, model.transduction_[rows], output),
-        "source": [review.SUSPECT] * len(rows),
-    }
+    columns = {"label": [None] * len(rows), "source": [review.SUSPECT] * len(rows)}
     last = {
+        "given_label": label_cells(model, model.transduction_[rows], output),
         review.GUESS: label_cells(model, guesses, output),
         review.ACCEPT: [None] * len(rows),
         "label_probability": found.support[differs].round(4),
     }
-    if not nodes.kept and nodes.texts:
-        nodes = replace(nodes, kept={" and ".join(nodes.text_columns): nodes.texts})
     choices = {"label": class_names(model), review.ACCEPT: ["yes", "no"]}
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 

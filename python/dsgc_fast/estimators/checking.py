@@ -1,12 +1,13 @@
 """Checking a fitted classifier, and its labels, against what people say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..classify.audit import Audit, audit
+from ..classify.model import Prediction
 from ..classify.outputs import indicators
 from ..classify.suspects import Suspects, rank_suspects
 from ..classify.training import Trainer
@@ -24,6 +25,7 @@ class Checker(Predictor):
     @property
     def min_confidence_(self) -> float | None:
         """The confidence from which an audit lets a prediction be accepted, if one has set it."""
+        check_is_fitted(self)
         guarantee = self._model.guarantee
         return guarantee and guarantee.min_confidence
 
@@ -41,7 +43,7 @@ class Checker(Predictor):
         return found.rows, found.decisions if several else self.classes_[found.decisions.argmax(1)]
 
     def audit_sample(self, n: int = 300, *, random_state: int = 0) -> np.ndarray:
-        """The rows of ``n`` unlabelled documents, drawn at random, to answer for ``audit``."""
+        """Up to ``n`` unlabelled rows, drawn at random, to answer for ``audit``."""
         return draw_rows(self._fitted_documents("an audit").codes < 0, n, random_state)
 
     def audit(
@@ -61,16 +63,17 @@ class Checker(Predictor):
         ``min_confidence_``, which is saved with the model and lapses with the next fit.
         """
         if X is not None:
-            probabilities = self.predict_proba(X, adjacency, links)
-            return self._audit(probabilities, np.ones(len(probabilities), bool), rows, y, precision)
+            X = list(X) if isinstance(X, Iterator) else X
+            unseen = ~self._recognise(X)[1]
+            return self._audit(self._predict_new(X, adjacency, links), unseen, rows, y, precision)
         if adjacency is not None or links is not None:
             raise ValueError("adjacency and links describe new documents; pass those as X")
         fitted = self._fitted_documents("an audit of the fitted documents")
-        return self._audit(fitted.prediction.probabilities, fitted.codes < 0, rows, y, precision)
+        return self._audit(fitted.prediction, fitted.codes < 0, rows, y, precision)
 
     def _audit(
         self,
-        probabilities: np.ndarray,
+        prediction: Prediction,
         eligible: np.ndarray,
         rows: Sequence[int] | np.ndarray,
         y: Labels,
@@ -78,13 +81,13 @@ class Checker(Predictor):
     ) -> Audit:
         if precision is not None and not 0 < check_float("precision", precision) < 1:
             raise ValueError(f"precision must be between 0 and 1, such as 0.95; got {precision}")
-        rows, output = np.asarray(rows), self._model.output
+        rows, output, probabilities = np.asarray(rows), self._model.output, prediction.probabilities
         if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
             raise ValueError("rows must be the numbers of one or more documents")
         if len(np.intersect1d(rows, np.flatnonzero(eligible))) < len(rows):
             raise ValueError(
                 "rows must be distinct documents whose labels the model has not seen; "
-                "draw them with audit_sample"
+                "draw them with audit_sample, or leave the labelled documents out of X"
             )
         truth, known = self._answers(y)
         if len(truth) != len(rows):
@@ -92,17 +95,30 @@ class Checker(Predictor):
         right = known & (output.decide(probabilities[rows]) == truth).all(axis=1)
         confidence = output.confidence(probabilities)
         result = audit(confidence[eligible], confidence[rows], right, precision)
-        self._model = replace(self._model, guarantee=result.guarantee or self._model.guarantee)
+        if (guarantee := result.guarantee) is not None:
+            unlinked = float(np.mean(~prediction.linked[eligible]))
+            self._model = replace(self._model, guarantee=guarantee._replace(unlinked=unlinked))
         return result
 
-    def _was_fitted_on(self, X: Data) -> bool:
-        """Whether ``X``, which has as many rows, holds the fitted documents."""
-        fitted = self._fitted_documents("an audit of the fitted documents").collection
+    def _recognise(self, X: Data) -> tuple[bool, np.ndarray]:
+        """Whether ``X`` is the fitted documents, in order; and which of its rows had a label.
+
+        Of a matrix, or with the paper's head, only a model that has its documents can tell.
+        """
+        check_is_fitted(self)
         with self._run(fitting=False) as run:
             read = self._read_new(X, None, run)
-        if fitted.fingerprints.any():
-            return np.array_equal(read.fingerprints, fitted.fingerprints)
-        return bool(abs(read.X - fitted.X).max() < 1e-5)
+        texts, fitted = self._model.labelled_texts, self._documents
+        if texts is not None:
+            same = fitted is not None and np.array_equal(
+                read.fingerprints, fitted.collection.fingerprints
+            )
+            return same, np.isin(read.fingerprints, texts.fingerprints)
+        if fitted is None:
+            return False, np.zeros(len(read), bool)
+        weights = np.random.default_rng(0).random(read.X.shape[1])
+        new, old = ((each.X @ weights).astype(np.float32) for each in (read, fitted.collection))
+        return np.array_equal(new, old), np.isin(new, old[fitted.codes >= 0])
 
     def _answers(self, y: Labels) -> tuple[np.ndarray, np.ndarray]:
         """Rows × ``classes_``, and whether each row has a label and only those classes."""
@@ -131,10 +147,8 @@ class Checker(Predictor):
 
 
 def draw_rows(eligible: np.ndarray, n: int, seed: int) -> np.ndarray:
-    """``n`` of the ``eligible`` rows in a random order. A smaller draw starts a larger one."""
-    rows = np.flatnonzero(eligible)
-    if check_int("n", n) > len(rows):
-        raise ValueError(f"n is {n}, but only {len(rows):,} documents are unlabelled; lower it")
+    """Up to ``n`` of the ``eligible`` rows, shuffled. A smaller draw starts a larger one."""
+    rows, n = np.flatnonzero(eligible), check_int("n", n)
     # Apart from the stream of default_rng(seed), with which people draw their labels.
     return np.random.default_rng([check_int("random_state", seed, minimum=0), 1]).permutation(rows)[
         :n

@@ -75,7 +75,7 @@ class Predictor(GraphEstimator):
     ) -> Prediction:
         views, codes = self._new_views(X, adjacency, links)
         whole, new = self._model.predict(views, codes), slice(len(codes), None)
-        prediction = Prediction(whole.probabilities[new], whole.uninformed[new])
+        prediction = Prediction(whole.probabilities[new], whole.uninformed[new], whole.linked[new])
         if not novelty or self._model.novelty is None:
             return prediction
         scores = self._model.novelty.of_new(views, prediction.probabilities)

@@ -40,7 +40,7 @@ def suggest(
 def pick_rows(
     model: DSGCClassifier, X: Data, y: Labels | None, adjacency: Graph, n: int
 ) -> np.ndarray:
-    """The same. It fits ``model``, if there is enough to fit on."""
+    """``suggest`` with this very ``model``, which is left fitted if there is enough to fit on."""
     check_int("n", n)
     if model.classes is not None:
         return model.fit(X, y, adjacency).suggest(n)

@@ -40,9 +40,7 @@ class LabelColumn:
         """The labels of one batch, whose columns are keyed by position; ``None`` if unlabelled."""
         labels, review = cells[self.positions[0]], {n: cells[at] for n, at in self._review.items()}
         if ACCEPT in review and GUESS in review:
-            labels = list(
-                map(self._accepted, labels, review["source"], review[GUESS], review[ACCEPT])
-            )
+            labels = list(map(self._accepted, labels, review[GUESS], review[ACCEPT]))
         for label in set(labels).difference(self._known):
             self._known[label] = (
                 None if listed(label) == [] else unicodedata.normalize("NFC", label)
@@ -55,15 +53,14 @@ class LabelColumn:
                 self.n_predicted += 1
         return given
 
-    def _accepted(self, label: str, source: str, guess: str, answer: str) -> str:
-        """An accepted guess fills an empty label, or takes the place of a suspect one."""
+    def _accepted(self, label: str, guess: str, answer: str) -> str:
+        """An accepted guess fills an empty label."""
         if answer.casefold() not in _YES | _NO:
             raise ValueError(
                 f"{self._file}: the column {ACCEPT!r} holds {answer!r}; write yes, no or nothing "
                 "there, and any other class in the column 'label'"
             )
-        replaceable = not label or source.lower() == SUSPECT
-        return guess if replaceable and answer.casefold() in _YES else label
+        return label or (guess if answer.casefold() in _YES else "")
 
 
 def is_earlier_output(table: Table) -> bool:

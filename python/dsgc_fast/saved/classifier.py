@@ -10,6 +10,7 @@ from ..classify.estimate import Estimate
 from ..classify.model import Documents, Model, Prediction
 from ..io.archive import State, saved_array
 from ..model.texts import TextSources, without_quote
+from ..model.walk import STILL
 from ..validation.documents import as_list
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
@@ -53,7 +54,11 @@ def _write_documents(documents: Documents) -> State:
 
 def _write_guarantee(guarantee: Guarantee) -> State:
     least = guarantee.min_confidence
-    return {"precision": guarantee.precision, "min_confidence": least if least <= 1 else None}
+    return {
+        "precision": guarantee.precision,
+        "min_confidence": least if least <= 1 else None,
+        "unlinked": guarantee.unlinked,
+    }
 
 
 def read_classifier(
@@ -92,6 +97,7 @@ def read_classifier(
     prediction = Prediction(
         saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8"),
         saved_array(kept, "uninformed", len(codes), dtype="?"),
+        collection.has_links & (walk != STILL),
         None if novelty is None else saved_array(kept, "novelty", len(codes), dtype="f8"),
     )
     missing = read_missing(kept.get("missing", []), len(codes))
@@ -103,6 +109,7 @@ def _guarantee(state: State) -> Guarantee:
     return Guarantee(
         check_float("precision", state["precision"], minimum=0, maximum=1),
         np.inf if least is None else check_float("min_confidence", least, minimum=0, maximum=1),
+        check_float("unlinked", state["unlinked"], minimum=0, maximum=1),
     )
 
 

@@ -19,7 +19,7 @@ def write_novelty(novelty: Novelty) -> State:
         "n_prototypes": len(novelty.prototypes),
         "weights": novelty.weights,
         "high": novelty.high,
-        "mix": novelty.mix,
+        "mixes": novelty.mixes,
         "centres": centres
         and {"scales": centres.scales, "points": centres.points, "usual": centres.usual},
     }
@@ -42,9 +42,9 @@ def read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelt
         saved_array(
             state, "prototypes", check_int("n_prototypes", state["n_prototypes"]), of_x + lift
         ),
-        saved_array(state, "weights", 2, 3),
-        saved_array(state, "high", 2),
-        saved_array(state, "mix", shapes.n_classes),
+        saved_array(state, "weights", 2, 2, 3),
+        check_float("high", state["high"], minimum=0, maximum=1),
+        saved_array(state, "mixes", 2, shapes.n_classes),
         centres,
     )
 

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 # The first of these that stands between two labels is the separator.
 SEPARATORS = ";|#,"
@@ -33,21 +33,27 @@ def listed(cell: str) -> list[str] | None:
     return _distinct(_spelled(item) for item in items if item is not None)
 
 
-def split_cells(cells: Collection[str], separator: str | None = None) -> dict[str, list[str]]:
-    """The labels in each of ``cells``. ``separator=""`` leaves all but lists whole.
+def split_cells(
+    cells: Collection[str], separators: Sequence[str] | None = None, classes: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """The labels in each of ``cells``, split at ``separators``. One of ``classes`` stays whole.
 
     With ``None``, the separator is found, and any other one counts too between known labels.
     """
     lists = {cell: labels for cell in cells if (labels := listed(cell)) is not None}
-    plain = [cell for cell in cells if cell not in lists]
-    if separator is not None:
-        return lists | {cell: _parts(cell, separator) for cell in plain}
-    known = {label for labels in lists.values() for label in labels}
-    separator = find_separator(cell for cell in plain if cell not in known)
-    parts = {cell: [cell] if cell in known else _parts(cell, separator) for cell in plain}
-    joined = joined_labels({part for some in parts.values() for part in some} | known)
+    known = {*classes, *(label for labels in lists.values() for label in labels)}
+    lists |= {cell: [cell] for cell in cells if cell in classes}
+    parts = {cell: [cell] for cell in cells if cell not in lists}
+    for separator in [find_separator(parts.keys() - known)] if separators is None else separators:
+        for cell, some in parts.items():
+            parts[cell] = [
+                x for part in some for x in ([part] if part in known else _parts(part, separator))
+            ]
+    joined = {} if separators is not None else joined_labels(known.union(*parts.values()))
     return lists | {
-        cell: _distinct(label for part in some for label in joined.get(part, [part]))
+        cell: _distinct(
+            x for part in some for x in ([part] if part in known else joined.get(part, [part]))
+        )
         for cell, some in parts.items()
     }
 

@@ -13,6 +13,10 @@ from .documents import as_list
 from .labels import encode_labels, label_column
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
+# The cells of an indicator matrix that was read as text.
+_FLAGS = dict.fromkeys(["", "0", "0.0", "false", "nan", "none"], 0) | dict.fromkeys(
+    ["1", "1.0", "true"], 1
+)
 
 
 class Labelling(NamedTuple):
@@ -72,7 +76,9 @@ def _single_labels(values: list[Any]) -> list[Any]:
         return values  # For encode_labels to refuse.
     texts = {key for key in distinct if isinstance(key, str)}
     lists: dict[Any, Any] = {key: key for key in distinct if isinstance(key, tuple)}
-    lists |= {text: labels for text in texts if (labels := listed(text)) is not None}
+    # Text such as "[0, 10]" may well name a class, unless an empty list stands beside it.
+    printed = (text for text in texts if "[]" in texts or {"'", '"'} & set(text))
+    lists |= {text: labels for text in printed if (labels := listed(text)) is not None}
     for key, labels in lists.items():
         if len(set(labels)) > 1:
             raise ValueError(
@@ -95,6 +101,8 @@ def _label_lists(y: Any, columns: np.ndarray | None) -> tuple[list[Any], np.ndar
     if len(getattr(y, "shape", ())) == 2:
         matrix = y.to_numpy(na_value=np.nan, dtype=object) if hasattr(y, "iloc") else np.asarray(y)
         values = matrix.tolist()
+        if matrix.dtype.kind in "OU" and all(str(x).lower() in _FLAGS for x in matrix.flat):
+            values = [[_FLAGS[str(x).lower()] for x in row] for row in values]
     else:
         matrix, values = None, label_column(y)
     places: dict[Any, int] = {}
@@ -107,6 +115,8 @@ def _label_lists(y: Any, columns: np.ndarray | None) -> tuple[list[Any], np.ndar
     filled = [some for key, some in zip(places, lists, strict=True) if key is not None and some]
     width = len(filled[0]) if filled else 0
     numbers = all(value in (0, 1, -1, None) for some in filled for value in some)
+    if matrix is None and columns is not None and width != len(columns):
+        return lists, rows, []
     if not (numbers and width > 1 and all(len(some) == width for some in filled)):
         if matrix is not None and width > 1 and matrix.dtype.kind in "fiu":
             raise ValueError("y is a matrix, so it must hold 0 or 1 for each row and class")
