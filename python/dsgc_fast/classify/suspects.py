@@ -23,7 +23,8 @@ class Suspects(NamedTuple):
 def rank_suspects(
     trainer: Trainer, codes: np.ndarray, sets: np.ndarray | None, n_classes: int
 ) -> Suspects:
-    """The order is by the margin of confident learning (Northcutt, Jiang and Chuang, 2021)."""
+    """The fits take the classes to be equally common, since the collection's shares say little
+    about a row that someone picked to label."""
     rows = np.flatnonzero(codes >= 0)
     given = indicators(codes[rows], sets, n_classes)
     # Classes that have only a name take no part.
@@ -34,11 +35,10 @@ def rank_suspects(
         hidden = np.flatnonzero(shown[rows] < 0)
         if sets is None:
             shown = np.where(shown >= 0, np.searchsorted(present, shown), -1)
-        model, _, prediction = trainer.train(shown, np.ones(len(present)), sets)
+        model, _, prediction = trainer.train(shown, None, sets)
         probabilities[np.ix_(hidden, present)] = found = prediction.probabilities[rows[hidden]]
         decisions[np.ix_(hidden, present)] = model.output.decide(found)
-    support = np.where(given, probabilities, 1).min(axis=1)
-    rival = np.where(given, 0, probabilities).max(axis=1)
+    support = np.where(given, probabilities, 1 - probabilities).min(axis=1)
     tested = np.flatnonzero(decisions.any(axis=1))
-    order = tested[np.argsort((support - rival)[tested], kind="stable")]
-    return Suspects(rows[order], decisions[order], np.minimum(support, 1 - rival)[order])
+    order = tested[np.argsort(support[tested], kind="stable")]
+    return Suspects(rows[order], decisions[order], support[order])
