@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
 from benches.synthetic import Planted
-from dsgc_fast.cluster.spectral import clustering_scores, count_clusters
+from dsgc_fast.cluster.spectral import clustering_scores
 
 CLEAR = Planted(600, 40, 400, 4, classes=4, topical_words=0.4)
 NOISY = replace(CLEAR, words_per_document=12, topical_words=0.25, same_class_edges=0.9)
@@ -107,8 +107,10 @@ def test_auto_counts_blobs_and_copies(normalize):
 def test_auto_counts_groups_that_hold_little_of_the_variance(seed):
     rng = np.random.default_rng(seed)
     points = rng.normal(size=(1500, 200)) + 7 * np.eye(200)[np.arange(1500) % 20]
-    assert count_clusters(points) == (20, True)
-    assert not count_clusters(rng.normal(size=(500, 200)))[1]
+    model = dsgc.DSGCClustering("auto").fit(points)
+    assert model.n_clusters_ == 20
+    assert "stands out" in model.summary_
+    assert "shade into each other" in model.fit(rng.normal(size=(500, 200))).summary_
 
 
 def test_auto_counts_topics_that_show_only_after_smoothing():

@@ -1,18 +1,30 @@
 """``dsgc-fast cluster``."""
 
-from typing import Any
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from .messages import note
+from .messages import note, progress
 from .options import AutoOr, Command, output_option
 from .settings import Settings, settings_options
-from .source import Source, source_options
+from .source import ALL_COLUMNS, Source, source_options
 
-_N_WORDS, _N_TYPICAL = 8, 3
+if TYPE_CHECKING:
+    from ..estimators.clustering import DSGCClustering
+    from .documents import Documents
+
+# The clusters that are listed on the terminal.
+_LISTED = 100
+
+by_option = click.option(
+    "--by", metavar="COLUMN", help="Give each group's share by this column's categories or dates."
+)
 
 
-@click.command(cls=Command, short_help="Group the documents, with no labels.")
+@click.command(cls=Command, short_help="Find and name the topics, with no labels.")
 @click.option(
     "-k",
     "--clusters",
@@ -20,56 +32,152 @@ _N_WORDS, _N_TYPICAL = 8, 3
     default="auto",
     help="How many clusters. [default: auto]",
 )
+@click.option(
+    "--min-cluster-size",
+    metavar="N",
+    type=click.IntRange(1),
+    default=1,
+    help="The fewest rows that a cluster may have.",
+)
 @output_option
 @click.option(
     "--summary",
     metavar="FILE",
-    help="Write a table of each cluster's size, top words and most typical documents.",
+    help="Write a table of each cluster's name, size, words and typical texts. Edit the names, "
+    "and it serves as --classes.",
+)
+@click.option("--page", metavar="FILE", help="Write an HTML page with a map of the topics.")
+@by_option
+@click.option("--save", metavar="FILE", help="Save the model, for `predict`.")
+@click.option(
+    "--without-documents",
+    is_flag=True,
+    help="Leave the documents' ids, vectors and links out of the saved model.",
 )
 @source_options(labels=False)
 @settings_options()
 def cluster(
-    source: Source, settings: Settings, clusters: int | str, output: str | None, summary: str | None
+    source: Source,
+    settings: Settings,
+    clusters: int | str,
+    min_cluster_size: int,
+    output: str | None,
+    summary: str | None,
+    page: str | None,
+    by: str | None,
+    save: str | None,
+    without_documents: bool,
 ) -> None:
-    """Group the documents of NODES. The output has the columns id and cluster.
+    """Find the topics of NODES, at several levels, and name them.
+
+    The output has the columns id, cluster, topic (its name), margin, outlier, and the topic at
+    each level, from level_1, the coarsest.
 
     \b
-    Example:
+    Examples:
+      dsgc-fast cluster tickets.csv --encoder auto -o rows.csv --summary topics.xlsx
+      dsgc-fast cluster tickets.csv --by created --page topics.html -o rows.csv
       dsgc-fast cluster nodes.csv --edges edges.csv -k 10 -o clusters.csv
     """
-    from ..io.output import check_output, write_table
-    from .documents import read_documents
-    from .results import check_outputs, warn_of_guesses, write_rows
+    from ..cluster.shares import shares_by
+    from ..io.output import write_table
+    from .results import warn_of_guesses
+    from .topic_tables import share_columns, summary_table, write_clusters
 
-    check_outputs([*source.paths, *settings.paths], output, summary)
-    check_output(summary)
-    documents = read_documents(source, paper=settings.paper)
-
-    from ..estimators.clustering import DSGCClustering
-
-    model = DSGCClustering(
-        clusters,
-        normalize=False if settings.paper else "auto",
-        **settings.estimator_options(texts=documents.has_texts),
-    )
+    if without_documents and not save:
+        raise click.UsageError("--without-documents applies to the model of --save.")
+    _check_outputs([*source.paths, *settings.paths], output, summary, page, save)
+    if page:
+        from ..report import Report
+    documents, column = read_with_column(source, by, paper=settings.paper)
+    model = clustering(settings, documents, clusters).set_params(min_cluster_size=min_cluster_size)
     model.fit(documents.X, adjacency=documents.adjacency)
-    table = _describe(model, documents.nodes.ids)
+    nodes = documents.nodes
     note(model.summary_)
-    for number, size, words, typical in zip(*table.values(), strict=True):
-        note(f"{number:4}: {size:7,} on {words}; such as {typical}")
-    warn_of_guesses(documents.nodes, model.uninformed_)
-    write_rows(output, documents.nodes, {"cluster": model.labels_})
+    if save:
+        model.save(
+            save,
+            documents=not without_documents,
+            ids=nodes.ids,
+            groups=nodes.groups,
+            text_columns=nodes.text_columns or None,
+        )
+        note(f"Saved the model to {save}.")
+
+    table, peaks = summary_table(model, nodes), [""] * model.n_clusters_
+    if by and column is not None:
+        shares = shares_by(column, model.labels_, model.n_clusters_)
+        table |= share_columns(by, shares)
+        peaks = [f"; {own.max():.0%} of {shares.values[own.argmax()]}" for own in shares.shares]
+    rows = zip(table["size"], table["name"], table["words"], peaks, strict=True)
+    for number, (size, name, words, peak) in enumerate([*rows][:_LISTED]):
+        note(f"{number:4}: {size:7,} on {name} ({words}){peak}")
+    warn_of_guesses(nodes, model.uninformed_)
+    write_clusters(output, nodes, model, model._results)
     if summary:
         write_table(summary, table)
+    if page:
+        Report(
+            model,
+            documents.X,
+            adjacency=documents.adjacency,
+            ids=nodes.ids,
+            title=f"The topics of {Path(source.nodes).name}",
+            by=column,
+            paper_panels=False,
+            random_state=settings.seed,
+            n_threads=settings.threads,
+            progress=progress(),
+        ).to_html(page)
+        note(f"Wrote {page}.")
 
 
-def _describe(model: Any, ids: list[str]) -> dict[str, list[Any]]:
-    import numpy as np
+def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSGCClustering":
+    """An unfitted clustering, as the options ask."""
+    from ..estimators.clustering import DSGCClustering
 
-    typical = model.typical_documents(_N_TYPICAL)
-    return {
-        "cluster": list(range(model.n_clusters_)),
-        "size": np.bincount(model.labels_, minlength=model.n_clusters_).tolist(),
-        "words": [", ".join(map(str, words)) for words in model.top_words(_N_WORDS)],
-        "typical": [", ".join(ids[row] for row in rows) for rows in typical],
-    }
+    options = settings.estimator_options(texts=documents.has_texts)
+    return DSGCClustering(k, normalize=False if settings.paper else "auto", **options)
+
+
+def read_with_column(
+    source: Source, by: str | None, **options: bool
+) -> tuple["Documents", list[str] | None]:
+    """The documents, and the cells of the column ``by``, which is kept only if that was asked."""
+    from ..io.matrices import is_matrix_file
+    from ..io.readers.base import name_key
+    from .documents import read_documents
+
+    if by is None:
+        return read_documents(source, **options), None
+    if is_matrix_file(source.nodes):
+        raise ValueError(f"{source.nodes} is a matrix, which has no column for --by; give a table")
+    try:
+        documents = read_documents(
+            replace(source, keep_columns=(*source.keep_columns, by)), **options
+        )
+    except ValueError as error:
+        raise ValueError(
+            str(error).replace(f"{by!r} for --keep-columns", f"{by!r} for --by")
+        ) from None
+    kept = documents.nodes.kept
+    found = [name for name in kept if name == by] or [
+        n for n in kept if name_key(n) == name_key(by)
+    ]
+    if not found:
+        raise ValueError(f"{documents.nodes.name} has no column {by!r} for --by")
+    asked = {name_key(name) for names in source.keep_columns for name in (names, *names.split(","))}
+    wanted = ALL_COLUMNS in source.keep_columns or name_key(by) in asked
+    return documents, kept[found[0]] if wanted else kept.pop(found[0])
+
+
+def _check_outputs(inputs: list[str | None], *outputs: str | None) -> None:
+    """The rows, the summary, the page and the model."""
+    from ..io.output import OUTPUT_SUFFIXES, check_output
+
+    kinds = OUTPUT_SUFFIXES, OUTPUT_SUFFIXES, (".html", ".htm"), None
+    for path, suffixes in zip(outputs, kinds, strict=True):
+        check_output(path, inputs, suffixes=suffixes)
+    for one, other in combinations(filter(None, outputs), 2):
+        if Path(one).resolve() == Path(other).resolve():
+            raise ValueError(f"two outputs are named {one}; give each a file of its own")

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
+from .cluster import by_option, clustering, read_with_column
 from .messages import note, progress
 from .options import AutoOr, Command
 from .settings import Settings, settings_options
 from .source import Source, source_options
 
 
-@click.command(cls=Command, short_help="Write a page on how far to trust the labels.")
+@click.command(cls=Command, short_help="Write a page for reviewing the labels, with a map.")
 @click.option(
     "-o", "--output", metavar="FILE", default="report.html", help="[default: report.html]"
 )
@@ -25,41 +26,41 @@ from .source import Source, source_options
     metavar="N",
     type=click.IntRange(0, 10_000),
     default=1500,
-    help="The documents on each t-SNE map; 0 skips the maps. [default: 1500]",
+    help="The documents on each of the paper's maps; 0 skips every map. [default: 1500]",
 )
+@by_option
 @source_options()
 @settings_options()
 def report(
-    source: Source, settings: Settings, output: str, clusters: int | str | None, map_size: int
+    source: Source,
+    settings: Settings,
+    output: str,
+    clusters: int | str | None,
+    map_size: int,
+    by: str | None,
 ) -> None:
     """Label NODES as `classify` does, and write one HTML page about the result.
 
-    The page says how far to trust the labels and what helped, and lists each class's words and
-    the least certain documents. With fewer than two classes labelled, it describes clusters.
+    The page says how far to trust the labels and which rows to review, and has a map to explore.
+    With fewer than two classes labelled, it describes clusters.
 
     \b
     Example:
       dsgc-fast report nodes.csv --edges edges.csv -o report.html
     """
     from ..io.output import check_output
-    from .documents import read_documents
 
     check_output(output, [*source.paths, *settings.paths], suffixes=(".html", ".htm"))
 
-    from ..estimators.clustering import DSGCClustering
     from ..report import Report
 
-    documents = read_documents(source, paper=settings.paper, labels=clusters is None)
+    documents, column = read_with_column(source, by, paper=settings.paper, labels=clusters is None)
     if clusters is None and (documents.classes or len(set(documents.nodes.labels) - {None}) > 1):
         model = settings.classifier(documents)
     else:
         if clusters is None:
             note("Fewer than two classes have a label, so the report describes clusters.")
-        model = DSGCClustering(
-            clusters or "auto",
-            normalize=False if settings.paper else "auto",
-            **settings.estimator_options(texts=documents.has_texts),
-        )
+        model = clustering(settings, documents, clusters or "auto")
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     Report(
         model,
@@ -68,6 +69,7 @@ def report(
         ids=documents.nodes.ids,
         title=f"Report on {Path(source.nodes).name}",
         map_size=map_size,
+        by=column,
         random_state=settings.seed,
         n_threads=settings.threads,
         progress=progress(),

@@ -1,85 +1,154 @@
 """From a collection to its clusters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from ..linalg.rows import sample_rows, take_rows
-from ..model.collection import X_SOURCE, Collection, Kind
-from ..model.joined import fit_word_basis, joined
+from ..filters import Filter
+from ..linalg.rows import take_rows
+from ..model.collection import EMBEDDINGS, X_SOURCE, Collection, Kind
 from ..model.links import weigh_links
-from ..model.projection import FILL_GAPS, Axes, Projection, choose_walk
+from ..model.projection import Axes, Projection, choose_walk, follows_links
 from ..model.run import Run
 from ..model.walk import Walk, node_filter
-from .profiles import Profiles, describe
-from .spectral import count_clusters, k_means, margins, nearest_centre
-from .topics import PrincipalAxes, topic_views, word_distributions
+from .apart import TightGroups, stock_answers
+from .centres import means, nearest_centre
+from .levels import Growth
+from .partition import Partitions, n_axes
+from .refinement import Head, by_whitening, by_words
+from .space import Space, fit_space
+from .spectral import k_means
+from .tree import Results, Tree
 
-# The number of clusters is read from this many documents.
-_COUNTED = 3_000
+# A number stands out if a quarter fewer, and a quarter more, have under this share of its support.
+CLEAR = 0.93
+# Noise has a support of its own, but less than this.
+MIN_CLEAR = 0.2
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options. ``None`` leaves one to the data."""
+
+    k: int | None
+    walk: Walk | None
+    normalize: bool | None
+    """A flag picks the paper's spectral head."""
+    least: int
+    """The fewest rows that a cluster may have."""
 
 
 @dataclass(frozen=True)
 class Clusters:
     projection: Projection
-    centres: np.ndarray
-    """Largest first. There are fewer than ``n_wanted`` if the documents allow no more."""
-    n_wanted: int
-    labels: np.ndarray
-    margins: np.ndarray
-    uninformed: np.ndarray
-    """Whether each document has no link and nothing that the axes measure."""
-    profiles: Profiles
+    tree: Tree
+    results: Results
+    points: np.ndarray
     summary: str
 
 
 def find_clusters(
-    collection: Collection, k: int | None, walk: Walk | None, normalize: bool | None, run: Run
+    collection: Collection, words: Sequence[str] | None, asked: Request, run: Run
 ) -> Clusters:
-    """``None`` leaves an option to the data. ``normalize`` picks the paper's spectral head."""
+    """``words`` name the columns of X, if it came from texts."""
     if collection.kind is Kind.COUNTS:
         collection = collection.with_source(X_SOURCE, sparse.csr_array(collection.X))
-    evidence = weigh_links(collection, run) if None in (k, walk, normalize) else None
-    walk, about_links = choose_walk(walk, collection, evidence)
-    given, words = collection, fit_word_basis(collection, run)
-    collection = joined(given, words, run)
-    G, about_count, centres = node_filter(walk, collection.graph), "", None
-    # Its links tell a copy from the others, so it counts if they are followed.
-    follows = G is not None and walk is not FILL_GAPS
-    rows = np.union1d(collection.distinct, np.flatnonzero(collection.has_links & follows))
+    open_options = None in (asked.k, asked.walk, asked.normalize)
+    evidence = weigh_links(collection, run) if open_options else None
+    walk, about_links = choose_walk(asked.walk, collection, evidence)
+    G, k, about_count = node_filter(walk, collection.graph), asked.k, ""
 
-    guided = G is not None and evidence is not None and not evidence.reliability
-    if k is None or normalize is None:
-        principal = PrincipalAxes(topic_views(collection, walk, k or 1, run, guided=guided), rows)
-    if k is None:
-        sample = sample_rows(principal.rows, _COUNTED, run.rng)
-        k, clear = count_clusters(principal.points(None, sample))
-        about_count = (
-            ", a number that stands out"
-            if clear
-            else "; the topics shade into each other, so more or fewer would also do"
-        )
-    if normalize is not None:
+    # Its links tell a copy from the others, so it counts if they are followed.
+    told_apart = collection.has_links & follows_links(walk)
+    fingerprints = collection.fingerprints * ~told_apart
+    counted = told_apart | (collection.first == np.arange(len(collection)))
+    stock = stock_answers(fingerprints, asked.least)
+    if (others := counted & ~np.isin(fingerprints, stock)).sum() >= (k or 1):
+        counted = others
+    else:
+        stock = stock[:0]
+    rows, own_stock, tight = np.flatnonzero(counted), True, None
+
+    if k is None or asked.normalize is None:
+        guided = evidence is not None and not evidence.reliability
+        space = fit_space(collection, words, G, rows, k or 1, run, guided=guided)
+        partitions = Partitions(space, run)
+        if k is None:
+            k = partitions.best_number(len(collection) // asked.least)
+            about_count = _about_count(partitions, k)
+        elif len(stock):
+            own_stock = k > 1 and partitions.support(k - 1) >= partitions.support(k)
+            k -= own_stock
+    if asked.normalize is None:
+        head, direct = _refined(space, partitions, k, collection, G, run)
+        offset = np.pad(space.axes.offset, (0, 0 if direct is None else direct.shape[1]))
+        axes = replace(space.axes, offset=offset, direct=direct)
+        projection = Projection.fit(collection, space.joined, axes, walk, run)
+        points = projection.points(G, run)
+        if space.angular and len(space.rows):
+            topics = nearest_centre(head.view(points[space.rows]), head.centres)
+            tight = TightGroups.find(space, topics)
+    else:
         values, right = run.svd(run.convolve(collection.X, G, collection.F), k)[1:]
         weights = run.apply(collection.F, right / np.where(values > 0, values, 1))
-        axes = Axes.through_origin(weights, unit=normalize)
-    elif collection.kind is Kind.NUMBERS:
-        axes = principal.linear(k)
-    elif found := word_distributions(principal, k):
-        axes, centres = found
-    else:
-        views = topic_views(replace(collection, kind=Kind.NUMBERS), walk, k, run, guided=False)
-        axes = PrincipalAxes(views, rows).linear(k)
+        axes = Axes.through_origin(weights, unit=asked.normalize)
+        projection = Projection.fit(collection, None, axes, walk, run)
+        points = projection.points(G, run)
+        head = Head(None, k_means(np.asarray(take_rows(points, rows)), min(k, len(rows)), run.rng))
 
-    projection, points = Projection.fit(collection, words, axes, walk, G, run)
-    if centres is None:
-        centres = k_means(np.asarray(take_rows(points, rows)), min(k, len(rows)), run.rng)
-    labels = nearest_centre(points, centres)
-    order = np.argsort(-np.bincount(labels, minlength=len(centres)), kind="stable")
-    centres, labels = centres[order], np.argsort(order)[labels]
-    summary = f"Found {len(centres)} cluster{'s' * (len(centres) > 1)}{about_count}. {about_links}"
-    profiles = describe(given, labels, len(centres), run)
+    run.progress("Finding levels", 0, 0)
+    growth = Growth(
+        points,
+        fingerprints,
+        counted,
+        asked.least,
+        asked.k is None,
+        own_stock,
+        projection.joined is not None,
+        run.rng,
+    )
+    tree, placed = growth.grow(Tree.flat(head, tight, stock))
     uninformed = ~(np.any(projection.fitted, axis=1) | collection.has_links)
-    gaps = margins(points, centres)
-    return Clusters(projection, centres, k, labels, gaps, uninformed, profiles, summary)
+    if own_stock:
+        uninformed &= placed.leaves < tree.first_stock
+    results = Results(placed.leaves, placed.margins, tree.outliers(placed), uninformed)
+    summary = f"{_about_tree(tree, results, about_count, own_stock=own_stock)} {about_links}"
+    return Clusters(projection, tree, results, points, summary)
+
+
+def _refined(
+    space: Space, partitions: Partitions, k: int, collection: Collection, G: Filter | None, run: Run
+) -> tuple[Head, np.ndarray | None]:
+    """The head for up to ``k`` clusters, and any weights of the words that it reads."""
+    width = space.points.shape[1]
+    if not len(space.rows):
+        return Head(np.eye(width, 1, dtype=np.float32), np.zeros((1, 1), np.float32)), None
+    labels = partitions.labels(k)
+    if not space.angular:
+        return Head(None, means(space.points, labels)), None
+    if collection.kind is Kind.COUNTS and EMBEDDINGS not in collection.sources:
+        return by_words(space.points, n_axes(k, width), labels, collection, space.rows, G, run)
+    return by_whitening(space.points, n_axes(k, width), labels), None
+
+
+def _about_count(partitions: Partitions, k: int) -> str:
+    step, support = max(1, round(k / 4)), partitions.support
+    rivals = max(support(max(k - step, 1)), support(k + step))
+    if k == 1 or (support(k) >= MIN_CLEAR and rivals <= CLEAR * support(k)):
+        return ", a number that stands out"
+    return "; the topics shade into each other, so more or fewer would also do"
+
+
+def _about_tree(tree: Tree, results: Results, about_count: str, *, own_stock: bool) -> str:
+    counts = (tree.paths.max(axis=1) + 1).tolist()
+    sentences = [f"Found {counts[tree.main]} cluster{'s' * (counts[tree.main] > 1)}{about_count}."]
+    if len(counts) > 1:
+        sentences.append(f"The levels have {', '.join(map(str, counts[:-1]))} and {counts[-1]}.")
+    if n_stock := np.count_nonzero(results.leaves >= tree.first_stock):
+        fate = "stand apart" if own_stock else "stand apart only in the finer levels"
+        sentences.append(f"The {n_stock:,} rows of stock answers {fate}.")
+    if n_outliers := np.count_nonzero(results.outliers):
+        sentences.append(f"Outliers: {n_outliers:,}.")
+    return " ".join(sentences)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..linalg.rows import squared_lengths
+from ..model.basis import MAX_DOCUMENTS
 from ..model.collection import Collection, Kind
 from ..model.run import Run
 
@@ -31,7 +32,10 @@ def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Pr
     contrasts = means - overall
     targets = contrasts if counts else means
     largest = float(abs(targets).max()) or 1.0
-    overlaps = (run.convolve(X) @ (targets / largest))[np.arange(n), labels].astype(np.float64)
+    overlaps, scaled = np.empty(n), np.ascontiguousarray(targets / largest)
+    for start in range(0, n, MAX_DOCUMENTS):
+        own = labels[batch := slice(start, start + MAX_DOCUMENTS)]
+        overlaps[batch] = run.multiply(X[batch], scaled)[np.arange(len(own)), own]
     squares = squared_lengths(X)
     if counts:
         fit = overlaps / np.sqrt(np.where(squares > 0, squares, 1))

@@ -1,6 +1,8 @@
 """``DSGCClustering``: groups of documents, with no labels."""
 
+import os
 import warnings
+from collections.abc import Iterable, Mapping
 from typing import Self
 
 import numpy as np
@@ -8,29 +10,36 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from ..cluster.fitting import find_clusters
-from ..cluster.spectral import nearest_centre
-from ..cluster.topics import RANK
+from ..cluster.fitting import Request, find_clusters
+from ..cluster.naming import Namer, Names, name_columns, name_texts, renamed, short_names
+from ..cluster.profiles import describe
+from ..cluster.sources import RANK
+from ..cluster.tree import Results
 from ..encoders.choice import EncoderOption
-from ..io.archive import State, saved_array
+from ..io.archive import State, saved_array, write_archive
 from ..model.embeddings import Distil
 from ..model.run import RandomState
+from ..saved.clustering import (
+    check_origin,
+    read_names,
+    read_results,
+    read_tree,
+    write_names,
+    write_results,
+    write_tree,
+)
 from ..text.features import TextFeatures
+from ..validation.documents import WithVectors, split_texts
 from ..validation.options import check_int, is_auto
 from .inputs import AttributeFilter, Data, Device, Graph, NodeFilter, read_walk
 from .projection import ProjectionEstimator
 
-# What a file holds for each document: the key, the attribute and the type.
-_PER_DOCUMENT = {
-    "labels": ("labels_", "i8"),
-    "margins": ("margins_", "f4"),
-    "uninformed": ("uninformed_", "?"),
-    "typicality": ("_typicality", "f4"),
-}
+# How many typical texts a namer is shown.
+_SHOWN = 5
 
 
 class DSGCClustering(ClusterMixin, ProjectionEstimator):
-    """Groups documents by their words and their links, through Z = G X F.
+    """Finds a collection's topics from its words and links, at several levels, and names them.
 
     The paper's method is k-means on the ``n_clusters`` leading left singular vectors of Z, which is
     spectral clustering on the kernel Z Zᵀ. It is ``node_filter=2, attribute_filter="ppmi",
@@ -39,7 +48,12 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     Parameters
     ----------
     n_clusters
-        How many groups to find, or ``"auto"`` to choose up to 60.
+        How many groups to find, or ``"auto"`` for the number that the data support best.
+    min_cluster_size
+        The fewest rows that a cluster may have, at any level.
+    namer
+        A function ``namer(words, texts)`` that returns a cluster's name, given its distinctive
+        words and phrases and its typical texts. It is called once for each of ``n_clusters_``.
     node_filter
         G: ``"auto"``, ``None``, an order of the random walk, or a function from graph to filter.
         "auto" averages over walks of 1 to 4 steps, if the links add to what the words say.
@@ -52,8 +66,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         As for :class:`DSGCClassifier`. The encoder's vectors stand beside those of X F.
     normalize
         What k-means sees. ``False`` is the singular vectors, and ``True`` scales their rows to
-        length 1. ``"auto"`` takes twice as many axes, centred, and then lets each cluster's
-        distribution of words refine the result.
+        length 1. ``"auto"`` takes the axes along which neighbouring documents agree, in every
+        source.
     device
         Where the products and singular vectors are found: ``"auto"``, ``"cpu"`` or ``"cuda"``.
     random_state, n_threads, progress
@@ -64,6 +78,16 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     labels_ : ndarray of shape (n_documents,)
         Each document's cluster. The largest is 0.
     n_clusters_ : int
+    names_ : list of str
+        A short name for each cluster. No two are the same.
+    levels_ : list of ndarray
+        The labels at each level, coarse to fine, each nested in the one before.
+    level_ : int
+        The place of ``labels_`` among them.
+    level_names_ : list of list of str
+        The names at each level.
+    outliers_ : ndarray of shape (n_documents,)
+        Whether each document is unlike the rest of its cluster, which is still its nearest.
     margins_ : ndarray of shape (n_documents,)
         From 0, for a document halfway between two clusters, to 1.
     uninformed_ : ndarray of shape (n_documents,)
@@ -72,6 +96,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     summary_ : str
         What was chosen, in plain words.
     features_ : TextFeatures or None
+    ids_, groups_, text_columns_
+        What ``save`` was given, in a loaded model; else ``None``.
 
     Examples
     --------
@@ -86,6 +112,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self,
         n_clusters: int | str = 8,
         *,
+        min_cluster_size: int = 1,
+        namer: Namer | None = None,
         node_filter: NodeFilter = "auto",
         attribute_filter: AttributeFilter = "auto",
         features: TextFeatures | None = None,
@@ -98,6 +126,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         progress: bool | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.min_cluster_size = min_cluster_size
+        self.namer = namer
         self.node_filter = node_filter
         self.attribute_filter = attribute_filter
         self.features = features
@@ -111,44 +141,101 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
 
     def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
         """Group the texts or the rows of ``X``, given their links. ``y`` is ignored."""
-        k, walk = self._check_options(), read_walk(self.node_filter)
-        normalize = None if is_auto(self.normalize) else bool(self.normalize)
+        asked, (texts, matrix) = self._check_options(), split_texts(X)
+        if texts is not None:
+            X = texts if matrix is None else WithVectors(texts, matrix)
+        elif self.namer is not None:
+            raise ValueError("namer applies to texts, but X is a matrix; leave it None")
+        else:
+            X = matrix
         with self._run() as run:
-            collection, remarks, _ = self._read(X, adjacency, run, paper=normalize is not None)
-            if k and k > (n := len(collection)):
-                raise ValueError(
-                    f"n_clusters={k} is more than the n_samples={n} documents; lower it"
-                )
+            paper = asked.normalize is not None
+            collection, remarks, _ = self._read(X, adjacency, run, paper=paper)
+            for name in ("n_clusters", "min_cluster_size"):
+                if not is_auto(value := getattr(self, name)) and value > (n := len(collection)):
+                    raise ValueError(
+                        f"{name}={value} is more than the n_samples={n} documents; lower it"
+                    )
+            words = self.features_ and tuple(self.features_.vocabulary_)
             with run.limits():
-                run = self._placed(run, collection, RANK if normalize is None else k or RANK)
-                found = find_clusters(collection, k, walk, normalize, run)
-        self._projection, self._centres = found.projection, found.centres
-        self._contrasts, self._typicality = found.profiles
-        self.labels_, self.margins_ = found.labels, found.margins
-        self.uninformed_ = found.uninformed
-        self.n_clusters_, self.summary_ = len(found.centres), f"{found.summary} {remarks}".strip()
-        if self.n_clusters_ < found.n_wanted:
+                run = self._placed(run, collection, asked.k if paper and asked.k else RANK)
+                found = find_clusters(collection, words, asked, run)
+                self._projection, self._tree = found.projection, found.tree
+                tree, leaves = found.tree, found.results.leaves
+                labels = tree.paths[tree.main, leaves]
+                self._contrasts, self._typicality = describe(
+                    collection, labels, labels.max() + 1, run
+                )
+                if texts is None or self.features_ is None:
+                    names = name_columns(collection.X, self._column_names(), tree, leaves)
+                else:
+                    documents = leaves, found.points, collection.distinct
+                    names = name_texts(texts, self.features_, tree, *documents, run)
+            self._set_results(found.results)
+            if self.namer is not None and texts is not None:
+                shown = [[texts[row] for row in rows] for rows in self.typical_documents(_SHOWN)]
+                names = renamed(names, tree, self.namer, shown)
+        self._set_names(names)
+        self.summary_ = f"{found.summary} {remarks}".strip()
+        self.ids_ = self.groups_ = self.text_columns_ = None
+        if asked.k and self.n_clusters_ < asked.k:
+            cause = "the smoothed documents have no more distinct values"
+            if asked.least > 1:
+                cause = f"the others had fewer than min_cluster_size={asked.least} documents"
             warnings.warn(
-                f"found only {self.n_clusters_} of the n_clusters={found.n_wanted} clusters, "
-                "because the smoothed documents have no more distinct values",
+                f"found only {self.n_clusters_} of the n_clusters={asked.k} clusters, "
+                f"because {cause}",
                 ConvergenceWarning,
                 stacklevel=2,
             )
         return self
 
-    def _check_options(self) -> int | None:
-        """The number of clusters, or ``None`` if it is to be chosen."""
+    def _check_options(self) -> Request:
         if not (is_auto(self.normalize) or isinstance(self.normalize, bool | np.bool_)):
             raise ValueError(f"normalize must be 'auto', True or False; got {self.normalize!r}")
-        if is_auto(self.n_clusters):
-            return None
-        if isinstance(self.n_clusters, str):
+        if isinstance(self.n_clusters, str) and not is_auto(self.n_clusters):
             raise ValueError(f"n_clusters must be a number or 'auto'; got {self.n_clusters!r}")
-        return check_int("n_clusters", self.n_clusters)
+        if not (self.namer is None or callable(self.namer)):
+            raise TypeError(
+                f"namer must be None or a function of (words, texts); got {self.namer!r}"
+            )
+        self._check_not_lost("namer")
+        return Request(
+            None if is_auto(self.n_clusters) else check_int("n_clusters", self.n_clusters),
+            read_walk(self.node_filter),
+            None if is_auto(self.normalize) else bool(self.normalize),
+            check_int("min_cluster_size", self.min_cluster_size),
+        )
+
+    def _set_results(self, results: Results) -> None:
+        self._results, self.n_clusters_ = results, len(self._contrasts.T)
+        self.levels_ = list(self._tree.paths[:, results.leaves])
+        self.labels_, self.margins_ = self.levels_[self._tree.main], results.margins
+        self.outliers_, self.uninformed_ = results.outliers, results.uninformed
+
+    def _set_names(self, names: Names) -> None:
+        self.level_names_, self._keywords = names
+        self.level_ = self._tree.main
+        self.names_ = self.level_names_[self.level_]
+
+    def _level_names(self) -> list[list[str]]:
+        """``level_names_``, with any list that a user has put in the place of ``names_``."""
+        if len(self.names_) != self.n_clusters_:
+            raise ValueError(f"names_ must have a name for each of the {self.n_clusters_} clusters")
+        names = [*self.level_names_]
+        names[self.level_] = list(map(str, self.names_))
+        return names
 
     def predict(self, X: Data, *, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The clusters of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
-        return nearest_centre(self._place(X, adjacency, links), self._centres)
+        leaves = self._predict_new(X, adjacency, links).leaves
+        return self._tree.paths[self.level_, leaves]
+
+    def _predict_new(self, X: Data, adjacency: Graph, links: Graph) -> Results:
+        points, fingerprints = self._place(X, adjacency, links)
+        placed = self._tree.place(points, fingerprints)
+        uninformed = np.isinf(placed.distances)
+        return Results(placed.leaves, placed.margins, self._tree.outliers(placed), uninformed)
 
     def top_words(self, n: int = 10) -> list[list[str]]:
         """For each cluster, up to ``n`` words that most set it apart from the collection.
@@ -177,22 +264,52 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         ends = np.bincount(self.labels_[order], minlength=self.n_clusters_).cumsum()
         return [rows[:n].copy() for rows in np.split(order, ends[:-1])]
 
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        documents: bool = True,
+        ids: Iterable[str] | None = None,
+        groups: Mapping[str, Iterable[str]] | None = None,
+        text_columns: Iterable[str] | None = None,
+    ) -> None:
+        """Write the model to a file that :func:`dsgc_fast.load` reads.
+
+        The file holds the options, the vocabulary, the weights, the levels and the names. Unless
+        ``documents=False``, it also holds the fitted documents' links, a short vector for each and
+        their results. The other options are those of :meth:`DSGCClassifier.save`.
+        """
+        state = self._state(documents=documents)
+        origin = {
+            "ids": self.ids_ if ids is None else ids,
+            "groups": self.groups_ if groups is None else groups,
+            "text_columns": self.text_columns_ if text_columns is None else text_columns,
+        }
+        write_archive(path, self._kind, state | check_origin(origin, state["fitted"]))
+
     def _state(self, *, documents: bool = True) -> State:
-        state = super()._state(documents=documents)
+        state = super()._state(documents=documents) | write_tree(self._tree)
         if state["fitted"] is not None:
-            state |= {key: getattr(self, name) for key, (name, _) in _PER_DOCUMENT.items()}
-        return state | {"centres": self._centres, "contrasts": self._contrasts}
+            state |= write_results(self._results) | {"typicality": self._typicality}
+        levels = write_names(Names(self._level_names(), self._keywords))
+        return state | {"contrasts": self._contrasts, "names": levels}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model = super()._from_state(state)
-        n_columns, width = len(model._column_names()), model._projection.axes.weights.shape[1]
-        model._centres = saved_array(state, "centres", None, width)
-        model.n_clusters_ = len(model._centres)
+        model._tree = tree = read_tree(state, len(model._projection.axes.offset))
+        model.n_clusters_, n_columns = (
+            int(tree.paths[tree.main].max()) + 1,
+            len(model._column_names()),
+        )
         model._contrasts = saved_array(state, "contrasts", n_columns, model.n_clusters_)
         if (fitted := model._projection.fitted) is not None:
-            for key, (name, dtype) in _PER_DOCUMENT.items():
-                setattr(model, name, saved_array(state, key, len(fitted), dtype=dtype))
-            if not 0 <= model.labels_.min() <= model.labels_.max() < model.n_clusters_:
-                raise ValueError("a document's cluster is out of range")
+            model._set_results(read_results(state, len(fitted), tree))
+            model._typicality = saved_array(state, "typicality", len(fitted))
+        if "names" in state:
+            model._set_names(read_names(state["names"], tree))
+        else:
+            words = model.top_words()
+            model._set_names(Names([short_names(words)], [words]))
+        model.ids_, model.groups_, model.text_columns_ = check_origin(state, fitted).values()
         return model

@@ -1,6 +1,7 @@
 """``DSGCEmbedding``: a short vector for each document."""
 
 import warnings
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..encoders.choice import EncoderOption
 from ..io.archive import State, saved_array
 from ..linalg.rows import take_rows
 from ..model.embeddings import Distil
-from ..model.joined import fit_word_basis, joined
+from ..model.joined import join_embeddings
 from ..model.links import weigh_links
 from ..model.projection import Axes, Projection, choose_walk
 from ..model.run import RandomState
@@ -111,15 +112,18 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
                 run = self._placed(run, collection, k)
                 evidence = weigh_links(collection, run) if asked is None else None
                 walk, summary = choose_walk(asked, collection, evidence)
-                G, words = node_filter(walk, collection.graph), fit_word_basis(collection, run)
-                collection = joined(collection, words, run)
+                G, joined = node_filter(walk, collection.graph), join_embeddings(collection, run)
+                if joined is not None:
+                    collection = joined.collection(collection, run)
                 # G needs every row. Without it, copies count once if the features say so.
                 once = G is None and self.features_ is not None and self.features_.discount_repeats
                 rows = take_rows(collection.X, collection.distinct) if once else collection.X
                 Z = run.convolve(rows, G, collection.F)
                 _, values, right = run.svd(Z, k, max_passes=PASSES)
                 axes = Axes.through_origin(run.apply(collection.F, right), unit=unit)
-                self._projection, points = Projection.fit(collection, words, axes, walk, G, run)
+                projection = Projection.fit(collection, None, axes, walk, run)
+                self._projection = replace(projection, joined=joined)
+                points = projection.points(G, run)
         self.singular_values_ = values.astype(np.float32)
         self.summary_ = f"{summary} {remarks}".strip()
         if (rank := np.count_nonzero(values)) < k:
@@ -132,7 +136,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
 
     def transform(self, X: Data, *, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The vectors of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
-        return self._place(X, adjacency, links)
+        return self._place(X, adjacency, links)[0]
 
     @property
     def _n_features_out(self) -> int:

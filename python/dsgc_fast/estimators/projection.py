@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
 from ..model.collection import Collection
-from ..model.projection import Projection
+from ..model.projection import Projection, follows_links
 from ..model.run import Run
 from ..model.texts import without_quote
 from ..saved.projection import read_projection, write_projection
@@ -33,12 +33,13 @@ class ProjectionEstimator(GraphEstimator):
         """The run for a fit whose products have about ``width`` columns."""
         return run.placed(collection.work * width * _PRODUCTS)
 
-    def _place(self, X: Data, adjacency: Graph, links: Graph) -> np.ndarray:
-        """The points of new documents."""
+    def _place(self, X: Data, adjacency: Graph, links: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """The points of new documents, and the fingerprints of those that no link tells apart."""
         check_is_fitted(self)
         projection = replace(self._projection, walk=self._restored(self._projection.walk))
         with self._run(fitting=False) as run:
             new, matrix = self._read_new(X, adjacency, run), None
+            linked = new.has_links
             if links is not None:
                 if projection.fitted is None:
                     raise ValueError(
@@ -46,7 +47,9 @@ class ProjectionEstimator(GraphEstimator):
                         "leave links out, or save it with documents=True"
                     )
                 matrix = link_matrix(links, len(new), len(projection.fitted))
-            return projection.place(new, matrix, run, alone=adjacency is None and links is None)
+                linked = linked | (np.diff(matrix.indptr) > 0)
+            points = projection.place(new, matrix, run, alone=adjacency is None and links is None)
+        return points, new.fingerprints * ~(linked & follows_links(projection.walk))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_projection")

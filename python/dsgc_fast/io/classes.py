@@ -1,6 +1,7 @@
 """A file of classes: a name on each line, or a table of names and what describes them."""
 
 import os
+import re
 import unicodedata
 
 from .readers.base import ReadOptions, name_key
@@ -8,6 +9,10 @@ from .streams import FilePath, format_suffix, iter_lines
 from .tables import open_table, read_batches
 
 NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent")
+# The summary of `dsgc-fast cluster` is known by any two of these,
+_SUMMARY = {"cluster", "size", "typical", "outliers", "text 1"}
+# and only these of its columns describe a class.
+_DESCRIBING = re.compile(r"(words|text|description|keyword|example)s?( \d+)?")
 
 
 def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
@@ -31,6 +36,7 @@ def _lines(path: FilePath, encoding: str) -> list[list[str]]:
 
 
 def _rows(path: FilePath, encoding: str) -> list[list[str]]:
+    """In a summary of clusters, a row whose name was cleared is a topic that was dropped."""
     table = open_table(path, ReadOptions(encoding=encoding, expected=NAME_COLUMNS))
     keys = [name_key(column) for column in table.columns]
     found = [keys.index(name) for name in NAME_COLUMNS if name in keys]
@@ -40,11 +46,13 @@ def _rows(path: FilePath, encoding: str) -> list[list[str]]:
             "descriptions, keywords or examples. A .txt file takes a plain name on each line"
         )
     others = [at for at, key in enumerate(keys) if at != found[0] and key != "id"]
+    if summary := len(_SUMMARY.intersection(keys)) > 1:
+        others = [at for at in others if _DESCRIBING.fullmatch(keys[at])]
     positions, rows = sorted([found[0], *others]), []
     for batch in read_batches(table, positions):
         for number, *cells in zip(batch.numbers, *batch.columns, strict=True):
             if name := cells.pop(positions.index(found[0])):
                 rows.append([name, *cells])
-            elif any(cells):
+            elif any(cells) and not summary:
                 raise ValueError(f"{table.place(number)} has no class; fill it in")
     return rows

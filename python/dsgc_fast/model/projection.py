@@ -8,9 +8,8 @@ from scipy import sparse
 
 from ..filters import Filter
 from ..linalg.rows import unit_rows
-from .basis import Basis
 from .collection import Collection, join_graphs
-from .joined import joined
+from .joined import Joined
 from .links import LinkEvidence
 from .run import Run
 from .walk import STILL, Polynomial, Walk, node_filter
@@ -19,6 +18,7 @@ from .walk import STILL, Polynomial, Walk, node_filter
 # it has no words of its own.
 FOLLOW_LINKS = Polynomial(np.array([0, 0.25, 0.25, 0.25, 0.25], np.float32))
 FILL_GAPS = Polynomial(np.array([0.99, 0.01], np.float32))
+_COLUMNS = 64
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,11 @@ class Axes:
     """Documents become the points ``G X weights − offset``, at length 1 if ``unit``."""
 
     weights: np.ndarray
-    """A row for each column of X. F is already applied."""
+    """A row for each column of X, or of a joined matrix. F is already applied."""
     offset: np.ndarray
     unit: bool
+    direct: np.ndarray | None = None
+    """Where ``weights`` read a joined matrix, these read X itself, and give further columns."""
 
     @classmethod
     def through_origin(cls, weights: np.ndarray, *, unit: bool) -> Self:
@@ -46,38 +48,51 @@ class Projection:
     walk: Walk
     graph: sparse.csr_array | None
     fitted: np.ndarray | None
-    """``X @ weights`` for the fitted documents. A saved file may leave it out, with the graph."""
-    words: Basis | None = None
-    """With embeddings, X is :func:`joined` from them and from the words in this basis."""
+    """The fitted documents before G. A saved file may leave them out, with the graph."""
+    joined: Joined | None = None
+    """What the axes read, if not X itself."""
 
     @classmethod
     def fit(
-        cls,
-        collection: Collection,
-        words: Basis | None,
-        axes: Axes,
-        walk: Walk,
-        G: Filter | None,
-        run: Run,
-    ) -> tuple[Self, np.ndarray]:
-        """The projection, and the fitted documents' points.
+        cls, collection: Collection, joined: Joined | None, axes: Axes, walk: Walk, run: Run
+    ) -> Self:
+        return cls(axes, walk, collection.graph, _own(collection, joined, axes, run), joined)
 
-        ``collection`` is already joined with ``words``, and ``G`` is the walk's filter.
-        """
-        fitted = run.convolve(collection.X) @ axes.weights
-        return cls(axes, walk, collection.graph, fitted, words), axes.finish(run.apply(G, fitted))
+    def points(self, G: Filter | None, run: Run) -> np.ndarray:
+        """The fitted documents' points. ``G`` is the walk's filter."""
+        assert self.fitted is not None
+        return self.axes.finish(smooth_columns(G, self.fitted, run))
 
     def place(
         self, new: Collection, links: sparse.csr_array | None, run: Run, *, alone: bool
     ) -> np.ndarray:
         """The points of new documents, with ``links`` to the fitted ones, or ``alone``."""
-        new = joined(new, self.words, run)
-        points, graph = run.convolve(new.X) @ self.axes.weights, new.graph
+        points, graph = _own(new, self.joined, self.axes, run), new.graph
         if links is not None and self.graph is not None and self.fitted is not None:
             graph, points = join_graphs(self.graph, graph, links), np.vstack([self.fitted, points])
         if not alone:
-            points = run.apply(node_filter(self.walk, graph), points)
+            points = smooth_columns(node_filter(self.walk, graph), points, run)
         return self.axes.finish(points[len(points) - len(new) :])
+
+
+def _own(collection: Collection, joined: Joined | None, axes: Axes, run: Run) -> np.ndarray:
+    if joined is None:
+        return run.convolve(collection.X) @ axes.weights
+    points = joined.times(collection, axes.weights, run)
+    if axes.direct is None:
+        return points
+    return np.hstack([points, run.convolve(collection.X) @ axes.direct])
+
+
+def smooth_columns(G: Filter | None, signal: np.ndarray, run: Run) -> np.ndarray:
+    """``G @ signal``, a few columns at a time, since a filter holds several copies of them."""
+    if G is None:
+        return signal
+    smoothed = np.empty_like(signal)
+    for start in range(0, signal.shape[1], _COLUMNS):
+        part = slice(start, start + _COLUMNS)
+        smoothed[:, part] = run.apply(G, np.ascontiguousarray(signal[:, part]))
+    return smoothed
 
 
 def choose_walk(
@@ -92,3 +107,10 @@ def choose_walk(
     if evidence.helpful:
         return FOLLOW_LINKS, f"{evidence}, so each is averaged with those up to 4 links away."
     return FILL_GAPS, f"{evidence}, so links are used only for documents that are empty."
+
+
+def follows_links(walk: Walk) -> bool:
+    """Whether ``walk`` moves a document that has words of its own."""
+    if isinstance(walk, Polynomial):
+        return not np.array_equal(walk.coefficients, FILL_GAPS.coefficients)
+    return walk != STILL

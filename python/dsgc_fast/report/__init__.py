@@ -1,4 +1,4 @@
-"""One HTML page that answers: can I trust these labels, and what helped?
+"""One HTML page to explore a collection's topics, or to review its labels.
 
 ``Report(model, X, adjacency=A)`` shows itself in a notebook, and ``.to_html(path)`` writes it.
 Each ``plot_*`` function takes a report and returns a Matplotlib figure.
@@ -6,6 +6,7 @@ Each ``plot_*`` function takes a report and returns a Matplotlib figure.
 
 from ..validation.extras import require
 
+require("bokeh", extra="plot")
 require("jinja2", extra="plot")
 require("matplotlib", extra="plot")
 

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 ITERATIONS = 500
 
 
-def tsne_map(rows: np.ndarray, seed: int) -> np.ndarray:
+def tsne_map(rows: np.ndarray, seed: int, *, perplexity: float = 30) -> np.ndarray:
     """A point in the plane for each row, placed by the angles between the rows."""
     rows = normalize(rows, copy=False)
     cosines = (rows @ rows.T).astype(np.float64)
@@ -19,7 +19,7 @@ def tsne_map(rows: np.ndarray, seed: int) -> np.ndarray:
     if len(rows) < 5 or distances.max() < 1e-3:
         return start
     tsne = TSNE(
-        perplexity=min(30, (len(rows) - 2) / 3),
+        perplexity=min(perplexity, (len(rows) - 2) / 3),
         metric="precomputed",
         init=start * (1e-4 / start[:, 0].std()),
         max_iter=ITERATIONS,

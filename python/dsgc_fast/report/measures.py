@@ -2,28 +2,33 @@
 
 import html
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .. import diagnostics
+from ..cluster.shares import shares_by
 from ..estimators.base import GraphEstimator
 from ..estimators.inputs import read_walk
 from ..filters.operator import Operator
 from ..io.atomic import atomic_write
 from ..model.collection import Collection
-from ..model.links import weigh_links
+from ..model.links import LinkEvidence, weigh_links
 from ..model.run import Run
 from ..model.views import paper_variants
 from ..model.walk import PAPER_WALK, node_filter
 from ..progress import Progress
 from ..validation.documents import as_list, split_texts
 from ..validation.options import check_int, is_auto
+from .explorer import explorer_data
 from .maps import tsne_map
 from .outcome import read_outcome
 from .page import render
+from .review import Review
 from .trials import held_out_hits
+from .wording import sources
 
 MAX_MAP_SIZE = 10_000
 N_UNCERTAIN = 25
@@ -45,7 +50,11 @@ class Report:
         The documents' names; by default their row numbers.
     title : str
     map_size : int
-        How many documents, drawn at random, the t-SNE maps show; 0 leaves the maps out.
+        How many documents, drawn at random, the paper's t-SNE maps show. 0 leaves out every map.
+    by : sequence
+        A category or a date for each document, by which the page gives each group's share.
+    paper_panels : bool
+        Whether to end with the paper's comparison of the filters, which takes most of the time.
 
     Attributes
     ----------
@@ -58,6 +67,8 @@ class Report:
     maps : dict
         For the same names, a point for each of ``map_rows``.
     curve : SmoothingCurve, or None without links
+    shares : Shares, or None without ``by``
+        The ``values``, and for each group and value the ``counts`` and the ``shares``.
     uncertain_rows
         The least certain documents that had no label, from the least.
     """
@@ -71,6 +82,8 @@ class Report:
         ids: Any = None,
         title: str = "Report",
         map_size: int = 1500,
+        by: Any = None,
+        paper_panels: bool = True,
         random_state: int | None = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
@@ -79,25 +92,56 @@ class Report:
         self.title = title
         self._outcome = outcome = read_outcome(model)
         n = len(outcome.codes)
-        ids = range(n) if ids is None else as_list(ids)
-        if len(ids) != n:
-            raise ValueError(f"ids has {len(ids):,} names, but the model has {n:,} documents")
         texts, matrix = split_texts(X)
-        run: dict[str, Any] = {"n_threads": n_threads, "progress": progress}
-        collection = _read_again(model, matrix if texts is None else texts, adjacency, n, run)
-        views = _views(model, collection, n_threads)
+        X, self._texts = matrix if texts is None else texts, texts
+        self._ids: Sequence[object] = range(n) if ids is None else as_list(ids)
+        by = None if by is None else as_list(by)
+        for name, column in {"ids": self._ids, "by": by}.items():
+            if column is not None and len(column) != n:
+                raise ValueError(
+                    f"{name} has {len(column):,} values, but the model has {n:,} documents"
+                )
+        if (rows := np.shape(X)[0] if hasattr(X, "shape") else len(X)) != n:
+            raise ValueError(
+                f"X has {rows:,} rows, but the model was fitted on {n:,}; pass the same X"
+            )
         rng = np.random.default_rng(random_state)
         seed = int(rng.integers(2**31))
 
         open_rows = np.flatnonzero(~outcome.given)
         order = np.argsort(outcome.certainty[open_rows], kind="stable")
         self.uncertain_rows = open_rows[order[:N_UNCERTAIN]]
-        self._uncertain = [(ids[r], texts[r] if texts else None) for r in self.uncertain_rows]
+        self.shares = None if by is None else shares_by(by, outcome.codes, len(outcome.names))
+        self.map_rows = np.sort(rng.permutation(n)[: map_size if paper_panels else 0])
+        self.variances: dict[str, diagnostics.ClassVariance] = {}
+        self.maps: dict[str, np.ndarray] = {}
+        self.curve: diagnostics.SmoothingCurve | None = None
+        self._hits: dict[str, np.ndarray] = {}
+        self._link_evidence: LinkEvidence | None = None
+        if paper_panels:
+            run: dict[str, Any] = {"n_threads": n_threads, "progress": progress}
+            self._compare_filters(model, model._read_again(X, adjacency, **run), rng, seed, run)
+        self.accuracies = {name: float(hits.mean()) for name, hits in self._hits.items()}
+        self._sources = sources(model)
+        self._review = Review(model) if outcome.supervised else None
+        with Progress(progress) as bar, threadpool_limits(n_threads):
+            bar("Mapping", 0, 0)
+            self._explorer = explorer_data(outcome, self._ids, texts, seed) if map_size else None
 
+    def _compare_filters(
+        self,
+        model: GraphEstimator,
+        collection: Collection,
+        rng: np.random.Generator,
+        seed: int,
+        run: dict[str, Any],
+    ) -> None:
+        """The measurements of the paper's panels."""
+        outcome, n_threads = self._outcome, run["n_threads"]
+        views = _views(model, collection, n_threads)
         graph = collection.graph
         given = np.where(outcome.given, outcome.codes, -1)
-        self._n_links = graph.nnz // 2
-        self._has_texts, self._default_depth = texts is not None, is_auto(model.node_filter)
+        self._default_depth = is_auto(model.node_filter)
         self._component_sizes = np.bincount(diagnostics.connected_components(graph))
         self._same_class = diagnostics.same_class_edges(graph, given)
         self._link_evidence = weigh_links(collection, Run(n_threads=n_threads).seeded(seed))
@@ -106,18 +150,13 @@ class Report:
         self._on_given = _measurable(given)
         y = given if self._on_given else outcome.codes if _measurable(outcome.codes) else None
         shared: dict[str, Any] = {"unbiased": True, "random_state": seed}
-        self.curve = None
         if graph.nnz:
             undeepened = views.get("XF", views["X"])
             self.curve = diagnostics.oversmoothing_curve(
                 undeepened, graph, y, n_probes=N_PROBES, **shared, **run
             )
-        self.map_rows = np.sort(rng.permutation(n)[:map_size])
-        self.variances: dict[str, diagnostics.ClassVariance] = {}
-        self.maps: dict[str, np.ndarray] = {}
         tried = rng.permutation(np.flatnonzero(outcome.given))[:MAX_TRIAL_LABELS]
-        self._hits: dict[str, np.ndarray] = {}
-        with Progress(progress) as bar, threadpool_limits(n_threads):
+        with Progress(run["progress"]) as bar, threadpool_limits(n_threads):
             for done, (name, Z) in enumerate(views.items()):
                 bar("Mapping", done, len(views))
                 if y is not None:
@@ -127,12 +166,11 @@ class Report:
                     )
                 if _measurable(given[tried]):
                     self._hits[name] = held_out_hits(Z[tried], given[tried])
-                if map_size:
+                if len(self.map_rows):
                     self.maps[name] = tsne_map(Z[self.map_rows], seed)
-        self.accuracies = {name: float(hits.mean()) for name, hits in self._hits.items()}
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
-        """Write the page to ``path``, or return it. It has no script and fetches nothing."""
+        """Write the page to ``path``, or return it. It is one file, and fetches nothing."""
         if path is None:
             return render(self)
         with atomic_write(path) as stream:
@@ -142,16 +180,8 @@ class Report:
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
         style = "width:100%;height:80vh;border:0"
-        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(render(self))}"></iframe>'
-
-
-def _read_again(
-    model: GraphEstimator, X: Any, adjacency: Any, n: int, run: dict[str, Any]
-) -> Collection:
-    """X, the graph and F as ``fit`` built them, with ``model`` left unchanged."""
-    if (rows := np.shape(X)[0] if hasattr(X, "shape") else len(X)) != n:
-        raise ValueError(f"X has {rows:,} rows, but the model was fitted on {n:,}; pass the same X")
-    return model._read_again(X, adjacency, **run)
+        page = html.escape(render(self))
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
 def _views(model: GraphEstimator, whole: Collection, n_threads: int | None) -> dict[str, Operator]:

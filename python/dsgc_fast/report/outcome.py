@@ -1,35 +1,61 @@
 """A fitted classifier's or clustering's results, in the one form that the report reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.classifier import DSGCClassifier
 from ..estimators.clustering import DSGCClustering
+from ..model.run import Run
+from ..model.walk import node_filter
 
-N_WORDS = 10
+N_WORDS, N_TYPICAL = 10, 3
+
+
+class Level(NamedTuple):
+    """One way to group the documents: by class, or by the clusters of a level."""
+
+    codes: np.ndarray
+    """Each document's place in ``names``."""
+    names: list[str]
+    words: list[list[str]]
 
 
 @dataclass(frozen=True)
 class Outcome:
     supervised: bool
-    names: list[str]
-    """Of the classes or clusters."""
-    words: list[list[str]]
-    codes: np.ndarray
-    """Each document's place in ``names``."""
+    levels: list[Level]
+    """Coarse to fine."""
+    main: int
     given: np.ndarray
     """Whether each document came with its label."""
     uninformed: np.ndarray
+    outliers: np.ndarray
     certainty: np.ndarray
     """From 0 to 1: a classifier's confidence, or a clustering's margin."""
-    runners_up: np.ndarray | None
+    typical: list[np.ndarray]
+    """The rows of a few documents of each group."""
     summary: str
-    accuracy: float | None
     embedded: bool
     """Whether an encoder's vectors, or the user's, stood beside the words."""
+    vectors: Callable[[np.ndarray], np.ndarray]
+    """Some documents as the model sees them, with its links and its encoder."""
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.levels[self.main].codes
+
+    @property
+    def names(self) -> list[str]:
+        return self.levels[self.main].names
+
+    @property
+    def words(self) -> list[list[str]]:
+        return self.levels[self.main].words
 
 
 def read_outcome(model: Any) -> Outcome:
@@ -45,34 +71,42 @@ def read_outcome(model: Any) -> Outcome:
 
 
 def _classified(model: Any) -> Outcome:
-    ranks = np.argsort(-model.label_distributions_, axis=1, kind="stable")
+    codes, certainty = model.label_distributions_.argmax(axis=1), model.label_distributions_.max(1)
+    names, words = list(map(str, model.classes_)), list(model.top_words(N_WORDS).values())
+    collection = model._documents.collection
+    order = collection.distinct[np.argsort(-certainty[collection.distinct], kind="stable")]
     return Outcome(
         supervised=True,
-        names=[str(name) for name in model.classes_],
-        words=list(model.top_words(N_WORDS).values()),
-        codes=ranks[:, 0],
+        levels=[Level(codes, names, words)],
+        main=0,
         given=model.labelled_,
         uninformed=model.uninformed_,
-        certainty=model.label_distributions_.max(1),
-        runners_up=ranks[:, 1],
+        outliers=np.zeros(len(codes), bool),
+        certainty=certainty,
+        typical=[order[codes[order] == code][:N_TYPICAL] for code in range(len(names))],
         summary=model.summary_,
-        accuracy=model.estimated_accuracy_,
         embedded=model._has_embeddings,
+        vectors=partial(model._model.head.embed, model._views(collection)),
     )
 
 
 def _clustered(model: Any) -> Outcome:
-    words = model.top_words(N_WORDS)
+    def vectors(rows: np.ndarray) -> np.ndarray:
+        projection = model._projection
+        G = node_filter(model._restored(projection.walk), projection.graph)
+        return model._tree.wide(projection.points(G, Run(n_threads=model.n_threads))[rows])
+
+    levels = zip(model.levels_, model._level_names(), model._keywords, strict=True)
     return Outcome(
         supervised=False,
-        names=[", ".join(map(str, some[:2])) for some in words],
-        words=words,
-        codes=model.labels_,
+        levels=[Level(*level) for level in levels],
+        main=model.level_,
         given=np.zeros(len(model.labels_), bool),
         uninformed=model.uninformed_,
+        outliers=model.outliers_,
         certainty=model.margins_,
-        runners_up=None,
+        typical=model.typical_documents(N_TYPICAL),
         summary=model.summary_,
-        accuracy=None,
         embedded=model._has_embeddings,
+        vectors=vectors,
     )

@@ -1,4 +1,4 @@
-"""Filling the page. Jinja escapes every value, and each plot is an image inside the file."""
+"""Filling the page. Jinja escapes every value, and the plots and the script are inside the file."""
 
 import base64
 import io
@@ -12,7 +12,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import __version__
-from . import plots, wording
+from ..cluster.shares import Shares
+from ..encoders.passages import as_text
+from . import explorer, plots, wording
 
 if TYPE_CHECKING:
     from .measures import Report
@@ -26,7 +28,7 @@ _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "dsgc-fast"}
 def render(report: "Report") -> str:
     """The whole page."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -37,11 +39,17 @@ def render(report: "Report") -> str:
         "number": "{:,}".format,
         "percent": "{:.0%}".format,
     }
-    outcome = report._outcome
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    outcome, data = report._outcome, report._explorer
     certainty = outcome.certainty[~outcome.given]
     page = environment.get_template("page.html").render(
         report=report,
         outcome=outcome,
+        review=report._review,
+        explorer=data and {"data": data, "plot": explorer.empty_plot()},
+        library=data and explorer.library(),
+        characters=explorer.CHARACTERS,
+        text=lambda row: wording.shorten(as_text(report._texts[row]), 200) if report._texts else "",
         n_given=int(outcome.given.sum()),
         sure=SURE,
         sure_share=np.mean(certainty >= SURE) if len(certainty) else None,
@@ -63,11 +71,23 @@ def _groups(report: "Report") -> list[dict[str, Any]]:
     totals = np.bincount(placed, outcome.certainty[~outcome.given], minlength=size)
     given = np.bincount(outcome.codes[outcome.given], minlength=size)
     return [
-        {"name": name, "words": words, "given": n_given, "placed": n, "certainty": total / (n or 1)}
-        for name, words, n_given, n, total in zip(
-            outcome.names, outcome.words, given, counts, totals, strict=True
-        )
+        {
+            "name": name,
+            "words": outcome.words[code],
+            "given": given[code],
+            "placed": counts[code],
+            "certainty": totals[code] / (counts[code] or 1),
+            "shares": _shaded(report.shares, code) if report.shares else [],
+        }
+        for code, name in enumerate(outcome.names)
     ]
+
+
+def _shaded(by: Shares, code: int) -> list[tuple[float, float]]:
+    """A group's shares, each with an opacity that grows with its ratio to the overall share."""
+    shares, overall = by.shares[code], by.counts[code].sum() / by.counts.sum()
+    shades = (0.12 * (shares / (overall or 1)) ** 1.5).clip(0, 0.6).round(2)
+    return list(zip(shares, shades, strict=True))
 
 
 def _image(plot: Callable[["Report"], Figure], report: "Report") -> str:

@@ -112,7 +112,7 @@ def draw_map(axes: Any, points: np.ndarray, codes: np.ndarray, shown: np.ndarray
         axes.scatter(*members.T, color=COLOURS[place], marker=_marker(place), **style)
         if len(members):
             box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": COLOURS[place], "alpha": 0.85}
-            axes.text(*_densest(members), code, size=8, ha="center", va="center", bbox=box)
+            axes.text(*densest(members), code, size=8, ha="center", va="center", bbox=box)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_color(GREY)
 
@@ -137,8 +137,9 @@ def _marker(place: int) -> str:
     return "o" if place < 10 else "D"
 
 
-def _densest(points: np.ndarray) -> np.ndarray:
-    points = points[:500]
+def densest(points: np.ndarray) -> np.ndarray:
+    """The point with the most others close to it."""
+    points = points[:: 1 + len(points) // 300]
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     return points[np.quantile(distances, 0.25, axis=1).argmin()]
 

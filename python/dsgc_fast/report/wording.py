@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..validation.options import is_auto
+
 if TYPE_CHECKING:
     from .measures import Report
 
@@ -24,21 +26,22 @@ NOTICEABLE = 1.1
 ENOUGH_LINKS = 20
 FEW_LABELS = 5
 LOW_ACCURACY = 0.7
+# Persian, the Indic scripts and emoji need these.
+_JOINERS = "\u200c\u200d"
 
 
 def shorten(value: Any, length: int) -> str:
     """``value`` on one line of printable characters, cut to ``length``."""
     text = " ".join(str(value)[: 20 * length].split())
-    text = "".join(
-        character if character.isprintable() else "\ufffd" for character in text[: length + 1]
-    )
+    if not (text := text[: length + 1]).isprintable():
+        text = "".join(c if c.isprintable() or c in _JOINERS else "\ufffd" for c in text)
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def cautions(report: "Report") -> list[str]:
     """The reasons to doubt the result."""
     outcome, found = report._outcome, []
-    if not outcome.supervised:
+    if (review := report._review) is None:
         found.append(
             "No labels were used, so nothing here measures accuracy. Judge each cluster by its "
             "words, then label a few documents of each kind."
@@ -47,7 +50,7 @@ def cautions(report: "Report") -> list[str]:
         counts = np.bincount(outcome.codes[outcome.given], minlength=len(outcome.names))
         if not outcome.given.any():
             found.append("Only the classes' names were used, so nothing here measures accuracy.")
-        if outcome.accuracy is not None and outcome.accuracy < LOW_ACCURACY:
+        if review.accuracy is not None and review.accuracy < LOW_ACCURACY:
             found.append("The estimated accuracy is low. Review the predictions, and add labels.")
         if len(scarce := np.flatnonzero(counts < FEW_LABELS)):
             names = ", ".join(f"“{shorten(outcome.names[code], 40)}”" for code in scarce[:5])
@@ -57,9 +60,36 @@ def cautions(report: "Report") -> list[str]:
         found.append(
             f"Guessed, for want of any known word or link: {n_guesses:,} of the documents."
         )
-    if outcome.embedded:
-        found.append("The maps, and the effects of G and F, are for the words without the vectors.")
     return found
+
+
+def sources(model: Any) -> str:
+    """What the fitted model reads, and which head decides."""
+    texts, supervised = model._sources, hasattr(model, "classes_")
+    paper = model.head == "mlp" if supervised else not is_auto(model.normalize)
+    parts = [f"a matrix of {len(model._column_names()):,} columns"]
+    if texts is not None:
+        parts = [f"{len(model._column_names()):,} words"]
+        if model.attribute_filter is not None:
+            parts.append("the words related to them")
+        if texts.ngrams or (
+            not supervised and len(getattr(model._projection.joined, "bases", ())) > 1
+        ):
+            parts.append("their character n-grams")
+        if texts.pairs:
+            parts.append("their pairs")
+        if texts.embeddings:
+            parts.append("an encoder's vectors" if texts.embeddings.encoder else "your vectors")
+    if supervised:
+        head = (
+            "the paper's perceptron" if paper else "a stack of scorers, weighed by held-out labels"
+        )
+    elif paper:
+        head = "the paper's k-means on singular vectors"
+    else:
+        head = "k-means along the axes on which neighbouring documents agree"
+    read = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
+    return f"It reads {read}. It decides by {head}."
 
 
 def effects(report: "Report") -> list[str]:

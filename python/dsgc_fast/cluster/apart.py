@@ -1,0 +1,98 @@
+"""The documents that are set apart from the topics around them: stock answers and tight groups."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ..linalg.rows import unit_rows
+from .centres import members
+from .space import Space, neighbour_graph
+
+# A stock answer has this many copies, this share of the rows, and this many times the usual count.
+MIN_COPIES, MIN_SHARE, MIN_EXCESS = 10, 0.005, 5
+# Two documents are bound if each is the other's neighbour, and they share this part of the rest.
+SHARED = 1 / 3
+# A tight group has this many documents, and holds this share of their neighbours.
+MIN_TIGHT, INSIDE = 15, 0.85
+# How well, as an F1 score, a cap around its centre must pick it out.
+MIN_FIT = 0.8
+
+
+def stock_answers(fingerprints: np.ndarray, least: int) -> np.ndarray:
+    """The sorted fingerprints of the texts that a collection repeats far more than its others."""
+    keys, counts = np.unique(fingerprints[fingerprints != 0], return_counts=True)
+    if not len(keys):
+        return keys
+    usual = np.median(counts)
+    return keys[counts >= max(least, MIN_COPIES, MIN_SHARE * len(fingerprints), MIN_EXCESS * usual)]
+
+
+@dataclass(frozen=True)
+class TightGroups:
+    """A document is in a group if its cosine with the centre reaches the group's limit."""
+
+    centres: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def none(cls, width: int) -> Self:
+        return cls(np.zeros((0, width), np.float32), np.zeros(0, np.float32))
+
+    @classmethod
+    def find(cls, space: Space, topics: np.ndarray) -> Self:
+        """The islands of the neighbour graph that are the lesser part of their ``topics``.
+
+        k-means gains too little from so few documents to give them a centre.
+        """
+        points, found = unit_rows(space.points), []
+        sizes = np.bincount(topics)
+        for rows in _islands(space.nearest):
+            if 2 * len(rows) < np.median(sizes[topics[rows]]):
+                centre = unit_rows(points[rows].mean(axis=0, keepdims=True))[0]
+                if (limit := _limit(points @ centre, rows)) is not None:
+                    found.append((centre, limit))
+        if not found:
+            return cls.none(points.shape[1])
+        return cls(*(np.array(column, np.float32) for column in zip(*found, strict=True)))
+
+    def take(self, groups: np.ndarray) -> "TightGroups":
+        return TightGroups(self.centres[groups], self.limits[groups])
+
+    def of(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are in a group, and their groups."""
+        if not len(self.limits):
+            return np.zeros(0, np.intp), np.zeros(0, np.intp)
+        excess = directions @ self.centres.T - self.limits
+        rows = np.flatnonzero(excess.max(axis=1) >= 0)
+        return rows, excess[rows].argmax(axis=1)
+
+
+def _islands(nearest: np.ndarray) -> list[np.ndarray]:
+    """Groups by shared nearest neighbours (Jarvis and Patrick, 1973) that keep to themselves."""
+    if not nearest.size:
+        return []
+    graph, count = neighbour_graph(nearest), nearest.shape[1]
+    ends = np.array(graph.multiply(graph.T).nonzero())
+    shared = graph[ends[0]].multiply(graph[ends[1]]).sum(axis=1)
+    bound = type(graph)((shared >= SHARED * count, ends), graph.shape)
+    bound.eliminate_zeros()
+    n_groups, groups = connected_components(bound, directed=False)
+    # A document at the rim is nobody's neighbour, but most of its own are in the group.
+    votes = np.sort(groups[nearest], axis=1)
+    middle = votes[:, count // 2]
+    groups = np.where((votes == middle[:, None]).mean(axis=1) > 0.5, middle, groups)
+    sizes = np.bincount(groups, minlength=n_groups)
+    inside = members(groups, n_groups) @ (groups[nearest] == groups[:, None]).mean(axis=1)
+    chosen = np.flatnonzero((sizes >= MIN_TIGHT) & (inside >= INSIDE * sizes))
+    return [np.flatnonzero(groups == group) for group in chosen]
+
+
+def _limit(cosines: np.ndarray, rows: np.ndarray) -> float | None:
+    """The cosine that best parts ``rows`` from the rest, if any does it well."""
+    order = np.argsort(-cosines)[: 2 * len(rows) + 1]
+    hits = np.cumsum(np.isin(order[:-1], rows))
+    scores = 2 * hits / (len(rows) + np.arange(1, len(order)))
+    last = int(scores.argmax())
+    return float(cosines[order[last : last + 2]].mean()) if scores[last] >= MIN_FIT else None

@@ -1,0 +1,194 @@
+"""A short name for each cluster of each level, from the terms that set it apart."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .._native.text import tokenize
+from ..encoders.passages import as_text
+from ..model.run import Run
+from ..text.features import TextFeatures
+from .centres import groups_of, members
+from .sources import topicality
+from .terms import UNSPACED, Terms
+from .tree import Tree
+
+Namer: TypeAlias = Callable[[list[str], list[str]], str]
+"""From a cluster's distinctive terms and its typical texts to its name."""
+
+# The texts that are read in all, and at least for each leaf.
+SAMPLE, PER_LEAF = 10_000, 10
+NAME_TERMS, KEYWORDS, CANDIDATES = 3, 10, 40
+# A phrase stands for its word if it is in this share of the cluster's texts that have the word.
+PHRASE_SHARE = 0.4
+# A word with less topicality than this is in no phrase.
+FUNCTION_WORD = 0.3
+STOCK_CHARACTERS = 40
+# Short requests share their phrasing, which lends even these some topicality.
+_ENGLISH = frozenset(
+    tokenize(
+        "a an the is are was were be been am do does did has have had this that these there it its "
+        "i me my you your we our he she his her they their of to into and or but because how what "
+        "why where which when who can could would should didn doesn don hasn haven isn wasn s t ve"
+    )
+)
+
+
+class Names(NamedTuple):
+    """For each level and each of its clusters."""
+
+    names: list[list[str]]
+    keywords: list[list[list[str]]]
+
+
+def name_texts(
+    texts: Sequence[object],
+    features: TextFeatures,
+    tree: Tree,
+    leaves: np.ndarray,
+    points: np.ndarray,
+    distinct: np.ndarray,
+    run: Run,
+) -> Names:
+    """``distinct`` are the rows that are no copies, and ``leaves`` those of all the ``texts``."""
+    n_leaves, order = tree.paths.shape[1], run.rng.permutation(distinct)
+    quota = max(PER_LEAF, SAMPLE // n_leaves)
+    rows = np.sort(np.concatenate([order[own[:quota]] for _, own in groups_of(leaves[order])]))
+    run.progress("Naming", 0, 0)
+    terms = Terms.count([texts[row] for row in rows], features, run)
+    keywords: list[list[list[str]]] = [[[] for _ in range(path.max() + 1)] for path in tree.paths]
+    if terms is not None:
+        sizes, drawn = (np.bincount(leaves[some], minlength=n_leaves) for some in (distinct, rows))
+        scaled = members(leaves[rows], n_leaves) * (sizes / drawn.clip(1))[:, None]
+        counts = sparse.csr_array(scaled @ terms.present)
+        worth = _worth(terms, tree.wide(points[rows]), run)
+        keywords = [_keywords(terms, counts, sizes, path, worth) for path in tree.paths]
+    for path, level in zip(tree.paths, keywords, strict=True):
+        for cluster in np.setdiff1d(path[tree.first_stock :], path[: tree.first_stock]):
+            rows = np.flatnonzero(path[leaves] == cluster)
+            _, first, copies = np.unique(leaves[rows], return_index=True, return_counts=True)
+            commonest = rows[first[np.argsort(-copies, kind="stable")[:KEYWORDS]]]
+            level[cluster] = [
+                " ".join(as_text(texts[row]).split())[:STOCK_CHARACTERS] for row in commonest
+            ]
+    return Names([short_names(level) for level in keywords], keywords)
+
+
+def name_columns(
+    X: np.ndarray | sparse.csr_array, columns: np.ndarray, tree: Tree, leaves: np.ndarray
+) -> Names:
+    """For a matrix, the terms are the columns in which a cluster most exceeds the mean."""
+    sizes = np.bincount(leaves, minlength=tree.paths.shape[1])
+    sums, keywords = members(leaves, len(sizes)) @ X, []
+    for path in tree.paths:
+        level = []
+        for _, own in groups_of(path):
+            excess = sums[own].sum(axis=0) / max(sizes[own].sum(), 1) - sums.sum(axis=0) / len(
+                leaves
+            )
+            best = np.argsort(-excess, kind="stable")[:KEYWORDS]
+            level.append([str(name) for name in columns[best[excess[best] > 0]]])
+        keywords.append(level)
+    return Names([short_names(level) for level in keywords], keywords)
+
+
+def renamed(names: Names, tree: Tree, namer: Namer, typical: list[list[object]]) -> Names:
+    """With the main level named by ``namer``, and so too the same clusters at other levels."""
+    written = []
+    for cluster, (words, texts) in enumerate(zip(names.keywords[tree.main], typical, strict=True)):
+        if not isinstance(name := namer(list(words), list(map(as_text, texts))), str):
+            raise TypeError(f"namer must return a string; got {name!r:.80} for cluster {cluster}")
+        written.append(" ".join(name.split()) or names.names[tree.main][cluster])
+    written = distinct_names(written)
+    of_leaves = {(*own,): written[cluster] for cluster, own in groups_of(tree.paths[tree.main])}
+    levels = [
+        distinct_names(of_leaves.get((*own,), level[cluster]) for cluster, own in groups_of(path))
+        for path, level in zip(tree.paths, names.names, strict=True)
+    ]
+    return Names(levels, names.keywords)
+
+
+def short_names(keywords: Sequence[Sequence[str]]) -> list[str]:
+    """The first few keywords of each cluster, and more where an earlier one has the same."""
+    taken, names = set[frozenset[str]](), []
+    for cluster, words in enumerate(keywords):
+        count = NAME_TERMS
+        while frozenset(words[:count]) in taken and count < len(words):
+            count += 1
+        taken.add(frozenset(words[:count]))
+        names.append(", ".join(words[:count]) or f"cluster {cluster}")
+    return distinct_names(names)
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """With a number after each repeat, since a name must stand for one cluster."""
+    found: dict[str, str] = {}
+    for name in names:
+        numbered, number = name, 1
+        while numbered.casefold() in found:
+            numbered = f"{name} ({(number := number + 1)})"
+        found[numbered.casefold()] = numbered
+    return list(found.values())
+
+
+def _worth(terms: Terms, points: np.ndarray, run: Run) -> np.ndarray:
+    """How well each term would serve in a name. A phrase serves as well as its weaker word."""
+    worth = topicality(terms.present[:, : len(terms.words)], points, run)
+    lone = np.array([len(word) == 1 for word in terms.words], bool)
+    unspaced = np.array([bool(UNSPACED.match(word)) for word in terms.words], bool)
+    worth[np.array([word.isdigit() for word in terms.words], bool) | (lone & ~unspaced)] *= 0.3
+    worth[np.array([word in _ENGLISH for word in terms.words], bool)] *= 0.01
+    phrases = worth[terms.pairs].min(axis=1)
+    # Two lone characters may be a word that the dictionary lacks; one beside a word is a particle.
+    phrases[(lone & unspaced)[terms.pairs].sum(axis=1) == 1] = 0
+    return np.r_[np.where(lone & unspaced, 0, worth), np.where(phrases < FUNCTION_WORD, 0, phrases)]
+
+
+def _keywords(
+    terms: Terms, counts: sparse.csr_array, sizes: np.ndarray, path: np.ndarray, worth: np.ndarray
+) -> list[list[str]]:
+    """By p ln(p / q), for a term in a share p of the cluster's texts and q of the others."""
+    totals, clusters = counts.sum(axis=0), members(path, path.max() + 1)
+    counts, n, found = clusters @ counts, sizes.sum(), []
+    for cluster, size in enumerate(clusters @ sizes):
+        row = slice(*counts.indptr[cluster : cluster + 2])
+        places, inside = counts.indices[row], counts.data[row]
+        shares = inside / max(size, 1)
+        others = (totals[places] - inside + 1) / (n - size + 1) if size < n else 1 / (n + 1)
+        scores = shares * np.log(shares / others) * worth[places]
+        least = np.partition(scores, -CANDIDATES)[-CANDIDATES] if len(scores) > CANDIDATES else 0
+        best = np.flatnonzero((scores >= least) & (scores > 0))
+        best = best[np.argsort(-scores[best], kind="stable")[:CANDIDATES]]
+        found.append(_varied(terms, dict(zip(places[best].tolist(), inside[best], strict=True))))
+    return found
+
+
+def _varied(terms: Terms, ranked: dict[int, float]) -> list[str]:
+    """The ``ranked`` terms in order, with words as their usual phrases and no near-repeats."""
+    phrases = {term: terms.parts(term) for term in ranked if term >= len(terms.words)}
+    chosen, seen = [], list[str]()
+    for term, count in ranked.items():
+        parts = terms.parts(term)
+        usual = (p for p in phrases if parts[0] in phrases[p] and ranked[p] >= PHRASE_SHARE * count)
+        for option in [*(usual if len(parts) == 1 else ()), term]:
+            parts = terms.parts(option)
+            if len(set(parts)) == len(parts) and not any(_alike(a, b) for a in parts for b in seen):
+                chosen.append(terms.text(option))
+                seen += parts
+                break
+        if len(chosen) == KEYWORDS:
+            break
+    return chosen
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether two words are forms of one, as far as their spelling shows in any language."""
+    if not one.isascii() and UNSPACED.match(one):
+        return one in other or other in one
+    if one[0] != other[0]:
+        return False
+    shorter = min(len(one), len(other))
+    stem = next((at for at in range(shorter) if one[at] != other[at]), shorter)
+    return one == other or (stem == shorter >= 3) or stem >= max(4, shorter - 2) or stem >= 6

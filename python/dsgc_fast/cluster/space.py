@@ -1,0 +1,135 @@
+"""The space in which clusters are found: the axes along which neighbouring documents agree.
+
+These are locality preserving projections (He and Niyogi, 2003). With P the documents' unit vectors
+and T a step of the random walk on their nearest-neighbour graph, the axes v solve
+
+    (TˢP)ᵀ(TˢP) v = λ (PᵀP + ρ I) v
+
+and each is scaled by a power of its λ. Wording varies between neighbours and topics do not, so
+the topics come first, whatever their share of the variance.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ..filters import Filter
+from ..filters.adjacency import inverse_power
+from ..linalg.rows import sample_rows, unit_rows
+from ..model.basis import MAX_DOCUMENTS, centred_directions, leading_directions
+from ..model.collection import FEW_COLUMNS, Collection, Kind
+from ..model.joined import Joined
+from ..model.neighbours import find_nearest
+from ..model.projection import Axes, smooth_columns
+from ..model.run import Run
+from ..sparse import row_sums, scale
+from .sources import GUIDED_RANK, RANK, guided_vectors, word_vectors
+
+WIDTH = 128
+NEIGHBOURS, RECALL = 15, 0.9
+STEPS, POWER = 3, 0.75
+# ρ is a share of the mean variance along the leading principal axes, plus a few documents' worth.
+RIDGE, LEADING, RIDGE_DOCUMENTS = 0.25, 20, 3
+
+
+@dataclass(frozen=True)
+class Space:
+    joined: Joined | None
+    axes: Axes
+    angular: bool
+    """Whether only a point's direction matters."""
+    rows: np.ndarray
+    """A sample of the documents that have something to go by."""
+    points: np.ndarray
+    """Theirs."""
+    nearest: np.ndarray
+    """For each of them, the places in ``rows`` of its nearest neighbours."""
+
+
+def fit_space(
+    collection: Collection,
+    words: Sequence[str] | None,
+    G: Filter | None,
+    rows: np.ndarray,
+    k: int,
+    run: Run,
+    *,
+    guided: bool,
+) -> Space:
+    """From the documents at ``rows``. If ``guided``, topics stand out only after G."""
+    rows, joined = sample_rows(rows, MAX_DOCUMENTS, run.rng), None
+    if collection.kind is Kind.COUNTS:
+        if guided and G is not None:
+            joined = guided_vectors(collection, G, k, run)
+        else:
+            joined = word_vectors(collection, words, G, run)
+        vectors = _joined_rows(joined, collection, G, rows, run)
+        known = vectors.any(axis=1)
+        rows, vectors = rows[known], vectors[known]
+        directions = np.eye(vectors.shape[1], dtype=np.float32)
+        centre = np.zeros(vectors.shape[1], np.float32)
+    else:
+        directions = _directions(collection, G if guided else None, run)
+        vectors = smooth_columns(G, run.convolve(collection.X) @ directions, run)[rows]
+        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        vectors -= centre
+    if angular := joined is not None or collection.X.shape[1] >= FEW_COLUMNS:
+        unit_rows(vectors, out=vectors)
+    nearest = _nearest(vectors, run)
+    axes = _local_axes(vectors, nearest, run) if angular else np.eye(len(centre), dtype=np.float32)
+    whole = Axes(directions @ axes, centre @ axes, unit=False)
+    return Space(joined, whole, angular, rows, vectors @ axes, nearest)
+
+
+def neighbour_graph(nearest: np.ndarray) -> sparse.csr_array:
+    """Row i has a 1 for each of the neighbours of i."""
+    starts = np.arange(len(nearest) + 1, dtype=nearest.dtype) * nearest.shape[1]
+    ones = np.ones(nearest.size, np.float32)
+    return sparse.csr_array((ones, nearest.flatten(), starts), (len(nearest),) * 2)
+
+
+def _joined_rows(
+    joined: Joined, collection: Collection, G: Filter | None, rows: np.ndarray, run: Run
+) -> np.ndarray:
+    if G is None:
+        return joined.rows(collection, rows, run)
+    # G needs every row, so a large collection goes through it a part of the columns at a time.
+    identity = np.eye(joined.rows(collection, rows[:1], run).shape[1], dtype=np.float32)
+    parts = np.array_split(identity, 1 + 2 * (len(collection) > 4 * MAX_DOCUMENTS), axis=1)
+    return np.hstack(
+        [smooth_columns(G, joined.times(collection, p, run), run)[rows] for p in parts]
+    )
+
+
+def _directions(collection: Collection, G: Filter | None, run: Run) -> np.ndarray:
+    if G is None:
+        return centred_directions(collection.X, collection.F, RANK, run)
+    return leading_directions(collection.X, G, collection.F, GUIDED_RANK, run, passes=2)
+
+
+def _nearest(vectors: np.ndarray, run: Run) -> np.ndarray:
+    if len(vectors) < 2:
+        return np.zeros((len(vectors), 0), np.int32)
+    run.progress("Finding similar documents", 0, 0)
+    # In a small collection, so many neighbours would reach across whole topics.
+    count = min(NEIGHBOURS, max(1, math.isqrt(len(vectors)) // 2))
+    return find_nearest(vectors, None, count, run, recall=RECALL)
+
+
+def _local_axes(vectors: np.ndarray, nearest: np.ndarray, run: Run) -> np.ndarray:
+    total = (vectors.T @ vectors).astype(np.float64)
+    if not (nearest.size and total.any()):
+        return np.eye(len(total), min(len(total), WIDTH), dtype=np.float32)
+    graph = neighbour_graph(nearest)
+    graph = sparse.csr_array(graph + graph.T)
+    walk, smoothed = scale(graph, inverse_power(row_sums(graph), 1), None), vectors
+    for _ in range(STEPS):
+        smoothed = run.multiply(walk, smoothed)
+    ridge = RIDGE * linalg.eigvalsh(total)[-LEADING:].mean() + RIDGE_DOCUMENTS
+    shared = (smoothed.T @ smoothed).astype(np.float64)
+    values, axes = linalg.eigh(shared, total + ridge * np.eye(len(total)))
+    values, axes = values[::-1][:WIDTH].clip(0), axes[:, ::-1][:, :WIDTH]
+    return (axes * values**POWER * math.sqrt(len(vectors))).astype(np.float32)
