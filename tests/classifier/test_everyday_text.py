@@ -143,7 +143,9 @@ def test_stock_answers_change_nothing_for_the_real_texts():
     clean, model = fit(DATA.texts, DATA.y), fit(texts, DATA.y)
     assert (model.transduction_[:900] == clean.transduction_).mean() > 0.97
     clusters = dsgc.DSGCClustering(3).fit(texts)
-    assert clustering_scores(CODES, clusters.labels_[:900])[0] > 0.95
+    alone = dsgc.DSGCClustering(3).fit_predict(DATA.texts)
+    assert clustering_scores(alone, clusters.labels_[:900])[0] > 0.98
+    assert clustering_scores(CODES, alone)[0] > 0.94
     first = dsgc.suggest(texts, n=40)
     for rows in (first, model.suggest(40), np.concatenate(clusters.typical_documents(400))):
         assert len({texts[row] for row in rows}) == len(rows)

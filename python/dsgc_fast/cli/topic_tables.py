@@ -24,7 +24,9 @@ def write_clusters(
 ) -> None:
     """Each document's cluster, the kept columns, and then all else that is known of it."""
     levels = model._tree.paths[:, results.leaves]
-    names = [np.array(own, object)[at] for own, at in zip(model.level_names_, levels, strict=True)]
+    names = [
+        np.array(own, object)[at] for own, at in zip(model._level_names(), levels, strict=True)
+    ]
     added = {
         "topic": names[model.level_],
         "margin": results.margins.astype(np.float64).round(4),

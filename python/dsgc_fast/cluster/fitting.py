@@ -10,9 +10,9 @@ from ..filters import Filter
 from ..linalg.rows import take_rows
 from ..model.collection import EMBEDDINGS, X_SOURCE, Collection, Kind
 from ..model.links import weigh_links
-from ..model.projection import Axes, Projection, choose_walk, follows_links
+from ..model.projection import FOLLOW_LINKS, Axes, Projection, choose_walk, follows_links
 from ..model.run import Run
-from ..model.walk import Walk, node_filter
+from ..model.walk import Polynomial, Walk, node_filter
 from .apart import TightGroups, stock_answers
 from .centres import means, nearest_centre
 from .levels import Growth
@@ -22,10 +22,11 @@ from .space import Space, fit_space
 from .spectral import k_means
 from .tree import Results, Tree
 
-# A number stands out if a quarter fewer, and a quarter more, have under this share of its support.
-CLEAR = 0.93
-# Noise has a support of its own, but less than this.
-MIN_CLEAR = 0.2
+# A document with many links would lose its own content in theirs, so it keeps up to this share.
+MAX_OWN = 0.2
+
+_CLEAR = ", a number that stands out"
+_UNCLEAR = "; the topics shade into each other, so more or fewer would also do"
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ def find_clusters(
     open_options = None in (asked.k, asked.walk, asked.normalize)
     evidence = weigh_links(collection, run) if open_options else None
     walk, about_links = choose_walk(asked.walk, collection, evidence)
+    if walk is FOLLOW_LINKS and evidence is not None and asked.normalize is None:
+        own = min(MAX_OWN, evidence.reliability)
+        walk = Polynomial(np.r_[own, (1 - own) * FOLLOW_LINKS.coefficients[1:]].astype(np.float32))
     G, k, about_count = node_filter(walk, collection.graph), asked.k, ""
 
     # Its links tell a copy from the others, so it counts if they are followed.
@@ -76,10 +80,12 @@ def find_clusters(
         space = fit_space(collection, words, G, rows, k or 1, run, guided=guided)
         partitions = Partitions(space, run)
         if k is None:
-            k = partitions.best_number(len(collection) // asked.least)
-            about_count = _about_count(partitions, k)
+            k, clear = partitions.best_number(len(collection) // asked.least)
+            about_count = _CLEAR if clear else _UNCLEAR
         elif len(stock):
-            own_stock = k > 1 and partitions.support(k - 1) >= partitions.support(k)
+            own_stock = 1 < k <= len(space.rows) and partitions.support(
+                k - 1
+            ) >= partitions.support(k)
             k -= own_stock
     if asked.normalize is None:
         head, direct = _refined(space, partitions, k, collection, G, run)
@@ -131,14 +137,6 @@ def _refined(
     if collection.kind is Kind.COUNTS and EMBEDDINGS not in collection.sources:
         return by_words(space.points, n_axes(k, width), labels, collection, space.rows, G, run)
     return by_whitening(space.points, n_axes(k, width), labels), None
-
-
-def _about_count(partitions: Partitions, k: int) -> str:
-    step, support = max(1, round(k / 4)), partitions.support
-    rivals = max(support(max(k - step, 1)), support(k + step))
-    if k == 1 or (support(k) >= MIN_CLEAR and rivals <= CLEAR * support(k)):
-        return ", a number that stands out"
-    return "; the topics shade into each other, so more or fewer would also do"
 
 
 def _about_tree(tree: Tree, results: Results, about_count: str, *, own_stock: bool) -> str:

@@ -18,8 +18,9 @@ FINER = 3
 # while their clusters have this many documents on average, and none has under the second number.
 MEAN_LEAF, MIN_LEAF = 25, 5
 LEAF_STEPS = 5
-# An outlier is this many robust standard deviations further from its leaf than the median document.
-FAR = 3.5
+# An outlier is this many robust standard deviations further from its leaf than the median document,
+# and so many times as far.
+FAR, FAR_RATIO = 3.5, 2
 # A text is one, too, if its strength is so many below the median, and under this share of it.
 WEAK, WEAK_SHARE = 1.75, 0.75
 # Under "auto", a tight group is a topic of its own if its cosine with every topic is below this.
@@ -58,7 +59,7 @@ class Growth:
         tree = replace(tree, paths=paths, main=main)
         if len(plain := rows[placed.leaves[rows] < len(tree.hosts)]):
             middle, spread = _middle_and_spread(placed.distances[plain])
-            tree = replace(tree, fence=middle + FAR * spread if spread else None)
+            tree = replace(tree, fence=max(middle + FAR * spread, FAR_RATIO * middle) or None)
             if self.counts:
                 middle, spread = _middle_and_spread(placed.strengths[plain])
                 tree = replace(tree, floor=min(middle - WEAK * spread, WEAK_SHARE * middle))

@@ -1,8 +1,7 @@
 """``Partitions``: a sample's clusters for any number k, and the number that it supports best."""
 
 import math
-from collections.abc import Callable
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +13,23 @@ from .ward import ward
 
 AXES_PER_CLUSTER, MIN_AXES = 2, 16
 # Ward's tree starts from this many small groups, and at least so many for each cluster.
-GROUPS, GROUPS_PER_CLUSTER = 400, 2
-TRIAL_STEPS, STEPS = 3, 15
+GROUPS, GROUPS_PER_CLUSTER, STEPS = 1_000, 2, 15
+# A number that is only being tried gets less work.
+TRIAL_GROUPS, TRIAL_STEPS = 400, 3
 # The numbers that are tried first grow by this factor.
 STRIDE = math.sqrt(2)
 # Twice as many clusters must be supported 2 ** this times as well.
-PARSIMONY = 0.05
+PARSIMONY = 0.035
+# Clusters stand out if they keep this share of the neighbours together.
+CLEAR = 0.96
+# If they do not, a quarter more are taken, provided that those have this share of the support.
+NEARLY = 0.93
+
+
+class Trial(NamedTuple):
+    support: float
+    together: float
+    """The share of the documents' neighbours that are in their own cluster."""
 
 
 def n_axes(k: int, width: int) -> int:
@@ -38,21 +48,32 @@ class Partitions:
     def __init__(self, space: Space, run: Run) -> None:
         self.space, self.run = space, run
         self._groups: dict[int, np.ndarray] = {}
-        self.support: Callable[[int], float] = cache(self._support)
+        self._trials = {1: Trial(0.0, 1.0)}
 
     def points(self, k: int) -> np.ndarray:
         return leading(self.space.points, k) if self.space.angular else self.space.points
 
-    def labels(self, k: int, steps: int = STEPS) -> np.ndarray:
+    def labels(self, k: int, *, trial: bool = False) -> np.ndarray:
         """There are fewer than ``k`` clusters if the points have no more distinct values."""
-        points, groups = self.points(k), self._small_groups(k)
+        points, groups = self.points(k), self._small_groups(k, TRIAL_GROUPS if trial else GROUPS)
         merged = ward(means(points, groups), np.bincount(groups)).cut(k)
-        return lloyd(points, merged[groups], steps)
+        return lloyd(points, merged[groups], TRIAL_STEPS if trial else STEPS)
 
-    def best_number(self, most: int) -> int:
-        """The k, up to ``most``, with the greatest support."""
+    def best_number(self, most: int) -> tuple[int, bool]:
+        """The k, up to ``most``, that the sample supports best, and whether it stands out.
+
+        Of numbers that do about as well, it is the larger: a topic in two parts is easier to mend
+        than two topics in one.
+        """
+        n = len(self.space.points)
+        best = self._peak(most := min(most, max(2, n // 3), max(n, 1)))
+        if self._trials[best].together >= CLEAR:
+            return best, True
+        more = min(most, best + max(1, round(best / 4)))
+        return (more if self.support(more) > NEARLY * self.support(best) else best), False
+
+    def _peak(self, most: int) -> int:
         n, tried = len(self.space.points), [1, 2]
-        most = min(most, max(2, n // 3), n)
         while tried[-1] < most:
             best = max(tried, key=self.support)
             # Past √n, the search goes on only while it gains.
@@ -64,26 +85,29 @@ class Partitions:
         while True:
             at = tried.index(best := max(tried, key=self.support))
             around = tried[max(at - 1, 0) : at + 2]
-            # A step of under a twentieth would change less than a seed does.
-            between = {(best + k) // 2 for k in around if abs(k - best) > max(1, best / 20)}
+            # Unless the clusters stand out, a step of a twentieth changes less than a seed does.
+            step = 1 if self._trials[best].together >= CLEAR else max(1, best / 20)
+            between = {(best + k) // 2 for k in around if abs(k - best) > step}
             if not between:
                 return best
             tried = sorted({*tried, *between})
 
-    def _support(self, k: int) -> float:
-        """The mean margin (a simplified silhouette) times the modularity in the neighbour graph.
+    def support(self, k: int) -> float:
+        """The mean margin (a simplified silhouette) times the share of neighbours kept together.
 
-        The first favours clusters that are compact, and the second those that part few neighbours.
+        From that share goes the cube of what chance would keep, which matters only for a split that
+        cuts off a few documents, or has very few parts.
         """
-        if k == 1 or not self.space.nearest.size:
-            return 0.0
-        points, labels = self.points(k), self.labels(k, TRIAL_STEPS)
-        together = np.mean(labels[self.space.nearest] == labels[:, None])
-        modularity = together - np.square(np.bincount(labels) / len(labels)).sum()
-        return float(margins(points, means(points, labels)).mean() * modularity / k**PARSIMONY)
+        if k not in self._trials:
+            points, labels = self.points(k), self.labels(k, trial=True)
+            together = float(np.mean(labels[self.space.nearest] == labels[:, None]))
+            chance = np.square(np.bincount(labels) / len(labels)).sum()
+            margin = margins(points, means(points, labels)).mean()
+            self._trials[k] = Trial(margin * (together - chance**3) / k**PARSIMONY, together)
+        return self._trials[k].support
 
-    def _small_groups(self, k: int) -> np.ndarray:
-        count = max(GROUPS, GROUPS_PER_CLUSTER * k)
+    def _small_groups(self, k: int, least: int) -> np.ndarray:
+        count = max(least, GROUPS_PER_CLUSTER * k)
         if count not in self._groups:
             self._groups[count] = small_groups(self.points(count), count, self.run.rng)
         return self._groups[count]

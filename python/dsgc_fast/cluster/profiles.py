@@ -20,8 +20,12 @@ class Profiles(NamedTuple):
     cluster; -1 for a copy of an earlier document in the cluster."""
 
 
-def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Profiles:
-    """Typical counts point along their cluster's contrast; other numbers lie near its mean."""
+def describe(collection: Collection, labels: np.ndarray, margins: np.ndarray, run: Run) -> Profiles:
+    """Typical counts point along their cluster's contrast, and are far from any other cluster.
+
+    Other numbers lie near its mean.
+    """
+    k = int(labels.max()) + 1
     X, n, counts = collection.X, len(labels), collection.kind is Kind.COUNTS
     rows = np.sort(np.unique(collection.first * k + labels, return_index=True)[1])
     sizes = np.bincount(labels[rows], minlength=k)
@@ -38,7 +42,7 @@ def describe(collection: Collection, labels: np.ndarray, k: int, run: Run) -> Pr
         overlaps[batch] = run.multiply(X[batch], scaled)[np.arange(len(own)), own]
     squares = squared_lengths(X)
     if counts:
-        fit = overlaps / np.sqrt(np.where(squares > 0, squares, 1))
+        fit = margins * overlaps / np.sqrt(np.where(squares > 0, squares, 1))
         lifts = np.divide(means, overall, out=np.zeros_like(means), where=overall > 0)
         contrasts *= np.abs(np.log(lifts.clip(1e-3)))
     else:

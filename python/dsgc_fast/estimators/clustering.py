@@ -164,7 +164,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                 tree, leaves = found.tree, found.results.leaves
                 labels = tree.paths[tree.main, leaves]
                 self._contrasts, self._typicality = describe(
-                    collection, labels, labels.max() + 1, run
+                    collection, labels, found.results.margins, run
                 )
                 if texts is None or self.features_ is None:
                     names = name_columns(collection.X, self._column_names(), tree, leaves)

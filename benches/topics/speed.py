@@ -1,0 +1,108 @@
+"""From texts to named topics, beside BERTopic; and how the cost grows with k and with the size.
+
+    python -m benches.topics.speed peer|ours SET
+    python -m benches.topics.speed k
+    python -m benches.topics.speed scale [DOCUMENTS ...] [--page]
+
+Each command times a first fit in its process, after the imports, with an empty cache of vectors.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+
+import dsgc_fast as dsgc
+from dsgc_fast.cluster.spectral import clustering_scores
+
+from ..data import CACHE, load_graph
+from ..encoding import cold, peer, timed
+from ..synthetic import Planted
+
+# BERTopic's encoder reads this many of a set of long texts, and its time is scaled up.
+LONG_BYTES, LONG_SAMPLE = 5_000_000, 1_500
+
+
+def bertopic(name: str) -> None:
+    """With its defaults: all-MiniLM-L6-v2 on torch, UMAP and HDBSCAN."""
+    from bertopic import BERTopic
+
+    texts = load_graph(name).texts
+    read = texts[:LONG_SAMPLE] if sum(map(len, texts)) > LONG_BYTES else texts
+    loading, encode = timed(peer)
+    encoding, vectors = timed(partial(encode, read))
+    encoding *= len(texts) / len(read)
+    if read is not texts:  # Vectors of the same width stand in for those that were not made.
+        vectors = dsgc.DSGCEmbedding(vectors.shape[1], normalize=True).fit_transform(texts)
+    first, again = (timed(partial(BERTopic().fit, texts, vectors))[0] for _ in range(2))
+    print(
+        f"BERTopic on {name}: {loading + encoding + first:.1f} s, of which {loading:.1f} loading "
+        f"and {encoding:.1f} encoding ({len(read):,} texts read); the rest is {again:.1f} s once "
+        "Numba has compiled"
+    )
+
+
+def ours(name: str) -> None:
+    texts, _, links = load_graph(name)
+    for encoder in (None, "auto"):
+        model = dsgc.DSGCClustering("auto", encoder=encoder)
+        seconds = cold(partial(model.fit, texts, adjacency=links))[0]
+        print(f"encoder={encoder} on {name}: {seconds:.1f} s, {model.n_clusters_} topics")
+
+
+def growth_in_k() -> None:
+    texts, _, links = load_graph("20ng")
+    for k in (50, 500):
+        seconds = timed(partial(dsgc.DSGCClustering(k).fit, texts, adjacency=links))[0]
+        print(f"k = {k}: {seconds:.1f} s")
+
+
+def scale(documents: int, *, page: bool) -> None:
+    """The whole command on the planted collection, from files to files, choosing the count."""
+    planted, folder = Planted(documents), CACHE / f"planted-{documents}"
+    if not folder.exists():
+        planted.write(unfinished := folder.with_suffix(".partial"))
+        unfinished.rename(folder)
+    with tempfile.TemporaryDirectory() as temporary:
+        output, html = Path(temporary, "clusters.csv"), Path(temporary, "page.html")
+        command = [sys.executable, "-m", "dsgc_fast", "cluster", folder / "nodes.csv", "--quiet"]
+        command += ["--edges", folder / "edges.csv", f"--max-features={planted.vocabulary}"]
+        start = time.perf_counter()
+        with subprocess.Popen([*command, "-o", output, *["--page", html] * page]) as process:
+            usage = os.wait4(process.pid, 0)[2]
+        seconds = time.perf_counter() - start
+        found = np.asarray(pyarrow.csv.read_csv(output)["cluster"])
+        about_page = f", a page of {html.stat().st_size / 1e6:.1f} MB" if page else ""
+    accuracy, _ = clustering_scores(planted.labels(), found)
+    print(
+        f"{documents:,} documents: {seconds:.1f} s, peak {usage.ru_maxrss * 1024e-9:.2f} GB, "
+        f"{found.max() + 1} clusters, accuracy {accuracy:.2%}{about_page}",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time the topics.")
+    parser.add_argument("table", choices=("peer", "ours", "k", "scale"))
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--page", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.table == "k":
+        growth_in_k()
+    elif arguments.table == "scale":
+        for documents in arguments.cases or (100_000, 1_000_000):
+            scale(int(documents), page=arguments.page)
+    else:
+        for name in arguments.cases:
+            (bertopic if arguments.table == "peer" else ours)(name)
+
+
+if __name__ == "__main__":
+    main()
