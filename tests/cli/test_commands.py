@@ -59,7 +59,7 @@ def test_links_label_a_document_without_words(run, write, tickets):
 
 def test_cluster_finds_the_topics(run, tickets):
     rows = run("cluster nodes.csv --edges edges.csv -k 3").rows
-    assert list(rows[0]) == ["id", "cluster"]
+    assert list(rows[0])[:2] == ["id", "cluster"]
     assert len({row["cluster"] for row in rows}) == 3
     assert len({(r["cluster"], t["truth"]) for r, t in zip(rows, tickets, strict=True)}) == 3
 

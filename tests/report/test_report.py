@@ -1,6 +1,7 @@
 import base64
 import csv
 import html
+import json
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -18,7 +19,7 @@ from benches.synthetic import Planted
 from dsgc_fast import report as reports
 from dsgc_fast.cli import main
 from dsgc_fast.diagnostics import class_variance
-from dsgc_fast.report import Report, trials
+from dsgc_fast.report import Report, explorer, layout, trials
 from dsgc_fast.report.maps import tsne_map
 from tests.reference import filters as reference
 
@@ -38,12 +39,13 @@ class Page(HTMLParser):
 
     def __init__(self, source):
         super().__init__()
-        self.tags, self.text, self.images = set(), "", []
+        self.tags, self.text, self.images, self.scripts = set(), "", [], []
         self.feed(source)
         self.text = " ".join(self.text.split())
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
+        self.text += " " * (tag in ("td", "th"))
         for name, value in attributes:
             assert name != "href"
             if name == "src":
@@ -53,7 +55,14 @@ class Page(HTMLParser):
                 self.images.append(" ".join(ElementTree.fromstring(svg).itertext()))
 
     def handle_data(self, data):
-        self.text += data
+        if self.cdata_elem == "script":
+            self.scripts.append(data)
+        else:
+            self.text += data
+
+    @property
+    def map(self):
+        return json.loads(self.scripts[0])["data"]
 
 
 @pytest.fixture(scope="module")
@@ -71,17 +80,75 @@ def test_the_page_is_whole_and_users_text_stays_text(report, model, tmp_path):
     report.to_html(tmp_path / "page.html")
     source = (tmp_path / "page.html").read_text(encoding="utf-8")
     page = Page(source)
-    assert not page.tags & {"script", "i", "link", "iframe"}
+    assert not page.tags & {"i", "link", "iframe"}
+    assert len(page.scripts) == 3
+    assert "<" not in page.scripts[0]
+    assert NAMES[0] in page.map["levels"][0]["names"]
     assert len(page.images) == 4
     for name in (NAMES[0], NAMES[1], NAMES[2][:-1], NAMES[3]):
         assert name in page.text
-        assert name in page.images[1]
+        assert name in page.images[2]
     row = report.uncertain_rows[0]
     assert f"<b>{row}" in page.text
     assert TEXTS[row][:100] in page.text
     assert " ".join(model.summary_.split()) in page.text
     assert ", ".join(model.top_words(10)[NAMES[0]]) in page.text
     assert html.escape(source) in report._repr_html_()
+
+
+def test_the_page_opens_with_the_review_and_ends_with_the_paper(report):
+    text = Page(report.to_html()).text
+    parts = "Can I trust", "least certain", "The map", "model that was fitted", "paper's panels"
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert "their character n-grams and their pairs" in text
+
+
+def test_the_review_shows_wrong_labels_a_missing_class_and_the_audit():
+    y = labels(12, "abc")
+    y[wrong := np.flatnonzero(y == "a")[0]] = "b"
+    model = dsgc.DSGCClassifier().fit(TEXTS, y)
+    rows = model.audit_sample(150)
+    model.audit(rows, np.array([*"abcd"])[CLASSES[rows]], precision=0.6)
+    text = Page(Report(model, TEXTS, map_size=0, paper_panels=False).to_html()).text
+    assert f" {wrong} b a {TEXTS[wrong][:30]}" in text.split("labels to check")[1]
+    assert ", ".join(model.missing_classes_[0].words) in text
+    assert TEXTS[model.novelty_.argmax()][:100] in text.split("fit no class")[1]
+    assert f"{model.min_confidence_:.0%} sure or more, at a precision of 60%" in text
+    assert "paper's panels" not in text
+
+
+def test_several_labels_a_document():
+    y = [[f"class {c}", "even"][: 2 - c % 2] if row < 80 else None for row, c in enumerate(CLASSES)]
+    model = dsgc.DSGCClassifier(multilabel=True).fit(TEXTS, y)
+    report = Report(model, TEXTS, map_size=20)
+    text = Page(report.to_html()).text
+    assert "class 0; even" in text or "class 2; even" in text
+    given, predicted = (
+        model.transduction_[part, -1].sum() for part in (slice(80), slice(80, None))
+    )
+    assert f"4 even {given} {predicted} " in text
+
+
+def test_the_map_has_every_level_and_samples_a_large_collection(monkeypatch):
+    monkeypatch.setattr(explorer, "MAX_SHOWN", 100)
+    monkeypatch.setattr(layout, "LANDMARKS", 40)
+    texts = [f"</script><!-- {TEXTS[0]}", *TEXTS[1:]]
+    model = dsgc.DSGCClustering(4).fit(texts)
+    model.names_ = list(NAMES)
+    page = Page(Report(model, texts, by=CLASSES, paper_panels=False).to_html())
+    rows = list(map(int, page.map["ids"]))
+    assert len(rows) == 100
+    assert page.map["texts"] == [texts[row] for row in rows]
+    for level, codes in zip(page.map["levels"], model.levels_, strict=True):
+        assert level["codes"] == codes[rows].tolist()
+        assert level["sizes"] == np.bincount(codes).tolist()
+    assert page.map["levels"][model.level_]["names"][0] == NAMES[0]
+    places = np.column_stack([page.map["x"], page.map["y"]])
+    nearest = dsgc.knn_search(places, 1, include_self=False)[0][:, 0]
+    assert (model.labels_[rows][nearest] == model.labels_[rows]).mean() > 0.9
+    assert "a sample of 100" in page.text
+    assert "Each cluster's share" in page.text
 
 
 def test_the_numbers_are_those_of_the_given_labels(report, model):

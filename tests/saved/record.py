@@ -87,6 +87,8 @@ def fitted():
             rows, lists, A
         )
         several.audit(range(30, N), several.transduction_[30:], precision=0.8)
+    if "namer" in dsgc.DSGCClustering().get_params():
+        models["topics"] = dsgc.DSGCClustering("auto").fit([*texts(4 * N, 0), *texts(1, 1) * 20])
     return models
 
 

@@ -95,6 +95,7 @@ _FLAGS = {
         "keep_single_letters",
         "labels_per_class",
         "max_features",
+        "min_cluster_size",
         "min_df",
         "node_filter",
         "stop_words",

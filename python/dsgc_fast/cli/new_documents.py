@@ -17,8 +17,11 @@ from .saved import load_classifier
 from .source import Source
 
 
-def open_model(path: str, encoder: str | None, threads: int | None) -> DSGCClassifier:
-    model = load_classifier(path).set_params(n_threads=threads, progress=progress())
+def open_model(
+    path: str, encoder: str | None, threads: int | None, *, or_clustering: bool = False
+) -> Any:
+    model = load_classifier(path, or_clustering=or_clustering)
+    model.set_params(n_threads=threads, progress=progress())
     if encoder:
         if model.encoder is None:
             raise ValueError(f"{path} was made without an encoder; drop --encoder, or fit again")

@@ -23,7 +23,7 @@ def predict(
     encoder: str | None,
     threads: int | None,
 ) -> None:
-    """Label the documents of NODES with a MODEL from `classify --save`, with no refit.
+    """Label the documents of NODES with a MODEL from `classify --save` or `cluster --save`.
 
     The text and --link-by columns default to those that the model was made with. Edges may name
     both the new documents and the ones that the model was fitted on. After an `audit` with
@@ -39,13 +39,21 @@ def predict(
     from .new_documents import open_model, read_for_model, warn_of_drift
     from .results import check_outputs, warn_of_guesses
     from .sheets import write_predictions
+    from .topic_tables import write_clusters
 
     check_outputs([path, *source.paths], output)
-    model = open_model(path, encoder, threads)
+    model = open_model(path, encoder, threads, or_clustering=True)
+    clusters = not hasattr(model, "classes_")
     if max_novelty is not None:
+        if clusters:
+            raise ValueError(f"{path} holds clusters, which flag outliers; drop --max-novelty")
         model._check_novelty()
     source, nodes, X = read_for_model(model, path, source)
     adjacency, links = read_new_links(source, nodes, model.ids_, model.groups_ or {})
+    if clusters:
+        results = model._predict_new(X, adjacency, links)
+        warn_of_guesses(nodes, results.uninformed)
+        return write_clusters(output, nodes, model, results)
     prediction = model._predict_new(X, adjacency, links, novelty=True)
     warn_of_guesses(nodes, prediction.uninformed)
     warn_of_drift(model, nodes, prediction)

@@ -1,13 +1,16 @@
 """Opening the model that a command names."""
 
+from typing import Any
+
 from ..estimators.classifier import DSGCClassifier
+from ..estimators.clustering import DSGCClustering
 from ..io.output import OUTPUT_SUFFIXES
 from ..io.streams import format_suffix
 from ..loading import load
 
 
-def load_classifier(path: str) -> DSGCClassifier:
-    """The classifier in a saved file, and no other kind of object."""
+def load_classifier(path: str, *, or_clustering: bool = False) -> Any:
+    """The classifier in a saved file, and no other kind of object unless that is asked for."""
     try:
         model = load(path)
     except ValueError as error:
@@ -16,7 +19,8 @@ def load_classifier(path: str) -> DSGCClassifier:
         raise ValueError(
             f"{path} is not a model; give the file from `dsgc-fast classify --save` first"
         ) from error
-    if not isinstance(model, DSGCClassifier):
+    kinds = (DSGCClassifier, DSGCClustering) if or_clustering else DSGCClassifier
+    if not isinstance(model, kinds):
         raise ValueError(
             f"{path} holds a {type(model).__name__}, not a classifier; "
             "make one with `dsgc-fast classify --save`"

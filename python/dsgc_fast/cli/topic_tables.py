@@ -9,7 +9,6 @@ from ..cluster.shares import Shares
 from ..cluster.terms import UNSPACED
 from ..cluster.tree import Results
 from ..io.nodes import Nodes
-from ..io.readers.base import name_key
 from .results import write_rows
 
 if TYPE_CHECKING:
@@ -33,12 +32,7 @@ def write_clusters(
         "outlier": results.outliers,
         **{f"level_{number}": column for number, column in enumerate(names, 1)},
     }
-    last, kept = {}, set(map(name_key, nodes.kept))
-    for name, column in added.items():
-        while name_key(name) in kept:
-            name = f"cluster_{name}"
-        last[name] = column
-    write_rows(output, nodes, {"cluster": levels[model.level_]}, last=last)
+    write_rows(output, nodes, {"cluster": levels[model.level_]}, last=added)
 
 
 def summary_table(model: "DSGCClustering", nodes: Nodes) -> dict[str, Sequence[Any]]:

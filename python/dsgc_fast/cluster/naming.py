@@ -22,7 +22,7 @@ Namer: TypeAlias = Callable[[list[str], list[str]], str]
 SAMPLE, PER_LEAF = 10_000, 10
 NAME_TERMS, KEYWORDS, CANDIDATES = 3, 10, 40
 # A phrase stands for its word if it is in this share of the cluster's texts that have the word.
-PHRASE_SHARE = 0.4
+PHRASE_SHARE = 0.5
 # A word with less topicality than this is in no phrase.
 FUNCTION_WORD = 0.3
 STOCK_CHARACTERS = 40

@@ -1,6 +1,7 @@
 """The map that a reader explores: its data, and the Bokeh plot that ``explorer.js`` fills."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -67,16 +68,17 @@ def library() -> str:
     return "\n".join(Resources("inline", components=["bokeh"], log_level="warn").js_raw)
 
 
+@cache
 def empty_plot() -> Any:
     """Bokeh escapes what a tooltip shows, and draws the names on its canvas."""
 
     def source(name: str, columns: str) -> Any:
         return models.ColumnDataSource({column: [] for column in columns.split()}, name=name)
 
-    plot = plotting.figure(
+    plot: Any = plotting.figure(
         name="map",
-        x_range=(0, 1),
-        y_range=(0, 1),
+        x_range=models.Range1d(start=0, end=1),
+        y_range=models.Range1d(start=0, end=1),
         sizing_mode="stretch_both",
         tools="pan,wheel_zoom",
         active_scroll="wheel_zoom",
@@ -118,4 +120,4 @@ def empty_plot() -> Any:
         '<b dir="auto">@group</b><div dir="auto">@text</div><small>@about</small></div>'
     )
     plot.add_tools(models.HoverTool(renderers=[dots], tooltips=tooltip, limit=1))
-    return json_item(plot, "map")
+    return json_item(plot)

@@ -118,12 +118,12 @@ class Report:
         self.curve: diagnostics.SmoothingCurve | None = None
         self._hits: dict[str, np.ndarray] = {}
         self._link_evidence: LinkEvidence | None = None
+        self._review = Review(model) if outcome.supervised else None
         if paper_panels:
             run: dict[str, Any] = {"n_threads": n_threads, "progress": progress}
             self._compare_filters(model, model._read_again(X, adjacency, **run), rng, seed, run)
         self.accuracies = {name: float(hits.mean()) for name, hits in self._hits.items()}
         self._sources = sources(model)
-        self._review = Review(model) if outcome.supervised else None
         with Progress(progress) as bar, threadpool_limits(n_threads):
             bar("Mapping", 0, 0)
             self._explorer = explorer_data(outcome, self._ids, texts, seed) if map_size else None
@@ -140,7 +140,10 @@ class Report:
         outcome, n_threads = self._outcome, run["n_threads"]
         views = _views(model, collection, n_threads)
         graph = collection.graph
-        given = np.where(outcome.given, outcome.codes, -1)
+        single = outcome.given
+        if self._review is not None:  # The panels compare classes that exclude each other.
+            single = single & (self._review.decisions.sum(axis=1) == 1)
+        given = np.where(single, outcome.codes, -1)
         self._default_depth = is_auto(model.node_filter)
         self._component_sizes = np.bincount(diagnostics.connected_components(graph))
         self._same_class = diagnostics.same_class_edges(graph, given)
@@ -155,7 +158,7 @@ class Report:
             self.curve = diagnostics.oversmoothing_curve(
                 undeepened, graph, y, n_probes=N_PROBES, **shared, **run
             )
-        tried = rng.permutation(np.flatnonzero(outcome.given))[:MAX_TRIAL_LABELS]
+        tried = rng.permutation(np.flatnonzero(single))[:MAX_TRIAL_LABELS]
         with Progress(run["progress"]) as bar, threadpool_limits(n_threads):
             for done, (name, Z) in enumerate(views.items()):
                 bar("Mapping", done, len(views))

@@ -71,7 +71,7 @@ def read_outcome(model: Any) -> Outcome:
 
 
 def _classified(model: Any) -> Outcome:
-    codes, certainty = model.label_distributions_.argmax(axis=1), model.label_distributions_.max(1)
+    codes, certainty = model.label_distributions_.argmax(axis=1), model.confidence_
     names, words = list(map(str, model.classes_)), list(model.top_words(N_WORDS).values())
     collection = model._documents.collection
     order = collection.distinct[np.argsort(-certainty[collection.distinct], kind="stable")]

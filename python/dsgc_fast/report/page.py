@@ -65,11 +65,15 @@ def render(report: "Report") -> str:
 
 
 def _groups(report: "Report") -> list[dict[str, Any]]:
-    outcome, size = report._outcome, len(report._outcome.names)
-    placed = outcome.codes[~outcome.given]
-    counts = np.bincount(placed, minlength=size)
-    totals = np.bincount(placed, outcome.certainty[~outcome.given], minlength=size)
-    given = np.bincount(outcome.codes[outcome.given], minlength=size)
+    outcome = report._outcome
+    if report._review is None:
+        given = np.zeros(len(outcome.names), np.int64)
+        rows, codes = np.arange(len(outcome.codes)), outcome.codes
+    else:
+        given = report._review.n_given
+        rows, codes = np.nonzero(report._review.decisions & ~outcome.given[:, None])
+    counts = np.bincount(codes, minlength=len(given))
+    totals = np.bincount(codes, outcome.certainty[rows], minlength=len(given))
     return [
         {
             "name": name,

@@ -47,12 +47,11 @@ def cautions(report: "Report") -> list[str]:
             "words, then label a few documents of each kind."
         )
     else:
-        counts = np.bincount(outcome.codes[outcome.given], minlength=len(outcome.names))
         if not outcome.given.any():
             found.append("Only the classes' names were used, so nothing here measures accuracy.")
         if review.accuracy is not None and review.accuracy < LOW_ACCURACY:
             found.append("The estimated accuracy is low. Review the predictions, and add labels.")
-        if len(scarce := np.flatnonzero(counts < FEW_LABELS)):
+        if len(scarce := np.flatnonzero(review.n_given < FEW_LABELS)):
             names = ", ".join(f"“{shorten(outcome.names[code], 40)}”" for code in scarce[:5])
             more = f" and {len(scarce) - 5:,} more" if len(scarce) > 5 else ""
             found.append(f"Fewer than {FEW_LABELS} labels were given for {names}{more}.")

@@ -10,7 +10,7 @@
     `${data.ids[row]} · ${given.has(row) ? "given" : `${data.measure} ${data.certainty[row]}%`}` +
     (outliers.has(row) ? " · outlier" : ""));
 
-  await Bokeh.embed.embed_item(item);
+  await Bokeh.embed.embed_item(item, "map");
   const [plot, documents, names] = ["map", "documents", "names"].map(
     (name) => Bokeh.documents.at(-1).get_model_by_name(name));
   const [xs, ys] = [plot.x_range, plot.y_range];
