@@ -85,6 +85,11 @@ def test_coarser_levels_join_the_topics_that_are_related():
     assert adjusted_rand_score(fine // 2, model.levels_[model.level_ - 1]) == 1
 
 
+@pytest.mark.parametrize(("n", "k"), [(30, 30), (60, 45), (600, 200)])
+def test_a_large_given_number_is_met(n, k):
+    assert dsgc.DSGCClustering(k).fit(TEXTS[:n]).n_clusters_ == k
+
+
 def test_auto_has_no_cap():
     planted = replace(PLANTED, documents=2400, vocabulary=4000, classes=80, topical_words=0.7)
     model = dsgc.DSGCClustering("auto").fit(planted.texts())
@@ -147,8 +152,9 @@ def test_stock_answers_take_no_cluster_that_the_topics_need():
     assert not set(messy.levels_[-1][1200:]) & set(messy.levels_[-1][:1200])
 
 
-def test_a_collection_of_nothing_but_copies_has_no_stock_answers():
+def test_a_collection_of_little_but_copies_has_no_stock_answers():
     texts = ["late parcel", "parcel is lost", "new password", "password reset"] * 50
+    texts += ["lost parcel", "my parcel", "late", "my password", "reset"]
     assert dsgc.DSGCClustering(2).fit_predict(texts)[:4].tolist() in ([0, 0, 1, 1], [1, 1, 0, 0])
 
 

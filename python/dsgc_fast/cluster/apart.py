@@ -25,8 +25,10 @@ def stock_answers(fingerprints: np.ndarray, least: int) -> np.ndarray:
     keys, counts = np.unique(fingerprints[fingerprints != 0], return_counts=True)
     if not len(keys):
         return keys
-    usual = np.median(counts)
-    return keys[counts >= max(least, MIN_COPIES, MIN_SHARE * len(fingerprints), MIN_EXCESS * usual)]
+    many = max(least, MIN_COPIES, MIN_SHARE * len(fingerprints), MIN_EXCESS * np.median(counts))
+    stock = keys[counts >= many]
+    # Where there is little else, the repeated texts are what the collection is about.
+    return stock if len(keys) > MIN_EXCESS * len(stock) else keys[:0]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from ..linalg.rows import squared_lengths
+
 # The distances that are held at once.
 _CELLS = 2**21
 
@@ -48,10 +50,18 @@ def margins(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def lloyd(points: np.ndarray, labels: np.ndarray, steps: int) -> np.ndarray:
-    """``labels`` after up to ``steps`` steps of k-means. Clusters that lose every row are gone."""
+    """``labels`` after up to ``steps`` steps of k-means.
+
+    A cluster that loses every row starts again from the row that is furthest from its centre.
+    """
     for _ in range(steps):
-        before, labels = labels, nearest_centre(points, means(points, labels))
-        if np.mean(before != labels) < 1e-3:
+        centres = means(points, labels)
+        before, labels = labels, nearest_centre(points, centres)
+        if len(lost := np.flatnonzero(np.bincount(labels, minlength=len(centres)) == 0)):
+            gaps = squared_lengths(points - centres[labels])
+            far = np.argsort(-gaps, kind="stable")[: len(lost)]
+            labels[far] = np.where(gaps[far] > 0, lost, labels[far])
+        elif np.mean(before != labels) < 1e-3:
             break
     return np.unique(labels, return_inverse=True)[1]
 

@@ -31,7 +31,8 @@ _ENGLISH = frozenset(
     tokenize(
         "a an the is are was were be been am do does did has have had this that these there it its "
         "i me my you your we our he she his her they their of to into and or but because how what "
-        "why where which when who can could would should didn doesn don hasn haven isn wasn s t ve"
+        "why where which when who can could would should didn doesn don hasn haven isn wasn s t ve "
+        "in with for at from by as if so will"
     )
 )
 
