@@ -1,16 +1,16 @@
 """``dsgc-fast cluster``."""
 
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from .by import by_option, read_with_column
 from .messages import note, progress
 from .options import AutoOr, Command, output_option
 from .settings import Settings, settings_options
-from .source import ALL_COLUMNS, Source, source_options
+from .source import Source, source_options
 
 if TYPE_CHECKING:
     from ..estimators.clustering import DSGCClustering
@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 
 # The clusters that are listed on the terminal.
 _LISTED = 100
-
-by_option = click.option(
-    "--by", metavar="COLUMN", help="Give each group's share by this column's categories or dates."
-)
 
 
 @click.command(cls=Command, short_help="Find and name the topics, with no labels.")
@@ -138,37 +134,6 @@ def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSG
 
     options = settings.estimator_options(texts=documents.has_texts)
     return DSGCClustering(k, normalize=False if settings.paper else "auto", **options)
-
-
-def read_with_column(
-    source: Source, by: str | None, **options: bool
-) -> tuple["Documents", list[str] | None]:
-    """The documents, and the cells of the column ``by``, which is kept only if that was asked."""
-    from ..io.matrices import is_matrix_file
-    from ..io.readers.base import name_key
-    from .documents import read_documents
-
-    if by is None:
-        return read_documents(source, **options), None
-    if is_matrix_file(source.nodes):
-        raise ValueError(f"{source.nodes} is a matrix, which has no column for --by; give a table")
-    try:
-        documents = read_documents(
-            replace(source, keep_columns=(*source.keep_columns, by)), **options
-        )
-    except ValueError as error:
-        raise ValueError(
-            str(error).replace(f"{by!r} for --keep-columns", f"{by!r} for --by")
-        ) from None
-    kept = documents.nodes.kept
-    found = [name for name in kept if name == by] or [
-        n for n in kept if name_key(n) == name_key(by)
-    ]
-    if not found:
-        raise ValueError(f"{documents.nodes.name} has no column {by!r} for --by")
-    asked = {name_key(name) for names in source.keep_columns for name in (names, *names.split(","))}
-    wanted = ALL_COLUMNS in source.keep_columns or name_key(by) in asked
-    return documents, kept[found[0]] if wanted else kept.pop(found[0])
 
 
 def _check_outputs(inputs: list[str | None], *outputs: str | None) -> None:

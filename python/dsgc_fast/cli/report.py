@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from .cluster import by_option, clustering, read_with_column
+from .by import by_option, read_with_column
+from .cluster import clustering
 from .messages import note, progress
 from .options import AutoOr, Command
 from .settings import Settings, settings_options

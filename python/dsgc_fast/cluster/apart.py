@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..linalg.rows import unit_rows
@@ -78,7 +79,7 @@ def _islands(nearest: np.ndarray) -> list[np.ndarray]:
     graph, count = neighbour_graph(nearest), nearest.shape[1]
     ends = np.array(graph.multiply(graph.T).nonzero())
     shared = graph[ends[0]].multiply(graph[ends[1]]).sum(axis=1)
-    bound = type(graph)((shared >= SHARED * count, ends), graph.shape)
+    bound = sparse.csr_array((shared >= SHARED * count, ends), graph.shape)
     bound.eliminate_zeros()
     n_groups, groups = connected_components(bound, directed=False)
     # A document at the rim is nobody's neighbour, but most of its own are in the group.

@@ -64,15 +64,7 @@ def find_clusters(
         walk = Polynomial(np.r_[own, (1 - own) * FOLLOW_LINKS.coefficients[1:]].astype(np.float32))
     G, k, about_count = node_filter(walk, collection.graph), asked.k, ""
 
-    # Its links tell a copy from the others, so it counts if they are followed.
-    told_apart = collection.has_links & follows_links(walk)
-    fingerprints = collection.fingerprints * ~told_apart
-    counted = told_apart | (collection.first == np.arange(len(collection)))
-    stock = stock_answers(fingerprints, asked.least)
-    if (others := counted & ~np.isin(fingerprints, stock)).sum() >= (k or 1):
-        counted = others
-    else:
-        stock = stock[:0]
+    fingerprints, counted, stock = _copies(collection, walk, asked)
     rows, own_stock, tight = np.flatnonzero(counted), True, None
 
     if k is None or asked.normalize is None:
@@ -83,9 +75,9 @@ def find_clusters(
             k, clear = partitions.best_number(len(collection) // asked.least)
             about_count = _CLEAR if clear else _UNCLEAR
         elif len(stock):
-            own_stock = 1 < k <= len(space.rows) and partitions.support(
-                k - 1
-            ) >= partitions.support(k)
+            # They take one of the k clusters, unless the other documents do better with all k.
+            support = partitions.support
+            own_stock = 1 < k <= len(space.rows) and support(k - 1) >= support(k)
             k -= own_stock
     if asked.normalize is None:
         head, direct = _refined(space, partitions, k, collection, G, run)
@@ -109,11 +101,11 @@ def find_clusters(
         points,
         fingerprints,
         counted,
-        asked.least,
-        asked.k is None,
-        own_stock,
-        projection.joined is not None,
-        run.rng,
+        least=asked.least,
+        free=asked.k is None,
+        own_stock=own_stock,
+        counts=projection.joined is not None,
+        rng=run.rng,
     )
     tree, placed = growth.grow(Tree.flat(head, tight, stock))
     uninformed = ~(np.any(projection.fitted, axis=1) | collection.has_links)
@@ -122,6 +114,21 @@ def find_clusters(
     results = Results(placed.leaves, placed.margins, tree.outliers(placed), uninformed)
     summary = f"{_about_tree(tree, results, about_count, own_stock=own_stock)} {about_links}"
     return Clusters(projection, tree, results, points, summary)
+
+
+def _copies(
+    collection: Collection, walk: Walk, asked: Request
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows' fingerprints, whether each row shapes the clusters, and the stock answers."""
+    # Its links tell a copy from the others, so it counts if they are followed.
+    told_apart = collection.has_links & follows_links(walk)
+    fingerprints = collection.fingerprints * ~told_apart
+    counted = told_apart | (collection.first == np.arange(len(collection)))
+    stock = stock_answers(fingerprints, asked.least)
+    others = counted & ~np.isin(fingerprints, stock)
+    if others.sum() < (asked.k or 1):
+        return fingerprints, counted, stock[:0]
+    return fingerprints, others, stock
 
 
 def _refined(

@@ -17,9 +17,7 @@ RESTARTS = 10
 SAMPLE_PER_CLUSTER = 250
 
 
-def k_means(
-    points: np.ndarray, k: int, rng: np.random.Generator, *, restarts: int = RESTARTS
-) -> np.ndarray:
+def k_means(points: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """The centres of ``k`` clusters, largest first; fewer if there are fewer distinct rows."""
     seed = int(rng.integers(2**31))
     size = max(SAMPLE_PER_CLUSTER * k, 5_000)
@@ -27,7 +25,7 @@ def k_means(
     # scikit-learn's threads add their sums in the order they finish, which is not repeatable.
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        model = KMeans(k, n_init=restarts, random_state=seed).fit(sample)
+        model = KMeans(k, n_init=RESTARTS, random_state=seed).fit(sample)
         if sample is not points:
             model = KMeans(k, init=model.cluster_centers_, n_init=1, max_iter=50).fit(points)
     centres = model.cluster_centers_

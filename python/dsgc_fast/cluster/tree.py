@@ -68,6 +68,11 @@ class Tree:
         return cls(head, centres, np.arange(k), tight, stock, paths)
 
     @property
+    def n_clusters(self) -> int:
+        """In the main level."""
+        return int(self.paths[self.main].max()) + 1
+
+    @property
     def first_stock(self) -> int:
         return len(self.centres) + len(self.tight.limits)
 

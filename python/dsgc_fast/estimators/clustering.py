@@ -160,18 +160,15 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             with run.limits():
                 run = self._placed(run, collection, asked.k if paper and asked.k else RANK)
                 found = find_clusters(collection, words, asked, run)
-                self._projection, self._tree = found.projection, found.tree
-                tree, leaves = found.tree, found.results.leaves
-                labels = tree.paths[tree.main, leaves]
-                self._contrasts, self._typicality = describe(
-                    collection, labels, found.results.margins, run
-                )
+                self._projection, self._tree, tree = found.projection, found.tree, found.tree
+                self._set_results(results := found.results)
+                profiles = describe(collection, self.labels_, results.margins, run)
+                self._contrasts, self._typicality = profiles
                 if texts is None or self.features_ is None:
-                    names = name_columns(collection.X, self._column_names(), tree, leaves)
+                    names = name_columns(collection.X, self._column_names(), tree, results.leaves)
                 else:
-                    documents = leaves, found.points, collection.distinct
+                    documents = results.leaves, found.points, collection.distinct
                     names = name_texts(texts, self.features_, tree, *documents, run)
-            self._set_results(found.results)
             if self.namer is not None and texts is not None:
                 shown = [[texts[row] for row in rows] for rows in self.typical_documents(_SHOWN)]
                 names = renamed(names, tree, self.namer, shown)
@@ -208,7 +205,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         )
 
     def _set_results(self, results: Results) -> None:
-        self._results, self.n_clusters_ = results, len(self._contrasts.T)
+        self._results, self.n_clusters_ = results, self._tree.n_clusters
         self.levels_ = list(self._tree.paths[:, results.leaves])
         self.labels_, self.margins_ = self.levels_[self._tree.main], results.margins
         self.outliers_, self.uninformed_ = results.outliers, results.uninformed
@@ -298,10 +295,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     def _from_state(cls, state: State) -> Self:
         model = super()._from_state(state)
         model._tree = tree = read_tree(state, len(model._projection.axes.offset))
-        model.n_clusters_, n_columns = (
-            int(tree.paths[tree.main].max()) + 1,
-            len(model._column_names()),
-        )
+        model.n_clusters_, n_columns = tree.n_clusters, len(model._column_names())
         model._contrasts = saved_array(state, "contrasts", n_columns, model.n_clusters_)
         if (fitted := model._projection.fitted) is not None:
             model._set_results(read_results(state, len(fitted), tree))

@@ -71,9 +71,8 @@ def sources(model: Any) -> str:
         parts = [f"{len(model._column_names()):,} words"]
         if model.attribute_filter is not None:
             parts.append("the words related to them")
-        if texts.ngrams or (
-            not supervised and len(getattr(model._projection.joined, "bases", ())) > 1
-        ):
+        joined = None if supervised else model._projection.joined
+        if texts.ngrams or (joined and len(joined.bases) > 1):
             parts.append("their character n-grams")
         if texts.pairs:
             parts.append("their pairs")
