@@ -88,7 +88,7 @@ def fitted():
         )
         several.audit(range(30, N), several.transduction_[30:], precision=0.8)
     if "namer" in dsgc.DSGCClustering().get_params():
-        models["topics"] = dsgc.DSGCClustering("auto").fit([*texts(4 * N, 0), *texts(1, 1) * 20])
+        models["topics"] = dsgc.DSGCClustering("auto").fit([*texts(N - 12, 0), *texts(1, 1) * 12])
     return models
 
 

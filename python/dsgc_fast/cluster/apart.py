@@ -16,7 +16,7 @@ MIN_COPIES, MIN_SHARE, MIN_EXCESS = 10, 0.005, 5
 # Two documents are bound if each is the other's neighbour, and they share this part of the rest.
 SHARED = 1 / 3
 # A tight group has this many documents, and holds this share of their neighbours.
-MIN_TIGHT, INSIDE = 15, 0.85
+MIN_TIGHT, INSIDE = 15, 0.7
 # How well, as an F1 score, a cap around its centre must pick it out.
 MIN_FIT = 0.8
 
