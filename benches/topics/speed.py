@@ -27,7 +27,7 @@ from ..encoding import cold, peer, timed
 from ..synthetic import Planted
 
 # BERTopic's encoder reads this many of a set of long texts, and its time is scaled up.
-LONG_BYTES, LONG_SAMPLE = 5_000_000, 1_500
+LONG_BYTES, LONG_SAMPLE = 5_000_000, 500
 
 
 def bertopic(name: str) -> None:
