@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
-from benches.messy import STOCK_ANSWERS, with_stock_answers
+from benches.messy import STOCK_ANSWERS, signed, with_stock_answers
 from benches.synthetic import Planted
 from dsgc_fast.cluster.shares import shares_by
 from dsgc_fast.cluster.spectral import clustering_scores
@@ -267,3 +267,10 @@ def test_many_dates_fall_into_months_and_ambiguous_ones_are_not_guessed():
     assert found.shares[0, :3].tolist() == [1, 0.5, 0]
     with pytest.warns(UserWarning, match="day from the month"):
         assert shares_by(["01/02/2024"], np.array([0]), 1).values == ["01/02/2024"]
+
+
+def test_the_words_of_a_signature_keep_their_weight_elsewhere(real_graph):
+    texts, labels, _ = real_graph("hwu64")
+    found = (dsgc.DSGCClustering(64).fit_predict(each) for each in (texts, signed(texts)))
+    clean, messy = (clustering_scores(labels, each)[1] for each in found)
+    assert messy > clean - 0.025 > 0.68

@@ -26,6 +26,8 @@ MAX_NGRAMS = 2**15
 # A word's own evidence on its topicality counts as much as the usual value at this many documents.
 PRIOR_DOCUMENTS = 5
 TOPICALITY_POWER = 0.75
+# A word of a repeated passage has under this share of its row's largest weight.
+DISCOUNTED = 0.05
 
 
 def word_vectors(
@@ -45,7 +47,7 @@ def word_vectors(
         vectors = rough.embed(X, run)[0]
     else:
         vectors = unit_rows(run.apply(G, rough.embed(collection.X, run)[0])[rows])
-    weights *= topicality(X, vectors, run)
+    weights *= topicality(_own_words(X, np.isin(rows, collection.repeated[:, 0])), vectors, run)
     filters = [F, None] if words is None and F is not None else [F]
     bases = _bases(sample, weights, filters, RANK, run)
     if words is not None:
@@ -77,6 +79,14 @@ def topicality(X: sparse.csr_array, vectors: np.ndarray, run: Run) -> np.ndarray
     others = (counts - 1).clip(0)
     shrunk = (others * cosines / usual + PRIOR_DOCUMENTS) / (others + PRIOR_DOCUMENTS)
     return (shrunk.clip(1e-3, 1) ** TOPICALITY_POWER).astype(np.float32)
+
+
+def _own_words(X: sparse.csr_array, signed: np.ndarray) -> sparse.csr_array:
+    """X less the discounted words of the ``signed`` rows, which would seem to be in any topic."""
+    if not signed.any():
+        return X
+    floors = np.repeat(DISCOUNTED * X.max(axis=1).toarray().ravel() * signed, np.diff(X.indptr))
+    return sparse.csr_array((X.data * (X.data >= floors), X.indices, X.indptr), X.shape)
 
 
 def _weighed(X: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
