@@ -126,6 +126,6 @@ def _ngram_basis(X: sparse.csr_array, weights: np.ndarray, words: Sequence[str],
 
 def _centred(X: sparse.csr_array, directions: np.ndarray, run: Run) -> Basis:
     vectors = run.multiply(X, directions)
-    n_known = np.count_nonzero(normalize_rows(vectors))
+    n_known = int(np.count_nonzero(normalize_rows(vectors)))
     centre = vectors.sum(axis=0) / np.float32(max(n_known, 1))
     return replace(Basis.plain(directions, angular=True), centre=centre)
