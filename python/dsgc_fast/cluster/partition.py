@@ -22,7 +22,7 @@ STRIDE = math.sqrt(2)
 PARSIMONY = 0.035
 # Clusters stand out if they keep this share of the neighbours together.
 CLEAR = 0.96
-# If they do not, a quarter more are taken, provided that those have this share of the support.
+# If not, their number grows by quarters, up to double, while it keeps this share of the support.
 NEARLY = 0.93
 
 
@@ -69,8 +69,10 @@ class Partitions:
         best = self._peak(most := min(most, max(2, n // 3), max(n, 1)))
         if self._trials[best].together >= CLEAR:
             return best, True
-        more = min(most, best + max(1, round(best / 4)))
-        return (more if self.support(more) > NEARLY * self.support(best) else best), False
+        enough, most = NEARLY * self.support(best), min(most, 2 * best)
+        while (more := best + max(1, round(best / 4))) <= most and self.support(more) > enough:
+            best = more
+        return best, False
 
     def _peak(self, most: int) -> int:
         n, tried = len(self.space.points), [1, 2]
