@@ -40,8 +40,8 @@ pub fn prefetch_bytes<T>(start: *const T, bytes: usize) {
     }
 }
 
-/// Leave to write past the caches, which saves reading each line from memory before replacing it.
-/// Dropping it completes the writes, so it stays on its thread.
+/// Non-temporal stores, which bypass the caches and so save reading each line before replacing it.
+/// Dropping this is the fence that completes them, so it stays on its thread.
 #[derive(Default)]
 pub struct Streaming(PhantomData<*const ()>);
 

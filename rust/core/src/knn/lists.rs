@@ -54,6 +54,26 @@ struct Head {
     locked: AtomicBool,
 }
 
+/// Holds a list's lock, and gives it up even in a panic, so that no other thread spins for ever.
+struct Guard<'a>(&'a AtomicBool);
+
+impl Head {
+    #[inline(always)]
+    fn lock(&self) -> Guard<'_> {
+        while self.locked.swap(true, Acquire) {
+            std::thread::yield_now();
+        }
+        Guard(&self.locked)
+    }
+}
+
+impl Drop for Guard<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.store(false, Release);
+    }
+}
+
 /// A sorted list of `k` keys for each of a number of points.
 pub struct Lists {
     k: usize,
@@ -115,9 +135,7 @@ impl Lists {
     #[inline(always)]
     pub fn offer<S: Simd>(&self, simd: S, list: u32, key: Key) {
         let head = &self.heads[list as usize];
-        while head.locked.swap(true, Acquire) {
-            std::thread::yield_now();
-        }
+        let _guard = head.lock();
         // SAFETY: `list` indexed `heads`, so its slots are in range, and this thread has the lock.
         let slots = unsafe {
             std::slice::from_raw_parts_mut(self.slots.add(list as usize * self.stride), self.stride)
@@ -142,7 +160,6 @@ impl Lists {
 
         let last = cast_slice::<f64, Key>(values)[self.k];
         head.bound.store(last.score().to_bits(), Relaxed);
-        head.locked.store(false, Release);
     }
 
     /// The lists as they stand.

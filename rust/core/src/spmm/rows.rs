@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::dispatch::Vectors;
 use super::panel::Panel;
 use super::plan::Plan;
-use super::sweep::{Cursor, Store, Sweep};
+use super::sweep::{Cursor, Store, Sweep, WriteOnce};
 use super::{Real, narrow};
 use crate::csr::tasks::{run_tasks, split_output, workers};
 use crate::csr::{Csr, Index};
@@ -101,7 +101,12 @@ impl<T: Real, I: Index> Product<'_, T, I> {
             for (cursor, &start) in cursors.iter_mut().zip(&starts) {
                 cursor.entries.start = start;
             }
-            let mut store = streaming.as_ref().map_or(Store::Replace, Store::Stream);
+            let mut store = match &streaming {
+                // SAFETY: without blocks there is one sweep for each panel, the panels' columns do
+                // not overlap, and `streaming` is dropped before the output is handed back.
+                Some(streaming) => Store::Stream(unsafe { WriteOnce::new(streaming) }),
+                None => Store::Replace,
+            };
             // A block has no lower bound, so the last one takes whatever unsorted rows have left.
             for block in (0..a.n_cols()).step_by(plan.block_rows) {
                 let sweep = Sweep {

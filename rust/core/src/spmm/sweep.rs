@@ -28,8 +28,22 @@ pub struct Cursor<'a, T> {
 pub enum Store<'a> {
     Replace,
     Add,
-    /// Replace them past the caches. These columns must not be touched again while the leave lasts.
-    Stream(&'a Streaming),
+    /// Replace them with non-temporal stores.
+    Stream(WriteOnce<'a>),
+}
+
+/// The promise that lets a sweep use non-temporal stores.
+#[derive(Clone, Copy)]
+pub struct WriteOnce<'a>(&'a Streaming);
+
+impl<'a> WriteOnce<'a> {
+    /// # Safety
+    ///
+    /// Nothing may read or write the output columns of a sweep that is given this value, after that
+    /// sweep and before `streaming` is dropped.
+    pub unsafe fn new(streaming: &'a Streaming) -> Self {
+        Self(streaming)
+    }
 }
 
 /// One pass of some rows of A over one panel.
@@ -191,12 +205,13 @@ impl<T: Real, I: Index> PanelJob for Sweep<'_, '_, T, I> {
             for set in 1..sets {
                 sums[0][0] = T::add(simd, [sums[0][0], sums[set][0]]);
             }
-            if let Store::Stream(streaming) = store
+            if let Store::Stream(WriteOnce(streaming)) = store
                 && out.addr().is_multiple_of(16)
                 && columns.len() == N * lanes
             {
                 for vector in 0..N {
-                    // SAFETY: the slots are inside `columns`, aligned and apart.
+                    // SAFETY: the slots are inside `columns`, aligned and apart, and `WriteOnce`
+                    // promises that they rest until the fence.
                     unsafe { streaming.write(slot(vector), sums[0][vector]) };
                 }
             } else {
