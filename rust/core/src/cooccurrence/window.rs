@@ -31,8 +31,16 @@ pub struct Kernel {
     weights: Vec<u64>,
     /// The count that a cell of 1 stands for.
     pub unit: f64,
-    /// Whether every pair in a document weighs the same.
-    bag: bool,
+    span: Span,
+}
+
+/// How much of a document a window covers.
+enum Span {
+    Part,
+    /// All of it, and every pair weighs the same.
+    Bag,
+    /// All of it. These are the weights from a reach before a centre to a reach after it.
+    Whole(Vec<u32>),
 }
 
 impl Window {
@@ -47,20 +55,28 @@ impl Window {
 impl Kernel {
     pub fn new(window: Window, stream: &Stream) -> Self {
         let reach = window.reach_in(stream);
+        let is_whole = reach >= stream.longest_document;
         match window.weighting {
             Weighting::Uniform => Self {
                 weights: vec![1; reach],
                 unit: 1.0,
-                bag: reach >= stream.longest_document,
+                span: if is_whole { Span::Bag } else { Span::Part },
             },
             Weighting::InverseDistance => {
-                let weights = (1..=reach as u64)
+                let weights: Vec<_> = (1..=reach as u64)
                     .map(|d| ((ONE + d / 2) / d).max(1))
                     .collect();
+                let span = match is_whole {
+                    true => {
+                        let sides = weights.iter().rev().chain(&[0]).chain(&weights);
+                        Span::Whole(sides.map(|&weight| weight as u32).collect())
+                    }
+                    false => Span::Part,
+                };
                 Self {
                     weights,
                     unit: 1.0 / ONE as f64,
-                    bag: false,
+                    span,
                 }
             }
         }
@@ -79,15 +95,58 @@ impl Kernel {
         control: &Control,
     ) -> Result<()> {
         for centres in centres.chunks(1 + (1 << 24) / self.reach()) {
-            match <&[u64; 20]>::try_from(&self.weights[..]) {
-                _ if self.bag => add_documents(ids, centres, tally),
+            match (&self.span, <&[u64; 20]>::try_from(&self.weights[..])) {
+                (Span::Bag, _) => add_documents(ids, centres, tally),
                 // The default reach gets unrolled loops.
-                Ok(weights) => add_windows(ids, centres, weights, tally),
-                Err(_) => add_windows(ids, centres, &self.weights[..], tally),
+                (_, Ok(weights)) => add_windows(ids, centres, weights, tally),
+                (Span::Whole(sides), _) => self.add_profiles(ids, centres, sides, tally),
+                (Span::Part, _) => add_windows(ids, centres, &self.weights[..], tally),
             }
             control.check()?;
         }
         Ok(())
+    }
+
+    /// Sums the windows of each document's centres by position, which vectorises, and then adds
+    /// the document once.
+    fn add_profiles<I: Id, T: Tally + ?Sized>(
+        &self,
+        ids: &[I],
+        mut centres: &[u32],
+        sides: &[u32],
+        tally: &mut T,
+    ) {
+        // A sum is at most 2 · ONE · (1 + ln reach), plus the rounding, so it fits.
+        let mut profile: Vec<u32> = Vec::new();
+        while let Some(&first) = centres.first() {
+            let (before, after) = ids.split_at(first as usize);
+            let is_end = |&id: &I| id == I::END;
+            let end = before.len() + after.iter().position(is_end).unwrap_or(after.len());
+            let (held, rest) = centres.split_at(centres.partition_point(|&at| (at as usize) < end));
+            centres = rest;
+            if held.len() == 1 {
+                add_windows(ids, held, &self.weights[..], tally);
+                continue;
+            }
+            let start = before.iter().rposition(is_end).map_or(0, |at| at + 1);
+            profile.clear();
+            profile.resize(end - start, 0);
+            vectorized(
+                #[inline(always)]
+                || {
+                    for &centre in held {
+                        let weights = &sides[self.reach() - (centre as usize - start)..];
+                        profile
+                            .iter_mut()
+                            .zip(weights)
+                            .for_each(|(sum, weight)| *sum += weight);
+                    }
+                },
+            );
+            for (id, &weight) in ids[start..end].iter().zip(&profile) {
+                tally.add(id.index(), weight.into());
+            }
+        }
     }
 
     /// The exact sum of each row, before any row is counted: every token adds a full window, less
