@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .loading import load as load
     from .sparse import spmm as spmm
     from .text.features import TextFeatures as TextFeatures
+    from .text.phrases import find_phrases as find_phrases
     from .validation.documents import WithVectors as WithVectors
 
 # Names load on first use, so that the kernels and `--help` import neither scikit-learn nor torch.
@@ -50,6 +51,7 @@ _HOMES = {
     "cooccurrence": "graphs.ppmi",
     "embedding_graph": "graphs.embedding",
     "evaluate": "evaluation",
+    "find_phrases": "text.phrases",
     "knn_graph": "graphs.knn",
     "knn_recall": "graphs.recall",
     "knn_search": "graphs.knn",

@@ -13,6 +13,8 @@ __all__ = [
     "Tokens",
     "Vocabulary",
     "count_ngrams",
+    "find_phrases",
+    "join_phrases",
     "merge_tallies",
     "read_tally",
     "spell",
@@ -99,6 +101,17 @@ def count_ngrams(
 def spell(
     words: Vocabulary, sizes: tuple[int, int], keys: np.ndarray, idf: np.ndarray, job: Job
 ) -> Arrays: ...
+def find_phrases(
+    stream: Stream, min_count: int, threshold: float, job: Job
+) -> list[tuple[int, int, float]]: ...
+def join_phrases(
+    stream: Stream,
+    lexicon: Vocabulary,
+    pairs: Sequence[tuple[int, int]],
+    rule: Rule,
+    fixed: Vocabulary | None,
+    job: Job,
+) -> tuple[Stream, Vocabulary, list[int]]: ...
 def tokenize(text: str, fold: bool = False) -> list[str]: ...
 def without_spans(text: str, spans: Sequence[tuple[int, int]], fold: bool) -> str: ...
 def merge_tallies(

@@ -27,9 +27,15 @@ _BATCH_ENTRIES = 2**18
     "--output",
     metavar="FILE",
     help="Write the edges to a .csv, .tsv, .xlsx, .jsonl or .parquet file. "
-    "The default is to print CSV, unless --save is given.",
+    "The default is to print CSV, unless something is saved.",
 )
 @click.option("--save", metavar="FILE", help="Save the graph, for --attribute-filter or Python.")
+@click.option(
+    "--save-vectors",
+    metavar="FILE",
+    help="Write word vectors in word2vec's format: binary for a .bin file, else text.",
+)
+@click.option("--dimensions", **_N, help="Their length. [default: 100]")
 @_corpus("--documents", type=click.Choice(["lines", "files"]), help="What one document is.")
 @_corpus("--text-column", metavar="NAME", help="The column of a table that holds the text.")
 @_corpus("--encoding", metavar="NAME", help="[default: utf-8]")
@@ -44,6 +50,7 @@ _BATCH_ENTRIES = 2**18
     default="words",
     help="'whitespace' splits only at spaces, and keeps case.",
 )
+@_words("--phrases", is_flag=True, help="Join pairs such as new_york into one word.")
 @_pairs("--window", **_N, help="The greatest distance within a pair. [default: 20]")
 @_pairs("--whole-document", is_flag=True, help="Pair all the words of a document.")
 @_pairs("--weighting", type=click.Choice(["inverse_distance", "uniform"]), help="Add 1/d, or 1.")
@@ -60,6 +67,8 @@ def ppmi(
     corpus: tuple[str, ...],
     output: str | None,
     save: str | None,
+    save_vectors: str | None,
+    dimensions: int | None,
     vocabulary: str | None,
     stop_words: tuple[str, ...],
     stop_words_file: str | None,
@@ -82,7 +91,12 @@ def ppmi(
     from ..io.streams import iter_lines
     from .results import check_outputs
 
-    check_outputs([*corpus, vocabulary, stop_words_file], output, save)
+    if dimensions and not save_vectors:
+        raise click.UsageError("--dimensions applies to --save-vectors.")
+    inputs = [*corpus, vocabulary, stop_words_file]
+    check_outputs(inputs, output, save)
+    check_outputs(inputs, output, save_vectors)
+    check_outputs(inputs, save_vectors, save, suffixes=None)
     options = {name: value for name, value in given.items() if value is not None}
     if whole_document and options.setdefault("window", None):
         raise ValueError("--whole-document leaves no room for --window; drop one of them")
@@ -104,7 +118,10 @@ def ppmi(
     )
     if save:
         graph.save(save)
-    if output or not save:
+    if save_vectors:
+        size = dimensions or min(100, len(graph.vocabulary))
+        graph.save_vectors(save_vectors, size, n_threads=threads, progress=progress())
+    if output or not (save or save_vectors):
         write_table(output, _edges(graph))
 
 

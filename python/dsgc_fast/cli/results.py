@@ -19,7 +19,7 @@ def check_outputs(
     inputs: Iterable[str | None],
     output: str | None,
     second: str | None = None,
-    suffixes: Sequence[str] = OUTPUT_SUFFIXES,
+    suffixes: Sequence[str] | None = OUTPUT_SUFFIXES,
 ) -> None:
     """Refuse, before any work, a table or a ``second`` file of any name that cannot be written."""
     inputs = list(inputs)

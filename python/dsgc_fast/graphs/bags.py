@@ -77,7 +77,7 @@ class BagCounter:
         if weights.top_k is not None:
             with self.resources.job() as job:
                 edges = to_csr(pairs.symmetrize(borrow(edges), job), len(self.words))
-        return WordGraph._counted(edges, self.words.words(), n_tokens, int(word_counts.sum()))
+        return WordGraph._counted(edges, self.words.words(), n_tokens, word_counts)
 
     def _task(self, function: Any, outputs: int | None = None) -> Any:
         return self.dask.delayed(function, pure=False, nout=outputs)

@@ -86,8 +86,9 @@ class CooccurrenceCounts:
             arrays = pairs.weigh(counts, 0, pairs.row_sums(counts, job), weights, job)
             if top_k is not None:
                 arrays = pairs.symmetrize((*arrays, size), job)
-        n_kept = int(self.word_counts.sum())
-        return WordGraph._counted(to_csr(arrays, size), self.vocabulary, self.n_tokens, n_kept)
+        return WordGraph._counted(
+            to_csr(arrays, size), self.vocabulary, self.n_tokens, self.word_counts
+        )
 
     def __add__(self, other: object) -> Self:
         if not isinstance(other, CooccurrenceCounts):

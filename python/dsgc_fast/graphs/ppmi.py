@@ -9,6 +9,7 @@ from ..io.streams import FilePath
 from ..text.corpus import Corpus, Tokenizer
 from ..text.encoding import EncodedCorpus, Reading
 from ..text.files import FileOptions
+from ..text.phrases import Phrases, check_phrases, encode_with_phrases
 from ..text.resources import Job, Resources
 from ..text.rows import to_csr
 from ..text.vocabulary import counting_rule
@@ -30,6 +31,7 @@ def ppmi_graph(
     max_vocab: int | None = DEFAULT_MAX_VOCAB,
     stop_words: Any = None,
     tokenizer: Tokenizer | None = None,
+    phrases: Phrases = False,
     top_k: int | None = None,
     smoothing: float = 1.0,
     shift: float = 1.0,
@@ -69,6 +71,9 @@ def ppmi_graph(
     tokenizer
         A function from a text to its tokens. The default takes lower-case runs of letters, marks,
         numbers and ``_``, and each Han or Hiragana character alone.
+    phrases
+        ``True`` joins the pairs that :func:`find_phrases` finds, as in ``new_york``, before the
+        vocabulary is chosen. Or give the pairs. A stop word is in none.
     top_k
         Keep an edge only if it is among the k strongest of either end.
     smoothing
@@ -102,14 +107,17 @@ def ppmi_graph(
     rule = counting_rule(vocabulary, min_count, max_vocab, stop_words)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
     resources = Resources(n_threads, progress, memory_limit, temp_dir)
-    if _is_bag(corpus):
+    joined = check_phrases(phrases)
+    if _is_bag(corpus) and not joined:
         return BagCounter(corpus, reading, span, resources).ppmi(weights)
     with resources.job() as job:
-        encoded = _encode(corpus, reading, span, weights, job)
+        if joined:
+            encoded = encode_with_phrases(corpus, reading, joined, job)
+        else:
+            encoded = _encode(corpus, reading, span, weights, job)
         stream, words = encoded.stream, encoded.vocabulary
         adjacency = to_csr(pairs.ppmi(stream, span, weights, job), len(words))
-    n_kept = int(stream.word_counts().sum())
-    return WordGraph._counted(adjacency, words.words(), stream.n_tokens, n_kept)
+    return WordGraph._counted(adjacency, words.words(), stream.n_tokens, stream.word_counts())
 
 
 def cooccurrence(

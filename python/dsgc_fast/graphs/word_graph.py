@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..io.archive import State, write_archive
+from ..io.archive import State, saved_array, write_archive
 from ..io.streams import FilePath
+from ..io.word2vec import word2vec_keys, write_word2vec
 from ..linalg.svd import truncated_svd
 from ..progress import Progress
 from ..sparse import Prepared
@@ -37,10 +38,13 @@ class WordGraph:
         The tokens in the corpus, where the graph was counted from one.
     dropped_share : float or None
         The share of those that were stop words or outside the vocabulary.
+    word_counts : numpy.ndarray or None
+        How many of them each word is.
     """
 
     n_tokens: int | None = None
     dropped_share: float | None = None
+    word_counts: np.ndarray | None = None
 
     def __init__(self, adjacency: Any, vocabulary: Any, *, kind: str = "ppmi") -> None:
         self.vocabulary = ordered_words(vocabulary)
@@ -49,12 +53,13 @@ class WordGraph:
 
     @classmethod
     def _counted(
-        cls, adjacency: sparse.csr_array, words: tuple[str, ...], n_tokens: int, n_kept: int
+        cls, adjacency: sparse.csr_array, words: tuple[str, ...], n_tokens: int, counts: np.ndarray
     ) -> Self:
         """The result of a kernel, which needs no check."""
         graph = cls.__new__(cls)
         graph.adjacency, graph.vocabulary, graph.kind = adjacency, words, "ppmi"
-        graph.n_tokens, graph.dropped_share = n_tokens, 1 - n_kept / n_tokens
+        graph.n_tokens, graph.dropped_share = n_tokens, 1 - int(counts.sum()) / n_tokens
+        graph.word_counts = counts.astype(np.int64)
         return graph
 
     def __repr__(self) -> str:
@@ -70,9 +75,14 @@ class WordGraph:
     def _rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.vocabulary)}
 
-    def neighbors(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        """Up to ``k`` other words with their weights, strongest first, ties to the lower row."""
+    def neighbors(self, word: str, k: int = 10, *, min_count: int = 5) -> list[tuple[str, float]]:
+        """Up to ``k`` other words with their weights, strongest first, ties to the lower row.
+
+        Words seen fewer than ``min_count`` times come last, since one meeting gives such a word the
+        highest PMI there is.
+        """
         check_int("k", k)
+        check_int("min_count", min_count, minimum=0)
         if word not in self._rows:
             hint = f"try {word.lower()!r}" if str(word).lower() in self else "see .vocabulary"
             raise ValueError(f"{word!r} is not in the graph's vocabulary; {hint}")
@@ -80,6 +90,8 @@ class WordGraph:
         span = slice(A.indptr[row], A.indptr[row + 1])
         columns, weights = A.indices[span], A.data[span]
         order = np.argsort(-weights, kind="stable")
+        if self.word_counts is not None:
+            order = order[np.argsort(self.word_counts[columns[order]] < min_count, kind="stable")]
         best = order[columns[order] != row][:k]
         return [(self.vocabulary[columns[at]], float(weights[at])) for at in best]
 
@@ -136,6 +148,11 @@ class WordGraph:
             svd = truncated_svd(operator, k, random_state=random_state, progress=bar)
         return np.asarray(svd.left * svd.values**power, np.float32)
 
+    def save_vectors(self, path: FilePath, n_components: int = 100, **options: Any) -> None:
+        """Write :meth:`vectors` in word2vec's format: binary for a ``.bin`` file, else text."""
+        keys = word2vec_keys(self.vocabulary)
+        write_word2vec(path, keys, self.vectors(n_components, **options))
+
     def to_edge_index(self) -> tuple["torch.Tensor", "torch.Tensor"]:
         """``(edge_index, edge_weight)`` for PyG, with each edge in both directions."""
         return edge_index(self.adjacency)
@@ -154,7 +171,7 @@ class WordGraph:
         write_archive(path, "word_graph", self._state())
 
     def _state(self) -> State:
-        names = ("adjacency", "vocabulary", "kind", "n_tokens", "dropped_share")
+        names = ("adjacency", "vocabulary", "kind", "n_tokens", "dropped_share", "word_counts")
         return {name: getattr(self, name) for name in names}
 
     @classmethod
@@ -163,6 +180,8 @@ class WordGraph:
         if state["n_tokens"] is not None:
             graph.n_tokens = check_int("n_tokens", state["n_tokens"])
             graph.dropped_share = check_float("dropped_share", state["dropped_share"])
+        if state.get("word_counts") is not None:
+            graph.word_counts = saved_array(state, "word_counts", len(graph.vocabulary), dtype="i8")
         return graph
 
 

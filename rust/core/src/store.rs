@@ -35,9 +35,9 @@ impl Store {
         }
     }
 
-    /// An empty store in the same directory that keeps nothing in memory.
-    pub fn on_disk(&self) -> Self {
-        Self::new(0, self.directory.clone())
+    /// An empty store in the same directory.
+    pub fn sibling(&self, budget: usize) -> Self {
+        Self::new(budget, self.directory.clone())
     }
 
     pub fn resident_bytes(&self) -> usize {

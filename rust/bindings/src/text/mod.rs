@@ -1,6 +1,7 @@
 //! `_native.text`: from documents to a stream of word ids.
 
 mod encoder;
+mod phrases;
 mod stream;
 mod tokens;
 mod vocabulary;
@@ -60,6 +61,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tokens::Tokens>()?;
     module.add_function(wrap_pyfunction!(tokens::count_ngrams, module)?)?;
     module.add_function(wrap_pyfunction!(tokens::spell, module)?)?;
+    module.add_function(wrap_pyfunction!(phrases::find_phrases, module)?)?;
+    module.add_function(wrap_pyfunction!(phrases::join_phrases, module)?)?;
     module.add_function(wrap_pyfunction!(tokenize, module)?)?;
     module.add_function(wrap_pyfunction!(without_spans, module)?)?;
     module.add_function(wrap_pyfunction!(vocabulary::merge_tallies, module)?)?;

@@ -17,6 +17,7 @@ pub mod ngrams;
 mod normalize;
 mod pairs;
 mod passages;
+pub mod phrases;
 mod stream;
 pub mod tally;
 pub mod tfidf;

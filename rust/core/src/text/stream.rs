@@ -125,7 +125,7 @@ impl Encoded {
         control: &Control,
     ) -> Result<Stream> {
         let job = Renumbering::begin(&self.store, &self.volumes, vocabulary, ignored, control);
-        let copy = Arc::new(self.store.on_disk());
+        let copy = Arc::new(self.store.sibling(0));
         let renumber = |volume: &Volume| {
             let rows = job.rows_of(volume)?;
             let chunks = volume.chunks.par_iter();
@@ -222,11 +222,50 @@ impl<'a> Renumbering<'a> {
     fn finish(self, pieces: Vec<Vec<Piece>>, store: Arc<Store>, memory_limit: usize) -> Stream {
         let pieces = pieces.into_iter().flatten().collect();
         let frequencies = self.frequencies.into_inner().expect("no holder panics");
-        let sizes = self
-            .vocabulary
-            .iter()
-            .map(|word| BYTES_PER_WORD + 2 * word.len());
-        Stream::join(pieces, store, frequencies, sizes.sum(), memory_limit)
+        Stream::join(
+            pieces,
+            store,
+            frequencies,
+            cost(self.vocabulary),
+            memory_limit,
+        )
+    }
+}
+
+/// What a vocabulary costs against the memory limit.
+fn cost(vocabulary: &Vocabulary) -> usize {
+    vocabulary
+        .iter()
+        .map(|word| BYTES_PER_WORD + 2 * word.len())
+        .sum()
+}
+
+/// A new stream that is written in order, beside the one that it comes from.
+pub(super) struct Rewriting {
+    store: Store,
+    pieces: Vec<Piece>,
+    n_words: usize,
+    memory_limit: usize,
+}
+
+impl Rewriting {
+    /// Appends `ids`, which are what is left of `n_read`.
+    pub fn push(&mut self, n_read: usize, ids: &mut [u32]) -> Result<()> {
+        let (piece, bytes) = Piece::measure(self.pieces.len(), n_read, ids, self.n_words);
+        let ids = self.store.put(bytes)?;
+        self.pieces.push(Piece { ids, ..piece });
+        Ok(())
+    }
+
+    pub fn finish(self, frequencies: Vec<Frequency>, vocabulary: &Vocabulary) -> Stream {
+        let store = Arc::new(self.store);
+        Stream::join(
+            self.pieces,
+            store,
+            frequencies,
+            cost(vocabulary),
+            self.memory_limit,
+        )
     }
 }
 
@@ -355,6 +394,15 @@ impl Stream {
             frequencies,
             vocabulary_bytes,
             memory_limit,
+        }
+    }
+
+    pub(super) fn rewriting(&self, n_words: usize) -> Rewriting {
+        Rewriting {
+            store: self.store.sibling(self.memory_limit / 8),
+            pieces: Vec::new(),
+            n_words,
+            memory_limit: self.memory_limit,
         }
     }
 
