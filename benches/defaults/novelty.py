@@ -25,7 +25,7 @@ def fitted_without(
     """
     texts, labels, _ = load_graph(name)
     texts, rng, k = np.array(texts, object), np.random.default_rng(seed), labels.max() + 1
-    unseen = np.isin(labels, rng.permutation(k)[: max(k // 4, k > 2)])
+    unseen = np.isin(labels, rng.permutation(k)[: max(k // 4, int(k > 2))])
     late = rng.random(len(labels)) < 0.2
     codes = np.unique(labels[fitted := ~unseen & ~late], return_inverse=True)[1]
     y = list(protocol_splits(codes, 10, seed + 1))[-1]
