@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dsgc_fast.cli.files.edges import read_edges
+from dsgc_fast.cli.files.labels import LabelColumn, open_labels, read_labels, warn_of_slips
+from dsgc_fast.cli.files.matrices import is_matrix_file, read_matrix
+from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
+from dsgc_fast.cli.files.output import write_table
 from dsgc_fast.io.columns import LABEL, require_column
-from dsgc_fast.io.edges import read_edges
-from dsgc_fast.io.labels import LabelColumn, open_labels, read_labels, warn_of_slips
-from dsgc_fast.io.matrices import is_matrix_file, read_matrix
-from dsgc_fast.io.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.io.output import write_table
 from dsgc_fast.io.readers.base import ReadOptions
 
 
@@ -73,7 +73,7 @@ def main() -> None:
     import atheris
 
     for name, module in list(sys.modules.items()):
-        if name.startswith("dsgc_fast.io."):
+        if name.startswith(("dsgc_fast.io.", "dsgc_fast.cli.files.")):
             _instrument(vars(module).values(), name, atheris.instrument_func)
     warnings.simplefilter("ignore")
     names = list(SAMPLES)

@@ -9,7 +9,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.io.output import check_output, write_table
+from dsgc_fast.cli.files.output import check_output, write_table
 from tests.reference.tables import read_all
 
 RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=quoted"]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dsgc_fast.io.edges import read_edges
-from dsgc_fast.io.nodes import open_nodes
+from dsgc_fast.cli.files.edges import read_edges
+from dsgc_fast.cli.files.nodes import open_nodes
 from dsgc_fast.io.readers.base import ReadOptions
 from dsgc_fast.io.tables import read_batches
 

@@ -12,7 +12,7 @@ from .source import ALL_COLUMNS, Source, source_options
 
 if TYPE_CHECKING:
     from ..estimators.classifier import DSGCClassifier
-    from ..io.nodes import Nodes
+    from .files.nodes import Nodes
 
 DEFAULT_SIZE = 300
 
@@ -72,9 +72,9 @@ def audit(
     import numpy as np
 
     from ..estimators.checking import draw_rows
-    from ..io.matrices import is_matrix_file
     from ..io.readers.base import name_key
-    from ..io.review import AUDITED
+    from .files.matrices import is_matrix_file
+    from .files.review import AUDITED
     from .links import read_new_links
     from .new_documents import open_model, read_for_model
     from .results import check_outputs
@@ -148,10 +148,10 @@ def _read_answers(
     """The sample's rows, and the labels of each: the model's own classes, where they are any."""
     import numpy as np
 
-    from ..io.labels import open_labels
     from ..io.readers.base import ReadOptions
     from ..validation.cells import listed
     from ..validation.classes import plain_name
+    from .files.labels import open_labels
     from .labels import class_sizes, labels_by_row
 
     table = open_labels(path, ReadOptions(encoding=source.labels_encoding))

@@ -47,8 +47,8 @@ def classify(
       dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
     """
-    from ..io.matrices import is_matrix_file
     from .documents import read_documents
+    from .files.matrices import is_matrix_file
     from .results import check_outputs, warn_of_guesses
     from .sheets import write_predictions, write_suspects
 

@@ -76,7 +76,7 @@ def cluster(
       dsgc-fast cluster nodes.csv --edges edges.csv -k 10 -o clusters.csv
     """
     from ..cluster.shares import shares_by
-    from ..io.output import write_table
+    from .files.output import write_table
     from .results import warn_of_guesses
     from .topic_tables import share_columns, summary_table, write_clusters
 
@@ -138,7 +138,7 @@ def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSG
 
 def _check_outputs(inputs: list[str | None], *outputs: str | None) -> None:
     """The rows, the summary, the page and the model."""
-    from ..io.output import OUTPUT_SUFFIXES, check_output
+    from .files.output import OUTPUT_SUFFIXES, check_output
 
     kinds = OUTPUT_SUFFIXES, OUTPUT_SUFFIXES, (".html", ".htm"), None
     for path, suffixes in zip(outputs, kinds, strict=True):

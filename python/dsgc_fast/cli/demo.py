@@ -76,7 +76,7 @@ def _write(folder: Path, graph: Any) -> None:
 
     from ..evaluation import protocol_splits
     from ..io.atomic import atomic_write
-    from ..io.output import write_table
+    from .files.output import write_table
 
     codes = np.unique(graph.labels, return_inverse=True)[1]
     y = np.where(next(protocol_splits(codes, LABELS_PER_CLASS, 1)) >= 0, graph.labels, None)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..io.classes import read_class_file
 from ..io.columns import LABEL, find_column, has_column, listing, named_column
-from ..io.labels import open_labels
-from ..io.matrices import is_matrix_file, read_matrix
-from ..io.nodes import Nodes, find_texts, open_nodes, read_nodes
 from ..io.readers.base import ReadOptions, Table
-from ..io.review import LabelColumn, is_earlier_output
 from ..validation.documents import WithVectors
+from .files.classes import read_class_file
+from .files.labels import open_labels
+from .files.matrices import is_matrix_file, read_matrix
+from .files.nodes import Nodes, find_texts, open_nodes, read_nodes
+from .files.review import LabelColumn, is_earlier_output
 from .labels import add_labels, check_labels, refuse_joined, spell_as_classes, split_labels
 from .links import read_links
 from .messages import count, note, progress

@@ -41,8 +41,8 @@ def embed(
     Example:
       dsgc-fast embed nodes.csv --edges edges.csv -d 64 -o vectors.npy
     """
-    from ..io.output import OUTPUT_SUFFIXES
     from .documents import read_documents
+    from .files.output import OUTPUT_SUFFIXES
     from .results import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
@@ -59,8 +59,7 @@ def embed(
 def write_vectors(output: str | None, nodes: Any, vectors: Any) -> None:
     import numpy as np
 
-    from ..io.output import open_output
-    from ..io.streams import format_suffix
+    from ..io.streams import format_suffix, open_output
     from .results import write_rows
 
     if output and format_suffix(output) == ".npy":

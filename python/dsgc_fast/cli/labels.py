@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from ..io.columns import LABEL, has_column, require_column
-from ..io.labels import read_labels, warn_of_slips
-from ..io.nodes import Nodes
 from ..io.readers.base import Table
-from ..io.review import LabelColumn, is_earlier_output
 from ..validation.cells import SEPARATORS, find_separator, joined_labels, listed, split_cells
 from ..validation.classes import place_labels
+from .files.labels import read_labels, warn_of_slips
+from .files.nodes import Nodes
+from .files.review import LabelColumn, is_earlier_output
 from .messages import count, note, warn
 from .source import Source
 

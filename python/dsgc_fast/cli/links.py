@@ -10,11 +10,11 @@ from scipy import sparse
 
 from ..graphs.groups import link_by
 from ..graphs.nodes import node_graph
-from ..io.edges import read_edges
-from ..io.labels import PLACEHOLDERS
-from ..io.matrices import is_matrix_file, read_matrix
-from ..io.nodes import Nodes
 from ..io.readers.base import ReadOptions, name_key
+from .files.edges import read_edges
+from .files.labels import PLACEHOLDERS
+from .files.matrices import is_matrix_file, read_matrix
+from .files.nodes import Nodes
 from .messages import count, note, progress, warn
 from .source import Source
 

@@ -9,9 +9,9 @@ from ..classify.model import Prediction
 from ..classify.novelty import MIN_ROWS
 from ..estimators.classifier import DSGCClassifier
 from ..io.columns import has_column
-from ..io.matrices import is_matrix_file
-from ..io.nodes import Nodes
 from .documents import open_source, read_rows
+from .files.matrices import is_matrix_file
+from .files.nodes import Nodes
 from .messages import note, progress, warn
 from .saved import load_classifier
 from .source import Source

@@ -87,8 +87,8 @@ def ppmi(
       dsgc-fast ppmi corpus.txt.gz --top-k 64 -o words.tsv
     """
     from ..graphs.ppmi import ppmi_graph
-    from ..io.output import write_table
     from ..io.streams import iter_lines
+    from .files.output import write_table
     from .results import check_outputs
 
     if dimensions and not save_vectors:

@@ -49,7 +49,7 @@ def report(
     Example:
       dsgc-fast report nodes.csv --edges edges.csv -o report.html
     """
-    from ..io.output import check_output
+    from .files.output import check_output
 
     check_output(output, [*source.paths, *settings.paths], suffixes=(".html", ".htm"))
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..io.nodes import Nodes
-from ..io.output import OUTPUT_SUFFIXES, Layout, check_output, write_table
 from ..io.readers.base import name_key
-from ..io.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
 from ..io.streams import format_suffix
-from ..io.typed import column_type
+from .files.nodes import Nodes
+from .files.output import OUTPUT_SUFFIXES, Layout, check_output, write_table
+from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
+from .files.typed import column_type
 from .messages import count, note, warn
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from ..estimators.classifier import DSGCClassifier
 from ..estimators.clustering import DSGCClustering
-from ..io.output import OUTPUT_SUFFIXES
 from ..io.streams import format_suffix
 from ..loading import load
+from .files.output import OUTPUT_SUFFIXES
 
 
 def load_classifier(path: str, *, or_clustering: bool = False) -> Any:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..classify.model import Prediction
 from ..estimators.classifier import DSGCClassifier
-from ..io import review
-from ..io.nodes import Nodes
-from ..io.output import holds_lists
 from ..validation.cells import find_separator
+from .files import review
+from .files.nodes import Nodes
+from .files.output import holds_lists
 from .messages import count, note
 from .results import write_rows
 

@@ -32,9 +32,9 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
       dsgc-fast suggest tickets.xlsx --link-by customer -o round1.xlsx
       dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
     """
-    from ..io.matrices import is_matrix_file
-    from ..io.review import SUGGESTED
     from .documents import read_documents
+    from .files.matrices import is_matrix_file
+    from .files.review import SUGGESTED
     from .labels import class_sizes
     from .results import check_outputs
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..cluster.shares import Shares
 from ..cluster.terms import UNSPACED
 from ..cluster.tree import Results
-from ..io.nodes import Nodes
+from .files.nodes import Nodes
 from .results import write_rows
 
 if TYPE_CHECKING:

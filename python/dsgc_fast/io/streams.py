@@ -3,9 +3,13 @@
 import codecs
 import io
 import os
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from .atomic import atomic_write
 
 FilePath = str | os.PathLike[str]
 
@@ -67,6 +71,27 @@ class _Decompressed(io.RawIOBase):
         if self._stream is not None:
             self._stream.close()
         super().close()
+
+
+@contextmanager
+def open_output(path: FilePath | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that is written atomically and compressed as its name says."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_write(path) as stream:
+        if codec := codec_of(path):
+            import pyarrow
+
+            # Arrow closes the file that it wraps, so it gets a second handle.
+            with (
+                open(stream.fileno(), "wb", closefd=False) as handle,
+                pyarrow.CompressedOutputStream(handle, codec) as compressed,
+            ):
+                yield compressed
+        else:
+            yield stream
 
 
 def text_codec(encoding: str) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .output import open_output
-from .streams import FilePath, format_suffix
+from .streams import FilePath, format_suffix, open_output
 
 
 def word2vec_keys(words: Sequence[str]) -> list[bytes]:

@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
-from ..validation.cells import listed
-from .columns import ID, LABEL
-from .readers.base import Table, name_key
+from ...io.columns import ID, LABEL
+from ...io.readers.base import Table, name_key
+from ...validation.cells import listed
 
 # The values of the column "source".
 GIVEN, PREDICTED, NOVEL = "given", "predicted", "novel"

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..progress import Progress
-from .columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
-from .readers.base import Batch, ReadOptions, Table
-from .streams import FilePath
-from .tables import open_table, read_batches
+from ...io.columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
+from ...io.readers.base import Batch, ReadOptions, Table
+from ...io.streams import FilePath
+from ...io.tables import open_table, read_batches
+from ...progress import Progress
 
 UNWEIGHTED = ""
 """As the weight column, it gives every edge a weight of 1."""

@@ -14,9 +14,9 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from ..validation.matrices import as_csr, as_dense, check_finite, float_dtype
-from .archive import MALFORMED
-from .streams import FilePath, codec_of, format_suffix, open_binary
+from ...io.archive import MALFORMED
+from ...io.streams import FilePath, codec_of, format_suffix, open_binary
+from ...validation.matrices import as_csr, as_dense, check_finite, float_dtype
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".mtx")
 MAX_DIMENSION = 2**27

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .readers.base import as_text
+from ...io.readers.base import as_text
 
 # A spreadsheet keeps 15 digits, shows a longer whole number in short, and has no date before 1900.
 _DIGITS = 15

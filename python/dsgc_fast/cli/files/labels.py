@@ -8,12 +8,12 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 
-from ..validation.classes import plain_name
-from .columns import ID, LABEL, TEXT, find_column, has_column, named_column, require_column
-from .readers.base import ReadOptions, Table, name_key
+from ...io.columns import ID, LABEL, TEXT, find_column, has_column, named_column, require_column
+from ...io.readers.base import ReadOptions, Table, name_key
+from ...io.streams import FilePath
+from ...io.tables import open_table, read_batches, require_header
+from ...validation.classes import plain_name
 from .review import REVIEW_COLUMNS, LabelColumn
-from .streams import FilePath
-from .tables import open_table, read_batches, require_header
 
 PLACEHOLDERS = frozenset(
     ["-1", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unlabelled", "unlabeled"]

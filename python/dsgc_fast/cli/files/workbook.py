@@ -14,8 +14,8 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from ...io.readers.excel import MAX_SHEET_ROWS
 from .output import Layout
-from .readers.excel import MAX_SHEET_ROWS
 
 MAX_SHEET_CELL_CHARS = 32_767
 # What XML cannot hold is spelled _xHHHH_, and so is the first character of such a spelling.

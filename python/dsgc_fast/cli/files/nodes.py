@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..progress import Progress
-from .columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
-from .readers.base import Batch, ReadOptions, Table, name_key
+from ...io.columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
+from ...io.readers.base import Batch, ReadOptions, Table, name_key
+from ...io.streams import FilePath
+from ...io.tables import open_table, read_batches, require_header
+from ...progress import Progress
 from .review import LabelColumn, result_columns
-from .streams import FilePath
-from .tables import open_table, read_batches, require_header
 
 ROW_NUMBERS = ""
 """As the id column, it asks for row numbers even where a column has a usual name."""

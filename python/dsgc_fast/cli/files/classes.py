@@ -4,9 +4,9 @@ import os
 import re
 import unicodedata
 
-from .readers.base import ReadOptions, name_key
-from .streams import FilePath, format_suffix, iter_lines
-from .tables import open_table, read_batches
+from ...io.readers.base import ReadOptions, name_key
+from ...io.streams import FilePath, format_suffix, iter_lines
+from ...io.tables import open_table, read_batches
 
 NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent")
 # The summary of `dsgc-fast cluster` is known by any two of these,

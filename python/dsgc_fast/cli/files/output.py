@@ -4,18 +4,15 @@ import csv
 import io
 import json
 import os
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .atomic import atomic_write
-from .formulas import neutralise
-from .streams import FilePath, codec_of, format_suffix
-from .tables import JSON_SUFFIXES, PARQUET_SUFFIXES
+from ...io.formulas import neutralise
+from ...io.streams import FilePath, format_suffix, open_output
+from ...io.tables import JSON_SUFFIXES, PARQUET_SUFFIXES
 from .typed import Typed
 
 Columns = Mapping[str, Any]
@@ -95,27 +92,6 @@ def write_table(
             _write_json(stream, _rows(slices), as_array=suffix == ".json")
         else:
             _write_delimited(stream, slices, "\t" if suffix == ".tsv" else ",")
-
-
-@contextmanager
-def open_output(path: FilePath | None) -> Iterator[BinaryIO]:
-    """Standard output, or a file that is written atomically and compressed as its name says."""
-    if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    with atomic_write(path) as stream:
-        if codec := codec_of(path):
-            import pyarrow
-
-            # Arrow closes the file that it wraps, so it gets a second handle.
-            with (
-                open(stream.fileno(), "wb", closefd=False) as handle,
-                pyarrow.CompressedOutputStream(handle, codec) as compressed,
-            ):
-                yield compressed
-        else:
-            yield stream
 
 
 def _slices(batches: Iterable[Columns]) -> Iterator[Columns]:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..progress import Progress
-from .readers.base import Table
-from .streams import open_binary
+from ...io.readers.base import Table
+from ...io.streams import open_binary
+from ...progress import Progress
 
 # Each search hashes the documents' ids afresh, so it takes many edges at once.
 _BLOCK_BYTES = 2**26

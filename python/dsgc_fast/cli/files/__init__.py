@@ -1,0 +1,1 @@
+"""The files that only the commands read and write."""
