@@ -57,7 +57,7 @@ def test_labels_are_checked_against_the_classes(run, refused, tickets):
         ),
         (
             "a.csv",
-            'About;Class\n"refund, invoice";billing\npassword;login\n;login\nparcel: late;shipping',
+            'About;Class\n"refund, invoice";billing\npassword;login\n;Login\nparcel: late;shipping',
         ),
         ("a.jsonl", "\n".join(json.dumps({"name": n, "about": a[0]}) for n, a in CLASSES.items())),
     ],

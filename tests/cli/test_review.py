@@ -29,7 +29,7 @@ def test_keep_columns_copies_all_or_the_named_ones(run, tickets):
     ]
     assert (row["text"], row["predicted_label"]) == (tickets[10]["text"], "login")
     row = run("cluster nodes.csv -k 3 --keep-columns Truth,label --keep-columns text").rows[0]
-    assert list(row)[:6] == ["id", "cluster", "truth", "label", "text", "topic"]
+    assert list(row)[:6] == ["id", "cluster", "truth", "label", "text", "topic_name"]
 
 
 @pytest.mark.parametrize("line", ["review.xlsx --keep-columns", "nodes.csv --labels review.xlsx"])

@@ -23,8 +23,8 @@ def topic_of(words):
 
 def test_the_tables_can_be_read_without_a_join(run, tickets):
     rows = run("cluster nodes.csv --by truth --summary topics.csv").rows
-    assert list(rows[0]) == ["id", "cluster", "topic", "margin", "outlier", "level_1"]
-    assert [topic_of(row["topic"]) for row in rows] == [row["truth"] for row in tickets]
+    assert list(rows[0]) == ["id", "cluster", "topic_name", "margin", "outlier", "level_1"]
+    assert [topic_of(row["topic_name"]) for row in rows] == [row["truth"] for row in tickets]
     for row in read("topics.csv"):
         truth = topic_of(row["name"])
         assert list(row)[:5] == ["cluster", "size", "words", "typical", "name"]
@@ -34,12 +34,18 @@ def test_the_tables_can_be_read_without_a_join(run, tickets):
         }
 
 
-@pytest.mark.parametrize("keep", ["--keep-columns", "--keep-columns Topic"])
+@pytest.mark.parametrize("keep", ["--keep-columns", "--keep-columns Topic_Name"])
 def test_a_kept_column_keeps_its_name(run, write, tickets, keep):
-    write("own.csv", [{"text": row["text"], "topic": row["truth"]} for row in tickets])
-    row = run(f"cluster own.csv --by topic {keep}").rows[0]
-    assert row["topic"] == "billing"
+    write("own.csv", [{"text": row["text"], "topic_name": row["truth"]} for row in tickets])
+    row = run(f"cluster own.csv --by topic_name {keep}").rows[0]
+    assert row["topic_name"] == "billing"
     assert topic_of(row[list(row)[list(row).index("margin") - 1]]) == "billing"
+
+
+def test_topics_are_not_taken_for_labels(run, refused, write, tickets):
+    write("plain.csv", [{"text": row["text"]} for row in tickets])
+    run("cluster plain.csv --keep-columns -o rows.csv")
+    assert "no column with a usual name for the label" in refused("classify rows.csv")
 
 
 @pytest.mark.parametrize("options", ["--link-by thread", "--without-documents"])
@@ -47,7 +53,7 @@ def test_predict_gives_the_same_columns_from_a_saved_file(run, refused, tickets,
     fitted = run(f"cluster nodes.csv --text-column text --save topics.dsgc {options}").rows
     again = run("predict topics.dsgc nodes.csv").rows
     assert list(again[0]) == list(fitted[0])
-    assert [row["topic"] for row in again] == [row["topic"] for row in fitted]
+    assert [row["topic_name"] for row in again] == [row["topic_name"] for row in fitted]
     assert "drop --max-novelty" in refused("predict topics.dsgc nodes.csv --max-novelty 0.9")
     assert "not a classifier" in refused("explain topics.dsgc t0")
 
@@ -80,7 +86,7 @@ def test_the_page_and_the_least_size(run, tickets):
     rows, page = read("rows.csv"), Path("topics.html").read_text(encoding="utf-8")
     assert min(Counter(row["cluster"] for row in rows).values()) >= 21
     assert all(
-        row["topic"] in page and ticket["text"] in page
+        row["topic_name"] in page and ticket["text"] in page
         for row, ticket in zip(rows, tickets, strict=True)
     )
 

@@ -158,6 +158,21 @@ def test_a_collection_of_little_but_copies_has_no_stock_answers():
     assert dsgc.DSGCClustering(2).fit_predict(texts)[:4].tolist() in ([0, 0, 1, 1], [1, 1, 0, 0])
 
 
+@pytest.mark.parametrize("k", [5, "auto"])
+def test_a_few_answers_that_share_no_word_are_told_apart(k):
+    answers = ["too expensive", "slow delivery", "rude staff", "great taste", "wrong size"]
+    labels = dsgc.DSGCClustering(k).fit_predict(answers * 100)
+    assert sorted(labels[:5]) == [0, 1, 2, 3, 4]
+
+
+def test_texts_with_no_word_are_one_stock_answer():
+    messy = dsgc.DSGCClustering("auto").fit([*TEXTS, *["", "-", "?", None] * 50])
+    (own,) = set(messy.labels_[1200:])
+    assert own not in messy.labels_[:1200]
+    assert messy.names_[own] == "(empty)"
+    assert messy.predict(["...", TEXTS[0]]).tolist() == [own, messy.labels_[0]]
+
+
 @pytest.mark.parametrize("k", [1, 2, "auto"])
 @pytest.mark.parametrize("texts", [["a", "b"], ["a b", "a b", ""], ["x y", "y z", None, "é"]])
 @pytest.mark.filterwarnings("ignore:found only")
@@ -251,6 +266,9 @@ def test_a_file_with_a_damaged_tree_is_refused(model, key, tmp_path):
         (["13/02/2024", "01/03/2024"] * 2, ["2024-02-13", "2024-03-01"]),
         (["2/13/24 9:00", "3/1/24"] * 2, ["2024-02-13", "2024-03-01"]),
         (["01.02.2024", "Tue, 2 Jan 2024 10:00:00 +0000"] * 2, ["2024-01-02", "2024-02-01"]),
+        (["1.2.10", "1.3.11"] * 2, ["1.2.10", "1.3.11"]),
+        (["2019.1", "2019.2"] * 2, ["2019.1", "2019.2"]),
+        (["13.02.24", "01.03.24"] * 2, ["2024-02-13", "2024-03-01"]),
         (["2024-02", "2023-12"] * 2, ["2023-12", "2024-02"]),
     ],
 )
@@ -265,6 +283,8 @@ def test_many_dates_fall_into_months_and_ambiguous_ones_are_not_guessed():
     found = shares_by(days, (np.arange(365) >= 45).astype(int), 2)
     assert found.values[::11] == ["2023-01", "2023-12"]
     assert found.shares[0, :3].tolist() == [1, 0.5, 0]
+    slipped = shares_by(["2024-01-02"] * 99 + ["unknown"], np.zeros(100, int), 1)
+    assert slipped.values == ["2024-01-02", "(other)"]
     with pytest.warns(UserWarning, match="day from the month"):
         assert shares_by(["01/02/2024"], np.array([0]), 1).values == ["01/02/2024"]
 

@@ -261,3 +261,10 @@ def test_the_command(per_class, options, phrase, tmp_path, monkeypatch):
     assert result.exit_code == 0, result.output
     assert phrase in Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
     assert CliRunner().invoke(main, [*arguments, "-o", "nodes.csv"]).exit_code == 2
+
+
+def test_shares_by_numpy_times():
+    times = np.array(["2024-01-02T10:00", "2024-01-03T11:00"], "datetime64[ns]")
+    model, by = dsgc.DSGCClustering(4).fit(TEXTS), np.resize(times, len(TEXTS))
+    report = Report(model, TEXTS, by=by, map_size=0, paper_panels=False)
+    assert report.shares.values == ["2024-01-02", "2024-01-03"]

@@ -27,7 +27,7 @@ def write_clusters(
         np.array(own, object)[at] for own, at in zip(model._level_names(), levels, strict=True)
     ]
     added = {
-        "topic": names[model.level_],
+        "topic_name": names[model.level_],
         "margin": results.margins.astype(np.float64).round(4),
         "outlier": results.outliers,
         **{f"level_{number}": column for number, column in enumerate(names, 1)},

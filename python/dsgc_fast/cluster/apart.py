@@ -1,6 +1,6 @@
 """The documents that are set apart from the topics around them: stock answers and tight groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..linalg.rows import unit_rows
+from ..model.collection import Collection
 from .centres import members
 from .space import Space, neighbour_graph
 
@@ -19,6 +20,26 @@ SHARED = 1 / 3
 MIN_TIGHT, INSIDE = 15, 0.7
 # How well, as an F1 score, a cap around its centre must pick it out.
 MIN_FIT = 0.8
+# The fingerprint that stands for every text without a word, such as "" and "-".
+NO_WORDS = np.uint64(1)
+
+
+def marked_fingerprints(collection: Collection) -> np.ndarray:
+    """The fingerprints of a collection of texts, with ``NO_WORDS`` where a text has none."""
+    blank = (collection.fingerprints == 0) & (np.diff(sparse.csr_array(collection.X).indptr) == 0)
+    return np.where(blank, NO_WORDS, collection.fingerprints)
+
+
+def with_copied_words(collection: Collection) -> tuple[Collection, int]:
+    """``collection``, where the words of a text with many copies are no longer rare.
+
+    It also counts such texts that share no word with another: each is a topic by itself.
+    """
+    rows = np.flatnonzero(np.bincount(collection.first) >= MIN_COPIES)
+    copied = sparse.csr_array(collection.X[rows])
+    shared = copied @ np.isin(np.arange(copied.shape[1]), collection.rare, invert=True)
+    rare = np.setdiff1d(collection.rare, copied.indices)
+    return replace(collection, rare=rare), int(np.count_nonzero(shared == 0))
 
 
 def stock_answers(fingerprints: np.ndarray, least: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..model.links import weigh_links
 from ..model.projection import FOLLOW_LINKS, Axes, Projection, choose_walk, follows_links
 from ..model.run import Run
 from ..model.walk import Polynomial, Walk, node_filter
-from .apart import TightGroups, stock_answers
+from .apart import TightGroups, marked_fingerprints, stock_answers, with_copied_words
 from .centres import means, nearest_centre
 from .levels import Growth
 from .partition import Partitions, n_axes
@@ -64,7 +64,8 @@ def find_clusters(
         walk = Polynomial(np.r_[own, (1 - own) * FOLLOW_LINKS.coefficients[1:]].astype(np.float32))
     G, k, about_count = node_filter(walk, collection.graph), asked.k, ""
 
-    fingerprints, counted, stock = _copies(collection, walk, asked)
+    fingerprints, counted, stock = _copies(collection, walk, asked, texts=words is not None)
+    collection, n_alone = (collection, 0) if len(stock) else with_copied_words(collection)
     rows, own_stock, tight = np.flatnonzero(counted), True, None
 
     if k is None or asked.normalize is None:
@@ -73,7 +74,7 @@ def find_clusters(
         partitions = Partitions(space, run)
         if k is None:
             k, clear = partitions.best_number(len(collection) // asked.least)
-            about_count = _CLEAR if clear else _UNCLEAR
+            k, about_count = max(k, n_alone), _CLEAR if clear else _UNCLEAR
         elif len(stock):
             # They take one of the k clusters, unless the other documents do better with all k.
             support = partitions.support
@@ -117,12 +118,14 @@ def find_clusters(
 
 
 def _copies(
-    collection: Collection, walk: Walk, asked: Request
+    collection: Collection, walk: Walk, asked: Request, *, texts: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows' fingerprints, whether each row shapes the clusters, and the stock answers."""
     # Its links tell a copy from the others, so it counts if they are followed.
     told_apart = collection.has_links & follows_links(walk)
-    fingerprints = collection.fingerprints * ~told_apart
+    marked = texts and asked.normalize is None
+    fingerprints = marked_fingerprints(collection) if marked else collection.fingerprints
+    fingerprints = fingerprints * ~told_apart
     counted = told_apart | (collection.first == np.arange(len(collection)))
     stock = stock_answers(fingerprints, asked.least)
     others = counted & ~np.isin(fingerprints, stock)

@@ -72,7 +72,8 @@ def name_texts(
             _, first, copies = np.unique(leaves[rows], return_index=True, return_counts=True)
             commonest = rows[first[np.argsort(-copies, kind="stable")[:KEYWORDS]]]
             level[cluster] = [
-                " ".join(as_text(texts[row]).split())[:STOCK_CHARACTERS] for row in commonest
+                " ".join(as_text(texts[row]).split())[:STOCK_CHARACTERS] or "(empty)"
+                for row in commonest
             ]
     return Names([short_names(level) for level in keywords], keywords)
 

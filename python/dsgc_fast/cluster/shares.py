@@ -12,11 +12,14 @@ import numpy as np
 
 MAX_VALUES = 36
 BLANK, OTHER = "(blank)", "(other)"
-# The share of the distinct values that must be dates, for the rest to be taken as slips.
+# The share of the filled cells that must be dates, for the rest to be taken as slips.
 MOSTLY = 0.9
 
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d)|$)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d.])")
+# The lookaheads leave out versions, such as 2019.1 and 1.2.10.
+_YEAR_FIRST = re.compile(r"(?!\d+\.\d+$)(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d)|$)")
+_YEAR_LAST = re.compile(
+    r"(?!(?:\d\.\d+|\d+\.\d)\.\d\d(?!\d))(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d.])"
+)
 _PERIODS: tuple[Callable[[date], str], ...] = (
     date.isoformat,
     lambda day: f"week of {day - timedelta(day.weekday())}",
@@ -42,7 +45,7 @@ def shares_by(column: Sequence[object], labels: np.ndarray, k: int) -> Shares:
     """Dates fall into the shortest periods of which there are at most ``MAX_VALUES``."""
     cells = ["" if cell is None or cell != cell else str(cell).strip() for cell in column]
     sizes = Counter(filter(None, cells))
-    group = _periods(list(sizes)) or _categories(sizes)
+    group = _periods(sizes) or _categories(sizes)
     found = [group.get(cell, OTHER if cell else BLANK) for cell in cells]
     values = [*dict.fromkeys([*group.values(), *sorted({OTHER, BLANK}.intersection(found))])]
     places = dict(zip(values, range(len(values)), strict=True))
@@ -58,11 +61,11 @@ def _categories(sizes: Counter[str]) -> dict[str, str]:
     return {value: value for value in values}
 
 
-def _periods(cells: list[str]) -> dict[str, str]:
+def _periods(cells: Counter[str]) -> dict[str, str]:
     """Each cell's period, earliest first; nothing if the cells are not dates."""
     day_first, month_first = ({c: d for c in cells if (d := _date(c, at))} for at in (0, 1))
     days = max(day_first, month_first, key=len)
-    if not days or len(days) < MOSTLY * len(cells):
+    if not days or sum(map(cells.__getitem__, days)) < MOSTLY * cells.total():
         return {}
     if len(day_first) == len(month_first) and day_first != month_first:
         example = next(cell for cell in days if day_first[cell] != month_first.get(cell))

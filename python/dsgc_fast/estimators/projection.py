@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..cluster.apart import marked_fingerprints
 from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
 from ..model.collection import Collection
@@ -49,7 +50,8 @@ class ProjectionEstimator(GraphEstimator):
                 matrix = link_matrix(links, len(new), len(projection.fitted))
                 linked = linked | (np.diff(matrix.indptr) > 0)
             points = projection.place(new, matrix, run, alone=adjacency is None and links is None)
-        return points, new.fingerprints * ~(linked & follows_links(projection.walk))
+        fingerprints = new.fingerprints if self._sources is None else marked_fingerprints(new)
+        return points, fingerprints * ~(linked & follows_links(projection.walk))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_projection")

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 
+from ..validation.classes import plain_name
 from .readers.base import ReadOptions, name_key
 from .streams import FilePath, format_suffix, iter_lines
 from .tables import open_table, read_batches
@@ -16,11 +17,16 @@ _DESCRIBING = re.compile(r"(words|text|description|keyword|example)s?( \d+)?")
 
 
 def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
-    """Each class's descriptions, which are its other cells. A class may have several rows."""
+    """Each class's descriptions, which are its other cells. A class may have several rows.
+
+    Names that differ only in case or spacing are one class, spelt as it first is.
+    """
     lines = format_suffix(path) in ("", ".txt")
     classes: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
     for name, *cells in (_lines if lines else _rows)(path, encoding):
-        classes.setdefault(unicodedata.normalize("NFC", name), []).extend(filter(None, cells))
+        name = spellings.setdefault(plain_name(name), unicodedata.normalize("NFC", name))
+        classes.setdefault(name, []).extend(filter(None, cells))
     if len(classes) < 2:
         raise ValueError(f"{os.fspath(path)} must name two classes or more, one on each line")
     return classes

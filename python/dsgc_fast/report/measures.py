@@ -95,6 +95,8 @@ class Report:
         texts, matrix = split_texts(X)
         X, self._texts = matrix if texts is None else texts, texts
         self._ids: Sequence[object] = range(n) if ids is None else as_list(ids)
+        if isinstance(by, np.ndarray) and by.dtype.kind == "M":
+            by = by.astype("datetime64[D]")  # Nanoseconds would become plain integers.
         by = None if by is None else as_list(by)
         for name, column in {"ids": self._ids, "by": by}.items():
             if column is not None and len(column) != n:
