@@ -1,14 +1,17 @@
 """The choice of a device, with the card played by mocks."""
 
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import devices, filters
+from dsgc_fast.classify import mlp
 from dsgc_fast.filters import engine, tensors
 from tests.reference import filters as reference
 
@@ -17,20 +20,47 @@ LONG_JOB = 1e15
 
 @pytest.fixture
 def card(monkeypatch):
-    monkeypatch.setattr(devices, "_may_have_card", lambda: True)
+    """A card that torch lists. Its tensors are really in main memory."""
+    ones = torch.ones
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch, "ones", lambda *shape, device: ones(*shape))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
 
 
 def test_auto_takes_a_card_only_for_a_job_that_repays_its_start(card, monkeypatch):
-    seconds = devices.MULTIPLY_ADDS_PER_CORE_SECOND
+    seconds = devices.choice.MULTIPLY_ADDS_PER_CORE_SECOND
     assert devices.resolve_device("auto", work=LONG_JOB) == "cuda"
     assert devices.resolve_device("auto", work=2 * seconds, n_threads=1) is None
     assert devices.resolve_device("cpu", work=LONG_JOB) is None
     assert devices.resolve_device(torch.device("cuda"), work=0) == "cuda"
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
     assert devices.resolve_device("auto", work=2 * seconds, n_threads=1) == "cuda"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore"),
+        RuntimeError("CUDA error: all CUDA-capable devices are busy or unavailable"),
+        AssertionError("Torch not compiled with CUDA enabled"),
+    ],
+)
+def test_a_listed_card_that_cannot_work_is_passed_over_or_refused(card, error, monkeypatch):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(torch, "ones", fail)
+    with pytest.warns(UserWarning, match=r"cannot run on 'cuda' \(.*CUDA.*\), so the CPU"):
+        assert devices.resolve_device("auto", work=LONG_JOB) is None
+    with pytest.raises(ValueError, match=r"cannot run on 'cuda'.*use device 'cpu'"):
+        devices.resolve_device("cuda", work=0)
+
+
+def test_hidden_cards_are_not_looked_for(card, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert devices.resolve_device("auto", work=LONG_JOB) is None
 
 
 @pytest.mark.parametrize(
@@ -85,8 +115,69 @@ def test_running_out_of_memory_says_what_to_do(Z, error, monkeypatch):
     monkeypatch.setattr(tensors, "as_tensor", fail)
     with pytest.raises(MemoryError, match=r"GPU ran out of memory.*'cpu'"):
         Z.to("cpu:0") @ np.ones(9)
+    layer = dsgc.nn.AttributeLinear(dsgc.Filter(np.eye(9)).to("cpu:0"), 2)
+    with pytest.raises(torch.cuda.OutOfMemoryError) as caught:
+        layer(Z)
+    assert str(caught.value).count("GPU ran out") == 1
+    assert str(error) in str(caught.value)
+    assert isinstance(pickle.loads(pickle.dumps(caught.value)), MemoryError)
 
 
 def test_other_errors_pass_through():
     with pytest.raises(RuntimeError, match="shapes"), devices.memory_errors():
         raise RuntimeError("shapes differ")
+
+
+class OnCard(torch.Tensor):
+    """As a CUDA tensor does, it refuses NumPy until it has been copied to the host."""
+
+    def numpy(self, **_):
+        raise TypeError("can't convert cuda:0 device type tensor to numpy")
+
+    def __array__(self, *_, **__):
+        return self.numpy()
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor)
+
+
+FORMS = {
+    "on a card": lambda X: X.as_subclass(OnCard),
+    "bfloat16": lambda X: X.bfloat16(),
+    "with a gradient": lambda X: X.requires_grad_(),
+    "sparse": lambda X: X.to_sparse(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_tensor_gives_what_its_array_gives(form):
+    rng, y = np.random.default_rng(0), np.r_[0, 1, 0, 1, np.full(26, -1)]
+    X = (rng.integers(3, size=(30, 6)) + 4 * np.eye(6)[np.arange(30) % 2]).astype(np.float32)
+    tensor, labels = FORMS[form](torch.tensor(X)), torch.tensor(y).as_subclass(OnCard)
+    X = sparse.csr_array(X) if form == "sparse" else X
+    edges = np.array([[0, 1], [4, 5]])
+    expected = dsgc.DSGCClassifier().fit(X, y, edges)
+    model = dsgc.DSGCClassifier().fit(tensor, labels, torch.tensor(edges).as_subclass(OnCard))
+    np.testing.assert_array_equal(model.predict_proba(tensor), expected.predict_proba(X))
+    np.testing.assert_array_equal(*(dsgc.DSGCClustering(2).fit_predict(M) for M in (tensor, X)))
+    if form != "sparse":
+        np.testing.assert_array_equal(dsgc.knn_search(tensor, 3)[0], dsgc.knn_search(X, 3)[0])
+    if form == "with a gradient":
+        with pytest.raises(ValueError, match="requires a gradient"):
+            dsgc.convolve(tensor)
+    else:
+        np.testing.assert_array_equal(dsgc.convolve(tensor).toarray(), dsgc.convolve(X).toarray())
+
+
+@pytest.mark.parametrize(("device", "fused"), [("mps", False), ("cuda", True), (None, True)])
+def test_adam_is_fused_only_where_the_oldest_torch_can(device, fused, monkeypatch):
+    asked, Adam, tensor = [], torch.optim.Adam, torch.tensor
+    monkeypatch.setattr(torch.optim, "Adam", lambda *a, **k: asked.append(k) or Adam(*a, **k))
+    monkeypatch.setattr(torch, "tensor", lambda part, device, **k: tensor(part, **k))
+    monkeypatch.setattr(mlp, "to_device", lambda array, _: devices.to_device(array, "cpu"))
+    monkeypatch.setattr(mlp, "EPOCHS", 1)
+    Z, rows = dsgc.convolve(np.eye(2, dtype=np.float32)), np.arange(2)
+    monkeypatch.setattr(mlp, "_first_layer", lambda *_: (slice(None), lambda weights: weights))
+    Z.device = device
+    mlp.train_mlp(Z, rows, rows, np.ones(2), rng=np.random.default_rng(0), progress=print)
+    assert asked[0]["fused"] is fused

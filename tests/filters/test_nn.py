@@ -127,6 +127,25 @@ def test_the_transform_keeps_float32_on_a_mostly_empty_matrix(pyg):
     assert_close(result, torch.tensor(F.toarray()).float())
 
 
+def test_pygs_cache_notices_another_filter(pyg, tmp_path, recwarn):
+    class Graphs(pyg.data.InMemoryDataset):
+        processed_file_names = "data.pt"
+
+        def process(self):
+            self.save([self.pre_transform(pyg.data.Data(x=X))], self.processed_paths[0])
+
+    def complains(G):
+        Graphs(tmp_path, pre_transform=nn.AttributeFilter(G), log=False)
+        return any("pre_transform" in str(warning.message) for warning in recwarn)
+
+    F.save(tmp_path / "F")
+    assert not complains(F)
+    assert not complains(dsgc.load(tmp_path / "F"))
+    assert complains(F.T)
+    others = F, F.T, F**2, F @ F.T, *(filters.polynomial(F, [1, c]) for c in (1, 2)), np.eye(M)
+    assert len({repr(nn.AttributeFilter(G)) for G in others}) == len(others)
+
+
 def test_refusals(pyg):
     for layer, message in [
         (pyg.nn.SAGEConv(M, 3, aggr="max"), "aggr='mean'"),

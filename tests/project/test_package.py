@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "python" / "dsgc_fast"
 # A module imports only from its own layer and those before it, even inside a function.
 LAYERS = [
-    "_native _runtime progress validation io linalg",
-    "sparse text devices",
+    "_native _runtime progress devices validation io linalg",
+    "sparse text",
     "filters convolution",
     "graphs encoders",
     "nn diagnostics",
@@ -78,7 +78,7 @@ print(*{"torch", "sklearn", "pandas", "pyarrow", "dask"} & set(sys.modules))
 @pytest.mark.parametrize("name", dsgc.__all__)
 def test_each_public_name_loads_is_typed_and_is_in_the_manual(name):
     assert getattr(dsgc, name).__doc__
-    assert f" {name} as {name}\n" in (SOURCE / "__init__.py").read_text(encoding="utf-8")
+    assert f" {name} as {name}\n" in (SOURCE / "__init__.pyi").read_text(encoding="utf-8")
     assert f"`{name}" in (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 
 

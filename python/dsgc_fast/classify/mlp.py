@@ -2,13 +2,18 @@
 
 import zlib
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch.nn import functional
 
 from ..convolution.separable import Convolution
 from ..devices import to_device, to_numpy
+from ..validation.extras import require
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = require("torch")
 
 HIDDEN_UNITS = 64
 EPOCHS = 200
@@ -56,9 +61,8 @@ def train_mlp(
 
     parameters = [torch.tensor(part, device=device, requires_grad=True) for part in start]
     w1, b1, w2, b2 = parameters
-    optimiser = torch.optim.Adam(
-        parameters, lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-    )
+    fused = not device.startswith("mps")  # torch 2.4 has no fused Adam there.
+    optimiser = torch.optim.Adam(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=fused)
     best, lowest = [part.detach().clone() for part in parameters], np.inf
     for epoch in range(EPOCHS):
         progress("Training", epoch, EPOCHS)
@@ -66,7 +70,7 @@ def train_mlp(
         kept = to_device(rng.random((len(rows), HIDDEN_UNITS), np.float32) >= DROPOUT, device)
         hidden = torch.relu(first_layer(w1) + b1) * kept
         logits = torch.addmm(b2, hidden, w2, alpha=1 / (1 - DROPOUT))
-        loss = functional.cross_entropy(logits, classes, reduction="none") @ shares
+        loss = torch.nn.functional.cross_entropy(logits, classes, reduction="none") @ shares
         if loss.item() < lowest:
             lowest = loss.item()
             for saved, part in zip(best, parameters, strict=True):

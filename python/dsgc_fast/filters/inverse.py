@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from ..devices import namespace
 from .engine import Engine
 from .steps import ROW_WORK, Product, Wrapper
 
@@ -39,12 +39,12 @@ class Inverse(Wrapper):
 
     def apply(self, signal: Any, engine: Engine) -> Any:
         signal = engine.dense(signal)
-        xp, dots = namespace(signal), engine.column_dots
+        xp, dots = array_namespace(signal), engine.column_dots
         solution = xp.zeros_like(signal)
         if 0 in signal.shape:
             return solution
         # At this scale the squares neither overflow nor vanish.
-        scale = xp.amax(abs(signal), 0)
+        scale = xp.max(abs(signal), axis=0)
         residual = signal / (scale + (scale == 0))
         enough = TOLERANCES[signal.itemsize] ** 2 * dots(residual, residual)
         weights = engine.constant(self.inverse_diagonal, signal)

@@ -5,6 +5,7 @@ from typing import Any
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
+from ..devices import to_host
 from ..sparse import Prepared
 from ..validation.matrices import as_csr, as_dense, check_finite
 from .operator import Operator
@@ -23,6 +24,12 @@ def as_step(matrix: Any, name: str, *, symmetric: bool = False) -> Step:
             f"{type(matrix).__name__}. Filters combine with @, ** and .T; for sums and multiples, "
             "use filters.polynomial(F, coefficients)"
         )
+    if getattr(matrix, "requires_grad", False):
+        raise ValueError(
+            f"{name} requires a gradient, which a fixed matrix does not get; "
+            "detach it, or pass it as the signal, as in G @ X"
+        )
+    matrix = to_host(matrix)
     matrix = (as_csr if sparse.issparse(matrix) else as_dense)(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have two dimensions; got shape {matrix.shape}")

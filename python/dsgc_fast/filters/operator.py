@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from array_api_compat import is_torch_array
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from ..devices import check_device, is_tensor, memory_errors, to_device, to_numpy
+from ..devices import check_device, memory_errors, to_device, to_host, to_numpy
 from ..validation.matrices import as_csr, as_dense
 from .engine import Engine
 from .steps import Chain, Step
@@ -54,7 +55,7 @@ class Operator(LinearOperator):
 
     def apply(self, signal: Any, *, n_threads: int | None = None) -> Any:
         """``self @ signal``, for a vector or a matrix."""
-        if not is_tensor(signal) and not sparse.issparse(signal):
+        if not is_torch_array(signal) and not sparse.issparse(signal):
             signal = np.asarray(signal)
         if signal.ndim not in (1, 2) or signal.shape[0] != self.shape[1]:
             raise ValueError(
@@ -63,7 +64,7 @@ class Operator(LinearOperator):
             )
         if signal.ndim == 1:
             return self.apply(signal.reshape(-1, 1), n_threads=n_threads)[:, 0]
-        if not is_tensor(signal):
+        if not is_torch_array(signal):
             signal = (as_csr if sparse.issparse(signal) else as_dense)(signal, "signal")
             signal = signal.astype(np.result_type(self.dtype, signal.dtype), copy=False)
         elif signal.is_complex():
@@ -72,13 +73,13 @@ class Operator(LinearOperator):
 
     def _evaluate(self, signal: Any, n_threads: int | None) -> Any:
         device = None if str(self.device).startswith("mps") else self.device
-        if device is None and not is_tensor(signal):
+        if device is None and not is_torch_array(signal):
             engine = Engine(n_threads)
             result = engine.dense(self._step.apply(signal, engine))
             return result.copy() if result is signal else result
         from .tensors import evaluate
 
-        if is_tensor(signal):
+        if is_torch_array(signal):
             return evaluate(self._step, signal, device, n_threads)
         with memory_errors():
             moved = signal if sparse.issparse(signal) else to_device(signal, device)
@@ -90,7 +91,7 @@ class Operator(LinearOperator):
         return self.apply(x)
 
     def __rmatmul__(self, x: Any) -> Any:
-        if is_tensor(x):
+        if is_torch_array(x):
             return self.T.apply(x.t()).t()
         if isinstance(x, LinearOperator) or np.isscalar(x):
             return super().__rmatmul__(x)
@@ -108,7 +109,7 @@ class Operator(LinearOperator):
         """The dense rows at an index, a slice, a list of indices or a mask."""
         if isinstance(rows, tuple):
             raise TypeError("only whole rows can be taken; write Z[rows][:, columns]")
-        chosen = np.arange(self.shape[0])[to_numpy(rows) if is_tensor(rows) else rows]
+        chosen = np.arange(self.shape[0])[to_host(rows)]
         if chosen.ndim != 1:
             return self[chosen.ravel()].reshape(*chosen.shape, self.shape[1])
         if 0 < len(chosen) <= self._block_width():

@@ -48,16 +48,6 @@ def as_tensor(matrix: Any, device: Any) -> torch.Tensor:
         )
 
 
-def as_scipy(tensor: torch.Tensor) -> sparse.sparray:
-    """A CPU matrix of any layout as a SciPy one, on the same memory if it is CSR."""
-    tensor = tensor.detach() if tensor.dtype == torch.float64 else tensor.detach().float()
-    if tensor.layout == torch.sparse_csr:
-        parts = tensor.values(), tensor.col_indices(), tensor.crow_indices()
-        return sparse.csr_array(tuple(part.numpy() for part in parts), shape=tensor.shape)
-    entries = tensor.to_sparse_coo().coalesce()
-    return sparse.coo_array((entries.values().numpy(), entries.indices().numpy()), tensor.shape)
-
-
 def evaluate(step: Step, signal: Any, device: str | None, n_threads: int | None) -> torch.Tensor:
     """``step`` times a tensor, or a SciPy matrix, on ``device`` or else where the tensor is."""
     with memory_errors():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..devices import is_tensor, to_numpy
+from ..devices import to_host, to_numpy
 from ..filters.adjacency import check_weights, without_diagonal
 from ..validation.matrices import as_csr
 
@@ -37,7 +37,7 @@ def _read(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
     """A new canonical matrix of the directed edges in ``graph``."""
     if graph is None:
         return sparse.csr_array(shape, dtype=np.float32)
-    if sparse.issparse(graph):
+    if sparse.issparse(graph := to_host(graph)):
         return _from_matrix(graph, name, shape)
     if _is_networkx(graph):
         return _from_edges(*_networkx_edges(graph, name, shape[0]), name, shape)
@@ -89,8 +89,6 @@ def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
         f"{name} must be a SciPy sparse matrix, a 2 x E edge_index of row numbers, "
         "(edge_index, weights) or a NetworkX graph"
     )
-    if is_tensor(edges) and str(edges.layout) != "torch.strided":
-        raise TypeError(f"{forms}; for a sparse tensor, use torch_geometric.utils.to_edge_index")
     try:
         ends = to_numpy(edges)
     except ValueError as error:

@@ -1,10 +1,13 @@
 """Truncated singular value decomposition of a matrix that is known only by its products."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
+from array_api_compat import array_namespace, is_numpy_array
+from array_api_compat import device as device_of
+
+from ..devices import to_device, to_numpy
 
 OVERSAMPLING = 8
 GRAM_ROWS = 1_024
@@ -47,23 +50,20 @@ def truncated_svd(
     torch ``device``, the operator takes and returns tensors on it and the iteration stays there.
     The result is always NumPy arrays; the largest entry of each right vector is positive.
     """
-    xp = np if device is None else import_module("torch")
-    dtype = np.float64 if operator.dtype == xp.float64 else np.float32
+    dtype = np.float64 if str(operator.dtype).endswith("float64") else np.float32
     wide = operator.shape[0] < operator.shape[1]
     tall = operator.T if wide else operator
     shape = (tall.shape[1], min(k + OVERSAMPLING, tall.shape[1]))
     start = np.random.default_rng(random_state).random(shape, dtype=dtype) - dtype(0.5)
-    block = _orthonormal(xp, start if device is None else xp.asarray(start, device=device))
-    right = _leading_subspace(xp, tall, block, k, max_passes, tol, progress)
+    block = _orthonormal(to_device(start, device))
+    right = _leading_subspace(tall, block, k, max_passes, tol, progress)
     if wide and right.shape[1]:
-        right = _orthonormal(xp, _orthonormal(xp, tall @ right))
+        right = _orthonormal(_orthonormal(tall @ right))
     if not right.shape[1]:
         rows, columns = operator.shape
         return SVD(np.zeros((rows, k), dtype), np.zeros(k, dtype), np.zeros((columns, k), dtype))
-    parts = _triplets(xp, operator @ right, right, np.finfo(dtype).eps)
-    if device is not None:
-        parts = tuple(part.cpu().numpy() for part in parts)
-    parts = tuple(part[..., :k] for part in parts)
+    parts = _triplets(operator @ right, right, np.finfo(dtype).eps)
+    parts = tuple(to_numpy(part[..., :k]) for part in parts)
     if missing := k - len(parts[1]):
         parts = tuple(np.pad(p, [(0, 0)] * (p.ndim - 1) + [(0, missing)]) for p in parts)
     return SVD(*parts)
@@ -75,20 +75,18 @@ def iterate(operator: Any, start: np.ndarray, passes: int, device: Any = None) -
     These are the passes of :func:`truncated_svd` with no basis kept, which is subspace iteration
     (Halko, Martinsson and Tropp, 2011). Directions that Z lacks are dropped, down to one of zeros.
     """
-    xp = np if device is None else import_module("torch")
-    block, scale = start if device is None else xp.asarray(start, device=device), 1.0
+    block, scale = to_device(start, device), 1.0
     for _ in range(passes):
         image = operator @ block
         if not (scale := _largest(image)):
             return np.zeros_like(start[:, :1])
         image /= scale  # keeps ZᵀZ inside the range of float32
-        block = _orthonormal(xp, operator.T @ image)
+        block = _orthonormal(operator.T @ image)
     block /= scale
-    return block if device is None else block.cpu().numpy()
+    return to_numpy(block)
 
 
 def _leading_subspace(
-    xp: Any,
     tall: Any,
     block: Any,
     k: int,
@@ -115,7 +113,7 @@ def _leading_subspace(
         image = (transposed @ image) / scale
         overlap = basis.T @ image
         projected = np.pad(projected, (0, block.shape[1]))
-        projected[:, -block.shape[1] :] = overlap if xp is np else overlap.cpu().numpy()
+        projected[:, -block.shape[1] :] = to_numpy(overlap)
         if done == max_passes - 1:
             break
         if tol > 0:
@@ -124,30 +122,31 @@ def _leading_subspace(
             if len(previous) == len(squares) and (squares - previous <= slack).all():
                 break
             previous = squares
-        block = _orthonormal(xp, image - basis @ overlap)
+        block = _orthonormal(image - basis @ overlap)
         # What a second projection shortens by half was rounding error, not a new direction.
-        block = _orthonormal(xp, block - basis @ (basis.T @ block), shortest=0.5)
+        block = _orthonormal(block - basis @ (basis.T @ block), shortest=0.5)
         if not block.shape[1]:
             break
-        basis = xp.concatenate([basis, block], 1)
+        basis = array_namespace(basis).concat([basis, block], axis=1)
     vectors = np.linalg.eigh(projected, UPLO="U")[1][:, -k:]
-    return basis @ _like(xp, vectors, basis)
+    return basis @ _like(vectors, basis)
 
 
-def _triplets(xp: Any, image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
+def _triplets(image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
     """Rotate ``right`` so that the columns of ``image = Z @ right`` become orthogonal."""
+    xp = array_namespace(image)
     scale = _largest(image)
     image = image / scale
     squares, rotation = xp.linalg.eigh(-xp.asarray(image.T @ image, dtype=xp.float64))
     kept = -squares > -squares[0] * max(float(100 * eps) ** 2, 1e-14)
-    values = _like(xp, xp.sqrt(-squares[kept]), right)
-    rotation = _like(xp, rotation[:, kept], right)
+    values = _like(xp.sqrt(-squares[kept]), right)
+    rotation = _like(rotation[:, kept], right)
     right = right @ rotation
     signs = xp.sign(xp.diagonal(right[abs(right).argmax(0)]))
     return image @ (rotation * (signs / values)), values * scale, right * signs
 
 
-def _orthonormal(xp: Any, block: Any, shortest: float = 0.0) -> Any:
+def _orthonormal(block: Any, shortest: float = 0.0) -> Any:
     """A basis of the directions of ``block`` longer than ``shortest`` and than rounding error.
 
     Whitening by the Gram matrix is two matrix products, several times faster than Householder QR.
@@ -155,13 +154,13 @@ def _orthonormal(xp: Any, block: Any, shortest: float = 0.0) -> Any:
     if not block.shape[1]:
         return block
     # A slice at a time stays in the cache, where a float64 copy of the whole would not.
-    step = GRAM_ROWS if xp is np else len(block)
+    xp, step = array_namespace(block), GRAM_ROWS if is_numpy_array(block) else len(block)
     parts = (
         xp.asarray(block[at : at + step], dtype=xp.float64) for at in range(0, len(block), step)
     )
     squares, vectors = xp.linalg.eigh(sum(part.T @ part for part in parts))
     kept = squares > max(shortest**2, float(squares[-1]) * 1e-14)
-    return block @ _like(xp, vectors[:, kept] / xp.sqrt(squares[kept]), block)
+    return block @ _like(vectors[:, kept] / xp.sqrt(squares[kept]), block)
 
 
 def _largest(block: Any) -> float:
@@ -171,7 +170,5 @@ def _largest(block: Any) -> float:
     return largest
 
 
-def _like(xp: Any, array: Any, other: Any) -> Any:
-    if xp is np:
-        return np.asarray(array, dtype=other.dtype)
-    return xp.asarray(array, dtype=other.dtype, device=other.device)
+def _like(array: Any, other: Any) -> Any:
+    return array_namespace(other).asarray(array, dtype=other.dtype, device=device_of(other))

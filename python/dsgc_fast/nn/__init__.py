@@ -2,8 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .linear import AttributeLinear
-from .plugin import with_attribute_filter
+from ..validation.extras import require
+
+require("torch")
+
+from .linear import AttributeLinear  # noqa: E402
+from .plugin import with_attribute_filter  # noqa: E402
 
 if TYPE_CHECKING:
     from .transform import AttributeFilter as AttributeFilter

@@ -5,11 +5,10 @@ from typing import Any
 import torch
 from scipy import sparse
 
-from ..devices import memory_errors
+from ..devices import memory_errors, to_host
 from ..filters import Filter
 from ..filters.matrices import as_step
 from ..filters.operator import Operator
-from ..filters.tensors import as_scipy
 from ..validation.options import check_int
 
 
@@ -84,7 +83,7 @@ class AttributeLinear(torch.nn.Module):
                 return X @ weights
             if X.requires_grad or X.device.type != "cpu":
                 return torch.sparse.mm(X, weights)
-            X = as_scipy(X)
+            X = to_host(X)
         elif not (sparse.issparse(X) or isinstance(X, Operator)):
             raise TypeError(
                 f"X must be a tensor, a sparse matrix or a Z; got {type(X).__name__}, "

@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import torch
+from scipy import sparse
 
 from ..convolution import convolve
-from ..filters.tensors import as_scipy
+from ..devices import to_host
+from ..filters.digest import digest
 from ..validation.extras import require
 from .linear import read_filter
 
@@ -40,12 +42,13 @@ class AttributeFilter(BaseTransform):
         if dense or x.requires_grad or x.device.type != "cpu":
             data.x = self.attribute_filter.T.apply(x.t(), n_threads=self.n_threads).t().contiguous()
         else:
-            Z = convolve(
-                as_scipy(x), attribute_filter=self.attribute_filter, n_threads=self.n_threads
-            )
+            X = sparse.csr_array(to_host(x))
+            Z = convolve(X, attribute_filter=self.attribute_filter, n_threads=self.n_threads)
             kind = x.dtype if x.is_floating_point() else torch.get_default_dtype()
             data.x = torch.from_numpy(Z.toarray()).to(kind)
         return data
 
     def __repr__(self) -> str:
-        return f"AttributeFilter({self.attribute_filter.shape[0]})"
+        # PyG compares this text to see whether a processed data set is out of date.
+        F = self.attribute_filter
+        return f"AttributeFilter({F.shape[0]}, digest={digest(F._step)})"

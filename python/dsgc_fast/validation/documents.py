@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..devices import to_host
+
 
 @dataclass(frozen=True)
 class WithVectors:
@@ -43,7 +45,8 @@ def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
         texts, other = split_texts(X.texts)
         if X.vectors is None or (texts is None and not (isinstance(other, list) and not other)):
             raise TypeError("WithVectors takes the texts first, and then the matrix")
-        return texts or [], X.vectors
+        return texts or [], to_host(X.vectors)
+    X = to_host(X)
     if isinstance(X, str | bytes | os.PathLike):
         raise TypeError(
             "X must be a sequence of texts or a matrix, not one string or path; "

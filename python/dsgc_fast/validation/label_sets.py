@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..devices import to_host
 from .cells import joined_labels, listed, split_cells
 from .classes import place_labels
 from .documents import as_list
@@ -96,7 +97,7 @@ def _single_labels(values: list[Any]) -> list[Any]:
 
 def _label_lists(y: Any, columns: np.ndarray | None) -> tuple[list[Any], np.ndarray, list[Any]]:
     """The distinct lists, each row's place among them, and classes that may be in none."""
-    if sparse.issparse(y):
+    if sparse.issparse(y := to_host(y)):
         y = y.toarray()
     if len(getattr(y, "shape", ())) == 2:
         matrix = y.to_numpy(na_value=np.nan, dtype=object) if hasattr(y, "iloc") else np.asarray(y)

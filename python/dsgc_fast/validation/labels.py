@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..devices import to_host
 from .documents import as_list
 from .options import check_float
 
@@ -46,6 +47,7 @@ def label_column(y: Any) -> list[Any]:
     """The rows of ``y``, as Python objects."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
+    y = to_host(y)
     if not isinstance(y, Iterable) and hasattr(y, "__array__"):
         y = np.asarray(y)
     if isinstance(y, str | bytes | Mapping | set) or not isinstance(y, Iterable):

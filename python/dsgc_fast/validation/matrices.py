@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .._native import sparse as native
+from ..devices import to_host
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -52,7 +53,7 @@ def float_dtype(dtype: np.dtype, name: str) -> np.dtype:
 
 def as_dense(array: Any, name: str, dtype: DTypeLike | None = None) -> np.ndarray:
     """A float vector or matrix in C order, copied only if ``array`` is not one already."""
-    if sparse.issparse(array):
+    if sparse.issparse(array := to_host(array)):
         raise TypeError(f"{name} must be a dense array; got a sparse one, so call its .toarray()")
     try:
         array = np.asarray(array)
@@ -95,7 +96,7 @@ def csr_parts(
 
 def stored_parts(matrix: Any, name: str, dtype: DTypeLike | None = None) -> tuple[CsrParts, bool]:
     """As ``csr_parts``, but a CSC matrix gives the CSR arrays of its transpose, and ``True``."""
-    if not sparse.issparse(matrix):
+    if not sparse.issparse(matrix := to_host(matrix)):
         matrix = as_dense(matrix, name, dtype)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have 2 dimensions; got shape {matrix.shape}")

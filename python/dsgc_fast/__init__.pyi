@@ -1,0 +1,33 @@
+# The public names. `__init__.py` reads this file, and loads each on first use.
+
+from . import convolution as convolution
+from . import diagnostics as diagnostics
+from . import distributed as distributed
+from . import filters as filters
+from . import nn as nn
+from . import report as report
+from .convolution import convolve as convolve
+from .estimators.classifier import DSGCClassifier as DSGCClassifier
+from .estimators.clustering import DSGCClustering as DSGCClustering
+from .estimators.embedding import DSGCEmbedding as DSGCEmbedding
+from .estimators.neighbors import KNNTransformer as KNNTransformer
+from .estimators.suggestion import suggest as suggest
+from .evaluation import evaluate as evaluate
+from .filters import Filter as Filter
+from .graphs.counts import CooccurrenceCounts as CooccurrenceCounts
+from .graphs.embedding import embedding_graph as embedding_graph
+from .graphs.groups import link_by as link_by
+from .graphs.knn import knn_graph as knn_graph
+from .graphs.knn import knn_search as knn_search
+from .graphs.ppmi import cooccurrence as cooccurrence
+from .graphs.ppmi import ppmi_graph as ppmi_graph
+from .graphs.recall import knn_recall as knn_recall
+from .graphs.text_gcn import text_gcn_graph as text_gcn_graph
+from .graphs.word_graph import WordGraph as WordGraph
+from .loading import load as load
+from .sparse import spmm as spmm
+from .text.features import TextFeatures as TextFeatures
+from .text.phrases import find_phrases as find_phrases
+from .validation.documents import WithVectors as WithVectors
+
+__version__: str

@@ -1,0 +1,45 @@
+"""Moving arrays between NumPy or SciPy and torch."""
+
+from typing import Any
+
+import numpy as np
+from array_api_compat import is_torch_array
+from scipy import sparse
+
+
+def to_device(array: Any, device: Any) -> Any:
+    """``array`` as a tensor on ``device``, or as a NumPy array if that is ``None``."""
+    if device is None:
+        return to_numpy(array)
+    import torch
+
+    if is_torch_array(array):
+        return array.to(device)
+    # torch takes neither read-only memory nor negative strides.
+    order: Any = "F" if array.flags.f_contiguous else "C"
+    return torch.from_numpy(np.require(array, requirements=[order, "W"])).to(device)
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    """A dense ``array`` in main memory, without a copy if it is there already."""
+    return np.asarray(to_host(array))
+
+
+def to_host(value: Any) -> Any:
+    """A tensor, from any device, as a NumPy array or a SciPy one. Anything else is unchanged."""
+    if not is_torch_array(value):
+        return value
+    import torch
+
+    tensor = value.detach().cpu()
+    if tensor.is_floating_point() and tensor.dtype != torch.float64:
+        tensor = tensor.float()  # NumPy has no bfloat16, and SciPy no float16.
+    if tensor.layout == torch.strided:
+        return tensor.numpy()
+    if tensor.layout == torch.sparse_csr:
+        parts = tensor.values(), tensor.col_indices(), tensor.crow_indices()
+        return sparse.csr_array(tuple(part.numpy() for part in parts), shape=tuple(tensor.shape))
+    entries = tensor.to_sparse_coo().coalesce()
+    return sparse.coo_array(
+        (entries.values().numpy(), entries.indices().numpy()), tuple(tensor.shape)
+    )
