@@ -61,7 +61,7 @@ impl WithSimd for Gather<'_> {
 }
 
 fn floors(criterion: &mut Criterion) {
-    let arch = simd::selected().1;
+    let arch = simd::widest();
     let mut scratch = Scratch::new(4 * LARGE).unwrap();
     scratch.slice(LARGE).fill(1.0_f32);
     let table = scratch.view::<f32>(LARGE).as_chunks::<ROW>().0;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use dsgc_core::cooccurrence::{self, Weighting, Window};
 use dsgc_core::text::{Blocks, Encoder, Rule, Stream, Tokenizer, Words};
-use dsgc_core::{Control, Result, ppmi};
+use dsgc_core::{Control, Result, ppmi, simd};
 use rayon::prelude::*;
 
 const N_TOKENS: u64 = 2_000_000;
@@ -29,6 +29,7 @@ fn encode(text: &str) -> Result<Stream> {
         rayon::current_num_threads(),
         4 << 30,
         std::env::temp_dir(),
+        simd::widest(),
     );
     let mut blocks = Blocks::new(encoder.block_bytes(), false);
     blocks.push_text(text.as_bytes(), true)?;

@@ -40,11 +40,10 @@ fn products(criterion: &mut Criterion) {
         let (b, out) = (b.slice(n_cols * width), out.slice(n_rows * width));
         b.fill_with(|| rng.f32());
         group.throughput(Throughput::Elements((a.nnz() * width) as u64));
-        for (level, _) in simd::available() {
-            simd::select(level).unwrap();
+        for &(level, arch) in simd::available() {
             group.bench_function(BenchmarkId::new(name, level), |timer| {
                 timer.iter(|| {
-                    pool.install(|| spmm(a, b, width, out, &Control::default()))
+                    pool.install(|| spmm(a, b, width, out, &Control::new(arch)))
                         .unwrap()
                 });
             });

@@ -107,7 +107,11 @@ fn weigh<'py>(
 ) -> PyResult<Arrays<'py, f32>> {
     let (counts, weigher) = (
         counts.viewer()?,
-        Weigher::from_row_sums(row_sums.as_slice()?.to_vec(), weights.into()),
+        Weigher::from_row_sums(
+            row_sums.as_slice()?.to_vec(),
+            weights.into(),
+            crate::simd::arch(),
+        ),
     );
     let matrix = job.run(|control| weigher.weigh_rows(&counts()?, first_row, control))?;
     Ok(into_arrays(job.py(), matrix))

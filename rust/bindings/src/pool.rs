@@ -121,7 +121,7 @@ pub fn run_watched<T: Send>(
     kernel: impl FnOnce(&Control) -> Result<T> + Send,
 ) -> PyResult<T> {
     let pool = pool(py, n_threads)?;
-    let control = &Control::default();
+    let control = &crate::simd::control();
     let report = |py: Python<'_>| {
         py.check_signals()?;
         match (progress, control.progress()) {

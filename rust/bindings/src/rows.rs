@@ -1,7 +1,8 @@
 //! Sparse rows of counts or weights, between NumPy and the counting kernels.
 
 use dsgc_core::Result;
-use dsgc_core::rows::{Rows, Sparse};
+use dsgc_core::csr::{Csr, SortedCsr, Value};
+use dsgc_core::rows::Sparse;
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -33,14 +34,14 @@ pub struct Borrowed<'py, V: Element>(
     usize,
 );
 
-impl<V: Element> Borrowed<'_, V> {
+impl<V: Element + Value> Borrowed<'_, V> {
     /// A function that checks the arrays and gives their view. Call it on the pool.
     pub fn viewer<'a>(
         &'a self,
-    ) -> PyResult<impl FnOnce() -> Result<Rows<'a, V>> + Send + use<'a, V>> {
+    ) -> PyResult<impl FnOnce() -> Result<SortedCsr<'a, V>> + Send + use<'a, V>> {
         let (values, indices, indptr) =
             (self.0.as_slice()?, self.1.as_slice()?, self.2.as_slice()?);
-        let n_columns = self.3;
-        Ok(move || Rows::new(indptr, indices, values, n_columns))
+        let shape = (indptr.len().saturating_sub(1), self.3);
+        Ok(move || SortedCsr::new(Csr::new("the matrix", shape, indptr, indices, values)?))
     }
 }

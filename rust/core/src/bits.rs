@@ -1,11 +1,5 @@
 //! Filtering 64 values at a time, in a form that compilers vectorise for any instruction set.
 
-/// Runs `work` compiled for the selected instruction set. Mark the closure `#[inline(always)]`.
-#[inline(always)]
-pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    crate::simd::selected().1.dispatch(work)
-}
-
 /// Bit `i` tells whether `values[i]` passes `test`. `values` has at most 64 items.
 #[inline(always)]
 pub fn mask<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> u64 {

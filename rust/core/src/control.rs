@@ -1,19 +1,37 @@
-//! Progress and cancellation, shared between a long kernel and the thread that watches it.
+//! What a caller tells a running kernel, and hears from it: the instruction set, cancellation and
+//! progress.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use crate::simd::{self, Arch};
 use crate::{Error, Result};
 
 /// A kernel announces stages and advances through them; another thread reads or cancels.
-#[derive(Default)]
 pub struct Control {
+    /// The instruction set of the whole call. Mark a closure for its `dispatch` `#[inline(always)]`.
+    pub arch: Arch,
     cancelled: AtomicBool,
     done: AtomicU64,
     stage: Mutex<(&'static str, u64)>,
 }
 
+impl Default for Control {
+    fn default() -> Self {
+        Self::new(simd::widest())
+    }
+}
+
 impl Control {
+    pub fn new(arch: Arch) -> Self {
+        Self {
+            arch,
+            cancelled: AtomicBool::default(),
+            done: AtomicU64::default(),
+            stage: Mutex::default(),
+        }
+    }
+
     /// Starts a stage of `total` units of work.
     pub fn begin(&self, stage: &'static str, total: u64) {
         let mut current = self.stage.lock().expect("no holder panics");

@@ -7,7 +7,6 @@
 
 use rayon::prelude::*;
 
-use crate::bits::vectorized;
 use crate::csr::{Csr, Index};
 use crate::memory::zeroed;
 use crate::{Control, Result, ensure};
@@ -55,7 +54,7 @@ pub fn solve(problem: &Problem<'_>, costs: &[f32], control: &Control) -> Result<
     fits.zip(costs.par_chunks(n_rows))
         .with_max_len(1)
         .try_for_each(|(dual, costs)| {
-            vectorized(
+            control.arch.dispatch(
                 #[inline(always)]
                 || ascend(problem, costs, dual, control),
             )

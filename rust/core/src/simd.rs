@@ -1,11 +1,8 @@
-//! The choice of instruction set, made at run time.
+//! The instruction sets of this processor. A caller picks one and hands it to the kernels.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use pulp::Arch;
-
-use crate::{Error, Result};
+pub use pulp::Arch;
 
 static AVAILABLE: LazyLock<Vec<(&'static str, Arch)>> = LazyLock::new(|| {
     let candidates = [
@@ -20,26 +17,11 @@ static AVAILABLE: LazyLock<Vec<(&'static str, Arch)>> = LazyLock::new(|| {
     candidates.into_iter().flatten().collect()
 });
 
-static SELECTED: AtomicUsize = AtomicUsize::new(0);
-
-/// The instruction sets that this processor runs, widest first.
+/// The instruction sets that this processor runs, widest first, with their names.
 pub fn available() -> &'static [(&'static str, Arch)] {
     &AVAILABLE
 }
 
-/// The instruction set in use: the widest, unless [`select`] chose another.
-pub fn selected() -> (&'static str, Arch) {
-    AVAILABLE[SELECTED.load(Relaxed)]
-}
-
-/// Makes later kernel calls in this process use the named instruction set.
-pub fn select(name: &str) -> Result<()> {
-    let names: Vec<_> = AVAILABLE.iter().map(|level| level.0).collect();
-    let index = names.iter().position(|&known| known == name).ok_or_else(|| {
-        Error::Invalid(format!(
-            "DSGC_SIMD={name:?} is not an instruction set of this processor; use one of {names:?}"
-        ))
-    })?;
-    SELECTED.store(index, Relaxed);
-    Ok(())
+pub fn widest() -> Arch {
+    AVAILABLE[0].1
 }

@@ -3,7 +3,6 @@
 mod vectors;
 
 use dsgc_core::knn::{self, Coordinate, Metric, Neighbours, Options, Points};
-use dsgc_core::simd;
 use numpy::{
     Element, IntoPyArray, PyArray1, PyArrayDescrMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
@@ -56,7 +55,7 @@ impl Request<'_> {
             },
             recall: self.recall,
             seed: self.seed,
-            arch: simd::selected().1,
+            arch: crate::simd::arch(),
         };
         let base = read::<T>(&self.vectors)?;
         let queries = self.queries.as_ref().map(read::<T>).transpose()?;

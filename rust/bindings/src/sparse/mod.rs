@@ -70,7 +70,7 @@ fn spmm(
         let (b, out) = (b.as_slice()?, out.as_slice_mut()?);
         let tiles = layout.and_then(|layout| layout.0.downcast_ref::<Tiles<_>>());
         let mut kernel = |control: &Control| match tiles {
-            Some(tiles) if tiles.accepts(width) => tiles.spmm(b, width, out, control),
+            Some(tiles) if tiles.accepts(width, control) => tiles.spmm(b, width, out, control),
             _ if transposed => product::spmm_transposed(a, b, width, out, control),
             _ => product::spmm(a, b, width, out, control),
         };
@@ -78,7 +78,7 @@ fn spmm(
         if steps > LONG_JOB {
             return pool::run_watched(py, n_threads, None, kernel);
         }
-        run(py, n_threads, steps, || kernel(&Control::default()))
+        run(py, n_threads, steps, || kernel(&crate::simd::control()))
     })
 }
 

@@ -116,6 +116,7 @@ impl Encoder {
             pool.current_num_threads(),
             memory_limit,
             temp_dir,
+            crate::simd::arch(),
         ));
         let (sender, outcomes) = channel();
         Ok(Self {

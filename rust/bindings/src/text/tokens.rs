@@ -109,9 +109,9 @@ impl Tokens {
     ) -> PyResult<Stream> {
         let (kept, most) = thinning;
         let (rows, columns, kept) = (rows.as_slice()?, columns.as_slice()?, kept.as_slice()?);
-        job.run(|_| {
+        job.run(|control| {
             self.0
-                .stream(rows, columns, kept, most, memory_limit, temp_dir)
+                .stream(rows, columns, kept, most, (memory_limit, temp_dir), control)
         })
         .map(Stream)
     }

@@ -46,6 +46,7 @@ pub fn ppmi(
     let weigher = Weigher::from_row_sums(
         plan.kernel.row_sums(stream, plan.n_workers, control)?,
         options,
+        control.arch,
     );
     let rows = count(
         &plan,
@@ -75,6 +76,7 @@ pub fn check_prefix(
         let weigher = Weigher::from_row_sums(
             plan.kernel.row_sums(stream, plan.n_workers, control)?,
             options,
+            control.arch,
         );
         sample(
             &plan,

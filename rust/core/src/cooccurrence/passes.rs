@@ -60,7 +60,7 @@ impl Counter<'_> {
         self.control
             .begin(self.stage, (0..rows.len).map(occurrences).sum());
         let mut writer = Writer::new(capacity, *buffer_bytes)?;
-        let mut workers = Accumulator::several(*n_workers, stream.n_words())?;
+        let mut workers = Accumulator::several(*n_workers, stream.n_words(), self.control.arch)?;
         let mut emit = |rows: RowSet, fill: Fill<'_>| {
             let most = |slot| self.plan.most_entries(rows.row(slot));
             writer.append(rows.len, &most, &mut workers, &|accumulator, slot, out| {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::bits::{for_each_match, vectorized};
+use crate::bits::for_each_match;
 use crate::memory::zeroed;
 use crate::text::Id;
 use crate::{Control, Result};
@@ -111,7 +111,7 @@ impl Postings {
             .try_for_each(|(index, share)| {
                 let start = body.end.min(body.start + index * step);
                 let ids = &ids[start..body.end.min(start + step)];
-                vectorized(
+                control.arch.dispatch(
                     #[inline(always)]
                     || share.index(ids, start, rows, control),
                 )

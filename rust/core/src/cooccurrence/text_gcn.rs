@@ -56,7 +56,7 @@ fn build<I: Id>(stream: &Stream, width: usize, control: &Control) -> Result<Spar
     }
     let starts = |at: usize| -> Range<usize> { credited[at][0] as usize..credited[at][1] as usize };
 
-    let weigher = Weigher::new(holding, n_windows as f64, Options::default());
+    let weigher = Weigher::new(holding, n_windows as f64, Options::default(), control.arch);
     let mut postings = Postings::new(rayon::current_num_threads());
     postings.index(&ids, 0..ids.len(), RowSet::all(n_words), control)?;
     let most = |row: usize| {
@@ -69,7 +69,7 @@ fn build<I: Id>(stream: &Stream, width: usize, control: &Control) -> Result<Spar
         .sum::<usize>()
         .min(stream.memory_limit / 16);
     let mut writer = Writer::new(capacity, usize::MAX)?;
-    let mut workers = Accumulator::several(rayon::current_num_threads(), n_words)?;
+    let mut workers = Accumulator::several(rayon::current_num_threads(), n_words, control.arch)?;
     control.begin("Counting windows", (stream.len - stream.n_documents) as u64);
     writer.append(n_words, &most, &mut workers, &|accumulator, row, out| {
         let mut tally = accumulator.tracked();

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
-use crate::bits::{for_each_match, vectorized};
+use crate::bits::for_each_match;
+use crate::csr::SortedCsr;
 use crate::memory::prefetch_item;
-use crate::rows::{Rows, Tally};
+use crate::rows::Tally;
 use crate::text::{Id, Stream};
 use crate::{Control, Result, ensure};
 
@@ -99,7 +100,7 @@ impl Kernel {
                 (Span::Bag, _) => add_documents(ids, centres, tally),
                 // The default reach gets unrolled loops.
                 (_, Ok(weights)) => add_windows(ids, centres, weights, tally),
-                (Span::Whole(sides), _) => self.add_profiles(ids, centres, sides, tally),
+                (Span::Whole(sides), _) => self.add_profiles(ids, centres, sides, tally, control),
                 (Span::Part, _) => add_windows(ids, centres, &self.weights[..], tally),
             }
             control.check()?;
@@ -115,6 +116,7 @@ impl Kernel {
         mut centres: &[u32],
         sides: &[u32],
         tally: &mut T,
+        control: &Control,
     ) {
         // A sum is at most 2 · ONE · (1 + ln reach), plus the rounding, so it fits.
         let mut profile: Vec<u32> = Vec::new();
@@ -131,7 +133,7 @@ impl Kernel {
             let start = before.iter().rposition(is_end).map_or(0, |at| at + 1);
             profile.clear();
             profile.resize(end - start, 0);
-            vectorized(
+            control.arch.dispatch(
                 #[inline(always)]
                 || {
                     for &centre in held {
@@ -183,7 +185,7 @@ impl Kernel {
 }
 
 /// The row sums of stored counts, with the same bits as [`Kernel::row_sums`] gives.
-pub fn row_sums_of(counts: &Rows<'_, f64>) -> Vec<f64> {
+pub fn row_sums_of(counts: &SortedCsr<'_, f64>) -> Vec<f64> {
     let fixed = |&count: &f64| match count * ONE as f64 {
         small if small < 9e18 => u128::from(small as u64),
         large => large as u128,
@@ -272,7 +274,7 @@ fn losses_at_ends<I: Id>(
                 .get_mut(id.index())
                 .map(|loss| *loss += u128::from(*lost))
         };
-        vectorized(
+        control.arch.dispatch(
             #[inline(always)]
             || {
                 for_each_match(

@@ -1,6 +1,7 @@
 //! Checked views of CSR matrices.
 
 mod scale;
+mod sorted;
 pub(crate) mod tasks;
 mod transpose;
 
@@ -13,9 +14,10 @@ use crate::{Error, Result, ensure};
 use tasks::run_tasks;
 
 pub use scale::{row_sums, scale};
+pub use sorted::SortedCsr;
 pub use transpose::transpose;
 
-/// The type of a matrix's `indptr` and `indices`: `i32` or `i64`.
+/// The type of a matrix's `indptr` or `indices`: SciPy's `i32` or `i64`, or `u32`.
 pub trait Index: Pod + Send + Sync + Ord + Into<i64> + TryFrom<usize> {
     /// The index as a position. A negative one is past the end of every slice.
     #[inline(always)]
@@ -28,6 +30,12 @@ pub trait Index: Pod + Send + Sync + Ord + Into<i64> + TryFrom<usize> {
 }
 
 impl Index for i32 {
+    fn from_position(position: usize) -> Self {
+        position as Self
+    }
+}
+
+impl Index for u32 {
     fn from_position(position: usize) -> Self {
         position as Self
     }
@@ -60,21 +68,24 @@ impl Value for f64 {
 ///
 /// A row's columns may be in any order and may repeat. A kernel checks each column as it reads it,
 /// which saves a pass over the matrix; [`Self::check_columns`] checks them all at once.
+///
+/// The arrays may be NumPy's, which another thread can write to. So no kernel trusts an earlier
+/// check for a later access: it may then give any values or an error, but it stays in bounds.
 #[derive(Clone, Copy)]
-pub struct Csr<'a, T, I> {
+pub struct Csr<'a, T, I, P = I> {
     name: &'a str,
     n_cols: usize,
-    indptr: &'a [I],
+    indptr: &'a [P],
     indices: &'a [I],
     data: &'a [T],
 }
 
-impl<'a, T: Value, I: Index> Csr<'a, T, I> {
+impl<'a, T: Value, I: Index, P: Index> Csr<'a, T, I, P> {
     /// Checks the lengths and `indptr`. Errors call the matrix `name`.
     pub fn new(
         name: &'a str,
         (n_rows, n_cols): (usize, usize),
-        indptr: &'a [I],
+        indptr: &'a [P],
         indices: &'a [I],
         data: &'a [T],
     ) -> Result<Self> {
@@ -130,10 +141,11 @@ impl<'a, T: Value, I: Index> Csr<'a, T, I> {
         self.data.len()
     }
 
-    /// Where the entries of some rows are stored.
+    /// Where the entries of some rows are stored. It lies within the arrays even if `indptr` changes.
     #[inline(always)]
     pub fn span(&self, rows: Range<usize>) -> Range<usize> {
-        self.indptr[rows.start].position()..self.indptr[rows.end].position()
+        let end = self.indptr[rows.end].position().min(self.nnz());
+        self.indptr[rows.start].position().min(end)..end
     }
 
     /// The columns and values at a range of stored entries.
@@ -200,7 +212,7 @@ impl<'a, T: Value, I: Index> Csr<'a, T, I> {
             let (mut end, mut high) = ((start + 1).min(self.n_rows()), self.n_rows());
             while end < high {
                 let middle = end.midpoint(high);
-                if self.indptr[middle].position() + middle < goal {
+                if self.indptr[middle].position().saturating_add(middle) < goal {
                     end = middle + 1;
                 } else {
                     high = middle;

@@ -36,15 +36,15 @@ fn run_copies(copies: usize, job: &(dyn Fn() + Sync)) {
     rayon::join(|| run_copies(half, job), || run_copies(copies - half, job));
 }
 
-/// Pairs each range of rows with the next `len(rows)` values of `out`.
+/// Pairs each range of rows with the next `len(rows)` values of `out`, or with all that are left.
 pub fn split_output<T>(
     parts: Vec<Range<usize>>,
     mut out: &mut [T],
     len: impl Fn(Range<usize>) -> usize,
 ) -> Vec<(Range<usize>, &mut [T])> {
     let pair = |rows: Range<usize>| {
-        let part = out.split_off_mut(..len(rows.clone()));
-        (rows, part.expect("the output has room for every row"))
+        let part = out.split_off_mut(..len(rows.clone()).min(out.len()));
+        (rows, part.unwrap_or_default())
     };
     parts.into_iter().map(pair).collect()
 }

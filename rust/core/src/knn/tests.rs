@@ -79,7 +79,7 @@ fn a_cancelled_search_stops() {
             metric: Metric::Euclidean,
             recall,
             seed: 0,
-            arch: simd::selected().1,
+            arch: simd::widest(),
         };
         let result = search(
             Points {

@@ -4,8 +4,10 @@ mod top_k;
 
 pub use top_k::symmetrize;
 
-use crate::bits::{for_each_match, vectorized};
-use crate::rows::{Entries, Rows, Sparse, Writer};
+use crate::bits::for_each_match;
+use crate::csr::SortedCsr;
+use crate::rows::{Entries, Sparse, Writer};
+use crate::simd::Arch;
 use crate::{Control, Result, ensure};
 
 #[derive(Clone, Copy)]
@@ -36,6 +38,7 @@ impl Default for Options {
 /// Turns one row of counts into weights. The arithmetic treats the two words alike and uses no
 /// fused or platform-specific operation, so a weight has the same bits from either end.
 pub struct Weigher {
+    arch: Arch,
     options: Options,
     marginals: Vec<f64>,
     /// Each marginal to the power α; empty without smoothing.
@@ -48,7 +51,7 @@ const TILE: usize = 256;
 
 impl Weigher {
     /// For the weight ln(count · total / (marginal a · marginal b)).
-    pub fn new(marginals: Vec<f64>, total: f64, options: Options) -> Self {
+    pub fn new(marginals: Vec<f64>, total: f64, options: Options, arch: Arch) -> Self {
         let (smoothed, sum) = if options.smoothing == 1.0 {
             (Vec::new(), total)
         } else {
@@ -60,6 +63,7 @@ impl Weigher {
             (powers, sum)
         };
         Self {
+            arch,
             options,
             marginals,
             smoothed,
@@ -68,9 +72,9 @@ impl Weigher {
         }
     }
 
-    pub fn from_row_sums(row_sums: Vec<f64>, options: Options) -> Self {
+    pub fn from_row_sums(row_sums: Vec<f64>, options: Options, arch: Arch) -> Self {
         let total = row_sums.iter().sum();
-        Self::new(row_sums, total, options)
+        Self::new(row_sums, total, options, arch)
     }
 
     /// Appends the positive weights of `row`, cut to its `top_k` strongest.
@@ -80,7 +84,7 @@ impl Weigher {
             .top_k
             .filter(|&k| k < columns.len())
             .map(top_k::Strongest::new);
-        vectorized(
+        self.arch.dispatch(
             #[inline(always)]
             || {
                 let (mut weights, mut kept) = ([0.0; TILE], [0; TILE]);
@@ -151,13 +155,13 @@ impl Weigher {
     /// With `top_k`, the result of all rows still needs [`symmetrize`].
     pub fn weigh_rows(
         &self,
-        counts: &Rows<'_, f64>,
+        counts: &SortedCsr<'_, f64>,
         first_row: usize,
         control: &Control,
     ) -> Result<Sparse<f32>> {
         let n_rows = counts.n_rows();
         ensure!(
-            counts.n_columns == self.marginals.len() && first_row + n_rows <= counts.n_columns,
+            counts.n_cols() == self.marginals.len() && first_row + n_rows <= counts.n_cols(),
             "the counts and their row sums differ in shape"
         );
         control.begin("Weighting pairs", n_rows as u64);

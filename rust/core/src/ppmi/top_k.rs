@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use crate::csr::SortedCsr;
 use crate::memory::zeroed;
-use crate::rows::{Entries, Rows, Sparse, Writer};
+use crate::rows::{Entries, Sparse, Writer};
 use crate::{Control, Result, ensure};
 
 /// Orders edges from the strongest, ties to the lower column. Positive floats order as their bits.
@@ -64,13 +65,13 @@ impl Strongest {
 
 /// Adds the reverse of each edge to rows that hold their strongest edges of a symmetric matrix.
 pub fn symmetrize(
-    kept: &Rows<'_, f32>,
+    kept: &SortedCsr<'_, f32>,
     buffer_bytes: usize,
     control: &Control,
 ) -> Result<Sparse<f32>> {
     let n = kept.n_rows();
     ensure!(
-        kept.n_columns == n,
+        kept.n_cols() == n,
         "only a square matrix can be made symmetric"
     );
     let edges = |row: usize| {

@@ -1,8 +1,9 @@
 //! A dense row of integer counts that stays in cache, and its conversion to a sparse row.
 
 use crate::Result;
-use crate::bits::{Ones, mask, vectorized};
+use crate::bits::{Ones, mask};
 use crate::memory::zeroed;
+use crate::simd::Arch;
 
 /// Somewhere to add weights by column.
 pub trait Tally {
@@ -41,6 +42,7 @@ impl Tally for Tracked<'_> {
 /// Aligned so that neighbouring workers share no cache line.
 #[repr(align(128))]
 pub struct Accumulator {
+    arch: Arch,
     cells: Vec<u64>,
     columns: Vec<u32>,
     counts: Vec<f64>,
@@ -53,9 +55,10 @@ pub struct Accumulator {
 impl Accumulator {
     pub const BYTES_PER_COLUMN: usize = 21;
 
-    pub fn several(count: usize, n_columns: usize) -> Result<Vec<Self>> {
+    pub fn several(count: usize, n_columns: usize, arch: Arch) -> Result<Vec<Self>> {
         let one = |_| {
             Ok(Self {
+                arch,
                 cells: zeroed(n_columns)?,
                 columns: zeroed(n_columns + 1)?,
                 counts: zeroed(n_columns)?,
@@ -97,7 +100,7 @@ impl Accumulator {
         let (cells, columns, counts) = (&mut cells[..], &mut columns[..], &mut counts[..]);
         let n_touched = std::mem::take(&mut self.n_touched);
         let untracked = std::mem::take(&mut self.untracked);
-        let len = vectorized(
+        let len = self.arch.dispatch(
             #[inline(always)]
             || {
                 let len = if untracked {

@@ -1,9 +1,7 @@
 //! Building a sparse matrix a row at a time, when the rows' sizes are not known beforehand.
 
 mod accumulator;
-mod view;
 mod writer;
 
 pub use accumulator::{Accumulator, Tally};
-pub use view::Rows;
 pub use writer::{Entries, Sparse, Writer};

@@ -15,7 +15,7 @@ mod sweep;
 mod tiles;
 
 use crate::csr::{Csr, Index};
-use crate::{Control, Result, ensure, simd};
+use crate::{Control, Result, ensure};
 use dispatch::Vectors;
 use plan::Plan;
 use rows::Product;
@@ -50,7 +50,7 @@ pub fn spmm_tuned<T: Real, I: Index>(
         out.fill(T::zeroed());
         return a.check_columns().map(drop);
     }
-    let vectors = Vectors::new::<T>(simd::selected().1, width);
+    let vectors = Vectors::new::<T>(control.arch, width);
     let panels = panel::split(b, width, vectors.lanes);
     let plan = Plan::new(a, &panels, vectors.lanes, tuning);
     let product = Product {

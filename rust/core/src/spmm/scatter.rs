@@ -14,7 +14,7 @@ use super::{Real, check_shapes};
 use crate::csr::tasks::run_tasks;
 use crate::csr::{Csr, Index};
 use crate::memory::{CACHE_LINE, Scratch, prefetch_bytes};
-use crate::{Control, Result, simd};
+use crate::{Control, Result};
 
 /// A range's own sums pay once it adds to each of them this often.
 const ADDS_PER_RANGE: usize = 48;
@@ -38,7 +38,7 @@ pub fn spmm_transposed<T: Real, I: Index>(
         out.fill(T::zeroed());
         return a.check_columns().map(drop);
     }
-    let vectors = Vectors::new::<T>(simd::selected().1, width);
+    let vectors = Vectors::new::<T>(control.arch, width);
     let panels = panel::split(b, width, vectors.lanes);
     let worthwhile = (a.nnz() / a.n_cols() / ADDS_PER_RANGE).clamp(2, MAX_RANGES);
     let ranges = a.partition((1 << worthwhile.ilog2()).min(a.nnz() / ENTRIES_PER_STEP));

@@ -15,7 +15,7 @@ use super::{Real, check_shapes, narrow};
 use crate::csr::tasks::{run_tasks, split_output};
 use crate::csr::{Csr, Index};
 use crate::memory::{CACHE_LINE, Scratch, prefetch, prefetch_bytes};
-use crate::{Control, Result, ensure, simd};
+use crate::{Control, Result, ensure};
 
 /// The rows and the columns of a tile. Every `u8` is a valid position, so none needs a check.
 const SIDE: usize = 256;
@@ -72,9 +72,9 @@ impl<T: Real> Tiles<T> {
 
     /// Whether a product this wide can use tiles. If the columns of each row rise, it then gives the
     /// same bytes as [`spmm`](super::spmm).
-    pub fn accepts(&self, width: usize) -> bool {
+    pub fn accepts(&self, width: usize, control: &Control) -> bool {
         width
-            > Vectors::new::<T>(simd::selected().1, width)
+            > Vectors::new::<T>(control.arch, width)
                 .lanes
                 .max(narrow::MAX_WIDTH)
     }
@@ -151,12 +151,15 @@ impl<T: Real> Tiles<T> {
     /// Writes `self @ b` to `out`. Both dense matrices are row-major with `width` columns.
     pub fn spmm(&self, b: &[T], width: usize, out: &mut [T], control: &Control) -> Result<()> {
         check_shapes(self.shape, b, width, out)?;
-        ensure!(self.accepts(width), "tiles need more than {width} columns");
+        ensure!(
+            self.accepts(width, control),
+            "tiles need more than {width} columns"
+        );
         if b.is_empty() {
             out.fill(T::zeroed());
             return Ok(());
         }
-        let vectors = Vectors::new::<T>(simd::selected().1, width);
+        let vectors = Vectors::new::<T>(control.arch, width);
         let panels = panel::split(b, width, vectors.lanes);
         let n_rows = self.shape.1.next_multiple_of(SIDE);
         panel::for_each_packed(&panels, n_rows, vectors, |panel| {

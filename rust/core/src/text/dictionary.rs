@@ -9,8 +9,9 @@ use super::normalize::END;
 use super::tally::{Entry, Frequency};
 use super::{MAX_TOKEN_BYTES, Words, token_too_long};
 use crate::Result;
-use crate::bits::{Ones, mask, vectorized};
+use crate::bits::{Ones, mask};
 use crate::memory::{prefetch_item, zeroed};
+use crate::simd::Arch;
 
 /// The id that ends a document.
 pub const DOCUMENT_END: u32 = u32::MAX;
@@ -86,8 +87,8 @@ impl Dictionary {
     }
 
     /// Appends to `ids` the tokens of normalised text, which is followed by [`PADDING`] gaps.
-    pub fn add_normalized(&mut self, padded: &[u8], ids: &mut Vec<u32>) -> Result<()> {
-        vectorized(
+    pub fn add_normalized(&mut self, padded: &[u8], ids: &mut Vec<u32>, arch: Arch) -> Result<()> {
+        arch.dispatch(
             #[inline(always)]
             || {
                 let mut starts = [0; BATCH];

@@ -11,6 +11,7 @@ use super::normalize::{GAP, Tokenizer, normalize};
 use super::tally::{self, BUCKETS, Entry};
 use super::{Block, Rule, Selection};
 use crate::memory::zeroed;
+use crate::simd::Arch;
 use crate::store::{Blob, Store};
 use crate::{Control, Result};
 
@@ -45,6 +46,7 @@ struct Lane {
 /// Of the memory limit, a quarter holds ids and tallies, two fifths the dictionaries with the room
 /// to grow or seal them, and a quarter the blocks on their way through.
 pub struct Encoder {
+    arch: Arch,
     tokenizer: Tokenizer,
     memory_limit: usize,
     store: Arc<Store>,
@@ -65,8 +67,10 @@ impl Encoder {
         n_threads: usize,
         memory_limit: usize,
         temp_dir: PathBuf,
+        arch: Arch,
     ) -> Self {
         Self {
+            arch,
             tokenizer,
             memory_limit,
             store: Arc::new(Store::new(memory_limit / 4, temp_dir)),
@@ -101,10 +105,11 @@ impl Encoder {
                 normalize(
                     simdutf8::basic::from_utf8(bytes).expect("checked by Blocks"),
                     self.tokenizer,
+                    self.arch,
                     normalized,
                 );
                 normalized.extend([GAP; PADDING]);
-                dictionary.add_normalized(normalized, ids)?;
+                dictionary.add_normalized(normalized, ids, self.arch)?;
             }
             Block::Tokens(bytes, lengths) => {
                 let mut rest = &bytes[..];

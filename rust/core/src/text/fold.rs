@@ -14,6 +14,7 @@ use unicode_script::{Script, UnicodeScript};
 
 use super::blocks::LINE_BREAK;
 use super::normalize::{END, GAP, for_each_span, normalize_ascii};
+use crate::simd::Arch;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -96,15 +97,16 @@ fn fold_slowly(span: &str) -> impl Iterator<Item = char> {
 }
 
 /// Appends `text` to `out` as its tokens, in the form that [`super::normalize::normalize`] gives.
-pub fn fold(text: &str, out: &mut Vec<u8>) {
+pub fn fold(text: &str, arch: Arch, out: &mut Vec<u8>) {
     let mut folded = String::new();
-    for_each_span(&rejoin(text), out, split_ascii, |span, out| {
+    let ascii = |bytes: &[u8], out: &mut Vec<u8>| split_ascii(bytes, arch, out);
+    for_each_span(&rejoin(text), out, ascii, |span, out| {
         folded.clear();
         let quick = |c| traits(c).folded.map(|c| folded.push(c));
         if span.chars().try_for_each(quick).is_none() {
             folded = fold_slowly(span).collect();
         }
-        split_unicode(&folded, out);
+        split_unicode(&folded, arch, out);
     });
 }
 
@@ -126,9 +128,9 @@ fn rejoin(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn split_ascii(bytes: &[u8], out: &mut Vec<u8>) {
+fn split_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
     let start = out.len();
-    normalize_ascii(bytes, out);
+    normalize_ascii(bytes, arch, out);
     for at in memchr::memchr2_iter(b'+', b'#', bytes) {
         let (before, next) = (&out[..start + at], bytes.get(at + 1).unwrap_or(&b' '));
         let names_something = match (bytes[at], before) {
@@ -143,14 +145,14 @@ fn split_ascii(bytes: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-fn split_unicode(mut rest: &str, out: &mut Vec<u8>) {
+fn split_unicode(mut rest: &str, arch: Arch, out: &mut Vec<u8>) {
     while let Some(first) = rest.chars().next() {
         let run = |inside: &dyn Fn(char) -> bool| rest.find(|c| !inside(c)).unwrap_or(rest.len());
         let mut len = first.len_utf8();
         match traits(first).role {
             _ if first.is_ascii() => {
                 len = run(&|c| c.is_ascii());
-                split_ascii(&rest.as_bytes()[..len], out);
+                split_ascii(&rest.as_bytes()[..len], arch, out);
             }
             Role::Unspaced | Role::Han => {
                 len = run(&|c| matches!(traits(c).role, Role::Unspaced | Role::Han | Role::Mark));

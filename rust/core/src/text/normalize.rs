@@ -9,7 +9,7 @@ use unicode_script::{Script, UnicodeScript};
 
 use super::blocks::LINE_BREAK;
 use super::fold::fold;
-use crate::bits::vectorized;
+use crate::simd::Arch;
 
 /// In normalised text, the byte between tokens.
 pub const GAP: u8 = 0;
@@ -64,10 +64,13 @@ pub enum Tokenizer {
 }
 
 /// Appends `text` to `out` as its tokens, with [`GAP`]s between them and [`END`] for each line feed.
-pub fn normalize(text: &str, tokenizer: Tokenizer, out: &mut Vec<u8>) {
+pub fn normalize(text: &str, tokenizer: Tokenizer, arch: Arch, out: &mut Vec<u8>) {
     match tokenizer {
-        Tokenizer::Default => for_each_span(text, out, normalize_ascii, normalize_unicode),
-        Tokenizer::Folding => fold(text, out),
+        Tokenizer::Default => {
+            let ascii = |bytes: &[u8], out: &mut Vec<u8>| normalize_ascii(bytes, arch, out);
+            for_each_span(text, out, ascii, normalize_unicode)
+        }
+        Tokenizer::Folding => fold(text, arch, out),
     }
 }
 
@@ -100,10 +103,10 @@ pub(super) fn for_each_span(
     }
 }
 
-pub(super) fn normalize_ascii(bytes: &[u8], out: &mut Vec<u8>) {
+pub(super) fn normalize_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
     let start = out.len();
     out.extend_from_slice(bytes);
-    vectorized(
+    arch.dispatch(
         #[inline(always)]
         || {
             for byte in &mut out[start..] {
@@ -169,7 +172,7 @@ pub fn tokenize(text: &str, tokenizer: Tokenizer) -> Vec<String> {
         .replace("\r\n", "\n")
         .replace('\n', &char::from(LINE_BREAK).to_string());
     let mut normalized = Vec::new();
-    normalize(&text, tokenizer, &mut normalized);
+    normalize(&text, tokenizer, Arch::Scalar, &mut normalized);
     let tokens = normalized
         .split(|&byte| byte <= END)
         .filter(|token| !token.is_empty());

@@ -10,8 +10,9 @@ use super::encoder::{Chunk, Encoded, Volume};
 use super::tally::{self, BUCKETS, Frequency};
 use super::vocabulary::BYTES_PER_WORD;
 use super::{Vocabulary, Words};
-use crate::bits::{for_each_match, vectorized};
+use crate::bits::for_each_match;
 use crate::memory::zeroed;
+use crate::simd::Arch;
 use crate::store::{Blob, Store};
 use crate::{Control, Result};
 
@@ -216,6 +217,7 @@ impl<'a> Renumbering<'a> {
             chunk.len,
             &mut ids[..len],
             self.vocabulary.len(),
+            self.control.arch,
         ))
     }
 
@@ -250,8 +252,8 @@ pub(super) struct Rewriting {
 
 impl Rewriting {
     /// Appends `ids`, which are what is left of `n_read`.
-    pub fn push(&mut self, n_read: usize, ids: &mut [u32]) -> Result<()> {
-        let (piece, bytes) = Piece::measure(self.pieces.len(), n_read, ids, self.n_words);
+    pub fn push(&mut self, n_read: usize, ids: &mut [u32], arch: Arch) -> Result<()> {
+        let (piece, bytes) = Piece::measure(self.pieces.len(), n_read, ids, self.n_words, arch);
         let ids = self.store.put(bytes)?;
         self.pieces.push(Piece { ids, ..piece });
         Ok(())
@@ -271,10 +273,16 @@ impl Rewriting {
 
 impl Piece {
     /// The piece for `ids`, still without them, and their bytes at the width that `n_words` needs.
-    fn measure(sequence: usize, n_read: usize, ids: &mut [u32], n_words: usize) -> (Self, &[u8]) {
+    fn measure(
+        sequence: usize,
+        n_read: usize,
+        ids: &mut [u32],
+        n_words: usize,
+        arch: Arch,
+    ) -> (Self, &[u8]) {
         let len = ids.len();
         let (mut n_ends, mut head, mut longest, mut after_end) = (0, len, 0, 0);
-        vectorized(
+        arch.dispatch(
             #[inline(always)]
             || {
                 for_each_match(
@@ -326,6 +334,7 @@ impl Stream {
         n_tokens: u64,
         memory_limit: usize,
         temp_dir: PathBuf,
+        arch: Arch,
     ) -> Result<Self> {
         let store = Arc::new(Store::new(memory_limit / 4, temp_dir));
         let frequencies = Mutex::new(vec![Frequency::default(); n_words]);
@@ -346,7 +355,7 @@ impl Stream {
                 .zip(found)
                 .for_each(|(sum, (more, _))| *sum += more);
             drop(sums);
-            let (piece, bytes) = Piece::measure(sequence, ids.len(), &mut ids, n_words);
+            let (piece, bytes) = Piece::measure(sequence, ids.len(), &mut ids, n_words, arch);
             Ok(Piece {
                 ids: store.put(bytes)?,
                 ..piece
@@ -465,7 +474,7 @@ impl Stream {
     pub fn load<I: Id>(&self, control: &Control) -> Result<(Vec<I>, Vec<usize>)> {
         let (mut ids, mut ends) = (zeroed(self.len)?, Vec::with_capacity(self.n_documents));
         self.read_parallel(0, &mut ids, control)?;
-        vectorized(
+        control.arch.dispatch(
             #[inline(always)]
             || for_each_match(&ids, |id| id == I::END, |at, _| ends.push(at)),
         );

@@ -64,7 +64,7 @@ pub(super) fn weigh<Terms: Iterator<Item = (usize, u64)>>(
 
     let most = |row| most(row).min(weights.idf.len());
     let n_workers = rayon::current_num_threads().min(1 + n_rows / 64);
-    let mut workers = Accumulator::several(n_workers, weights.idf.len())?;
+    let mut workers = Accumulator::several(n_workers, weights.idf.len(), control.arch)?;
     let mut writer = Writer::new((0..n_rows).map(most).sum(), usize::MAX)?;
     writer.append(n_rows, &most, &mut workers, &|accumulator, row, out| {
         let mut tally = accumulator.tracked();

@@ -287,8 +287,8 @@ impl Tokens {
         columns: &[u32],
         kept: &[f64],
         most: usize,
-        memory_limit: usize,
-        temp_dir: PathBuf,
+        (memory_limit, temp_dir): (usize, PathBuf),
+        control: &Control,
     ) -> Result<Stream> {
         self.check_rows(rows)?;
         self.check_columns(columns)?;
@@ -319,7 +319,14 @@ impl Tokens {
             .map(|&row| self.document(row).len() as u64)
             .sum();
         let parts = shares(rows).map(thin);
-        Stream::from_documents(parts, kept.len(), n_read, memory_limit, temp_dir)
+        Stream::from_documents(
+            parts,
+            kept.len(),
+            n_read,
+            memory_limit,
+            temp_dir,
+            control.arch,
+        )
     }
 }
 

@@ -20,10 +20,13 @@ pub struct Case {
 impl Case {
     /// Checks both value types and both index types, on every instruction set.
     pub fn check(&self) {
-        for (level, _) in simd::available() {
-            simd::select(level).unwrap();
-            self.check_as::<f32, i32>(|index| index.clamp(i32::MIN.into(), i32::MAX.into()) as i32);
-            self.check_as::<f64, i64>(|index| index);
+        for &(_, arch) in simd::available() {
+            let control = &Control::new(arch);
+            self.check_as::<f32, i32>(
+                |index| index.clamp(i32::MIN.into(), i32::MAX.into()) as i32,
+                control,
+            );
+            self.check_as::<f64, i64>(|index| index, control);
         }
     }
 
@@ -48,7 +51,7 @@ impl Case {
         Some(entries)
     }
 
-    fn check_as<T: Real, I: Index>(&self, narrow: fn(i64) -> I) {
+    fn check_as<T: Real, I: Index>(&self, narrow: fn(i64) -> I, control: &Control) {
         let ((n_rows, n_cols), width, expected) = (self.shape, self.width, self.entries());
         let [indptr, indices] = [&self.indptr, &self.indices]
             .map(|all| all.iter().copied().map(narrow).collect::<Vec<_>>());
@@ -90,23 +93,20 @@ impl Case {
         let b = dense(n_cols);
         let product = oracle(&b, n_rows, false);
         let [near, far, stream, long_row] = self.tuning.map(|log| 1 << (log % 20));
-        let (tuning, control) = (
-            Tuning {
-                near,
-                far,
-                stream,
-                long_row,
-                intel: self.tuning[0] < 128,
-            },
-            &Control::default(),
-        );
+        let tuning = Tuning {
+            near,
+            far,
+            stream,
+            long_row,
+            intel: self.tuning[0] < 128,
+        };
         let mut out = dirty(n_rows * width);
         let done = spmm_tuned(a, &b, width, &mut out, control, tuning);
         assert_eq!(done.ok().map(|()| widen(&out)), product);
 
         let tiles = Tiles::new(a).ok();
         assert_eq!(tiles.is_some(), expected.is_some());
-        if let Some(tiles) = tiles.filter(|tiles| tiles.accepts(width)) {
+        if let Some(tiles) = tiles.filter(|tiles| tiles.accepts(width, control)) {
             let mut out = dirty(n_rows * width);
             tiles.spmm(&b, width, &mut out, control).unwrap();
             assert_eq!(Some(widen(&out)), product);

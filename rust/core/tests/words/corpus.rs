@@ -19,7 +19,13 @@ pub fn documents() -> impl Strategy<Value = Documents> {
 /// Tokenises in blocks of `block_bytes`, which may end inside a document.
 pub fn encode(documents: &Documents, rule: &Rule, block_bytes: usize) -> (Stream, Vocabulary) {
     let control = &Control::default();
-    let encoder = Encoder::new(Tokenizer::Default, 1, 1 << 26, std::env::temp_dir());
+    let encoder = Encoder::new(
+        Tokenizer::Default,
+        1,
+        1 << 26,
+        std::env::temp_dir(),
+        control.arch,
+    );
     let mut blocks = Blocks::new(block_bytes, false);
     for document in documents {
         let text = document.join(", ").to_uppercase() + "\r\n";

@@ -68,7 +68,7 @@ pub fn join(
                 .is_none_or(|row| row.map(|row| *id = row).is_some())
         };
         ids.retain_mut(renumber);
-        rewritten.push(n_read, ids)
+        rewritten.push(n_read, ids, control.arch)
     })?;
     Ok((
         rewritten.finish(frequencies, &vocabulary),
