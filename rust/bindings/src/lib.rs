@@ -36,5 +36,5 @@ fn _native(root: &Bound<'_, PyModule>) -> PyResult<()> {
         root.add(name, &module)?;
         imported.set_item(full_name, module)?;
     }
-    Ok(())
+    root.add("InputError", py.get_type::<errors::InputError>())
 }

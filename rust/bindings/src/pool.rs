@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dsgc_core::{Control, Result};
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::errors::to_python;
+use crate::errors::{InputError, to_python};
 
 const MAX_THREADS: usize = 1024;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -72,7 +72,7 @@ pub fn resolve_threads(n_threads: Option<isize>) -> PyResult<usize> {
     match n_threads {
         None | Some(-1) => Ok(dsgc_fast_get_num_threads()),
         Some(count) if (1..=MAX_THREADS as isize).contains(&count) => Ok(count as usize),
-        Some(count) => Err(PyValueError::new_err(format!(
+        Some(count) => Err(InputError::new_err(format!(
             "n_threads must be from 1 to {MAX_THREADS}, or None for every usable core; got {count}"
         ))),
     }

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use dsgc_core::Control;
 use dsgc_core::simd::{self, Arch};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+use crate::errors::InputError;
 
 /// A place in [`simd::available`].
 static SELECTED: AtomicUsize = AtomicUsize::new(0);
@@ -35,7 +36,7 @@ fn selected() -> &'static str {
 fn select(name: &str) -> PyResult<()> {
     let names = available();
     let index = names.iter().position(|&known| known == name).ok_or_else(|| {
-        PyValueError::new_err(format!(
+        InputError::new_err(format!(
             "DSGC_SIMD={name:?} is not an instruction set of this processor; use one of {names:?}"
         ))
     })?;
