@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import click
 
+from ..io.readers.base import ReadOptions
+from .files.flags import EDGE_FLAGS, NODE_FLAGS
 from .options import Decorator, gather, section
 
 ALL_COLUMNS, NO_COLUMN = "*", ""
@@ -39,6 +41,20 @@ class Source:
         """The files that an output must not replace."""
         return [self.nodes, self.features, self.classes, *self.edges, *self.labels]
 
+    @property
+    def node_options(self) -> ReadOptions:
+        return ReadOptions(
+            encoding=self.encoding,
+            separator=self.separator,
+            quotes=not self.no_quotes,
+            sheet=self.sheet,
+            names=NODE_FLAGS,
+        )
+
+    @property
+    def edge_options(self) -> ReadOptions:
+        return ReadOptions(encoding=self.encoding, names=EDGE_FLAGS)
+
 
 def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
     value = "\t" if value in ("tab", r"\t") else value
@@ -60,7 +76,7 @@ _DOCUMENTS = (
     _document(
         "--id-column",
         metavar="NAME",
-        help="The column of ids. With none, or with '', the ids are row numbers from 0.",
+        help="The column of ids. With none, or with --id-column=, they are row numbers from 0.",
     ),
     _document(
         "--features",
@@ -81,7 +97,7 @@ _LABELS = (
     _label(
         "--label-column",
         metavar="NAME",
-        help="The column of labels, or '' to read only those of --labels.",
+        help="The column of labels. --label-column= reads only those of --labels.",
     ),
     _label(
         "--labels",
@@ -133,7 +149,11 @@ _LINKS = (
     ),
     _link("--source-column", metavar="NAME", help="The column of each edge's first id."),
     _link("--target-column", metavar="NAME", help="The column of each edge's second id."),
-    _link("--weight-column", metavar="NAME", help="The column of weights, or '' to ignore them."),
+    _link(
+        "--weight-column",
+        metavar="NAME",
+        help="The column of weights. --weight-column= ignores them.",
+    ),
     _link("--drop-unknown-edges", is_flag=True, help="Drop the edges that name an unknown id."),
 )
 _FILES = (

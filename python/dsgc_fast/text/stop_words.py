@@ -8,12 +8,12 @@ from typing import Any
 from .._native.text import tokenize
 
 
-def for_languages(codes: Iterable[str]) -> frozenset[str]:
+def for_languages(codes: Iterable[str], *, segmented: bool = False) -> frozenset[str]:
     """The stop words of languages, each named by its two-letter code or in English."""
     return frozenset(word for code in codes for word in _language(code.strip().lower()))
 
 
-def resolve(stop_words: Any, *, fold: bool = False) -> frozenset[str]:
+def resolve(stop_words: Any, *, fold: bool = False, segmented: bool = False) -> frozenset[str]:
     """The tokens that a ``stop_words`` option drops. ``fold`` adds their folded forms."""
     words = _listed(stop_words)
     folded = (tokenize(word, fold=True) for word in words if fold)

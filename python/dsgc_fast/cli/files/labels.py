@@ -13,6 +13,7 @@ from ...io.readers.base import ReadOptions, Table, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
 from ...validation.classes import plain_name
+from .flags import LABEL_FLAGS
 from .review import REVIEW_COLUMNS, LabelColumn
 
 PLACEHOLDERS = frozenset(
@@ -24,7 +25,18 @@ PLACEHOLDERS = frozenset(
 def open_labels(path: FilePath, options: ReadOptions, named: Collection[str] = ()) -> Table:
     """Open a file of ids and labels."""
     expected = [*named, *ID.names, *LABEL.names]
-    return require_header(open_table(path, replace(options, expected=expected)))
+    return require_header(open_table(path, replace(options, expected=expected, names=LABEL_FLAGS)))
+
+
+def find_label_ids(table: Table, labels: LabelColumn, id_column: str | None) -> int | None:
+    """The position of the ids in a file of labels, or ``None`` if it has only one column."""
+    if len(table.columns) == 1:
+        return None
+    if id_column and has_column(table, id_column) and not has_column(table, ID.name):
+        return find_column(table, ID, id_column)
+    if id_column and len(table.columns) == 2:
+        return 1 - labels.positions[0]
+    return require_column(table, ID)
 
 
 def read_labels(
@@ -43,14 +55,7 @@ def read_labels(
     when a table is sorted or cut, so a file with the ``text_columns`` must agree with ``texts``.
     With ``blanks``, a row that has an id and no label is kept, with an empty one.
     """
-    if len(table.columns) == 1:
-        id_at = None
-    elif id_column and has_column(table, id_column) and not has_column(table, ID.name):
-        id_at = find_column(table, ID, id_column)
-    elif id_column and len(table.columns) == 2:
-        id_at = 1 - labels.positions[0]
-    else:
-        id_at = require_column(table, ID)
+    id_at = find_label_ids(table, labels, id_column)
     text_at = []
     copied = (has_column(table, c) and name_key(c) not in REVIEW_COLUMNS for c in text_columns)
     if id_column is None and id_at is not None and all(copied):

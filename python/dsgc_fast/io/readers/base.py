@@ -5,8 +5,8 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 BATCH_ROWS = 4096
@@ -28,6 +28,8 @@ class ReadOptions:
     """Names of columns. A row that holds one of them is the header, even below a title."""
     comments: tuple[str, ...] = ()
     """What a comment line starts with. Given these, a file may also be separated by spaces."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """What the user calls each option and column role that they can set. Advice names no other."""
 
 
 class Batch(NamedTuple):
@@ -50,6 +52,8 @@ class Table:
     """Set only for delimited text."""
     open_ended: bool = False
     """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
+    link_by: tuple[str, ...] = ()
+    """Columns whose shared values are links by the format's nature, such as a mail's thread."""
 
     def place(self, number: int) -> str:
         """A row's place, as a message gives it."""
