@@ -7,7 +7,7 @@ import numpy as np
 
 from dsgc_fast.classify.recipe import VECTORS, Blocks, Recipe
 from dsgc_fast.model.collection import NGRAMS, PAIRS, X_SOURCE
-from dsgc_fast.model.texts import everyday_features
+from dsgc_fast.model.texts import everyday_options
 
 from ..data import load_graph
 from ..trials import Trials
@@ -27,8 +27,8 @@ def _without(block: str) -> tuple[Blocks, ...]:
 OPTIONS_OFF: dict[str, Changes] = {
     "G": {"node_filter": None},
     "F": {"attribute_filter": None},
-    "Folding": {"features": everyday_features(fold=False)},
-    "Discount of repeats": {"features": everyday_features().set_params(discount_repeats=False)},
+    "Folding": {"features": dsgc.TextFeatures(**everyday_options(fold=False))},
+    "Discount of repeats": {"features": dsgc.TextFeatures(**everyday_options() | {"discount_repeats": False})},
 }
 STAGES_OFF: dict[str, Changes] = {
     "Basis of X": {"plain_basis": None},

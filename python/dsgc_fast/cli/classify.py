@@ -65,7 +65,7 @@ def classify(
     if suspects and not (keeps or is_matrix_file(source.nodes)):
         source = replace(source, keep_columns=(ALL_COLUMNS,))
     documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
-    model = settings.classifier(documents, class_weight=class_weight)
+    model = settings.classifier(documents, scikit=False, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     note(model.summary_)
     nodes = documents.nodes if keeps else replace(documents.nodes, kept={})

@@ -10,6 +10,7 @@ from .messages import progress
 from .options import AutoOr, Decorator, gather, quiet_option, section
 
 if TYPE_CHECKING:
+    from ..text.vectorizer import Vectorizer
     from .documents import Documents
 
 TOKENIZERS = {"words": None, "whitespace": str.split}
@@ -26,6 +27,7 @@ class Settings:
     device: str
     seed: int
     threads: int | None
+    memory_limit: str | None
     max_features: int | None
     min_df: int | None
     stop_words: tuple[str, ...]
@@ -44,7 +46,7 @@ class Settings:
         """The files that an output must not replace."""
         return [self.attribute_filter, self.vectors, self.stop_words_file]
 
-    def estimator_options(self, *, texts: bool = True) -> dict[str, Any]:
+    def estimator_options(self, *, texts: bool = True, scikit: bool = True) -> dict[str, Any]:
         """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
         given = self._text_options()
         if not texts and (given or self.vectors or self.encoder):
@@ -56,25 +58,32 @@ class Settings:
         return {
             "node_filter": 2 if self.paper and self.node_filter == "auto" else self.node_filter,
             "attribute_filter": self._attribute_filter(texts),
-            "features": self._features(given) if texts else None,
+            "features": self._features(scikit=scikit) if texts else None,
             "encoder": self.encoder,
             "distil": self.distil,
             "device": self.device,
             "random_state": self.seed,
             "n_threads": self.threads,
             "progress": progress(),
+            "memory_limit": self.memory_limit,
         }
 
-    def classifier(self, documents: "Documents", **options: Any) -> Any:
-        """An unfitted classifier for labels from a file, where ``-1`` is a class."""
-        from ..estimators.classifier import DSGCClassifier
+    def classifier(self, documents: "Documents", *, scikit: bool = True, **options: Any) -> Any:
+        """An unfitted classifier for labels from a file, where ``-1`` is a class.
 
-        options |= self.estimator_options(texts=documents.has_texts)
+        With ``scikit=False`` it need not be an estimator of scikit-learn, which is slow to import.
+        """
+        if scikit or not documents.has_texts:
+            from ..estimators.classifier import DSGCClassifier as Classifier
+        else:
+            from ..estimators.labeller import Labeller as Classifier  # type: ignore[assignment]
+
+        options |= self.estimator_options(texts=documents.has_texts, scikit=scikit)
         head = "mlp" if self.paper else "auto"
         if self.paper and documents.multi_label:
             raise ValueError("the paper's method gives one label a document; drop --paper")
         options |= {"classes": documents.classes, "multilabel": documents.multi_label}
-        return DSGCClassifier(head=head, unlabelled=None, **options)
+        return Classifier(head=head, unlabelled=None, **options)
 
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter
@@ -104,17 +113,30 @@ class Settings:
                 f"--attribute-filter takes auto, none, ppmi or a saved word graph; got {choice!r}"
             ) from None
 
-    def _features(self, given: dict[str, Any]) -> Any:
-        """The default features with the ``given`` changes, or ``None`` if they change nothing."""
-        from ..model.texts import everyday_features
-        from ..text.features import TextFeatures
+    def vectorizer(self) -> "Vectorizer":
+        """The default features, with the changes that were given."""
+        from ..text.vectorizer import Vectorizer
 
-        if self.paper:
-            return TextFeatures(**given)
+        return Vectorizer(**self._default_text_options() | self._text_options())
+
+    def _features(self, *, scikit: bool) -> "Vectorizer | None":
+        """The same, or ``None`` if they change nothing."""
+        features = self.vectorizer()
+        if not self.paper and vars(features) == vars(
+            type(features)(**self._default_text_options())
+        ):
+            return None
+        if scikit:
+            from ..text.features import TextFeatures
+
+            return TextFeatures(**vars(features))
+        return features
+
+    def _default_text_options(self) -> dict[str, Any]:
+        from ..model.texts import everyday_options
+
         own_graph = self.vectors or self.attribute_filter not in ("auto", "ppmi", "none")
-        default = everyday_features(fold=not own_graph)
-        changed = given.items() - default.get_params().items()
-        return default.set_params(**given) if changed else None
+        return {} if self.paper else everyday_options(fold=not own_graph)
 
     def _text_options(self) -> dict[str, Any]:
         """The options of ``TextFeatures`` that were given."""
@@ -251,6 +273,11 @@ threads_option = _run(
     "--threads", metavar="N", type=click.IntRange(1), help="[default: every usable core]"
 )
 device_option = _run("--device", metavar="NAME", default="auto", help="auto, cpu, cuda or mps.")
+_MEMORY = _run(
+    "--memory-limit",
+    metavar="SIZE",
+    help="Refuse, before it starts, a fit that would need more than this, such as 8GB.",
+)
 _SEED = _run(
     "--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, help="[default: 0]"
 )
@@ -258,5 +285,5 @@ _SEED = _run(
 
 def settings_options() -> Decorator:
     """Add the options of the method, the text and the machine, passed on as ``settings``."""
-    running = device_option, threads_option, _SEED, quiet_option
+    running = device_option, threads_option, _MEMORY, _SEED, quiet_option
     return gather("settings", Settings, *_METHOD, *_TEXT, *running)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..classify.model import Prediction
-from ..estimators.classifier import DSGCClassifier
+from ..estimators.labeller import Labeller
 from ..validation.cells import find_separator
 from .files import review
 from .files.nodes import Nodes
@@ -18,7 +18,7 @@ from .results import write_rows
 def write_predictions(
     output: str | None,
     nodes: Nodes,
-    model: DSGCClassifier,
+    model: Labeller,
     prediction: Prediction,
     given: np.ndarray,
     max_novelty: float | None = None,
@@ -58,7 +58,7 @@ def write_to_label(
     rows: np.ndarray,
     source: str,
     classes: Iterable[str],
-    guessed: DSGCClassifier | None = None,
+    guessed: Labeller | None = None,
 ) -> None:
     """Write ``rows`` with an empty label, and any guesses of a model that was fitted on them."""
     columns = {"label": [None] * len(rows), "source": [source] * len(rows)}
@@ -73,7 +73,7 @@ def write_to_label(
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 
 
-def write_suspects(output: str, nodes: Nodes, model: DSGCClassifier) -> None:
+def write_suspects(output: str, nodes: Nodes, model: Labeller) -> None:
     """Write the given labels that a fit without them contradicts, worst first."""
     found = model._suspects()
     given = model._model.indicators(model._fitted_documents("--suspects").codes[found.rows])
@@ -91,7 +91,7 @@ def write_suspects(output: str, nodes: Nodes, model: DSGCClassifier) -> None:
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 
 
-def label_cells(model: DSGCClassifier, labels: np.ndarray, output: str | None) -> np.ndarray:
+def label_cells(model: Labeller, labels: np.ndarray, output: str | None) -> np.ndarray:
     """Classes as they are; a boolean matrix as lists, or as text where a cell holds no list."""
     if labels.ndim == 1:
         return labels
@@ -102,7 +102,7 @@ def label_cells(model: DSGCClassifier, labels: np.ndarray, output: str | None) -
     return model._class_lists(labels, lambda some: "; ".join(map(str, some)))
 
 
-def second_guesses(model: DSGCClassifier, probabilities: np.ndarray) -> np.ndarray:
+def second_guesses(model: Labeller, probabilities: np.ndarray) -> np.ndarray:
     """The likeliest class that each row was not given."""
     decisions = model._model.output.decide(probabilities)
     best = np.where(decisions, -1, probabilities).argmax(axis=1)
@@ -110,7 +110,7 @@ def second_guesses(model: DSGCClassifier, probabilities: np.ndarray) -> np.ndarr
     return names[np.where(decisions.all(axis=1), -1, best)]
 
 
-def class_names(model: DSGCClassifier) -> list[str]:
+def class_names(model: Labeller) -> list[str]:
     return list(map(str, model.classes_.tolist()))
 
 

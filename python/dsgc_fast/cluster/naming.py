@@ -9,7 +9,7 @@ from scipy import sparse
 from .._native.text import tokenize
 from ..encoders.passages import as_text
 from ..model.run import Run
-from ..text.features import TextFeatures
+from ..text.vectorizer import Vectorizer
 from .centres import groups_of, members
 from .sources import topicality
 from .terms import UNSPACED, Terms
@@ -46,7 +46,7 @@ class Names(NamedTuple):
 
 def name_texts(
     texts: Sequence[object],
-    features: TextFeatures,
+    features: Vectorizer,
     tree: Tree,
     leaves: np.ndarray,
     points: np.ndarray,

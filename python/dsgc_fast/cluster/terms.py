@@ -13,7 +13,7 @@ from .._native.text import tokenize
 from ..encoders.passages import as_text
 from ..model.run import Run
 from ..model.subwords import Pairs
-from ..text.features import TextFeatures
+from ..text.vectorizer import Vectorizer
 
 CHARACTERS = 1_500
 MAX_WORDS = 50_000
@@ -33,7 +33,7 @@ class Terms:
     """Texts × terms, the words and then the phrases: 1 where the text has the term."""
 
     @classmethod
-    def count(cls, texts: Sequence[object], like: TextFeatures, run: Run) -> Self | None:
+    def count(cls, texts: Sequence[object], like: Vectorizer, run: Run) -> Self | None:
         """Read as ``like`` does, but with a dictionary for unspaced scripts. ``None``: no word."""
         features = clone(like).set_params(max_features=MAX_WORDS, min_df=1, progress=False)
         documents = [_document(text, split=like.tokenizer is None) for text in texts]

@@ -1,17 +1,15 @@
 """What the estimators share: from their arguments to the model layer, and to a saved file."""
 
 import copy
+import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from ..encoders.choice import EncoderOption
 from ..graphs.nodes import node_graph
@@ -19,12 +17,12 @@ from ..io.archive import State
 from ..model.collection import EMBEDDINGS, Collection, matrix_collection
 from ..model.embeddings import Distil, Encoding, embed_rows
 from ..model.run import RandomState, Run, generator
-from ..model.texts import TextPlan, TextSources, everyday_features
+from ..model.texts import TextPlan, TextSources, everyday_options
 from ..model.walk import Custom, Walk
 from ..progress import Progress
 from ..saved.options import Lost, read_options, write_options
 from ..saved.sources import read_sources, write_sources
-from ..text.features import TextFeatures
+from ..text.vectorizer import Vectorizer
 from ..validation.documents import split_texts
 from ..validation.labels import check_label_count
 from ..validation.matrices import Matrix, as_csr
@@ -50,30 +48,40 @@ class Read(NamedTuple):
     """The descriptions of the classes, as documents."""
 
 
-class GraphEstimator(BaseEstimator):
+class GraphEstimator:
     """Reads ``X`` and ``adjacency`` for a subclass that has the options annotated below.
 
     Fitting sets ``features_``: the fitted ``TextFeatures``, or ``None`` after a matrix, which sets
     ``n_features_in_`` and, for a table, ``feature_names_in_``.
+
+    Importing scikit-learn takes longer than a fit on texts, so only ``ScikitEstimator`` adds it.
+    A matrix needs that class.
     """
 
     node_filter: NodeFilter
     attribute_filter: AttributeFilter
-    features: TextFeatures | None
+    features: Vectorizer | None
     encoder: EncoderOption | None
     distil: Distil
     device: Device
     random_state: RandomState
     n_threads: int | None
     progress: bool | None
+    memory_limit: float | str | None
 
-    features_: TextFeatures | None
+    features_: Vectorizer | None
     _sources: TextSources | None
+    n_features_in_: int
+    _vectorizer_type: ClassVar[type[Vectorizer]] = Vectorizer
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def __sklearn_is_fitted__(self) -> bool:
+        raise NotImplementedError
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self)
 
     @contextmanager
     def _run(self, *, fitting: bool = True) -> Iterator[Run]:
@@ -83,7 +91,7 @@ class GraphEstimator(BaseEstimator):
         try:
             with Progress(self.progress) as bar:
                 rng = generator(self.random_state) if fitting else np.random.default_rng(0)
-                yield Run(rng, n_threads, bar, self.device)
+                yield Run(rng, n_threads, bar, self.device, memory_limit=self.memory_limit)
         except BaseException:
             self.__dict__ = before  # New features must not meet an earlier fit's weights.
             raise
@@ -144,7 +152,8 @@ class GraphEstimator(BaseEstimator):
         self, X: Data, adjacency: Graph, *, n_threads: int | None, progress: bool | None
     ) -> Collection:
         """The fitted documents' X, graph and F, with this estimator left unchanged."""
-        reader = copy.copy(self).set_params(features=self.features_, encoder=None)
+        reader = copy.copy(self)
+        reader.features, reader.encoder = self.features_, None
         run = Run(n_threads=n_threads, progress=Progress(progress))
         collection = reader._read(X, adjacency, run).collection
         if not np.array_equal(reader._column_names(), self._column_names()):
@@ -195,35 +204,40 @@ class GraphEstimator(BaseEstimator):
     def _column_names(self) -> np.ndarray:
         """The word, the table's heading or else the number of each column."""
         if self.features_ is not None:
-            return self.features_.get_feature_names_out()
+            return np.array(list(self.features_.vocabulary_), object)
         if hasattr(self, "feature_names_in_"):
             return self.feature_names_in_
         return np.arange(self.n_features_in_).astype(str).astype(object)
 
     def _read_matrix(self, matrix: Data, *, reset: bool) -> Matrix:
+        from sklearn.utils.validation import validate_data
+
         if sparse.issparse(matrix):
             matrix = as_csr(matrix, "X", np.float32)
         return validate_data(
             self, matrix, reset=reset, accept_sparse="csr", dtype=np.float32, order="C"
         )
 
-    def _new_features(self, *, paper: bool) -> TextFeatures:
-        if not isinstance(self.features, TextFeatures | None):
+    def _new_features(self, *, paper: bool) -> Vectorizer:
+        if not isinstance(self.features, Vectorizer | None):
             raise TypeError(
                 f"features must be a dsgc_fast.TextFeatures or None; got {self.features!r}. "
                 "To use another vectoriser, pass its matrix as X"
             )
         if self.features is not None:
-            features: TextFeatures = clone(self.features)
-        elif paper:
-            features = TextFeatures()
+            features = self._unfitted(self.features)
         else:
             # A word graph from elsewhere has the words of the plain tokeniser.
-            features = everyday_features(fold=isinstance(self.attribute_filter, str | None))
+            fold = isinstance(self.attribute_filter, str | None)
+            features = self._vectorizer_type()
+            vars(features).update({} if paper else everyday_options(fold=fold))
         for name in ("n_threads", "progress"):
             if getattr(features, name) is None:
                 setattr(features, name, getattr(self, name))
         return features
+
+    def _unfitted(self, features: Vectorizer) -> Vectorizer:
+        return copy.copy(features)
 
     def _check_not_lost(self, *names: str) -> None:
         for name in names:
@@ -242,7 +256,8 @@ class GraphEstimator(BaseEstimator):
         else:
             names = getattr(self, "feature_names_in_", None)
             inputs = {"columns": self.n_features_in_, "names": None if names is None else (*names,)}
-        return {"options": write_options(self.get_params(deep=False)), "inputs": inputs}
+        options = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {"options": write_options(options), "inputs": inputs}
 
     @classmethod
     def _from_shared_state(cls, state: State) -> tuple[Self, int]:

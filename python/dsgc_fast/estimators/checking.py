@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..classify.audit import Audit, audit
 from ..classify.model import Prediction
@@ -25,7 +24,7 @@ class Checker(Predictor):
     @property
     def min_confidence_(self) -> float | None:
         """The confidence from which an audit lets a prediction be accepted, if one has set it."""
-        check_is_fitted(self)
+        self._check_fitted()
         guarantee = self._model.guarantee
         return guarantee and guarantee.min_confidence
 
@@ -105,7 +104,7 @@ class Checker(Predictor):
 
         Of a matrix, or with the paper's head, only a model that has its documents can tell.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         with self._run(fitting=False) as run:
             read = self._read_new(X, None, run)
         texts, fitted = self._model.labelled_texts, self._documents
@@ -137,7 +136,7 @@ class Checker(Predictor):
         return truth, truth.sum(axis=1) == np.maximum(members.sum(axis=1), 1)
 
     def _suspects(self, n: int | None = None) -> Suspects:
-        check_is_fitted(self)
+        self._check_fitted()
         if not self._model.bases:
             raise ValueError("suspect labels need the default head, and not the paper's")
         fitted, model = self._fitted_documents("suspect_labels"), self._model

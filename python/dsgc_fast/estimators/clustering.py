@@ -124,6 +124,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         random_state: RandomState = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
+        memory_limit: float | str | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.min_cluster_size = min_cluster_size
@@ -138,6 +139,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self.random_state = random_state
         self.n_threads = n_threads
         self.progress = progress
+        self.memory_limit = memory_limit
 
     def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
         """Group the texts or the rows of ``X``, given their links. ``y`` is ignored."""

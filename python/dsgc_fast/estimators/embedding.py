@@ -83,6 +83,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         random_state: RandomState = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
+        memory_limit: float | str | None = None,
     ) -> None:
         self.n_components = n_components
         self.normalize = normalize
@@ -90,6 +91,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         self.encoder, self.distil = encoder, distil
         self.features, self.device = features, device
         self.random_state, self.n_threads, self.progress = random_state, n_threads, progress
+        self.memory_limit = memory_limit
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..model.collection import X_SOURCE, Rows
 from ..model.run import Run
@@ -86,7 +85,7 @@ class Explainer(Predictor):
 
     def top_words(self, n: int = 10) -> dict[Label, list[str]]:
         """For each class, the ``n`` words, or columns of a matrix, that weigh most for it."""
-        check_is_fitted(self)
+        self._check_fitted()
         names, run = self._column_names(), Run(n_threads=self.n_threads)
         identity = Rows.identity(len(names))
         single = {X_SOURCE: identity} if self._sources is None else self._sources.single_words(run)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import check_array
 
 from ..filters import Filter
 from ..graphs.word_graph import WordGraph
@@ -90,6 +89,8 @@ def read_distil(option: Distil) -> Distil:
 
 def read_vectors(vectors: Data, n_texts: int, n_columns: int | None = None) -> Matrix:
     """The matrix of ``WithVectors``."""
+    from sklearn.utils import check_array
+
     if sparse.issparse(vectors):
         vectors = as_csr(vectors, "vectors", np.float32)
     matrix = check_array(vectors, "csr", dtype=np.float32, order="C", input_name="vectors")

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..classify.model import Documents, Model, Prediction
 from ..graphs.nodes import link_matrix
@@ -48,7 +47,7 @@ class Predictor(GraphEstimator):
         return scores
 
     def _check_novelty(self) -> None:
-        check_is_fitted(self)
+        self._check_fitted()
         if self._model.novelty is None:
             raise ValueError(
                 "the model has no novelty score, since it has the paper's head or was saved by "
@@ -86,7 +85,7 @@ class Predictor(GraphEstimator):
         return replace(prediction, novelty=scores)
 
     def _fitted_documents(self, user: str) -> Documents:
-        check_is_fitted(self)
+        self._check_fitted()
         if self._documents is None:
             raise ValueError(
                 f"{user} needs the fitted documents, but the model was saved without them; "
@@ -96,7 +95,7 @@ class Predictor(GraphEstimator):
 
     def _new_views(self, X: Data, adjacency: Graph, links: Graph) -> tuple[Views, np.ndarray]:
         """The views that end with the new documents, and the labels of those before them."""
-        check_is_fitted(self)
+        self._check_fitted()
         k = self._model.neighbours
         with self._run(fitting=False) as run:
             collection, codes = self._read_new(X, adjacency, run), np.zeros(0, np.intp)

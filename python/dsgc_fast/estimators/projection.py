@@ -16,14 +16,14 @@ from ..model.run import Run
 from ..model.texts import without_quote
 from ..saved.projection import read_projection, write_projection
 from ..saved.sources import source_widths
-from .base import GraphEstimator
 from .inputs import Data, Graph
+from .scikit import ScikitEstimator
 
 # About how many products with X, G or F a fit takes, for each column of its result.
 _PRODUCTS = 12
 
 
-class ProjectionEstimator(GraphEstimator):
+class ProjectionEstimator(ScikitEstimator):
     """Applies a fitted ``Projection`` to new documents, and saves it."""
 
     _kind: ClassVar[str]

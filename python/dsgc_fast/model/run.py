@@ -29,6 +29,8 @@ def generator(random_state: RandomState) -> np.random.Generator:
     """A generator for anything that scikit-learn takes as ``random_state``."""
     if isinstance(random_state, np.random.Generator):
         return random_state
+    if isinstance(random_state, int):
+        return np.random.default_rng(np.random.RandomState(random_state).randint(2**31))
     from sklearn.utils import check_random_state
 
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
@@ -43,6 +45,7 @@ class Run:
     """The ``device`` option, which :meth:`placed` turns into ``device``."""
     device: str | None = None
     """The torch device of the products, or ``None`` for the kernels."""
+    memory_limit: float | str | None = None
 
     def seeded(self, seed: int) -> Self:
         """This run with a generator of its own."""
@@ -62,7 +65,7 @@ class Run:
 
     def job(self) -> AbstractContextManager[Job]:
         """What a kernel that watches for Ctrl-C needs."""
-        return Resources(self.n_threads, self.progress.enabled).job()
+        return Resources(self.n_threads, self.progress.enabled, self.memory_limit).job()
 
     @contextmanager
     def aside(self, work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:

@@ -10,10 +10,10 @@ from scipy import sparse
 
 from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
-from ..text.features import TextFeatures
 from ..text.repeats import quote, without_repeats
 from ..text.resources import Job
 from ..text.tokenized import Thinning, Tokenized, Usage
+from ..text.vectorizer import Vectorizer
 from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from .embeddings import Embeddings
 from .run import Run
@@ -31,23 +31,17 @@ MIN_TOKENS_KEPT, SHARE_KEPT = 500, 1e-4
 TOKENS_READ = 1_000_000
 
 
-def everyday_features(*, fold: bool = True) -> TextFeatures:
+def everyday_options(*, fold: bool = True) -> dict[str, object]:
     """What ``features=None`` stands for, outside the paper's method. No word is dropped by rule."""
-    return TextFeatures(
-        min_df=1,
-        stop_words=None,
-        keep_digits=True,
-        keep_single_letters=True,
-        fold=fold,
-        discount_repeats=True,
-    )
+    kept = {"min_df": 1, "stop_words": None, "keep_digits": True, "keep_single_letters": True}
+    return kept | {"fold": fold, "discount_repeats": True}
 
 
 @dataclass(frozen=True)
 class TextSources:
     """The fitted sources that turn texts into rows."""
 
-    features: TextFeatures
+    features: Vectorizer
     ngrams: NGrams | None = None
     pairs: Pairs | None = None
     opening: int = OPENING
@@ -111,7 +105,7 @@ class TextSources:
 class TextPlan:
     """How to read the texts of a fit."""
 
-    features: TextFeatures
+    features: Vectorizer
     """Unfitted; :meth:`fit` fits it."""
     word_filter: WordFilter
     subwords: bool
@@ -171,6 +165,7 @@ class TextPlan:
             top_k=AUTO_TOP_K if auto else None,
             n_threads=run.n_threads,
             progress=run.progress.enabled,
+            memory_limit=run.memory_limit,
         )
 
     def _describe_repeats(

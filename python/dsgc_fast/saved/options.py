@@ -13,12 +13,12 @@ from ..filters.steps import MAX_ORDER
 from ..graphs.word_graph import WordGraph
 from ..io.archive import State, saved_array
 from ..model.walk import Custom, Polynomial, Powers, Walk
-from ..text.features import TextFeatures
+from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts
 from ..validation.options import check_int
 
 # These describe the machine that fitted, not the model.
-_UNSAVED = ("device", "n_threads", "progress")
+_UNSAVED = ("device", "n_threads", "progress", "memory_limit")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _write_option(name: str, value: object) -> object:
         return os.fspath(value)
     if isinstance(value, str | int | float | np.number | np.bool_ | None):
         return value
-    if isinstance(value, TextFeatures):
+    if isinstance(value, Vectorizer):
         return {"features": value._options_state()}
     if isinstance(value, WordGraph):
         return {"word_graph": value._state()}
@@ -66,6 +66,8 @@ def read_options(state: State) -> dict[str, object]:
 def _read_option(name: str, value: object) -> object:
     match value:
         case {"features": state}:
+            from ..text.features import TextFeatures
+
             return TextFeatures._from_options(state)
         case {"word_graph": state}:
             return WordGraph._from_state(state)

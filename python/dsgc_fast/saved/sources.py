@@ -10,7 +10,6 @@ from ..model.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, 
 from ..model.run import Run
 from ..model.subwords import NGrams, Pairs
 from ..model.texts import TextSources
-from ..text.features import TextFeatures
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
@@ -34,6 +33,8 @@ def write_sources(sources: TextSources, *, documents: bool) -> State:
 
 
 def read_sources(state: State) -> TextSources:
+    from ..text.features import TextFeatures
+
     features, ngrams, pairs = TextFeatures._from_state(state["features"]), None, None
     if NGRAMS in state:
         shortest, longest = (check_int("sizes", n, maximum=30) for n in state[NGRAMS]["sizes"])
