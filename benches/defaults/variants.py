@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+import dsgc_fast as dsgc
 from dsgc_fast.classify.recipe import VECTORS, Blocks, Recipe
 from dsgc_fast.model.collection import NGRAMS, PAIRS, X_SOURCE
 from dsgc_fast.model.texts import everyday_options
@@ -28,7 +29,9 @@ OPTIONS_OFF: dict[str, Changes] = {
     "G": {"node_filter": None},
     "F": {"attribute_filter": None},
     "Folding": {"features": dsgc.TextFeatures(**everyday_options(fold=False))},
-    "Discount of repeats": {"features": dsgc.TextFeatures(**everyday_options() | {"discount_repeats": False})},
+    "Discount of repeats": {
+        "features": dsgc.TextFeatures(**everyday_options() | {"discount_repeats": False})
+    },
 }
 STAGES_OFF: dict[str, Changes] = {
     "Basis of X": {"plain_basis": None},

@@ -2,28 +2,22 @@
 
     python -m benches.topics.speed peer|ours SET
     python -m benches.topics.speed k
-    python -m benches.topics.speed scale [DOCUMENTS ...] [--page]
+    python -m benches.topics.speed scale [DOCUMENTS ...] [--page] [--encoder]
 
 Each command times a first fit in its process, after the imports, with an empty cache of vectors.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
-
-import numpy as np
-import pyarrow.csv
 
 import dsgc_fast as dsgc
 from dsgc_fast.cluster.spectral import clustering_scores
 
-from ..data import CACHE, load_graph
+from ..data import load_graph
 from ..encoding import cold, peer, timed
+from ..scale import run_command
 from ..synthetic import Planted
 
 # BERTopic's encoder reads this many of a set of long texts, and its time is scaled up.
@@ -64,25 +58,17 @@ def growth_in_k() -> None:
         print(f"k = {k}: {seconds:.1f} s")
 
 
-def scale(documents: int, *, page: bool) -> None:
+def scale(documents: int, *, page: bool, encoder: bool) -> None:
     """The whole command on the planted collection, from files to files, choosing the count."""
-    planted, folder = Planted(documents), CACHE / f"planted-{documents}"
-    if not folder.exists():
-        planted.write(unfinished := folder.with_suffix(".partial"))
-        unfinished.rename(folder)
+    planted = Planted(documents)
     with tempfile.TemporaryDirectory() as temporary:
-        output, html = Path(temporary, "clusters.csv"), Path(temporary, "page.html")
-        command = [sys.executable, "-m", "dsgc_fast", "cluster", folder / "nodes.csv", "--quiet"]
-        command += ["--edges", folder / "edges.csv", f"--max-features={planted.vocabulary}"]
-        start = time.perf_counter()
-        with subprocess.Popen([*command, "-o", output, *["--page", html] * page]) as process:
-            usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
-        found = np.asarray(pyarrow.csv.read_csv(output)["cluster"])
+        html = Path(temporary, "page.html")
+        options = ["--page", html] * page + ["--encoder", "auto"] * encoder
+        cost, found = run_command("cluster", planted, options)
         about_page = f", a page of {html.stat().st_size / 1e6:.1f} MB" if page else ""
     accuracy, _ = clustering_scores(planted.labels(), found)
     print(
-        f"{documents:,} documents: {seconds:.1f} s, peak {usage.ru_maxrss * 1024e-9:.2f} GB, "
+        f"{documents:,} documents: {cost}, "
         f"{found.max() + 1} clusters, accuracy {accuracy:.2%}{about_page}",
         flush=True,
     )
@@ -93,12 +79,13 @@ def main() -> None:
     parser.add_argument("table", choices=("peer", "ours", "k", "scale"))
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--page", action="store_true")
+    parser.add_argument("--encoder", action="store_true")
     arguments = parser.parse_args()
     if arguments.table == "k":
         growth_in_k()
     elif arguments.table == "scale":
         for documents in arguments.cases or (100_000, 1_000_000):
-            scale(int(documents), page=arguments.page)
+            scale(int(documents), page=arguments.page, encoder=arguments.encoder)
     else:
         for name in arguments.cases:
             (bertopic if arguments.table == "peer" else ours)(name)

@@ -1,5 +1,17 @@
-from . import knn, logistic, memory, pairs, pool, simd, sparse, text
+from . import edges, knn, logistic, memory, packed, pairs, pool, simd, sparse, text
 
-__all__ = ["InputError", "knn", "logistic", "memory", "pairs", "pool", "simd", "sparse", "text"]
+__all__ = [
+    "InputError",
+    "edges",
+    "knn",
+    "logistic",
+    "memory",
+    "packed",
+    "pairs",
+    "pool",
+    "simd",
+    "sparse",
+    "text",
+]
 
 class InputError(ValueError): ...

@@ -23,6 +23,7 @@ __all__ = [
 ]
 
 _Keys = tuple[np.ndarray, np.ndarray]
+_Part = tuple[np.ndarray, int]
 
 @final
 class Vocabulary:
@@ -46,13 +47,21 @@ class Stream:
 @final
 class Tokens:
     def lexicon(self) -> Vocabulary: ...
-    def openings(self, most: int, job: Job) -> Tokens | None: ...
+    def opening_words(self, most: int, job: Job) -> Vocabulary: ...
+    @property
+    def n_tokens(self) -> int: ...
     def fingerprints(self, job: Job) -> np.ndarray: ...
     def select(
         self, rows: np.ndarray, rule: Rule, memory_limit: int, job: Job
     ) -> tuple[Vocabulary, list[int], np.ndarray, np.ndarray]: ...
     def tfidf(
-        self, columns: np.ndarray, idf: np.ndarray, sublinear: bool, normalize: bool, job: Job
+        self,
+        part: _Part,
+        columns: np.ndarray,
+        idf: np.ndarray,
+        sublinear: bool,
+        normalize: bool,
+        job: Job,
     ) -> Arrays: ...
     def stream(
         self,
@@ -68,10 +77,10 @@ class Tokens:
         self, keys: np.ndarray, counts: np.ndarray, job: Job
     ) -> tuple[np.ndarray, tuple[int, int, int] | None]: ...
     def count_pairs(
-        self, rows: np.ndarray, columns: np.ndarray, least: int, most: int, job: Job
+        self, part: _Part, columns: np.ndarray, least: int, most: int, job: Job
     ) -> _Keys: ...
     def pair_rows(
-        self, columns: np.ndarray, keys: np.ndarray, idf: np.ndarray, job: Job
+        self, part: _Part, columns: np.ndarray, keys: np.ndarray, idf: np.ndarray, job: Job
     ) -> Arrays: ...
 
 @final

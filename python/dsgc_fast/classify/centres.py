@@ -86,3 +86,19 @@ class Centres:
         """By how many spreads ``rows`` are further from every class than a held-out label is."""
         mean, spread = self.usual[views.linked[rows].astype(np.intp)].T
         return (mean - nearest_cosines(views, rows, self.scales, self.points)) / spread
+
+    def all_misfits(self, views: Views) -> np.ndarray:
+        """The same for every document, without putting the views side by side."""
+        ends = np.cumsum([view.shape[1] for view in views.all])
+        *blocks, lifted = np.split(self.points.T, ends)
+        cosines = np.empty(n := len(views.collection), np.float32)
+        for start in range(0, n, 8 * _BATCH):
+            span = slice(start, stop := min(start + 8 * _BATCH, n))
+            dots = np.tile(LIFT * lifted.sum(axis=0), (stop - start, 1))
+            squares = np.full(stop - start, LIFT**2 * len(lifted), np.float32)
+            for view, block, scale in zip(views.all, blocks, self.scales.tolist(), strict=True):
+                views.add_product(dots, view, block * scale, span)
+                squares += views.squared_lengths(view, span) * scale**2
+            cosines[span] = dots.max(axis=1) / np.sqrt(squares.clip(1e-30))
+        mean, spread = self.usual[views.linked.astype(np.intp)].T
+        return (mean - cosines) / spread

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..model.collection import Collection
+from ..text.repeats import rows_among
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,6 @@ class LabelledTexts:
 
     def find(self, collection: Collection) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are copies of a labelled text, and its counts for each."""
-        rows = np.flatnonzero(np.isin(collection.fingerprints, self.fingerprints))
+        rows = rows_among(collection.fingerprints, self.fingerprints)
         texts = np.searchsorted(self.fingerprints, collection.fingerprints[rows])
         return rows, self.counts[texts].toarray()

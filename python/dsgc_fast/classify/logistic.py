@@ -49,6 +49,8 @@ class FeatureScorer:
     n_experts: int = 1
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
+        if self.n_experts == 1 and not views.moves[0]:
+            return iter([self.own_scores(views)])
         return islice(views.smooth(self.own_scores(views)), self.n_experts)
 
     def own_scores(self, views: Views, rows: np.ndarray | None = None) -> np.ndarray:
@@ -57,8 +59,10 @@ class FeatureScorer:
         for name, weights in self.weights.items():
             source = views.collection.sources[name]
             scores += (source if rows is None else source.of(rows)).times(*weights, views.run)
-        if self.vector_weights is not None:
-            scores += (views.own[-1] if rows is None else views.own[-1][rows]) @ self.vector_weights
+        if self.vector_weights is not None and rows is None:
+            views.add_product(scores, views.own[-1], self.vector_weights)
+        elif self.vector_weights is not None:
+            scores += views.own[-1][rows] @ self.vector_weights
         return scores
 
     def explain(
@@ -132,7 +136,7 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
     vectors = weights.pop(VECTORS).values if VECTORS in weights else None
     every_fit = FeatureScorer(weights, vectors, bias)
     linked = alone = every_fit.own_scores(views, folds.scored)
-    if views.steps[0] is not None:
+    if views.moves[0]:
         fits = (_columns(every_fit, fit, labels.n_classes) for fit in range(len(costs)))
         linked = np.hstack([next(fit.scores(views, labels.codes))[folds.scored] for fit in fits])
     scorer = _columns(every_fit, len(costs) - 1, labels.n_classes)
@@ -159,12 +163,12 @@ def solve(
 
 
 def _block(source: Rows, size: float, rows: np.ndarray) -> _Block:
-    if isinstance(source.terms, np.ndarray):
-        centre = source.terms[rows].mean(axis=0, dtype=np.float64).astype(np.float32)
-        matrix, features = sparse.csr_array(source.terms[rows] - centre), np.arange(len(centre))
+    if isinstance(terms := source.terms[rows], np.ndarray):
+        centre = terms.mean(axis=0, dtype=np.float64).astype(np.float32)
+        matrix, features = sparse.csr_array(terms - centre), np.arange(len(centre))
     else:
         centre = None
-        matrix, features = Rows(source.take(rows)).compact()
+        matrix, features = Rows(terms if source.parts is None else terms @ source.parts).compact()
     mean_square = squared_lengths(matrix).mean()
     scale = float(np.sqrt(size / mean_square)) if mean_square > 1e-60 else 0.0
     return _Block(matrix * np.float32(scale), features, centre, scale)

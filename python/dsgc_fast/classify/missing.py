@@ -8,7 +8,6 @@ large that some of the labels would have fallen in it, had it been a part of the
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import pdtr
 
 from ..linalg.rows import unit_rows
@@ -90,7 +89,7 @@ def _top_columns(collection: Collection, rows: np.ndarray, sample: np.ndarray) -
     """The columns of X whose means in ``rows`` are furthest above those in ``sample``."""
     own, usual = (np.asarray(collection.X[some].mean(axis=0)) for some in (rows, sample))
     excess = own - usual
-    if sparse.issparse(collection.X):  # A word that is common everywhere ranks lower.
+    if not isinstance(collection.X, np.ndarray):  # A word that is common everywhere ranks lower.
         excess *= np.abs(np.log((np.abs(own) + 1e-9) / (np.abs(usual) + 1e-9)))
     top = np.argsort(-excess, kind="stable")[:N_WORDS]
     return top[excess[top] > 0]

@@ -32,7 +32,7 @@ class ViewScorer:
         scores = np.tile(self.bias, (len(views.collection), 1))
         blocks = (block for blocks in self.weights for block in blocks)
         for view, block in zip(views.all, blocks, strict=True):
-            scores += view @ block
+            views.add_product(scores, view, block)
         yield scores
 
     def explain(
@@ -97,7 +97,7 @@ def cross_fitted(
     def scores(*, alone: bool) -> np.ndarray:
         return folds.by_fit(views.gather(folds.scored, scales, alone=alone) @ weights + bias)[None]
 
-    n_depths, n_classes = len(views.steps), folds.labels.n_classes
+    n_depths, n_classes = len(views.moves), folds.labels.n_classes
     last = weights[:, -n_classes:] * views.by_column(scales)[:, None]
     blocks = np.split(
         last, np.cumsum([n_depths * basis.rank for basis in views.bases[:-1]], dtype=int)

@@ -7,12 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from ..model.basis import Basis
-from ..model.collection import Rows
+from ..model.collection import X_SOURCE, Rows
 from ..model.run import Run
 from ..model.views import Views
 from .logistic import FeatureScorer
 from .ridge import ViewScorer
 from .scorer import Credit, Question, Scorer
+
+_BATCH = 8_192
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ class Stack:
         kind = views.linked.astype(np.intp)
         logits = self.offsets[kind]
         for scorer, factors in self._parts():
-            for expert, factor in zip(scorer.scores(views, codes), factors.T, strict=True):
-                logits += factor[kind, None] * expert
+            experts = scorer.scores(views, codes)
+            for factor in factors.T:
+                _add_scaled(logits, next(experts), factor[kind, None])
         return logits
 
     def embed(self, views: Views, rows: np.ndarray) -> np.ndarray:
@@ -60,8 +63,11 @@ class Stack:
 
     def knows(self, views: Views) -> np.ndarray:
         """Whether each text has a word with a vector, or a feature with a weight."""
-        known = np.any([own.any(axis=1) for own in views.own], axis=0)
-        known &= np.diff(sparse.csr_array(views.collection.X).indptr) > 0
+        known, embedded = np.zeros((2, len(views.collection)), bool)
+        for basis, own in zip(views.bases, views.own, strict=True):
+            (known if basis.source == X_SOURCE else embedded)[views.squared_lengths(own) > 0] = True
+        if len(rest := np.flatnonzero(embedded & ~known)):
+            known[rest] = np.diff(sparse.csr_array(views.collection.X[rest]).indptr) > 0
         for scorer in self.others:
             if isinstance(scorer, FeatureScorer) and len(rest := np.flatnonzero(~known)):
                 known[rest] = scorer.knows(views.collection, rest)
@@ -75,3 +81,10 @@ class Stack:
             start += scorer.n_experts
             if factors.any():
                 yield scorer, factors
+
+
+def _add_scaled(total: np.ndarray, scores: np.ndarray, factors: np.ndarray) -> None:
+    """In batches, since a whole temporary array would set the peak of memory."""
+    for start in range(0, len(total), _BATCH):
+        span = slice(start, start + _BATCH)
+        total[span] += factors[span] * scores[span]

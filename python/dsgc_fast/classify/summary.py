@@ -16,6 +16,7 @@ _NOTICEABLE = 0.05
 _LISTED = 20
 _WIDE = 0.25
 # The distinct words of the median text.
+_SAMPLE = 5_000
 _SHORT_WORDS = 50
 
 
@@ -83,7 +84,8 @@ def describe_missing(group: MissingClass) -> str:
 
 def advise_encoder(collection: Collection) -> str:
     """For texts that are too short, and too seldom linked, to teach the language themselves."""
-    short = np.median(np.diff(sparse.csr_array(collection.X).indptr)) <= _SHORT_WORDS
+    sample = sparse.csr_array(collection.X[:: 1 + len(collection) // _SAMPLE])
+    short = np.median(np.diff(sample.indptr)) <= _SHORT_WORDS
     if EMBEDDINGS in collection.sources or not short or collection.has_links.mean() > 0.5:
         return ""
     return (

@@ -82,7 +82,9 @@ class Supervision:
     @property
     def unlabelled(self) -> np.ndarray:
         """One row of each text that has no label."""
-        return np.setdiff1d(self.first, self.groups[self.given])
+        free = self.first == np.arange(len(self.first))
+        free[self.groups[self.given]] = False
+        return np.flatnonzero(free)
 
     @property
     def groups(self) -> np.ndarray:

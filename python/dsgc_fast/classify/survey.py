@@ -37,7 +37,7 @@ def survey(
         if views.linked.any():
             alone = model.predict(views.alone(sample), codes[:0]).probabilities
         novelty = Novelty.fit(views, sample, np.array([alone, linked]))
-        scores = ndtr(centres.misfit(views, np.arange(len(codes))), dtype=np.float64)
+        scores = ndtr(centres.all_misfits(views), dtype=np.float64)
     scores[prediction.uninformed] = 1
     scores[np.isin(labels.first, labels.first[codes >= 0])] = 0
     return (

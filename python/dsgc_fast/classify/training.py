@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from ..devices import torch_threads
 from ..model.basis import fit_bases, ready_basis
 from ..model.collection import EMBEDDINGS, Collection
 from ..model.links import weigh_links
 from ..model.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
+from ..model.packed import views_of
 from ..model.run import Run
 from ..model.views import Views
 from ..model.walk import STILL, Powers, Walk
@@ -85,7 +85,7 @@ class Trainer:
                 near = nearest_links(bases[-1], collection.X, None, self.neighbours, run)
                 graph = collection.graph.maximum(near.maximum(near.T.tocsr()))
                 collection = replace(collection, graph=graph)
-        return Views(collection, bases, self.walk, run)
+        return views_of(collection, bases, self.walk, run)
 
     @cached_property
     def prior_shares(self) -> np.ndarray:
@@ -194,5 +194,5 @@ class Trainer:
 
     def limits(self) -> AbstractContextManager[None]:
         # The dense products are small, and idle BLAS threads spin on the kernels' cores.
-        on_kernels = not self.method.perceptron and sparse.issparse(self.collection.X)
+        on_kernels = not self.method.perceptron and not isinstance(self.collection.X, np.ndarray)
         return self.run.limits(1 if on_kernels else None)

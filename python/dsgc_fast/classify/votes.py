@@ -15,6 +15,8 @@ from .supervision import balanced_weights
 
 # A document among the usual number of labels gathers this weight of votes, against 1 abstention.
 _VOTES = 2.0
+# The fits' votes go along the links side by side, up to this many columns.
+_COLUMNS = 124
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,14 @@ class VoteScorer:
     """The classes of each code, if a document may have several."""
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
-        return (_shares(votes) for votes in views.smooth(self.ballots(views, codes)))
+        return map(_shares, views.spread(*self.ballots(codes), slice(None)))
 
     def explain(
         self, views: Views, codes: np.ndarray, asked: Question, factors: np.ndarray, credit: Credit
     ) -> None:
-        votes = self.ballots(views, codes)[asked.near]
+        (rows, ballots), votes = self.ballots(codes), np.zeros((len(asked.near), self.n_classes))
+        _, near, labelled = np.intersect1d(asked.near, rows, return_indices=True)
+        votes[near] = ballots[labelled]
         totals = np.abs(asked.reach @ votes).sum(axis=1) + 1
         credit.documents[asked.near] += (factors / totals) @ asked.reach * (votes @ asked.contrast)
 
@@ -45,29 +49,39 @@ class VoteScorer:
     ) -> np.ndarray | float:
         return 0.0
 
-    def ballots(self, views: Views, codes: np.ndarray) -> np.ndarray:
-        """Documents × classes: each label's vote, with one total for classes that compete."""
-        votes = np.zeros((len(views.collection), self.n_classes), np.float32)
-        if len(rows := np.flatnonzero(codes >= 0)):
-            weight = _VOTES * len(codes) / len(rows)
+    def ballots(
+        self, codes: np.ndarray, seen: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The labelled rows, and their votes, with one total for classes that compete.
+
+        The mask ``seen``, over those rows, leaves some without a vote.
+        """
+        rows = np.flatnonzero(codes >= 0)
+        votes = np.zeros((len(rows), self.n_classes), np.float32)
+        if len(voters := np.arange(len(rows)) if seen is None else np.flatnonzero(seen)):
+            own, weight = codes[rows[voters]], _VOTES * len(codes) / len(voters)
             if self.sets is None:
-                votes[rows, codes[rows]] = balanced_weights(codes[rows]) * weight
+                votes[voters, own] = balanced_weights(own) * weight
             else:
-                votes[rows] = self.sets[codes[rows]] * weight
-        return votes
+                votes[voters] = self.sets[own] * weight
+        return rows, votes
 
 
 def fit_votes(views: Views, folds: Folds) -> CrossFitted:
     """There is nothing to fit, but each fit's scores come from its own labels alone."""
-    labels, scored = folds.labels, folds.scored
-    scorer = VoteScorer(len(views.steps), labels.n_classes, labels.sets)
-    scores = []
-    for mask in folds.masks:
-        codes = np.where(np.isin(labels.first, labels.groups[~mask]), -1, labels.codes)
-        scores.append([_shares(v[scored]) for v in views.smooth(scorer.ballots(views, codes))])
-    linked = np.array(scores).transpose(1, 0, 2, 3)
+    labels, scores = folds.labels, []
+    scorer = VoteScorer(len(views.moves), labels.n_classes, labels.sets)
+    rows = np.flatnonzero(labels.codes >= 0)
+    together = max(1, _COLUMNS // labels.n_classes)
+    for start in range(0, len(folds.masks), together):
+        masks = folds.masks[start : start + together]
+        seen = (~np.isin(labels.first[rows], labels.groups[~mask]) for mask in masks)
+        ballots = np.hstack([scorer.ballots(labels.codes, some)[1] for some in seen])
+        votes = np.array(list(views.spread(rows, ballots, folds.scored)))
+        scores.append(_shares(votes.reshape(*votes.shape[:2], len(masks), -1)))
+    linked = np.concatenate(scores, axis=2).transpose(0, 2, 1, 3)
     return CrossFitted(scorer, linked, np.zeros_like(linked))
 
 
 def _shares(votes: np.ndarray) -> np.ndarray:
-    return votes / (np.abs(votes).sum(axis=1, keepdims=True) + 1)
+    return votes / (np.abs(votes).sum(axis=-1, keepdims=True) + 1)

@@ -64,7 +64,10 @@ def classify(
     keeps = bool(source.keep_columns)
     if suspects and not (keeps or is_matrix_file(source.nodes)):
         source = replace(source, keep_columns=(ALL_COLUMNS,))
-    documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
+    keeper = None if settings.encoder else settings.read_ahead
+    documents = read_documents(
+        source, paper=settings.paper, labels=True, min_classes=2, keeper=keeper
+    )
     model = settings.classifier(documents, scikit=False, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     note(model.summary_)

@@ -1,6 +1,6 @@
 """From a command's files to what an estimator takes. Importing this loads SciPy."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +11,10 @@ from ..io.columns import LABEL, find_column, has_column, listing, named_column
 from ..io.readers.base import ReadOptions, Table
 from ..validation.documents import WithVectors
 from .files.classes import read_class_file
+from .files.ids import RowOf
 from .files.labels import open_labels
 from .files.matrices import is_matrix_file, read_matrix
-from .files.nodes import Nodes, find_texts, open_nodes, read_nodes
+from .files.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
 from .files.review import LabelColumn, is_earlier_output
 from .labels import add_labels, check_labels, refuse_joined, spell_as_classes, split_labels
 from .links import read_links
@@ -32,7 +33,7 @@ class Documents:
 
     @property
     def has_texts(self) -> bool:
-        return isinstance(self.X, list | WithVectors)
+        return isinstance(self.X, Sequence | WithVectors)
 
     @property
     def y(self) -> np.ndarray:
@@ -41,7 +42,12 @@ class Documents:
 
 
 def read_documents(
-    source: Source, *, paper: bool = False, labels: bool = False, min_classes: int = 0
+    source: Source,
+    *,
+    paper: bool = False,
+    labels: bool = False,
+    min_classes: int = 0,
+    keeper: Keeper | None = None,
 ) -> Documents:
     """Read every input, and say what was found. ``min_classes=0`` makes labels optional."""
     if paper and source.features:  # The paper's method has one source.
@@ -50,12 +56,16 @@ def read_documents(
     if labels and source.classes:
         classes = read_class_file(source.classes, source.labels_encoding)
     nodes, X = read_rows(
-        source, labels=labels, need_labels=min_classes > 0 and not classes, classes=classes or ()
+        source,
+        labels=labels,
+        need_labels=min_classes > 0 and not classes,
+        classes=classes or (),
+        keeper=keeper,
     )
     if labels:
         refuse_joined(nodes, source, classes or ())
     if classes:
-        if not isinstance(X, list | WithVectors):
+        if not isinstance(X, Sequence | WithVectors):
             raise ValueError("--classes needs texts, since names say nothing of a matrix's rows")
         spell_as_classes(nodes, classes)
     if labels:
@@ -70,6 +80,7 @@ def read_rows(
     need_labels: bool = False,
     table: Table | None = None,
     classes: Collection[str] = (),
+    keeper: Keeper | None = None,
 ) -> tuple[Nodes, Any]:
     """The table of documents, and its texts or its matrix."""
     named = [name for name in (source.id_column, source.label_column) if name]
@@ -82,12 +93,14 @@ def read_rows(
                 f"give a table as NODES, and the matrix as --features"
             )
         X: Any = read_matrix(source.nodes)
-        row_of = {str(row): row for row in range(X.shape[0])}
+        row_of = RowOf(map(str, range(X.shape[0])))
         nodes = Nodes(name=source.nodes, row_of=row_of, labels=[None] * len(row_of))
     else:
         table = table or open_source(source)
         has_texts = bool(source.text_column) or not source.features
         keyed = [file for file in files if len(file.columns) > 1]
+        # A file of labels that has more than ids may have texts, to compare with the table's.
+        needs_texts = source.features or any(len(file.columns) > 2 for file in files)
         nodes = read_nodes(
             table,
             text_at=find_texts(table, source.text_column) if has_texts else [],
@@ -96,6 +109,7 @@ def read_rows(
             labels=_label_column(table, source, files, need_labels) if labels else None,
             link_by=source.link_by,
             keep=_columns_to_keep(table, source.keep_columns),
+            keeper=None if needs_texts else keeper,
             progress=progress(),
         )
         nodes.labels[:] = map(split_labels(nodes.labels, table, source, classes).get, nodes.labels)
@@ -157,7 +171,7 @@ def _label_column(
     if not (name or has_column(table, LABEL.name) or all(map(is_earlier_output, files))):
         raise ValueError(
             f"{table.name}: {column!r} may hold labels too; pass --label-column {column!r} to "
-            "add them to those of --labels, or --label-column '' to leave them out"
+            "add them to those of --labels, or --label-column= to leave them out"
         )
     for option, names in ("--link-by", source.link_by), ("--text-column", source.text_column):
         if any(named_column(table, other, option) == position for other in names):
@@ -169,7 +183,7 @@ def _label_column(
 
 
 def _describe(nodes: Nodes, X: Any) -> str:
-    if isinstance(X, list | WithVectors):
+    if isinstance(X, Sequence | WithVectors):
         parts = [f"text from {' and '.join(map(repr, nodes.text_columns))}"]
     else:
         parts = [f"a matrix of {count(X.shape[1], 'column')}"]

@@ -53,7 +53,7 @@ def read_new_links(
                 f"the model has seen {count(len(repeated), 'id')} of {nodes.name}, such as "
                 f"{repeated[0]!r}; in the edges, such an id names the new document"
             )
-        graph = edge_links(source, old | nodes.row_of, n_new + len(old))
+        graph = edge_links(source, old | dict(nodes.row_of), n_new + len(old))
         assert graph is not None
         among.append(graph[:n_new, :n_new])
         across.append(graph[:n_new, n_new:] if old else None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..io.readers.base import name_key
 from ..io.streams import format_suffix
+from .files.ids import IdColumn
 from .files.nodes import Nodes
 from .files.output import OUTPUT_SUFFIXES, Layout, check_output, write_table
 from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
@@ -43,10 +44,10 @@ def write_rows(
     In a workbook, the columns named in ``choices`` get drop-downs.
     """
 
-    def chosen(values: list[str]) -> list[str]:
+    def chosen(values: Sequence[str]) -> Sequence[str]:
         return values if rows is None else [values[row] for row in rows]
 
-    table, types, hidden = {"id": chosen(nodes.ids), **columns}, {}, []
+    table, types, hidden = {"id": chosen(IdColumn(nodes.row_of)), **columns}, {}, []
     reserved = (*REVIEW_COLUMNS, name_key(GUESS), name_key(ACCEPT)) if "label" in table else ()
     taken, is_workbook = {*map(name_key, table), *reserved}, format_suffix(output or "-") == ".xlsx"
     for original, values in nodes.kept.items():
@@ -72,5 +73,5 @@ def warn_of_guesses(nodes: Nodes, uninformed: np.ndarray) -> None:
     if uninformed.any():
         warn(
             f"no known word and no link in {count(int(uninformed.sum()), 'document')}, such as "
-            f"{nodes.ids[uninformed.argmax()]!r}; the result for each is a guess"
+            f"{IdColumn(nodes.row_of)[uninformed.argmax()]!r}; the result for each is a guess"
         )

@@ -1,5 +1,6 @@
 """The options that become an estimator's."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from .messages import progress
 from .options import AutoOr, Decorator, gather, quiet_option, section
 
 if TYPE_CHECKING:
+    from ..text.read_ahead import ReadAhead
     from ..text.vectorizer import Vectorizer
     from .documents import Documents
 
@@ -118,6 +120,24 @@ class Settings:
         from ..text.vectorizer import Vectorizer
 
         return Vectorizer(**self._default_text_options() | self._text_options())
+
+    def read_ahead(self, batches: Iterable[list[str]]) -> "ReadAhead":
+        """Tokenise texts as they are read, for a fit that needs no more of them."""
+        from ..model import memory
+        from ..model.collection import LARGE
+        from ..text.read_ahead import ReadAhead
+        from ..text.resources import Resources
+
+        def watch(n_texts: int, n_characters: int) -> None:
+            # A collection that turns out to be large takes less for each document.
+            if self.memory_limit is not None and n_texts > LARGE:
+                size = memory.Size(n_texts, n_characters // memory.CHARACTERS_PER_TOKEN)
+                least = memory.classifier_bytes(size, 2)
+                memory.check_memory(least, size, self.memory_limit, memory.SAMPLE_THEN_PREDICT)
+
+        with Resources(self.threads, False, self.memory_limit).job() as job:
+            tokenize = partial(self.vectorizer()._read, job=job, min_names=1)
+            return ReadAhead.of(batches, tokenize, watch)
 
     def _features(self, *, scikit: bool) -> "Vectorizer | None":
         """The same, or ``None`` if they change nothing."""

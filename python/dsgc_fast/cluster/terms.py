@@ -44,9 +44,9 @@ class Terms:
                 )
             except ValueError:
                 return None
-            rows, pairs = features._rows(tokens, job), Pairs.fit(tokens, usage, job)
+            rows, pairs = features._rows(tokens, job)[:], Pairs.fit(tokens, usage, job)
             # A word of a signature weighs less than 1 here.
-            parts = [rows >= 0.99, pairs.rows(tokens, job).terms > 0]
+            parts = [rows >= 0.99, pairs.rows(tokens, job).terms[:] > 0]
         words = list(features.vocabulary_)
         if like.fold and like.tokenizer is None:
             words = _unfolded(words, documents)

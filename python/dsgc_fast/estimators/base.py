@@ -16,12 +16,14 @@ from ..graphs.nodes import node_graph
 from ..io.archive import State
 from ..model.collection import EMBEDDINGS, Collection, matrix_collection
 from ..model.embeddings import Distil, Encoding, embed_rows
+from ..model.memory import Size, count_tokens
 from ..model.run import RandomState, Run, generator
 from ..model.texts import TextPlan, TextSources, everyday_options
 from ..model.walk import Custom, Walk
 from ..progress import Progress
 from ..saved.options import Lost, read_options, write_options
 from ..saved.sources import read_sources, write_sources
+from ..text.read_ahead import ReadAhead
 from ..text.vectorizer import Vectorizer
 from ..validation.documents import split_texts
 from ..validation.labels import check_label_count
@@ -109,16 +111,18 @@ class GraphEstimator:
     ) -> Read:
         """Fit the sources. ``codes`` are the documents' labels, and ``names`` describe classes."""
         self._check_not_lost("node_filter", "attribute_filter", "encoder")
-        texts, matrix = split_texts(X)
+        texts, matrix = (X, None) if isinstance(X, ReadAhead) else split_texts(X)
         if texts is None:
             for name in ("features", "encoder", "classes"):
                 if getattr(self, name, None) is not None:
                     raise ValueError(f"{name} applies to texts, but X is a matrix; leave it None")
             rows = self._read_matrix(matrix, reset=True)
             check_label_count(codes, rows.shape[0])
+            graph = node_graph(adjacency, rows.shape[0])
+            self._check_memory(Size(rows.shape[0], rows.size, graph.nnz), codes, streams=False)
             self._sources = self.features_ = None
             F = read_matrix_filter(self.attribute_filter, rows)
-            return Read(matrix_collection(rows, node_graph(adjacency, rows.shape[0]), F), "")
+            return Read(matrix_collection(rows, graph, F), "")
         check_label_count(codes, len(texts))
         graph, distil = node_graph(adjacency, len(texts)), read_distil(self.distil)
         vectors = None if matrix is None else read_vectors(matrix, len(texts))
@@ -126,6 +130,13 @@ class GraphEstimator:
             raise ValueError("the texts come with vectors of their own; give those or an encoder")
         if paper and (self.encoder is not None or vectors is not None or names):
             raise ValueError("the paper's method takes no encoder, no vectors and no class names")
+        size = Size(
+            len(texts),
+            count_tokens(texts),
+            graph.nnz,
+            self.encoder is not None or vectors is not None,
+        )
+        self._check_memory(size, codes, streams=subwords)
         features = self._new_features(paper=paper)
         word_filter = read_word_filter(self.attribute_filter)
         plan = TextPlan(features, word_filter, subwords, self.features is None, copies=not paper)
@@ -147,6 +158,9 @@ class GraphEstimator:
         if described is not None and embedded.names is not None:
             described = described.with_source(EMBEDDINGS, embedded.names)
         return Read(embedded.collection, f"{embedded.summary} {repeats}".strip(), described)
+
+    def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
+        raise NotImplementedError
 
     def _read_again(
         self, X: Data, adjacency: Graph, *, n_threads: int | None, progress: bool | None

@@ -98,6 +98,9 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
+    def _columns(self) -> int:
+        return self.n_components
+
     def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
         """Find the directions from texts or a matrix ``X``, and their links. ``y`` is ignored."""
         self.fit_transform(X, adjacency=adjacency)

@@ -18,6 +18,7 @@ from ..encoders.choice import EncoderOption
 from ..io.archive import State, write_archive
 from ..model.collection import Collection
 from ..model.embeddings import Distil
+from ..model.memory import SAMPLE_THEN_PREDICT, Size, check_memory, classifier_bytes
 from ..model.run import RandomState, Run
 from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.vectorizer import Vectorizer
@@ -188,6 +189,14 @@ class Labeller(Explainer, Checker):
         names = ClassNames(read.names, about.codes, about.classes) if about and read.names else None
         plain, on_texts = is_auto(self.attribute_filter), self._sources is not None
         return read.collection, Method(walk, plain, paper, on_texts, names), read.remarks
+
+    def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
+        n_named = 0 if self.classes is None else len(class_texts(self.classes))
+        n_classes = max(n_named, 0 if codes is None else int(codes.max(initial=0)) + 1)
+        # With several labels, a code is a set of classes.
+        n_classes = max(n_named, min(n_classes, 100)) if self.multilabel else n_classes
+        needed = classifier_bytes(size, n_classes, streams=streams)
+        check_memory(needed, size, self.memory_limit, SAMPLE_THEN_PREDICT)
 
     def _set_fitted(self, classes: np.ndarray, model: Model, fitted: Documents | None) -> None:
         self.classes_, self._model, self._documents = classes, model, fitted

@@ -9,6 +9,7 @@ from ..classify.model import Documents, Model, Prediction
 from ..graphs.nodes import link_matrix
 from ..model.collection import Collection
 from ..model.neighbours import nearest_links
+from ..model.packed import views_of
 from ..model.run import Run
 from ..model.views import Views
 from ..model.walk import STILL, Custom
@@ -115,4 +116,4 @@ class Predictor(GraphEstimator):
 
     def _views(self, collection: Collection) -> Views:
         walk = self._restored(self._model.walk)
-        return Views(collection, self._model.bases, walk, Run(n_threads=self.n_threads))
+        return views_of(collection, self._model.bases, walk, Run(n_threads=self.n_threads))

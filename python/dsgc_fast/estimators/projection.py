@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..cluster.apart import marked_fingerprints
+from ..cluster.space import WIDTH
 from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
 from ..model.collection import Collection
+from ..model.memory import Size, check_memory, projection_bytes
 from ..model.projection import Projection, follows_links
 from ..model.run import Run
 from ..model.texts import without_quote
@@ -33,6 +35,16 @@ class ProjectionEstimator(ScikitEstimator):
     def _placed(self, run: Run, collection: Collection, width: int) -> Run:
         """The run for a fit whose products have about ``width`` columns."""
         return run.placed(collection.work * width * _PRODUCTS)
+
+    def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
+        needed = projection_bytes(size, self._columns())
+        check_memory(
+            needed, size, self.memory_limit, "fit on a sample, and place the rest in parts"
+        )
+
+    def _columns(self) -> int:
+        """About how many columns a document's point has."""
+        return WIDTH
 
     def _place(self, X: Data, adjacency: Graph, links: Graph) -> tuple[np.ndarray, np.ndarray]:
         """The points of new documents, and the fingerprints of those that no link tells apart."""

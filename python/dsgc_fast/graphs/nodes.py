@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._native.edges import undirected
 from ..devices import to_host, to_numpy
 from ..filters.adjacency import check_weights, without_diagonal
+from ..text.resources import Resources
+from ..text.rows import to_csr
 from ..validation.matrices import as_csr
+
+# Marks a result of node_graph, which it then takes back without a copy. SciPy passes no mark on.
+_FINISHED = "_is_node_graph"
 
 
 def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
@@ -19,8 +25,22 @@ def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
     weights)``, a NetworkX graph whose nodes are row numbers, or ``None`` for no edges. An edge
     takes the larger weight of its two directions, and of its repeats in a list of edges.
     """
-    matrix = without_diagonal(_read(adjacency, "adjacency", (n_nodes, n_nodes)))
-    return matrix.maximum(matrix.T.tocsr())
+    shape = n_nodes, n_nodes
+    if getattr(adjacency, _FINISHED, False) and adjacency.shape == shape:
+        return adjacency
+    if isinstance(adjacency, np.ndarray) and 0 < n_nodes < 2**31:
+        matrix = _undirected(_edge_index(adjacency, "adjacency", shape), n_nodes)
+    else:
+        matrix = without_diagonal(_read(adjacency, "adjacency", shape))
+        matrix = matrix.maximum(matrix.T.tocsr())
+    setattr(matrix, _FINISHED, True)
+    return matrix
+
+
+def _undirected(ends: np.ndarray, n_nodes: int) -> sparse.csr_array:
+    with Resources(progress=False).job() as job:
+        indptr, indices = undirected(ends.T.ravel(), n_nodes, job)
+    return to_csr((np.ones(len(indices), np.float32), indices, indptr), n_nodes)
 
 
 def link_matrix(links: Any, n_new: int, n_fitted: int) -> sparse.csr_array:
@@ -107,7 +127,7 @@ def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
                 f"{name} has the edge ({ends[0, at]}, {ends[1, at]}), but {row[at]} is not a row "
                 f"number from 0 to {size - 1}; number the documents in their order"
             )
-    return ends.astype(np.int32 if max(shape) < 2**31 else np.int64)
+    return ends.astype(np.int32 if max(shape) < 2**31 else np.int64, copy=False)
 
 
 def _to_float32(matrix: sparse.csr_array, name: str) -> sparse.csr_array:

@@ -40,4 +40,5 @@ def sample_rows(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.nda
 
 def take_rows(X: Matrix, rows: np.ndarray) -> Matrix:
     """``X[rows]`` for distinct ``rows`` in order, with no copy if they are all."""
-    return X if len(rows) == X.shape[0] else X[rows]
+    held = isinstance(X, np.ndarray) or sparse.issparse(X)
+    return X if held and len(rows) == X.shape[0] else X[rows]

@@ -12,6 +12,7 @@ from scipy import sparse
 from .._native.text import Vocabulary
 from ..filters import Filter
 from ..text.repeats import first_copies
+from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 from .run import Run
 
@@ -22,6 +23,8 @@ EMBEDDINGS = "embeddings"
 
 # With fewer columns, a row is a point on a map and not a direction among topics.
 FEW_COLUMNS = 32
+# Past this many documents, the classifier streams its sources and packs its views.
+LARGE = 100_000
 
 
 class Kind(Enum):
@@ -38,7 +41,7 @@ class Rows:
     """One source's features of each document: ``terms @ parts``, which is never formed whole."""
 
     terms: Matrix
-    """Documents × terms, in float32."""
+    """Documents × terms, in float32. A large collection's may be ``Streamed``."""
     parts: sparse.csr_array | None = None
     """Terms × features, or ``None`` where the terms are the features."""
     words: tuple[Vocabulary, ...] = ()
@@ -54,6 +57,10 @@ class Rows:
         """About how many features a document has."""
         per_term = 1 if self.parts is None else self.parts.nnz / max(self.parts.shape[0], 1)
         return self.terms.size / max(self.terms.shape[0], 1) * per_term
+
+    def whole(self) -> Self:
+        """With the terms in memory."""
+        return replace(self, terms=self.terms[:]) if isinstance(self.terms, Streamed) else self
 
     def compact(self) -> tuple[sparse.csr_array, np.ndarray]:
         """The sparse ``terms`` without their empty columns, and the columns that are left."""
@@ -147,6 +154,9 @@ class Collection:
     def with_source(self, name: str, terms: Matrix) -> Self:
         return replace(self, sources={**self.sources, name: Rows(terms)})
 
+    def whole(self) -> Self:
+        return replace(self, sources={name: rows.whole() for name, rows in self.sources.items()})
+
     def unlinked(self) -> Self:
         return replace(self, graph=sparse.csr_array(self.graph.shape, dtype=np.float32))
 
@@ -160,7 +170,8 @@ class Collection:
         self, new: "Collection", links: sparse.csr_array, outward: sparse.csr_array
     ) -> "Collection":
         """These documents, and then the ``new`` ones. The two matrices are for ``join_graphs``."""
-        sources = {name: rows.stacked(new.sources[name]) for name, rows in self.sources.items()}
+        own = self.whole().sources
+        sources = {name: rows.stacked(new.sources[name]) for name, rows in own.items()}
         graph = join_graphs(self.graph, new.graph, links, outward)
         fingerprints = np.r_[self.fingerprints, new.fingerprints]
         return Collection(sources, self.kind, graph, fingerprints, isolation=new.isolation)

@@ -8,17 +8,21 @@ removes a fair part of that noise, or when a walk along them keeps to one topic.
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..filters.adjacency import inverse_power
 from ..linalg.rows import sample_rows
 from ..sparse import row_sums, scale
+from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, centred_directions
-from .collection import FEW_COLUMNS, Collection, Kind
+from .collection import FEW_COLUMNS, LARGE, X_SOURCE, Collection, Kind, Rows
 from .run import Run
 
 DIRECTIONS = 24
 TOPICS = 16
+# The links of a large collection are judged from those of so many documents.
+CENTRES = 4_000
 # Too few columns cannot be halved, so they are taken to be as reliable as an abstract is.
 ASSUMED_RELIABILITY = 2 / 3
 # Under this the columns confirm nothing, which leaves the links.
@@ -67,9 +71,11 @@ class LinkEvidence(NamedTuple):
 
 def weigh_links(collection: Collection, run: Run) -> LinkEvidence | None:
     """Measure the collection's links against X, if it has any."""
-    X, graph = collection.X, collection.graph
-    if not graph.nnz:
+    if not collection.graph.nnz:
         return None
+    if len(collection) > LARGE or isinstance(collection.X, Streamed):
+        collection = _around_a_sample(collection, run)
+    X, graph = collection.X, collection.graph
     # On the rows that chose the directions, the two halves agree even if they are pure noise.
     size = min(max(len(collection.distinct) // 2, 1), AXIS_DOCUMENTS)
     chosen = sample_rows(collection.distinct, size, run.rng)
@@ -106,6 +112,17 @@ def weigh_links(collection: Collection, run: Run) -> LinkEvidence | None:
     embedded = X.shape[1] >= FEW_COLUMNS and collection.kind is Kind.NUMBERS
     min_gain = MIN_GAIN_FOR_EMBEDDINGS if embedded else MIN_GAIN
     return LinkEvidence(min(signal / total, 1), min(explained, 1), persistence, min_gain)
+
+
+def _around_a_sample(collection: Collection, run: Run) -> Collection:
+    """Some linked documents and their neighbours, with only the links out of the former."""
+    centres = sample_rows(np.flatnonzero(collection.has_links), CENTRES, run.rng)
+    links = collection.graph[centres].tocoo()
+    rows = np.union1d(centres, links.col)
+    ends = np.searchsorted(rows, [centres[links.row], links.col]).astype(np.int32)
+    graph = sparse.csr_array((links.data, ends), (len(rows), len(rows)))
+    sources = {X_SOURCE: Rows(collection.X[rows])}
+    return Collection(sources, collection.kind, graph, collection.fingerprints[rows])
 
 
 def _halves(X: Matrix, weights: np.ndarray, run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

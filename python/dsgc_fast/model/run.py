@@ -19,6 +19,7 @@ from ..linalg.svd import SVD, truncated_svd
 from ..progress import Progress
 from ..sparse import spmm
 from ..text.resources import Job, Resources
+from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -67,6 +68,11 @@ class Run:
         """What a kernel that watches for Ctrl-C needs."""
         return Resources(self.n_threads, self.progress.enabled, self.memory_limit).job()
 
+    def quiet_job(self) -> Job:
+        """The same, with no progress bar to close."""
+        with Resources(self.n_threads, False, self.memory_limit).job() as job:
+            return job
+
     @contextmanager
     def aside(self, work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
         """Start serial ``work`` on its own thread, if one is allowed. Yields what awaits it."""
@@ -78,6 +84,11 @@ class Run:
 
     def multiply(self, X: Matrix, weights: np.ndarray) -> np.ndarray:
         """``X @ weights``, for a product that is made once."""
+        if isinstance(X, Streamed):
+            product = np.empty((X.shape[0], weights.shape[1]), np.float32)
+            for span, rows in X.batches():
+                product[span] = self.multiply(rows, weights)
+            return product
         return spmm(X, weights, n_threads=self.n_threads) if sparse.issparse(X) else X @ weights
 
     def convolve(

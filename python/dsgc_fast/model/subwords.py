@@ -11,6 +11,7 @@ from .._native.text import Vocabulary, count_ngrams, spell
 from ..linalg.rows import sample_rows
 from ..text.resources import Job
 from ..text.rows import to_csr
+from ..text.streamed import Streamed
 from ..text.tokenized import NO_COLUMN, Tokenized, Usage, inverse_frequency
 from .collection import Rows
 
@@ -48,14 +49,16 @@ class NGrams:
         return cls(NGRAM_SIZES, keys, inverse_frequency(n, counts), unknown)
 
     def rows(self, documents: Tokenized, word_idf: np.ndarray, job: Job) -> Rows:
-        known = documents.columns != NO_COLUMN
+        words = documents.tokens.opening_words(documents.opening, job)
+        columns = documents.vocabulary.find(words)
+        known = columns != NO_COLUMN
         idf = np.full(len(known), self.unknown_idf or 0.0)
-        idf[known] = word_idf[documents.columns[known]]
-        columns = np.where(idf > 0, np.arange(len(idf)), NO_COLUMN).astype(np.uint32)
-        terms = to_csr(documents.tokens.tfidf(columns, idf, True, True, job), len(idf))
-        return self.spelled(terms, documents.lexicon, job)
+        idf[known] = word_idf[columns[known]]
+        places = words.find(documents.lexicon)
+        places[np.append(idf, 0)[np.minimum(places, len(idf))] == 0] = NO_COLUMN
+        return self.spelled(documents.tfidf(places, idf, (True, True), job), words, job)
 
-    def spelled(self, terms: sparse.csr_array, words: Vocabulary, job: Job) -> Rows:
+    def spelled(self, terms: sparse.csr_array | Streamed, words: Vocabulary, job: Job) -> Rows:
         """The rows of documents whose ``terms`` are ``words``."""
         parts = to_csr(spell(words, self.sizes, self.keys, self.idf, job), len(self.keys))
         return Rows(terms, parts, (words,))
@@ -74,12 +77,12 @@ class Pairs:
         """The commonest of the pairs that two documents of a sample share."""
         size = int(PAIR_SAMPLE / min(usage.counts.sum() / len(usage.rows), OPENING))
         sample = sample_rows(usage.rows, max(size, 2), np.random.default_rng(0))
-        keys, counts = documents.tokens.count_pairs(sample, documents.columns, 2, MAX_PAIRS, job)
+        part = sample, documents.opening
+        keys, counts = documents.tokens.count_pairs(part, documents.columns, 2, MAX_PAIRS, job)
         return cls(keys, inverse_frequency(len(sample), counts))
 
     def rows(self, documents: Tokenized, job: Job) -> Rows:
-        arrays = documents.tokens.pair_rows(documents.columns, self.keys, self.idf, job)
-        return Rows(to_csr(arrays, len(self.keys)))
+        return Rows(documents.pair_rows(self.keys, self.idf, job))
 
     def columns(self) -> Iterator[np.ndarray]:
         """The column of each pair's first word, and then of its second."""

@@ -10,11 +10,13 @@ from scipy import sparse
 
 from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
+from ..linalg.rows import sample_rows
+from ..progress import Progress
 from ..text.repeats import quote, without_repeats
 from ..text.resources import Job
 from ..text.tokenized import Thinning, Tokenized, Usage
 from ..text.vectorizer import Vectorizer
-from .collection import NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from .collection import LARGE, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from .embeddings import Embeddings
 from .run import Run
 from .subwords import OPENING, NGrams, Pairs
@@ -29,6 +31,8 @@ AUTO_TOP_K = 160
 MIN_TOKENS_KEPT, SHARE_KEPT = 500, 1e-4
 # A long document is read up to its equal part of this many tokens, and at least its opening.
 TOKENS_READ = 1_000_000
+# The documents are a sample, if their openings hold more tokens than this.
+MAX_TOKENS_READ = 8_000_000
 
 
 def everyday_options(*, fold: bool = True) -> dict[str, object]:
@@ -51,15 +55,13 @@ class TextSources:
     def read(self, texts: Sequence[object], graph: sparse.csr_array, run: Run) -> Collection:
         """The collection of texts that arrive after fitting, before any embeddings."""
         with run.job() as job:
-            documents = self.features._tokenize(texts, job)
-            openings = documents.openings(self.opening, job) if self.ngrams else documents
-            return self.collect(documents, openings, graph, job)
+            return self.collect(self.features._tokenize(texts, job), graph, job).whole()
 
-    def collect(
-        self, documents: Tokenized, openings: Tokenized, graph: sparse.csr_array, job: Job
-    ) -> Collection:
-        X = self.features._rows(documents, job)
-        sources = {X_SOURCE: Rows(X)}
+    def collect(self, documents: Tokenized, graph: sparse.csr_array, job: Job) -> Collection:
+        """The collection, with ``Streamed`` sources."""
+        job = replace(job, progress=Progress(False))
+        sources = {X_SOURCE: Rows(self.features._rows(documents, job))}
+        openings = replace(documents, opening=self.opening)
         if self.ngrams is not None:
             sources[NGRAMS] = self.ngrams.rows(openings, self.features.idf_, job)
         if self.pairs is not None:
@@ -109,7 +111,7 @@ class TextPlan:
     """Unfitted; :meth:`fit` fits it."""
     word_filter: WordFilter
     subwords: bool
-    """Whether to add character n-grams and word pairs."""
+    """Whether to add character n-grams and word pairs, and to stream a large collection."""
     any_word: bool
     """Whether a word outside the vocabulary counts, through its n-grams."""
     copies: bool
@@ -121,13 +123,16 @@ class TextPlan:
         """The fitted sources, the collection, and what a summary should say of its repeats."""
         with run.job() as job:
             documents, usage = self.features._fit(texts, job)
-            sources, openings = TextSources(self.features), documents
+            sources = TextSources(self.features)
             if self.subwords:
-                openings = documents.openings(OPENING, job)
+                openings = replace(documents, opening=OPENING)
                 ngrams = NGrams.fit(documents, usage, job, any_word=self.any_word)
                 sources = TextSources(self.features, ngrams, Pairs.fit(openings, usage, job))
             graph_of_words = self._word_graph(documents, usage, job, run)
-            collection = sources.collect(documents, openings, graph, job)
+            collection = sources.collect(documents, graph, job)
+        if not (self.subwords and len(collection) > LARGE):
+            run.progress("Weighting words", 0, 0)
+            collection = collection.whole()
         fingerprints = collection.fingerprints * np.uint64(self.copies)
         words, rare = tuple(self.features.vocabulary_), np.flatnonzero(usage.documents < 2)
         F = None if graph_of_words is None else graph_of_words.filter(words)
@@ -156,7 +161,9 @@ class TextPlan:
         kept = np.minimum(1, most / usage.counts) * (usage.documents > 1)
         auto = option == "auto"
         thinning = Thinning(kept, max(OPENING, TOKENS_READ // len(usage.rows)))
-        corpus = documents.encoded(usage.rows, job, thinning if auto else None)
+        size = int(MAX_TOKENS_READ / min(usage.counts.sum() / len(usage.rows), OPENING))
+        rows = sample_rows(usage.rows, size, np.random.default_rng(0)) if auto else usage.rows
+        corpus = documents.encoded(rows, job, thinning if auto else None)
         if not corpus.stream.word_counts().any():
             return None
         return ppmi_graph(

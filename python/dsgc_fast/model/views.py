@@ -10,7 +10,7 @@ from ..linalg.rows import unit_rows
 from .basis import Basis
 from .collection import Collection
 from .run import Run
-from .walk import STILL, Steps, Walk
+from .walk import STILL, Powers, Steps, Walk
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,14 @@ class Views:
     @cached_property
     def linked(self) -> np.ndarray:
         """Whether each document has a link that the walk follows."""
-        return self.collection.has_links & any(step is not None for step in self.steps)
+        return self.collection.has_links & any(self.moves)
+
+    @cached_property
+    def moves(self) -> list[bool]:
+        """Whether each depth differs from the one before."""
+        if isinstance(self.walk, Powers):
+            return [bool(order and self.collection.graph.nnz) for order in self.walk.orders]
+        return [step is not None for step in self.steps]
 
     @cached_property
     def own(self) -> list[np.ndarray]:
@@ -45,19 +52,39 @@ class Views:
         # The last basis is the widest and needs the most memory, so it goes while least is held.
         for done, (basis, own) in enumerate(zip(self.bases[::-1], self.own[::-1], strict=True)):
             self.run.progress("Averaging over links", done, len(self.bases))
-            # Each depth comes from the one before it, so none is rescaled until all are made.
-            depths = list(self.smooth(own))
-            for view in depths:
-                if view is not own:
-                    basis.rescale(view)
-            views = depths + views
+            views = self._depths(basis, own) + views
         return views
+
+    def _depths(self, basis: Basis, own: np.ndarray) -> list[np.ndarray]:
+        # Each depth comes from the one before it, so none is rescaled until all are made.
+        depths = list(self.smooth(own))
+        for view in depths:
+            if view is not own:
+                basis.rescale(view)
+        return depths
 
     def smooth(self, signal: np.ndarray) -> Iterator[np.ndarray]:
         """``signal`` at each depth. It is the same array wherever a step is the identity."""
         for step in self.steps:
             signal = self.run.apply(step, signal)
             yield signal
+
+    def spread(
+        self, rows: np.ndarray, values: np.ndarray, at: np.ndarray | slice
+    ) -> Iterator[np.ndarray]:
+        """At each depth, the rows ``at`` of a signal that has ``values`` in ``rows``, and zeros."""
+        signal = np.zeros((len(self.collection), values.shape[1]), np.float32)
+        signal[rows] = values
+        return (smoothed[at] for smoothed in self.smooth(signal))
+
+    def add_product(
+        self, out: np.ndarray, view: np.ndarray, weights: np.ndarray, span: slice = slice(None)
+    ) -> None:
+        """Add ``view[span] @ weights`` to ``out``, for one of ``own`` or ``all``."""
+        out += view[span] @ weights
+
+    def squared_lengths(self, view: np.ndarray, span: slice = slice(None)) -> np.ndarray:
+        return np.einsum("ij,ij->i", view[span], view[span])
 
     def reach(self, row: int) -> np.ndarray:
         """The share that each document has in ``row``: depths × documents."""
@@ -72,7 +99,7 @@ class Views:
         self, rows: np.ndarray, scales: np.ndarray | None = None, *, alone: bool = False
     ) -> np.ndarray:
         """The scaled views of ``rows`` side by side; as if they had no links if ``alone``."""
-        views = [own for own in self.own for _ in self.steps] if alone else self.all
+        views = [own for own in self.own for _ in self.moves] if alone else self.all
         if scales is None:
             return np.hstack([view[rows] for view in views])
         scaled = zip(views, scales.astype(np.float32), strict=True)
@@ -84,7 +111,7 @@ class Views:
 
     def by_column(self, values: np.ndarray) -> np.ndarray:
         """A value for each view, repeated for each of its columns in :meth:`gather`."""
-        widths = np.repeat([basis.rank for basis in self.bases], len(self.steps))
+        widths = np.repeat([basis.rank for basis in self.bases], len(self.moves))
         return np.repeat(values, widths).astype(np.float32)
 
     def cosines(self, row: int, others: Collection, rows: np.ndarray) -> np.ndarray:
@@ -97,8 +124,8 @@ class Views:
 
     def alone(self, rows: np.ndarray) -> "Views":
         """The views that ``rows`` would have without their links."""
-        views = replace(self, collection=self.collection.take(rows))
-        return replace(views, walk=STILL) if self.walk.n_depths == 1 else views
+        walk = STILL if self.walk.n_depths == 1 else self.walk
+        return Views(self.collection.take(rows), self.bases, walk, self.run)
 
 
 def paper_variants(collection: Collection, walk: Walk) -> dict[str, tuple[Collection, Walk]]:

@@ -68,7 +68,7 @@ def source_widths(sources: TextSources | None, n_columns: int) -> dict[str, int]
 def write_collection(collection: Collection) -> State:
     """The n-grams of the words are left out, since they can be spelled again."""
     state: State = {"graph": collection.graph, "fingerprints": collection.fingerprints}
-    for name, rows in collection.sources.items():
+    for name, rows in collection.whole().sources.items():
         state[name] = sparse.csr_array(rows.terms) if sparse.issparse(rows.terms) else rows.terms
         if rows.words:
             (lexicon,) = rows.words

@@ -75,19 +75,19 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer):
     def fit_transform(self, X: Corpus, y: object = None) -> csr_array:
         """Fit, and return the rows of the same texts, which are read once."""
         with Resources(self.n_threads, self.progress).job() as job:
-            return self._rows(self._fit(X, job)[0], job)
+            return self._rows(self._fit(X, job)[0], job)[:]
 
     def fit_encode(self, X: Corpus) -> tuple[csr_array, EncodedCorpus]:
         """As ``fit_transform``, with the tokens too, so that ``ppmi_graph`` need not read again."""
         with Resources(self.n_threads, self.progress).job() as job:
             documents, usage = self._fit(X, job)
-            return self._rows(documents, job), documents.encoded(usage.rows, job)
+            return self._rows(documents, job)[:], documents.encoded(usage.rows, job)
 
     def transform(self, X: Corpus) -> csr_array:
         """The rows of any texts, in the fitted columns."""
         check_is_fitted(self)
         with Resources(self.n_threads, self.progress).job() as job:
-            return self._rows(self._tokenize(X, job), job)
+            return self._rows(self._tokenize(X, job), job)[:]
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The word of each column."""

@@ -33,8 +33,22 @@ class Passages:
 
 def first_copies(fingerprints: np.ndarray) -> np.ndarray:
     """For each document, the first row with its fingerprint. An empty one, with 0, is no copy."""
-    _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
-    return np.where(fingerprints == 0, np.arange(len(fingerprints)), first[group])
+    ordered, first = np.sort(fingerprints), np.arange(len(fingerprints))
+    repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+    rows = rows_among(fingerprints, repeated)
+    _, places, group = np.unique(fingerprints[rows], return_index=True, return_inverse=True)
+    first[rows] = rows[places[group]]
+    return first
+
+
+def rows_among(fingerprints: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The rows whose fingerprint is one of the sorted ``keys``, in less time than ``np.isin``."""
+    # Fingerprints are hashes, so their first bits rule out most rows.
+    shift, marked = np.uint64(44), np.zeros(2**20, bool)
+    marked[keys >> shift] = True
+    rows = np.flatnonzero(marked[fingerprints >> shift])
+    places = np.searchsorted(keys, fingerprints[rows]).clip(max=len(keys) - 1)
+    return rows[keys[places] == fingerprints[rows]]
 
 
 def without_repeats(texts: Sequence[object], repeated: np.ndarray, *, fold: bool) -> list[object]:

@@ -1,7 +1,8 @@
 """Documents as tokens, matched with a fitted vocabulary."""
 
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from .._native.text import Tokens, Vocabulary
 from .encoding import EncodedCorpus
 from .resources import Job
+from .rows import Arrays
+from .streamed import Streamed
 
 NO_COLUMN = 2**32 - 1
 
@@ -34,13 +37,28 @@ class Tokenized:
     """For each repeated passage, in order: its row, and the tokens at which it starts and ends."""
     example: tuple[int, int, int] | None
     """The one that covers the most text in all."""
+    opening: int = sys.maxsize
+    """How many of a document's tokens are read. Those of repeated passages come free."""
 
-    def openings(self, most: int, job: Job) -> "Tokenized":
-        """The first ``most`` tokens of each document. Those of repeated passages come free."""
-        if (tokens := self.tokens.openings(most, job)) is None:
-            return self
-        lexicon = tokens.lexicon()
-        return replace(self, tokens=tokens, lexicon=lexicon, columns=self.vocabulary.find(lexicon))
+    def tfidf(
+        self, columns: np.ndarray, idf: np.ndarray, switches: tuple[bool, bool], job: Job
+    ) -> Streamed:
+        """``switches`` say whether counts are sublinear, and whether rows have unit length."""
+        tokens, most = self.tokens, self.opening
+        return self._streamed(
+            lambda rows, job: tokens.tfidf((rows, most), columns, idf, *switches, job), idf, job
+        )
+
+    def pair_rows(self, keys: np.ndarray, idf: np.ndarray, job: Job) -> Streamed:
+        tokens, most, columns = self.tokens, self.opening, self.columns
+        return self._streamed(
+            lambda rows, job: tokens.pair_rows((rows, most), columns, keys, idf, job), idf, job
+        )
+
+    def _streamed(
+        self, make: Callable[[np.ndarray, Job], Arrays], idf: np.ndarray, job: Job
+    ) -> Streamed:
+        return Streamed(make, (len(self.fingerprints), len(idf)), job)
 
     def encoded(
         self, rows: np.ndarray, job: Job, thinning: Thinning | None = None

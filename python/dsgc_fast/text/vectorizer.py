@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from .._native.text import Tokens, Vocabulary
 from ..io.archive import State, saved_array
@@ -14,9 +13,10 @@ from . import stop_words
 from .corpus import Corpus, Tokenizer
 from .encoding import Reading
 from .files import FileOptions
+from .read_ahead import ReadAhead
 from .repeats import Passages, first_copies
 from .resources import Job
-from .rows import to_csr
+from .streamed import Streamed
 from .tokenized import Tokenized, Usage, inverse_frequency
 from .vocabulary import Rule, ordered_words
 
@@ -62,6 +62,8 @@ class Vectorizer:
         self.progress = progress
 
     def _read(self, X: Corpus, job: Job, *, min_names: int) -> Tokens:
+        if isinstance(X, ReadAhead):
+            return X.tokens
         reading = Reading(Rule(), self.tokenizer, whole_documents=True, fold=bool(self.fold))
         if not isinstance(X, str | os.PathLike):
             # Each item of a list is one row, whether it is a text or a path.
@@ -109,10 +111,9 @@ class Vectorizer:
         self.vocabulary_ = dict(zip(vocabulary.words(), range(len(idf)), strict=True))
         self.idf_ = idf
 
-    def _rows(self, documents: Tokenized, job: Job) -> csr_array:
+    def _rows(self, documents: Tokenized, job: Job) -> Streamed:
         switches = bool(self.sublinear_tf), bool(self.normalize)
-        arrays = documents.tokens.tfidf(documents.columns, self.idf_, *switches, job)
-        return to_csr(arrays, len(self.idf_))
+        return documents.tfidf(documents.columns, self.idf_, switches, job)
 
     def _options_state(self) -> State:
         """The options, for a saved file."""

@@ -1,9 +1,11 @@
 //! `dsgc_fast._native`: borrow arrays, release the GIL, call a kernel, map its errors.
 
+mod edges;
 mod errors;
 mod knn;
 mod logistic;
 mod memory;
+mod packed;
 mod pairs;
 mod pool;
 mod rows;
@@ -19,9 +21,11 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 fn _native(root: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = root.py();
     let submodules: [(&str, Register); _] = [
+        ("edges", edges::register),
         ("knn", knn::register),
         ("logistic", logistic::register),
         ("memory", memory::register),
+        ("packed", packed::register),
         ("pairs", pairs::register),
         ("pool", pool::register),
         ("simd", simd::register),

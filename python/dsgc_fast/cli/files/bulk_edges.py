@@ -1,27 +1,21 @@
-"""Reading a large, regular file of edges with Arrow, which makes no Python object for a cell."""
+"""Reading a large, regular file of edges in Rust, which makes no Python object for a cell."""
 
+import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from ...io.readers.base import Table
-from ...io.streams import open_binary
+from ...io.streams import MAX_CELL_CHARS, open_binary
 from ...progress import Progress
+from .ids import RowOf
 
-# Each search hashes the documents' ids afresh, so it takes many edges at once.
-_BLOCK_BYTES = 2**26
+_BLOCK_BYTES = 2**24
 
 
 def read_in_bulk(
-    table: Table,
-    positions: Sequence[int],
-    skipped: int,
-    row_of: Mapping[str, int],
-    bar: Progress,
+    table: Table, positions: Sequence[int], skipped: int, row_of: RowOf, bar: Progress
 ) -> tuple[np.ndarray, np.ndarray | None] | None:
     """The 2 x m row numbers and any weights, from the lines of a UTF-8 file after ``skipped``.
 
@@ -30,35 +24,22 @@ def read_in_bulk(
     """
     if sorted(positions) != list(range(len(table.columns))) or not os.path.isfile(table.name):
         return None
-    names = ["source", "target", "weight"][: len(positions)]
-    ids, rows = pa.array(row_of, pa.large_string()), np.fromiter(row_of.values(), np.int32)
+    if not (table.separator and table.separator.isascii()):
+        return None
+    cells = positions[0], positions[1], positions[2] if len(positions) > 2 else None
     ends, weights, n_read = [], [], 0
     with open_binary(table.name) as stream:
-        try:
-            batches = pyarrow.csv.open_csv(
-                stream,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    block_size=_BLOCK_BYTES,
-                    skip_rows=skipped,
-                    column_names=[names[positions.index(at)] for at in range(len(names))],
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=table.separator, quote_char=table.separator != " " and '"'
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-            )
-            for batch in batches:
-                found = pc.index_in(pa.chunked_array([batch["source"], batch["target"]]), ids)
-                if found.null_count:
-                    return None
-                ends.append(rows[found.to_numpy()].reshape(2, -1))
-                if "weight" in names:
-                    weights.append(batch["weight"].cast(pa.float64()).to_numpy())
-                n_read += batch.num_rows
-                bar("Reading edges", n_read, 0)
-        except pa.ArrowInvalid:
+        head = [stream.readline(MAX_CELL_CHARS) for _ in range(skipped)]
+        if any(b"\r" in line.rstrip(b"\r\n") for line in head):
             return None
-    if not ends:
+        while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_CELL_CHARS):
+            block = block if n_read else block.removeprefix(codecs.BOM_UTF8)
+            if (found := row_of.ids.parse_edges(block, ord(table.separator), cells)) is None:
+                return None
+            ends.append(found[0])
+            weights.append(found[1])
+            bar("Reading edges", n_read := n_read + len(found[0]) // 2, 0)
+    if not n_read:
         return None
-    return np.concatenate(ends, axis=1), np.concatenate(weights) if weights else None
+    pairs = np.concatenate(ends).reshape(-1, 2).T
+    return pairs, None if cells[2] is None else np.concatenate(weights)

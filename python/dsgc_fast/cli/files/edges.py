@@ -16,12 +16,14 @@ from ...io.readers.base import Batch, ReadOptions, Table
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches
 from ...progress import Progress
+from .bulk_edges import read_in_bulk
+from .ids import RowOf
 
 UNWEIGHTED = ""
 """As the weight column, it gives every edge a weight of 1."""
 
-BULK_BYTES = 2**18
-"""From this size, a file of edges repays the loading of Arrow's reader."""
+BULK_BYTES = 2**16
+"""From this size, a file of edges is worth a try in bulk."""
 
 _MAX_WEIGHT = float(np.finfo(np.float32).max)
 
@@ -48,8 +50,8 @@ def read_edges(
     """Read pairs of ids. A first row that names a document is an edge, and otherwise a header."""
     named = [name for name in (source, target, weight) if name]
     # Where ids look like "#123", only a mark that stands alone starts a comment.
-    initials = {key[:1] for key in row_of}
-    comments = tuple(f"{mark} " if mark in initials else mark for mark in "#%")
+    ids = row_of if isinstance(row_of, RowOf) else RowOf(row_of)
+    comments = tuple(f"{mark} " if ids.ids.any_starts_with(mark) else mark for mark in "#%")
     expected = [*named, *SOURCE.names, *TARGET.names]
     table = open_table(path, replace(options, expected=expected, comments=comments))
     if not table.columns:
@@ -59,11 +61,11 @@ def read_edges(
     with Progress(progress) as bar:
         is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
         if table.separator and is_utf8 and os.path.getsize(path) >= BULK_BYTES:
-            from .bulk_edges import read_in_bulk
-
-            found = read_in_bulk(table, positions, number - (not has_header), row_of, bar)
+            found = read_in_bulk(table, positions, number - (not has_header), ids, bar)
             if found is not None and (found[1] is None or _are_weights(found[1]).all()):
-                return Edges(found[0], None if found[1] is None else found[1].astype(np.float32))
+                ends, weights = found
+                ends = ends if ids is row_of else np.fromiter(row_of.values(), np.int32)[ends]
+                return Edges(ends, None if weights is None else weights.astype(np.float32))
         first = [] if has_header else [Batch([number], [[table.columns[at]] for at in positions])]
         batches = chain(first, read_batches(table, positions))
         return _resolve(batches, table, row_of, drop_unknown, bar)
@@ -104,7 +106,7 @@ def _layout(
             warnings.warn(
                 f"{table.name}: the column {first[min(set(filled) - set(positions))]!r} is not "
                 "read; name it with --weight-column if it holds weights, or pass "
-                "--weight-column ''",
+                "--weight-column=",
                 stacklevel=2,
             )
     return positions, True
@@ -162,7 +164,7 @@ def _weights(batch: Batch, table: Table) -> np.ndarray:
         raise ValueError(
             f"{table.place(batch.numbers[at])}: the edge from {source!r} to {target!r} has the "
             f"weight {weight!r}; write a finite number of 0 or more, such as 1500.5, or pass "
-            "--weight-column '' to ignore weights"
+            "--weight-column= to ignore weights"
         )
     return weights.astype(np.float32)
 

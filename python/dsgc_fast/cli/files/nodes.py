@@ -1,18 +1,24 @@
 """Reading the table of documents."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
 
 from ...io.columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
 from ...io.readers.base import Batch, ReadOptions, Table, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
 from ...progress import Progress
+from .ids import RowOf
 from .review import LabelColumn, result_columns
 
 ROW_NUMBERS = ""
 """As the id column, it asks for row numbers even where a column has a usual name."""
+
+Keeper = Callable[[Iterable[list[str]]], Sequence[Any]]
+"""Takes the batches of texts as they are read, and gives what stands for them."""
 
 _ID_LIKE = re.compile(r"(id|\b(key|no|nr|number|index|ref|row)|#|^|unnamed 0)$")
 
@@ -22,9 +28,8 @@ class Nodes:
     """Documents in the order of their file. Each text is held once."""
 
     name: str
-    row_of: dict[str, int] = field(default_factory=dict)
-    """From each id, in row order."""
-    texts: list[str] = field(default_factory=list)
+    row_of: RowOf = field(default_factory=RowOf)
+    texts: Sequence[Any] = ()
     labels: list[str | None] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)
     """The columns whose shared values link rows."""
@@ -64,6 +69,7 @@ def read_nodes(
     labels: LabelColumn | None = None,
     link_by: Sequence[str] = (),
     keep: Sequence[str] | None = (),
+    keeper: Keeper | None = None,
     progress: bool | None = None,
 ) -> Nodes:
     """Stream ``table``. Several text columns are joined; ``keep=None`` keeps all other columns.
@@ -95,13 +101,11 @@ def read_nodes(
     groups: dict[int, list[str]] = {at: [] for at in group_at}
     kept: dict[int, list[str]] = {at: [] for at in kept_at}
     shared: dict[str, str] = {}
-    with Progress(progress) as bar:
+
+    def texts(bar: Progress) -> Iterator[list[str]]:
         for batch in read_batches(table, positions):
             cells = dict(zip(positions, batch.columns, strict=True))
             _add_ids(nodes.row_of, None if id_at is None else cells[id_at], batch, table)
-            if text_at:
-                parts = zip(*(cells[at] for at in text_at), strict=True)
-                nodes.texts.extend(map("\n".join, parts))
             nodes.labels.extend(labels.given(cells) if labels else [None] * len(batch.numbers))
             for at, values in groups.items():
                 values.extend(map(shared.setdefault, cells[at], cells[at]))
@@ -110,12 +114,17 @@ def read_nodes(
             for at, seen in rivals.items():
                 seen.update(cells[at])
             bar("Reading documents", len(nodes), 0)
+            parts = [cells[at] for at in text_at]
+            yield parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
+
+    with Progress(progress) as bar:
+        nodes.texts = keeper(texts(bar)) if keeper else list(chain.from_iterable(texts(bar)))
     if not nodes:
         raise ValueError(f"{table.name} has a header but no rows; it needs a row for each document")
     if distinct := [names[at] for at, seen in rivals.items() if len(seen) == len(nodes)]:
         raise ValueError(
             f"{table.name}: the ids could be in {distinct[0]!r}, or be row numbers from 0; name a "
-            f"column with --id-column, or pass --id-column '' for row numbers; {listing(table)}"
+            f"column with --id-column, or pass --id-column= for row numbers; {listing(table)}"
         )
     nodes.groups = {names[at]: values for at, values in groups.items()}
     for at, values in kept.items():
@@ -136,12 +145,12 @@ def _other_columns(table: Table, id_at: int | None, labels: LabelColumn | None) 
     return [at for at in range(len(keys)) if at not in replaced]
 
 
-def _add_ids(row_of: dict[str, int], ids: list[str] | None, batch: Batch, table: Table) -> None:
-    rows = range(len(row_of), len(row_of) + len(batch.numbers))
-    for row, number, key in zip(rows, batch.numbers, ids or map(str, rows), strict=True):
-        if not key or row_of.setdefault(key, row) != row:
-            fault = f"the id {key!r} is on an earlier row too" if key else "the id is empty"
-            raise ValueError(
-                f"{table.place(number)}: {fault}; give each row an id of its own, name another "
-                "column with --id-column, or pass --id-column '' for row numbers"
-            )
+def _add_ids(row_of: RowOf, ids: list[str] | None, batch: Batch, table: Table) -> None:
+    first = len(row_of)
+    row_of.ids.extend(ids or map(str, range(first, first + len(batch.numbers))))
+    if ids and (at := len(row_of) - first) < len(ids):
+        fault = f"the id {ids[at]!r} is on an earlier row too" if ids[at] else "the id is empty"
+        raise ValueError(
+            f"{table.place(batch.numbers[at])}: {fault}; give each row an id of its own, name "
+            "another column with --id-column, or pass --id-column= for row numbers"
+        )

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use dsgc_core::text::tfidf::Weights;
 use dsgc_core::text::{self, Counted, ngrams};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::stream::Stream;
@@ -16,6 +16,8 @@ type In<'py, T> = PyReadonlyArray1<'py, T>;
 type Out<'py, T> = Bound<'py, PyArray1<T>>;
 /// Keys, and the number of documents that have each.
 type Keys<'py> = (Out<'py, u64>, Out<'py, u32>);
+/// Some rows, and the most tokens to read of each.
+type Part<'py> = (In<'py, usize>, usize);
 /// A row, and where a passage starts and ends among its tokens.
 type Example = (usize, usize, usize);
 
@@ -43,9 +45,14 @@ impl Tokens {
         Vocabulary(self.0.words.clone())
     }
 
-    /// The first `most` tokens of each document, or `None` if that is all of them.
-    fn openings(&self, most: usize, job: Job<'_>) -> PyResult<Option<Self>> {
-        Ok(job.run(|_| Ok(self.0.openings(most)))?.map(Self))
+    /// The words that are in some document's first `most` tokens.
+    fn opening_words(&self, most: usize, job: Job<'_>) -> PyResult<Vocabulary> {
+        job.run(|_| Ok(Vocabulary(self.0.opening_words(most))))
+    }
+
+    #[getter]
+    fn n_tokens(&self) -> usize {
+        self.0.n_tokens()
     }
 
     fn fingerprints<'py>(&self, job: Job<'py>) -> PyResult<Out<'py, u64>> {
@@ -80,19 +87,20 @@ impl Tokens {
 
     fn tfidf<'py>(
         &self,
+        part: Part<'py>,
         columns: In<'py, u32>,
         idf: In<'py, f64>,
         sublinear: bool,
         normalize: bool,
         job: Job<'py>,
     ) -> PyResult<Arrays<'py, f32>> {
-        let columns = columns.as_slice()?;
+        let (part, columns) = ((&part.0.to_vec()?[..], part.1), columns.as_slice()?);
         let weights = Weights {
             idf: idf.as_slice()?,
             sublinear,
             normalize,
         };
-        let matrix = job.run(|control| self.0.tfidf(columns, &weights, control))?;
+        let matrix = job.run(|control| self.0.tfidf(part, columns, &weights, control))?;
         Ok(into_arrays(job.py(), matrix))
     }
 
@@ -142,27 +150,29 @@ impl Tokens {
 
     fn count_pairs<'py>(
         &self,
-        rows: In<'py, usize>,
+        part: Part<'py>,
         columns: In<'py, u32>,
         least: u32,
         most: usize,
         job: Job<'py>,
     ) -> PyResult<Keys<'py>> {
-        let (rows, columns) = (rows.as_slice()?, columns.as_slice()?);
-        let counted = job.run(|_| self.0.count_pairs(rows, columns, least, most))?;
+        let (part, columns) = ((&part.0.to_vec()?[..], part.1), columns.as_slice()?);
+        let counted = job.run(|_| self.0.count_pairs(part, columns, least, most))?;
         Ok(into_keys(job.py(), counted))
     }
 
     fn pair_rows<'py>(
         &self,
+        part: Part<'py>,
         columns: In<'py, u32>,
         keys: In<'py, u64>,
         idf: In<'py, f64>,
         job: Job<'py>,
     ) -> PyResult<Arrays<'py, f32>> {
+        let part = (&part.0.to_vec()?[..], part.1);
         let (columns, keys) = (columns.as_slice()?, keys.as_slice()?);
         let weights = unit_rows(idf.as_slice()?);
-        let matrix = job.run(|control| self.0.pair_rows(columns, keys, &weights, control))?;
+        let matrix = job.run(|control| self.0.pair_rows(part, columns, keys, &weights, control))?;
         Ok(into_arrays(job.py(), matrix))
     }
 }

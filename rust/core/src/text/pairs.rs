@@ -8,8 +8,8 @@ use crate::{Control, Result};
 
 impl Tokens {
     /// A word with no column, or in a repeated passage, is in no pair.
-    fn pairs(&self, row: usize, columns: &[u32]) -> impl Iterator<Item = u64> {
-        self.document(row).windows(2).filter_map(|pair| {
+    fn pairs(&self, row: usize, most: usize, columns: &[u32]) -> impl Iterator<Item = u64> {
+        self.opening(row, most).windows(2).filter_map(|pair| {
             let [first, second] = [0, 1].map(|i| columns[pair[i].word()]);
             let counts = first.max(second) < u32::MAX
                 && !(pair[0].is_discounted() || pair[1].is_discounted());
@@ -17,10 +17,10 @@ impl Tokens {
         })
     }
 
-    /// The `most` commonest of the pairs that are in at least `least` of `rows`.
+    /// The `most` commonest of the pairs that open at least `least` of `rows`.
     pub fn count_pairs(
         &self,
-        rows: &[usize],
+        (rows, opening): (&[usize], usize),
         columns: &[u32],
         least: u32,
         most: usize,
@@ -29,27 +29,29 @@ impl Tokens {
         self.check_columns(columns)?;
         let mut census = Census::default();
         for &row in rows {
-            self.pairs(row, columns)
+            self.pairs(row, opening, columns)
                 .for_each(|key| census.add(key, row, 1));
         }
         Ok(census.commonest(least, most))
     }
 
-    /// One row for each document, with a column for each of the pairs `keys`.
+    /// For the first `most` tokens of each of `rows`, a column for each of the pairs `keys`.
     pub fn pair_rows(
         &self,
+        (rows, most): (&[usize], usize),
         columns: &[u32],
         keys: &[u64],
         weights: &Weights<'_>,
         control: &Control,
     ) -> Result<Sparse<f32>> {
+        self.check_rows(rows)?;
         self.check_columns(columns)?;
         let places = Places::new(keys);
-        let terms = |row| {
-            let pairs = self.pairs(row, columns);
+        let terms = |at: usize| {
+            let pairs = self.pairs(rows[at], most, columns);
             pairs.filter_map(|key| Some((places.find(key)?, ONCE)))
         };
-        let most = |row| self.document(row).len();
-        tfidf::weigh(self.n_documents(), most, terms, weights, control)
+        let length = |at: usize| self.document(rows[at]).len();
+        tfidf::weigh(rows.len(), length, terms, weights, control)
     }
 }

@@ -1,6 +1,7 @@
 //! A corpus held in memory with every one of its words, for the features that models learn from.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -143,43 +144,38 @@ impl Tokens {
         &self.tokens[start..self.ends[row]]
     }
 
-    /// Each document's opening, with only the words that are then in use. It is `None` if no
-    /// document has more than `most` tokens.
-    pub fn openings(&self, most: usize) -> Option<Self> {
-        let rows = 0..self.n_documents();
-        rows.clone().find(|&row| self.document(row).len() > most)?;
-        let openings = rows.into_par_iter().map(|row| self.opening(row, most));
-        let openings: Vec<_> = openings.collect();
-        let mut tokens = Vec::with_capacity(openings.iter().map(|o| o.len() + 1).sum());
-        let mut ends = Vec::with_capacity(openings.len());
-        for opening in openings {
-            tokens.extend_from_slice(opening);
-            ends.push(tokens.len());
-            tokens.push(Token(Token::END));
-        }
-        let (mut words, mut hashes) = (Words::default(), Vec::new());
-        let mut numbers = vec![u32::MAX; self.words.len()];
-        for token in tokens.iter_mut().filter(|token| token.0 != Token::END) {
-            let old = token.word();
-            if numbers[old] == u32::MAX {
-                numbers[old] = words.insert(self.words.get(old)) as u32;
-                hashes.push(self.hashes[old]);
+    /// The words that are in some document's first `most` tokens.
+    pub fn opening_words(&self, most: usize) -> Words {
+        let used: Vec<_> = self.hashes.iter().map(|_| AtomicBool::new(false)).collect();
+        (0..self.n_documents()).into_par_iter().for_each(|row| {
+            for token in self.opening(row, most) {
+                // A store alone would take the cache line from the other threads each time.
+                if !used[token.word()].load(Relaxed) {
+                    used[token.word()].store(true, Relaxed);
+                }
             }
-            token.0 ^= old as u32 ^ numbers[old];
-        }
-        Some(Self {
-            words,
-            hashes,
-            tokens,
-            ends,
-        })
+        });
+        let words = self.words.iter().zip(used);
+        words
+            .filter_map(|(word, used)| used.into_inner().then_some(word))
+            .collect()
+    }
+
+    pub fn n_tokens(&self) -> usize {
+        self.tokens.len() - self.ends.len()
     }
 
     /// A document up to its `most`-th token outside a repeated passage.
-    fn opening(&self, row: usize, most: usize) -> &[Token] {
+    pub(super) fn opening(&self, row: usize, most: usize) -> &[Token] {
         let document = self.document(row);
         if document.len() <= most {
             return document;
+        }
+        if !document[..=most]
+            .iter()
+            .fold(false, |any, token| any | token.is_discounted())
+        {
+            return &document[..most];
         }
         let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
         &document[..counted.nth(most).unwrap_or(document.len())]
@@ -262,20 +258,22 @@ impl Tokens {
         Ok(selection)
     }
 
-    /// One row for each document: its term frequencies times `weights.idf`.
+    /// For each of `rows`, the term frequencies of its first `most` tokens times `weights.idf`.
     pub fn tfidf(
         &self,
+        (rows, most): (&[usize], usize),
         columns: &[u32],
         weights: &Weights<'_>,
         control: &Control,
     ) -> Result<Sparse<f32>> {
+        self.check_rows(rows)?;
         self.check_columns(columns)?;
-        let terms = |row| {
-            let tokens = self.document(row).iter();
+        let terms = |at: usize| {
+            let tokens = self.opening(rows[at], most).iter();
             tokens.map(|token| (columns[token.word()] as usize, token.weight()))
         };
-        let most = |row| self.document(row).len();
-        tfidf::weigh(self.n_documents(), most, terms, weights, control)
+        let length = |at: usize| self.document(rows[at]).len();
+        tfidf::weigh(rows.len(), length, terms, weights, control)
     }
 
     /// The stream that the counting kernels read: the first `most` tokens of each row that are not

@@ -1,0 +1,145 @@
+"""The views of a large collection, in 8-bit integers. They take a third of the memory of floats."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .._native import packed as native
+from ..text.resources import Job
+from ..text.streamed import Streamed
+from ..validation.matrices import csr_parts
+from .basis import Basis
+from .collection import Collection
+from .run import Run
+from .views import Views
+from .walk import Powers, Walk
+
+_CACHE_LINE = 64
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A dense matrix. Each value is within 0.4% of the largest in its row."""
+
+    rows: np.ndarray
+    """Bytes: a row's integers, padding, and its scale."""
+    width: int
+
+    @classmethod
+    def empty(cls, n_rows: int, width: int) -> Self:
+        size = n_rows * (stride := native.stride(width))
+        buffer = np.empty(size + _CACHE_LINE, np.uint8)
+        start = -buffer.ctypes.data % _CACHE_LINE
+        return cls(buffer[start : start + size].reshape(n_rows, stride), width)
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, job: Job) -> Self:
+        packed = cls.empty(*vectors.shape)
+        packed.fill(slice(None), vectors, job)
+        return packed
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.width
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * self.width
+
+    @property
+    def scales(self) -> np.ndarray:
+        return self.rows.view(np.float32)[:, -1]
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Some rows, in float32."""
+        some = replace(self, rows=self.rows[rows])
+        return some.rows.view(np.int8)[:, : self.width] * some.scales[:, None]
+
+    def fill(self, span: slice, vectors: np.ndarray, job: Job) -> None:
+        native.pack(np.ascontiguousarray(vectors, np.float32), self.width, self.rows[span], job)
+
+
+class PackedViews(Views):
+    """For a collection whose X is ``Streamed``, and a walk of ``Powers``."""
+
+    @cached_property
+    def own(self) -> list[Packed]:  # type: ignore[override]
+        X, n = self.collection.X, len(self.collection)
+        assert isinstance(X, Streamed)
+        own = [Packed.empty(n, basis.rank) for basis in self.bases]
+        for span, rows in X.batches():
+            self.run.progress("Placing documents", span.start, n)
+            for basis, packed in zip(self.bases, own, strict=True):
+                terms = self.collection.sources[basis.source].terms
+                vectors = basis.embed(rows, self.run)[0] if terms is X else terms[span]
+                packed.fill(span, vectors, self._job)
+        return own
+
+    def _depths(self, basis: Basis, own: Packed) -> list[Packed]:  # type: ignore[override]
+        depths = list(self._walk(own))
+        for view in depths:
+            if view is not own:
+                lengths = np.sqrt(self.squared_lengths(view))
+                np.divide(view.scales, lengths, out=view.scales, where=lengths > 0)
+        return depths
+
+    def smooth(self, signal: np.ndarray) -> Iterator[np.ndarray]:
+        if not any(self.moves) or signal.shape[1] > native.MAX_WIDTH:
+            yield from super().smooth(signal)
+            return
+        yield from (view[:] for view in self._walk(Packed.of(signal, self._job)))
+
+    def spread(
+        self, rows: np.ndarray, values: np.ndarray, at: np.ndarray | slice
+    ) -> Iterator[np.ndarray]:
+        width, most = values.shape[1], native.MAX_WIDTH - 4
+        if width > most:
+            parts = np.array_split(values, -(-width // most), axis=1)
+            each = [list(self.spread(rows, part, at)) for part in parts]
+            yield from map(np.hstack, zip(*each, strict=True))
+            return
+        signal = Packed.empty(len(self.collection), width)
+        signal.rows[:] = 0
+        signal.rows[rows] = Packed.of(values, self._job).rows
+        depths = self._walk(signal)
+        del signal
+        yield from map(lambda view: view[at], depths)  # noqa: C417
+
+    def add_product(  # type: ignore[override]
+        self, out: np.ndarray, view: Packed, weights: np.ndarray, span: slice = slice(None)
+    ) -> None:
+        weights = np.ascontiguousarray(weights, np.float32)
+        native.add_product(view.rows[span], view.width, weights, out, self._job)
+
+    def squared_lengths(  # type: ignore[override]
+        self, view: Packed, span: slice = slice(None)
+    ) -> np.ndarray:
+        return native.squared_lengths(view.rows[span], view.width, self._job)
+
+    def _walk(self, signal: Packed) -> Iterator[Packed]:
+        """``signal`` at each depth."""
+        assert isinstance(self.walk, Powers)
+        graph = csr_parts(self.collection.graph, "graph")
+        for order, moves in zip(self.walk.orders, self.moves, strict=True):
+            spare = None
+            for step in range(order * moves):
+                out = spare or Packed.empty(*signal.shape)
+                native.step(graph, signal.rows, signal.width, out.rows, self._job)
+                spare, signal = signal if step else None, out
+            spare = None
+            yield signal
+
+    @cached_property
+    def _job(self) -> Job:
+        return self.run.quiet_job()
+
+
+def views_of(collection: Collection, bases: Sequence[Basis], walk: Walk, run: Run) -> Views:
+    """The views, packed if the collection is large."""
+    packs = isinstance(collection.X, Streamed) and isinstance(walk, Powers)
+    packs &= all(basis.angular and basis.rank <= native.MAX_WIDTH for basis in bases)
+    packs &= collection.graph.indices.dtype == np.int32
+    return (PackedViews if packs else Views)(collection, bases, walk, run)
