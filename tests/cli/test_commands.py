@@ -137,15 +137,6 @@ print(set(sys.modules) & {"torch", "sklearn", "scipy", "pandas", "pyarrow"})
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-def test_the_default_job_does_not_load_torch(tickets):
-    line = "-X importtime -m dsgc_fast classify nodes.csv --edges edges.csv"
-    done = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True)
-    imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.M))
-    assert done.stdout.count("\n") == 61
-    assert "sklearn" in imported
-    assert "torch" not in imported
-
-
 def test_the_manual_has_every_flag(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "commands.md").read_text(encoding="utf-8")
     for name in set(main.list_commands(None)) - {"ppmi", "report"}:

@@ -1,7 +1,7 @@
 """``--by``: the column by whose categories or dates the groups' shares are given."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,7 +16,7 @@ by_option = click.option(
 
 
 def read_with_column(
-    source: Source, by: str | None, **options: bool
+    source: Source, by: str | None, **options: Any
 ) -> tuple["Documents", list[str] | None]:
     """The documents, and the cells of the column ``by``, which is kept only if that was asked."""
     from ..io.readers.base import name_key

@@ -35,7 +35,9 @@ _BATCH_ENTRIES = 2**18
     metavar="FILE",
     help="Write word vectors in word2vec's format: binary for a .bin file, else text.",
 )
-@click.option("--dimensions", **_N, help="Their length. [default: 100]")
+@click.option(
+    "--dimensions", metavar="N", type=click.IntRange(1), help="Their length. [default: 100]"
+)
 @_corpus("--documents", type=click.Choice(["lines", "files"]), help="What one document is.")
 @_corpus("--text-column", metavar="NAME", help="The column of a table that holds the text.")
 @_corpus("--encoding", metavar="NAME", help="[default: utf-8]")

@@ -74,6 +74,7 @@ class GraphEstimator:
     features_: Vectorizer | None
     _sources: TextSources | None
     n_features_in_: int
+    feature_names_in_: np.ndarray
     _vectorizer_type: ClassVar[type[Vectorizer]] = Vectorizer
 
     def __sklearn_is_fitted__(self) -> bool:

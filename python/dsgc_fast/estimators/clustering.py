@@ -158,7 +158,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                     raise ValueError(
                         f"{name}={value} is more than the n_samples={n} documents; lower it"
                     )
-            words = self.features_ and tuple(self.features_.vocabulary_)
+            words = None if self.features_ is None else tuple(self.features_.vocabulary_)
             with run.limits():
                 run = self._placed(run, collection, asked.k if paper and asked.k else RANK)
                 found = find_clusters(collection, words, asked, run)
