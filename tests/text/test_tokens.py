@@ -69,3 +69,33 @@ def test_given_stop_words_match_in_the_tokenisers_form():
 def test_a_list_of_languages_draws_a_warning():
     with pytest.warns(UserWarning, match="pass the string 'en,de'"):
         stop_words.resolve(["en", "de"])
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "kept"),
+    [
+        ("el", "Η κάρτα της είναι για το ταξίδι", "κάρτα ταξίδι"),
+        ("spanish", "la cuenta de mi trabajo", "cuenta trabajo"),
+        ("fr", "l'état de la pièce", "état pièce"),
+        ("pt", "o valor da conta", "valor conta"),
+        ("it", "il nome del lavoro", "nome lavoro"),
+        ("ru", "время и жизнь", "время жизнь"),
+        ("cs", "email a design", "email design"),
+        ("fi", "apu ja kortti", "apu kortti"),
+        ("tr", "şu kart nasıl", "kart"),
+        ("hu", "ők a kártya előtt", "kártya"),
+    ],
+)
+def test_a_stop_list_drops_only_function_words(code, text, kept):
+    assert set(dsgc.ppmi_graph([text], stop_words=code).vocabulary) == set(kept.split())
+
+
+@pytest.mark.parametrize(
+    ("code", "words", "characters"),
+    [("zh", "上海 的 同学 呢", "上海的同学"), ("ja", "私立 の はし を", "私立のはし")],
+)
+def test_a_stop_list_takes_no_character_out_of_a_word(code, words, characters):
+    with pytest.warns(UserWarning, match="each character is a token"):
+        assert set(dsgc.ppmi_graph([words], stop_words=code).vocabulary) == set(characters)
+    split = dsgc.ppmi_graph([words], stop_words=code, tokenizer=str.split)
+    assert set(split.vocabulary) == set(words.split()[::2])

@@ -106,7 +106,7 @@ def ppmi(
         lines = iter_lines(vocabulary, options.get("encoding", "utf-8"))
         options["vocabulary"] = [word for line in lines if (word := line.strip())]
     if stop_words or stop_words_file:
-        options["stop_words"] = stop_word_set(stop_words, stop_words_file)
+        options["stop_words"] = stop_word_set(stop_words, stop_words_file, tokenizer)
     graph = ppmi_graph(
         _documents(corpus, options),
         tokenizer=TOKENIZERS[tokenizer],

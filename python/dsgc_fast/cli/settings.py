@@ -175,18 +175,21 @@ class Settings:
         given = {name: value for name, value in given.items() if value is not None}
         if self.stop_words or self.stop_words_file:
             languages = self.stop_words or (["en"] if self.paper else [])
-            given["stop_words"] = stop_word_set(languages, self.stop_words_file) or None
+            given["stop_words"] = (
+                stop_word_set(languages, self.stop_words_file, self.tokenizer) or None
+            )
         return given
 
 
-def stop_word_set(languages: Any, path: str | None = None) -> frozenset[str]:
+def stop_word_set(languages: Any, path: str | None, tokenizer: str) -> frozenset[str]:
     """The stop words of language codes, each maybe a list such as ``en,de``, and of a file."""
     from ..io.streams import iter_lines
     from ..text.stop_words import for_languages
 
     codes = [code.strip().lower() for value in languages for code in value.split(",")]
     own = [word for line in iter_lines(path) for word in line.split()] if path else []
-    return for_languages([code for code in codes if code != "none"]).union(own)
+    codes = [code for code in codes if code != "none"]
+    return for_languages(codes, segmented=TOKENIZERS[tokenizer] is not None).union(own)
 
 
 _method, _text, _run = map(section, ("Method", "Text", "Running"))

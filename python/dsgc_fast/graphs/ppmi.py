@@ -104,7 +104,7 @@ def ppmi_graph(
     """
     span = Window.checked(window, weighting)
     weights = Weights.checked(smoothing, shift, normalized, min_pair_count, top_k)
-    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words)
+    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
     resources = Resources(n_threads, progress, memory_limit, temp_dir)
     joined = check_phrases(phrases)
@@ -148,7 +148,7 @@ def cooccurrence(
     array([[2. , 1.5],
            [1.5, 0. ]])
     """
-    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words)
+    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
     span = Window.checked(window, weighting)
     resources = Resources(n_threads, progress, memory_limit, temp_dir)

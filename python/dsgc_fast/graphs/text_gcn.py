@@ -65,7 +65,7 @@ def text_gcn_graph(
     The other options are those of :func:`ppmi_graph`.
     """
     width = check_int("window", window)
-    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words)
+    rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     files = FileOptions(documents, text_column, encoding)
     with Resources(n_threads, progress).job() as job:
         encoded = Reading(rule, tokenizer, files, whole_documents=True).encode(corpus, job)

@@ -72,8 +72,10 @@ class Vectorizer:
 
     def _fit(self, X: Corpus, job: Job) -> tuple[Tokenized, Usage]:
         most = self.max_features
+        segmented = self.tokenizer is not None
+        stops = stop_words.resolve(self.stop_words, fold=bool(self.fold), segmented=segmented)
         rule = Rule(
-            stop_words=Vocabulary(stop_words.resolve(self.stop_words, fold=bool(self.fold))),
+            stop_words=Vocabulary(stops),
             drop_digits=not self.keep_digits,
             drop_single_letters=not self.keep_single_letters,
             min_documents=check_int("min_df", self.min_df, minimum=0),

@@ -47,14 +47,16 @@ class Rule:
         )
 
 
-def counting_rule(vocabulary: Any, min_count: int, max_vocab: int | None, stops: Any) -> Rule:
+def counting_rule(
+    vocabulary: Any, min_count: int, max_vocab: int | None, stops: Any, tokenizer: object
+) -> Rule:
     """The rule for the options of ``ppmi_graph`` and its kin."""
     min_count = check_int("min_count", min_count, minimum=0)
     if vocabulary is not None and min_count > 1:
         raise ValueError("min_count chooses words, but vocabulary is given; pass only one of them")
     return Rule(
         fixed=None if vocabulary is None else Vocabulary(ordered_words(vocabulary)),
-        stop_words=Vocabulary(sorted(stop_words.resolve(stops))),
+        stop_words=Vocabulary(sorted(stop_words.resolve(stops, segmented=tokenizer is not None))),
         min_count=max(min_count, 1),
         max_words=None if max_vocab is None else check_int("max_vocab", max_vocab),
     )
