@@ -42,6 +42,13 @@ SAMPLES = {
     "nodes.json": b'[{"id": 1, "text": "a", "label": true}]',
     "nodes.parquet": _table(".parquet"),
     "nodes.xlsx": _table(".xlsx"),
+    "nodes.txt": b"__label__x a b\nc __label__y __label__z\n",
+    "tasks.json": b'[{"id": 1, "data": {"text": "a"}, "annotations": [{"result": [{"from_name": '
+    b'"label", "value": {"choices": ["x"]}}]}]}]',
+    "documents.html": b'<meta charset="latin1"><p a="b">caf\xe9 &amp;<!-- c --><script>d</script>',
+    "documents.mbox": b"From a 1:23\nSubject: =?utf-8?b?w6k=?=\nDate: 1 Jan 2024 09:00 +0100\n"
+    b"References: <a> <b>\nContent-Type: multipart/mixed; boundary*0=z\n\n--z\nContent-Type: "
+    b"text/html; charset=utf-8\nContent-Transfer-Encoding: base64\n\nPHA+w6k=\n--z--\n",
     "labels.csv": b"id,label,source,predicted_label\n1,x,given,\n2,y,predicted,z\n",
     "edges.csv": b"source,target,weight\n1,2,0.5\n2,a,1\n",
     "edges.txt": b"# note\n1 2 3 # more\n% end\na  1 1e3\n",
@@ -65,7 +72,9 @@ def read_file(path: Path) -> None:
         warn_of_slips(read_labels(table, column, _ROW_OF, id_column="id").values())
     else:
         table = open_nodes(path, options)
-        column = LabelColumn(table, require_column(table, LABEL))
+        column = (
+            LabelColumn(table, require_column(table, LABEL)) if path.stem != "documents" else None
+        )
         read_nodes(table, text_at=find_texts(table, []), labels=column, keep=None, referenced=True)
 
 

@@ -50,7 +50,7 @@ def test_ids_are_text(run, write, tickets):
         ("id,text,label\na,x,\n,y,\n", "line 3: the id is empty"),
         ("id,text,label\n", "a header but no rows"),
         ("id,words\na,x\n", "its columns are 'id', 'words'. Name one with --text-column"),
-        ("text,text\na,x\n", "could be in 'text' or 'text'"),
+        ("id,id,text,label\na,b,x,y\n", "2 columns named 'id'; rename all but one"),
         ("text,team\na,x\n", "--label-column"),
         ("text,label\na,x\nb,x\nc,\n", "every label is 'x'"),
         ("text,label\na,\n", "no document has a label"),

@@ -31,6 +31,7 @@ def test_the_sheet_has_drop_downs_a_filter_widths_and_types(run, rows):
     ]
     assert [cell.value for cell in sheet[12][6:10]] == [datetime(2026, 3, 1), 12.5, "02134", "mine"]
     assert sheet["L12"].value not in (None, sheet["B12"].value)
+    assert (sheet["F12"].alignment.wrap_text, sheet["B12"].number_format) == (True, "@")
     assert sheet.auto_filter.ref == "A1:M61"
     assert [letter for letter, shape in sheet.column_dimensions.items() if shape.hidden] == ["E"]
     assert sheet.column_dimensions["F"].width > 50 > sheet.column_dimensions["B"].width > 8

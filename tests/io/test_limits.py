@@ -8,6 +8,7 @@ import sys
 import zipfile
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -16,6 +17,7 @@ from dsgc_fast.cli.files.output import write_table
 from dsgc_fast.io.readers.base import MAX_COLUMNS
 from dsgc_fast.io.streams import MAX_CELL_CHARS
 from tests.reference.tables import read_all
+from tests.reference.workbooks import ODS_TEXT, write_ods, write_xlsx
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap is a Linux resource limit")
 
@@ -23,7 +25,7 @@ CHILD = """
 import json, os, resource, sys, time
 from pathlib import Path
 os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # The default reserves more than it uses.
-import openpyxl, pandas, pyarrow.parquet, scipy.io._fast_matrix_market
+import pandas, pyarrow.parquet, scipy.io._fast_matrix_market
 from dsgc_fast.cli.files.matrices import is_matrix_file, read_matrix
 from tests.reference.tables import read_all
 
@@ -46,6 +48,16 @@ EXPECTED = {
     "folder": CELL,
     "cell.parquet": CELL,
     "cell.xlsx": "times its size",
+    "stray.xlsx": "stray cells",
+    "shared.xlsx": "more memory",
+    "repeats.ods": "more memory",
+    "page.html.gz": CELL,
+    "tag.html": "an HTML tag is over the limit",
+    "parts.eml": "over the limit of 10,000 parts",
+    "nested.eml": "50 levels",
+    "headers.mbox": "10,000 headers",
+    "line.txt.gz": CELL,
+    "deep.json": "too deep",
     "wide.csv": f"limit of {MAX_COLUMNS:,} columns",
     "wider.csv.gz": f"limit of {MAX_COLUMNS:,} columns",
     "claim.npy": "too short",
@@ -76,6 +88,28 @@ def write_tables(folder):
         book.writestr("xl/worksheets/sheet2.xml", cell)
 
 
+def write_workbooks(folder):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "text", "stray"
+    book.save(folder / "stray.xlsx")
+    rows = '<row><c t="s"><v>0</v></c></row>' * 10_000
+    write_xlsx(folder / "shared.xlsx", rows, strings=["a" * 2**20])
+    cell = f'<table:table-cell table:number-columns-repeated="10000" {ODS_TEXT.format("a" * 999)}'
+    rows = f'<table:table-row table:number-rows-repeated="9000">{cell}</table:table-row>'
+    write_ods(folder / "repeats.ods", rows)
+
+
+def write_documents(folder):
+    (folder / "page.html.gz").write_bytes(gigabyte(b"", b"<p>" * 1000 + b"\n"))
+    (folder / "tag.html").write_text("<a " + "b " * 2**22 + ">")
+    multipart = "Content-Type: multipart/mixed; boundary=z\n\n"
+    (folder / "parts.eml").write_text(multipart + "--z\n\n" * 10**6)
+    (folder / "nested.eml").write_text("Content-Type: message/rfc822\n\n" * 10**4)
+    (folder / "headers.mbox").write_text("From a 1:23\n" + "a:\n" * 10**5)
+    (folder / "line.txt.gz").write_bytes(gigabyte(b"__label__a b\n__label__c ", b"a"))
+    (folder / "deep.json").write_text('[{"annotations": [], "data": ' + '{"a": ' * 10**5)
+
+
 def write_matrices(folder):
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
     np.lib.format.write_array_header_1_0(claim := io.BytesIO(), header)
@@ -92,6 +126,8 @@ def write_matrices(folder):
 def refusals(tmp_path_factory, pytestconfig):
     folder = tmp_path_factory.mktemp("limits")
     write_tables(folder)
+    write_workbooks(folder)
+    write_documents(folder)
     write_matrices(folder)
     command = [sys.executable, "-c", CHILD, folder]
     return json.loads(subprocess.check_output(command, cwd=pytestconfig.rootpath))

@@ -3,6 +3,11 @@
 import csv
 import errno
 import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -13,7 +18,7 @@ from dsgc_fast.cli.files.output import check_output, write_table
 from tests.reference.tables import read_all
 
 RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=quoted"]
-TEXTS = [*RISKY, "<script>", "007", "-1", "it's", 'a "b",\r\nc', "是"]
+TEXTS = [*RISKY, "<script>", "<r><t>x</t></r>", "{=A1}", "007", "-1", "it's", 'a "b",\r\nc', "是"]
 
 
 def test_csv_neutralises_formulas_and_keeps_numbers(tmp_path):
@@ -43,18 +48,28 @@ def test_an_output_reads_back_unchanged(tmp_path, suffix):
 
 
 def test_excel_warns_when_it_cuts_a_cell(tmp_path):
-    with pytest.warns(UserWarning, match="cut to Excel's limit"):
-        write_table(tmp_path / "out.xlsx", {"text": ["x" * 40_000]})
+    texts = ["x" * 40_000, "😀" * 20_000, "x" * 32_767, "\x01" * 32_767]
+    with pytest.warns(UserWarning, match="cut to Excel's limit of 32,767 characters: 2;"):
+        write_table(path := tmp_path / "out.xlsx", {"text": texts})
+    assert read_all(path)[1:] == [[texts[2]], ["😀" * 16_383], [texts[2]], [texts[3]]]
+
+
+@pytest.mark.parametrize("shape", [(2**20, 1), (1, 2**14 + 1)])
+def test_a_table_too_large_for_excel_is_refused(tmp_path, shape):
+    with pytest.raises(ValueError, match=r"1,048,576 rows and 16,384 columns; write \.csv"):
+        write_table(tmp_path / "out.xlsx", {f"z{n}": range(shape[0]) for n in range(shape[1])})
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "parquet", "xlsx"])
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space"), KeyboardInterrupt()])
-def test_a_failed_write_leaves_the_older_file_and_nothing_else(file, suffix, failure):
+def test_a_failed_write_leaves_the_older_file_and_nothing_else(file, suffix, failure, monkeypatch):
     def batches():
-        yield {"id": ["a"]}
+        yield {"id": ["a"] * 600}
         raise failure
 
     path = file("older", f"out.{suffix}")
+    monkeypatch.setattr(tempfile, "tempdir", str(path.parent))
     with pytest.raises(type(failure)):
         write_table(path, batches())
     assert path.read_text() == "older"
@@ -70,3 +85,52 @@ def test_an_input_is_never_an_output_under_any_name(file, tmp_path):
             check_output(tmp_path / name, [None, nodes])
     with pytest.raises(ValueError, match="in the input folder"):
         check_output(nodes, [tmp_path])
+
+
+def failing(number):
+    def fail(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    return fail
+
+
+def test_a_drive_with_no_chmod_and_no_fsync(file, monkeypatch):
+    monkeypatch.setattr(shutil, "copymode", failing(errno.EPERM))
+    monkeypatch.setattr(os, "fsync", failing(errno.EINVAL))
+    write_table(path := file("older"), {"id": ["a"]})
+    assert path.read_text() == "id\na\n"
+
+
+def test_an_output_that_is_open_in_excel_is_refused_beforehand(file, monkeypatch):
+    path = file("older", "out.xlsx")
+    check_output(path)
+    monkeypatch.setattr(Path, "open", failing(errno.EACCES))  # As on Windows.
+    with pytest.raises(ValueError, match=r"out\.xlsx: it is open in another program"):
+        check_output(path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_parquet_without_pyarrow_is_refused_beforehand(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    write_table(tmp_path / "out.csv.gz", {"id": ["a"]})
+    with pytest.raises(ModuleNotFoundError, match="pip install pyarrow"):
+        check_output(tmp_path / "out.parquet")
+
+
+def test_csv_spells_each_kind_of_column(tmp_path):
+    columns = {
+        "a,b": np.array([[0.1, 9], [-0.0, 9], [0.0, 9], [0.1, 9]], "f4")[:, 0],
+        "int": np.array([3, -1, 3, 2**53 + 1]),
+        "bool": np.array([True, False] * 2),
+        "mixed": [None, 0.5, "", 'a "b"'],
+        "plain": np.array(["a", "b", "c\td", "é"]),
+    }
+    write_table(path := tmp_path / "out.csv", columns)
+    assert path.read_bytes().decode() == (
+        '"a,b",int,bool,mixed,plain\n0.1,3,True,,a\n-0.0,-1,False,0.5,b\n0.0,3,True,,c\td\n'
+        '0.1,9007199254740993,False,"a ""b""",é\n'
+    )
+    write_table(path, {"id": ["", "a"]})
+    assert path.read_bytes() == b'id\n""\na\n'
+    write_table(path, {"id": [], "z": np.empty(0, "f4")})
+    assert path.read_bytes() == b"id,z\n"

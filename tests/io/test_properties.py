@@ -15,22 +15,26 @@ from tests.reference.tables import edges_of, read_all
 PIECES = [*"ab7é是 ,;\t\n\"'=-@#\\", "\r\n", "\u2028", "NA", "_x0041_"]
 
 
-def random_rows(rng, n_columns):
+def random_rows(rng, n_columns, most=6):
     def cell():
         return "".join(rng.choices(PIECES, k=rng.randrange(6))).strip()
 
     return [
-        [f"r{row}", *(cell() for _ in range(n_columns - 1))] for row in range(rng.randint(1, 6))
+        [f"r{row}", *(cell() for _ in range(n_columns - 1))]
+        for row in range(rng.randint(1 + most // 8, most))
     ]
 
 
 @pytest.mark.parametrize(
     ("suffix", "n_cases"),
-    [("csv", 300), ("tsv", 300), ("jsonl", 50), ("parquet", 20), ("xlsx", 20)],
+    [("csv", 300), ("tsv", 300), ("jsonl", 50), ("parquet", 20), ("xlsx", 1)],
 )
 def test_what_is_written_reads_back(tmp_path, suffix, n_cases):
     for seed in range(n_cases):
-        header, rows = ["id", "text", "label"], random_rows(random.Random(seed), 3)
+        header, rows = (
+            ["id", "text", "label"],
+            random_rows(random.Random(seed), 3, 6 if n_cases > 1 else 200),
+        )
         write_table(
             path := tmp_path / f"a.{suffix}",
             dict(zip(header, zip(*rows, strict=True), strict=True)),
@@ -83,7 +87,7 @@ def test_both_edge_readers_agree_on_any_file(file, monkeypatch):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_damaged_file_is_read_or_refused(file, name):
     read_file(file(SAMPLES[name], name))
-    for seed in range(100):
+    for seed in range(5 if name.endswith(".xlsx") else 100):  # A workbook starts a process.
         rng, content = random.Random(seed), bytearray(SAMPLES[name])
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(content))

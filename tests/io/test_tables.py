@@ -3,7 +3,11 @@
 import bz2
 import datetime
 import gzip
+import io
 import json
+import re
+import sys
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -12,8 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.io.tables import iter_text_column
-from tests.reference.tables import read_all
+import dsgc_fast.io
+from dsgc_fast.io.streams import _compression
+from tests.reference.tables import column_batches, read_all
 
 ROWS = [["id", "text", "label"], ["007", "Büro, 2. Stock", "a"], ["NA", 'say\n"hi"', ""]]
 CLEAN = 'id,text,label\n007,"Büro, 2. Stock",a\nNA,"say\n""hi""",\n'
@@ -76,9 +81,9 @@ def test_json_values_become_text(file):
 
 def test_a_json_key_may_first_appear_late(file):
     path = file('{"id": 1}\n' * 5000 + '{"note": "late"}\n', "nodes.jsonl")
-    assert [*iter_text_column(path, "note")][-1][-1] == "late"
+    assert column_batches(path, "note")[-1][-1] == "late"
     with pytest.raises(ValueError, match="has the key 'nota'"):
-        list(iter_text_column(path, "nota"))
+        column_batches(path, "nota")
 
 
 def test_tables_that_pandas_and_polars_write(tmp_path):
@@ -120,6 +125,8 @@ def test_a_folder_is_a_table_of_its_text_files(file, tmp_path):
     file("\ufeffone", "docs/a.txt")
     file("hidden", "docs/.git/config")
     file(b"%PDF\xff", "docs/c.pdf")
+    for litter in ("Thumbs.db", "b/desktop.ini", "__MACOSX/a.txt", "~$a.txt", "_SUCCESS"):
+        file(b"\xff\x00", f"docs/{litter}")
     (tmp_path / "docs/b/loop").symlink_to(tmp_path / "docs")
     with pytest.warns(UserWarning, match=r"left out: 1, such as 'c\.pdf'"):
         rows = read_all(tmp_path / "docs")
@@ -157,8 +164,11 @@ def test_a_text_cut_by_a_bare_line_break_draws_a_warning(file):
         ("a.jsonl", "[" * 100_000, "line 1: not valid JSON"),
         ("a.jsonl", "[1, 2]\n", "line 1: not a JSON object"),
         ("a.parquet", "id,text\n", "cannot be read as Parquet"),
-        ("a.xlsx", "id,text\n", "cannot be read as an Excel workbook"),
-        ("a.xls", "", r"save the table as \.csv"),
+        ("a.xlsx", "id,text\n", "cannot be read as an Excel or OpenDocument workbook"),
+        ("a.xlsb", "", r"save the table as \.csv"),
+        ("a.msg", "", "export Outlook's mail"),
+        ("a", gzip.compress(b"text\n", mtime=0), "is compressed"),
+        ("a.txt", '__label__a one\n"__label__b two, three"\n', "line 2: __label__ does not start"),
         ("a.csv.gz", "id,text\n", "not gzip data"),
     ],
     ids=lambda value: str(value)[:20],
@@ -170,6 +180,58 @@ def test_a_refusal_names_its_cause(file, name, content, message):
 
 def test_a_column_streams_in_bounded_batches(file):
     path = file("text\n" + ("word " * 20_000 + "\n") * 100)
-    sizes = [len(batch) for batch in iter_text_column(path, "Text")]
+    sizes = [len(batch) for batch in column_batches(path, "Text")]
     assert sum(sizes) == 100
     assert max(sizes) < 50
+
+
+def test_compressed_text_needs_no_pyarrow(file, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    for suffix, codec in (".gz", "gzip"), (".bz2", "bz2"), (".zst", "zstd"):
+        assert (
+            read_all(file(_compression(codec).compress(CLEAN.encode()), f"a.csv{suffix}")) == ROWS
+        )
+
+
+def test_zstd_with_its_longest_window(file):
+    zstd = _compression("zstd")
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    assert read_all(file(packer.compress(CLEAN.encode()) + packer.flush(), "a.csv.zst")) == ROWS
+
+
+@pytest.mark.parametrize("line", ["id,text,Notes; other,label", "id;text;Notes, other, more;label"])
+def test_a_name_may_hold_another_separator(file, line):
+    assert read_all(file(line))[0] == line.split(line[2])
+
+
+def test_files_that_were_joined_lose_their_further_headers(file):
+    with pytest.warns(UserWarning, match="repeat the header: 1, the first at 5"):
+        assert read_all(file(f"\ufeff{CLEAN}" * 2)) == ROWS + ROWS[1:]
+
+
+def test_fasttext_lines(file):
+    lines = '__label__a one, "two"\n\nno label\nthree __label__b __label__c\r\n'
+    assert read_all(file(lines, "train.txt")) == [
+        ["text", "label"],
+        ['one, "two"', "a"],
+        ["no label", ""],
+        ["three", '["b", "c"]'],
+    ]
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "jsonl", "parquet"])
+def test_standard_input_is_known_by_its_content(monkeypatch, kind):
+    pq.write_table(pa.Table.from_pylist(RECORDS), packed := io.BytesIO())
+    texts = {
+        "csv": CLEAN,
+        "json": json.dumps(RECORDS),
+        "jsonl": "\n".join(map(json.dumps, RECORDS)),
+    }
+    content = texts[kind].encode() if kind in texts else packed.getvalue()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert read_all("-") == ROWS
+
+
+def test_the_library_names_no_flag():
+    for module in Path(dsgc_fast.io.__file__).parent.rglob("*.py"):
+        assert not re.search(r"(?<!zstd )--[a-z]", module.read_text("utf-8")), module.name

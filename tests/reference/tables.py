@@ -3,22 +3,30 @@
 from typing import Any
 
 from dsgc_fast.cli.files.edges import read_edges
+from dsgc_fast.cli.files.flags import EDGE_FLAGS, NODE_FLAGS
 from dsgc_fast.cli.files.nodes import open_nodes
+from dsgc_fast.io.columns import named_column
 from dsgc_fast.io.readers.base import ReadOptions
 from dsgc_fast.io.tables import read_batches
 
 
 def read_all(path: Any, **options: Any) -> list[list[str]]:
     """The header and each row of a table."""
-    table = open_nodes(path, ReadOptions(**options))
+    table = open_nodes(path, ReadOptions(**options, names=NODE_FLAGS))
     batches = read_batches(table, range(len(table.columns)))
     return [table.columns, *(list(row) for b in batches for row in zip(*b.columns, strict=True))]
+
+
+def column_batches(path: Any, name: str) -> list[list[str]]:
+    """The batches in which one column is read."""
+    table = open_nodes(path, ReadOptions(), [name])
+    return [batch.columns[0] for batch in read_batches(table, [named_column(table, name, "")])]
 
 
 def edges_of(path: Any, ids: Any, **options: Any) -> list[tuple[Any, ...]]:
     """Each edge as its two ids, and its weight if it has one."""
     ids = list(ids)
     row_of = {key: row for row, key in enumerate(ids)}
-    ends, weights = read_edges(path, row_of, ReadOptions(), **options)
+    ends, weights = read_edges(path, row_of, ReadOptions(names=EDGE_FLAGS), **options)
     columns = [[ids[row] for row in end] for end in ends]
     return list(zip(*columns, *([] if weights is None else [weights.tolist()]), strict=True))

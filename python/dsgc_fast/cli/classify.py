@@ -37,9 +37,9 @@ def classify(
 ) -> None:
     """Label every document of NODES from the few that have a label.
 
-    NODES is a table with a row for each document (.csv, .tsv, .xlsx, .jsonl or .parquet), a
-    folder of text files, or a matrix. The output has the columns id, label, confidence, source
-    (given or predicted) and novelty, in the order of the input.
+    NODES is a table with a row for each document (.csv, .tsv, .xlsx, .ods, .jsonl, .parquet...), a
+    mailbox, a folder of documents, a matrix, or - for standard input. The output has the columns
+    id, label, confidence, source (given or predicted) and novelty, in the order of the input.
 
     \b
     Examples:
@@ -49,6 +49,7 @@ def classify(
     """
     from .documents import read_documents
     from .files.matrices import is_matrix_file
+    from .files.output import check_size
     from .results import check_outputs, warn_of_guesses
     from .sheets import write_predictions, write_suspects
 
@@ -68,14 +69,13 @@ def classify(
     documents = read_documents(
         source, paper=settings.paper, labels=True, min_classes=2, keeper=keeper
     )
+    check_size(output, len(documents.nodes))
     model = settings.classifier(documents, scikit=False, class_weight=class_weight)
     model.fit(documents.X, documents.y, adjacency=documents.adjacency)
     note(model.summary_)
     nodes = documents.nodes if keeps else replace(documents.nodes, kept={})
     warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
-    write_predictions(
-        output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
-    )
+    # A reader of standard output may leave early, so what is printed comes last.
     if save:
         model.save(
             save,
@@ -85,5 +85,10 @@ def classify(
             text_columns=nodes.text_columns or None,
         )
         note(f"Saved the model to {save}.")
-    if suspects:
+    if suspects and output in (None, "-"):
+        write_suspects(suspects, documents.nodes, model)
+    write_predictions(
+        output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
+    )
+    if suspects and output not in (None, "-"):
         write_suspects(suspects, documents.nodes, model)

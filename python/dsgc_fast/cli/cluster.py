@@ -76,7 +76,7 @@ def cluster(
       dsgc-fast cluster nodes.csv --edges edges.csv -k 10 -o clusters.csv
     """
     from ..cluster.shares import shares_by
-    from .files.output import write_table
+    from .files.output import check_size, write_table
     from .results import warn_of_guesses
     from .topic_tables import share_columns, summary_table, write_clusters
 
@@ -86,6 +86,7 @@ def cluster(
     if page:
         from ..report import Report
     documents, column = read_with_column(source, by, paper=settings.paper)
+    check_size(output, len(documents.nodes))
     model = clustering(settings, documents, clusters).set_params(min_cluster_size=min_cluster_size)
     model.fit(documents.X, adjacency=documents.adjacency)
     nodes = documents.nodes
@@ -109,7 +110,9 @@ def cluster(
     for number, (size, name, words, peak) in enumerate([*rows][:_LISTED]):
         note(f"{number:4}: {size:7,} on {name} ({words}){peak}")
     warn_of_guesses(nodes, model.uninformed_)
-    write_clusters(output, nodes, model, model._results)
+    # A reader of standard output may leave early, so what is printed comes last.
+    if output not in (None, "-"):
+        write_clusters(output, nodes, model, model._results)
     if summary:
         write_table(summary, table)
     if page:
@@ -126,6 +129,8 @@ def cluster(
             progress=progress(),
         ).to_html(page)
         note(f"Wrote {page}.")
+    if output in (None, "-"):
+        write_clusters(output, nodes, model, model._results)
 
 
 def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSGCClustering":

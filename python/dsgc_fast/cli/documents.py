@@ -107,7 +107,7 @@ def read_rows(
             id_column=source.id_column,
             referenced=bool(source.edges) or not all(map(is_earlier_output, keyed)),
             labels=_label_column(table, source, files, need_labels) if labels else None,
-            link_by=source.link_by,
+            link_by=_columns_to_link_by(table, source),
             keep=_columns_to_keep(table, source.keep_columns),
             keeper=None if needs_texts else keeper,
             progress=progress(),
@@ -129,14 +129,14 @@ def read_rows(
 
 def open_source(source: Source, expected: Iterable[str] = ()) -> Table:
     """Open NODES, and read its header, which may hold the names in ``expected``."""
-    options = ReadOptions(
-        encoding=source.encoding,
-        separator=source.separator,
-        quotes=not source.no_quotes,
-        sheet=source.sheet,
-    )
     named = [source.id_column, source.label_column, *source.text_column, *source.link_by, *expected]
-    return open_nodes(source.nodes, options, [name for name in named if name])
+    return open_nodes(source.nodes, source.node_options, [name for name in named if name])
+
+
+def _columns_to_link_by(table: Table, source: Source) -> list[str]:
+    if table.link_by and not source.link_by:
+        note("Linking each mail to those of its thread; --link-by= turns that off.")
+    return [name for name in source.link_by or table.link_by if name != NO_COLUMN]
 
 
 def _columns_to_keep(table: Table, lists: tuple[str, ...]) -> list[str] | None:
@@ -174,7 +174,7 @@ def _label_column(
             "add them to those of --labels, or --label-column= to leave them out"
         )
     for option, names in ("--link-by", source.link_by), ("--text-column", source.text_column):
-        if any(named_column(table, other, option) == position for other in names):
+        if any(named_column(table, other, option) == position for other in names if other):
             raise ValueError(
                 f"{column!r} holds the labels, so as {option} it would give them away and make "
                 "the estimate of accuracy false; name another column, or another --label-column"

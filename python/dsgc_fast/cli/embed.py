@@ -1,5 +1,6 @@
 """``dsgc-fast embed``."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -42,11 +43,12 @@ def embed(
       dsgc-fast embed nodes.csv --edges edges.csv -d 64 -o vectors.npy
     """
     from .documents import read_documents
-    from .files.output import OUTPUT_SUFFIXES
+    from .files.output import OUTPUT_SUFFIXES, check_size
     from .results import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
     documents = read_documents(source, paper=settings.paper)
+    check_size(output, len(documents.nodes), dimensions + 1)
 
     from ..estimators.embedding import DSGCEmbedding
 
@@ -64,7 +66,8 @@ def write_vectors(output: str | None, nodes: Any, vectors: Any) -> None:
 
     if output and format_suffix(output) == ".npy":
         with open_output(output) as stream:
-            np.save(stream, vectors)
+            # Given a real file, NumPy writes past Python, and loses the cause of a failure.
+            np.save(SimpleNamespace(write=stream.write), vectors)
         note(f"Wrote a {len(vectors):,} x {vectors.shape[1]:,} array to {output}.")
     else:
         write_rows(output, nodes, {f"z{at}": column for at, column in enumerate(vectors.T)})

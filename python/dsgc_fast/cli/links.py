@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..graphs.groups import link_by
 from ..graphs.nodes import node_graph
-from ..io.readers.base import ReadOptions, name_key
+from ..io.readers.base import name_key
 from .files.edges import read_edges
 from .files.labels import PLACEHOLDERS
 from .files.matrices import is_matrix_file, read_matrix
@@ -26,7 +26,7 @@ def read_links(source: Source, nodes: Nodes) -> sparse.csr_array | None:
         n_linked = int(np.count_nonzero(np.diff(graph.indptr)))
         weighted = "" if (graph.data == 1).all() else " with weights"
         note(f"Links: {graph.nnz // 2:,}{weighted}, among {count(n_linked, 'document')}.")
-        if not graph.nnz and nodes.groups:
+        if not graph.nnz and nodes.groups and source.link_by:
             warn("no two rows share a value in the columns of --link-by")
     return graph
 
@@ -99,7 +99,7 @@ def _read_graph(
         ends, weights = read_edges(
             path,
             row_of,
-            ReadOptions(encoding=source.encoding),
+            source.edge_options,
             source=source.source_column,
             target=source.target_column,
             weight=source.weight_column,

@@ -14,7 +14,7 @@ from .files.matrices import is_matrix_file
 from .files.nodes import Nodes
 from .messages import note, progress, warn
 from .saved import load_classifier
-from .source import Source
+from .source import NO_COLUMN, Source
 
 
 def open_model(
@@ -67,7 +67,7 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
     link_by = source.link_by or present(model.groups_, "--link-by")
     if link_by and not source.link_by:
         note(f"Linking by {' and '.join(map(repr, link_by))}, as the model did.")
-    return replace(source, text_column=text, link_by=link_by)
+    return replace(source, text_column=text, link_by=link_by or (NO_COLUMN,))
 
 
 def warn_of_drift(model: DSGCClassifier, nodes: Nodes, prediction: Prediction) -> None:

@@ -145,7 +145,8 @@ _LINKS = (
         "--link-by",
         metavar="COLUMN",
         multiple=True,
-        help="Link the rows that share a value, such as a thread or a customer. Repeatable.",
+        help="Link the rows that share a value, such as a thread or a customer. Repeatable. "
+        "Mail is linked by its threads, unless this is given, even as --link-by=.",
     ),
     _link("--source-column", metavar="NAME", help="The column of each edge's first id."),
     _link("--target-column", metavar="NAME", help="The column of each edge's second id."),
@@ -170,7 +171,7 @@ _FILES = (
         help="The separator in NODES, if not a comma, a semicolon or a tab.",
     ),
     _file("--no-quotes", is_flag=True, help="Read quotes in NODES as ordinary characters."),
-    _file("--sheet", metavar="NAME", help="The sheet to read, if NODES is an Excel workbook."),
+    _file("--sheet", metavar="NAME", help="The sheet to read, if NODES is a workbook."),
 )
 
 

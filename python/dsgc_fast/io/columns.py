@@ -1,8 +1,11 @@
 """Finding a table's columns by their usual names, or by the name that the user gave."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .readers.base import Table, name_key
+from .readers.base import Batch, Table, as_list, name_key
+
+Join = Callable[[Iterable[str]], str]
 
 
 class Role(NamedTuple):
@@ -11,18 +14,16 @@ class Role(NamedTuple):
     name: str
     """Also the name that wins over the ``synonyms``."""
     synonyms: tuple[str, ...]
+    join: Join | None
+    """Makes one cell of those of several columns that share a name, as in Jira's exports."""
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.name, *self.synonyms
 
-    @property
-    def option(self) -> str:
-        return f"--{self.name}-column"
 
-
-def _role(name: str, synonyms: str) -> Role:
-    return Role(name, tuple(synonyms.split(", ")))
+def _role(name: str, synonyms: str, join: Join | None = None) -> Role:
+    return Role(name, tuple(synonyms.split(", ")), join)
 
 
 ID = _role(
@@ -34,22 +35,25 @@ TEXT = _role(
     "text",
     "texts, body, content, contents, message, description, abstract, document, comment, review, "
     "sentence, tweet, full text, title, subject, summary",
+    "\n".join,
 )
-LABEL = _role("label", "labels, class, category, topic, tag")
+LABEL = _role("label", "labels, class, category, topic, tag", as_list)
 SOURCE = _role("source", "src, from, source id, from id, node1, node 1, citing")
 TARGET = _role("target", "dst, to, destination, target id, to id, node2, node 2, cited")
 WEIGHT = _role("weight", "weights, w, edge weight")
 
 
-def named_column(table: Table, name: str, option: str) -> int:
+def named_column(table: Table, name: str, option: str, join: Join | None = as_list) -> int:
     """The position of the column ``name``: as written, or else in any case and spacing."""
     found = [at for at, column in enumerate(table.columns) if column == name]
     if not found and name_key(name):
         found = _positions(table, name_key(name))
     if len(found) > 1:
-        raise ValueError(
-            f"{table.name} has {len(found)} columns named {name!r}; rename all but one"
-        )
+        if not (join and name and len({table.columns[at] for at in found}) == 1):
+            raise ValueError(
+                f"{table.name} has {len(found)} columns named {name!r}; rename all but one"
+            )
+        _join(table, found, join)
     if found:
         return found[0]
     if table.open_ended:
@@ -65,26 +69,34 @@ def has_column(table: Table, name: str) -> bool:
 
 def find_column(table: Table, role: Role, name: str | None = None) -> int | None:
     """The column ``name``, or else the only one with a usual name for ``role``, or ``None``."""
-    if name is not None:
-        return named_column(table, name, role.option)
-    found = _positions(table, role.name) or _positions(table, *role.synonyms)
-    if len(found) > 1:
-        candidates = " or ".join(repr(table.columns[at]) for at in found)
-        repeat = ", which can be repeated to join several" if role is TEXT else ""
-        raise ValueError(
-            f"{table.name}: the {role.name} could be in {candidates}; choose with "
-            f"{role.option}{repeat}; {listing(table)}"
-        )
-    return found[0] if found else None
+    option = table.names.get(role.name)
+    if name is None:
+        found = _positions(table, role.name)
+        if not found and role.name in table.usual:
+            found = [table.columns.index(table.usual[role.name])]
+        found = found or _positions(table, *role.synonyms)
+        if not (names := list(dict.fromkeys(table.columns[at] for at in found))):
+            return None
+        if len(names) > 1:
+            # The library's option takes one column.
+            repeat = ", which can be repeated to join several" * (option != "text_column")
+            raise ValueError(
+                f"{table.name}: the {role.name} could be in {' or '.join(map(repr, names))}; "
+                + (f"choose with {option}{repeat * (role is TEXT)}" if option else "rename one")
+                + f"; {listing(table)}"
+            )
+        name = names[0]
+    return named_column(table, name, option or f"the {role.name}", role.join)
 
 
 def require_column(table: Table, role: Role, name: str | None = None) -> int:
     """As :func:`find_column`, for a column that must be there."""
     found = find_column(table, role, name)
     if found is None:
+        option = table.names.get(role.name)
         raise ValueError(
             f"{table.name} has no column with a usual name for the {role.name}; {listing(table)}. "
-            f"Name one with {role.option}"
+            + (f"Name one with {option}" if option else f"Call one {role.name!r}")
             + ("; if those are no header, add one above them" if table.header_number else "")
         )
     return found
@@ -92,9 +104,28 @@ def require_column(table: Table, role: Role, name: str | None = None) -> int:
 
 def listing(table: Table) -> str:
     """The table's columns, for a message."""
-    names = [repr(name if len(name) <= 40 else f"{name[:37]}...") for name in table.columns[:30]]
-    return f"its columns are {', '.join(names)}{', ...' if len(table.columns) > 30 else ''}"
+    distinct = list(dict.fromkeys(table.columns))
+    names = [repr(name if len(name) <= 40 else f"{name[:37]}...") for name in distinct[:30]]
+    return f"its columns are {', '.join(names)}{', ...' if len(distinct) > 30 else ''}"
 
 
 def _positions(table: Table, *keys: str) -> list[int]:
     return [at for at, column in enumerate(table.columns) if name_key(column[:256]) in keys]
+
+
+def _join(table: Table, repeats: list[int], join: Join) -> None:
+    """Move the cells of ``repeats`` into the first, and leave the others nameless and empty."""
+    read_apart = table.read
+
+    def read(positions: Sequence[int]) -> Iterator[Batch]:
+        needed = sorted({*positions, *repeats})
+        for numbers, columns in read_apart(needed):
+            cells = dict(zip(needed, columns, strict=True))
+            rows = zip(*map(cells.__getitem__, repeats), strict=True)
+            joined = [join(filter(None, row)) for row in rows]
+            cells |= {at: [""] * len(joined) for at in repeats} | {repeats[0]: joined}
+            yield Batch(numbers, [cells[at] for at in positions])
+
+    table.read = read
+    for at in repeats[1:]:
+        table.columns[at] = ""

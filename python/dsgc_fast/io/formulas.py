@@ -13,4 +13,4 @@ def neutralise(cell: str) -> str:
 
 def restore(cells: list[str]) -> list[str]:
     """Undo :func:`neutralise`, so that an output file reads back with the same ids and labels."""
-    return [c[1:] if "'" in c and c[0] == "'" and _RISKY.match(c, 1) else c for c in cells]
+    return [c[1:] if c and c[0] == "'" and _RISKY.match(c, 1) else c for c in cells]

@@ -1,20 +1,29 @@
 """Opening a file, compressed or not, as bytes or as lines."""
 
+import atexit
 import codecs
+import functools
 import io
 import os
+import shutil
 import sys
+import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
-from .atomic import atomic_write
+from .atomic import atomic_write, naming_errors
 
 FilePath = str | os.PathLike[str]
 
 CODECS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
 MAX_CELL_CHARS = 2**25
+STANDARD_STREAM = "-"
+ENCODING_OPTION = "the encoding option"
+_BUFFER_BYTES = 2**18
 
 
 def codec_of(path: FilePath) -> str | None:
@@ -28,13 +37,21 @@ def format_suffix(path: FilePath) -> str:
     return (name.with_suffix("") if codec_of(name) else name).suffix.lower()
 
 
+def name_of(path: FilePath) -> str:
+    """What a message calls an input."""
+    return "standard input" if path == STANDARD_STREAM else os.fspath(path)
+
+
 def open_binary(path: FilePath) -> BinaryIO:
     """Open a file for reading, and decompress it if its name ends in .gz, .zst or .bz2.
 
-    Reading a damaged or cut compressed file raises ``ValueError``.
+    Reading a damaged or cut compressed file raises ``ValueError``. ``-`` is standard input, which
+    can be opened again like a file.
     """
+    if path == STANDARD_STREAM:
+        return io.BufferedReader(_Cursor(_spooled(sys.stdin)), _BUFFER_BYTES)
     if codec := codec_of(path):
-        return io.BufferedReader(_Decompressed(path, codec), buffer_size=2**18)
+        return io.BufferedReader(_Decompressed(path, codec), _BUFFER_BYTES)
     return open(path, "rb")
 
 
@@ -43,17 +60,57 @@ def file_position(stream: Any) -> int:
     return int(stream.raw.file.tell() if isinstance(stream.raw, _Decompressed) else stream.tell())
 
 
-class _Decompressed(io.RawIOBase):
-    """Arrow's decompressor, with errors that name the file."""
+@functools.lru_cache(maxsize=1)
+def _spooled(stdin: Any) -> IO[bytes]:
+    if stdin is None:
+        raise ValueError("standard input is closed; name a file in place of -")
+    with naming_errors(tempfile.gettempdir()):
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        atexit.register(copy.close)
+        shutil.copyfileobj(stdin.buffer, copy)
+        copy.flush()
+    return copy
 
-    _stream: Any = None
+
+class _Cursor(io.RawIOBase):
+    """Reads a shared file from a position of its own."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        size: int = self._file.readinto(buffer)
+        self._position += size
+        return size
+
+
+class _Decompressed(io.RawIOBase):
+    """The standard library's decompressors, with errors that name the file."""
+
+    file: Any = None
 
     def __init__(self, path: FilePath, codec: str) -> None:
-        import pyarrow
-
-        self._name, self._codec = os.fspath(path), codec
+        self._name, self._codec, module = os.fspath(path), codec, _compression(codec)
+        self._errors: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error)
+        options = {}
+        if codec == "zstd":
+            self._errors += (module.ZstdError,)
+            window = module.DecompressionParameter.window_log_max  # For `zstd --long=31`.
+            options["options"] = {window: window.bounds()[1]}
         self.file = open(path, "rb")  # noqa: SIM115
-        self._stream = pyarrow.CompressedInputStream(self.file, codec)
+        self._stream = module.open(self.file, **options)
 
     def readable(self) -> bool:
         return True
@@ -61,37 +118,44 @@ class _Decompressed(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             return int(self._stream.readinto(buffer))
-        except OSError as error:
+        except self._errors as error:
             raise ValueError(
                 f"{self._name} is cut short, or is not {self._codec} data as its name says "
                 f"({str(error).strip()}); copy it again, or correct its name"
             ) from error
 
     def close(self) -> None:
-        if self._stream is not None:
-            self._stream.close()
+        if self.file is not None:
+            self.file.close()
         super().close()
+
+
+def _compression(codec: str) -> Any:
+    if codec == "zstd":
+        codec = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    return import_module(codec)
 
 
 @contextmanager
 def open_output(path: FilePath | None) -> Iterator[BinaryIO]:
     """Standard output, or a file that is written atomically and compressed as its name says."""
-    if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+    if path is None or path == STANDARD_STREAM:
+        with naming_errors("standard output"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
         return
     with atomic_write(path) as stream:
-        if codec := codec_of(path):
-            import pyarrow
-
-            # Arrow closes the file that it wraps, so it gets a second handle.
-            with (
-                open(stream.fileno(), "wb", closefd=False) as handle,
-                pyarrow.CompressedOutputStream(handle, codec) as compressed,
-            ):
-                yield compressed
-        else:
+        if (codec := codec_of(path)) is None:
             yield stream
+            return
+        module = _compression(codec)
+        # By default gzip records the time, and the name of the temporary file.
+        with (
+            module.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
+            if codec == "gzip"
+            else module.open(stream, "wb")
+        ) as compressed:
+            yield compressed
 
 
 def text_codec(encoding: str) -> str:
@@ -106,8 +170,13 @@ def text_codec(encoding: str) -> str:
     return codec
 
 
-def iter_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield the lines of a text file with their line ends, and without a byte-order mark."""
+def iter_lines(
+    path: FilePath, encoding: str = "utf-8", option: str = ENCODING_OPTION
+) -> Iterator[str]:
+    """Yield the lines of a text file with their line ends, and without a byte-order mark.
+
+    ``option`` is what an error calls the way to name the encoding.
+    """
     codec, count = text_codec(encoding), 0
     with io.TextIOWrapper(
         open_binary(path), "utf-8-sig" if codec == "utf-8" else codec, newline=""
@@ -116,23 +185,26 @@ def iter_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
             while line := text.readline(MAX_CELL_CHARS + 1):
                 count += 1
                 if len(line) > MAX_CELL_CHARS:
-                    raise too_long(f"{os.fspath(path)}, line {count}")
+                    raise too_long(f"{name_of(path)}, line {count}")
                 yield line
         except UnicodeError as error:
             # Text is decoded a block ahead of the line that is being read.
             if isinstance(error, UnicodeDecodeError):
                 count += error.object[: error.start].decode(codec, "replace").count("\n")
-            raise ValueError(
-                f"{os.fspath(path)}, line {count + 1}: not {encoding} text; save the file as "
-                "UTF-8, or name its encoding with the encoding option (--encoding cp1252 for "
-                "most Windows files, --encoding utf-16 for Excel's Unicode text; "
-                "--labels-encoding for a file of labels)"
-            ) from error
+            raise undecodable(f"{name_of(path)}, line {count + 1}", encoding, option) from error
+
+
+def undecodable(place: str, encoding: str, option: str) -> ValueError:
+    """The error for bytes that are not text in ``encoding``."""
+    return ValueError(
+        f"{place}: not {encoding} text; save the file as UTF-8, or name its encoding with {option} "
+        "(cp1252 for most Windows files, utf-16 for Excel's Unicode text)"
+    )
 
 
 def too_long(place: str) -> ValueError:
     """The error for a line, a cell or a document past the limit."""
     return ValueError(
         f"{place}: over the limit of {MAX_CELL_CHARS:,} characters; "
-        "split it into several documents, each on a row or in a file of its own"
+        "split it into several documents, each on a line or in a file of its own"
     )

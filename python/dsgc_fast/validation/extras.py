@@ -8,7 +8,7 @@ SKINNY = "dsgc-fast-skinny"
 
 # What some installs lack, though no extra of theirs would bring it.
 _ALONE = {
-    "pyarrow": "Parquet and compressed tables need pyarrow, which is not installed",
+    "pyarrow": "Parquet files need pyarrow, which is not installed",
     "sentence_transformers": (
         "every encoder but the English default needs sentence-transformers, which brings torch"
     ),

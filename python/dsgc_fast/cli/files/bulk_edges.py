@@ -1,7 +1,6 @@
 """Reading a large, regular file of edges in Rust, which makes no Python object for a cell."""
 
 import codecs
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,7 +21,7 @@ def read_in_bulk(
     The result is ``None`` unless each line holds two known ids and any weight, and nothing else.
     Such a file has one meaning. Any other is for the general reader, which can name its faults.
     """
-    if sorted(positions) != list(range(len(table.columns))) or not os.path.isfile(table.name):
+    if sorted(positions) != list(range(len(table.columns))):
         return None
     if not (table.separator and table.separator.isascii()):
         return None

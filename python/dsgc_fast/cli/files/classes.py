@@ -1,15 +1,16 @@
 """A file of classes: a name on each line, or a table of names and what describes them."""
 
-import os
 import re
 import unicodedata
 
 from ...io.readers.base import ReadOptions, name_key
-from ...io.streams import FilePath, format_suffix, iter_lines
+from ...io.streams import FilePath, format_suffix, iter_lines, name_of
 from ...io.tables import open_table, read_batches
 from ...validation.classes import plain_name
+from .flags import LABEL_FLAGS
 
 NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent")
+_FLAGS = {"encoding": LABEL_FLAGS["encoding"]}
 # The summary of `dsgc-fast cluster` is known by any two of these,
 _SUMMARY = {"cluster", "size", "typical", "outliers", "text 1"}
 # and only these of its columns describe a class.
@@ -28,13 +29,13 @@ def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
         name = spellings.setdefault(plain_name(name), unicodedata.normalize("NFC", name))
         classes.setdefault(name, []).extend(filter(None, cells))
     if len(classes) < 2:
-        raise ValueError(f"{os.fspath(path)} must name two classes or more, one on each line")
+        raise ValueError(f"{name_of(path)} must name two classes or more, one on each line")
     return classes
 
 
 def _lines(path: FilePath, encoding: str) -> list[list[str]]:
     """A description follows the name after a tab, or after a colon and a space."""
-    lines = [line.strip() for line in iter_lines(path, encoding)]
+    lines = [line.strip() for line in iter_lines(path, encoding, _FLAGS["encoding"])]
     rows = (
         line.split("\t") if "\t" in line else f"{line} ".split(": ", 1) for line in lines if line
     )
@@ -43,7 +44,7 @@ def _lines(path: FilePath, encoding: str) -> list[list[str]]:
 
 def _rows(path: FilePath, encoding: str) -> list[list[str]]:
     """In a summary of clusters, a row whose name was cleared is a topic that was dropped."""
-    table = open_table(path, ReadOptions(encoding=encoding, expected=NAME_COLUMNS))
+    table = open_table(path, ReadOptions(encoding=encoding, expected=NAME_COLUMNS, names=_FLAGS))
     keys = [name_key(column) for column in table.columns]
     found = [keys.index(name) for name in NAME_COLUMNS if name in keys]
     if not found:

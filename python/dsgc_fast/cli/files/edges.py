@@ -60,7 +60,8 @@ def read_edges(
     number = table.header_number or 1
     with Progress(progress) as bar:
         is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
-        if table.separator and is_utf8 and os.path.getsize(path) >= BULK_BYTES:
+        is_large = os.path.isfile(table.name) and os.path.getsize(path) >= BULK_BYTES
+        if table.separator and is_utf8 and is_large:
             found = read_in_bulk(table, positions, number - (not has_header), ids, bar)
             if found is not None and (found[1] is None or _are_weights(found[1]).all()):
                 ends, weights = found

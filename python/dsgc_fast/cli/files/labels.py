@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 
-from ...io.columns import ID, LABEL, TEXT, find_column, has_column, named_column, require_column
+from ...io.columns import ID, LABEL, find_column, has_column, named_column, require_column
 from ...io.readers.base import ReadOptions, Table, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
@@ -17,7 +17,7 @@ from .flags import LABEL_FLAGS
 from .review import REVIEW_COLUMNS, LabelColumn
 
 PLACEHOLDERS = frozenset(
-    ["-1", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unlabelled", "unlabeled"]
+    ["-1", "-", "?", "na", "n/a", "nan", "null", "none", "unlabelled", "unlabeled"]
 )
 """What people type for no value. In a file each is a value like any other, with a warning."""
 
@@ -59,7 +59,7 @@ def read_labels(
     text_at = []
     copied = (has_column(table, c) and name_key(c) not in REVIEW_COLUMNS for c in text_columns)
     if id_column is None and id_at is not None and all(copied):
-        text_at = [named_column(table, name, TEXT.option) for name in text_columns]
+        text_at = [named_column(table, name, "--text-column") for name in text_columns]
     positions = sorted({*labels.positions, *text_at, id_at or 0})
     found: dict[int, str] = {}
     n_rows = 0

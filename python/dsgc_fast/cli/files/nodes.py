@@ -11,6 +11,7 @@ from ...io.readers.base import Batch, ReadOptions, Table, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
 from ...progress import Progress
+from .errors import SHEET_ERRORS, warn_of_error
 from .ids import RowOf
 from .review import LabelColumn, result_columns
 
@@ -126,7 +127,10 @@ def read_nodes(
             f"{table.name}: the ids could be in {distinct[0]!r}, or be row numbers from 0; name a "
             f"column with --id-column, or pass --id-column= for row numbers; {listing(table)}"
         )
-    nodes.groups = {names[at]: values for at, values in groups.items()}
+    for at, values in groups.items():
+        for cell in sorted(errors := SHEET_ERRORS.intersection(values)):
+            warn_of_error(table.name, names[at], cell)
+        nodes.groups[names[at]] = ["" if v in errors else v for v in values] if errors else values
     for at, values in kept.items():
         name = names[at] if names[at] and names[at] not in nodes.kept else f"column {at + 1}"
         if names[at] or any(values):
@@ -150,6 +154,11 @@ def _add_ids(row_of: RowOf, ids: list[str] | None, batch: Batch, table: Table) -
     row_of.ids.extend(ids or map(str, range(first, first + len(batch.numbers))))
     if ids and (at := len(row_of) - first) < len(ids):
         fault = f"the id {ids[at]!r} is on an earlier row too" if ids[at] else "the id is empty"
+        if ids[at] and {"annotation_id", "annotator"} <= set(table.columns):
+            raise ValueError(
+                f"{table.place(batch.numbers[at])}: {fault}, as Label Studio writes a row for each "
+                "annotation; export the project as JSON, which has a record for each task"
+            )
         raise ValueError(
             f"{table.place(batch.numbers[at])}: {fault}; give each row an id of its own, name "
             "another column with --id-column, or pass --id-column= for row numbers"

@@ -1,25 +1,31 @@
 """Writing a table, atomically, in the format that its file name asks for."""
 
-import csv
-import io
 import json
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from ...io.atomic import naming_errors, partial_name
 from ...io.formulas import neutralise
+from ...io.readers.base import PARQUET_SUFFIXES
 from ...io.streams import FilePath, format_suffix, open_output
-from ...io.tables import JSON_SUFFIXES, PARQUET_SUFFIXES
+from ...io.tables import JSON_SUFFIXES
+from ...validation.extras import require
 from .typed import Typed
 
 Columns = Mapping[str, Any]
 """Names to columns of one length: lists of text, numbers or ``None``, or NumPy arrays."""
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 2**20, 2**14
 _SLICE_CELLS = 2**16
+_EMPTY = '""'
+_RISKY_START = re.compile(r"\0[\s'=+\-@]")
 
 
 @dataclass(frozen=True)
@@ -61,13 +67,47 @@ def check_output(
     folder = target.resolve().parent
     if not folder.is_dir():
         raise ValueError(f"cannot write {target}: the folder {target.parent} does not exist")
-    if not os.access(folder, os.W_OK):
-        raise ValueError(f"cannot write {target}: no permission to write in {folder}")
     for source in map(Path, filter(None, inputs)):
         if target.exists() and source.exists() and target.samefile(source):
             raise ValueError(f"{target} is also an input; write the output under another name")
         if target.exists() and source.is_dir() and folder.is_relative_to(source.resolve()):
             raise ValueError(f"{target} is in the input folder; write the output elsewhere")
+    _try_writing(target, folder)
+    if suffixes is not None and format_suffix(path) in PARQUET_SUFFIXES:
+        require("pyarrow")
+
+
+def _try_writing(target: Path, folder: Path) -> None:
+    """Only a trial tells, on Windows and on network drives."""
+    trial = partial_name(folder / target.name)
+    try:
+        with naming_errors(target, trial):
+            trial.touch(exist_ok=False)
+    except PermissionError:
+        raise ValueError(f"cannot write {target}: no permission to write in {folder}") from None
+    finally:
+        with suppress(OSError):
+            trial.unlink()
+    # Elsewhere than on Windows, a read-only file can still be replaced.
+    if target.exists() and (os.name == "nt" or os.access(target, os.W_OK)):
+        try:
+            target.open("r+b").close()
+        except PermissionError:
+            raise ValueError(
+                f"cannot write {target}: it is open in another program, such as Excel, or is "
+                "read-only; close it, or write the output under another name"
+            ) from None
+
+
+def check_size(path: FilePath | None, n_rows: int, n_columns: int = 1) -> None:
+    """Refuse a table that its format cannot hold."""
+    if format_suffix(path or "-") == ".xlsx" and (
+        n_rows >= MAX_SHEET_ROWS or n_columns > MAX_SHEET_COLUMNS
+    ):
+        raise ValueError(
+            f"cannot write {path}: an Excel sheet holds {MAX_SHEET_ROWS:,} rows and "
+            f"{MAX_SHEET_COLUMNS:,} columns; write .csv or .parquet instead"
+        )
 
 
 def write_table(
@@ -79,7 +119,7 @@ def write_table(
     """
     if isinstance(batches, Mapping) and format_suffix(path or "-") in PARQUET_SUFFIXES:
         batches = {name: _arrow(column) for name, column in batches.items()}
-    slices = _slices([batches] if isinstance(batches, Mapping) else batches)
+    slices = _slices([batches] if isinstance(batches, Mapping) else batches, path)
     suffix = format_suffix(path or "-")
     with open_output(path) as stream:
         if suffix in PARQUET_SUFFIXES:
@@ -94,11 +134,13 @@ def write_table(
             _write_delimited(stream, slices, "\t" if suffix == ".tsv" else ",")
 
 
-def _slices(batches: Iterable[Columns]) -> Iterator[Columns]:
+def _slices(batches: Iterable[Columns], path: FilePath | None) -> Iterator[Columns]:
     """Cut batches into pieces that are cheap to turn into Python values."""
+    n_rows = 0
     for batch in batches:
-        step = max(1, _SLICE_CELLS // len(batch))
-        for start in range(0, max(1, *map(len, batch.values())), step):
+        size, step = max(map(len, batch.values())), max(1, _SLICE_CELLS // len(batch))
+        check_size(path, n_rows := n_rows + size, len(batch))
+        for start in range(0, max(1, size), step):
             yield {name: column[start : start + step] for name, column in batch.items()}
 
 
@@ -122,23 +164,27 @@ def _encode(text: str) -> bytes:
 
 
 def _write_delimited(stream: BinaryIO, slices: Iterator[Columns], separator: str) -> None:
-    def safe(values: Iterable[Any]) -> list[Any]:
-        return [neutralise(value) if isinstance(value, str) else value for value in values]
-
-    for at, piece in enumerate(slices):
-        # With "\r\n" as the line end, every Python version quotes a cell that holds either one.
-        writer = csv.writer(text := _Lines(), delimiter=separator)
-        if at == 0:
-            writer.writerow(safe(piece))
-        writer.writerows(zip(*(safe(_values(column)) for column in piece.values()), strict=True))
-        stream.write(_encode(text.getvalue()))
+    first = next(slices)
+    for piece in chain([{name: [name] for name in first}, first], slices):
+        rows = zip(*(_cells(column, separator) for column in piece.values()), strict=True)
+        # A row of one empty cell would look like no row.
+        stream.write(_encode("".join([f"{separator.join(row) or _EMPTY}\n" for row in rows])))
 
 
-class _Lines(io.StringIO):
-    """Ends each row that ``csv`` writes with a bare line feed."""
+def _cells(column: Any, separator: str) -> Sequence[str]:
+    """As ``csv`` spells them. A column at a time is several times as fast."""
+    import numpy as np
 
-    def write(self, row: str) -> int:
-        return super().write(f"{row[:-2]}\n")
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        bits, places = np.unique(column.view(f"u{column.itemsize}"), return_inverse=True)
+        return np.array(list(map(str, _values(bits.view(column.dtype)))), object)[places].tolist()
+    values, needs_quotes = _values(column), re.compile(f'["\r\n{separator}]').search
+    if set(map(type, values)) == {str}:
+        text = "\0".join(["", *values])
+        if not (needs_quotes(text) or _RISKY_START.search(text)):
+            return values
+    cells = (neutralise(v) if isinstance(v, str) else "" if v is None else str(v) for v in values)
+    return ['"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in cells]
 
 
 def _write_json(stream: BinaryIO, rows: Iterator[Sequence[Any]], *, as_array: bool) -> None:

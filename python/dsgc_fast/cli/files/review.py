@@ -4,8 +4,10 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
 from ...io.columns import ID, LABEL
+from ...io.readers.annotations import label_cell
 from ...io.readers.base import Table, name_key
 from ...validation.cells import listed
+from .errors import SHEET_ERRORS, warn_of_error
 
 # The values of the column "source".
 GIVEN, PREDICTED, NOVEL = "given", "predicted", "novel"
@@ -42,9 +44,7 @@ class LabelColumn:
         if ACCEPT in review and GUESS in review:
             labels = list(map(self._accepted, labels, review[GUESS], review[ACCEPT]))
         for label in set(labels).difference(self._known):
-            self._known[label] = (
-                None if listed(label) == [] else unicodedata.normalize("NFC", label)
-            )
+            self._known[label] = self._meaning(label)
         given = list(map(self._known.get, labels))
         predictions = review.get(PREDICTION_COLUMN, labels)
         for row, source in enumerate(review.get("source", ())):
@@ -52,6 +52,18 @@ class LabelColumn:
                 given[row] = None
                 self.n_predicted += 1
         return given
+
+    def _meaning(self, cell: str) -> str | None:
+        if cell in SHEET_ERRORS:
+            warn_of_error(self._file, self.name, cell)
+            return None
+        if (label := label_cell(cell)) is None:
+            raise ValueError(
+                f"{self._file}: the column {self.name!r} holds {cell!r:.80}, which is no class, "
+                "but spans or records, as doccano and Label Studio export for other tasks; export "
+                "a project of text classification, or name another column with --label-column"
+            )
+        return unicodedata.normalize("NFC", label) if label and listed(label) != [] else None
 
     def _accepted(self, label: str, guess: str, answer: str) -> str:
         """An accepted guess fills an empty label."""

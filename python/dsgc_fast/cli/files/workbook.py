@@ -1,61 +1,59 @@
 """Writing rows as an Excel workbook to work in: with a filter row, widths and drop-downs."""
 
+import io
 import math
-import re
+import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, BinaryIO
 from unicodedata import east_asian_width
 
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Alignment, Font
-from openpyxl.utils import get_column_letter
-from openpyxl.worksheet.datavalidation import DataValidation
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
 
-from ...io.readers.excel import MAX_SHEET_ROWS
+from ...io.atomic import naming_errors
+from ...io.readers.base import encodable
 from .output import Layout
 
 MAX_SHEET_CELL_CHARS = 32_767
-# What XML cannot hold is spelled _xHHHH_, and so is the first character of such a spelling.
-_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+"""In UTF-16 units, of which an emoji takes two."""
+
+_WAS_CUT = -2  # What XlsxWriter returns for such a cell.
 # In characters. Longer text is wrapped, and the margin leaves room for the filter's button.
 _MAX_WIDTH, _MARGIN = 70, 4
 _MAX_LINES, _LINE_POINTS = 8, 15
 _MEASURED_ROWS = 500
+_OPTIONS = {
+    "constant_memory": True,
+    "use_zip64": True,
+    # A cell in the default style is a fifth faster to write.
+    "default_format_properties": {
+        "font_name": "Calibri",
+        "font_size": 11,
+        "valign": "top",
+        "text_wrap": True,
+    },
+}
 
 
 def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]], layout: Layout) -> None:
     """Text is stored as text, so ``007`` keeps its zeros and ``=1+1`` is no formula."""
-    book, rows = Workbook(write_only=True), iter(rows)
-    sheet, head = book.create_sheet("dsgc-fast"), list(islice(rows, _MEASURED_ROWS))
-    sheet.freeze_panes, columns, n_rows, n_lines = "A2", [], 1, 1
-    try:
-        for at, (name, *values) in enumerate(zip(*head, strict=True), 1):
-            columns.append(_Column(sheet, name, layout))
-            shape = sheet.column_dimensions[get_column_letter(at)]
-            widths = [_width(value) for value in (name, *layout.choices.get(name, ()), *values)]
-            shape.width = min(max(widths), _MAX_WIDTH) + _MARGIN
-            n_lines = max(n_lines, math.ceil(sorted(widths)[len(widths) * 9 // 10] / _MAX_WIDTH))
-            shape.hidden = name in layout.hidden
-        # One height for all rows, since a row's own stays behind when the table is sorted.
-        sheet.sheet_format.defaultRowHeight = _LINE_POINTS * n_lines
-        sheet.sheet_format.customHeight, sheet.row_dimensions[1].height = n_lines > 1, _LINE_POINTS
-        sheet.append([_heading(sheet, name) for name in head[0]])
-        for n_rows, row in enumerate(chain(head[1:], rows), 2):
-            if n_rows > MAX_SHEET_ROWS:
-                raise ValueError(
-                    f"an Excel sheet holds {MAX_SHEET_ROWS:,} rows; write .csv or .parquet instead"
-                )
-            sheet.append([column.cell(value) for column, value in zip(columns, row, strict=True)])
-        sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{n_rows}"
+    rows = iter(rows)
+    head = list(islice(rows, _MEASURED_ROWS))
+    names = list(head[0])
+    with _workbook(stream) as book:
+        sheet = book.add_worksheet("dsgc-fast")
+        _shape(book, sheet, head, layout)
+        bold = book.add_format({"bold": True, "text_wrap": False})
+        for at, name in enumerate(names):
+            sheet.write_string(0, at, encodable(name), bold)
+        n_rows, n_cut = _write_cells(sheet, names, chain(head[1:], rows), layout)
+        sheet.autofilter(0, 0, n_rows, len(names) - 1)
         if layout.choices:
-            _add_drop_downs(book, sheet, list(head[0]), max(n_rows, 2), layout)
-    finally:
-        sheet.close()
-    book.save(stream)
-    if n_cut := sum(column.n_cut for column in columns):
+            _add_drop_downs(book, sheet, names, max(n_rows, 1), layout)
+    if n_cut:
         warnings.warn(
             f"cells cut to Excel's limit of {MAX_SHEET_CELL_CHARS:,} characters: {n_cut:,}; "
             "the other formats keep them whole",
@@ -63,34 +61,69 @@ def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]], layout: Layo
         )
 
 
-class _Column:
-    """A row is written as it is appended, so one styled cell serves a whole column."""
+class _Packed(io.BytesIO):
+    """Stays open, since a ZIP file that an error left unfinished writes its end when collected."""
 
-    def __init__(self, sheet: Any, name: str, layout: Layout) -> None:
-        self.typed, self.n_cut = layout.types.get(name), 0
-        self._cell = WriteOnlyCell(sheet)
-        self._cell.alignment = Alignment(vertical="top", wrap_text=True)
+    def close(self) -> None:
+        pass
+
+
+@contextmanager
+def _workbook(stream: BinaryIO) -> Iterator[Workbook]:
+    """A workbook that holds its rows in a temporary folder, which goes whatever happens."""
+    packed = _Packed()
+    with (
+        naming_errors(f"{tempfile.gettempdir()}, where the workbook is put together"),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        book = Workbook(packed, _OPTIONS | {"tmpdir": folder})
+        try:
+            yield book
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()
+    stream.write(packed.getvalue())
+
+
+def _shape(book: Workbook, sheet: Any, head: Sequence[Sequence[Any]], layout: Layout) -> None:
+    """Give each column a width and any number format, and each row a height."""
+    n_lines = 1
+    for at, (name, *values) in enumerate(zip(*head, strict=True)):
+        widths = [_width(value) for value in (name, *layout.choices.get(name, ()), *values)]
+        n_lines = max(n_lines, math.ceil(sorted(widths)[len(widths) * 9 // 10] / _MAX_WIDTH))
+        style = None
         # In a column formatted as text, a class such as 007 or 1-2 stays as it was typed.
-        if self.typed or name in layout.choices:
-            self._cell.number_format = self.typed.number_format if self.typed else "@"
-
-    def cell(self, value: Any) -> Any:
-        if value is None or value == "":
-            self._cell.value = None
-            return self._cell
-        if self.typed or not isinstance(value, str):
-            self._cell.value = self.typed.parse(value) if self.typed else value
-            return self._cell
-        value = _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-        self.n_cut += len(value) > MAX_SHEET_CELL_CHARS
-        self._cell.value, self._cell.data_type = value[:MAX_SHEET_CELL_CHARS], "s"
-        return self._cell
+        if (typed := layout.types.get(name)) or name in layout.choices:
+            style = book.add_format({"num_format": typed.number_format if typed else "@"})
+        width = min(max(widths), _MAX_WIDTH) + _MARGIN
+        sheet.set_column(at, at, width, style, {"hidden": name in layout.hidden})
+    # One height for all rows, since a row's own stays behind when the table is sorted.
+    sheet.set_default_row(_LINE_POINTS * n_lines)
+    sheet.set_row(0, _LINE_POINTS)
+    sheet.freeze_panes(1, 0)
 
 
-def _heading(sheet: Any, name: str) -> Any:
-    cell = _Column(sheet, name, Layout()).cell(name)
-    cell.font, cell.alignment = Font(name="Calibri", size=11, bold=True), Alignment()
-    return cell
+def _write_cells(
+    sheet: Any, names: Sequence[str], rows: Iterable[Sequence[Any]], layout: Layout
+) -> tuple[int, int]:
+    """Return how many rows there were, and how many cells were cut."""
+    types, write_string = list(map(layout.types.get, names)), sheet.write_string
+    number = n_cut = 0
+    for number, row in enumerate(rows, 1):
+        for at, value in enumerate(row):
+            if not isinstance(value, str):
+                if value is not None and value == value:
+                    sheet.write(number, at, value)
+            elif value and (typed := types[at]):
+                sheet.write(number, at, typed.parse(value))
+            elif value:
+                text = value if value.isascii() else encodable(value)
+                n_cut += write_string(number, at, text) == _WAS_CUT
+    return number, n_cut
 
 
 def _width(value: Any) -> int:
@@ -101,19 +134,18 @@ def _width(value: Any) -> int:
     return min(len(text) + wide, most)
 
 
-def _add_drop_downs(book: Any, sheet: Any, names: list[str], n_rows: int, layout: Layout) -> None:
+def _add_drop_downs(
+    book: Workbook, sheet: Any, names: list[str], n_rows: int, layout: Layout
+) -> None:
     """The choices go on a hidden sheet, since a list in the rule is short and holds no comma."""
-    lists = book.create_sheet("choices")
-    lists.sheet_state = "hidden"
-    column, first = _Column(lists, "", Layout()), 1
+    lists, first = book.add_worksheet("choices"), 0
+    lists.hide()
     for name, choices in layout.choices.items():
-        for choice in choices:
-            lists.append([column.cell(choice)])
+        for row, choice in enumerate(choices, first):
+            lists.write_string(row, 0, encodable(choice))
         if choices:
             # It offers the choices and refuses nothing, so that a new class can be typed.
-            place = f"choices!$A${first}:$A${first + len(choices) - 1}"
-            rule = DataValidation("list", place, allow_blank=True, showErrorMessage=False)
-            letter = get_column_letter(names.index(name) + 1)
-            rule.add(f"{letter}2:{letter}{n_rows}")
-            sheet.data_validations.append(rule)
+            place, at = f"=choices!$A${first + 1}:$A${first + len(choices)}", names.index(name)
+            rule = {"validate": "list", "source": place, "show_error": False}
+            sheet.data_validation(1, at, n_rows, at, rule)
         first += len(choices)

@@ -9,10 +9,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..streams import ENCODING_OPTION, FilePath, iter_lines
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
 BATCH_ROWS = 4096
 BATCH_CHARS = 2**22
 MAX_COLUMNS = 100_000
-MAX_TITLE_ROWS = 30
 
 Row = tuple[int, Sequence[str]]
 """A row's line or row number in its file, and its cells."""
@@ -28,8 +30,17 @@ class ReadOptions:
     """Names of columns. A row that holds one of them is the header, even below a title."""
     comments: tuple[str, ...] = ()
     """What a comment line starts with. Given these, a file may also be separated by spaces."""
-    names: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = field(
+        default_factory=lambda: {"encoding": ENCODING_OPTION, "text": "text_column"}
+    )
     """What the user calls each option and column role that they can set. Advice names no other."""
+
+    def advice(self, option: str, text: str) -> str:
+        """``text`` with the option's name for ``{}``, or nothing if the user cannot set it."""
+        return text.format(self.names[option]) if option in self.names else ""
+
+    def lines(self, path: FilePath) -> Iterator[str]:
+        return iter_lines(path, self.encoding, self.names["encoding"])
 
 
 class Batch(NamedTuple):
@@ -54,6 +65,10 @@ class Table:
     """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
     link_by: tuple[str, ...] = ()
     """Columns whose shared values are links by the format's nature, such as a mail's thread."""
+    usual: dict[str, str] = field(default_factory=dict)
+    """For a role, the column that serves it in the export of a known tool."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """As in ``ReadOptions``."""
 
     def place(self, number: int) -> str:
         """A row's place, as a message gives it."""
@@ -73,41 +88,31 @@ def name_key(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", unicodedata.normalize("NFKC", name).casefold()))
 
 
-def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int | None:
-    """The position of the row that holds an expected name and is fuller than all above it.
-
-    Among several, the one with the most such names wins, so ``Description,March`` above the
-    table is taken for a title.
-    """
-    keys = set(map(name_key, expected)) - {""}
-    best, most, fullest = None, 0, 0
-    for position, row in enumerate(rows):
-        filled = [cell for cell in row[:MAX_COLUMNS] if cell.strip()]
-        found = len(keys.intersection(name_key(cell) for cell in filled if len(cell) < 256))
-        if len(filled) > fullest and found > most:
-            best, most = position, found
-        fullest = max(fullest, len(filled))
-    return best
-
-
 def in_batches(rows: Iterable[Row], positions: Sequence[int]) -> Iterator[Batch]:
-    """Turn rows into batches of the columns at ``positions``, bounded in rows and in size."""
+    """Turn rows of one width into batches of the columns at ``positions``, bounded in size."""
     numbers: list[int] = []
-    held: list[Sequence[str]] = []
+    cells: list[str] = []  # One flat list, since thousands of small ones wake the collector.
     size = 0
 
     def batch() -> Batch:
-        return Batch(numbers, [[row[at].strip() for row in held] for at in positions])
+        width = len(cells) // len(numbers)
+        return Batch(numbers, [list(map(str.strip, cells[at::width])) for at in positions])
 
     for number, row in rows:
         numbers.append(number)
-        held.append(row)
-        size += len("".join(row))
-        if size >= BATCH_CHARS or len(held) >= BATCH_ROWS:
+        cells += row
+        size += len("".join(row)) + len(row)
+        if size >= BATCH_CHARS or len(numbers) >= BATCH_ROWS:
             yield batch()
-            numbers, held, size = [], [], 0
-    if held:
+            numbers, cells, size = [], [], 0
+    if numbers:
         yield batch()
+
+
+def as_list(values: Iterable[str]) -> str:
+    """One cell for any number of values: empty, the value itself, or a JSON list."""
+    distinct = list(dict.fromkeys(values))
+    return as_text(distinct) if len(distinct) > 1 else "".join(distinct)
 
 
 def encodable(text: str) -> str:
@@ -122,12 +127,12 @@ def as_text(value: Any) -> str:
             return value
         case None:
             return ""
+        case float():
+            if value.is_integer() and abs(value) <= 2**53:
+                return str(int(value))
+            return "" if math.isnan(value) else str(value)
         case bool():
             return "true" if value else "false"
-        case float() if math.isnan(value):
-            return ""
-        case float() if value.is_integer() and abs(value) <= 2**53:
-            return str(int(value))
         case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
             return str(value.date())
         case list() | dict():

@@ -1,7 +1,6 @@
 """CSV, TSV and lists separated by spaces, on the standard library's strict parser."""
 
 import csv
-import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,26 +9,20 @@ from itertools import chain, islice
 from typing import Any
 
 from ..formulas import restore
-from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, iter_lines, too_long
-from .base import (
-    MAX_COLUMNS,
-    MAX_TITLE_ROWS,
-    Batch,
-    ReadOptions,
-    Row,
-    Table,
-    find_header,
-    in_batches,
-    too_wide,
-)
+from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
+from .base import MAX_COLUMNS, Batch, ReadOptions, Row, Table, in_batches, too_wide
+from .fasttext import has_label, open_fasttext
+from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
 
 _SAMPLE_CHARS = 1024
+# By preference, since a column's name is likelier to hold a comma.
+_SEPARATORS = "\t;,"
 
 
 def open_delimited(path: FilePath, options: ReadOptions) -> Table:
-    name = os.fspath(path)
+    name, suffix = name_of(path), format_suffix(path)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
-    lines = iter_lines(path, options.encoding)
+    lines = options.lines(path)
     if marks := options.comments:
         lines = ("\n" if line.lstrip().startswith(marks) else line for line in lines)
     blank = 0
@@ -37,18 +30,23 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
         blank += 1
     head = [] if first is None else [first, *islice(lines, MAX_TITLE_ROWS)]
 
-    usual = " " if options.comments else "\t" if format_suffix(path) == ".tsv" else ","
+    usual = " " if options.comments else "\t" if suffix == ".tsv" else ","
     samples = [line[:_SAMPLE_CHARS] for line in head]
     if samples and "\0" in samples[0]:
         raise ValueError(
             f"{name}, line {blank + 1}: not {options.encoding} text, as it holds NUL characters; "
-            "pass --encoding utf-16 for Excel's Unicode text, or end its name in its format"
+            "end its name in its format"
+            + options.advice("encoding", ", or name utf-16 with {} for Excel's Unicode text")
         )
     if marks:
         samples = [sample.partition(" # ")[0] for sample in samples]
-    separators = [options.separator or _separator_of(line, usual) for line in samples]
+    separators = [options.separator or _separator_of(s, usual, options) for s in samples]
     split = [next(csv.reader([s], delimiter=d)) for s, d in zip(samples, separators, strict=True)]
-    title = find_header(split, options.expected) or 0
+    found = find_header(split, options.expected)
+    headless = found is None and suffix not in (".csv", ".tsv")
+    if not marks and any(map(has_label, head if headless else head[:1])):
+        return open_fasttext(name, enumerate(chain(head, lines), blank + 1))
+    title = found or 0
     separator = separators[title] if head else usual
 
     if head and head[title].count(separator) >= MAX_COLUMNS:
@@ -58,14 +56,17 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     if separator == " ":
         rows = _split_on_spaces(body, blank + title, options.comments)
     else:
-        rows = _parse(body, blank + title, name, separator, options.quotes)
+        rows = _parse(body, blank + title, name, separator, options)
     number, header = next(rows, (1, []))
+    columns = restore([cell.strip() for cell in header])
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        for numbers, columns in in_batches(_as_wide_as(header, rows, name), positions):
-            yield Batch(numbers, list(map(restore, columns)))
+        even = _as_wide_as(header, rows, name, options)
+        if found is not None or not marks:  # The first row of edges may be an edge.
+            even = without_headers([cell.strip() for cell in header], even, name)
+        for numbers, cells in in_batches(even, positions):
+            yield Batch(numbers, list(map(restore, cells)))
 
-    columns = restore([cell.strip() for cell in header])
     return Table(
         name=name,
         columns=columns,
@@ -76,12 +77,16 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     )
 
 
-def _separator_of(line: str, usual: str) -> str:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", ","]  # A column's name is likelier to hold a comma.
+def _separator_of(line: str, usual: str, options: ReadOptions) -> str:
+    """The separator that reveals the most expected names; among equals, the sniffer's."""
+    sniffer, sniffed = csv.Sniffer(), usual
+    sniffer.preferred = list(_SEPARATORS)
     with suppress(csv.Error):
-        return sniffer.sniff(line, delimiters="\t;,").delimiter
-    return usual
+        sniffed = sniffer.sniff(line, delimiters=_SEPARATORS).delimiter
+    return max(
+        [sniffed, *(separator for separator in _SEPARATORS if separator in line)],
+        key=lambda d: n_expected(next(csv.reader([line], delimiter=d)), options.expected),
+    )
 
 
 def _split_on_spaces(lines: Iterable[str], skipped: int, marks: tuple[str, ...]) -> Iterator[Row]:
@@ -93,36 +98,65 @@ def _split_on_spaces(lines: Iterable[str], skipped: int, marks: tuple[str, ...])
 
 
 def _parse(
-    lines: Iterable[str], skipped: int, name: str, separator: str, quotes: bool
+    lines: Iterator[str], number: int, name: str, separator: str, options: ReadOptions
 ) -> Iterator[Row]:
-    """Yield the rows that are not empty. Strictness keeps a stray quote from swallowing rows."""
-    if quotes:
-        # The strict parser would also refuse spaces between a closing quote and the separator.
-        # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
-        mark = re.escape(separator)
-        spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
-        lines = (spaces.sub(r"\1", line) if '"' in line else line for line in lines)
-    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(
-        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
-    )
-    number = skipped + 1
-    try:
-        for row in reader:
-            if row and (row[0].strip() or "".join(row).strip()):
-                yield number, row
-            number = skipped + reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(f"{name}, line {number}") from error
-        raise ValueError(
-            f"{name}, line {number}: a cell opens with a quote that does not close at its end; "
-            'write a quote inside a quoted cell as "", or pass --no-quotes if the file does not '
-            "quote its cells"
-        ) from error
+    """Yield the rows after line ``number`` that are not empty.
+
+    ``csv`` looks at each character, so it gets only the lines that ``str`` cannot split. Its
+    strictness keeps a stray quote from swallowing rows.
+    """
+    held: list[str] = []
+    reader, quotes = _strict_reader(held, lines, separator), options.quotes
+    for line in lines:
+        first = number = number + 1
+        if not quotes or '"' not in line:
+            row = line.split(separator)
+        elif not (row := _split_around_quotes(line, separator)):
+            held.append(line)
+            before = reader.line_num
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                if "field limit" in str(error):
+                    raise too_long(f"{name}, line {first}") from error
+                raise ValueError(
+                    f"{name}, line {first}: a cell opens with a quote that does not close at its "
+                    'end; write a quote inside a quoted cell as ""'
+                    + options.advice("quotes", ", or pass {} if the file does not quote its cells")
+                ) from error
+            number += reader.line_num - before - 1
+        if row[0].strip() or "".join(row).strip():
+            yield first, row
 
 
-def _as_wide_as(header: Sequence[str], rows: Iterator[Row], name: str) -> Iterator[Row]:
+def _split_around_quotes(line: str, separator: str) -> list[str]:
+    """The cells of a line on which just one is quoted, and none for any other line."""
+    before, _, rest = line.partition('"')
+    quoted, closed, after = rest.rpartition('"')
+    left, right = before.split(separator), after.split(separator)
+    if not closed or left[-1] or right[0].strip("\r\n") or '"' in quoted.replace('""', ""):
+        return []
+    left[-1] = quoted.replace('""', '"')
+    return left + right[1:]
+
+
+def _strict_reader(held: list[str], lines: Iterator[str], separator: str) -> Any:
+    """A ``csv.reader`` that starts each row with the line in ``held``."""
+    # The strict parser would also refuse spaces between a closing quote and the separator.
+    # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
+    mark = re.escape(separator)
+    spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
+
+    def fed() -> Iterator[str]:
+        while line := held.pop() if held else next(lines, ""):
+            yield spaces.sub(r"\1", line) if '" ' in line else line
+
+    return csv.reader(fed(), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _as_wide_as(
+    header: Sequence[str], rows: Iterator[Row], name: str, options: ReadOptions
+) -> Iterator[Row]:
     """Fill short rows, with a warning, and refuse long ones, whose cells may have shifted."""
     named = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
     head = list(islice(rows, MAX_TITLE_ROWS))
@@ -134,8 +168,8 @@ def _as_wide_as(header: Sequence[str], rows: Iterator[Row], name: str) -> Iterat
         if len(row) > width or (extra and "".join(row[len(header) :]).strip()):
             raise ValueError(
                 f"{name}, line {number} has {len(row)} cells, but the header has {len(header)}; "
-                "put quotes around cells that hold the separator, remove any title above the "
-                "header, or name the separator with --separator"
+                "put quotes around cells that hold the separator, or remove any title above the "
+                "header" + options.advice("separator", ", or name the separator with {}")
             )
         if len(row) < width:
             if len(row) < named:

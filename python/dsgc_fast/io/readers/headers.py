@@ -1,0 +1,91 @@
+"""Telling a table's header from a title above it, and from further headers below it."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+
+from .base import MAX_COLUMNS, Row, name_key
+
+MAX_TITLE_ROWS = 30
+
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+# A survey's column, what its row of questions holds there, and the tool that exports so.
+_QUESTION_ROWS = (
+    ("ResponseId", "response id", "Qualtrics"),
+    ("StartDate", "start date", "Qualtrics"),
+    ("V1", "responseid", "Qualtrics"),
+    ("Respondent ID", "", "SurveyMonkey"),
+)
+
+
+def n_expected(row: Sequence[str], expected: Collection[str]) -> int:
+    """How many of the ``expected`` names a row holds."""
+    keys = {name_key(cell) for cell in row[:MAX_COLUMNS] if len(cell) < 256} - {""}
+    return len(keys & _keys(tuple(expected)))
+
+
+@lru_cache(maxsize=1)
+def _keys(names: tuple[str, ...]) -> set[str]:
+    return set(map(name_key, names))
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int | None:
+    """The position of the row that holds an expected name and is fuller than all above it.
+
+    Among several, the one with the most such names wins, so ``Description,March`` above the
+    table is taken for a title.
+    """
+    best, most, fullest = None, 0, 0
+    for position, row in enumerate(rows):
+        filled = [cell for cell in row[:MAX_COLUMNS] if cell.strip()]
+        if len(filled) > fullest and (found := n_expected(filled, expected)) > most:
+            best, most = position, found
+        fullest = max(fullest, len(filled))
+    return best
+
+
+def without_headers(header: Sequence[str], rows: Iterable[Row], name: str) -> Iterator[Row]:
+    """Skip a survey's further header rows, and the header's repeats where files were joined.
+
+    Each row must be as wide as ``header``.
+    """
+    rows = iter(rows)
+    head = list(islice(rows, 2))
+    n_extra, tool = _survey_headers(header, [row for _, row in head])
+    if n_extra:
+        warnings.warn(
+            f"{name}: skipped the {'row' if n_extra == 1 else 'two rows'} under the header, "
+            f"where {tool} describes the questions",
+            stacklevel=2,
+        )
+    names, repeats = _bare(header), []
+    last = max((at for at, cell in enumerate(names) if cell), default=0)
+    for row in chain(head[n_extra:], rows):
+        if last and row[1][last].strip() == names[last] and _bare(row[1])[: len(names)] == names:
+            repeats.append(row[0])
+        else:
+            yield row
+    if repeats:
+        warnings.warn(
+            f"{name}: skipped the rows that repeat the header: {len(repeats):,}, the first at "
+            f"{repeats[0]}",
+            stacklevel=2,
+        )
+
+
+def _bare(row: Sequence[str]) -> list[str]:
+    """A byte-order mark stays in the middle of joined files, and keeps a quote from opening."""
+    return [cell.strip().strip('\ufeff"') for cell in row]
+
+
+def _survey_headers(header: Sequence[str], head: Sequence[Sequence[str]]) -> tuple[int, str]:
+    for at, row in enumerate(head):
+        if any(map(_IMPORT_ID.match, row)):
+            return at + 1, "Qualtrics"
+    first = dict(zip(header, head[0], strict=False)) if head else {}
+    for column, description, tool in _QUESTION_ROWS:
+        if column in first and name_key(first[column]) == description:
+            return 1, tool
+    return 0, ""

@@ -1,0 +1,138 @@
+"""What calamine does not tell of a sheet: errors, formulas with no value, and long numbers."""
+
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import IO
+from xml.etree import ElementTree
+
+Cell = tuple[int, int]
+"""A row and a column, from 0."""
+Range = tuple[Cell, Cell]
+
+_PIECE_BYTES = 2**22
+# A cell that starts with a formula, an error or more digits than a float holds.
+_CELL = re.compile(
+    rb"<(?:\w+:)?c (?P<attributes>[^<>]*+)>\s*+"
+    rb"(?=<(?:\w+:)?(?:f\b|v>(?:#|-?\d{16})))"
+    rb"(?P<formula><(?:\w+:)?f\b[^<]*+(?:</(?:\w+:)?f>)?\s*+)?(?:<(?:\w+:)?v>(?P<value>[^<]*+))?"
+)
+# Quick to look for, and absent from most sheets.
+_HINTS = re.compile(rb"f(?<=[<:]f)"), re.compile(rb"v>(?:#|-?\d{16})")
+_ATTRIBUTE = re.compile(rb"""(\w+)=["']([^"']*)""")
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+@dataclass
+class Special:
+    errors: list[Cell] = field(default_factory=list)
+    unsaved: list[Cell] = field(default_factory=list)
+    """Formulas that were written by a program, and never calculated."""
+    digits: dict[Cell, str] = field(default_factory=dict)
+    """Whole numbers that a float would round."""
+    merged: list[Range] = field(default_factory=list)
+    """Only in OpenDocument, since calamine gives Excel's."""
+
+
+def find_special(content: bytes, title: str) -> Special:
+    """The special cells of a sheet of .xlsx or .ods. Those of .xls are not found."""
+    if not content.startswith(b"PK"):
+        return Special()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "content.xml" in archive.namelist():
+            with archive.open("content.xml") as xml:
+                return _in_open_document(xml, title)
+        members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
+
+        def related(part: str, key: str, ending: str) -> str:
+            """The part that ``part`` refers to, by its relation's ``Id`` or ``Type``."""
+            folder, base = posixpath.split(part)
+            listing = archive.read(members[posixpath.join(folder, "_rels", f"{base}.rels")])
+            found = ElementTree.fromstring(listing)
+            targets = {link.attrib[key].rpartition("/")[2]: link.attrib["Target"] for link in found}
+            return posixpath.normpath(posixpath.join(folder, targets[ending])).lstrip("/").lower()
+
+        main = related("", "Type", "officeDocument")
+        book = ElementTree.fromstring(archive.read(members[main]))
+        sheet = next(one for one in book.iterfind(".//{*}sheet") if one.get("name") == title)
+        link = next(value for key, value in sheet.items() if key.endswith("}id"))
+        # XlsxWriter saves 0 for each formula, and asks for all to be calculated.
+        stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+        with archive.open(members[related(main, "Id", link)]) as xml:
+            return _in_excel(xml, stale)
+
+
+def cell_name(row: int, column: int) -> str:
+    """``B3`` for row 2 and column 1."""
+    letters = ""
+    while column >= 0:
+        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
+    return f"{letters}{row + 1}"
+
+
+def _in_excel(xml: IO[bytes], stale: bool) -> Special:
+    """An XML parser would take longer than all the rest, so a pattern picks out the few cells."""
+    special = Special()
+    pieces = (rows for rows in _whole_rows(xml) if any(hint.search(rows) for hint in _HINTS))
+    for match in chain.from_iterable(map(_CELL.finditer, pieces)):
+        attributes, value = dict(_ATTRIBUTE.findall(match["attributes"])), match["value"] or b""
+        kind = attributes.get(b"t", b"n")
+        if b"r" not in attributes:
+            continue
+        if kind == b"e":
+            special.errors.append(_cell(attributes[b"r"]))
+        elif match["formula"] and kind != b"str" and (not value or (stale and value == b"0")):
+            special.unsaved.append(_cell(attributes[b"r"]))
+        elif kind == b"n" and len(value) > 15 and value.removeprefix(b"-").isdigit():
+            special.digits[_cell(attributes[b"r"])] = value.decode()
+    return special
+
+
+def _whole_rows(xml: IO[bytes]) -> Iterator[bytes]:
+    held: list[bytes] = []
+    while piece := xml.read(_PIECE_BYTES):
+        rows, end, rest = piece.rpartition(b"row>")
+        if end:
+            yield b"".join([*held, rows])
+            held.clear()
+        held.append(rest)
+    yield b"".join(held)
+
+
+def _cell(name: bytes) -> Cell:
+    letters, column = name.rstrip(b"0123456789"), 0
+    for letter in letters.upper():
+        column = 26 * column + letter - ord("A") + 1
+    return int(name[len(letters) :]) - 1, column - 1
+
+
+def _in_open_document(xml: IO[bytes], title: str) -> Special:
+    special, row, inside = Special(), 0, False
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_TABLE}number-{what}", 1))
+
+    for event, element in ElementTree.iterparse(xml, ("start", "end")):
+        if element.tag == f"{_TABLE}table":
+            if inside:
+                break
+            inside = event == "start" and element.get(f"{_TABLE}name") == title
+        elif element.tag == f"{_TABLE}table-row" and event == "end":
+            column = 0
+            for cell in element if inside else ():
+                kinds = {value for key, value in cell.items() if key.endswith("}value-type")}
+                if "error" in kinds:
+                    special.errors.append((row, column))
+                elif not kinds and not len(cell) and cell.get(f"{_TABLE}formula"):
+                    special.unsaved.append((row, column))
+                height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                if height * width > 1:
+                    special.merged.append(((row, column), (row + height - 1, column + width - 1)))
+                column += count(cell, "columns-repeated")
+            row += count(element, "rows-repeated") if inside else 0
+            element.clear()
+    return special
