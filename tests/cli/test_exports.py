@@ -108,3 +108,22 @@ def test_advice_names_the_flag_of_the_file_at_fault(refused, tickets, flags, adv
 def test_advice_works_in_every_shell(refused):
     Path("nodes.csv").write_text("id,text,label\n1,a,x\n1,b,y\n")
     assert "pass --id-column= for" in refused("classify nodes.csv")
+
+
+def test_a_model_of_mail_links_new_replies_only_if_it_was_linked(run, tickets):
+    for row, ticket in enumerate(tickets):
+        head = f"From x 09:30\nMessage-ID: <{row}>\nReferences: <{row % 12}>"
+        Path("mail").mkdir(exist_ok=True)
+        with Path("mail", f"{ticket['truth']}.mbox").open("a") as box:
+            box.write(f"{head}\n\n{ticket['text']}\n\n")
+    Path("new.eml").write_text("References: <1>\n\npassword\n")
+    run("classify mail --label-column folder --save a.dsgc")
+    result = run("predict a.dsgc new.eml")
+    assert (result.rows[0]["label"], "5 to fitted documents" in result.err) == ("login", True)
+    run("classify mail --label-column folder --link-by= --save a.dsgc")
+    assert "thread" not in run("predict a.dsgc new.eml").err
+
+
+def test_one_label_in_two_spellings_draws_a_warning():
+    with pytest.warns(UserWarning, match="'Card Arrival' and 'card_arrival'"):
+        read("text,label\nt,Card Arrival\nt,card_arrival\n")
