@@ -11,6 +11,7 @@ from ..model.collection import Collection
 from ..model.views import Views
 from ..model.walk import Walk
 from .audit import Guarantee
+from .centres import Centres
 from .copies import LabelledTexts
 from .estimate import Estimate
 from .missing import MissingClass
@@ -40,6 +41,8 @@ class Documents:
     """The code of each given label, or -1."""
     prediction: Prediction
     missing: Sequence[MissingClass] = ()
+    centres: Centres | None = None
+    """What their novelty is measured from. A file does not hold it."""
 
 
 @dataclass(frozen=True)

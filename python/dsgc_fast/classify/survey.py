@@ -40,7 +40,8 @@ def survey(
         scores = ndtr(centres.all_misfits(views), dtype=np.float64)
     scores[prediction.uninformed] = 1
     scores[np.isin(labels.first, labels.first[codes >= 0])] = 0
+    prediction = replace(prediction, novelty=scores)
     return (
         replace(model, novelty=replace(novelty, centres=centres if missing else None)),
-        replace(documents, prediction=replace(prediction, novelty=scores), missing=missing),
+        replace(documents, prediction=prediction, missing=missing, centres=centres),
     )

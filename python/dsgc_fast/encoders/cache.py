@@ -4,8 +4,9 @@ import os
 import sqlite3
 import warnings
 import zlib
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from hashlib import blake2b
 from pathlib import Path
 
@@ -19,12 +20,23 @@ _KEYS_PER_QUERY = 900
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)"
 # A damaged file may also hold a value of the wrong type.
 _FAULTS = (sqlite3.Error, OSError, TypeError)
+_BYPASSED = ContextVar("bypassed", default=False)
+
+
+@contextmanager
+def bypassed() -> Iterator[None]:
+    """Encoders that this thread opens in the block neither read the cache nor write it."""
+    token = _BYPASSED.set(True)
+    try:
+        yield
+    finally:
+        _BYPASSED.reset(token)
 
 
 def cache_file() -> Path | None:
     """Where the vectors are kept, or ``None`` if the user has turned that off."""
     folder = os.environ.get(VARIABLE)
-    if folder == "off":
+    if folder == "off" or _BYPASSED.get():
         return None
     default = require("platformdirs", extra="encoder").user_cache_dir("dsgc-fast", appauthor=False)
     return Path(folder or default).expanduser() / "vectors.sqlite"
