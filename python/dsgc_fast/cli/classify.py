@@ -1,13 +1,20 @@
 """``dsgc-fast classify``."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .messages import note
 from .options import Command, max_novelty_option, output_option
+from .scheduler import Scheduler, scheduler_options
 from .settings import Settings, class_weight_option, settings_options
 from .source import ALL_COLUMNS, Source, source_options
+
+if TYPE_CHECKING:
+    from ..distributed.sampling import Sample
+    from .documents import Documents
 
 
 @click.command(cls=Command, short_help="Label every document from a few labels.")
@@ -25,9 +32,11 @@ from .source import ALL_COLUMNS, Source, source_options
 @source_options()
 @class_weight_option
 @settings_options()
+@scheduler_options()
 def classify(
     source: Source,
     settings: Settings,
+    dask: Scheduler,
     output: str | None,
     save: str | None,
     without_documents: bool,
@@ -46,6 +55,7 @@ def classify(
       dsgc-fast classify tickets.csv --encoder auto --classes names.txt -o labelled.csv
       dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
+      dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
     """
     from .documents import read_documents
     from .files.matrices import is_matrix_file
@@ -57,38 +67,61 @@ def classify(
         raise click.UsageError("--without-documents applies to the model of --save.")
     if settings.paper and (suspects or max_novelty is not None):
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
-    inputs = [*source.paths, *settings.paths]
-    for table, second in (output, save), (suspects, save), (suspects, output):
+    dask.check(source, output)
+    inputs, to_folder = [*source.paths, *settings.paths], dask.writes_folder(output)
+    file = None if to_folder else output
+    for table, second in (file, save), (suspects, save), (suspects, file):
         check_outputs(inputs, table, second)
-    if suspects == "-" and output in (None, "-"):
+    printed = output in (None, "-")
+    if suspects == "-" and printed:
         raise click.UsageError("only one table can be printed; name a file with -o or --suspects.")
     keeps = bool(source.keep_columns)
     if suspects and not (keeps or is_matrix_file(source.nodes)):
         source = replace(source, keep_columns=(ALL_COLUMNS,))
-    keeper = None if settings.encoder else settings.read_ahead
-    documents = read_documents(
-        source, paper=settings.paper, labels=True, min_classes=2, keeper=keeper
-    )
-    check_size(output, len(documents.nodes))
-    model = settings.classifier(documents, scikit=False, class_weight=class_weight)
-    model.fit(documents.X, documents.y, adjacency=documents.adjacency)
-    note(model.summary_)
-    nodes = documents.nodes if keeps else replace(documents.nodes, kept={})
-    warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
-    # A reader of standard output may leave early, so what is printed comes last.
-    if save:
-        model.save(
-            save,
-            documents=not without_documents,
-            ids=nodes.ids,
-            groups=nodes.groups,
-            text_columns=nodes.text_columns or None,
+
+    def fit(documents: "Documents", sample: "Sample | None" = None) -> Any:
+        """A reader of standard output may leave early, so what is printed comes after this."""
+        model = settings.classifier(documents, scikit=sample is not None, class_weight=class_weight)
+        model.fit(documents.X, documents.y, adjacency=documents.adjacency)
+        if sample is not None:
+            sample.add_to_summary(model)
+        note(model.summary_)
+        if save:
+            model.save(
+                save,
+                documents=not without_documents,
+                ids=documents.nodes.ids,
+                groups=documents.nodes.groups,
+                text_columns=documents.nodes.text_columns or None,
+            )
+            note(f"Saved the model to {save}.")
+        if suspects and printed:
+            write_suspects(suspects, documents.nodes, model)
+        return model
+
+    if dask.scheduler is None:
+        keeper = None if settings.encoder else settings.read_ahead
+        documents = read_documents(
+            source, paper=settings.paper, labels=True, min_classes=2, keeper=keeper
         )
-        note(f"Saved the model to {save}.")
-    if suspects and output in (None, "-"):
-        write_suspects(suspects, documents.nodes, model)
-    write_predictions(
-        output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
-    )
-    if suspects and output not in (None, "-"):
+        check_size(output, len(documents.nodes))
+        model = fit(documents)
+        nodes = documents.nodes if keeps else replace(documents.nodes, kept={})
+        warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
+        write_predictions(
+            output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
+        )
+    else:
+        with dask.connect() as client:
+            from .output_folder import output_folder
+            from .partitioned import write_partitions
+            from .sampled import read_sampled
+
+            others = [*source.paths, save, suspects]
+            with output_folder(output, others) if output and to_folder else nullcontext() as folder:
+                sampled = read_sampled(source, settings, dask.sample_size)
+                model = fit(documents := sampled.documents, sampled.sample)
+                sampled = sampled if keeps else replace(sampled, kept={})
+                write_partitions(client, output, folder, sampled, model, max_novelty)
+    if suspects and not printed:
         write_suspects(suspects, documents.nodes, model)

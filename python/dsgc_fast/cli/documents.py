@@ -48,6 +48,7 @@ def read_documents(
     labels: bool = False,
     min_classes: int = 0,
     keeper: Keeper | None = None,
+    table: Table | None = None,
 ) -> Documents:
     """Read every input, and say what was found. ``min_classes=0`` makes labels optional."""
     if paper and source.features:  # The paper's method has one source.
@@ -59,6 +60,7 @@ def read_documents(
         source,
         labels=labels,
         need_labels=min_classes > 0 and not classes,
+        table=table,
         classes=classes or (),
         keeper=keeper,
     )
@@ -106,7 +108,7 @@ def read_rows(
             text_at=find_texts(table, source.text_column) if has_texts else [],
             id_column=source.id_column,
             referenced=bool(source.edges) or not all(map(is_earlier_output, keyed)),
-            labels=_label_column(table, source, files, need_labels) if labels else None,
+            labels=label_column(table, source, files, need_labels) if labels else None,
             link_by=_columns_to_link_by(table, source),
             keep=_columns_to_keep(table, source.keep_columns),
             keeper=None if needs_texts else keeper,
@@ -146,7 +148,7 @@ def _columns_to_keep(table: Table, lists: tuple[str, ...]) -> list[str] | None:
     return [name.strip() for some in names for name in some if name.strip()]
 
 
-def _label_column(
+def label_column(
     table: Table, source: Source, files: list[Table], needed: bool
 ) -> LabelColumn | None:
     name = source.label_column

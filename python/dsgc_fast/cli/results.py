@@ -47,31 +47,46 @@ def write_rows(
     def chosen(values: Sequence[str]) -> Sequence[str]:
         return values if rows is None else [values[row] for row in rows]
 
-    table, types, hidden = {"id": chosen(IdColumn(nodes.row_of)), **columns}, {}, []
-    reserved = (*REVIEW_COLUMNS, name_key(GUESS), name_key(ACCEPT)) if "label" in table else ()
-    taken, is_workbook = {*map(name_key, table), *reserved}, format_suffix(output or "-") == ".xlsx"
-    for original, values in nodes.kept.items():
-        name = original
-        while name_key(name) in taken or name in table:
-            name = f"input_{name}"
-        table[name] = chosen(values)
+    kept = {name: chosen(values) for name, values in nodes.kept.items()}
+    table, names = join_columns(chosen(IdColumn(nodes.row_of)), columns, kept, last or {})
+    types, hidden, is_workbook = {}, [], format_suffix(output or "-") == ".xlsx"
+    for original, name in names.items():
         if original == nodes.id_column:
             hidden.append(name)  # Programs read it there, and a reviewer needs the id once.
         elif is_workbook and original not in (*nodes.text_columns, *nodes.groups):
             types[name] = column_type(table[name])
-    for name, values in (last or {}).items():
-        while name_key(name) in map(name_key, table):
-            name = f"{PREFIX}{name}"
-        table[name] = values
     write_table(output, table, Layout(choices or {}, types, hidden))
     if output not in (None, "-"):
         note(f"Wrote {count(len(table['id']), 'row')} to {output}.")
 
 
+def join_columns(
+    ids: Sequence[str], columns: Mapping[str, Any], kept: Mapping[str, Any], last: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """One table with no name twice, and the name that each ``kept`` column has there."""
+    table, names = {"id": ids, **columns}, {}
+    reserved = (*REVIEW_COLUMNS, name_key(GUESS), name_key(ACCEPT)) if "label" in table else ()
+    taken = {*map(name_key, table), *reserved}
+    for original, values in kept.items():
+        name = original
+        while name_key(name) in taken or name in table:
+            name = f"input_{name}"
+        table[name], names[original] = values, name
+    for name, values in last.items():
+        while name_key(name) in map(name_key, table):
+            name = f"{PREFIX}{name}"
+        table[name] = values
+    return table, names
+
+
 def warn_of_guesses(nodes: Nodes, uninformed: np.ndarray) -> None:
     """Count the documents that the model knows nothing about."""
     if uninformed.any():
-        warn(
-            f"no known word and no link in {count(int(uninformed.sum()), 'document')}, such as "
-            f"{IdColumn(nodes.row_of)[uninformed.argmax()]!r}; the result for each is a guess"
-        )
+        warn_of_guess(int(uninformed.sum()), IdColumn(nodes.row_of)[uninformed.argmax()])
+
+
+def warn_of_guess(n_documents: int, example: str) -> None:
+    warn(
+        f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
+        "the result for each is a guess"
+    )

@@ -24,12 +24,33 @@ def write_predictions(
     max_novelty: float | None = None,
 ) -> None:
     """Write each document's label, its probability, whether it was given, and the rest."""
+    keeps = bool(nodes.kept)
+    columns, last = prediction_columns(output, model, prediction, given, max_novelty, keeps=keeps)
+    if max_novelty is not None:
+        note_novel(np.count_nonzero(columns["source"] == review.NOVEL))
+    choices = {"label": class_names(model), "source": [review.PREDICTED, review.GIVEN]}
+    write_rows(output, nodes, columns, last=last, choices=choices)
+
+
+def note_novel(n_documents: int) -> None:
+    note(f"Left {count(n_documents, 'document')} without a class, as too novel.")
+
+
+def prediction_columns(
+    output: str | None,
+    model: Labeller,
+    prediction: Prediction,
+    given: np.ndarray,
+    max_novelty: float | None,
+    *,
+    keeps: bool,
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The columns that stand before the kept ones, and those that stand after."""
     probabilities, novelty = prediction.probabilities, prediction.novelty
     guesses = label_cells(model, model._decide(probabilities), output)
     confidence, novel = model._model.output.confidence(probabilities), np.zeros(len(given), bool)
     if max_novelty is not None and novelty is not None:
         novel = (novelty > max_novelty) & ~given
-        note(f"Left {count(int(novel.sum()), 'document')} without a class, as too novel.")
     sources = np.array([review.PREDICTED, review.GIVEN, review.NOVEL], object)
     columns = {
         "label": _blanked(guesses, novel),
@@ -37,7 +58,7 @@ def write_predictions(
         "source": sources[given + 2 * novel],
     }
     last = {}
-    if nodes.kept:
+    if keeps:
         copy = guesses if guesses.dtype == object else guesses.astype(str)
         last[review.PREDICTION_COLUMN] = np.where(given, np.array(None), copy)
         last[review.SECOND_GUESS] = _blanked(second_guesses(model, probabilities), given)
@@ -48,8 +69,7 @@ def write_predictions(
         covered[~given] &= guarantee.covers(prediction.linked[~given])
         accepted = given | ((confidence >= guarantee.min_confidence) & covered)
         last[review.DECISION] = np.array(["review", "accept"], object)[accepted.astype(np.intp)]
-    choices = {"label": class_names(model), "source": [review.PREDICTED, review.GIVEN]}
-    write_rows(output, nodes, columns, last=last, choices=choices)
+    return columns, last
 
 
 def write_to_label(

@@ -1,5 +1,6 @@
-"""Labelling on a Dask cluster."""
+"""Fitting and labelling on a Dask cluster."""
 
+from .fitting import classify, fit
 from .prediction import predict
 
-__all__ = ["predict"]
+__all__ = ["classify", "fit", "predict"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..encoders.cache import bypassed
 from ..loading import load
 from ..validation.extras import require
 
@@ -54,7 +55,8 @@ def _columns(part: Any, model: Any) -> tuple[np.ndarray, np.ndarray]:
     if not (part.shape[0] if hasattr(part, "shape") else len(part)):
         probabilities = np.zeros((0, len(model.classes_)))
     else:
-        probabilities = model.predict_proba(part)
+        with bypassed():
+            probabilities = model.predict_proba(part)
     labels, confidence = model._decide(probabilities), model._model.output.confidence(probabilities)
     return model._class_lists(labels) if labels.ndim == 2 else labels, confidence
 

@@ -4,7 +4,6 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from dask.distributed import Client
 
 import dsgc_fast as dsgc
 from tests.reference.classifier import planted
@@ -22,13 +21,12 @@ def check(found, model, X):
     np.testing.assert_allclose(found["confidence"], model.predict_proba(X).max(axis=1), atol=1e-5)
 
 
-def test_a_saved_model_labels_a_bag_on_a_worker_process(model, tmp_path):
+def test_a_saved_model_labels_a_bag_on_a_worker_process(cluster, model, tmp_path):
     model.save(tmp_path / "model")
     bag = db.from_sequence([*NEW, None], partition_size=31).filter(lambda text: text is not None)
     lazy = dsgc.distributed.predict(tmp_path / "model", bag)
     (tmp_path / "model").unlink()
-    with Client(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None):
-        check(pd.DataFrame(lazy.compute()), model, NEW)
+    check(pd.DataFrame(lazy.compute()), model, NEW)
 
 
 def test_a_series_keeps_its_index(model):

@@ -6,19 +6,11 @@ import signal
 import dask
 import dask.bag
 import pytest
-from dask.distributed import Client, LocalCluster
 
 import dsgc_fast as dsgc
 from tests.reference.words import random_corpus, same_bytes
 
 TEXTS = [" ".join(tokens) for tokens in random_corpus(0, n_documents=300, n_words=3000)] + [""] * 60
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        yield client
 
 
 def assert_same(found, expected):
@@ -70,6 +62,7 @@ def test_a_worker_killed_partway_changes_nothing(cluster, tmp_path):
                 os.kill(os.getpid(), signal.SIGKILL)
             return documents
 
+    cluster.wait_for_workers(2)
     before = set(cluster.run(os.getpid).values())
     bag = dask.bag.from_sequence(TEXTS, npartitions=12).map_partitions(read)
     assert_same(dsgc.ppmi_graph(bag, top_k=8), dsgc.ppmi_graph(TEXTS, top_k=8))

@@ -1,0 +1,116 @@
+"""Reading a folder on a cluster: its sample goes through the reader of any other table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..distributed.parquet import ParquetFolder
+from ..distributed.partitions import Partitions, Rows
+from ..distributed.sampling import SAMPLE_SIZE, Sample, draw_sample, salt_of
+from ..io.columns import ID, LABEL, find_column, has_column, named_column, require_column
+from ..io.readers.base import Batch, ReadOptions, Table
+from ..io.tables import read_batches
+from .documents import Documents, label_column, read_documents
+from .files.ids import RowOf
+from .files.labels import find_label_ids, open_labels
+from .files.nodes import ROW_NUMBERS, find_texts
+from .files.review import LabelColumn
+from .messages import note
+from .settings import Settings
+from .source import Source
+
+
+@dataclass(frozen=True)
+class TableColumns:
+    """For partitions whose columns are named by their positions in the table."""
+
+    id_at: int | None
+    text_at: Sequence[int]
+    labels: LabelColumn | None
+    labelled_ids: frozenset[str]
+    """Those that the files of ``--labels`` give a label."""
+
+    @property
+    def has_ids(self) -> bool:
+        return self.id_at is not None
+
+    def identities(self, rows: Rows, number: int = 0) -> list[str]:
+        return rows[self.id_at].tolist() if self.has_ids else list(map(str, rows.index))
+
+    def texts(self, rows: Rows) -> list[str]:
+        return list(map("\n".join, zip(*(rows[at].tolist() for at in self.text_at), strict=True)))
+
+    def labelled(self, rows: Rows) -> np.ndarray:
+        found = np.zeros(len(rows), bool)
+        if self.labels is not None:
+            given = self.labels.given({at: rows[at].tolist() for at in self.labels.positions})
+            found |= np.fromiter((label is not None for label in given), bool)
+        if self.labelled_ids:
+            found |= np.fromiter(map(self.labelled_ids.__contains__, self.identities(rows)), bool)
+        return found
+
+
+@dataclass(frozen=True)
+class Sampled:
+    documents: Documents
+    """Those of the sample."""
+    sample: Sample
+    partitions: Partitions
+    kept: dict[str, int]
+    """The position of each of the columns that are kept."""
+
+
+def read_sampled(source: Source, settings: Settings, size: int | None) -> Sampled:
+    """Draw the sample of NODES on the current scheduler, and read it with its labels."""
+    folder = ParquetFolder(source.nodes, source.node_options)
+    header, drawn = folder.header, []
+    columns = _find_columns(header, source)
+
+    def read(positions: Sequence[int]) -> Iterator[Batch]:
+        rows = folder.read({at: at for at in positions})
+        partitions = Partitions(header.name, rows, columns, salt_of(settings.seed), in_order=True)
+        sample = draw_sample(partitions, size or SAMPLE_SIZE)
+        drawn.append((sample, partitions))
+        note(f"Found {sample.starts[-1]:,} documents in {len(rows):,} partitions.")
+        numbers = (sample.rows.index + 1).tolist()
+        yield Batch(numbers, [sample.rows[at].tolist() for at in positions])
+
+    table = replace(header, name=f"the sample of {header.name}", read=read)
+    documents = read_documents(
+        source, paper=settings.paper, labels=True, min_classes=2, table=table
+    )
+    [(sample, partitions)], nodes = drawn, documents.nodes
+    nodes.row_of = RowOf(columns.identities(sample.rows))
+    kept = {name: named_column(header, name, "--keep-columns") for name in nodes.kept}
+    return Sampled(documents, sample, partitions, kept)
+
+
+def _find_columns(header: Table, source: Source) -> TableColumns:
+    named = [name for name in (source.id_column, source.label_column) if name]
+    options = ReadOptions(encoding=source.labels_encoding)
+    files = [open_labels(path, options, named) for path in source.labels]
+    id_at = None if source.id_column == ROW_NUMBERS else find_column(header, ID, source.id_column)
+    id_column = None if id_at is None else header.columns[id_at]
+    return TableColumns(
+        id_at,
+        find_texts(header, source.text_column),
+        label_column(header, source, files, not source.classes),
+        frozenset(key for file in files for key in _labelled_ids(file, source, id_column)),
+    )
+
+
+def _labelled_ids(file: Table, source: Source, id_column: str | None) -> Iterator[str]:
+    name = source.label_column
+    position = require_column(file, LABEL, name if name and has_column(file, name) else None)
+    labels = LabelColumn(file, position, source.unlabelled)
+    if id_column is None or (id_at := find_label_ids(file, labels, id_column)) is None:
+        raise ValueError(
+            f"with --scheduler, --labels needs a column of ids in both {source.nodes} and "
+            f"{file.name}; add one, or name it with --id-column"
+        )
+    positions = sorted({id_at, *labels.positions})
+    for batch in read_batches(file, positions):
+        cells = dict(zip(positions, batch.columns, strict=True))
+        pairs = zip(cells[id_at], labels.given(cells), strict=True)
+        yield from (key for key, label in pairs if label is not None)

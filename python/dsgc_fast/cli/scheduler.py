@@ -1,0 +1,122 @@
+"""The options that send ``classify`` to a Dask cluster, and the connection to it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..validation.extras import require
+from .messages import note
+from .options import Decorator, gather, section
+from .source import Source
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    scheduler: str | None
+    """Its address."""
+    sample_size: int | None
+
+    def check(self, source: Source, output: str | None) -> None:
+        """Refuse the options that need links, or the whole table on one machine."""
+        if self.scheduler is None:
+            if self.sample_size is not None:
+                raise click.UsageError("--sample-size applies to a cluster; add --scheduler.")
+            return
+        if not self.scheduler.strip():
+            raise click.UsageError("--scheduler needs an address, such as tcp://HOST:8786.")
+        for name in ("edges", "link_by", "source_column", "target_column", "weight_column"):
+            if getattr(source, name) not in (None, ()):
+                raise click.UsageError(
+                    f"--{name.replace('_', '-')} does not go with --scheduler, which labels each "
+                    "partition without links."
+                )
+        if source.features:
+            raise click.UsageError("--features does not go with --scheduler, which reads texts.")
+        if (output or "").lower().endswith(".xlsx"):
+            raise click.UsageError(
+                "a workbook needs the whole table; with --scheduler, give -o a folder, or a "
+                ".parquet, .csv, .tsv or .jsonl file."
+            )
+
+    def writes_folder(self, output: str | None) -> bool:
+        """Whether workers write the ``output``: it is a folder, or a new name with no suffix."""
+        if self.scheduler is None or output is None or output == "-":
+            return False
+        if os.path.exists(output):
+            return os.path.isdir(output)
+        return not os.path.splitext(output)[1]
+
+    @contextmanager
+    def connect(self) -> Iterator[Any]:
+        """Yield the client, which Dask uses in the block, and explain the cluster's failures."""
+        from concurrent.futures import CancelledError
+
+        dask, distributed = (require(name, extra="dask") for name in ("dask", "distributed"))
+        # The model travels in the graph, so that it outlives any worker.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            try:
+                client = distributed.Client(self.scheduler)
+            except (OSError, ValueError) as error:
+                raise ValueError(
+                    f"no Dask scheduler answers at {self.scheduler!r} ({error}); give the address "
+                    "that `dask scheduler` prints, such as tcp://HOST:8786"
+                ) from error
+            with client:
+                try:
+                    _check_machines(client)
+                    yield client
+                except distributed.KilledWorker as error:
+                    raise ValueError(
+                        "several workers died on one task, most likely for lack of memory; give "
+                        "them more, or write the Parquet files with smaller row groups"
+                    ) from error
+                except (CancelledError, distributed.comm.CommClosedError) as error:
+                    raise ValueError(
+                        f"the scheduler at {self.scheduler} stopped the job, or was lost; "
+                        "see its log, and run the command again"
+                    ) from error
+
+
+def _check_machines(client: Any) -> None:
+    if not client.nthreads():
+        note("Waiting for a worker to join the cluster.")
+        client.wait_for_workers(1)
+
+    def installed() -> str | None:
+        """As an inner function it travels whole, to a machine that may lack this module."""
+        return import_module("dsgc_fast").__version__ if find_spec("dsgc_fast") else None
+
+    found = {"the scheduler": client.run_on_scheduler(installed)}
+    for machine, version in (found | client.run(installed, on_error="ignore")).items():
+        if version != __version__:
+            raise ValueError(
+                f"{machine} has {f'dsgc-fast {version}' if version else 'no dsgc-fast'}; "
+                f"install dsgc-fast[dask]=={__version__} on every machine"
+            )
+
+
+def scheduler_options() -> Decorator:
+    """Add the options of a cluster, passed on as ``dask``."""
+    option = section("Several machines")
+    return gather(
+        "dask",
+        Scheduler,
+        option(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="Label a folder of Parquet files on this Dask cluster. -o may then be a folder.",
+        ),
+        option(
+            "--sample-size",
+            metavar="N",
+            type=click.IntRange(1),
+            help="Learn from every labelled row, and from N others. [default: 100000]",
+        ),
+    )

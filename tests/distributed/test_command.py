@@ -1,0 +1,85 @@
+"""``dsgc-fast classify --scheduler``."""
+
+import os
+import socket
+from pathlib import Path
+
+import dask
+import pandas as pd
+import pytest
+
+import dsgc_fast as dsgc
+from benches.on_dask import write_folder
+from tests.reference.classifier import planted
+
+DATA = planted(120, length=40)
+TABLE = pd.DataFrame({"id": [f"d{row}" for row in range(120)], "text": DATA.texts, "label": DATA.y})
+
+
+@pytest.fixture
+def command(cluster):
+    """For a folder whose first file has only given labels, and whose second has no rows."""
+    folder = write_folder(Path("in"), TABLE.assign(note="=1+1"), 8)
+    TABLE[:0].to_parquet(folder / "part-00b.parquet", index=False)
+    return f"classify in --scheduler {cluster.scheduler.address}"
+
+
+def test_with_every_row_in_the_sample_the_table_is_that_of_one_machine(run, command):
+    alone, found = run("classify in --keep-columns").rows, run(f"{command} --keep-columns").rows
+    assert list(found[0]) == list(alone[0])
+    for name in ("confidence", "novelty"):
+        numbers = [[float(row.pop(name)) for row in rows] for rows in (found, alone)]
+        assert numbers[0] == pytest.approx(numbers[1], abs=0.01)
+    assert found == alone
+
+
+def test_workers_write_a_folder_that_replaces_only_an_earlier_output(run, refused, command):
+    Path("more.csv").write_text("id,label\nd100,art\n")
+    line = f"{command} --sample-size 50 --labels more.csv --keep-columns note"
+    assert "Wrote 120 rows" in run(f"{line} -o out --save model.dsgc").err
+    found = pd.read_parquet("out")
+    assert found["id"].tolist() == TABLE["id"].tolist()
+    assert found.loc[100, ["label", "source", "note"]].tolist() == ["art", "given", "=1+1"]
+    assert (found["label"] == DATA.truth).mean() > 0.9
+    assert len(dsgc.load("model.dsgc").ids_) == 66
+    run(f"{line} -o out.parquet --suspects suspects.csv")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), found)
+
+    before = sorted(os.listdir())
+    assert "no column 'absent'" in refused(f"{command} -o out --text-column absent")
+    assert sorted(os.listdir()) == before
+    pd.testing.assert_frame_equal(pd.read_parquet("out"), found)
+    run(f"{command} -o out")
+    assert "note" not in pd.read_parquet("out")
+    assert sorted(os.listdir()) == before
+    Path("out/mine.txt").touch()
+    assert "no earlier output" in refused(f"{command} -o out")
+
+
+def test_a_workers_refusal_is_one_line(refused, command):
+    TABLE[:1].assign(id="").to_parquet("in/part-99.parquet", index=False)
+    assert "an id is empty" in refused(command)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--link-by note", "--link-by does not go with --scheduler"),
+        ("-o out.xlsx", "a workbook needs the whole table"),
+        ("-o in/out", "overlaps"),
+    ],
+)
+def test_what_a_cluster_cannot_do_is_refused(refused, command, options, message):
+    assert message in refused(f"{command} {options}")
+
+
+def test_another_version_on_the_cluster_is_refused(refused, command, monkeypatch):
+    monkeypatch.setattr("dsgc_fast.cli.scheduler.__version__", "99.0")
+    assert "install dsgc-fast[dask]==99.0 on every machine" in refused(command)
+
+
+def test_an_address_with_no_scheduler_is_refused(refused):
+    with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
+        silent.bind(("127.0.0.1", 0))
+        line = f"classify in --scheduler tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "no Dask scheduler answers" in refused(line)
