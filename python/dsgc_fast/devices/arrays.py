@@ -3,8 +3,13 @@
 from typing import Any
 
 import numpy as np
-from array_api_compat import is_torch_array
+from array_api_compat import array_namespace, is_torch_array
 from scipy import sparse
+
+
+def namespace(array: Any) -> Any:
+    """The array API functions for ``array``. NumPy 2 has them, which spares loading wrappers."""
+    return array_namespace(array, use_compat=not hasattr(array, "__array_namespace__"))
 
 
 def to_device(array: Any, device: Any) -> Any:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace
 
+from ..devices import namespace
 from .engine import Engine
 from .steps import ROW_WORK, Product, Wrapper
 
@@ -39,7 +39,7 @@ class Inverse(Wrapper):
 
     def apply(self, signal: Any, engine: Engine) -> Any:
         signal = engine.dense(signal)
-        xp, dots = array_namespace(signal), engine.column_dots
+        xp, dots = namespace(signal), engine.column_dots
         solution = xp.zeros_like(signal)
         if 0 in signal.shape:
             return solution

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from array_api_compat import array_namespace, is_numpy_array
 from array_api_compat import device as device_of
+from array_api_compat import is_numpy_array
 
-from ..devices import to_device, to_numpy
+from ..devices import namespace, to_device, to_numpy
 
 OVERSAMPLING = 8
 GRAM_ROWS = 1_024
@@ -127,14 +127,14 @@ def _leading_subspace(
         block = _orthonormal(block - basis @ (basis.T @ block), shortest=0.5)
         if not block.shape[1]:
             break
-        basis = array_namespace(basis).concat([basis, block], axis=1)
+        basis = namespace(basis).concat([basis, block], axis=1)
     vectors = np.linalg.eigh(projected, UPLO="U")[1][:, -k:]
     return basis @ _like(vectors, basis)
 
 
 def _triplets(image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
     """Rotate ``right`` so that the columns of ``image = Z @ right`` become orthogonal."""
-    xp = array_namespace(image)
+    xp = namespace(image)
     scale = _largest(image)
     image = image / scale
     squares, rotation = xp.linalg.eigh(-xp.asarray(image.T @ image, dtype=xp.float64))
@@ -154,7 +154,7 @@ def _orthonormal(block: Any, shortest: float = 0.0) -> Any:
     if not block.shape[1]:
         return block
     # A slice at a time stays in the cache, where a float64 copy of the whole would not.
-    xp, step = array_namespace(block), GRAM_ROWS if is_numpy_array(block) else len(block)
+    xp, step = namespace(block), GRAM_ROWS if is_numpy_array(block) else len(block)
     parts = (
         xp.asarray(block[at : at + step], dtype=xp.float64) for at in range(0, len(block), step)
     )
@@ -171,4 +171,4 @@ def _largest(block: Any) -> float:
 
 
 def _like(array: Any, other: Any) -> Any:
-    return array_namespace(other).asarray(array, dtype=other.dtype, device=device_of(other))
+    return namespace(other).asarray(array, dtype=other.dtype, device=device_of(other))
