@@ -1,4 +1,4 @@
-"""Connect the native module to the process: threadpoolctl and the ``DSGC_SIMD`` variable."""
+"""Connect the native module to the process: threadpoolctl and the environment's variables."""
 
 import os
 
@@ -26,7 +26,11 @@ class _PoolController(threadpoolctl.LibController):
 
 
 def configure() -> None:
-    """Register the thread pool, and apply ``DSGC_SIMD`` if it is set."""
+    """Register the thread pool, and apply ``OMP_NUM_THREADS`` and ``DSGC_SIMD``."""
     threadpoolctl.register(_PoolController)
+    # This is how joblib, Dask and job schedulers give a worker its share of the cores.
+    share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if share.isdecimal() and "RAYON_NUM_THREADS" not in os.environ:
+        pool.set_default_threads(min(int(share), pool.resolve_threads()))
     if level := os.environ.get("DSGC_SIMD"):
         simd.select(level)

@@ -1,7 +1,6 @@
 """Counting a bag on a cluster of real processes."""
 
 import os
-import signal
 
 import dask
 import dask.bag
@@ -59,7 +58,7 @@ def test_a_worker_killed_partway_changes_nothing(cluster, tmp_path):
             except FileExistsError:
                 continue
             if number == 18:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(9)
             return documents
 
     cluster.wait_for_workers(2)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "python" / "dsgc_fast"
 # A module imports only from its own layer and those before it, even inside a function.
 LAYERS = [
-    "_native _runtime progress devices validation io linalg",
+    "_native _runtime memory progress devices validation io linalg",
     "sparse text",
     "filters convolution",
     "graphs encoders",

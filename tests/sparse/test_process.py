@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import threadpoolctl
 from scipy import sparse
 
+from dsgc_fast import _runtime
+from dsgc_fast._native import pool
 from dsgc_fast.sparse import spmm
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and os.fork")
@@ -66,6 +69,16 @@ def test_thread_limits_leave_one_worker(limit):
     assert output(f"{limit}\nprint(spmm(A, B).min(), workers())") == ["600.0", "1"]
 
 
+@pytest.mark.parametrize("share", ["1", "1,4"])
+def test_joblib_and_dask_limit_the_threads_through_openmps_variable(share, monkeypatch):
+    monkeypatch.delenv("RAYON_NUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", share)
+    monkeypatch.setattr(threadpoolctl, "register", lambda controller: None)
+    with threadpoolctl.threadpool_limits(2, "dsgc_fast"):
+        _runtime.configure()
+        assert (pool.resolve_threads(), pool.resolve_threads(2)) == (1, 2)
+
+
 @linux_only
 def test_a_small_product_starts_no_thread():
     assert output("print(spmm(A[:20], B, n_threads=2).min(), workers())") == ["600.0", "0"]
@@ -100,8 +113,8 @@ def test_an_unknown_instruction_set_is_refused():
 
 def test_python_threads_can_share_operands():
     A, B = sparse.csr_array(np.ones((600, 600))), np.ones((600, 40))
-    with ThreadPoolExecutor(4) as pool:
-        for result in pool.map(lambda _: spmm(A, B), range(8)):
+    with ThreadPoolExecutor(4) as threads:
+        for result in threads.map(lambda _: spmm(A, B), range(8)):
             assert (result == 600).all()
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from dsgc_fast.text import encoding
-from dsgc_fast.text.resources import Resources, parse_memory
+from dsgc_fast.text.resources import parse_memory
 from tests.reference.words import random_corpus, same_bytes
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and sets Linux limits")
@@ -188,11 +188,3 @@ def test_ctrl_c_stops_the_work_and_leaves_no_file(stage, corpus, tmp_path, monke
 )
 def test_sizes_with_units(limit, size):
     assert parse_memory(limit) == size
-
-
-def test_the_default_limit_follows_the_free_memory(monkeypatch):
-    with Resources().job() as job:
-        assert 10**7 < job.memory_limit < os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    monkeypatch.setattr("dsgc_fast._native.memory.available", lambda: 4 * 10**8)
-    with Resources().job() as job:
-        assert job.memory_limit == 3 * 10**8

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._native import memory
+from ..memory import available_memory
 from ..text.read_ahead import ReadAhead
 from ..text.resources import parse_memory
 from .collection import LARGE
@@ -64,6 +64,6 @@ def check_memory(needed: int, size: Size, limit: float | str | None, remedy: str
         raise MemoryError(
             f"{about}, but memory_limit is {most / 1e9:.2g} GB; raise it, or {remedy}"
         )
-    if limit is None and needed > 2 * FIXED and needed - FIXED > (free := memory.available()):
+    if limit is None and needed > 2 * FIXED and needed - FIXED > (free := available_memory()):
         message = f"{about}, but {free / 1e9:.1f} GB is free; if it fails, {remedy}"
         warnings.warn(message, stacklevel=5)

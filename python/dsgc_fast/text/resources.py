@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 
-from .._native import memory, pool
+from .._native import pool
 from ..io.streams import FilePath
+from ..memory import available_memory
 from ..progress import Progress
 from ..validation.options import check_float
 
@@ -42,7 +43,7 @@ class Resources:
     @contextmanager
     def job(self) -> Iterator[Job]:
         if self.memory_limit is None:
-            limit = max(int(memory.available() * DEFAULT_SHARE), MIN_MEMORY)
+            limit = max(int(available_memory() * DEFAULT_SHARE), MIN_MEMORY)
         else:
             limit = parse_memory(self.memory_limit)
         folder = tempfile.gettempdir() if self.temp_dir is None else os.fspath(self.temp_dir)
