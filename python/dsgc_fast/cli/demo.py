@@ -1,7 +1,9 @@
 """``dsgc-fast demo``."""
 
 import filecmp
+import os
 import shlex
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -94,7 +96,8 @@ def _write(folder: Path, graph: Any) -> None:
         for name in tables:
             with atomic_write(folder / name) as stream:
                 stream.write(Path(scratch, name).read_bytes())
-    nodes, edges = (shlex.quote(str(folder / name)) for name in tables)
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    nodes, edges = (quote([str(folder / name)]) for name in tables)
     click.echo(
         f"Wrote {nodes} and {edges}. Label the rest of the documents with:\n"
         f"  dsgc-fast classify {nodes} --edges {edges} -o predictions.csv"

@@ -1,11 +1,16 @@
 """What the commands say to the user."""
 
+import sys
+
 import click
+
+from .process import until_pipe_closes
 
 
 def show(text: str, *, err: bool = False) -> None:
     """Print a result that is meant for reading."""
-    click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+    with until_pipe_closes(sys.stderr if err else sys.stdout):
+        click.echo("\n".join(map(printable, text.split("\n"))), err=err)
 
 
 def note(message: str) -> None:
@@ -16,7 +21,7 @@ def note(message: str) -> None:
 
 def warn(message: str) -> None:
     """Print a warning on one line. ``warnings.warn`` comes here too."""
-    click.echo(f"Warning: {one_line(message)}", err=True)
+    show(f"Warning: {one_line(message)}", err=True)
 
 
 def is_quiet() -> bool:

@@ -3,8 +3,9 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -16,6 +17,7 @@ from ...io.readers.base import PARQUET_SUFFIXES
 from ...io.streams import FilePath, format_suffix, open_output
 from ...io.tables import JSON_SUFFIXES
 from ...validation.extras import require
+from ..process import until_pipe_closes
 from .typed import Typed
 
 Columns = Mapping[str, Any]
@@ -121,7 +123,8 @@ def write_table(
         batches = {name: _arrow(column) for name, column in batches.items()}
     slices = _slices([batches] if isinstance(batches, Mapping) else batches, path)
     suffix = format_suffix(path or "-")
-    with open_output(path) as stream:
+    printing = until_pipe_closes(sys.stdout) if path in (None, "-") else nullcontext()
+    with printing, open_output(path) as stream:
         if suffix in PARQUET_SUFFIXES:
             _write_parquet(stream, slices)
         elif suffix == ".xlsx":
