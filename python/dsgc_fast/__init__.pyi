@@ -19,6 +19,7 @@ from .graphs.embedding import embedding_graph as embedding_graph
 from .graphs.groups import link_by as link_by
 from .graphs.knn import knn_graph as knn_graph
 from .graphs.knn import knn_search as knn_search
+from .graphs.named_edges import link_ids as link_ids
 from .graphs.ppmi import cooccurrence as cooccurrence
 from .graphs.ppmi import ppmi_graph as ppmi_graph
 from .graphs.recall import knn_recall as knn_recall

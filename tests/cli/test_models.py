@@ -92,3 +92,14 @@ def test_cluster_picks_k_and_names_each_cluster(run, tickets):
     (shipping,) = (row for row in result.rows if "parcel" in row["words"])
     assert {int(key[1:]) % 3 for key in shipping["typical"].split(", ")} == {2}
     assert shipping["words"] in result.err
+
+
+@pytest.mark.parametrize("command", ["classify", "cluster -k 3"])
+@pytest.mark.parametrize(("mark", "option"), [("; ", ""), (" & ", "--link-separator '&'")])
+def test_lists_link_rows_and_predict_splits_them_alike(command, mark, option, run, write, tickets):
+    rows = [row | {"by": f"a{at}{mark}a{at + 3}"} for at, row in enumerate(tickets)]
+    write("papers.csv", rows)
+    write("new.csv", [{"text": "hello", "by": f"a0{mark}a62"}])
+    assert "Links: 57," in run(f"{command} papers.csv --link-by by {option} --save m.dsgc").err
+    assert "and 2 to fitted" in run("predict m.dsgc new.csv").err
+    assert "and 0 to fitted" in run("predict m.dsgc new.csv --link-separator=").err

@@ -41,7 +41,8 @@ def test_missing_values_link_nothing(column, values):
     [
         (lambda: link_by(), "at least one column"),
         (lambda: link_by("thread"), "one value for each row"),
-        (lambda: link_by([["a", "b"], ["a"]]), "one value for each row"),
+        (lambda: link_by([[["a"]], ["a"]]), "one value for each row"),
+        (lambda: link_by(["a"], separator=""), "separator must be"),
         (lambda: link_by([1, 2], [1]), "one length"),
         (lambda: link_by([1], fitted=[1, 2]), "list of 1 column"),
     ],
@@ -62,3 +63,41 @@ def test_a_data_frame_gives_texts_labels_and_links(frame):
     )
     model = DSGCClassifier().fit(table["text"], table["label"], adjacency=link_by(table["thread"]))
     assert model.transduction_.tolist() == ["wine"] * 3 + ["tea"] * 3
+
+
+AUTHORS = [["Ng", "Li"], ["Li"], [], ["Ito", "Ng", "Ng"], None, ["Roy"]]
+
+
+@pytest.mark.parametrize(
+    ("column", "separator"),
+    [
+        *((kind(AUTHORS), None) for kind in (list, pd.Series, pl.Series, pa.array)),
+        (pa.array(AUTHORS).to_pandas(), "auto"),
+        ([set(cell or ()) for cell in AUTHORS], "auto"),
+        (["Ng; Li", " Li ;", ";", "Ito;Ng;Ng", None, "Roy"], "auto"),
+        *(([mark.join(cell or []) for cell in AUTHORS], "auto") for mark in ";|"),
+        ([" and ".join(cell or []) for cell in AUTHORS], " and "),
+        ([str(cell or []) for cell in AUTHORS], "auto"),
+    ],
+)
+def test_each_value_of_a_list_links(column, separator):
+    graph = link_by(column, separator=separator)
+    assert np.argwhere(graph.toarray()).tolist() == [[0, 1], [0, 3], [1, 0], [3, 0]]
+    assert set(graph.data) == {1}
+    links = link_by([["Roy", "Li", "Wu"], "Ito"], fitted=[column], separator=separator)
+    assert np.argwhere(links.toarray()).tolist() == [[0, 0], [0, 1], [0, 5], [1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "separator"),
+    [
+        (("a", 1), ("a", 2), "auto"),
+        ("shop;1", "shop;2", "auto"),
+        ("oauth|1", "oauth|2", "auto"),
+        ("Ng, A", "Ng, B", "auto"),
+        ("[bug] a", "[bug] b", "auto"),
+        ("Ng; Li", "Li", None),
+    ],
+)
+def test_a_key_of_several_parts_is_one_value(one, other, separator):
+    assert link_by([one, other, one], separator=separator).nonzero()[0].tolist() == [0, 2]

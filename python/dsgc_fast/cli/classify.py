@@ -87,6 +87,7 @@ def classify(
             sample.add_to_summary(model)
         note(model.summary_)
         if save:
+            model._link_separator = source.link_separator
             model.save(
                 save,
                 documents=not without_documents,

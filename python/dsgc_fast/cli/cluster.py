@@ -92,6 +92,7 @@ def cluster(
     nodes = documents.nodes
     note(model.summary_)
     if save:
+        model._link_separator = source.link_separator
         model.save(
             save,
             documents=not without_documents,

@@ -21,7 +21,7 @@ from .source import Source
 
 def read_links(source: Source, nodes: Nodes) -> sparse.csr_array | None:
     """The undirected graph among ``nodes``, or ``None`` if no option asks for one."""
-    graph = union([group_links(nodes), edge_links(source, nodes.row_of, len(nodes))])
+    graph = union([group_links(source, nodes), edge_links(source, nodes.row_of, len(nodes))])
     if graph is not None:
         n_linked = int(np.count_nonzero(np.diff(graph.indptr)))
         weighted = "" if (graph.data == 1).all() else " with weights"
@@ -39,11 +39,13 @@ def read_new_links(
 ) -> tuple[sparse.csr_array | None, sparse.csr_array | None]:
     """The links among new ``nodes``, and those from them to a model's fitted documents."""
     n_new = len(nodes)
-    among, across = [group_links(nodes)], []
+    among, across = [group_links(source, nodes)], []
     saved = {name_key(name): values for name, values in fitted_groups.items()}
     for name, values in nodes.groups.items():
         if name_key(name) in saved:
-            across.append(link_by(values, fitted=[saved[name_key(name)]]))
+            across.append(
+                link_by(values, fitted=[saved[name_key(name)]], separator=_separator(source))
+            )
         else:
             warn(f"the model holds no column {name!r}, so it links only the new documents")
     if source.edges:
@@ -64,7 +66,7 @@ def read_new_links(
     return adjacency, links
 
 
-def group_links(nodes: Nodes) -> sparse.csr_array | None:
+def group_links(source: Source, nodes: Nodes) -> sparse.csr_array | None:
     """The graph of ``--link-by``."""
     for name, values in nodes.groups.items():
         for value, size in Counter(values).items():
@@ -73,7 +75,11 @@ def group_links(nodes: Nodes) -> sparse.csr_array | None:
                     f"the {size:,} rows whose {name!r} is {value!r} are linked to each other; "
                     "empty those cells if they mean no value"
                 )
-    return link_by(*nodes.groups.values()) if nodes.groups else None
+    return link_by(*nodes.groups.values(), separator=_separator(source)) if nodes.groups else None
+
+
+def _separator(source: Source) -> str | None:
+    return "auto" if source.link_separator is None else source.link_separator or None
 
 
 def edge_links(source: Source, row_of: Mapping[str, int], n_nodes: int) -> sparse.csr_array | None:

@@ -67,6 +67,8 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
     link_by = source.link_by or present(model.groups_, "--link-by")
     if link_by and not source.link_by:
         note(f"Linking by {' and '.join(map(repr, link_by))}, as the model did.")
+    if source.link_separator is None:
+        source = replace(source, link_separator=model._link_separator)
     return replace(source, text_column=text, link_by=link_by or (NO_COLUMN,))
 
 

@@ -27,6 +27,7 @@ class Source:
     unlabelled: tuple[str, ...] = ()
     edges: tuple[str, ...] = ()
     link_by: tuple[str, ...] = ()
+    link_separator: str | None = None
     source_column: str | None = None
     target_column: str | None = None
     weight_column: str | None = None
@@ -147,6 +148,12 @@ _LINKS = (
         multiple=True,
         help="Link the rows that share a value, such as a thread or a customer. Repeatable. "
         "Mail is linked by its threads, unless this is given, even as --link-by=.",
+    ),
+    _link(
+        "--link-separator",
+        metavar="TEXT",
+        help="What separates several values in such a cell, if not ; or |. With no TEXT after =, "
+        "nothing does.",
     ),
     _link("--source-column", metavar="NAME", help="The column of each edge's first id."),
     _link("--target-column", metavar="NAME", help="The column of each edge's second id."),

@@ -22,17 +22,8 @@ def write_clusters(
     output: str | None, nodes: Nodes, model: "DSGCClustering", results: Results
 ) -> None:
     """Each document's cluster, the kept columns, and then all else that is known of it."""
-    levels = model._tree.paths[:, results.leaves]
-    names = [
-        np.array(own, object)[at] for own, at in zip(model._level_names(), levels, strict=True)
-    ]
-    added = {
-        "topic_name": names[model.level_],
-        "margin": results.margins.astype(np.float64).round(4),
-        "outlier": results.outliers,
-        **{f"level_{number}": column for number, column in enumerate(names, 1)},
-    }
-    write_rows(output, nodes, {"cluster": levels[model.level_]}, last=added)
+    added = model._table(results) | {"margin": results.margins.astype(np.float64).round(4)}
+    write_rows(output, nodes, {"cluster": added.pop("cluster")}, last=added)
 
 
 def summary_table(model: "DSGCClustering", nodes: Nodes) -> dict[str, Sequence[Any]]:

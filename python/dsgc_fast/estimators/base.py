@@ -26,6 +26,7 @@ from ..saved.sources import read_sources, write_sources
 from ..text.read_ahead import ReadAhead
 from ..text.vectorizer import Vectorizer
 from ..validation.documents import split_texts
+from ..validation.frames import Index
 from ..validation.labels import check_label_count
 from ..validation.matrices import Matrix, as_csr
 from ..validation.options import check_int
@@ -76,6 +77,9 @@ class GraphEstimator:
     n_features_in_: int
     feature_names_in_: np.ndarray
     _vectorizer_type: ClassVar[type[Vectorizer]] = Vectorizer
+    _pandas_index: Index = ()
+    _link_separator: str | None = None
+    """The ``--link-separator`` of the command that made the model, which ``predict`` repeats."""
 
     def __sklearn_is_fitted__(self) -> bool:
         raise NotImplementedError
@@ -272,12 +276,16 @@ class GraphEstimator:
             names = getattr(self, "feature_names_in_", None)
             inputs = {"columns": self.n_features_in_, "names": None if names is None else (*names,)}
         options = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        if self._link_separator is not None:
+            inputs["link_separator"] = self._link_separator
         return {"options": write_options(options), "inputs": inputs}
 
     @classmethod
     def _from_shared_state(cls, state: State) -> tuple[Self, int]:
         """Undo ``_shared_state``. Returns the estimator, and the number of columns of X."""
         model, inputs = cls(**read_options(state["options"])), state["inputs"]
+        if "link_separator" in inputs:
+            model._link_separator = str(inputs["link_separator"])
         if "features" in inputs:
             model._sources = read_sources(inputs)
             model.features_ = model._sources.features

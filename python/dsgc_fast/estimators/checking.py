@@ -10,9 +10,9 @@ from ..classify.model import Prediction
 from ..classify.outputs import indicators
 from ..classify.suspects import Suspects, rank_suspects
 from ..classify.training import Trainer
-from ..validation.label_sets import read_labels
+from ..validation.label_sets import Labelling, read_labels
 from ..validation.options import check_float, check_int
-from .inputs import Data, Graph, Label, Labels
+from .inputs import Data, Graph, Label, Labels, check_no_new_documents
 from .predicting import Predictor
 
 
@@ -65,8 +65,7 @@ class Checker(Predictor):
             X = list(X) if isinstance(X, Iterator) else X
             unseen = ~self._recognise(X)[1]
             return self._audit(self._predict_new(X, adjacency, links), unseen, rows, y, precision)
-        if adjacency is not None or links is not None:
-            raise ValueError("adjacency and links describe new documents; pass those as X")
+        check_no_new_documents(adjacency=adjacency, links=links)
         fitted = self._fitted_documents("an audit of the fitted documents")
         return self._audit(fitted.prediction, fitted.codes < 0, rows, y, precision)
 
@@ -88,7 +87,7 @@ class Checker(Predictor):
                 "rows must be distinct documents whose labels the model has not seen; "
                 "draw them with audit_sample, or leave the labelled documents out of X"
             )
-        truth, known = self._answers(y)
+        truth, known = self._answers(self._read_answers(y))
         if len(truth) != len(rows):
             raise ValueError(f"y has {len(truth):,} answers for {len(rows):,} rows")
         right = known & (output.decide(probabilities[rows]) == truth).all(axis=1)
@@ -119,12 +118,14 @@ class Checker(Predictor):
         new, old = ((each.X @ weights).astype(np.float32) for each in (read, fitted.collection))
         return np.array_equal(new, old), np.isin(new, old[fitted.codes >= 0])
 
-    def _answers(self, y: Labels) -> tuple[np.ndarray, np.ndarray]:
-        """Rows × ``classes_``, and whether each row has a label and only those classes."""
+    def _read_answers(self, y: Labels) -> Labelling:
         several = self._model.output.sets is not None
-        found = read_labels(
+        return read_labels(
             y, multilabel=several, unlabelled=self.unlabelled, columns=self.classes_, min_classes=0
         )
+
+    def _answers(self, found: Labelling) -> tuple[np.ndarray, np.ndarray]:
+        """Rows × ``classes_``, and whether each row has a label and only those classes."""
         members = indicators(found.codes, found.sets, len(found.classes))
         same = found.classes.astype(object)[:, None] == self.classes_.astype(object)
         if len(found.classes) and not same.any():

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_consistent_length
 
 from ..validation.labels import check_label_count
 from .explaining import Explanation as Explanation
@@ -80,7 +82,8 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
     estimated_accuracy_ : the expected share of right predictions for the unlabelled documents, or
         ``None`` if it is unknown.
     accuracy_interval_ : ``(low, high)``, meant to hold that share 9 times in 10, or ``None``.
-    ids_, groups_, text_columns_ : what ``save`` was given, in a loaded model; else ``None``.
+    ids_ : the ids that ``fit`` was given, or in a loaded model their text; else ``None``.
+    groups_, text_columns_ : what ``save`` was given, in a loaded model; else ``None``.
 
     Examples
     --------
@@ -93,13 +96,20 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
     """
 
     def score(self, X: Data, y: Labels, sample_weight: np.ndarray | None = None) -> float:
-        """The share of new documents that ``predict`` gets right, in every class."""
-        self._check_fitted()
-        if self._model.output.sets is None:
-            return float(super().score(X, y, sample_weight))
-        (truth, known), decisions = self._answers(y), self.predict(X)
-        check_label_count(known, len(decisions))
-        return float(np.average(known & (decisions == truth).all(axis=1), weights=sample_weight))
+        """The share of the labelled rows that ``predict`` gets right, in every class."""
+        predicted = self.predict(X)
+        found = self._read_answers(y)
+        check_label_count(found.codes, len(predicted))
+        check_consistent_length(found.codes, sample_weight)
+        if not (labelled := found.codes >= 0).any():
+            raise ValueError("y has no labels, so there is nothing to score; pass labelled rows")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        if found.sets is None:
+            truth = found.classes[found.codes[labelled]]
+            return float(accuracy_score(truth, predicted[labelled], sample_weight=weights))
+        truth, known = self._answers(found)
+        right = known & (predicted == truth).all(axis=1)
+        return float(np.average(right[labelled], weights=weights))
 
     def _for_new_documents(self) -> Self:
         """A copy that holds only what predictions without links need."""

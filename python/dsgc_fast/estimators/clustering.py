@@ -30,8 +30,19 @@ from ..saved.clustering import (
 )
 from ..text.features import TextFeatures
 from ..validation.documents import WithVectors, split_texts
+from ..validation.frames import Frame
+from ..validation.ids import Id, as_texts
 from ..validation.options import check_int, is_auto
-from .inputs import AttributeFilter, Data, Device, Graph, NodeFilter, read_walk
+from .identity import Identities
+from .inputs import (
+    AttributeFilter,
+    Data,
+    Device,
+    Graph,
+    NodeFilter,
+    check_no_new_documents,
+    read_walk,
+)
 from .projection import ProjectionEstimator
 
 # How many typical texts a namer is shown.
@@ -96,7 +107,9 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     summary_ : str
         What was chosen, in plain words.
     features_ : TextFeatures or None
-    ids_, groups_, text_columns_
+    ids_ : tuple or None
+        The ids that ``fit`` was given, or in a loaded model their text.
+    groups_, text_columns_
         What ``save`` was given, in a loaded model; else ``None``.
 
     Examples
@@ -107,6 +120,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     """
 
     _kind = "clustering"
+    ids_: tuple[Id, ...] | None
 
     def __init__(
         self,
@@ -141,8 +155,19 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         self.progress = progress
         self.memory_limit = memory_limit
 
-    def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
-        """Group the texts or the rows of ``X``, given their links. ``y`` is ignored."""
+    def fit(
+        self,
+        X: Data,
+        y: object = None,
+        *,
+        adjacency: Graph = None,
+        ids: Iterable[Id] | None = None,
+    ) -> Self:
+        """Group the texts or the rows of ``X``, given their links. ``y`` is ignored.
+
+        ``ids`` is as for :meth:`DSGCClassifier.fit`.
+        """
+        identities, adjacency = Identities.read(X, ids, adjacency)
         asked, (texts, matrix) = self._check_options(), split_texts(X)
         if texts is not None:
             X = texts if matrix is None else WithVectors(texts, matrix)
@@ -153,6 +178,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         with self._run() as run:
             paper = asked.normalize is not None
             collection, remarks, _ = self._read(X, adjacency, run, paper=paper)
+            identities.check_count(len(collection))
             for name in ("n_clusters", "min_cluster_size"):
                 if not is_auto(value := getattr(self, name)) and value > (n := len(collection)):
                     raise ValueError(
@@ -176,7 +202,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                 names = renamed(names, tree, self.namer, shown)
         self._set_names(names)
         self.summary_ = f"{found.summary} {remarks}".strip()
-        self.ids_ = self.groups_ = self.text_columns_ = None
+        self.ids_, self._pandas_index = identities
+        self.groups_ = self.text_columns_ = None
         if asked.k and self.n_clusters_ < asked.k:
             cause = "the smoothed documents have no more distinct values"
             if asked.least > 1:
@@ -236,6 +263,41 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         uninformed = np.isinf(placed.distances)
         return Results(placed.leaves, placed.margins, self._tree.outliers(placed), uninformed)
 
+    def to_frame(
+        self,
+        X: Data | None = None,
+        *,
+        ids: Iterable[Id] | None = None,
+        adjacency: Graph = None,
+        links: Graph = None,
+        backend: str = "pandas",
+    ) -> Frame:
+        """As :meth:`DSGCClassifier.to_frame`, with the columns of the ``cluster`` command.
+
+        Those are ``cluster``, ``topic_name``, ``margin``, ``outlier``, and the topic at each level,
+        from ``level_1``.
+        """
+        check_is_fitted(self)
+        if X is not None:
+            identities, adjacency = Identities.read(X, ids, adjacency)
+            return identities.frame(self._table(self._predict_new(X, adjacency, links)), backend)
+        check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
+        if self._projection.fitted is None:
+            raise ValueError("the model was saved with documents=False; pass documents as X")
+        return Identities(self.ids_, self._pandas_index).frame(self._table(self._results), backend)
+
+    def _table(self, results: Results) -> dict[str, np.ndarray]:
+        levels = self._tree.paths[:, results.leaves]
+        pairs = zip(self._level_names(), levels, strict=True)
+        names = [np.array(own, object)[at] for own, at in pairs]
+        return {
+            "cluster": levels[self.level_],
+            "topic_name": names[self.level_],
+            "margin": results.margins,
+            "outlier": results.outliers,
+            **{f"level_{number}": column for number, column in enumerate(names, 1)},
+        }
+
     def top_words(self, n: int = 10) -> list[list[str]]:
         """For each cluster, up to ``n`` words that most set it apart from the collection.
 
@@ -280,7 +342,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         """
         state = self._state(documents=documents)
         origin = {
-            "ids": self.ids_ if ids is None else ids,
+            "ids": as_texts(self.ids_) if ids is None else ids,
             "groups": self.groups_ if groups is None else groups,
             "text_columns": self.text_columns_ if text_columns is None else text_columns,
         }

@@ -1,14 +1,16 @@
 """Why a fitted classifier gave a document its class."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
 from ..model.collection import X_SOURCE, Rows
 from ..model.run import Run
 from ..model.views import Views
+from ..validation.ids import Id, Ids
 from ..validation.options import check_int
-from .inputs import Data, Graph, Label
+from .inputs import Data, Graph, Label, check_no_new_documents
 from .predicting import Predictor
 
 
@@ -24,10 +26,10 @@ class Explanation:
     confidence: float
     words: list[tuple[str, float]]
     """The words that speak most for the label, from the document and from those linked to it."""
-    documents: list[tuple[int, float]]
-    """The rows of the other documents that speak most for it."""
-    similar: list[tuple[int, float]] = field(default_factory=list)
-    """The rows of the labelled documents of that class that are most like it, with the cosines."""
+    documents: list[tuple[int | Id, float]]
+    """The rows, or ids, of the other documents that speak most for it."""
+    similar: list[tuple[int | Id, float]] = field(default_factory=list)
+    """Those of the labelled documents of that class that are most like it, with the cosines."""
 
 
 class Explainer(Predictor):
@@ -35,9 +37,10 @@ class Explainer(Predictor):
 
     def explain(
         self,
-        row: int,
+        row: int | str | None = None,
         n: int = 10,
         *,
+        id: Id | None = None,
         label: Label | None = None,
         X: Data | None = None,
         adjacency: Graph = None,
@@ -45,15 +48,24 @@ class Explainer(Predictor):
     ) -> Explanation:
         """The ``n`` words and linked documents that most drove the class of a fitted ``row``.
 
+        ``id``, or text in the place of ``row``, names it by one of ``ids_``. The explanation then
+        names the other documents by id too.
+
         ``label`` asks for the case for another class than the likeliest.
 
         Given ``X``, the row is one of those new documents, as ``predict`` takes them. With
         ``links``, new documents are numbered after the fitted ones.
         """
         check_int("n", n)
+        if (row is None) == (id is None):
+            raise TypeError("explain takes one document: give its row, or its id=")
+        if id is not None or isinstance(row, str):
+            if X is not None:
+                raise ValueError("an id names a fitted document; give the row of a new one in X")
+            check_no_new_documents(adjacency=adjacency, links=links)
+            return self._explain_id(row if id is None else id, n, label)
         if X is None:
-            if adjacency is not None or links is not None:
-                raise ValueError("adjacency and links describe new documents; pass those as X")
+            check_no_new_documents(adjacency=adjacency, links=links)
             fitted = self._fitted_documents("explain")
             views, codes, first = self._views(fitted.collection), fitted.codes, 0
             probabilities = fitted.prediction.probabilities
@@ -80,8 +92,19 @@ class Explainer(Predictor):
             float(probabilities[row, best]),
             [(names[place], float(words[place])) for place in _largest(words, n)],
             [(other, float(credit.documents[other])) for other in _largest(credit.documents, n)],
-            similar[:n],
+            [*similar[:n]],
         )
+
+    def _explain_id(self, wanted: Id, n: int, label: Label | None) -> Explanation:
+        self._fitted_documents("explain")
+        if (ids := self.ids_) is None:
+            raise ValueError("the model has no ids; fit it with ids=, or give a row number")
+        found = self.explain(int(Ids(ids).rows([wanted], "explain")[0]), n, label=label)
+        documents, similar = (
+            [(ids[cast(int, row)], weight) for row, weight in pairs]
+            for pairs in (found.documents, found.similar)
+        )
+        return replace(found, documents=documents, similar=similar)
 
     def top_words(self, n: int = 10) -> dict[Label, list[str]]:
         """For each class, the ``n`` words, or columns of a matrix, that weigh most for it."""

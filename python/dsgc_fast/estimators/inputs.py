@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Data: TypeAlias = Iterable[object] | ArrayLike | sparse.sparray | sparse.spmatrix | WithVectors
 """Texts, a matrix with a row for each document, or both."""
 Graph: TypeAlias = Data | None
-"""A sparse matrix, an ``edge_index`` with or without weights, or a NetworkX graph."""
+"""A sparse matrix, an ``edge_index`` with or without weights, a NetworkX graph or a frame."""
 Label: TypeAlias = str | int | float
 Labels: TypeAlias = Iterable[Label | Iterable[Label] | None] | ArrayLike
 Classes: TypeAlias = Iterable[Label] | Mapping[Label, str | Iterable[str] | None] | None
@@ -103,3 +103,9 @@ def read_vectors(vectors: Data, n_texts: int, n_columns: int | None = None) -> M
             f"the vectors have {matrix.shape[1]:,} columns, but the model's had {n_columns:,}"
         )
     return matrix
+
+
+def check_no_new_documents(**arguments: object) -> None:
+    """Refuse the arguments that mean nothing without ``X``."""
+    if given := [name for name, value in arguments.items() if value is not None]:
+        raise ValueError(f"{' and '.join(given)} would describe new documents; pass those as X")

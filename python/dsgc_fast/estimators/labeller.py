@@ -23,11 +23,14 @@ from ..model.run import RandomState, Run
 from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts, read_classes
+from ..validation.frames import Frame
+from ..validation.ids import Id, as_texts
 from ..validation.label_sets import Labelling, read_labels
 from ..validation.labels import class_weights
 from ..validation.options import check_choice, check_flag, is_auto
 from .checking import Checker
 from .explaining import Explainer
+from .identity import Identities
 from .inputs import (
     AttributeFilter,
     Classes,
@@ -37,6 +40,7 @@ from .inputs import (
     Label,
     Labels,
     NodeFilter,
+    check_no_new_documents,
     read_walk,
 )
 
@@ -79,16 +83,28 @@ class Labeller(Explainer, Checker):
         self.progress = progress
         self.memory_limit = memory_limit
 
-    def fit(self, X: Data, y: Labels | None = None, adjacency: Graph = None) -> Self:
+    def fit(
+        self,
+        X: Data,
+        y: Labels | None = None,
+        adjacency: Graph = None,
+        *,
+        ids: Iterable[Id] | None = None,
+    ) -> Self:
         """Learn from texts or a matrix ``X``, the labels that ``y`` has, and the links.
 
-        ``y`` may be left out if ``classes`` is given.
+        ``y`` may be left out if ``classes`` is given. With the documents' ``ids``, a data frame
+        or a NetworkX graph as ``adjacency`` names those, as for :func:`dsgc_fast.link_ids`.
         """
         (classes, codes, sets), weights = self._read_labels(y)
+        identities, adjacency = Identities.read(X, ids, adjacency)
+        if y is not None:
+            identities.check_count(len(codes))
         with self._run() as run:
             collection, method, remarks = self._prepare(
                 X, adjacency, run, None if y is None else codes
             )
+            identities.check_count(len(collection))
             codes = np.full(len(collection), -1) if y is None else codes
             trainer = Trainer(collection, method, run)
             model, views, prediction = trainer.train(codes, weights, sets)
@@ -99,7 +115,45 @@ class Labeller(Explainer, Checker):
         missing = map(describe_missing, documents.missing)
         summary = " ".join(filter(None, [model.summary, *missing, remarks, advice]))
         self._set_fitted(classes, replace(model, summary=summary), documents)
+        self.ids_, self._pandas_index = identities
         return self
+
+    def to_frame(
+        self,
+        X: Data | None = None,
+        *,
+        ids: Iterable[Id] | None = None,
+        adjacency: Graph = None,
+        links: Graph = None,
+        backend: str = "pandas",
+    ) -> Frame:
+        """The results for the fitted documents, or for the new ones of ``X``, as a data frame.
+
+        The columns are ``id`` if there are ids, ``label``, ``confidence``, ``source`` ("given" or
+        "predicted") and ``novelty`` if the model has it. A pandas frame has the documents' index.
+        ``backend`` may also be "polars" or "pyarrow".
+        """
+        if X is None:
+            check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
+            fitted = self._fitted_documents("to_frame with no X")
+            identities = Identities(self.ids_, self._pandas_index)
+            prediction, given = fitted.prediction, fitted.codes >= 0
+        else:
+            identities, adjacency = Identities.read(X, ids, adjacency)
+            prediction = self._predict_new(X, adjacency, links, novelty=True)
+            given = np.zeros(len(prediction.probabilities), bool)
+        labels = self._decide(prediction.probabilities)
+        if labels.ndim == 2:
+            lists = (self.classes_[row].tolist() for row in labels)
+            labels = np.fromiter(lists, object, len(labels))
+        columns = {
+            "label": labels,
+            "confidence": self._model.output.confidence(prediction.probabilities),
+            "source": np.where(given, "given", "predicted"),
+        }
+        if prediction.novelty is not None:
+            columns["novelty"] = prediction.novelty
+        return identities.frame(columns, backend)
 
     def suggest(self, n: int = 10) -> np.ndarray:
         """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied.
@@ -129,7 +183,7 @@ class Labeller(Explainer, Checker):
         self._check_fitted()
         fitted = self._documents if documents else None
         names = {
-            "ids": self.ids_ if ids is None else ids,
+            "ids": as_texts(self.ids_) if ids is None else ids,
             "groups": self.groups_ if groups is None else groups,
             "text_columns": self.text_columns_ if text_columns is None else text_columns,
         }
@@ -205,6 +259,7 @@ class Labeller(Explainer, Checker):
         self.accuracy_interval_ = model.estimate.interval if model.estimate else None
         self.thresholds_ = getattr(model.output, "thresholds", None)
         self.ids_ = self.groups_ = self.text_columns_ = None
+        self._pandas_index = ()
         if fitted is not None:
             self.labelled_, self.uninformed_ = fitted.codes >= 0, fitted.prediction.uninformed
             self.label_distributions_ = fitted.prediction.probabilities

@@ -12,7 +12,9 @@ from ..graphs.knn import MODES, check_search, csr_from_rows, knn_search
 from ..validation.options import check_choice, check_int
 
 
-class KNNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class KNNTransformer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):
     """Turn vectors into the sparse graph of their nearest fitted vectors.
 
     It stands in for scikit-learn's ``KNeighborsTransformer`` before an estimator that takes a
@@ -91,6 +93,10 @@ class KNNTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         data = distances.astype(np.float64) if self.mode == "distance" else np.ones(indices.shape)
         indptr = np.arange(0, indices.size + 1, k)
         return csr_from_rows(indptr, indices.ravel(), data.ravel(), self.n_samples_fit_)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing, since a data frame would make the sparse result dense."""
+        return self
 
     def _row_length(self) -> int:
         extra = check_choice("mode", self.mode, MODES) == "distance"

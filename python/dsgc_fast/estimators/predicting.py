@@ -13,6 +13,7 @@ from ..model.packed import views_of
 from ..model.run import Run
 from ..model.views import Views
 from ..model.walk import STILL, Custom
+from ..validation.ids import Id
 from .base import GraphEstimator
 from .inputs import Data, Graph, Label
 
@@ -21,6 +22,7 @@ class Predictor(GraphEstimator):
     """The part of ``DSGCClassifier`` that applies its model."""
 
     classes_: np.ndarray
+    ids_: tuple[Id, ...] | None
     _model: Model
     _documents: Documents | None
 

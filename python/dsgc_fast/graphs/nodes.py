@@ -12,10 +12,12 @@ from ..devices import to_host, to_numpy
 from ..filters.adjacency import check_weights, without_diagonal
 from ..text.resources import Resources
 from ..text.rows import to_csr
+from ..validation.frames import frame_columns
 from ..validation.matrices import as_csr
 
 # Marks a result of node_graph, which it then takes back without a copy. SciPy passes no mark on.
 _FINISHED = "_is_node_graph"
+_BY_ID = "give the documents' ids, as in fit(..., ids=ids) or link_ids(edges, ids)"
 
 
 def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
@@ -45,10 +47,10 @@ def _undirected(ends: np.ndarray, n_nodes: int) -> sparse.csr_array:
 
 def link_matrix(links: Any, n_new: int, n_fitted: int) -> sparse.csr_array:
     """The float32 new x fitted weights, from a sparse matrix or an ``edge_index`` of such pairs."""
-    if _is_networkx(links):
+    if is_networkx(links):
         raise TypeError(
             "links must be a sparse new x fitted matrix or an edge_index; "
-            "convert the graph with networkx.bipartite.biadjacency_matrix"
+            "convert the graph with link_ids(graph, new_ids, fitted=model.ids_)"
         )
     return _read(links, "links", (n_new, n_fitted))
 
@@ -59,14 +61,24 @@ def _read(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
         return sparse.csr_array(shape, dtype=np.float32)
     if sparse.issparse(graph := to_host(graph)):
         return _from_matrix(graph, name, shape)
-    if _is_networkx(graph):
+    if is_networkx(graph):
         return _from_edges(*_networkx_edges(graph, name, shape[0]), name, shape)
+    # Two rows with no such heading are an edge_index.
+    columns = frame_columns(graph)
+    if columns is not None and (len(graph) != 2 or "source" in map(str.lower, map(str, columns))):
+        raise ValueError(f"{name} is a data frame, whose edges name documents by id; {_BY_ID}")
     if isinstance(graph, tuple | list) and len(graph) == 2 and np.ndim(graph[0]) == 2:
         return _from_edges(graph[0], graph[1], name, shape)
     return _from_edges(graph, None, name, shape)
 
 
 def _from_matrix(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
+    if name == "adjacency" and graph.shape[1] > graph.shape[0] == shape[0]:
+        raise ValueError(
+            f"adjacency has shape {graph.shape}, but the documents need {shape}; take its columns "
+            "as well as its rows. scikit-learn's splitters take only rows, so cross-validate "
+            "with dsgc_fast.evaluate"
+        )
     if graph.shape != shape:
         raise ValueError(
             f"{name} has shape {graph.shape}, but the documents need {shape}; "
@@ -139,7 +151,7 @@ def _to_float32(matrix: sparse.csr_array, name: str) -> sparse.csr_array:
     return matrix
 
 
-def _is_networkx(graph: Any) -> bool:
+def is_networkx(graph: Any) -> bool:
     return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
 
 
@@ -148,7 +160,7 @@ def _networkx_edges(graph: Any, name: str, n_nodes: int) -> tuple[np.ndarray, li
         if not isinstance(node, Integral) or not 0 <= int(node) < n_nodes:
             raise ValueError(
                 f"{name} has the node {node!r}, which is not a row number from 0 to {n_nodes - 1}; "
-                "rename the nodes with networkx.relabel_nodes"
+                f"{_BY_ID}"
             )
     edges = list(graph.edges(data="weight", default=1))
     ends = np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2).T

@@ -25,7 +25,7 @@ def tsne_map(rows: np.ndarray, seed: int, *, perplexity: float = 30) -> np.ndarr
         max_iter=ITERATIONS,
         random_state=seed,
     )
-    return tsne.fit_transform(distances)
+    return np.asarray(tsne.fit_transform(distances))
 
 
 def _principal_plane(cosines: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from .resources import Resources
 from .vectorizer import Vectorizer
 
 
-class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer):
+class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output_keys=None):
     """Tf-idf rows for texts, as a float32 ``csr_array``.
 
     A word that occurs c times in a document, and in d of the n fitted documents, weighs
@@ -88,6 +88,10 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer):
         check_is_fitted(self)
         with Resources(self.n_threads, self.progress).job() as job:
             return self._rows(self._tokenize(X, job), job)[:]
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing, since a data frame would make the sparse result dense."""
+        return self
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The word of each column."""

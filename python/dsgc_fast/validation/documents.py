@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_host
+from .frames import first_column
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ def as_list(column: Any) -> list[Any]:
     A column's missing values become ``None``.
     """
     if hasattr(column, "isna"):
+        if hasattr(column, "__dask_graph__"):
+            raise TypeError(
+                "a Dask series is not in memory; compute it, or pass its data frame to "
+                "dsgc_fast.distributed.fit or .classify, or the series to .predict"
+            )
         return list(column.to_numpy(dtype=object, na_value=None))
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(column, method):
@@ -63,7 +69,7 @@ def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
             return rows, None
         return None, rows
     if shape[1:] == (1,):
-        rows = as_list(X.iloc[:, 0] if hasattr(X, "iloc") else np.asarray(X)[:, 0])
+        rows = as_list(first_column(X))
         if any(isinstance(row, str) for row in rows):
             return rows, None
     return None, X

@@ -11,6 +11,7 @@ from ..devices import to_host
 from .cells import joined_labels, listed, split_cells
 from .classes import place_labels
 from .documents import as_list
+from .frames import frame_columns
 from .labels import encode_labels, label_column
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
@@ -100,7 +101,8 @@ def _label_lists(y: Any, columns: np.ndarray | None) -> tuple[list[Any], np.ndar
     if sparse.issparse(y := to_host(y)):
         y = y.toarray()
     if len(getattr(y, "shape", ())) == 2:
-        matrix = y.to_numpy(na_value=np.nan, dtype=object) if hasattr(y, "iloc") else np.asarray(y)
+        table = frame_columns(y)
+        matrix = np.array([*map(as_list, table.values())], object).T if table else np.asarray(y)
         values = matrix.tolist()
         if matrix.dtype.kind in "OU" and all(str(x).lower() in _FLAGS for x in matrix.flat):
             values = [[_FLAGS[str(x).lower()] for x in row] for row in values]
@@ -131,8 +133,9 @@ def _label_lists(y: Any, columns: np.ndarray | None) -> tuple[list[Any], np.ndar
 
 
 def _column_names(y: Any, columns: np.ndarray | None, width: int) -> list[Any]:
-    if hasattr(y, "columns") and (columns is None or isinstance(y.columns[0], str)):
-        return as_list(y.columns)
+    headings = list(frame_columns(y) or ())
+    if headings and (columns is None or isinstance(headings[0], str)):
+        return headings
     if columns is not None and len(columns) != width:
         raise ValueError(f"y has {width} columns, but there are {len(columns)} classes")
     return list(range(width)) if columns is None else columns.tolist()

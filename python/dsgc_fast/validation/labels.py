@@ -10,6 +10,7 @@ import numpy as np
 
 from ..devices import to_host
 from .documents import as_list
+from .frames import first_column
 from .options import check_float
 
 
@@ -58,7 +59,7 @@ def label_column(y: Any) -> list[Any]:
 
         message = "A column-vector y was passed when a 1d array was expected"
         warnings.warn(message, DataConversionWarning, stacklevel=4)
-        return as_list(y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0])
+        return as_list(first_column(y))
     if len(shape) != 1:
         raise ValueError(
             f"y should be a 1d array, with one label for each row; got shape {shape}. "
