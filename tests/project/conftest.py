@@ -1,0 +1,1 @@
+collect_ignore = ["release"]  # --doctest-modules would run the program as it collects.
