@@ -5,11 +5,12 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH):$(HOME)/.cargo/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
-SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+SOURCES := pyproject.toml skinny/pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
 .PHONY: demo test lint bench wheel tools
 
-demo: .make/run
+# The install with no torch, unless the full one is already there.
+demo: .make/$(if $(wildcard $(BIN)/pytest),dev,skinny)
 	$(BIN)/dsgc-fast demo
 
 test: lint .make/tokenizers
@@ -31,6 +32,7 @@ bench: .make/bench
 
 wheel: $(BIN)/maturin | tools
 	$(BIN)/maturin build --release --locked --sdist --out dist
+	cd skinny && $(BIN)/maturin build --release --locked --out ../dist
 
 tools:
 	@command -v cargo >/dev/null || { \
@@ -40,7 +42,7 @@ tools:
 $(BIN)/maturin: | tools
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed; name one with PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet 'maturin>=1.9.4,<2'
+	$(BIN)/python -m pip install --quiet 'maturin>=1.17,<2'
 
 # The tests try both ends of the range that the extra "encoder" allows, whose APIs differ.
 .make/tokenizers: .make/dev
@@ -48,8 +50,15 @@ $(BIN)/maturin: | tools
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/tokenizers/highest 'tokenizers<2'
 	@touch $@
 
-# An editable install with the extra of the same name. Python edits need no new build.
+# The installs are editable, so Python edits need no new build.
+.make/skinny: $(SOURCES) $(BIN)/maturin | tools
+	@echo "Building and installing into $(VENV), with no torch. The first run takes a few minutes."
+	$(BIN)/python -m pip install --quiet --no-build-isolation -e ./skinny
+	@mkdir -p .make && touch $@
+
+# The full package, with the extra of the same name.
 .make/%: $(SOURCES) $(BIN)/maturin | tools
 	@echo "Building and installing into $(VENV). The first run fetches torch, and takes some minutes."
-	$(BIN)/python -m pip install --quiet --no-build-isolation -e '.$(if $(filter-out run,$*),[$*])'
+	@$(BIN)/python -m pip uninstall --quiet --quiet --yes dsgc-fast-skinny && rm -f .make/skinny
+	$(BIN)/python -m pip install --quiet --no-build-isolation -e '.[$*]'
 	@mkdir -p .make && touch $@

@@ -1,6 +1,6 @@
 name: Release
 
-# A tag such as v0.1.0 publishes to PyPI. Run by hand, it only builds and tries the wheels.
+# A tag such as v0.1.0 publishes to PyPI. Run by hand, it only tests, and builds the wheels.
 on:
   push:
     tags: ["v*"]
@@ -10,6 +10,9 @@ permissions:
   contents: read
 
 jobs:
+  tests:
+    uses: ./.github/workflows/tests.yml
+
   wheels:
     strategy:
       fail-fast: false
@@ -30,16 +33,25 @@ jobs:
         with:
           python-version: "3.12"
           architecture: ${{ matrix.python }}
+      - name: Point the README's links at this commit
+        shell: bash
+        run: python .ci/pypi_readme.py "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_SHA"
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --locked --out dist
+      - uses: PyO3/maturin-action@v1
+        with:
+          working-directory: skinny
+          target: ${{ matrix.target }}
+          manylinux: "2_28"
+          args: --release --locked --out ../dist
       - name: Try the wheel's kernels
         if: ${{ !matrix.cross }}
         shell: bash
         run: |
-          python -m pip install --no-deps dist/*.whl numpy scipy threadpoolctl
+          python -m pip install dist/dsgc_fast_skinny-*.whl
           python -c "import dsgc_fast as d; assert d.cooccurrence(['a a b']).counts[0, 1] == 1.5"
       - uses: actions/upload-artifact@v4
         with:
@@ -52,6 +64,9 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - name: Point the README's links at this commit
+        shell: bash
+        run: python .ci/pypi_readme.py "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_SHA"
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
@@ -66,7 +81,7 @@ jobs:
 
   publish:
     if: github.event_name == 'push'
-    needs: [wheels, sdist]
+    needs: [tests, wheels, sdist]
     runs-on: ubuntu-24.04
     environment: pypi
     permissions:

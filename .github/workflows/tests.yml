@@ -1,0 +1,84 @@
+name: Tests
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+env:
+  PYTHONUTF8: 1 # The tests write their samples in the default encoding.
+
+jobs:
+  # The tests on real collections skip, since those are no part of the repository.
+  tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, python: "3.11" }
+          - { runner: ubuntu-24.04-arm, python: "3.13" }
+          - { runner: macos-15, python: "3.13" }
+          - { runner: windows-2025, python: "3.12" }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Install, with torch's build for the CPU
+        run: |
+          python -m pip install uv
+          python -m uv pip install --system --torch-backend cpu -e ".[test]"
+      - run: cargo test --locked -p dsgc-core
+      - run: python -m pytest
+
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95 --profile minimal -c clippy,rustfmt && rustup default 1.95
+      - run: make lint
+
+  # Where torch has no wheel, `pip install .` must do without it.
+  without-torch:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, project: ./skinny }
+          - { runner: macos-15-intel, project: . }
+          - { runner: windows-11-arm, project: ., architecture: arm64 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          architecture: ${{ matrix.architecture }}
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: python -m pip install ${{ matrix.project }}
+      - run: .ci/try-install
