@@ -43,7 +43,7 @@ def prepare(name: str, *, max_features: int | None = None) -> Callable[..., np.n
     if name == "scipy":
         pipelines.features_and_filter(["warm loops"] * 2, 2)
     else:
-        from . import pyg  # noqa: F401
+        import torch_geometric  # noqa: F401
     peer = getattr(pipelines, f"{name}_pipeline")
     return lambda *data: peer(*data, PAPER_VOCABULARY["20ng"])
 

@@ -89,7 +89,7 @@ def gcn_pipeline(
     texts: list[str], y: np.ndarray, adjacency: sparse.csr_array, max_features: int
 ) -> np.ndarray:
     """PyG's two-layer GCN on the same tf-idf, with a sparse X and a cached normalisation."""
-    from .pyg import pyg
+    import torch_geometric as pyg
 
     def tensor(matrix: sparse.csr_array) -> torch.Tensor:
         parts = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data

@@ -62,7 +62,7 @@ def cluster(data, device):
 
 def gcn(data, device, *, with_f=False):
     """PyG's two-layer GCN, with a sparse X, a sparse graph and a cached normalisation."""
-    layers = pytest.importorskip("benches.pyg").pyg.nn
+    layers = pytest.importorskip("torch_geometric.nn")
     torch.manual_seed(0)
     first = layers.GCNConv(data.X.shape[1], 64, cached=True).to(device)
     second = layers.GCNConv(64, CLASSES, cached=True).to(device)

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
+import torch_geometric as pyg
 
 import dsgc_fast as dsgc
 from benches.paper import networks
 from benches.paper.clustering import marginalised_autoencoder, mean_square_distance
 from benches.paper.results import Cell, Results
-from benches.pyg import pyg
 from benches.synthetic import Planted
 from dsgc_fast.nn import with_attribute_filter
 

@@ -36,7 +36,9 @@ FORMS = {
 
 @pytest.fixture(scope="module")
 def pyg():
-    return pytest.importorskip("benches.pyg").pyg
+    import torch_geometric
+
+    return torch_geometric
 
 
 @pytest.mark.parametrize("device", [None, "cpu:0"])

@@ -25,8 +25,6 @@ def example_files(tmp_path_factory):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, example_files, tmp_path, monkeypatch):
-    if "torch_geometric" in "".join(examples(page)):
-        import benches.pyg  # noqa: F401
     shutil.copytree(example_files, tmp_path / "example")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}

@@ -86,8 +86,7 @@ def test_the_filter_follows_any_column_order_and_unknown_words_keep_their_featur
 
 def test_pyg_and_networkx_get_the_same_edges(graph):
     import networkx
-
-    from benches.pyg import pyg
+    import torch_geometric as pyg
 
     index, weight = graph.to_edge_index()
     dense = pyg.utils.to_dense_adj(index, edge_attr=weight, max_num_nodes=len(graph.vocabulary))[0]
