@@ -23,7 +23,7 @@ def report(error: BaseException, *, debug: bool) -> int:
     if refusal := _refusal(error):
         show(f"Error: {one_line(refusal)}", err=True)
         return REFUSED
-    cause = one_line(traceback.format_exception_only(error)[0])
+    cause = one_line("".join(traceback.format_exception_only(error)))
     hint = "" if debug else "; run again with --debug for a traceback to report"
     show(f"Unexpected error: {cause} (this is a bug in dsgc-fast{hint})", err=True)
     return FAILED
