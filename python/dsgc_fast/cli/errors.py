@@ -1,8 +1,10 @@
 """Telling a refusal from a fault of the program's own, and saying each in one line."""
 
-import dis
 import errno
+import inspect
+import linecache
 import traceback
+from importlib import import_module
 
 import click
 
@@ -61,12 +63,13 @@ def _raised_on_purpose(error: BaseException) -> bool:
     """
     if isinstance(error, InputError):
         return True
-    origin = error.__traceback__
-    assert origin is not None
-    while origin.tb_next:
-        origin = origin.tb_next
-    module, code = origin.tb_frame.f_globals.get("__name__", ""), origin.tb_frame.f_code.co_code
-    return f"{module}.".startswith(_CHECKS) and code[origin.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    *_, (frame, number) = traceback.walk_tb(error.__traceback__)
+    module = frame.f_globals.get("__name__", "")
+    if not f"{module}.".startswith(_CHECKS):
+        return False
+    # The frame may be a copy of one on a Dask worker, whose files are elsewhere.
+    source = inspect.getfile(import_module(module))
+    return linecache.getline(source, number).split()[:1] == ["raise"]
 
 
 def _flags_for(message: str) -> str:
