@@ -25,6 +25,12 @@ def test_names_or_keywords_are_enough_and_give_no_estimate(options):
     assert not model.labelled_.any()
     assert model.estimated_accuracy_ is model.accuracy_interval_ is None
     assert "No label yet: billing, login, shipping" in model.summary_
+    assert "the confidence only ranks" in model.summary_
+
+
+def test_names_with_commas_are_listed_apart():
+    classes = {"refund, bill": KEYWORDS["billing"], "login": KEYWORDS["login"]}
+    assert "yet: login; refund, bill." in dsgc.DSGCClassifier(classes=classes).fit(TEXTS).summary_
 
 
 def test_wrong_names_give_way_to_labels():
@@ -46,6 +52,7 @@ def test_a_class_with_no_label_is_predicted_listed_and_suggested():
     model = dsgc.DSGCClassifier(classes=KEYWORDS).fit(TEXTS, y)
     assert accuracy(model) > 0.95
     assert "No label yet: login." in model.summary_
+    assert "only ranks" not in model.summary_
     assert LABELS[model.suggest(4)[0]] == "login"
     assert sorted(LABELS[dsgc.suggest(TEXTS, n=3, classes=KEYWORDS)]) == [*TOPICS]
 

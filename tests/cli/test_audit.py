@@ -71,7 +71,8 @@ def test_a_model_is_not_tested_on_its_own_labels(run, refused, answers):
 
 def test_another_table_with_the_same_row_numbers_is_new(run, write, answers):
     write("new.csv", table(planted(900, seed=1).texts))
-    assert "900 documents as new" in run("audit model.dsgc new.csv -n 5").err
+    assert "900 documents as new" in (messages := run("audit model.dsgc new.csv -n 5").err)
+    assert "give it to `audit` as --answers" in messages
 
 
 def test_training_rows_stay_out_of_the_sample_of_a_sorted_table(run, write, answers):

@@ -22,7 +22,8 @@ def topic_of(words):
 
 
 def test_the_tables_can_be_read_without_a_join(run, tickets):
-    rows = run("cluster nodes.csv --by truth --summary topics.csv").rows
+    rows = (result := run("cluster nodes.csv --by truth --summary topics.csv")).rows
+    assert "Wrote 3 topics to topics.csv." in result.err
     assert list(rows[0]) == ["id", "cluster", "topic_name", "margin", "outlier", "level_1"]
     assert [topic_of(row["topic_name"]) for row in rows] == [row["truth"] for row in tickets]
     for row in read("topics.csv"):
@@ -45,7 +46,8 @@ def test_a_kept_column_keeps_its_name(run, write, tickets, keep):
 def test_topics_are_not_taken_for_labels(run, refused, write, tickets):
     write("plain.csv", [{"text": row["text"]} for row in tickets])
     run("cluster plain.csv --keep-columns -o rows.csv")
-    assert "no column with a usual name for the label" in refused("classify rows.csv")
+    assert "no column with a usual name for the label" in (error := refused("classify rows.csv"))
+    assert "--classes" in error
 
 
 @pytest.mark.parametrize("options", ["--link-by thread", "--without-documents"])

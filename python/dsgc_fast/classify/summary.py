@@ -71,10 +71,13 @@ def describe_estimate(estimate: Estimate | None, folds: Folds) -> str:
 
 def describe_names(classes: np.ndarray, labels: Supervision) -> str:
     """Which of the named classes still have no label."""
-    lacking = classes[labels.counts(labels.given) == 0].tolist()
+    lacking = list(map(str, classes[labels.counts(labels.given) == 0].tolist()))
     more = f" and {len(lacking) - _LISTED:,} more" if len(lacking) > _LISTED else ""
-    listed = f" No label yet: {', '.join(map(str, lacking[:_LISTED]))}{more}." if lacking else ""
-    return f"The classes' names picked further documents to learn from.{listed}"
+    # A topic's name has commas of its own.
+    separator = "; " if any("," in name for name in lacking) else ", "
+    listed = f" No label yet: {separator.join(lacking[:_LISTED])}{more}." if lacking else ""
+    ranks = "" if labels.given.any() else " With no labels, the confidence only ranks the rows."
+    return f"The classes' names picked further documents to learn from.{listed}{ranks}"
 
 
 def describe_missing(group: MissingClass) -> str:

@@ -99,6 +99,7 @@ def audit(
         }
         rows = draw_rows(eligible, number or DEFAULT_SIZE, seed)
         write_to_label(output, nodes, rows, AUDITED, class_names(model))
+        note("Fill in every label of the sample, and give it to `audit` as --answers.")
         return
 
     rows, labels = _read_answers(answers, model, nodes, source)

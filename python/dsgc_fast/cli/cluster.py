@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .by import by_option, read_with_column
-from .messages import note, progress
+from .messages import count, note, progress
 from .options import AutoOr, Command, output_option
 from .settings import Settings, settings_options
 from .source import Source, source_options
@@ -66,7 +66,7 @@ def cluster(
 ) -> None:
     """Find the topics of NODES, at several levels, and name them.
 
-    The output has the columns id, cluster, topic (its name), margin, outlier, and the topic at
+    The output has the columns id, cluster, topic_name, margin, outlier, and the topic at
     each level, from level_1, the coarsest.
 
     \b
@@ -116,6 +116,8 @@ def cluster(
         write_clusters(output, nodes, model, model._results)
     if summary:
         write_table(summary, table)
+        if summary != "-":
+            note(f"Wrote {count(model.n_clusters_, 'topic')} to {summary}.")
     if page:
         Report(
             model,

@@ -164,7 +164,8 @@ def label_column(
         if needed and not files:
             raise ValueError(
                 f"{table.name} has no column with a usual name for the label; {listing(table)}. "
-                "Name one with --label-column, or give a file with --labels"
+                "Name one with --label-column, give a file with --labels, or give the classes' "
+                "names with --classes"
             )
         return None
     column = table.columns[position]
