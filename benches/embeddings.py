@@ -1,10 +1,18 @@
-"""Sentence embeddings of the real graphs, computed once and cached."""
+"""Sentence embeddings of the real collections, computed once and cached."""
 
 import numpy as np
 
-from .data import CACHE, load_graph
+from dsgc_fast.encoders.choice import ENGLISH_INT8, Machine, choose
+from dsgc_fast.progress import Progress
+
+from .data import CACHE, EVERYDAY, GRAPHS, load_graph, read_nodes
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH = (
+    *GRAPHS,
+    *(name for name in EVERYDAY if name not in ("intents_ru", "thucnews_zh")),
+    *("reuters", "anes_survey"),
+)
 
 
 def sentence_embeddings(name: str) -> np.ndarray:
@@ -22,5 +30,17 @@ def sentence_embeddings(name: str) -> np.ndarray:
         rows = model.encode(texts, batch_size=8).astype(np.float32)
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    embeddings: np.ndarray = np.load(path)
+    return embeddings
+
+
+def english_embeddings() -> np.ndarray:
+    """Every English text's first 64 characters, through the default encoder: 137,472 × 384."""
+    path = CACHE / "english.minilm.npy"
+    if not path.exists():
+        texts = [node["text"][:64] for name in ENGLISH for node in read_nodes(name)]
+        encoder = choose(ENGLISH_INT8, texts, Machine(None, n_threads=2, quiet=True))
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, encoder.vectors(texts, Progress(None)))
     embeddings: np.ndarray = np.load(path)
     return embeddings

@@ -10,7 +10,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from benches import knn_cases as cases
-from benches.embeddings import sentence_embeddings
+from benches.embeddings import english_embeddings
 from benches.vectors import GLOVE, glove
 
 needs_data = pytest.mark.skipif(not GLOVE.exists(), reason="set DSGC_DATA to the real data")
@@ -18,21 +18,26 @@ needs_data = pytest.mark.skipif(not GLOVE.exists(), reason="set DSGC_DATA to the
 
 @cache
 def vectors(name):
-    X = glove() if name == "glove" else sentence_embeddings(name)
-    return X, *dsgc.knn_search(X, cases.K, include_self=False, method="exact")
+    """The vectors, a sample of their rows, and the distance from each to its K-th neighbour."""
+    X = glove() if name == "glove" else english_embeddings()
+    rows = np.random.default_rng(0).choice(len(X), 3000, replace=False)
+    distances = dsgc.knn_search(X, cases.K + 1, queries=X[rows], method="exact")[1]
+    return X, rows, distances[:, -1]
 
 
 @needs_data
 @pytest.mark.parametrize(("library", "setting"), cases.CASES)
-@pytest.mark.parametrize("name", ["glove", "20ng"])
+@pytest.mark.parametrize("name", ["glove", "english"])
 def test_time_against_recall(benchmark, name, library, setting):
-    X, truth, _ = vectors(name)
+    X, rows, reach = vectors(name)
+    if name == "glove" and "int8" in setting:
+        pytest.skip("on the large sphere, bytes cannot tell these vectors apart")
     search = cases.CASES[library, setting]
     # The first call imports. pynndescent compiles too, some of it only at full size.
-    search(X if (library, setting) == ("pynndescent", "defaults") else X[:2000])
+    search(X if (name, library, setting) == ("glove", "pynndescent", "defaults") else X[:2000])
     benchmark.group = f"knn: {name}"
     found = benchmark.pedantic(search, (X,), rounds=1)
-    recall = cases.recall(found, truth)
+    recall = cases.recall(X, found, rows, reach)
     benchmark.extra_info.update(vectors=name, library=library, setting=setting, recall=recall)
     if (library, setting) == ("dsgc-fast", "defaults"):
         assert recall >= 0.95

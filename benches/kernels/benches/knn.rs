@@ -33,10 +33,9 @@ fn searches(criterion: &mut Criterion) {
                 metric: Metric::Euclidean,
                 recall,
                 seed: 0,
-                arch,
             };
             group.bench_function(BenchmarkId::new(name, level), |timer| {
-                timer.iter(|| search(points, None, options, &Control::default()).unwrap());
+                timer.iter(|| search(points, None, options, &Control::new(arch)).unwrap());
             });
         }
     }

@@ -14,6 +14,8 @@ from ..validation.options import check_choice, check_float, check_int
 METRICS = ("euclidean", "cosine", "inner_product")
 METHODS = ("auto", "exact", "approximate")
 MODES = ("connectivity", "distance")
+# The kernel reads these in place, as it does float32 and float64.
+NARROW = (np.dtype(np.int8), np.dtype(np.float16))
 MAX_INT32 = 2**31 - 1
 
 # "auto" is exact up to this many multiply-adds, about a tenth of a second on two cores,
@@ -43,6 +45,7 @@ def knn_graph(
     ----------
     vectors : array of shape (n, d)
         Dense and finite, with at most 65,536 columns.
+        int8, float16, float32 and float64 are read in place.
     k : int
         Neighbours of each row, fewer than n. Ties go to the lower row.
     metric : {"euclidean", "cosine", "inner_product"}
@@ -134,7 +137,9 @@ def knn_search(
         indices, distances = (part.reshape(-1, wanted) for part in native.search(request, bar))
     if not with_self:
         return indices, distances
-    own = -np.einsum("ij,ij->i", rows, rows) if metric == "inner_product" else np.zeros(len(rows))
+    own = np.zeros(len(rows))
+    if metric == "inner_product":
+        own -= np.einsum("ij,ij->i", rows, rows, dtype=np.promote_types(rows.dtype, np.float32))
     return (
         np.column_stack([np.arange(len(rows), dtype=np.int32), indices[:, : k - 1]]),
         np.column_stack([own.astype(np.float32), distances[:, : k - 1]]),
@@ -214,13 +219,14 @@ def _matrices(vectors: Any, queries: Any) -> tuple[np.ndarray, np.ndarray | None
 
 
 def as_vectors(array: Any, name: str) -> np.ndarray:
-    """A float matrix in C order, with a vector in each row."""
+    """A matrix of floats or of int8 in C order, with a vector in each row."""
     if sparse.issparse(array):
         raise TypeError(
             f"{name} must be dense; reduce a sparse matrix first, with TruncatedSVD or "
             "dsgc_fast.DSGCEmbedding, or call its .toarray() if it is narrow"
         )
-    rows = as_dense(array, name)
+    is_narrow = isinstance(array, np.ndarray) and array.dtype in NARROW
+    rows = as_dense(array, name, array.dtype if is_narrow else None)
     if rows.ndim != 2:
         raise ValueError(
             f"{name} must have a vector in each row; got shape {rows.shape}, so use "

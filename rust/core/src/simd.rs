@@ -25,3 +25,12 @@ pub fn available() -> &'static [(&'static str, Arch)] {
 pub fn widest() -> Arch {
     AVAILABLE[0].1
 }
+
+/// Compiles `body`, which must be `#[inline(always)]`, for each instruction set, and runs one.
+///
+/// Without this bound a closure is called through a shim, which may be left out of line and so
+/// lose the instruction set.
+#[inline(always)]
+pub fn vectorized<R>(arch: Arch, body: impl FnOnce() -> R) -> R {
+    arch.dispatch(body)
+}

@@ -2,7 +2,7 @@
 
 mod vectors;
 
-use dsgc_core::knn::{self, Coordinate, Metric, Neighbours, Options, Points};
+use dsgc_core::knn::{self, Input, Metric, Neighbours, Options, Points};
 use numpy::{
     Element, IntoPyArray, PyArray1, PyArrayDescrMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
@@ -15,7 +15,7 @@ use crate::sparse::arrays::{Array, read};
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Csr<'py> = (Vector<'py, i64>, Vector<'py, i32>, Vector<'py, f32>);
 
-/// A search as Python describes it. The arrays are both float32 or both float64.
+/// A search as Python describes it. The arrays are of one type: int8, or a float of any width.
 #[derive(FromPyObject)]
 struct Request<'py> {
     vectors: Array<'py>,
@@ -35,12 +35,14 @@ impl Request<'_> {
         finish: impl FnOnce(Neighbours) -> R + Send,
     ) -> PyResult<R> {
         match self.vectors.dtype().itemsize() {
+            1 => self.run_as::<i8, R>(progress, finish),
+            2 => self.run_as::<half::f16, R>(progress, finish),
             4 => self.run_as::<f32, R>(progress, finish),
             _ => self.run_as::<f64, R>(progress, finish),
         }
     }
 
-    fn run_as<T: Coordinate + Element, R: Send>(
+    fn run_as<T: Input + Element, R: Send>(
         &self,
         progress: &Py<PyAny>,
         finish: impl FnOnce(Neighbours) -> R + Send,
@@ -55,7 +57,6 @@ impl Request<'_> {
             },
             recall: self.recall,
             seed: self.seed,
-            arch: crate::simd::arch(),
         };
         let base = read::<T>(&self.vectors)?;
         let queries = self.queries.as_ref().map(read::<T>).transpose()?;

@@ -2,15 +2,14 @@
 //!
 //! A cell's visitors and members are compared by the exact search's tiles, and in a graph each
 //! comparison serves both ends. A pair in a tile needs no fetch from memory of its own, which is why
-//! this looks at many pairs in place of following neighbours' neighbours one by one.
+//! this looks at many pairs, and leaves neighbours' neighbours to at most one last step.
 
 use super::cells::Cells;
 use super::exact;
+use super::job::{Job, Kernel};
 use super::lists::{Key, Lists};
-use super::points::Coordinate;
 use super::probes::Probes;
-use super::sample::Sample;
-use super::scan::Job;
+use super::sample::Recall;
 use crate::Result;
 
 /// Ranks matched at first, which are enough for easy data, and at each later time.
@@ -19,11 +18,24 @@ const MAX_RANKS: usize = 64;
 /// The progress bar's total, which stands for the target recall.
 const STEPS: f64 = 100.0;
 
-pub fn search<T: Coordinate>(job: Job<T>, lists: &mut Lists, target: f64, seed: u64) -> Result<()> {
+/// Where a search stopped.
+pub struct Stop {
+    /// The queries, in an order that keeps near ones together.
+    pub order: Vec<u32>,
+    /// Whether the lists need the caller's last step to reach the recall.
+    pub needs_expansion: bool,
+}
+
+/// `measure` gives the recall of the lists as they stand, and after any last step of the caller's.
+pub fn search<T: Kernel>(
+    job: Job<T>,
+    lists: &mut Lists,
+    target: f64,
+    measure: impl Fn(&mut Lists) -> [Recall; 2],
+    rng: &mut fastrand::Rng,
+) -> Result<Stop> {
     job.control.begin("Partitioning vectors", 0);
-    let mut rng = fastrand::Rng::with_seed(seed);
-    let sample = Sample::solve(job, &mut rng)?;
-    let cells = Cells::build(job, &mut rng)?;
+    let cells = Cells::build(job, rng)?;
     let assigned;
     let residents = if job.mutual {
         &cells.members
@@ -38,16 +50,21 @@ pub fn search<T: Coordinate>(job: Job<T>, lists: &mut Lists, target: f64, seed: 
     let mut pairs = probes.visit_homes(lists)?;
     let (mut depth, mut shown) = (0, 0);
     let mut before = None;
+    let stop = |needs_expansion| Stop {
+        order: residents.concat(),
+        needs_expansion,
+    };
     loop {
-        let recall = sample.recall(lists.view());
-        if recall.assured >= target {
-            return fill(job, lists);
+        let [plain, recall] = measure(lists);
+        // Within the first ranks, more cells cost less than that step.
+        if plain.assured >= target || (recall.assured >= target && depth >= FIRST_RANKS) {
+            return fill(job, lists).map(|()| stop(plain.assured < target));
         }
         // Data with no structure to use costs little more than an exact search.
         if 3 * pairs > all_pairs || 3 * depth >= cells.members.len() {
-            return exact::search(job, lists);
+            return exact::search(job, lists).map(|()| stop(false));
         }
-        let reached = (STEPS * recall.mean / target).min(STEPS) as u64;
+        let reached = ((STEPS * recall.mean / target).min(STEPS) as u64).max(shown);
         job.control.advance(reached - shown)?;
         shown = reached;
 
@@ -77,7 +94,7 @@ fn forecast(before: (usize, f64), now: (usize, f64), goal: f64) -> usize {
 }
 
 /// Solves exactly the queries that met fewer than k points.
-fn fill<T: Coordinate>(job: Job<T>, lists: &mut Lists) -> Result<()> {
+fn fill<T: Kernel>(job: Job<T>, lists: &mut Lists) -> Result<()> {
     let view = lists.view();
     let mut short = job.queries.ids();
     short.retain(|&id| view.get(id)[job.k - 1] == Key::EMPTY);
@@ -85,13 +102,9 @@ fn fill<T: Coordinate>(job: Job<T>, lists: &mut Lists) -> Result<()> {
         "Completing short lists",
         (short.len() * job.base.len()) as u64,
     );
-    for (&id, list) in short
-        .iter()
-        .zip(exact::search_some(job, &short)?.chunks(job.k))
-    {
-        for &key in list {
-            lists.offer(pulp::Scalar::new(), id, key);
-        }
+    let found = job.solve_some(&short, exact::search_one_way)?;
+    for (&id, keys) in short.iter().zip(found.chunks(job.k)) {
+        lists.offer_sorted(pulp::Scalar, id, keys);
     }
     Ok(())
 }

@@ -6,11 +6,10 @@
 use rayon::prelude::*;
 
 use super::groups::Groups;
+use super::job::{Job, Kernel, ROWS};
 use super::lists::Key;
-use super::points::{Coordinate, Points, Score};
-use super::rank::{Seen, nearest};
-use super::scan::Job;
-use super::tile::{Columns, ROWS};
+use super::points::{Points, Score};
+use super::select::Seen;
 use crate::Result;
 
 /// In many dimensions, a cut into few parts scatters every cluster over several of them.
@@ -29,26 +28,28 @@ pub struct Cells<T> {
     dim: usize,
 }
 
-impl<T: Coordinate> Cells<T> {
+impl<T: Kernel> Cells<T> {
     pub fn build(job: Job<T>, rng: &mut fastrand::Rng) -> Result<Self> {
-        // Larger cells waste pairs, and smaller ones waste the time that matching takes.
-        let size = (5.0 * (job.base.len() as f64).powf(0.25)) as usize;
+        let size = (T::cell_scale(job.base.dim) * (job.base.len() as f64).powf(0.25)) as usize;
         // Every later grouping is stable, so the start of any group is a random sample of it.
         let mut ids = job.base.ids();
         rng.shuffle(&mut ids);
-        let members = Self::of(job.base, split(job, ids, size)?).reassign(job)?;
+        let members = Self::of(job, split(job, ids, size)?).reassign(job)?;
         // Copies of one point cannot be split, and would make one cell cost their square.
         let pieces = members.iter().flat_map(|cell| cell.chunks(16 * size));
-        Ok(Self::of(job.base, pieces.map(<[u32]>::to_vec).collect()))
+        Ok(Self::of(job, pieces.map(<[u32]>::to_vec).collect()))
     }
 
-    fn of(points: Points<T>, mut members: Vec<Vec<u32>>) -> Self {
+    fn of(job: Job<T>, mut members: Vec<Vec<u32>>) -> Self {
         members.retain(|cell| !cell.is_empty());
-        let centroids: Vec<_> = members.par_iter().map(|cell| points.mean(cell)).collect();
+        let centroids: Vec<_> = members
+            .par_iter()
+            .map(|cell| T::mean(job.arch, job.base, cell))
+            .collect();
         Self {
             members,
             centroids: centroids.concat(),
-            dim: points.dim,
+            dim: job.base.dim,
         }
     }
 
@@ -62,14 +63,18 @@ impl<T: Coordinate> Cells<T> {
     /// Sorts points into the cells whose centroids are nearest.
     pub fn assign(&self, job: Job<T>, points: Points<T>, ids: &[u32]) -> Result<Vec<Vec<u32>>> {
         let all = self.centroids().ids();
-        let columns = Columns::pack(job.arch, Score::HalfSquaredDistance, self.centroids(), &all);
+        let columns = T::pack(job.arch, Score::HalfSquaredDistance, self.centroids(), &all);
         let homes = ids.par_chunks(TASK_ROWS).map(|ids| {
             job.control.check()?;
-            Ok(nearest(&columns, points, ids, 1, Seen::default()))
+            Ok(T::nearest(&columns, points, ids, 1, Seen::default()))
         });
         let homes = homes.collect::<Result<Vec<_>>>()?;
         let pairs = homes.iter().flatten().zip(ids);
-        Ok(Groups::collect(all.len(), pairs.map(|(home, &id)| (home.id(), id))).to_vecs())
+        Ok(Groups::collect(
+            all.len(),
+            pairs.map(|(home, &id)| (position(home, all.len()), id)),
+        )
+        .to_vecs())
     }
 
     /// Calls `visit` on each cell with its `count` nearest other cells, in order.
@@ -81,13 +86,16 @@ impl<T: Coordinate> Cells<T> {
         visit: impl Fn(usize, Vec<u32>) -> R + Sync,
     ) -> Result<Vec<R>> {
         let (centroids, all) = (self.centroids(), self.centroids().ids());
-        let columns = Columns::pack(job.arch, score, centroids, &all);
+        let columns = T::pack(job.arch, score, centroids, &all);
         let ranked = all.len().min(count + 1);
         let strips = all.par_chunks(ROWS).with_max_len(1).map(|cells| {
-            let keys = nearest(&columns, centroids, cells, ranked, Seen::default());
+            let keys = T::nearest(&columns, centroids, cells, ranked, Seen::default());
             let each = cells.iter().zip(keys.chunks(ranked)).map(|(&cell, keys)| {
                 job.control.check()?;
-                let others = keys.iter().map(|key| key.id()).filter(|&id| id != cell);
+                let others = keys
+                    .iter()
+                    .map(|key| key.id())
+                    .filter(|&id| id != cell && id != Key::EMPTY.id());
                 Ok(visit(cell as usize, others.take(count).collect()))
             });
             each.collect::<Result<Vec<_>>>()
@@ -104,27 +112,33 @@ impl<T: Coordinate> Cells<T> {
         let moves = self.map_nearby(job, score, LLOYD_CANDIDATES - 1, |cell, mut nearby| {
             // First in line, a point's own cell wins ties.
             nearby.insert(0, cell as u32);
-            let columns = Columns::pack(job.arch, score, self.centroids(), &nearby);
+            let columns = T::pack(job.arch, score, self.centroids(), &nearby);
             let members = &self.members[cell];
-            let homes = nearest(&columns, job.base, members, 1, Seen::default());
-            let to_cell = |(home, &id): (&Key, &u32)| (nearby[home.id() as usize], id);
+            let homes = T::nearest(&columns, job.base, members, 1, Seen::default());
+            let to_cell =
+                |(home, &id): (&Key, &u32)| (nearby[position(home, nearby.len()) as usize], id);
             homes.iter().zip(members).map(to_cell).collect::<Vec<_>>()
         })?;
         Ok(Groups::collect(self.members.len(), moves.iter().flatten().copied()).to_vecs())
     }
 }
 
+/// The column that a key names. A point has none only if another thread has made it NaN.
+fn position(home: &Key, columns: usize) -> u32 {
+    home.id().min(columns as u32 - 1)
+}
+
 /// Splits shuffled ids until each part has about `size` of them.
-fn split<T: Coordinate>(job: Job<T>, ids: Vec<u32>, size: usize) -> Result<Vec<Vec<u32>>> {
+fn split<T: Kernel>(job: Job<T>, ids: Vec<u32>, size: usize) -> Result<Vec<Vec<u32>>> {
     if ids.len() < 2 * size {
         return Ok(vec![ids]);
     }
     let branches = (ids.len() / (2 * size)).clamp(2, MAX_BRANCHES);
     let sample = &ids[..ids.len().min(branches * SAMPLE_PER_BRANCH)];
     let seeds = sample[..branches].iter().map(|&id| vec![id]);
-    let mut cells = Cells::of(job.base, seeds.collect());
+    let mut cells = Cells::of(job, seeds.collect());
     for _ in 0..TREE_STEPS {
-        cells = Cells::of(job.base, cells.assign(job, job.base, sample)?);
+        cells = Cells::of(job, cells.assign(job, job.base, sample)?);
     }
     let mut parts = cells.assign(job, job.base, &ids)?;
     // Where k-means gets nowhere, as among copies, any even cut keeps the tree shallow.

@@ -5,6 +5,7 @@
 
 use rayon::prelude::*;
 
+use super::input::Input;
 use super::lists::Key;
 use super::points::{Coordinate, Points};
 use crate::Result;
@@ -20,17 +21,18 @@ pub struct Directions<T> {
 }
 
 impl<T: Coordinate> Directions<T> {
-    pub fn new(points: Points<T>) -> Result<Self> {
-        let norm = |row: &[T]| row.iter().map(|&x| x.into().powi(2)).sum::<f64>().sqrt();
-        let norms: Vec<f64> = points.data.par_chunks(points.dim).map(norm).collect();
+    pub fn new<I: Input<Real = T>>(points: Points<I>) -> Result<Self> {
+        let rows = points.data.par_chunks(points.dim);
+        let norms = rows.map_init(Vec::new, |buffer, row| norm(I::widen(row, buffer)));
+        let norms: Vec<f64> = norms.collect();
         let (kept, zeros): (Vec<_>, _) = points
             .ids()
             .iter()
             .partition(|&&id| norms[id as usize] > 0.0);
         let mut data = zeroed(kept.len() * points.dim)?;
-        let rows = data.par_chunks_mut(points.dim);
-        rows.zip(&kept).for_each(|(out, &id)| {
-            for (out, &value) in out.iter_mut().zip(points.row(id)) {
+        let rows = data.par_chunks_mut(points.dim).zip(&kept);
+        rows.for_each_init(Vec::new, |buffer, (out, &id)| {
+            for (out, &value) in out.iter_mut().zip(I::widen(points.row(id), buffer)) {
                 *out = T::from_f64(value.into() / norms[id as usize]);
             }
         });
@@ -67,4 +69,16 @@ impl<T: Coordinate> Directions<T> {
         out.extend(self.zeros.iter().take(k).map(|&id| Key::new(1.0, id)));
         out.sort_unstable();
     }
+}
+
+fn norm<T: Coordinate>(row: &[T]) -> f64 {
+    // Separate sums let the compiler use vectors.
+    let (chunks, rest) = row.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for values in chunks.iter().map(|chunk| &chunk[..]).chain([rest]) {
+        for (sum, &value) in sums.iter_mut().zip(values) {
+            *sum += value.into().powi(2);
+        }
+    }
+    sums.iter().sum::<f64>().sqrt()
 }

@@ -2,9 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::lists::{Key, Lists};
-use super::points::{Coordinate, Points};
-use super::scan::{Block, Job};
+use super::job::{Block, Job, Kernel};
+use super::lists::Lists;
 use crate::Result;
 
 /// Rows in a task: enough to pay for packing its columns.
@@ -16,54 +15,31 @@ fn block_len(dim: usize) -> usize {
 }
 
 /// Completes the list of every query.
-pub fn search<T: Coordinate>(job: Job<T>, lists: &Lists) -> Result<()> {
+pub fn search<T: Kernel>(job: Job<T>, lists: &mut Lists) -> Result<()> {
     let (n, m) = (job.base.len() as u64, job.queries.len() as u64);
     let pairs = if job.mutual { n * n / 2 } else { n * m };
     job.control.begin("Comparing vectors", pairs);
-    let ids = job.queries.ids();
-    if job.mutual {
-        // Rows that are sorted in space get their bounds from their own block.
-        ids.par_chunks(block_len(job.base.dim))
-            .try_for_each(|block| Block::new(job, lists, block).scan_within())?;
+    if !job.mutual {
+        return search_one_way(job, lists);
     }
-    scan_blocks(
-        job,
-        lists,
-        |first| if job.mutual { &ids[..first] } else { &ids },
-    )
+    let ids = job.queries.ids();
+    // Rows that are sorted in space get their bounds from their own block.
+    ids.par_chunks(block_len(job.base.dim))
+        .try_for_each(|block| T::scan_first(&Block::new(job, lists, block), block))?;
+    scan_blocks(job, lists, |first| &ids[..first])
 }
 
-/// The true lists of some of the queries, one after another.
-pub fn search_some<T: Coordinate>(job: Job<T>, ids: &[u32]) -> Result<Vec<Key>> {
-    let data: Vec<T> = ids
-        .iter()
-        .flat_map(|&id| job.queries.row(id))
-        .copied()
-        .collect();
-    let queries = Points {
-        data: &data,
-        dim: job.base.dim,
-    };
-    let one_way = Job {
-        queries,
-        mutual: false,
-        ..job
-    };
-    // A point of the base finds itself too.
-    let mut lists = Lists::new(ids.len(), job.k + usize::from(job.mutual))?;
-    let rows = queries.ids();
-    scan_blocks(one_way, &lists, |_| &rows)?;
-    let lists = lists.view();
-    let others = ids.iter().zip(rows).flat_map(|(&id, row)| {
-        let keys = lists.get(row).iter().copied();
-        keys.filter(move |key| !job.mutual || key.id() != id)
-            .take(job.k)
-    });
-    Ok(others.collect())
+/// The search for queries that are not the base, as a step of the current stage.
+pub fn search_one_way<T: Kernel>(job: Job<T>, lists: &mut Lists) -> Result<()> {
+    let rows = job.queries.ids();
+    let first = &job.base.ids()[..job.base.len().min(block_len(job.base.dim))];
+    let block = Block::new(job, lists, first);
+    (rows.par_chunks(TASK_ROWS / 64)).try_for_each(|rows| T::scan_first(&block, rows))?;
+    scan_blocks(job, lists, |first| if first == 0 { &[] } else { &rows })
 }
 
 /// Compares each block of the base with the rows given for its first id.
-fn scan_blocks<'a, T: Coordinate>(
+fn scan_blocks<'a, T: Kernel>(
     job: Job<T>,
     lists: &Lists,
     rows: impl Fn(usize) -> &'a [u32],
@@ -78,7 +54,7 @@ fn scan_blocks<'a, T: Coordinate>(
     let tasks = tasks.into_par_iter().with_max_len(1);
     tasks.try_for_each(|(block, rows)| {
         rows.par_chunks(TASK_ROWS).try_for_each(|rows| {
-            Block::new(job, lists, block).scan(rows)?;
+            T::scan(&Block::new(job, lists, block), rows)?;
             job.control.advance((rows.len() * block.len()) as u64)
         })
     })

@@ -6,12 +6,12 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use pulp::Simd;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::memory::{CACHE_LINE, Scratch, prefetch};
+use crate::memory::{CACHE_LINE, Scratch, prefetch, prefetch_bytes};
 
 /// Above every score, yet finite, so that tiles can subtract it.
 pub const UNBOUNDED: f32 = 1e37;
@@ -42,6 +42,11 @@ impl Key {
         f32::from_bits(ordered ^ ((!ordered as i32 >> 31) as u32 | 1 << 31))
     }
 
+    /// Whether this names a point, at a score that is a number.
+    pub fn is_neighbour(self) -> bool {
+        self.score() < UNBOUNDED
+    }
+
     #[inline(always)]
     pub fn id(self) -> u32 {
         self.0 as u32 & ((1 << ID_BITS) - 1)
@@ -55,22 +60,50 @@ struct Head {
 }
 
 /// Holds a list's lock, and gives it up even in a panic, so that no other thread spins for ever.
-struct Guard<'a>(&'a AtomicBool);
+pub struct Guard<'a> {
+    head: &'a Head,
+    slots: &'a mut [Key],
+    k: usize,
+}
 
-impl Head {
+impl Guard<'_> {
+    /// The keys, which must be left in order.
     #[inline(always)]
-    fn lock(&self) -> Guard<'_> {
-        while self.locked.swap(true, Acquire) {
-            std::thread::yield_now();
+    pub fn keys(&mut self) -> &mut [Key] {
+        &mut self.slots[1..=self.k]
+    }
+
+    /// Puts `key` in its place, unless it is there already or is too large.
+    ///
+    /// A heap would do less work, but its branches cannot be predicted, and this has none.
+    #[inline(always)]
+    fn insert<S: Simd>(&mut self, simd: S, key: Key) {
+        let lanes = S::F64_LANES;
+        let padded = self.k.next_multiple_of(lanes);
+        let values: &mut [f64] = cast_slice_mut(&mut self.slots[..=padded]);
+
+        let offered = simd.splat_f64s(f64::from_bits(key.0));
+        let empty = simd.splat_f64s(f64::from_bits(Key::EMPTY.0));
+        let mut new = offered;
+        for &held in S::as_simd_f64s(&values[1..]).0 {
+            new = simd.select_f64s(simd.equal_f64s(held, offered), empty, new);
         }
-        Guard(&self.locked)
+        let new = simd.splat_f64s(simd.reduce_max_f64s(new));
+        for vector in (0..padded / lanes).rev() {
+            let window = &mut values[vector * lanes..][..=lanes];
+            let before = S::as_simd_f64s(&window[..lanes]).0[0];
+            let here = &mut S::as_mut_simd_f64s(&mut window[1..]).0[0];
+            *here = simd.max_f64s(before, simd.min_f64s(*here, new));
+        }
     }
 }
 
 impl Drop for Guard<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.0.store(false, Release);
+        let bound = self.slots[self.k].score();
+        self.head.bound.store(bound.to_bits(), Relaxed);
+        self.head.locked.store(false, Release);
     }
 }
 
@@ -124,42 +157,42 @@ impl Lists {
     #[inline(always)]
     pub fn prefetch(&self, list: u32) {
         let start = self.slots.wrapping_add(list as usize * self.stride);
-        for line in 0..4 {
-            prefetch(start.wrapping_byte_add(line * CACHE_LINE));
-        }
+        prefetch_bytes(start, 4 * CACHE_LINE);
     }
 
-    /// Puts `key` in its place in a list, unless it is there already or is too large.
-    ///
-    /// A heap would do less work, but its branches cannot be predicted, and this has none.
     #[inline(always)]
-    pub fn offer<S: Simd>(&self, simd: S, list: u32, key: Key) {
+    pub fn lock(&self, list: u32) -> Guard<'_> {
         let head = &self.heads[list as usize];
-        let _guard = head.lock();
-        // SAFETY: `list` indexed `heads`, so its slots are in range, and this thread has the lock.
+        while head.locked.swap(true, Acquire) {
+            std::thread::yield_now();
+        }
+        // SAFETY: `list` indexed `heads`, so its slots are in range, and the guard that holds them
+        // also holds the lock.
         let slots = unsafe {
             std::slice::from_raw_parts_mut(self.slots.add(list as usize * self.stride), self.stride)
         };
-        let lanes = S::F64_LANES;
-        let padded = self.k.next_multiple_of(lanes);
-        let values: &mut [f64] = cast_slice_mut(&mut slots[..=padded]);
-
-        let offered = simd.splat_f64s(f64::from_bits(key.0));
-        let empty = simd.splat_f64s(f64::from_bits(Key::EMPTY.0));
-        let mut new = offered;
-        for &held in S::as_simd_f64s(&values[1..]).0 {
-            new = simd.select_f64s(simd.equal_f64s(held, offered), empty, new);
+        Guard {
+            head,
+            slots,
+            k: self.k,
         }
-        let new = simd.splat_f64s(simd.reduce_max_f64s(new));
-        for vector in (0..padded / lanes).rev() {
-            let window = &mut values[vector * lanes..][..=lanes];
-            let before = S::as_simd_f64s(&window[..lanes]).0[0];
-            let here = &mut S::as_mut_simd_f64s(&mut window[1..]).0[0];
-            *here = simd.max_f64s(before, simd.min_f64s(*here, new));
-        }
+    }
 
-        let last = cast_slice::<f64, Key>(values)[self.k];
-        head.bound.store(last.score().to_bits(), Relaxed);
+    #[inline(always)]
+    pub fn offer<S: Simd>(&self, simd: S, list: u32, key: Key) {
+        self.lock(list).insert(simd, key);
+    }
+
+    /// Offers distinct keys that are in order.
+    #[inline(always)]
+    pub fn offer_sorted<S: Simd>(&self, simd: S, list: u32, keys: &[Key]) {
+        let (mut list, keys) = (self.lock(list), &keys[..keys.len().min(self.k)]);
+        if list.keys()[0] == Key::EMPTY {
+            return list.keys()[..keys.len()].copy_from_slice(keys);
+        }
+        for &key in keys {
+            list.insert(simd, key);
+        }
     }
 
     /// The lists as they stand.
@@ -184,6 +217,16 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    #[inline(always)]
+    pub fn prefetch(self, list: u32) {
+        let start = self
+            .slots
+            .as_ptr()
+            .wrapping_add(list as usize * self.stride);
+        prefetch_bytes(start, 4 * CACHE_LINE);
+    }
+
+    #[inline(always)]
     pub fn get(self, list: u32) -> &'a [Key] {
         &self.slots[list as usize * self.stride + 1..][..self.k]
     }

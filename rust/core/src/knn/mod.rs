@@ -1,34 +1,41 @@
 //! Nearest-neighbour search, exact and approximate.
 //!
-//! Both run on one kernel: `tile` multiplies, `scan` scores the pairs that pass, and `lists` keeps
-//! the best. `exact` gives it every pair. `approximate` cuts the points into `cells`, sends each
-//! query to the nearest ones (`rank`, `probes`), and stops when a `sample` shows the recall.
+//! A search runs on one of two kernels, `float` and `bytes`, which compare pairs in tiles, while
+//! `lists` keeps the best. `exact` gives the kernel every pair. `approximate` cuts the points into
+//! `cells`, sends each query to the nearest ones (`probes`), and stops when a `sample` shows the
+//! recall. `quantised` runs that on floats rounded to `codes`. `problem` chooses among these.
 
 mod approximate;
+mod bytes;
 mod cells;
+mod codes;
 mod cosine;
 mod exact;
+mod float;
 mod graph;
 mod groups;
+mod input;
+mod job;
 mod lists;
 mod points;
 mod probes;
-mod rank;
+mod problem;
+mod quantised;
 mod sample;
-mod scan;
+mod select;
 #[cfg(test)]
 mod tests;
-mod tile;
 
-use pulp::Arch;
 use rayon::prelude::*;
 
 use self::cosine::Directions;
 pub use self::graph::Graph;
+pub use self::input::Input;
+use self::input::{CHUNK, widened};
 use self::lists::{Key, Lists};
-use self::points::Score;
-pub use self::points::{Coordinate, Points};
-use self::scan::Job;
+pub use self::points::Points;
+use self::points::{Coordinate, Score};
+use self::problem::Problem;
 use crate::memory::zeroed;
 use crate::{Control, Result, ensure};
 
@@ -53,7 +60,6 @@ pub struct Options {
     /// The share of the true neighbours to find. At 1 the search is exact.
     pub recall: f64,
     pub seed: u64,
-    pub arch: Arch,
 }
 
 /// `k` neighbours for each query, nearest first, with ties to the lower index.
@@ -66,7 +72,7 @@ pub struct Neighbours {
 
 /// Finds the nearest rows of `base` for each query, or without queries for each of its own rows,
 /// which are never their own neighbours.
-pub fn search<T: Coordinate>(
+pub fn search<T: Input>(
     base: Points<T>,
     queries: Option<Points<T>>,
     options: Options,
@@ -104,7 +110,7 @@ pub fn search<T: Coordinate>(
     let lists = lists.view();
     Neighbours::collect(count, options, |id, out| {
         match queries.as_ref().unwrap_or(&base).position(id) {
-            Some(position) => base.merge(lists.get(position), k, out),
+            Some(position) => base.merge(&lists.get(position)[..within], k, out),
             None => {
                 let others = (0..).filter(|&other| !mutual || other != id);
                 out.extend(others.take(k).map(|other| Key::new(1.0, other)));
@@ -113,37 +119,40 @@ pub fn search<T: Coordinate>(
     })
 }
 
-fn find<T: Coordinate>(
+fn find<T: Input>(
     base: Points<T>,
     queries: Option<Points<T>>,
     options: Options,
     control: &Control,
 ) -> Result<Lists> {
-    let job = Job {
+    let problem = Problem {
         base,
-        queries: queries.unwrap_or(base),
-        mutual: queries.is_none(),
+        queries,
         k: options.k,
         score: match options.metric {
             Metric::Euclidean | Metric::Cosine => Score::HalfSquaredDistance,
             Metric::InnerProduct => Score::NegatedProduct,
         },
-        arch: options.arch,
         control,
     };
-    let mut lists = Lists::new(job.queries.len(), job.k)?;
-    if job.k == 0 || job.queries.data.is_empty() {
-        return Ok(lists);
-    }
-    if options.recall < 1.0 {
-        approximate::search(job, &mut lists, options.recall, options.seed)?;
-    } else {
-        exact::search(job, &lists)?;
-    }
+    let mut lists = problem.solve(options.recall, options.seed)?;
+    let view = lists.view();
+    // Only a score of NaN or infinity leaves a list short, and `check` saw no value to give one.
+    let is_full = |id| {
+        view.get(id)[..options.k]
+            .iter()
+            .all(|key| key.is_neighbour())
+    };
+    ensure!(
+        (0..queries.unwrap_or(base).len() as u32)
+            .into_par_iter()
+            .all(is_full),
+        "the vectors changed during the search; do not write to them from another thread"
+    );
     Ok(lists)
 }
 
-fn check<T: Coordinate>(name: &str, points: Points<T>, dim: usize) -> Result<()> {
+fn check<T: Input>(name: &str, points: Points<T>, dim: usize) -> Result<()> {
     ensure!(
         (1..=MAX_DIMENSIONS).contains(&dim),
         "{name} has {dim} columns; it must have from 1 to {MAX_DIMENSIONS}, so reduce a wider \
@@ -160,16 +169,22 @@ fn check<T: Coordinate>(name: &str, points: Points<T>, dim: usize) -> Result<()>
         points.len()
     );
     // The bits of a magnitude sort as it does, with NaN last, and integers take a vector maximum.
-    let magnitude = |value: &T| value.to_f32().abs().to_bits();
-    let chunks = points.data.par_chunks(1 << 16);
+    let magnitude = |value: &T::Real| value.to_f32().abs().to_bits();
+    let chunks = points.data.par_chunks(CHUNK).with_min_len(16);
     let largest = chunks
-        .map(|chunk| chunk.iter().map(magnitude).fold(0, u32::max))
+        .map_init(Vec::new, |buffer, chunk| {
+            T::widen(chunk, buffer)
+                .iter()
+                .map(magnitude)
+                .fold(0, u32::max)
+        })
         .max();
     let largest = f32::from_bits(largest.unwrap_or(0)) as f64;
     if (1.0 / MAX_MAGNITUDE..=MAX_MAGNITUDE).contains(&largest) {
         return Ok(());
     }
-    let values = points.data.iter().map(|&value| value.into());
+    let values = widened(points)?;
+    let values = values.iter().map(|&value| value.into());
     let worst = values
         .enumerate()
         .min_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));

@@ -2,12 +2,17 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use pulp::Simd;
 
 use crate::memory::{CACHE_LINE, prefetch};
 
 const MAX_LANES: usize = 16;
+
+/// The unit of an aligned allocation.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Line([u8; CACHE_LINE]);
 
 /// What a search minimises.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +25,14 @@ pub enum Score {
 
 /// `f32` or `f64`.
 pub trait Coordinate:
-    Pod + Send + Sync + Into<f64> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+    Pod
+    + Send
+    + Sync
+    + PartialOrd
+    + Into<f64>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
 {
     fn from_f64(value: f64) -> Self;
     fn to_f32(self) -> f32;
@@ -107,7 +119,7 @@ pub struct Points<'a, T> {
     pub dim: usize,
 }
 
-impl<'a, T: Coordinate> Points<'a, T> {
+impl<'a, T: Copy> Points<'a, T> {
     pub(super) fn len(self) -> usize {
         self.data.len() / self.dim
     }
@@ -132,7 +144,9 @@ impl<'a, T: Coordinate> Points<'a, T> {
             offset += CACHE_LINE;
         }
     }
+}
 
+impl<T: Coordinate> Points<'_, T> {
     /// The mean of some rows, or zeros for none.
     pub(super) fn mean(self, ids: &[u32]) -> Vec<T> {
         let mut sums = vec![0.0; self.dim];

@@ -6,16 +6,14 @@ use rayon::prelude::*;
 
 use super::cells::Cells;
 use super::groups::Groups;
+use super::job::{Block, Job, Kernel};
 use super::lists::{Key, Lists};
-use super::points::Coordinate;
-use super::rank::{Seen, nearest};
-use super::scan::{Block, Job};
-use super::tile::Columns;
+use super::select::Seen;
 use crate::Result;
 
 /// A query ranks only the cells nearest to its home: this many for each one that it will visit.
 /// That keeps the ranking linear in the number of queries, at under half the cost of the visits.
-const CANDIDATES_PER_PROBE: usize = 32;
+const CANDIDATES_PER_PROBE: usize = 16;
 const NO_CELL: u32 = u32::MAX;
 /// Rows in a task, so that a cell which most queries visit does not hold up one thread.
 const TASK_ROWS: usize = 4096;
@@ -31,7 +29,7 @@ struct Home {
 }
 
 /// The cells that each query is to visit at a range of ranks. Its home cell is not among them.
-pub struct Probes<'a, T> {
+pub struct Probes<'a, T: Kernel> {
     job: Job<'a, T>,
     cells: &'a Cells<T>,
     /// The queries of each home cell.
@@ -40,7 +38,7 @@ pub struct Probes<'a, T> {
     pub ranks: Range<usize>,
 }
 
-impl<'a, T: Coordinate> Probes<'a, T> {
+impl<'a, T: Kernel> Probes<'a, T> {
     pub fn new(job: Job<'a, T>, cells: &'a Cells<T>, residents: &'a [Vec<u32>]) -> Self {
         Self {
             job,
@@ -64,12 +62,12 @@ impl<'a, T: Coordinate> Probes<'a, T> {
             if residents.is_empty() {
                 return Home::default();
             }
-            let columns = Columns::pack(job.arch, job.score, cells.centroids(), &nearby);
+            let columns = T::pack(job.arch, job.score, cells.centroids(), &nearby);
             let seen = Seen {
                 columns: before.candidates,
                 cutoffs: &before.cutoffs,
             };
-            let keys = nearest(&columns, job.queries, residents, count, seen);
+            let keys = T::nearest(&columns, job.queries, residents, count, seen);
             let to_cell = |key: &Key| *nearby.get(key.id() as usize).unwrap_or(&NO_CELL);
             let mut cells = Vec::with_capacity(keys.len());
             for rank in 0..count {
@@ -92,10 +90,7 @@ impl<'a, T: Coordinate> Probes<'a, T> {
         let cells = self.cells.members.par_iter().zip(self.residents);
         let pairs = cells.with_max_len(16).map(|(members, residents)| {
             let block = Block::new(self.job, lists, members);
-            match self.job.mutual {
-                true => block.scan_within()?,
-                false => block.scan(residents)?,
-            }
+            T::scan_first(&block, residents)?;
             Ok(members.len() * residents.len())
         });
         pairs.sum()
@@ -126,7 +121,7 @@ impl<'a, T: Coordinate> Probes<'a, T> {
             let rows = rows.concat();
             let block = Block::new(self.job, lists, members);
             rows.par_chunks(TASK_ROWS)
-                .try_for_each(|rows| block.scan(rows))?;
+                .try_for_each(|rows| T::scan(&block, rows))?;
             Ok(members.len() * rows.len())
         });
         pairs.sum()

@@ -39,8 +39,8 @@ proptest! {
         let queries = n_queries.map(|m| Points { data: &data[n * dim..][..m * dim], dim });
         let k = k.min(n - 1);
         for &(_, arch) in simd::available() {
-            let options = Options { k, metric, recall, seed, arch };
-            let found = search(base, queries, options, &Control::default()).unwrap();
+            let options = Options { k, metric, recall, seed };
+            let found = search(base, queries, options, &Control::new(arch)).unwrap();
             for query in queries.unwrap_or(base).ids() {
                 let to = |id: u32| distance(metric, queries.unwrap_or(base).row(query), base.row(id));
                 let mut others = base.ids();
@@ -79,7 +79,6 @@ fn a_cancelled_search_stops() {
             metric: Metric::Euclidean,
             recall,
             seed: 0,
-            arch: simd::widest(),
         };
         let result = search(
             Points {
@@ -91,5 +90,113 @@ fn a_cancelled_search_stops() {
             &control,
         );
         assert!(matches!(result, Err(crate::Error::Interrupted)));
+    }
+}
+
+/// The extremes would saturate or wrap a careless dot product.
+#[test]
+fn every_dot_product_of_bytes_gives_the_lists_that_floats_do() {
+    let (mut rng, control) = (fastrand::Rng::with_seed(0), &Control::default());
+    for (n, dim) in [(9, 1), (70, 7), (300, 33)] {
+        let draw = |_| [-128, 127, rng.i8(..)][rng.usize(..3)];
+        let bytes: Vec<i8> = (0..n * dim).map(draw).collect();
+        let floats: Vec<f32> = bytes.iter().map(|&byte| byte.into()).collect();
+        for score in [Score::HalfSquaredDistance, Score::NegatedProduct] {
+            let (base, k) = (Points { data: &floats, dim }, 5);
+            let problem = Problem {
+                base,
+                queries: None,
+                k,
+                score,
+                control,
+            };
+            let mut expected = problem.solve(1.0, 0).unwrap();
+            let codes = codes::Codes::verbatim(control.arch, Points { data: &bytes, dim }).unwrap();
+            let arches = simd::available().iter();
+            for dots in arches.flat_map(|&(_, arch)| bytes::Dots::available(arch)) {
+                let mut found = Lists::new(n, k).unwrap();
+                exact::search(problem.job(codes.points(), None, dots), &mut found).unwrap();
+                let (found, expected) = (found.view(), expected.view());
+                let scores = |keys: &[Key]| keys.iter().map(|key| key.score()).collect::<Vec<_>>();
+                for id in base.ids() {
+                    assert_eq!(scores(found.get(id)), scores(expected.get(id)), "{dots:?}");
+                }
+            }
+        }
+    }
+}
+
+/// Points along one line bring the largest dot products that their norms allow.
+#[test]
+fn short_sums_are_exact_on_the_shortened_grid() {
+    let (mut rng, control) = (fastrand::Rng::with_seed(0), &Control::default());
+    for (n, dim) in [(40, 2), (60, 131), (40, 1024)] {
+        let values = (0..n * dim).map(|at| [-1.0, 1.0][at / dim % 2] + 0.05 * rng.f32());
+        let data: Vec<f32> = values.collect();
+        let (base, score, k) = (
+            Points { data: &data, dim },
+            Score::HalfSquaredDistance,
+            n - 1,
+        );
+        let problem = Problem {
+            base,
+            queries: None,
+            k,
+            score,
+            control,
+        };
+        for &(_, arch) in simd::available() {
+            let round = |grid| codes::Codes::new(arch, grid, base).unwrap();
+            let fine = codes::Grid::around(arch, score, &[base]);
+            let coarse = fine.shortened(arch, &[round(&fine)]);
+            let codes = round(&coarse);
+            let lists = |dots| {
+                let mut lists = Lists::new(n, k).unwrap();
+                exact::search(problem.job(codes.points(), None, dots), &mut lists).unwrap();
+                let view = lists.view();
+                base.ids()
+                    .iter()
+                    .map(|&id| view.get(id).to_vec())
+                    .collect::<Vec<_>>()
+            };
+            for short in bytes::Dots::available(arch).filter_map(bytes::Dots::short) {
+                assert!(lists(short) == lists(bytes::Dots::Portable), "{short:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn expansion_finds_a_neighbours_neighbour_at_the_score_of_the_tiles() {
+    let (mut rng, control) = (fastrand::Rng::with_seed(0), &Control::default());
+    for (dim, score) in [(3, Score::NegatedProduct), (70, Score::HalfSquaredDistance)] {
+        let (n, k) = (20, 19);
+        let data: Vec<i8> = (0..n * dim).map(|_| rng.i8(-20..=20)).collect();
+        let base = Points { data: &data, dim };
+        let problem = Problem {
+            base,
+            queries: None,
+            k,
+            score,
+            control,
+        };
+        let codes = codes::Codes::verbatim(control.arch, base).unwrap();
+        let mut whole = problem.solve(1.0, 0).unwrap();
+        // Point 0 knows all the others, and they know only it.
+        let mut star = Lists::new(n, k).unwrap();
+        for id in base.ids() {
+            let mut keys = whole.view().get(id).to_vec();
+            keys.retain(|key| id == 0 || key.id() == 0);
+            star.offer_sorted(pulp::Scalar, id, &keys);
+        }
+        let arches = simd::available().iter();
+        let all = arches.flat_map(|&(_, arch)| bytes::Dots::available(arch));
+        for dots in all.flat_map(|dots| dots.short().into_iter().chain([dots])) {
+            let job = problem.job(codes.points(), None, dots);
+            let found = dots.dispatch(bytes::Expand(job, star.view(), &base.ids()));
+            for (id, found) in (0..).zip(found.chunks(k)) {
+                assert!(found == whole.view().get(id), "{dots:?}");
+            }
+        }
     }
 }

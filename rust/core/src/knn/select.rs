@@ -1,11 +1,13 @@
-//! Each row's nearest columns, by the tiles' own estimate: how points are matched with cells.
+//! The smallest few of each row of scores.
 
-use bytemuck::cast_slice_mut;
-use pulp::{Simd, WithSimd};
+use std::ops::Range;
 
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use pulp::Simd;
+
+use super::job::ROWS;
 use super::lists::{Key, UNBOUNDED};
-use super::points::{Coordinate, Points};
-use super::tile::{Columns, ROWS, Strip, VECTORS, width};
+use super::points::Line;
 
 /// A whole number of panels at any width.
 const GROUP_UNIT: usize = 32;
@@ -18,104 +20,79 @@ pub struct Seen<'a> {
     pub cutoffs: &'a [f32],
 }
 
-/// For each row in turn, its `count` nearest unseen columns in order, padded with [`Key::EMPTY`].
-///
-/// A key holds the column's position, and a score that is comparable only within the row.
-pub fn nearest<T: Coordinate>(
-    columns: &Columns<T>,
-    points: Points<T>,
-    rows: &[u32],
-    count: usize,
-    seen: Seen,
-) -> Vec<Key> {
-    columns.arch.dispatch(Rank {
-        columns,
-        points,
-        rows,
-        count,
-        seen,
-    })
-}
-
-struct Rank<'a, T> {
-    columns: &'a Columns<T>,
-    points: Points<'a, T>,
-    rows: &'a [u32],
-    count: usize,
-    seen: Seen<'a>,
-}
-
-impl<T: Coordinate> WithSimd for Rank<'_, T> {
-    type Output = Vec<Key>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<Key> {
-        let mut selector = Selector::new(self.columns.len, self.count);
-        let stride = selector.padded_len;
-        let mut scores = vec![f32::INFINITY; ROWS * stride];
-        let mut strip = Strip::new(self.points.dim);
-        let mut keys = Vec::with_capacity(self.rows.len() * self.count);
-        for (first, ids) in (0..).step_by(ROWS).zip(self.rows.chunks(ROWS)) {
-            strip.load(simd, self.columns, self.points, ids);
-            for &id in self.rows[first + ids.len()..].iter().take(ROWS) {
-                self.points.prefetch(id);
-            }
-            let vectors = cast_slice_mut::<_, [S::f32s; VECTORS]>(&mut scores);
-            for panel in 0..self.columns.len.div_ceil(width::<S>()) {
-                let tile = strip.times(simd, self.columns.panel::<S>(panel));
-                for (row, sums) in tile.iter().enumerate() {
-                    let out = &mut vectors[row * (stride / width::<S>()) + panel];
-                    for (out, &sum) in out.iter_mut().zip(sums) {
-                        *out = simd.neg_f32s(sum);
-                    }
-                }
-            }
-            for (row, scores) in scores.chunks_mut(stride).take(ids.len()).enumerate() {
-                if let Some(&cutoff) = self.seen.cutoffs.get(first + row) {
-                    for score in &mut scores[..self.seen.columns] {
-                        *score = if *score <= cutoff {
-                            f32::INFINITY
-                        } else {
-                            *score
-                        };
-                    }
-                }
-                selector.select(simd, scores, &mut keys);
-            }
-        }
-        keys
-    }
-}
-
 /// Finds the smallest scores of a row without a heap.
 ///
 /// The scores are dealt into groups, whose minima cost one vector pass. The `count`-th smallest
 /// minimum is at least the `count`-th smallest score, and few others lie below it.
-struct Selector {
+pub struct Selector<'a> {
+    len: usize,
     count: usize,
-    padded_len: usize,
+    seen: Seen<'a>,
+    stride: usize,
+    scores: Vec<Line>,
     minima: Vec<f32>,
     groups: Vec<u32>,
     columns: Vec<u32>,
     kept: Vec<Key>,
+    /// For each row so far, its `count` best columns in order, padded with [`Key::EMPTY`].
+    pub keys: Vec<Key>,
 }
 
-impl Selector {
-    fn new(len: usize, count: usize) -> Self {
+impl<'a> Selector<'a> {
+    pub fn new(len: usize, count: usize, seen: Seen<'a>, rows: usize) -> Self {
         let groups = (4 * count).min(len).max(1).next_multiple_of(GROUP_UNIT);
-        let padded_len = len.max(1).next_multiple_of(groups);
+        let stride = len.max(1).next_multiple_of(groups);
+        let mut scores = vec![Line::zeroed(); ROWS * stride * size_of::<f32>() / size_of::<Line>()];
+        cast_slice_mut(&mut scores).fill(f32::INFINITY);
         Self {
+            len,
             count,
-            padded_len,
+            seen,
+            stride,
+            scores,
             minima: vec![0.0; groups],
             groups: vec![0; groups + 1],
-            columns: vec![0; padded_len + 1],
+            columns: vec![0; stride + 1],
             kept: Vec::new(),
+            keys: Vec::with_capacity(rows * count),
+        }
+    }
+
+    /// The distance between the rows of [`Self::scores`].
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// Room for the scores of a strip. What a last panel writes past the columns is ignored.
+    #[inline(always)]
+    pub fn scores(&mut self) -> &mut [f32] {
+        cast_slice_mut(&mut self.scores)
+    }
+
+    /// Appends the keys of these rows, whose scores have been written.
+    #[inline(always)]
+    pub fn select<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
+        let each = cast_slice_mut::<_, f32>(&mut self.scores).chunks_mut(self.stride);
+        for (row, scores) in rows.clone().zip(each) {
+            scores[self.len..self.len.next_multiple_of(GROUP_UNIT)].fill(f32::INFINITY);
+            if let Some(&cutoff) = self.seen.cutoffs.get(row) {
+                for score in &mut scores[..self.seen.columns] {
+                    *score = if *score <= cutoff {
+                        f32::INFINITY
+                    } else {
+                        *score
+                    };
+                }
+            }
+        }
+        for row in 0..rows.len() {
+            self.select_row(simd, row);
         }
     }
 
     #[inline(always)]
-    fn select<S: Simd>(&mut self, simd: S, scores: &[f32], out: &mut Vec<Key>) {
+    fn select_row<S: Simd>(&mut self, simd: S, row: usize) {
+        let scores = &cast_slice::<_, f32>(&self.scores)[row * self.stride..][..self.stride];
         let n_groups = self.minima.len();
         self.minima.copy_from_slice(&scores[..n_groups]);
         for layer in scores.chunks_exact(n_groups).skip(1) {
@@ -139,12 +116,15 @@ impl Selector {
             }
         }
         self.kept.clear();
-        let columns = columns[..found].iter();
+        // Padding passes only if another thread has made a score NaN.
+        let columns = columns[..found]
+            .iter()
+            .filter(|&&at| (at as usize) < self.len);
         self.kept
             .extend(columns.map(|&column| Key::new(scores[column as usize], column)));
         self.kept.sort_unstable();
         self.kept.resize(self.count, Key::EMPTY);
-        out.extend_from_slice(&self.kept);
+        self.keys.extend_from_slice(&self.kept);
     }
 
     /// A score with at least `count` minima at or below it, and not many more, by bisection.

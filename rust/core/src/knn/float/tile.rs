@@ -1,24 +1,17 @@
-//! The matrix product under every search: a strip of rows against panels of packed columns.
+//! The matrix product on floats: a strip of rows against panels of packed columns.
 //!
 //! A tile gives `|x|²/2 + |y|²/2 - x · y` in `f32`, around a centre near its columns. That form
 //! cancels, so the half norms are shrunk by the worst rounding error. The result is a lower bound
 //! on the score, and it only picks the pairs that are worth scoring directly.
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::points::{Coordinate, Points, Score};
+use crate::knn::job::{ROWS, VECTORS};
+use crate::knn::points::{Coordinate, Line, Points, Score};
 use crate::memory::CACHE_LINE;
 
-/// Twelve sums, two vectors of columns and one row's value fit the 16 registers of AVX2.
-pub const ROWS: usize = 6;
-pub const VECTORS: usize = 2;
-
 pub type Tile<S> = [[<S as Simd>::f32s; VECTORS]; ROWS];
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([u8; CACHE_LINE]);
 
 /// The number of columns in a panel.
 pub const fn width<S: Simd>() -> usize {

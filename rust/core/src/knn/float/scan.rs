@@ -1,61 +1,19 @@
 //! Tiles with a fused top-k: compare some rows with a block of columns, and improve the lists.
 
 use bytemuck::cast_slice;
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
-use super::lists::{Key, Lists};
-use super::points::{Coordinate, Points, Score};
-use super::tile::{Columns, ROWS, Strip, VECTORS, width};
-use crate::{Control, Result};
+use super::tile::{Strip, width};
+use crate::Result;
+use crate::knn::job::{Block, ROWS, VECTORS};
+use crate::knn::lists::{Key, Lists};
+use crate::knn::points::Coordinate;
 
 /// Columns between two updates of the lists. It is a whole number of panels at any width.
 const SPAN: usize = 128;
 
-/// What every part of a search shares.
-#[derive(Clone, Copy)]
-pub struct Job<'a, T> {
-    pub base: Points<'a, T>,
-    /// The points that have lists.
-    pub queries: Points<'a, T>,
-    /// The queries are the base, so that each pair serves both of its ends.
-    pub mutual: bool,
-    pub k: usize,
-    pub score: Score,
-    pub arch: Arch,
-    pub control: &'a Control,
-}
-
-/// Some points of the base, ready to be compared with any queries.
-pub struct Block<'a, T> {
-    job: Job<'a, T>,
-    lists: &'a Lists,
-    ids: &'a [u32],
-    columns: Columns<T>,
-}
-
-impl<'a, T: Coordinate> Block<'a, T> {
-    pub fn new(job: Job<'a, T>, lists: &'a Lists, ids: &'a [u32]) -> Self {
-        let columns = Columns::pack(job.arch, job.score, job.base, ids);
-        Self {
-            job,
-            lists,
-            ids,
-            columns,
-        }
-    }
-
-    /// Compares each of these queries with each column. In a mutual search, none may be a column.
-    pub fn scan(&self, rows: &[u32]) -> Result<()> {
-        self.job.arch.dispatch(Scan(self, rows, false))
-    }
-
-    /// Compares each pair of the block's own points once.
-    pub fn scan_within(&self) -> Result<()> {
-        self.job.arch.dispatch(Scan(self, self.ids, true))
-    }
-}
-
-struct Scan<'a, T>(&'a Block<'a, T>, &'a [u32], bool);
+/// A block, some rows, and whether those are its own points, each pair of which is compared once.
+pub struct Scan<'a, T: Coordinate>(pub &'a Block<'a, T>, pub &'a [u32], pub bool);
 
 impl<T: Coordinate> WithSimd for Scan<'_, T> {
     type Output = Result<()>;
@@ -187,10 +145,13 @@ impl Found {
                 bit / VECTORS,
                 *first_column as usize + bit % VECTORS * S::F32_LANES,
             );
+            // Padding passes only if another thread has put an infinity among the values.
+            let (Some(&query), Some(&point)) = (rows.get(row), block.ids.get(column)) else {
+                continue;
+            };
             if column >= limit + row {
                 continue;
             }
-            let (query, point) = (rows[row], block.ids[column]);
             let score = job
                 .score
                 .of(simd, job.queries.row(query), job.base.row(point));
