@@ -5,10 +5,20 @@ from ..text.resources import Job
 from ..text.rows import Arrays, Borrowed
 from .text import Stream
 
-__all__ = ["check_prefix", "counts", "ppmi", "row_sums", "symmetrize", "text_gcn_edges", "weigh"]
+__all__ = [
+    "always_fits",
+    "check_prefix",
+    "counts",
+    "ppmi",
+    "row_sums",
+    "symmetrize",
+    "text_gcn_edges",
+    "weigh",
+]
 
 def counts(stream: Stream, window: Window, job: Job) -> Arrays: ...
 def ppmi(stream: Stream, window: Window, weights: Weights, job: Job) -> Arrays: ...
+def always_fits(n_words: int, weights: Weights | None, memory_limit: int) -> bool: ...
 def check_prefix(stream: Stream, window: Window, weights: Weights | None, job: Job) -> None: ...
 def row_sums(counts: Borrowed, job: Job) -> np.ndarray: ...
 def weigh(

@@ -175,7 +175,9 @@ def _encode(
             if prefix.word_counts().any():
                 pairs.check_prefix(prefix, window, weights, job)
 
-        return reading.encode(corpus, job, trial=trial)
+        n_words = len(reading.rule.fixed) if reading.rule.fixed else reading.rule.max_words
+        is_safe = n_words is not None and pairs.always_fits(n_words, weights, job.memory_limit)
+        return reading.encode(corpus, job, trial=None if is_safe else trial)
     rule = reading.rule
     cuts = rule.min_count > 1 or rule.max_words not in (None, DEFAULT_MAX_VOCAB)
     if cuts or rule.fixed or len(rule.stop_words) or reading.tokenizer:

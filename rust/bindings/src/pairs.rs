@@ -75,6 +75,12 @@ fn count_and_weigh<'py>(
     Ok(into_arrays(job.py(), matrix))
 }
 
+/// Whether any counts of `n_words`, or with `weights` their graph, fit in the memory limit.
+#[pyfunction]
+fn always_fits(n_words: usize, weights: Option<Weights>, memory_limit: usize) -> bool {
+    cooccurrence::always_fits(n_words, weights.map(Into::into), memory_limit)
+}
+
 /// Fails if the counts of a prefix, or with `weights` its graph, already pass the memory limit.
 #[pyfunction]
 fn check_prefix(
@@ -131,6 +137,7 @@ fn text_gcn_edges<'py>(stream: &Stream, width: usize, job: Job<'py>) -> PyResult
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(always_fits, module)?)?;
     module.add_function(wrap_pyfunction!(check_prefix, module)?)?;
     module.add_function(wrap_pyfunction!(count_and_weigh, module)?)?;
     module.add_function(wrap_pyfunction!(counts, module)?)?;

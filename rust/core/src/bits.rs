@@ -3,17 +3,49 @@
 /// Bit `i` tells whether `values[i]` passes `test`. `values` has at most 64 items.
 #[inline(always)]
 pub fn mask<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> u64 {
-    // Flags as bytes, packed by a multiplication: shifting each bit into place vectorises badly.
+    let Ok(full) = <&[T; 64]>::try_from(values) else {
+        return (values.iter().rev()).fold(0, |bits, &value| bits << 1 | u64::from(test(value)));
+    };
+    // Flags as bytes: shifting each bit into place vectorises badly.
     let mut flags = [0u8; 64];
-    match <&[T; 64]>::try_from(values) {
-        Ok(full) => (0..64).for_each(|i| flags[i] = u8::from(test(full[i]))),
-        Err(_) => (0..values.len()).for_each(|i| flags[i] = u8::from(test(values[i]))),
+    for i in 0..64 {
+        flags[i] = 255 * u8::from(test(full[i]));
     }
     let mut bits = 0;
-    for (i, &eight) in flags.as_chunks::<8>().0.iter().enumerate() {
-        bits |= (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * i);
+    for (i, &sixteen) in flags.as_chunks::<16>().0.iter().enumerate() {
+        bits |= u64::from(top_bits(sixteen)) << (16 * i);
     }
     bits
+}
+
+/// The top bit of each byte.
+#[inline(always)]
+fn top_bits(bytes: [u8; 16]) -> u16 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2.
+    return unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(bytes)) as u16 };
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let pack =
+            |eight: u64| (eight & 0x8080_8080_8080_8080).wrapping_mul(0x2_0408_1020_4081) >> 56;
+        let all = u128::from_le_bytes(bytes);
+        (pack(all as u64) | pack((all >> 64) as u64) << 8) as u16
+    }
+}
+
+/// The position of the first byte that is at most `limit`, or 16.
+#[inline(always)]
+pub fn first_at_most(bytes: [u8; 16], limit: u8) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2. Left to itself, the compiler goes byte by byte.
+    let flags = unsafe {
+        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_min_epu8};
+        let [bytes, limits] = [bytes, [limit; 16]].map(bytemuck::cast);
+        bytemuck::cast(_mm_cmpeq_epi8(_mm_min_epu8(bytes, limits), bytes))
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let flags = bytes.map(|byte| 255 * u8::from(byte <= limit));
+    top_bits(flags).trailing_zeros() as usize
 }
 
 /// The positions of the set bits, lowest first.
@@ -27,6 +59,26 @@ impl Iterator for Ones {
         let bits = std::num::NonZero::new(self.0)?;
         self.0 &= self.0 - 1;
         Some(bits.trailing_zeros() as usize)
+    }
+}
+
+/// Writes `base` plus the position of each set bit to the front of `out`, and returns their number.
+///
+/// It writes `STEP` values at a time, needed or not, so `out` must have that many to spare. A loop
+/// that stopped at the last bit would be mispredicted for nearly every word (Langdale and Lemire,
+/// "Parsing gigabytes of JSON per second").
+#[inline(always)]
+pub fn list_ones<const STEP: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
+    let (count, mut done) = (bits.count_ones() as usize, 0);
+    loop {
+        for place in &mut out[done..done + STEP] {
+            *place = base as u32 + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+        }
+        done += STEP;
+        if done >= count {
+            return count;
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::csr::{Csr, Index};
 use crate::memory::zeroed;
+use crate::simd::vectorized;
 use crate::{Control, Result, ensure};
 
 const LANES: usize = 8;
@@ -54,7 +55,8 @@ pub fn solve(problem: &Problem<'_>, costs: &[f32], control: &Control) -> Result<
     fits.zip(costs.par_chunks(n_rows))
         .with_max_len(1)
         .try_for_each(|(dual, costs)| {
-            control.arch.dispatch(
+            vectorized(
+                control.arch,
                 #[inline(always)]
                 || ascend(problem, costs, dual, control),
             )

@@ -19,11 +19,12 @@ use self::plan::{Plan, Shape};
 use self::postings::RowSet;
 use crate::memory::release_freed_pages;
 use crate::ppmi::{self, Weigher};
-use crate::rows::{Entries, Sparse};
+use crate::rows::{Accumulator, Entries, Sparse};
 use crate::text::Stream;
 use crate::{Control, Result};
 
-fn keep_counts(_row: usize, columns: &[u32], counts: &[f64], out: &mut Entries<f64>) {
+fn keep_counts(_row: usize, accumulator: &mut Accumulator, unit: f64, out: &mut Entries<f64>) {
+    let (columns, counts) = accumulator.drain(unit);
     out.indices.extend_from_slice(columns);
     out.values.extend_from_slice(counts);
 }
@@ -50,13 +51,20 @@ pub fn ppmi(
     );
     let rows = count(
         &plan,
-        &|row, columns, counts, out| weigher.weigh(row, columns, counts, out),
+        &|row, accumulator, unit, out| weigher.drain(row, accumulator, unit, out),
         control,
     )?;
     match options.top_k {
         Some(_) => ppmi::symmetrize(&rows.view(stream.n_words()), plan.buffer_bytes, control),
         None => Ok(rows),
     }
+}
+
+/// Whether any result for `n_words` fits in the memory limit, so that no prefix need be checked.
+pub fn always_fits(n_words: usize, options: Option<ppmi::Options>, memory_limit: usize) -> bool {
+    let shape = options.map_or(Shape::Counts, |options| Shape::Weights(options.top_k));
+    let row = n_words.min(shape.top_k().unwrap_or(usize::MAX));
+    n_words.saturating_mul(row) <= shape.room(memory_limit / 2)
 }
 
 /// Fails if the result for the first part of a corpus is already too large for the memory limit.
@@ -81,7 +89,7 @@ pub fn check_prefix(
         sample(
             &plan,
             rows,
-            &|row, columns, counts, out| weigher.weigh(row, columns, counts, out),
+            &|row, accumulator, unit, out| weigher.drain(row, accumulator, unit, out),
             control,
         )
     })
@@ -111,8 +119,8 @@ fn sample<V: Value>(
     control: &Control,
 ) -> Result<usize> {
     let total = std::sync::atomic::AtomicUsize::new(0);
-    let measure = |row: usize, columns: &[u32], counts: &[f64], out: &mut Entries<V>| {
-        finish(row, columns, counts, out);
+    let measure = |row: usize, accumulator: &mut Accumulator, unit: f64, out: &mut Entries<V>| {
+        finish(row, accumulator, unit, out);
         total.fetch_add(
             out.indices.drain(..).len(),
             std::sync::atomic::Ordering::Relaxed,

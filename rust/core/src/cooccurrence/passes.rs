@@ -7,19 +7,21 @@ use rayon::prelude::*;
 use super::Value;
 use super::plan::Plan;
 use super::postings::{Postings, RowSet};
-use crate::memory::{prefetch_item, zeroed};
+use crate::memory::{prefetch_item, release_freed_pages, zeroed};
 use crate::rows::{Accumulator, Entries, Sparse, Writer};
 use crate::text::Id;
 use crate::{Control, Result};
 
-/// Turns the columns and counts of a row into entries of the result.
-pub type Finish<'a, V> = &'a (dyn Fn(usize, &[u32], &[f64], &mut Entries<V>) + Sync);
+/// Empties a row's accumulator, whose cells count in the given unit, into entries of the result.
+pub type Finish<'a, V> = &'a (dyn Fn(usize, &mut Accumulator, f64, &mut Entries<V>) + Sync);
 
 /// Adds the counts of one slot to an empty accumulator.
 type Fill<'a> = &'a (dyn Fn(usize, &mut Accumulator) -> Result<()> + Sync);
 
 /// Positions are 32-bit.
 const MAX_STRETCH: usize = 1 << 31;
+/// The ids of a stretch that stay in one core's share of the caches.
+const CACHED_IDS: usize = 1 << 20;
 
 pub struct Counter<'a> {
     pub plan: &'a Plan<'a>,
@@ -65,8 +67,7 @@ impl Counter<'_> {
             let most = |slot| self.plan.most_entries(rows.row(slot));
             writer.append(rows.len, &most, &mut workers, &|accumulator, slot, out| {
                 fill(slot, accumulator)?;
-                let (columns, counts) = accumulator.drain(kernel.unit);
-                finish(rows.row(slot), columns, counts, out);
+                finish(rows.row(slot), accumulator, kernel.unit, out);
                 Ok(())
             })
         };
@@ -79,8 +80,16 @@ impl Counter<'_> {
                 self.add_loaded(&stretch, rows.row(slot), slot, accumulator)
             })?;
         } else {
-            let len = (self.budget / 3 / per_id).clamp(1, MAX_STRETCH);
-            self.in_passes::<I>(rows, len, self.budget - len * per_id, &mut emit)?;
+            // Each stretch brings every row of counts through the cache, so those want a long one.
+            // Copies of windows are made fastest from a stretch that is itself in the cache.
+            let long = (self.budget / 3 / per_id).clamp(1, MAX_STRETCH);
+            let short = long.min(CACHED_IDS * n_workers);
+            let is_dense = |&slot: &usize| self.cells_of::<I>(rows.row(slot)) == stream.n_words();
+            let split = (0..rows.len).rfind(is_dense).map_or(0, |slot| slot + 1);
+            for (slots, len) in [(0..split, long), (split..rows.len, short)] {
+                self.in_passes::<I>(rows.part(slots), len, self.budget - len * per_id, &mut emit)?;
+                release_freed_pages();
+            }
         }
         Ok(writer.finish())
     }
@@ -160,6 +169,14 @@ impl Counter<'_> {
             })
     }
 
+    /// The 8-byte cells of a row's [`Unfinished`] form.
+    fn cells_of<I: Id>(&self, row: usize) -> usize {
+        let Plan { stream, kernel, .. } = self.plan;
+        let window_bytes = (2 * kernel.reach() + 1) * size_of::<I>();
+        let bytes = (stream.frequencies[row].count as usize).saturating_mul(window_bytes);
+        bytes.div_ceil(8).min(stream.n_words())
+    }
+
     /// Reads the stream once for each run of rows whose unfinished forms fit in `arena_bytes`.
     fn in_passes<I: Id>(
         &self,
@@ -169,11 +186,7 @@ impl Counter<'_> {
         emit: &mut dyn FnMut(RowSet, Fill<'_>) -> Result<()>,
     ) -> Result<()> {
         let (stream, n_words) = (self.plan.stream, self.plan.stream.n_words());
-        let window_bytes = (2 * self.plan.kernel.reach() + 1) * size_of::<I>();
-        let cells_of = |slot: usize| {
-            let count = stream.frequencies[rows.row(slot)].count as usize;
-            count.saturating_mul(window_bytes).div_ceil(8).min(n_words)
-        };
+        let cells_of = |slot| self.cells_of::<I>(rows.row(slot));
         let needed: usize = (0..rows.len).map(cells_of).sum();
         let mut arena = zeroed::<u64>(
             (arena_bytes / 8)

@@ -31,6 +31,33 @@ const BYTES_PER_TOP_EDGE: usize = 32;
 /// The result may take this share of what is available; the rest is the least room to work in.
 const RESULT_SHARE: f64 = 0.8;
 
+impl Shape {
+    pub fn top_k(self) -> Option<usize> {
+        match self {
+            Self::Weights(top_k) => top_k,
+            Self::Counts => None,
+        }
+    }
+
+    /// Past 2³¹ entries, SciPy needs a 64-bit copy of the indices.
+    fn entry_bytes(self, entries: usize) -> usize {
+        let widening = if entries > i32::MAX as usize { 8 } else { 0 };
+        widening
+            + match self {
+                Self::Counts => 12,
+                Self::Weights(None) => 8,
+                Self::Weights(Some(_)) => BYTES_PER_TOP_EDGE,
+            }
+    }
+
+    /// How many entries of the result fit in `bytes`.
+    pub fn room(self, bytes: usize) -> usize {
+        let bytes = (bytes as f64 * RESULT_SHARE) as usize;
+        let narrow = (bytes / self.entry_bytes(0)).min(i32::MAX as usize);
+        narrow.max(bytes / self.entry_bytes(usize::MAX))
+    }
+}
+
 impl<'a> Plan<'a> {
     pub fn new(stream: &'a Stream, window: Window, shape: Shape) -> Result<Self> {
         let (limit, n_words) = (stream.memory_limit, stream.n_words());
@@ -89,7 +116,7 @@ impl<'a> Plan<'a> {
         &self,
         sample: impl FnOnce(RowSet) -> Result<usize>,
     ) -> Result<(usize, usize)> {
-        let (bound, room) = (self.bound(), self.room(self.available));
+        let (bound, room) = (self.bound(), self.shape.room(self.available));
         let mut capacity = bound;
         if bound > room / 2 {
             let estimate = self.estimate(sample)?;
@@ -108,7 +135,7 @@ impl<'a> Plan<'a> {
 
     /// More text seldom shrinks a result, so a prefix that is clearly too large settles the matter.
     pub fn check_prefix(&self, sample: impl FnOnce(RowSet) -> Result<usize>) -> Result<()> {
-        let room = self.room(self.stream.memory_limit);
+        let room = self.shape.room(self.stream.memory_limit);
         if self.bound() <= room {
             return Ok(());
         }
@@ -124,15 +151,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn top_k(&self) -> Option<usize> {
-        match self.shape {
-            Shape::Weights(top_k) => top_k,
-            Shape::Counts => None,
-        }
-    }
-
     fn bound(&self) -> usize {
-        let k = self.top_k().unwrap_or(usize::MAX);
+        let k = self.shape.top_k().unwrap_or(usize::MAX);
         (0..self.stream.n_words())
             .map(|row| self.most_entries(row).min(k))
             .sum()
@@ -143,32 +163,16 @@ impl<'a> Plan<'a> {
         Ok((sample(rows)? << rows.shift).min(self.bound()))
     }
 
-    /// Past 2³¹ entries, SciPy needs a 64-bit copy of the indices.
-    fn entry_bytes(&self, entries: usize) -> usize {
-        let widening = if entries > i32::MAX as usize { 8 } else { 0 };
-        widening
-            + match self.shape {
-                Shape::Counts => 12,
-                Shape::Weights(None) => 8,
-                Shape::Weights(Some(_)) => BYTES_PER_TOP_EDGE,
-            }
-    }
-
-    /// How many entries of the result fit in `bytes`.
-    fn room(&self, bytes: usize) -> usize {
-        let bytes = (bytes as f64 * RESULT_SHARE) as usize;
-        let narrow = (bytes / self.entry_bytes(0)).min(i32::MAX as usize);
-        narrow.max(bytes / self.entry_bytes(usize::MAX))
-    }
-
     /// The suggestions fit even in the worst case, and when more ids are held than now.
     fn refusal(&self, lead: &str, entries: usize) -> Error {
         let limit = self.stream.memory_limit;
         let spare = self
             .available
             .saturating_sub((limit / 4).saturating_sub(self.stream.store().resident_bytes()));
-        let room = self.room(spare);
-        let max_vocab = room.isqrt().max(room / self.top_k().unwrap_or(usize::MAX));
+        let room = self.shape.room(spare);
+        let max_vocab = room
+            .isqrt()
+            .max(room / self.shape.top_k().unwrap_or(usize::MAX));
         let top_k = (spare as f64 * RESULT_SHARE) as usize
             / (BYTES_PER_TOP_EDGE + 8)
             / self.stream.n_words();
@@ -179,7 +183,7 @@ impl<'a> Plan<'a> {
         Error::Invalid(format!(
             "{lead} {}, too much for memory_limit ({}) beside the work of counting; \
              pass {either}max_vocab={}, or raise memory_limit",
-            describe(entries * self.entry_bytes(entries)),
+            describe(entries * self.shape.entry_bytes(entries)),
             describe(limit),
             max_vocab.max(1)
         ))

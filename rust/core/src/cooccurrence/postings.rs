@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::bits::for_each_match;
-use crate::memory::zeroed;
+use crate::bits::{list_ones, mask};
+use crate::memory::{prefetch_item, zeroed};
+use crate::simd::vectorized;
 use crate::text::Id;
 use crate::{Control, Result};
 
@@ -15,6 +16,7 @@ pub struct RowSet {
     first: usize,
     pub len: usize,
     pub shift: u32,
+    is_all: bool,
 }
 
 impl RowSet {
@@ -23,6 +25,7 @@ impl RowSet {
             first: 0,
             len: n_rows,
             shift: 0,
+            is_all: true,
         }
     }
 
@@ -34,6 +37,7 @@ impl RowSet {
             first,
             len: (n_rows - first).div_ceil(1 << shift),
             shift,
+            is_all: false,
         }
     }
 
@@ -46,6 +50,7 @@ impl RowSet {
             first: self.row(slots.start),
             len: slots.len(),
             shift: self.shift,
+            is_all: false,
         }
     }
 
@@ -57,22 +62,37 @@ impl RowSet {
         control: &Control,
         mut visit: impl FnMut(usize, usize),
     ) -> Result<()> {
-        const STEP: usize = 1 << 20;
+        const STEP: usize = 1 << 12;
         let (first, last) = (self.first as u32, self.row(self.len - 1) as u32);
         let (low, high, between) = (I::truncate(first), I::truncate(last), (1 << self.shift) - 1);
+        let mut found = [0; STEP + 4];
         for (step, ids) in ids.chunks(STEP).enumerate() {
             control.check()?;
-            for_each_match(
-                ids,
-                #[inline(always)]
-                |id| {
-                    (low <= id)
-                        & (id <= high)
-                        & (I::truncate((id.into() ^ first) & between) == I::truncate(0))
-                },
-                #[inline(always)]
-                |at, id| visit(step * STEP + at, (id.index() - self.first) >> self.shift),
-            );
+            if self.is_all {
+                for (at, &id) in ids.iter().enumerate() {
+                    if id <= high {
+                        visit(step * STEP + at, id.index());
+                    }
+                }
+                continue;
+            }
+            let mut len = 0;
+            for (group, ids) in ids.chunks(64).enumerate() {
+                let bits = mask(
+                    ids,
+                    #[inline(always)]
+                    |id| {
+                        (low <= id)
+                            & (id <= high)
+                            & (I::truncate((id.into() ^ first) & between) == I::truncate(0))
+                    },
+                );
+                len += list_ones::<4>(bits, 64 * group, &mut found[len..]);
+            }
+            for &at in &found[..len] {
+                let slot = (ids[at as usize].index() - self.first) >> self.shift;
+                visit(step * STEP + at as usize, slot);
+            }
         }
         Ok(())
     }
@@ -111,7 +131,8 @@ impl Postings {
             .try_for_each(|(index, share)| {
                 let start = body.end.min(body.start + index * step);
                 let ids = &ids[start..body.end.min(start + step)];
-                control.arch.dispatch(
+                vectorized(
+                    control.arch,
                     #[inline(always)]
                     || share.index(ids, start, rows, control),
                 )
@@ -157,6 +178,8 @@ impl Share {
             #[inline(always)]
             |at, slot| {
                 let cursor = &mut starts[slot + 1];
+                // Many rows are filled at once, which is more than the processor's prefetcher follows.
+                prefetch_item(positions, *cursor as usize + 16);
                 positions[*cursor as usize] = (offset + at) as u32;
                 *cursor += 1;
             },

@@ -96,6 +96,7 @@ fn build<I: Id>(stream: &Stream, width: usize, control: &Control) -> Result<Spar
             }
             control.advance(centres.len() as u64)?;
         }
+        drop(tally);
         let (columns, counts) = accumulator.drain(1.0);
         weigher.weigh(row, columns, counts, out);
         Ok(())

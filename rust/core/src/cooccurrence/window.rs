@@ -6,6 +6,7 @@ use crate::bits::for_each_match;
 use crate::csr::SortedCsr;
 use crate::memory::prefetch_item;
 use crate::rows::Tally;
+use crate::simd::vectorized;
 use crate::text::{Id, Stream};
 use crate::{Control, Result, ensure};
 
@@ -24,7 +25,8 @@ pub struct Window {
 
 /// An inverse-distance count of 1, in fixed point.
 const ONE: u64 = 1 << 24;
-const PREFETCH_DISTANCE: usize = 8;
+const PREFETCH_DISTANCE: usize = 12;
+const DEFAULT_REACH: usize = 20;
 
 /// A window fitted to a corpus.
 pub struct Kernel {
@@ -96,10 +98,20 @@ impl Kernel {
         control: &Control,
     ) -> Result<()> {
         for centres in centres.chunks(1 + (1 << 24) / self.reach()) {
-            match (&self.span, <&[u64; 20]>::try_from(&self.weights[..])) {
+            match (
+                &self.span,
+                <&[u64; DEFAULT_REACH]>::try_from(&self.weights[..]),
+            ) {
                 (Span::Bag, _) => add_documents(ids, centres, tally),
                 // The default reach gets unrolled loops.
-                (_, Ok(weights)) => add_windows(ids, centres, weights, tally),
+                (_, Ok(weights)) => match tally.plain_cells() {
+                    Some(cells) => vectorized(
+                        control.arch,
+                        #[inline(always)]
+                        || add_full_windows(ids, centres, weights, cells),
+                    ),
+                    None => add_windows(ids, centres, weights, tally),
+                },
                 (Span::Whole(sides), _) => self.add_profiles(ids, centres, sides, tally, control),
                 (Span::Part, _) => add_windows(ids, centres, &self.weights[..], tally),
             }
@@ -133,7 +145,8 @@ impl Kernel {
             let start = before.iter().rposition(is_end).map_or(0, |at| at + 1);
             profile.clear();
             profile.resize(end - start, 0);
-            control.arch.dispatch(
+            vectorized(
+                control.arch,
                 #[inline(always)]
                 || {
                     for &centre in held {
@@ -204,6 +217,46 @@ pub fn row_sums_of(counts: &SortedCsr<'_, f64>) -> Vec<f64> {
         .collect()
 }
 
+#[inline(always)]
+fn prefetch_window<I>(ids: &[I], centre: Option<&u32>, reach: usize) {
+    if let Some(&centre) = centre {
+        let (centre, near) = (centre as usize, reach.min(DEFAULT_REACH));
+        prefetch_item(ids, centre - near);
+        prefetch_item(ids, centre - near / 3);
+        prefetch_item(ids, centre + near / 3);
+        prefetch_item(ids, centre + near);
+    }
+}
+
+/// [`add_windows`] with one vector test for the ends of a document, in place of a branch for each id.
+#[inline(always)]
+fn add_full_windows<I: Id>(
+    ids: &[I],
+    centres: &[u32],
+    weights: &[u64; DEFAULT_REACH],
+    cells: &mut [u64],
+) {
+    const WIDTH: usize = 2 * DEFAULT_REACH + 1;
+    let bound = I::truncate(cells.len().min(I::END.index()) as u32);
+    for (i, &centre) in centres.iter().enumerate() {
+        prefetch_window(ids, centres.get(i + PREFETCH_DISTANCE), DEFAULT_REACH);
+        let window: &[I; WIDTH] = ids[centre as usize - DEFAULT_REACH..]
+            .first_chunk()
+            .expect("a centre is a reach from the ends");
+        let beyond = |ids: &[I]| ids.iter().fold(false, |any, &id| any | (id >= bound));
+        if beyond(&window[..32]) | beyond(&window[WIDTH - 16..]) {
+            add_windows(ids, &[centre], weights, cells);
+            continue;
+        }
+        for d in 0..DEFAULT_REACH {
+            for id in [window[DEFAULT_REACH - 1 - d], window[DEFAULT_REACH + 1 + d]] {
+                // SAFETY: every id of the window is below `bound`, and so below the length of `cells`.
+                unsafe { *cells.get_unchecked_mut(id.index()) += weights[d] };
+            }
+        }
+    }
+}
+
 #[inline(never)]
 fn add_windows<I: Id, T: Tally + ?Sized>(
     ids: &[I],
@@ -214,13 +267,7 @@ fn add_windows<I: Id, T: Tally + ?Sized>(
     let weights = weights.as_ref();
     let reach = weights.len();
     for (i, &centre) in centres.iter().enumerate() {
-        if let Some(&ahead) = centres.get(i + PREFETCH_DISTANCE) {
-            let near = reach.min(20);
-            prefetch_item(ids, ahead as usize - near);
-            prefetch_item(ids, ahead as usize + near);
-            prefetch_item(ids, ahead as usize - near / 3);
-            prefetch_item(ids, ahead as usize + near / 3);
-        }
+        prefetch_window(ids, centres.get(i + PREFETCH_DISTANCE), reach);
         let window = &ids[centre as usize - reach..][..2 * reach + 1];
         for d in 0..reach {
             if !tally.add(window[reach - 1 - d].index(), weights[d]) {
@@ -274,7 +321,8 @@ fn losses_at_ends<I: Id>(
                 .get_mut(id.index())
                 .map(|loss| *loss += u128::from(*lost))
         };
-        control.arch.dispatch(
+        vectorized(
+            control.arch,
             #[inline(always)]
             || {
                 for_each_match(

@@ -4,10 +4,11 @@ mod top_k;
 
 pub use top_k::symmetrize;
 
-use crate::bits::for_each_match;
+use self::top_k::Strongest;
+use crate::bits::{for_each_match, list_ones, mask};
 use crate::csr::SortedCsr;
-use crate::rows::{Entries, Sparse, Writer};
-use crate::simd::Arch;
+use crate::rows::{Accumulator, Entries, Sparse, Writer};
+use crate::simd::{Arch, vectorized};
 use crate::{Control, Result, ensure};
 
 #[derive(Clone, Copy)]
@@ -41,13 +42,18 @@ pub struct Weigher {
     arch: Arch,
     options: Options,
     marginals: Vec<f64>,
+    /// The least of each 64. Words are in order of their counts, so it is near the other 63.
+    least_marginals: Vec<f64>,
     /// Each marginal to the power α; empty without smoothing.
     smoothed: Vec<f64>,
     total: f64,
     numerator: f64,
 }
 
+/// The entries that are weighed together.
 const TILE: usize = 256;
+/// The cells of a dense row that are screened together.
+const SCREEN: usize = 1024;
 
 impl Weigher {
     /// For the weight ln(count · total / (marginal a · marginal b)).
@@ -62,9 +68,11 @@ impl Weigher {
             let sum = powers.iter().sum();
             (powers, sum)
         };
+        let least = |group: &[f64]| group.iter().copied().fold(f64::INFINITY, f64::min);
         Self {
             arch,
             options,
+            least_marginals: marginals.chunks(64).map(least).collect(),
             marginals,
             smoothed,
             total,
@@ -79,35 +87,62 @@ impl Weigher {
 
     /// Appends the positive weights of `row`, cut to its `top_k` strongest.
     pub fn weigh(&self, row: usize, columns: &[u32], counts: &[f64], out: &mut Entries<f32>) {
-        let mut strongest = self
-            .options
-            .top_k
-            .filter(|&k| k < columns.len())
-            .map(top_k::Strongest::new);
-        self.arch.dispatch(
+        let mut strongest = self.strongest(columns.len());
+        vectorized(
+            self.arch,
+            #[inline(always)]
+            || self.keep(row, (columns, counts), &mut strongest, out),
+        );
+        if let Some(strongest) = strongest {
+            strongest.finish(out);
+        }
+    }
+
+    /// [`Self::weigh`] for an accumulator whose cells count in `unit`s. It is left empty.
+    ///
+    /// Of a dense row, only the cells that could be kept are listed and weighed.
+    pub fn drain(
+        &self,
+        row: usize,
+        accumulator: &mut Accumulator,
+        unit: f64,
+        out: &mut Entries<f32>,
+    ) {
+        let Some(cells) = accumulator.take_dense() else {
+            let (columns, counts) = accumulator.drain(unit);
+            return self.weigh(row, columns, counts, out);
+        };
+        let mut strongest = self.strongest(cells.len());
+        vectorized(
+            self.arch,
             #[inline(always)]
             || {
-                let (mut weights, mut kept) = ([0.0; TILE], [0; TILE]);
-                for (columns, counts) in columns.chunks(TILE).zip(counts.chunks(TILE)) {
-                    let weights = &mut weights[..columns.len()];
-                    self.weigh_tile(row, columns, counts, weights);
-                    if let Some(strongest) = &mut strongest {
-                        let floor = strongest.floor();
-                        for_each_match(
-                            weights,
-                            |w| w > floor,
-                            |i, w| strongest.offer(columns[i], w),
-                        );
-                        continue;
-                    }
+                let (mut columns, mut counts) = ([0; SCREEN + 8], [0.0; SCREEN]);
+                let n_screens = cells.len().div_ceil(SCREEN);
+                for step in 0..n_screens {
+                    // Rare words come last and weigh most, so starting there raises the floor soonest.
+                    let (screen, floor) = match &strongest {
+                        Some(strongest) => (n_screens - 1 - step, strongest.floor()),
+                        None => (step, 0.0),
+                    };
+                    let span = screen * SCREEN..cells.len().min((screen + 1) * SCREEN);
+                    let factor = self.least_count(row, floor) / unit;
                     let mut len = 0;
-                    for i in 0..columns.len() {
-                        let weight = weights[i];
-                        (kept[len], weights[len]) = (columns[i], weight);
-                        len += usize::from(weight > 0.0);
+                    for start in span.clone().step_by(64) {
+                        let cells = &cells[start..span.end.min(start + 64)];
+                        let least = ((factor * self.least_marginals[start / 64]) as i64).max(1);
+                        let bits = mask(
+                            cells,
+                            #[inline(always)]
+                            |cell| cell as i64 >= least,
+                        );
+                        len += list_ones::<8>(bits, start, &mut columns[len..]);
                     }
-                    out.indices.extend_from_slice(&kept[..len]);
-                    out.values.extend_from_slice(&weights[..len]);
+                    for (count, &column) in counts.iter_mut().zip(&columns[..len]) {
+                        *count = cells[column as usize] as i64 as f64 * unit;
+                    }
+                    cells[span].fill(0);
+                    self.keep(row, (&columns[..len], &counts[..len]), &mut strongest, out);
                 }
             },
         );
@@ -116,19 +151,74 @@ impl Weigher {
         }
     }
 
+    fn strongest(&self, n_entries: usize) -> Option<Strongest> {
+        let top_k = self.options.top_k.filter(|&k| k < n_entries);
+        top_k.map(Strongest::new)
+    }
+
+    /// A count below this times its column's marginal surely weighs less than `floor`.
+    fn least_count(&self, row: usize, floor: f32) -> f64 {
+        if !self.smoothed.is_empty() {
+            return 0.0;
+        }
+        let ratio = match self.options.normalized {
+            true => 1.0,
+            false => f64::from(floor).exp(),
+        };
+        // The margin covers the rounding of a weight to `f32`.
+        0.9999 * ratio * self.marginals[row] / self.numerator
+    }
+
+    /// Weighs some entries of a row, and offers them to `strongest` or else appends them to `out`.
+    #[inline(always)]
+    fn keep(
+        &self,
+        row: usize,
+        (columns, counts): (&[u32], &[f64]),
+        strongest: &mut Option<Strongest>,
+        out: &mut Entries<f32>,
+    ) {
+        for (columns, counts) in columns.chunks(TILE).zip(counts.chunks(TILE)) {
+            let weights = &mut [0.0; TILE][..columns.len()];
+            self.weigh_tile(row, columns, counts, weights);
+            if let Some(strongest) = strongest {
+                let floor = strongest.floor();
+                let reaches = |weight| (weight > 0.0) & (weight >= floor);
+                for_each_match(weights, reaches, |i, w| strongest.offer(columns[i], w));
+            } else if weights
+                .iter()
+                .fold(true, |all, &weight| all & (weight > 0.0))
+            {
+                out.indices.extend_from_slice(columns);
+                out.values.extend_from_slice(weights);
+            } else {
+                let (mut kept, mut len) = ([0; TILE], 0);
+                for i in 0..columns.len() {
+                    let weight = weights[i];
+                    (kept[len], weights[len]) = (columns[i], weight);
+                    len += usize::from(weight > 0.0);
+                }
+                out.indices.extend_from_slice(&kept[..len]);
+                out.values.extend_from_slice(&weights[..len]);
+            }
+        }
+    }
+
     #[inline(always)]
     fn weigh_tile(&self, row: usize, columns: &[u32], counts: &[f64], weights: &mut [f32]) {
         let mut values = [0.0; TILE];
         let (own, values) = (self.marginals[row], &mut values[..columns.len()]);
+        // Another thread may have changed a column since it was checked.
+        let at = |column: u32| (column as usize).min(self.marginals.len() - 1);
         if self.smoothed.is_empty() {
             for (expected, &column) in values.iter_mut().zip(columns) {
-                *expected = own * self.marginals[column as usize];
+                *expected = own * self.marginals[at(column)];
             }
         } else {
             // The smaller denominator gives the larger of the two directions.
             for (expected, &column) in values.iter_mut().zip(columns) {
-                let forward = own * self.smoothed[column as usize];
-                *expected = forward.min(self.marginals[column as usize] * self.smoothed[row]);
+                let forward = own * self.smoothed[at(column)];
+                *expected = forward.min(self.marginals[at(column)] * self.smoothed[row]);
             }
         }
         for (value, &count) in values.iter_mut().zip(counts) {

@@ -17,7 +17,7 @@ fn weight_of(rank: u64) -> f32 {
     f32::from_bits(!(rank >> 32) as u32)
 }
 
-/// The k strongest edges of a row, offered in order of column.
+/// The k strongest edges of a row, offered in any order.
 pub struct Strongest {
     k: usize,
     ranks: Vec<u64>,
@@ -28,12 +28,12 @@ impl Strongest {
     pub fn new(k: usize) -> Self {
         Self {
             k,
-            ranks: Vec::with_capacity(4 * k),
+            ranks: Vec::with_capacity(2 * k),
             floor: 0.0,
         }
     }
 
-    /// Only a weight above this can still be kept.
+    /// A lower weight can no longer be kept.
     pub fn floor(&self) -> f32 {
         self.floor
     }
@@ -41,7 +41,7 @@ impl Strongest {
     #[inline(always)]
     pub fn offer(&mut self, column: u32, weight: f32) {
         self.ranks.push(rank(column, weight));
-        if self.ranks.len() == 4 * self.k {
+        if self.ranks.len() == 2 * self.k {
             self.cut();
         }
     }

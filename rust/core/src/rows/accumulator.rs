@@ -1,15 +1,23 @@
 //! A dense row of integer counts that stays in cache, and its conversion to a sparse row.
 
 use crate::Result;
-use crate::bits::{Ones, mask};
+use crate::bits::{for_each_match, list_ones, mask};
 use crate::memory::zeroed;
-use crate::simd::Arch;
+use crate::simd::{Arch, vectorized};
+
+/// The columns that are listed at a time.
+const STEP: usize = 4;
 
 /// Somewhere to add weights by column.
 pub trait Tally {
     /// Adds a positive weight. For a column out of range, such as an end marker, it adds nothing and
     /// returns false: so the bounds check is also the test for the end of a document.
     fn add(&mut self, column: usize, weight: u64) -> bool;
+
+    /// The cells, if adding to them is all that [`Self::add`] does.
+    fn plain_cells(&mut self) -> Option<&mut [u64]> {
+        None
+    }
 }
 
 impl Tally for [u64] {
@@ -17,13 +25,25 @@ impl Tally for [u64] {
     fn add(&mut self, column: usize, weight: u64) -> bool {
         self.get_mut(column).map(|cell| *cell += weight).is_some()
     }
+
+    fn plain_cells(&mut self) -> Option<&mut [u64]> {
+        Some(self)
+    }
 }
 
 /// A tally that lists the columns it touches, so that a short row needs no scan of every cell.
 pub struct Tracked<'a> {
     cells: &'a mut [u64],
     touched: &'a mut [u32],
-    n_touched: &'a mut usize,
+    /// A copy of `*total`, which can stay in a register until this is dropped.
+    n_touched: usize,
+    total: &'a mut usize,
+}
+
+impl Drop for Tracked<'_> {
+    fn drop(&mut self) {
+        *self.total = self.n_touched;
+    }
 }
 
 impl Tally for Tracked<'_> {
@@ -32,8 +52,8 @@ impl Tally for Tracked<'_> {
         let Some(cell) = self.cells.get_mut(column) else {
             return false;
         };
-        self.touched[*self.n_touched] = column as u32;
-        *self.n_touched += usize::from(*cell == 0);
+        self.touched[self.n_touched] = column as u32;
+        self.n_touched += usize::from(*cell == 0);
         *cell += weight;
         true
     }
@@ -60,7 +80,7 @@ impl Accumulator {
             Ok(Self {
                 arch,
                 cells: zeroed(n_columns)?,
-                columns: zeroed(n_columns + 1)?,
+                columns: zeroed(n_columns + STEP)?,
                 counts: zeroed(n_columns)?,
                 bitmap: zeroed(n_columns.div_ceil(64))?,
                 n_touched: 0,
@@ -72,7 +92,7 @@ impl Accumulator {
 
     /// Whether a row of this many additions is faster through [`Self::dense`].
     pub fn prefers_dense(&self, additions: u64) -> bool {
-        additions > self.cells.len() as u64 / 4
+        additions > self.cells.len() as u64 / 8
     }
 
     pub fn dense(&mut self) -> &mut [u64] {
@@ -80,11 +100,20 @@ impl Accumulator {
         &mut self.cells
     }
 
+    /// The cells of a row that went through [`Self::dense`]. The caller must leave them all 0.
+    pub fn take_dense(&mut self) -> Option<&mut [u64]> {
+        self.untracked.then(|| {
+            (self.untracked, self.n_touched) = (false, 0);
+            &mut self.cells[..]
+        })
+    }
+
     pub fn tracked(&mut self) -> Tracked<'_> {
         Tracked {
             cells: &mut self.cells,
             touched: &mut self.columns,
-            n_touched: &mut self.n_touched,
+            n_touched: self.n_touched,
+            total: &mut self.n_touched,
         }
     }
 
@@ -100,34 +129,33 @@ impl Accumulator {
         let (cells, columns, counts) = (&mut cells[..], &mut columns[..], &mut counts[..]);
         let n_touched = std::mem::take(&mut self.n_touched);
         let untracked = std::mem::take(&mut self.untracked);
-        let len = self.arch.dispatch(
+        let len = vectorized(
+            self.arch,
             #[inline(always)]
             || {
-                let len = if untracked {
-                    list_ones(
-                        bitmap.len(),
-                        #[inline(always)]
-                        |group| {
-                            mask(
-                                &cells[64 * group..cells.len().min(64 * group + 64)],
-                                |cell| cell != 0,
-                            )
-                        },
-                        columns,
-                    )
-                } else if n_touched * 16 < bitmap.len() {
+                let mut len = 0;
+                if untracked {
+                    for (group, cells) in cells.chunks(64).enumerate() {
+                        let bits = mask(cells, |cell| cell != 0);
+                        len += list_ones::<STEP>(bits, 64 * group, &mut columns[len..]);
+                    }
+                } else if n_touched * 64 < bitmap.len() {
                     columns[..n_touched].sort_unstable();
-                    n_touched
+                    len = n_touched;
                 } else {
                     for &column in &columns[..n_touched] {
                         bitmap[column as usize / 64] |= 1 << (column % 64);
                     }
-                    list_ones(
-                        bitmap.len(),
-                        |group| std::mem::take(&mut bitmap[group]),
-                        columns,
-                    )
-                };
+                    for_each_match(
+                        bitmap,
+                        |bits| bits != 0,
+                        #[inline(always)]
+                        |group, bits| {
+                            len += list_ones::<STEP>(bits, 64 * group, &mut columns[len..])
+                        },
+                    );
+                    bitmap.fill(0);
+                }
                 for (count, &column) in counts.iter_mut().zip(&columns[..len]) {
                     // Cells stay below 2⁶³, and the signed conversion is one instruction.
                     *count = std::mem::take(&mut cells[column as usize]) as i64 as f64 * unit;
@@ -137,17 +165,4 @@ impl Accumulator {
         );
         (&columns[..len], &mut counts[..len])
     }
-}
-
-/// Takes a closure, since an iterator adapter stays out of line and loses the instruction set.
-#[inline(always)]
-fn list_ones(n_groups: usize, mut bits_of: impl FnMut(usize) -> u64, out: &mut [u32]) -> usize {
-    let mut len = 0;
-    for group in 0..n_groups {
-        for bit in Ones(bits_of(group)) {
-            out[len] = (group * 64 + bit) as u32;
-            len += 1;
-        }
-    }
-    len
 }

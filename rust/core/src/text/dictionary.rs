@@ -1,4 +1,7 @@
 //! One thread's numbering and counts of the words that it has met. This is the tokeniser's hot loop.
+//!
+//! Records lie in order of arrival, so those of common words share cache lines, and the hash table
+//! holds only their places.
 
 use std::hash::BuildHasher;
 
@@ -9,242 +12,273 @@ use super::normalize::END;
 use super::tally::{Entry, Frequency};
 use super::{MAX_TOKEN_BYTES, Words, token_too_long};
 use crate::Result;
-use crate::bits::{Ones, mask};
+use crate::bits::{first_at_most, list_ones, mask};
 use crate::memory::{prefetch_item, zeroed};
-use crate::simd::Arch;
+use crate::simd::{Arch, vectorized};
 
 /// The id that ends a document.
 pub const DOCUMENT_END: u32 = u32::MAX;
 /// Bytes that [`Dictionary::add_normalized`] may read past the end of its text.
 pub const PADDING: usize = 16;
+/// The bytes of text whose tokens are looked up together.
+const BATCH: usize = 1024;
+/// A record, beside its copy while the dictionary grows or beside its entry in a tally.
+const PEAK_BYTES_PER_WORD: usize = 72;
+
+/// A word of up to 15 bytes is its own key, with its length plus one in the top byte. The key of a
+/// longer word is its place in `long_words`, under [`LONG`].
+type Key = u128;
 const MAX_INLINE: usize = 15;
-const BATCH: usize = 128;
+const LONG: Key = 0xfe << 120;
+
+/// By a token's length, the bits of its key that come from the text, and the others. An end marker
+/// and a long word get a key that no record has.
+const KEY_PARTS: [[Key; 2]; 17] = {
+    let (mut parts, mut len) = ([[0, 0xff << 120]; 17], 1);
+    while len <= MAX_INLINE {
+        parts[len] = [(1 << (8 * len)) - 1, (len as Key + 1) << 120];
+        len += 1;
+    }
+    parts
+};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Record {
-    id: u32,
+    key: Key,
     count: u32,
     documents: u32,
     last_document: u32,
-}
-
-/// A word of up to 15 bytes is its own key, with its length plus one in the top byte. So a look-up
-/// is one cache line and one comparison, with no pointer to follow. A key of zero is a free slot.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Slot {
-    key: u128,
-    record: Record,
-}
-
-pub struct Dictionary {
-    slots: Vec<Slot>,
-    long_words: Words,
-    long_records: Vec<Record>,
-    hasher: RandomState,
-    len: u32,
-    document: u32,
+    unused: u32,
 }
 
 impl Record {
     #[inline(always)]
-    fn count(&mut self, document: u32) -> u32 {
+    fn count(&mut self, document: u32) {
         self.count += 1;
         self.documents += u32::from(self.last_document != document);
         self.last_document = document;
-        self.id
     }
 }
 
-impl Default for Dictionary {
-    fn default() -> Self {
-        Self {
-            slots: vec![Slot::zeroed(); 4 * BATCH],
-            long_words: Words::default(),
-            long_records: Vec::new(),
-            hasher: RandomState::default(),
-            len: 0,
-            document: 1,
-        }
-    }
+/// A word's place is its id plus one. Place 0 has a record that matches no word.
+#[derive(Default)]
+pub struct Dictionary {
+    records: Vec<Record>,
+    /// Twice as long as `records`. A slot has a place in its low bits and part of the word's hash in
+    /// the rest, or is 0.
+    slots: Vec<u32>,
+    long_words: Words,
+    long_places: Vec<u32>,
+    hasher: RandomState,
+    len: usize,
+    n_documents: u32,
+}
+
+/// A token on its way through a batch.
+#[derive(Clone, Copy, Default)]
+struct Probe {
+    key: Key,
+    hash: u64,
+    place: usize,
 }
 
 impl Dictionary {
     pub(super) fn len(&self) -> usize {
-        self.len as usize
+        self.len
     }
 
-    /// The bytes held once `more` new words have arrived.
+    /// The most bytes held, until it is a tally, once `more` new words have arrived.
     pub fn bytes_after(&self, more: usize) -> usize {
-        let slots = self
-            .slots
-            .len()
-            .max((2 * (self.len() + more)).next_power_of_two());
-        slots * size_of::<Slot>()
-            + self.long_words.heap_bytes()
-            + self.long_records.capacity() * size_of::<Record>()
+        (self.len + more) * PEAK_BYTES_PER_WORD + 2 * self.long_words.heap_bytes()
     }
 
     /// Appends to `ids` the tokens of normalised text, which is followed by [`PADDING`] gaps.
     pub fn add_normalized(&mut self, padded: &[u8], ids: &mut Vec<u32>, arch: Arch) -> Result<()> {
-        arch.dispatch(
+        vectorized(
+            arch,
             #[inline(always)]
             || {
-                let mut starts = [0; BATCH];
-                let (mut held, mut inside) = (0, 0);
-                for (group, chunk) in padded[..padded.len() - PADDING].chunks(64).enumerate() {
-                    let word = mask(chunk, |byte| byte > END);
-                    let begins = word & !(word << 1 | inside) | mask(chunk, |byte| byte == END);
-                    inside = word >> 63;
-                    for bit in Ones(begins) {
-                        starts[held] = group * 64 + bit;
-                        held += 1;
+                let (mut starts, mut probes) = ([0; BATCH + 16], [Probe::default(); BATCH]);
+                let mut inside = 0;
+                for (batch, text) in padded[..padded.len() - PADDING].chunks(BATCH).enumerate() {
+                    let mut held = 0;
+                    for (group, chunk) in text.chunks(64).enumerate() {
+                        let word = mask(chunk, |byte| byte > END);
+                        let begins = word & !(word << 1 | inside) | mask(chunk, |byte| byte == END);
+                        inside = word >> 63;
+                        held += list_ones::<16>(begins, 64 * group, &mut starts[held..]);
                     }
-                    if held > BATCH - 64 {
-                        self.add_batch(padded, &starts[..held], ids)?;
-                        held = 0;
-                    }
+                    let starts = &mut starts[..held];
+                    self.add_batch(&padded[batch * BATCH..], starts, &mut probes[..held])?;
+                    ids.extend_from_slice(starts);
                 }
-                self.add_batch(padded, &starts[..held], ids)
+                Ok(())
             },
         )
     }
 
-    /// Hashes and prefetches a whole batch before probing, so that its cache misses overlap.
+    /// Replaces each token's start by its id. Each loop prefetches for the next, so that the cache
+    /// misses of a whole batch overlap.
     #[inline(always)]
-    fn add_batch(&mut self, padded: &[u8], starts: &[usize], ids: &mut Vec<u32>) -> Result<()> {
-        const EACH_BYTE: u128 = u128::MAX / 255;
-        self.make_room()?;
-        let mut probes = [(0, 0); BATCH];
-        for (probe, &start) in probes.iter_mut().zip(starts) {
-            let sixteen = u128::from_le(bytemuck::pod_read_unaligned(&padded[start..][..16]));
-            // The lowest bit set here is the top bit of the first GAP or END.
-            let stops = sixteen.wrapping_sub(2 * EACH_BYTE) & !sixteen & (0x80 * EACH_BYTE);
-            let len = stops.trailing_zeros() / 8;
-            let key = sixteen & ((stops ^ stops.wrapping_sub(1)) >> 8) | u128::from(len + 1) << 120;
-            *probe = (key, self.home(key));
-            prefetch_item(&self.slots, probe.1);
+    fn add_batch(&mut self, padded: &[u8], tokens: &mut [u32], probes: &mut [Probe]) -> Result<()> {
+        self.make_room(tokens.len())?;
+        let last = self.slots.len() - 1;
+        for (probe, &start) in probes.iter_mut().zip(&*tokens) {
+            let bytes: [u8; 16] = bytemuck::pod_read_unaligned(&padded[start as usize..][..16]);
+            let [kept, length] = KEY_PARTS[first_at_most(bytes, END)];
+            probe.key = Key::from_le_bytes(bytes) & kept | length;
+            probe.hash = self.hasher.hash_one(probe.key);
+            prefetch_item(&self.slots, probe.hash as usize & last);
         }
-        for (&(key, home), &start) in probes.iter().zip(starts) {
-            ids.push(match (key >> 120) as usize - 1 {
-                1..=MAX_INLINE => self.add_inline(key, home),
-                0 => self.end_document(),
-                _ => {
-                    let word = padded[start..].split(|&byte| byte <= END).next();
-                    self.add_long(word.unwrap_or_default())?
-                }
-            });
+        for probe in probes.iter_mut() {
+            probe.place = self.probe(probe.hash, |_| true).1;
+            prefetch_item(&self.records, probe.place);
+        }
+        for (probe, token) in probes.iter().zip(tokens) {
+            let record = &mut self.records[probe.place];
+            *token = if record.key == probe.key {
+                record.count(self.n_documents + 1);
+                probe.place as u32 - 1
+            } else {
+                self.add_missed(probe, &padded[*token as usize..])?
+            };
         }
         Ok(())
     }
 
+    /// Counts the token at the start of `text`: a new word, a long one, or an end marker.
+    #[inline(never)]
+    fn add_missed(&mut self, probe: &Probe, text: &[u8]) -> Result<u32> {
+        if probe.key != KEY_PARTS[0][1] {
+            return Ok(self.add_inline(probe.key, probe.hash));
+        }
+        match text.split(|&byte| byte <= END).next().unwrap_or_default() {
+            [] => Ok(self.end_document()),
+            word => self.add_long(word),
+        }
+    }
+
     /// Counts one ready-made token and returns its id.
     pub fn add(&mut self, word: &[u8]) -> Result<u32> {
+        self.make_room(1)?;
         if word.len() > MAX_INLINE {
             return self.add_long(word);
         }
-        self.make_room()?;
         let mut bytes = [0; 16];
         bytes[..word.len()].copy_from_slice(word);
         bytes[15] = word.len() as u8 + 1;
-        let key = u128::from_le_bytes(bytes);
-        Ok(self.add_inline(key, self.home(key)))
+        let key = Key::from_le_bytes(bytes);
+        Ok(self.add_inline(key, self.hasher.hash_one(key)))
     }
 
     pub fn end_document(&mut self) -> u32 {
-        self.document += 1;
+        self.n_documents += 1;
         DOCUMENT_END
     }
 
-    pub fn for_each(&self, mut visit: impl FnMut(Entry<'_>)) {
-        let mut entry = |word: &[u8], record: &Record| {
-            let frequency = Frequency {
-                count: record.count.into(),
-                documents: record.documents.into(),
-            };
-            visit(Entry {
-                word,
-                id: record.id,
-                frequency,
-            });
-        };
-        for slot in self.slots.iter().filter(|slot| slot.key != 0) {
-            let bytes = slot.key.to_le_bytes();
-            entry(&bytes[..usize::from(bytes[15]) - 1], &slot.record);
-        }
-        for (word, record) in self.long_words.iter().zip(&self.long_records) {
-            entry(word, record);
-        }
-    }
-
-    #[inline(always)]
-    fn home(&self, key: u128) -> usize {
-        self.hasher.hash_one(key) as usize & (self.slots.len() - 1)
-    }
-
-    #[inline(always)]
-    fn add_inline(&mut self, key: u128, home: usize) -> u32 {
-        let mut index = home;
-        while self.slots[index].key != key {
-            if self.slots[index].key == 0 {
-                self.slots[index] = Slot {
-                    key,
-                    record: self.new_record(),
+    /// Frees the table, and leaves the words to be visited in order of id, any number of times.
+    pub fn into_entries(mut self) -> impl Fn(&mut dyn FnMut(Entry<'_>)) {
+        self.slots = Vec::new();
+        move |visit| {
+            for (record, id) in self.records.iter().skip(1).take(self.len).zip(0..) {
+                let bytes = record.key.to_le_bytes();
+                let word = match record.key.checked_sub(LONG) {
+                    Some(index) => self.long_words.get(index as usize),
+                    None => &bytes[..usize::from(bytes[15]) - 1],
                 };
-                break;
+                let frequency = Frequency {
+                    count: record.count.into(),
+                    documents: record.documents.into(),
+                };
+                visit(Entry {
+                    word,
+                    id,
+                    frequency,
+                });
             }
-            index = (index + 1) & (self.slots.len() - 1);
         }
-        self.slots[index].record.count(self.document)
     }
 
-    #[cold]
+    /// The first slot that is free, or that has this hash and a place which passes `accept`. Also
+    /// its place, which is 0 for a free one.
+    #[inline(always)]
+    fn probe(&self, hash: u64, accept: impl Fn(usize) -> bool) -> (usize, usize) {
+        let (last, tag) = (self.slots.len() - 1, self.tag(hash));
+        let mut index = hash as usize & last;
+        loop {
+            let slot = self.slots[index];
+            let place = (slot ^ tag) as usize;
+            if slot == 0 {
+                return (index, 0);
+            } else if place <= last && accept(place) {
+                return (index, place);
+            }
+            index = (index + 1) & last;
+        }
+    }
+
+    #[inline(always)]
+    fn tag(&self, hash: u64) -> u32 {
+        (hash >> 32) as u32 & !((self.slots.len() - 1) as u32)
+    }
+
+    #[inline(always)]
+    fn add_inline(&mut self, key: Key, hash: u64) -> u32 {
+        let (index, mut place) = self.probe(hash, |place| self.records[place].key == key);
+        if place == 0 {
+            place = self.new_record(key);
+            self.slots[index] = self.tag(hash) | place as u32;
+        }
+        self.records[place].count(self.n_documents + 1);
+        place as u32 - 1
+    }
+
     fn add_long(&mut self, word: &[u8]) -> Result<u32> {
         if word.len() > MAX_TOKEN_BYTES {
             return Err(token_too_long());
         }
         let index = self.long_words.insert(word);
-        if index == self.long_records.len() {
-            let record = self.new_record();
-            self.long_records.push(record);
+        if index == self.long_places.len() {
+            let place = self.new_record(LONG + index as Key);
+            self.long_places.push(place as u32);
         }
-        Ok(self.long_records[index].count(self.document))
+        let place = self.long_places[index];
+        self.records[place as usize].count(self.n_documents + 1);
+        Ok(place - 1)
     }
 
-    fn new_record(&mut self) -> Record {
+    fn new_record(&mut self, key: Key) -> usize {
         self.len += 1;
-        Record {
-            id: self.len - 1,
-            ..Record::zeroed()
-        }
+        self.records[self.len].key = key;
+        self.len
     }
 
-    /// Keeps the table at most half full through the next batch.
     #[inline(always)]
-    fn make_room(&mut self) -> Result<()> {
-        if 2 * (self.len() - self.long_records.len() + BATCH) > self.slots.len() {
-            self.grow()?;
+    fn make_room(&mut self, more: usize) -> Result<()> {
+        if self.len + more >= self.records.len() {
+            self.grow((self.len + more + 1).next_power_of_two())?;
         }
         Ok(())
     }
 
+    /// Early words, which are the common ones, get their home slots, so their probes are predictable.
     #[cold]
-    fn grow(&mut self) -> Result<()> {
-        let grown = zeroed(2 * self.slots.len())?;
-        let old = std::mem::replace(&mut self.slots, grown);
-        // Common words go first and get their home slots, which keeps the probe predictable.
-        for common in [true, false] {
-            for slot in old
-                .iter()
-                .filter(|s| s.key != 0 && (s.record.count >= 8) == common)
-            {
-                let mut index = self.home(slot.key);
-                while self.slots[index].key != 0 {
-                    index = (index + 1) & (self.slots.len() - 1);
-                }
-                self.slots[index] = *slot;
+    fn grow(&mut self, capacity: usize) -> Result<()> {
+        // Neither is resident until it is written.
+        let (slots, mut records) = (zeroed(2 * capacity)?, zeroed(capacity)?);
+        self.slots = slots;
+        let used = self.records.len().min(self.len + 1);
+        records[..used].copy_from_slice(&self.records[..used]);
+        self.records = records;
+        for place in 1..used {
+            if let Some(ahead) = self.records.get(place + 16) {
+                let home = self.hasher.hash_one(ahead.key) as usize & (2 * capacity - 1);
+                prefetch_item(&self.slots, home);
             }
+            let hash = self.hasher.hash_one(self.records[place].key);
+            let index = self.probe(hash, |_| false).0;
+            self.slots[index] = self.tag(hash) | place as u32;
         }
         Ok(())
     }

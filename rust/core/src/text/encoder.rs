@@ -15,8 +15,8 @@ use crate::simd::Arch;
 use crate::store::{Blob, Store};
 use crate::{Control, Result};
 
-/// Past this a dictionary gains little from growing, and its look-ups slow down.
-const MAX_DICTIONARY_BYTES: usize = 300 << 20;
+/// The memory that a block of nothing but new words takes, for each of its bytes.
+const BLOCK_GROWTH: usize = 50;
 
 /// The ids of one block, as `u32`s.
 pub(super) struct Chunk {
@@ -43,8 +43,8 @@ struct Lane {
     ids: Vec<u32>,
 }
 
-/// Of the memory limit, a quarter holds ids and tallies, two fifths the dictionaries with the room
-/// to grow or seal them, and a quarter the blocks on their way through.
+/// Of the memory limit, a quarter holds ids and tallies, and 65% the dictionaries and the blocks on
+/// their way through.
 pub struct Encoder {
     arch: Arch,
     tokenizer: Tokenizer,
@@ -79,7 +79,7 @@ impl Encoder {
         }
     }
 
-    /// The size of block to feed. A block of nothing but new words takes 50 times its size.
+    /// The size of block to feed.
     pub fn block_bytes(&self) -> usize {
         (self.memory_limit / self.lanes.len() / 256).clamp(1 << 10, 512 << 10)
     }
@@ -126,7 +126,8 @@ impl Encoder {
         let (len, ids) = (ids.len(), self.store.put(bytemuck::cast_slice(ids))?);
         lane.chunks.push(Chunk { sequence, len, ids });
         lane.n_ids += len;
-        let share = (self.memory_limit / 5 / self.lanes.len()).min(MAX_DICTIONARY_BYTES);
+        let share = (self.memory_limit / 20 * 13 / self.lanes.len())
+            .saturating_sub(BLOCK_GROWTH * self.block_bytes());
         // A dictionary counts in 32 bits.
         if lane.dictionary.bytes_after(len / 2) > share || lane.n_ids >= 1 << 30 {
             self.seal(lane)?;
@@ -142,16 +143,21 @@ impl Encoder {
             return Ok(());
         }
         let mut bucket_starts = vec![0; BUCKETS + 1];
-        dictionary.for_each(|entry| bucket_starts[entry.bucket() + 1] += entry.size());
+        let (n_words, entries) = (dictionary.len(), dictionary.into_entries());
+        let mut buckets = Vec::with_capacity(n_words);
+        entries(&mut |entry| {
+            let bucket = entry.bucket();
+            buckets.push(bucket as u8);
+            bucket_starts[bucket + 1] += entry.size();
+        });
         (0..BUCKETS).for_each(|bucket| bucket_starts[bucket + 1] += bucket_starts[bucket]);
         let (mut bytes, mut cursors) = (zeroed(bucket_starts[BUCKETS])?, bucket_starts.clone());
-        dictionary.for_each(|entry| {
-            let cursor = &mut cursors[entry.bucket()];
+        entries(&mut |entry| {
+            let cursor = &mut cursors[usize::from(buckets[entry.id as usize])];
             entry.write(&mut bytes[*cursor..]);
             *cursor += entry.size();
         });
-        let n_words = dictionary.len();
-        drop(dictionary);
+        drop(entries);
         let volume = Volume {
             n_words,
             tally: self.store.put(&bytes)?,

@@ -9,7 +9,7 @@ use unicode_script::{Script, UnicodeScript};
 
 use super::blocks::LINE_BREAK;
 use super::fold::fold;
-use crate::simd::Arch;
+use crate::simd::{Arch, vectorized};
 
 /// In normalised text, the byte between tokens.
 pub const GAP: u8 = 0;
@@ -106,7 +106,8 @@ pub(super) fn for_each_span(
 pub(super) fn normalize_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
     let start = out.len();
     out.extend_from_slice(bytes);
-    arch.dispatch(
+    vectorized(
+        arch,
         #[inline(always)]
         || {
             for byte in &mut out[start..] {

@@ -12,7 +12,7 @@ use super::vocabulary::BYTES_PER_WORD;
 use super::{Vocabulary, Words};
 use crate::bits::for_each_match;
 use crate::memory::zeroed;
-use crate::simd::Arch;
+use crate::simd::{Arch, vectorized};
 use crate::store::{Blob, Store};
 use crate::{Control, Result};
 
@@ -174,7 +174,8 @@ impl<'a> Renumbering<'a> {
 
     /// The vocabulary's id for each of a volume's, followed by the end marker.
     fn rows_of(&self, volume: &Volume) -> Result<Vec<u32>> {
-        let mut rows = vec![DROPPED; volume.n_words + 1];
+        let mut rows = zeroed(volume.n_words + 1)?;
+        rows.fill(DROPPED);
         rows[volume.n_words] = u32::END;
         let (mut bytes, mut found) = (Vec::new(), Vec::new());
         for bucket in 0..BUCKETS {
@@ -206,9 +207,13 @@ impl<'a> Renumbering<'a> {
         ids.resize(chunk.len, 0);
         self.store
             .read(&chunk.ids, 0, bytemuck::cast_slice_mut(ids))?;
+        // In one loop, each store's address would wait for a look-up, and their misses not overlap.
+        for id in ids.iter_mut() {
+            *id = rows[(*id as usize).min(rows.len() - 1)];
+        }
         let mut len = 0;
         for read in 0..ids.len() {
-            let row = rows[(ids[read] as usize).min(rows.len() - 1)];
+            let row = ids[read];
             ids[len] = row;
             len += usize::from(row != DROPPED);
         }
@@ -282,7 +287,8 @@ impl Piece {
     ) -> (Self, &[u8]) {
         let len = ids.len();
         let (mut n_ends, mut head, mut longest, mut after_end) = (0, len, 0, 0);
-        arch.dispatch(
+        vectorized(
+            arch,
             #[inline(always)]
             || {
                 for_each_match(
@@ -474,7 +480,8 @@ impl Stream {
     pub fn load<I: Id>(&self, control: &Control) -> Result<(Vec<I>, Vec<usize>)> {
         let (mut ids, mut ends) = (zeroed(self.len)?, Vec::with_capacity(self.n_documents));
         self.read_parallel(0, &mut ids, control)?;
-        control.arch.dispatch(
+        vectorized(
+            control.arch,
             #[inline(always)]
             || for_each_match(&ids, |id| id == I::END, |at, _| ends.push(at)),
         );

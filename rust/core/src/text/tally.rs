@@ -9,7 +9,7 @@ use super::Words;
 use crate::Result;
 
 pub const HEADER_BYTES: usize = 24;
-pub const BUCKET_BITS: u32 = 8;
+pub const BUCKET_BITS: u32 = u8::BITS;
 pub const BUCKETS: usize = 1 << BUCKET_BITS;
 
 #[derive(Clone, Copy, Default)]

@@ -69,6 +69,7 @@ pub(super) fn weigh<Terms: Iterator<Item = (usize, u64)>>(
     writer.append(n_rows, &most, &mut workers, &|accumulator, row, out| {
         let mut tally = accumulator.tracked();
         terms(row).for_each(|(column, count)| _ = tally.add(column, count));
+        drop(tally);
         let (columns, counts) = accumulator.drain(1.0 / ONCE as f64);
         let mut squares = 0.0;
         for (count, &column) in counts.iter_mut().zip(columns) {

@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use rayon::prelude::*;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 use unicode_script::{Script, UnicodeScript};
 
@@ -146,7 +147,7 @@ impl<'a> Selection<'a> {
     /// The chosen words in rank order.
     pub fn finish(mut self, mut visit: impl FnMut(Entry<'_>)) -> Result<()> {
         self.cut()?;
-        self.candidates.sort_unstable_by(by_rank);
+        self.candidates.par_sort_unstable_by(by_rank);
         for (rank, Candidate { word, frequency }) in self.candidates.into_iter().enumerate() {
             visit(Entry {
                 word: &word,
@@ -158,7 +159,7 @@ impl<'a> Selection<'a> {
     }
 
     pub fn into_vocabulary(self) -> Result<Vocabulary> {
-        let mut vocabulary = Vocabulary::default();
+        let mut vocabulary = Vocabulary::with_capacity(self.candidates.len());
         self.finish(|entry| _ = vocabulary.insert(entry.word))?;
         Ok(vocabulary)
     }
