@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH):$(HOME)/.cargo/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 SOURCES := pyproject.toml skinny/pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint bench wheel tools
+.PHONY: demo test test-arm lint bench wheel tools
 
 # The install with no torch, unless the full one is already there.
 demo: .make/$(if $(wildcard $(BIN)/pytest),dev,skinny)
@@ -16,6 +16,13 @@ demo: .make/$(if $(wildcard $(BIN)/pytest),dev,skinny)
 test: lint .make/tokenizers
 	cargo test --locked -p dsgc-core
 	$(BIN)/python -m pytest
+
+# Needs this Rust target, and Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
+ARM := aarch64-unknown-linux-gnu
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER := qemu-aarch64 -L /usr/aarch64-linux-gnu
+test-arm: | tools
+	cargo test --locked -p dsgc-core --target $(ARM) $(CARGO_FLAGS)
 
 lint: .make/dev
 	$(BIN)/ruff format --check

@@ -1,12 +1,9 @@
-//! What this machine can do at best, on one thread and on all of them: the floors that the kernels
-//! are measured against.
+//! What this machine can do at best, on all its threads: the floors that the kernels are measured
+//! against.
 
 use std::hint::black_box;
-use std::time::Duration;
+use std::time::Instant;
 
-use criterion::{
-    BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main,
-};
 use dsgc_core::memory::{Scratch, prefetch_bytes};
 use dsgc_core::simd;
 use pulp::{Simd, WithSimd};
@@ -16,8 +13,6 @@ use rayon::prelude::*;
 const LARGE: usize = 64 << 20;
 const PARTS: usize = 16;
 const MULTIPLY_ADDS: usize = 12 << 26;
-/// The float32 values in a row.
-const ROW: usize = 64;
 const ROWS_READ: usize = 1 << 20;
 
 /// Independent chains of multiply-adds that never leave the registers.
@@ -39,89 +34,90 @@ impl WithSimd for Chains {
     }
 }
 
-/// Adds up the rows of a table in the given order, prefetching ahead.
-struct Gather<'a>(&'a [[f32; ROW]], &'a [u32]);
+/// Adds up the rows of a table in the given order, with or without prefetching.
+struct Gather<'a, const ROW: usize>(&'a [[f32; ROW]], &'a [u32], bool);
 
-impl WithSimd for Gather<'_> {
+impl<const ROW: usize> WithSimd for Gather<'_, ROW> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(table, rows) = self;
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self(table, rows, prefetches) = self;
         let mut sums = [0.0; ROW];
         for (&row, &later) in rows.iter().zip(&rows[12..]) {
-            prefetch_bytes(table.as_ptr().wrapping_add(later as usize), 4 * ROW);
-            let row = S::as_simd_f32s(&table[row as usize]).0;
-            for (sum, &x) in S::as_mut_simd_f32s(&mut sums).0.iter_mut().zip(row) {
-                *sum = simd.add_f32s(*sum, x);
+            if prefetches {
+                prefetch_bytes(table.as_ptr().wrapping_add(later as usize), 4 * ROW);
+            }
+            for (sum, x) in sums.iter_mut().zip(&table[row as usize]) {
+                *sum += x;
             }
         }
         black_box(sums);
     }
 }
 
-fn floors(criterion: &mut Criterion) {
-    let arch = simd::widest();
-    let mut scratch = Scratch::new(4 * LARGE).unwrap();
-    scratch.slice(LARGE).fill(1.0_f32);
-    let table = scratch.view::<f32>(LARGE).as_chunks::<ROW>().0;
-    let gather = |rows: &[u32]| {
-        let parts = rows.par_chunks(ROWS_READ / PARTS);
-        parts.for_each(|rows| arch.dispatch(Gather(table, rows)));
-    };
-    let mut rng = fastrand::Rng::with_seed(0);
-    let [near, cached, far] = [16 << 10, 3 << 20, 4 * LARGE].map(|bytes| {
-        let rows = (bytes / (4 * ROW)) as u32;
-        (0..ROWS_READ).map(|_| rng.u32(..rows)).collect::<Vec<_>>()
+/// The median of several runs, in seconds.
+fn seconds(job: impl Fn()) -> f64 {
+    let mut times = [0.0; 9].map(|_| {
+        let start = Instant::now();
+        job();
+        start.elapsed().as_secs_f64()
     });
-    let in_order: Vec<_> = (0..ROWS_READ as u32).collect();
-    let read = Throughput::BytesDecimal((ROWS_READ * 4 * ROW) as u64);
-
-    let jobs: [(&str, Throughput, &(dyn Fn() + Sync)); 6] = [
-        (
-            "multiply-adds",
-            Throughput::Elements(MULTIPLY_ADDS as u64),
-            &|| {
-                (0..PARTS)
-                    .into_par_iter()
-                    .for_each(|_| arch.dispatch(Chains));
-            },
-        ),
-        ("read in order", read.clone(), &|| gather(&in_order)),
-        ("random rows of 16 KB", read.clone(), &|| gather(&near)),
-        ("random rows of 3 MB", read.clone(), &|| gather(&cached)),
-        ("random rows of 256 MB", read, &|| gather(&far)),
-        (
-            "fill new pages",
-            Throughput::BytesDecimal(4 * LARGE as u64),
-            &|| {
-                let mut fresh = Scratch::new(4 * LARGE).unwrap();
-                let parts = fresh.slice(LARGE).par_chunks_mut(LARGE / PARTS);
-                parts.for_each(|part| black_box(part).fill(1.0_f32));
-            },
-        ),
-    ];
-    let mut group = criterion.benchmark_group("spmm floors");
-    group.sampling_mode(SamplingMode::Flat).sample_size(10);
-    group
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_millis(700));
-    let mut counts = vec![1, rayon::current_num_threads()];
-    counts.dedup();
-    for threads in counts {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap();
-        for (name, throughput, job) in &jobs {
-            group.throughput(throughput.clone());
-            group.bench_function(BenchmarkId::new(*name, threads), |timer| {
-                timer.iter(|| pool.install(job))
-            });
-        }
-    }
-    group.finish();
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }
 
-criterion_group!(benches, floors);
-criterion_main!(benches);
+/// Prints the time for a row of `ROW` values, read from the first `bytes` of a table.
+fn gather<const ROW: usize>(values: &[f32], bytes: usize, in_order: bool) {
+    let (table, mut rng) = (values.as_chunks::<ROW>().0, fastrand::Rng::with_seed(0));
+    let n_rows = (bytes / (4 * ROW)) as u32;
+    let pick = |at: u32| {
+        if in_order {
+            at % n_rows
+        } else {
+            rng.u32(..n_rows)
+        }
+    };
+    let rows: Vec<_> = (0..ROWS_READ as u32).map(pick).collect();
+    let [plain, prefetched] = [false, true].map(|prefetches| {
+        let sum = |rows| simd::widest().dispatch(Gather(table, rows, prefetches));
+        seconds(|| rows.par_chunks(ROWS_READ / PARTS).for_each(sum))
+    });
+    let each = 1e9 * plain.min(prefetched) / ROWS_READ as f64;
+    let (order, rate) = (
+        if in_order { "in order" } else { "at random" },
+        (4 * ROW) as f64 / each,
+    );
+    println!(
+        "rows of {ROW} from {} KiB, {order}: {each:.2} ns, {rate:.1} GB/s",
+        bytes >> 10
+    );
+}
+
+fn main() {
+    let chains = |_| simd::widest().dispatch(Chains);
+    let time = seconds(|| (0..PARTS).into_par_iter().for_each(chains));
+    println!(
+        "multiply-adds: {:.1} billion a second",
+        MULTIPLY_ADDS as f64 / time / 1e9
+    );
+
+    let mut scratch = Scratch::new(4 * LARGE).unwrap();
+    scratch.slice(LARGE).fill(1.0_f32);
+    let values = scratch.view::<f32>(LARGE);
+    gather::<64>(values, 4 * LARGE, true);
+    for bytes in [16 << 10, 256 << 10, 3 << 20, 4 * LARGE] {
+        gather::<64>(values, bytes, false);
+    }
+    gather::<20>(values, 914 << 10, false);
+
+    let time = seconds(|| {
+        let mut fresh = Scratch::new(4 * LARGE).unwrap();
+        let parts = fresh.slice(LARGE).par_chunks_mut(LARGE / PARTS);
+        parts.for_each(|part| black_box(part).fill(1.0_f32));
+    });
+    println!(
+        "writing new pages: {:.1} GB/s",
+        (4 * LARGE) as f64 / time / 1e9
+    );
+}

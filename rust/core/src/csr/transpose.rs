@@ -38,6 +38,11 @@ pub fn transpose<T: Value, I: Index>(
         Some(())
     });
     finished.ok_or_else(|| a.column_error())?;
+    ensure!(
+        counts.iter().flatten().sum::<usize>() == a.nnz(),
+        "{} changed while it was read; do not write to it from another thread",
+        a.name()
+    );
 
     // A cursor owns the slots of one column that one part fills.
     let mut cursors: Vec<Vec<(IterMut<I>, IterMut<T>)>> = Vec::new();

@@ -8,6 +8,7 @@ mod dispatch;
 mod narrow;
 mod panel;
 mod plan;
+mod prefetching;
 mod real;
 mod rows;
 mod scatter;

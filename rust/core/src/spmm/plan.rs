@@ -1,10 +1,9 @@
 //! The strategy for one product. No choice that depends on B's address changes the order of a
 //! cell's additions, and none depends on the number of threads.
 
-use std::sync::LazyLock;
-
 use super::narrow;
 use super::panel::Panel;
+use super::prefetching::Trial;
 use crate::csr::{Csr, Index, Value};
 use crate::memory::CACHE_LINE;
 
@@ -19,19 +18,7 @@ pub struct Tuning {
     pub stream: usize,
     /// Output rows at least this long are as fast to write in any order.
     pub long_row: usize,
-    /// Whether to prefetch as suits Intel's cores: no rows that the last-level cache holds, where
-    /// that costs a quarter, and every line of the others. AMD's gain from both kinds of row, and
-    /// need only every other line.
-    pub intel: bool,
 }
-
-/// Asked once, since `cpuid` is slow in a virtual machine.
-static IS_INTEL: LazyLock<bool> = LazyLock::new(|| {
-    #[cfg(target_arch = "x86_64")]
-    return std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
-    #[cfg(not(target_arch = "x86_64"))]
-    false
-});
 
 impl Default for Tuning {
     fn default() -> Self {
@@ -40,7 +27,6 @@ impl Default for Tuning {
             far: 4 << 20,
             stream: 32 << 20,
             long_row: 1 << 10,
-            intel: *IS_INTEL,
         }
     }
 }
@@ -64,10 +50,8 @@ pub struct Plan {
     pub stream: bool,
     /// The rows of B that a batch of A's rows takes at a time.
     pub block_rows: usize,
-    /// How many entries ahead to prefetch B's rows; 0 for none.
-    pub lookahead: usize,
-    /// Whether a prefetch asks for each line of a row, and not one of each pair.
-    pub every_line: bool,
+    /// How many entries ahead to prefetch B's rows, if that may help, and what decides how.
+    pub prefetch: Option<(usize, &'static Trial)>,
 }
 
 impl Plan {
@@ -99,7 +83,6 @@ impl Plan {
             };
         // The sums of a lone vector are split by position in the row, which blocks would shift.
         let blocked = waits && count > 1 && reads * SPARSITY_TO_BLOCK >= a.n_rows();
-        let prefetch = waits && !reorder && (!tuning.intel || panel > tuning.far);
         Self {
             narrow: first.stride <= narrow::MAX_WIDTH && !waits,
             pack: large && reads >= READS_TO_PACK && (panels.len() > 1 || realign),
@@ -110,12 +93,10 @@ impl Plan {
             } else {
                 a.n_cols()
             },
-            every_line: tuning.intel,
-            lookahead: if prefetch {
-                BYTES_IN_FLIGHT / panel_row.max(CACHE_LINE)
-            } else {
-                0
-            },
+            prefetch: (waits && !reorder).then(|| {
+                let lookahead = BYTES_IN_FLIGHT / panel_row.max(CACHE_LINE);
+                (lookahead, Trial::of(panel, count, blocked))
+            }),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::dispatch::Vectors;
 use super::panel::Panel;
 use super::plan::Plan;
+use super::prefetching::Prefetch;
 use super::sweep::{Cursor, Store, Sweep, WriteOnce};
 use super::{Real, narrow};
 use crate::csr::tasks::{run_tasks, split_output, workers};
@@ -102,25 +103,35 @@ impl<T: Real, I: Index> Product<'_, T, I> {
                 cursor.entries.start = start;
             }
             let mut store = match &streaming {
-                // SAFETY: without blocks there is one sweep for each panel, the panels' columns do
+                // SAFETY: without blocks a row has one sweep for each panel, the panels' columns do
                 // not overlap, and `streaming` is dropped before the output is handed back.
                 Some(streaming) => Store::Stream(unsafe { WriteOnce::new(streaming) }),
                 None => Store::Replace,
             };
             // A block has no lower bound, so the last one takes whatever unsorted rows have left.
             for block in (0..a.n_cols()).step_by(plan.block_rows) {
-                let sweep = Sweep {
-                    indices,
-                    data,
-                    panel,
-                    cursors,
-                    limit: a.n_cols().min(block + plan.block_rows),
-                    store,
-                    scattered: blocked || plan.reorder,
-                    lookahead: plan.lookahead,
-                    every_line: plan.every_line,
+                let sweep = |cursors: &mut [Cursor<T>], prefetch, lookahead| {
+                    let sweep = Sweep {
+                        indices,
+                        data,
+                        panel,
+                        cursors,
+                        limit: a.n_cols().min(block + plan.block_rows),
+                        store,
+                        scattered: blocked || plan.reorder,
+                        lookahead: if prefetch == Prefetch::Nothing {
+                            0
+                        } else {
+                            lookahead
+                        },
+                        every_line: prefetch == Prefetch::EveryLine,
+                    };
+                    self.vectors.run(panel.columns.len(), sweep);
                 };
-                self.vectors.run(panel.columns.len(), sweep);
+                match plan.prefetch {
+                    Some((ahead, trial)) => trial.run(cursors, |some, how| sweep(some, how, ahead)),
+                    None => sweep(cursors, Prefetch::Nothing, 0),
+                }
                 store = Store::Add;
             }
             if cursors.iter().any(|cursor| !cursor.entries.is_empty()) {

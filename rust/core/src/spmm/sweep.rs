@@ -132,7 +132,6 @@ impl<T: Real, I: Index> PanelJob for Sweep<'_, '_, T, I> {
                 prefetch_bytes(head.wrapping_add(start), bytes);
                 return prefetch(tail.wrapping_add(start).wrapping_add(lanes - 1));
             }
-            // The processor fetches the line beside a prefetched one by itself.
             for pair in 0..bytes.div_ceil(2 * CACHE_LINE) {
                 prefetch(
                     head.wrapping_add(start)

@@ -13,7 +13,7 @@ pub struct Case {
     pub indices: Vec<i64>,
     pub data: Vec<i8>,
     pub width: usize,
-    /// The logarithms of the four sizes of a [`Tuning`]. The top bit of the first is its flag.
+    /// The logarithms of the four sizes of a [`Tuning`].
     pub tuning: [u8; 4],
 }
 
@@ -98,7 +98,6 @@ impl Case {
             far,
             stream,
             long_row,
-            intel: self.tuning[0] < 128,
         };
         let mut out = dirty(n_rows * width);
         let done = spmm_tuned(a, &b, width, &mut out, control, tuning);
