@@ -1,7 +1,8 @@
-"""``classify`` on 20ng from a cold start, beside the same call and the import of scikit-learn."""
+"""``classify`` on 20ng from a cold start, beside the first release and the same call."""
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from dsgc_fast.evaluation import protocol_splits
 
 from .data import DATA, load_graph
 from .job import prepare
+from .release import release_path
 
 pytestmark = [
     pytest.mark.skipif(not DATA.is_dir(), reason="the real graphs are absent; set DSGC_DATA"),
@@ -26,13 +28,12 @@ def y():
     return next(protocol_splits(load_graph("20ng").labels, 20, 1))
 
 
-def time_python(benchmark, *arguments):
+def time_python(benchmark, *arguments, release=False):
     command = [sys.executable, *arguments]
-    return benchmark.pedantic(subprocess.check_output, (command,), rounds=3)
-
-
-def test_import_of_scikit_learn(benchmark):
-    time_python(benchmark, "-c", "import sklearn")
+    options = {"env": os.environ | ({"PYTHONPATH": str(release_path())} if release else {})}
+    return benchmark.pedantic(
+        subprocess.check_output, (command,), options, rounds=5, warmup_rounds=1
+    )
 
 
 def test_help(benchmark):
@@ -45,12 +46,13 @@ def test_call(benchmark, y):
     assert (predicted == labels).mean() > 0.8
 
 
-def test_command(benchmark, y, tmp_path):
+@pytest.mark.parametrize("release", [False, True])
+def test_command(benchmark, y, release, tmp_path):
     with gzip.open(NODES) as lines:
         ids = [json.loads(line)["id"] for line in lines]
     rows = np.flatnonzero(y >= 0)
     write_table(tmp_path / "y.csv", {"id": [ids[row] for row in rows], "label": y[rows]})
     files = NODES, "--edges", EDGES, "--labels", tmp_path / "y.csv", "--label-column", ""
-    out = time_python(benchmark, "-m", "dsgc_fast", "classify", *files, "--quiet")
+    out = time_python(benchmark, "-m", "dsgc_fast", "classify", *files, "--quiet", release=release)
     predicted = np.loadtxt(out.decode().splitlines(), int, delimiter=",", skiprows=1, usecols=1)
     assert (predicted == load_graph("20ng").labels).mean() > 0.8

@@ -117,3 +117,16 @@ def test_a_list_of_edges_gives_the_graph_that_scipy_does(n_edges):
     found, wanted = node_graph(ends, 101), node_graph(matrix, 101)
     for part in "indptr", "indices", "data":
         np.testing.assert_array_equal(getattr(found, part), getattr(wanted, part))
+
+
+def test_votes_from_a_few_rows_reach_the_rows_asked_for():
+    """Steps skip the documents that are too far from either."""
+    rng = np.random.default_rng(0)
+    chain = np.array([np.arange(599), np.arange(1, 600)])
+    collection = matrix_collection(np.ones((600, 1), np.float32), node_graph(chain, 600))
+    exact, rough = (kind(collection, (), Powers((0, 2, 6)), Run()) for kind in (Views, PackedViews))
+    rows, values = np.array([100, 300]), rng.random((2, 5), np.float32)
+    for at in np.array([92, 98, 100, 307, 500]), slice(None):
+        pairs = zip(exact.spread(rows, values, at), rough.spread(rows, values, at), strict=True)
+        for wanted, found in pairs:
+            np.testing.assert_allclose(found, wanted, rtol=0.1)

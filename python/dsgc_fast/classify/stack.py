@@ -10,6 +10,7 @@ from ..model.basis import Basis
 from ..model.collection import X_SOURCE, Rows
 from ..model.run import Run
 from ..model.views import Views
+from ..model.walk import Powers
 from .logistic import FeatureScorer
 from .ridge import ViewScorer
 from .scorer import Credit, Question, Scorer
@@ -35,7 +36,13 @@ class Stack:
         """The documents' logits. ``codes`` has the labels of the fitted ones, which come first."""
         kind = views.linked.astype(np.intp)
         logits = self.offsets[kind]
+        few_unlinked = isinstance(views.walk, Powers) and views.linked.mean() > 0.9
         for scorer, factors in self._parts():
+            if few_unlinked and isinstance(scorer, FeatureScorer) and not factors[1].any():
+                # Without links, a document has the same scores at every depth.
+                rows = np.flatnonzero(~views.linked)
+                logits[rows] += factors[0].sum() * scorer.own_scores(views, rows)
+                continue
             experts = scorer.scores(views, codes)
             for factor in factors.T:
                 _add_scaled(logits, next(experts), factor[kind, None])

@@ -50,7 +50,10 @@ def fit_stack(
     stack = Stack(
         first,
         others,
-        np.array([alone.coefficients, linked.coefficients], np.float32),
+        # An expert that counts for less than the views' rounding is not worth a pass over them.
+        np.array(
+            [c.coefficients * (c.shares >= views.precision) for c in (alone, linked)], np.float32
+        ),
         np.array([alone.offsets, linked.offsets], np.float32),
     )
     logits = stack.logits(views, labels.codes)

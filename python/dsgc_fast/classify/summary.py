@@ -15,8 +15,8 @@ from .supervision import Supervision
 _NOTICEABLE = 0.05
 _LISTED = 20
 _WIDE = 0.25
-# The distinct words of the median text.
 _SAMPLE = 5_000
+# The distinct words of the median text.
 _SHORT_WORDS = 50
 
 

@@ -16,6 +16,7 @@ from ..model.packed import views_of
 from ..model.run import Run
 from ..model.views import Views
 from ..model.walk import STILL, Powers, Walk
+from ..text.streamed import Streamed
 from .copies import LabelledTexts
 from .experts import Experts
 from .folds import Folds
@@ -72,7 +73,9 @@ class Trainer:
     @cached_property
     def views(self) -> Views:
         collection, recipe = self.collection, self.method.recipe
-        run = self.run.seeded(self.seed).placed(collection.work * _STACK_COLUMNS)
+        # Packed views are the kernels' work, so a card would not repay its start.
+        work = 0 if isinstance(collection.X, Streamed) else collection.work * _STACK_COLUMNS
+        run = self.run.seeded(self.seed).placed(work)
         with self.limits():
             plans = [(collection.F, recipe.basis)]
             if recipe.plain_basis and collection.F is not None and self.method.plain_beside_f:

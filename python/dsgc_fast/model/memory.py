@@ -42,12 +42,16 @@ def count_tokens(texts: Sequence[object]) -> int:
     return int(sum(sizes) * len(texts) / max(len(sample), 1))
 
 
-def classifier_bytes(size: Size, n_classes: int, *, streams: bool = True) -> int:
-    """``streams`` says whether a large collection is streamed, as texts are by the default head."""
+def classifier_bytes(
+    size: Size, n_classes: int, *, streams: bool = True, saved: bool = False
+) -> int:
+    """``streams`` says whether a large collection is streamed, as texts are by the default head.
+    If it is to be ``saved``, its rows are then made whole."""
     views = (WORD_COLUMNS + ENCODER_COLUMNS * size.encoded) * (3 if size.links else 1)
     each = 150 + 16 * n_classes + 8 * ENCODER_COLUMNS * size.encoded
     if streams and size.documents > LARGE:
-        return FIXED + size.documents * (each + views * 4 // 3) + 4 * size.tokens + 8 * size.links
+        each, token = each + views * 4 // 3 + 70 * saved, 4 + 12 * saved
+        return FIXED + size.documents * each + token * size.tokens + 8 * size.links
     return FIXED + size.documents * (each + 5 * views) + 16 * size.tokens + 24 * size.links
 
 

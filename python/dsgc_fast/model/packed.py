@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -65,6 +66,8 @@ class Packed:
 class PackedViews(Views):
     """For a collection whose X is ``Streamed``, and a walk of ``Powers``."""
 
+    precision = 0.5 / 127
+
     @cached_property
     def own(self) -> list[Packed]:  # type: ignore[override]
         X, n = self.collection.X, len(self.collection)
@@ -104,7 +107,13 @@ class PackedViews(Views):
         signal = Packed.empty(len(self.collection), width)
         signal.rows[:] = 0
         signal.rows[rows] = Packed.of(values, self._job).rows
-        depths = self._walk(signal)
+        # A step matters only near enough to the signal, and near enough to where it is read.
+        n_steps = sum(order * moves for order, moves in self._orders)
+        masks = self._within(rows, n_steps + 1)[1:]
+        if not isinstance(at, slice):
+            both = zip(masks, self._within(at, n_steps)[::-1], strict=True)
+            masks = [b if a is None else a if b is None else a & b for a, b in both]
+        depths = self._walk(signal, masks)
         del signal
         yield from map(lambda view: view[at], depths)  # noqa: C417
 
@@ -119,15 +128,33 @@ class PackedViews(Views):
     ) -> np.ndarray:
         return native.squared_lengths(view.rows[span], view.width, self._job)
 
-    def _walk(self, signal: Packed) -> Iterator[Packed]:
-        """``signal`` at each depth."""
+    def _within(self, rows: np.ndarray, count: int) -> list[np.ndarray | None]:
+        """Masks of the documents within 0, 1, 2, … links of ``rows``; ``None`` once many."""
+        graph, masks = self.collection.graph, list[np.ndarray | None]()
+        reached = np.zeros(len(self.collection), bool)
+        reached[rows] = True
+        while len(masks) < count:
+            masks.append(reached)
+            if np.diff(graph.indptr)[reached].sum() > len(reached):
+                break
+            reached = reached.copy()
+            reached[graph[np.flatnonzero(reached)].indices] = True
+        return masks + [None] * (count - len(masks))
+
+    @property
+    def _orders(self) -> Iterator[tuple[int, bool]]:
         assert isinstance(self.walk, Powers)
+        return zip(self.walk.orders, self.moves, strict=True)
+
+    def _walk(self, signal: Packed, masks: Sequence[np.ndarray | None] = ()) -> Iterator[Packed]:
+        """``signal`` at each depth. ``masks`` has the rows that each step needs to average."""
         graph = csr_parts(self.collection.graph, "graph")
-        for order, moves in zip(self.walk.orders, self.moves, strict=True):
+        wanted = iter(masks or repeat(None))
+        for order, moves in self._orders:
             spare = None
             for step in range(order * moves):
                 out = spare or Packed.empty(*signal.shape)
-                native.step(graph, signal.rows, signal.width, out.rows, self._job)
+                native.step(graph, signal.rows, signal.width, next(wanted), out.rows, self._job)
                 spare, signal = signal if step else None, out
             spare = None
             yield signal

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Views:
     bases: Sequence[Basis]
     walk: Walk
     run: Run
+    precision: ClassVar[float] = 0.0
+    """The share of a row's largest value that is lost to rounding."""
 
     @cached_property
     def steps(self) -> Steps:

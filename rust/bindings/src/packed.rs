@@ -1,7 +1,7 @@
 //! `_native.packed`: dense rows in 8-bit integers. Arrays have two axes, in C order.
 
 use dsgc_core::packed;
-use numpy::{IntoPyArray, PyArray1, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::pool::Job;
@@ -37,13 +37,15 @@ fn step(
     graph: Parts<'_>,
     rows: Array<'_>,
     width: usize,
+    mask: Option<PyReadonlyArray1<'_, bool>>,
     out: Array<'_>,
     job: Job<'_>,
 ) -> PyResult<()> {
     let (rows, mut out) = (read(&rows)?, write(&out)?);
     let (rows, out) = (rows.as_slice()?, out.as_slice_mut()?);
+    let mask = mask.as_ref().map(|mask| mask.as_slice()).transpose()?;
     graph.view::<f32, i32, _>(|graph| {
-        job.run(|control| packed::step(graph, rows, width, out, control))
+        job.run(|control| packed::step(graph, rows, width, mask, out, control))
     })
 }
 

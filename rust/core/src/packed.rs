@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::csr::{Csr, Index};
 use crate::memory::{CACHE_LINE, prefetch_bytes};
+use crate::simd::vectorized;
 use crate::{Control, Result, ensure};
 
 /// The most columns that a row may have.
@@ -69,16 +70,23 @@ pub fn squared_lengths(rows: &[u8], width: usize, control: &Control) -> Result<V
     Ok(out)
 }
 
-/// One step of the random walk on `graph` with a self-loop of weight 1 at every node.
+/// One step of the random walk on `graph` with a self-loop of weight 1 at every node. Given a mask,
+/// only its rows are averaged, and the rest are zero.
 pub fn step<I: Index>(
     graph: Csr<f32, I>,
     rows: &[u8],
     width: usize,
+    mask: Option<&[bool]>,
     out: &mut [u8],
     control: &Control,
 ) -> Result<()> {
     let (n_rows, stride) = (count_rows(rows, width)?, stride(width));
-    let fits = [graph.n_rows(), graph.n_cols()] == [n_rows; 2] && out.len() == rows.len();
+    let sides = [
+        graph.n_rows(),
+        graph.n_cols(),
+        mask.map_or(n_rows, <[_]>::len),
+    ];
+    let fits = sides == [n_rows; 3] && out.len() == rows.len();
     ensure!(fits, "the shapes do not match");
     let all_columns = graph.entries(0..graph.nnz()).0;
     with_lanes!(width, |LANES| for_each_row(
@@ -87,6 +95,9 @@ pub fn step<I: Index>(
         control,
         #[inline(always)]
         |row, out| {
+            if mask.is_some_and(|mask| !mask[row]) {
+                return set_scale(out, 0.0);
+            }
             let (mut sums, mut degree) = ([0.0; LANES], 1.0);
             add_row(&mut sums, &rows[row * stride..][..stride], 1.0);
             let span = graph.span(row..row + 1);
@@ -116,8 +127,9 @@ pub fn add_product(
     out: &mut [f32],
     control: &Control,
 ) -> Result<()> {
-    const PANEL: usize = 32;
-    const GROUP: usize = 4;
+    // The sums of a panel and a group fit the registers of AVX2.
+    const PANEL: usize = 24;
+    const GROUP: usize = 3;
     let (n_rows, stride) = (count_rows(rows, width)?, stride(width));
     let fits = weights.len() == width * n_columns && out.len() == n_rows * n_columns;
     ensure!(fits && n_columns > 0, "the shapes do not match");
@@ -176,7 +188,8 @@ fn for_each_row<T: Send>(
 ) -> Result<()> {
     let tasks = out.par_chunks_mut(ROWS_PER_TASK * len).enumerate();
     tasks.try_for_each(|(task, out)| {
-        control.arch.dispatch(
+        vectorized(
+            control.arch,
             #[inline(always)]
             || {
                 for (at, out) in out.chunks_mut(len).enumerate() {
