@@ -23,6 +23,12 @@ def task(number, *choices, **flags):
     return {"id": number, "data": {"text": f"t{number}"}, "annotations": done, "predictions": guess}
 
 
+def test_a_record_with_its_own_text_is_no_task():
+    record = {"id": 1, "text": "a", "data": {"k": 1}, "annotations": ["urgent"], "label": "x"}
+    found = read(json.dumps(record), "nodes.jsonl")
+    assert (found.X[0], found.y[0]) == ("a", "x")
+
+
 def test_label_studios_tasks():
     tasks = [task(1, "a"), task(2), task(3, "b", "b"), task(4, "a", "b")]
     with pytest.warns(UserWarning, match="annotators disagree: 1;"):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from dsgc_fast.cli.settings import Settings
 from dsgc_fast.model import collection
 from dsgc_fast.text import read_ahead
 
@@ -20,9 +21,10 @@ except SystemExit as end:
 
 
 def test_dropping_the_texts_changes_no_result(run, tickets, monkeypatch):
-    kept = run("classify nodes.csv").rows
     monkeypatch.setattr(read_ahead, "KEPT_CHARACTERS", 0)
-    assert run("classify nodes.csv").rows == kept
+    dropped = run("classify nodes.csv").rows
+    monkeypatch.setattr(Settings, "read_ahead", None)
+    assert run("classify nodes.csv").rows == dropped
 
 
 def test_a_table_past_the_limit_is_refused_as_it_is_read(refused, write, monkeypatch):

@@ -101,3 +101,7 @@ def test_each_value_of_a_list_links(column, separator):
 )
 def test_a_key_of_several_parts_is_one_value(one, other, separator):
     assert link_by([one, other, one], separator=separator).nonzero()[0].tolist() == [0, 2]
+
+
+def test_an_html_entity_does_not_make_a_list():
+    assert link_by(["AT&amp;T", "P&amp;T", "acme", "globex"]).nnz == 0

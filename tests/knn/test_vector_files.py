@@ -108,6 +108,14 @@ def test_other_encodings_are_named_or_refused(read, encoding):
         read(content)
 
 
+def test_a_few_undecodable_keys_are_skipped_unless_they_are_wanted(read):
+    assert read(binary([b"the", b"caf\xe9", "是"]), ["the", "是"]) == (WORDS[::2], ROWS[::2])
+    with pytest.raises(ValueError, match="not UTF-8"):
+        read(binary([b"the", b"caf\xe9", "是"]), ["café"])
+    with pytest.raises(ValueError, match=r"line 21.*encoding"):
+        read("".join(f"да{n} 1 2\n" for n in range(30)).encode("cp1251"), ["да1"])
+
+
 BAD = {
     "holds no vectors": "\n",
     "line 2: 1 numbers where": "a 1 2\nb 3\n",

@@ -199,7 +199,7 @@ def test_one_label_a_class_or_all_of_them_and_no_links(per_class, phrase):
     report = Report(model, TEXTS, map_size=0)
     assert [*report.variances] == ["X", "XF"]
     assert phrase in Page(report.to_html()).text
-    with pytest.raises(ValueError, match="no links"):
+    with pytest.raises(ValueError, match="needs links"):
         reports.plot_oversmoothing(report)
 
 

@@ -82,6 +82,7 @@ def classify(
     def fit(documents: "Documents", sample: "Sample | None" = None) -> Any:
         """A reader of standard output may leave early, so what is printed comes after this."""
         model = settings.classifier(documents, scikit=sample is not None, class_weight=class_weight)
+        model._saves_documents = bool(save) and not without_documents
         model.fit(documents.X, documents.y, adjacency=documents.adjacency)
         if sample is not None:
             sample.add_to_summary(model)

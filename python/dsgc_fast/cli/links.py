@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..graphs.group_values import guess_separator
 from ..graphs.groups import link_by
 from ..graphs.nodes import node_graph
 from ..io.readers.base import name_key
@@ -69,7 +70,10 @@ def read_new_links(
 def group_links(source: Source, nodes: Nodes) -> sparse.csr_array | None:
     """The graph of ``--link-by``."""
     for name, values in nodes.groups.items():
-        for value, size in Counter(values).items():
+        sizes = Counter(values)
+        if _separator(source) == "auto" and (mark := guess_separator(sizes)):
+            note(f"Cells of {name!r} are split at {mark!r}; --link-separator= keeps them whole.")
+        for value, size in sizes.items():
             if size > 1 and value.casefold() in PLACEHOLDERS:
                 warn(
                     f"the {size:,} rows whose {name!r} is {value!r} are linked to each other; "

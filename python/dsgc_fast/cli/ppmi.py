@@ -128,11 +128,14 @@ def ppmi(
 
 
 def _documents(corpus: tuple[str, ...], options: dict[str, Any]) -> Any:
+    from ..io.streams import text_codec
+
     if "-" not in corpus:
         return list(map(Path, corpus))
     if len(corpus) > 1 or "text_column" in options or options.get("documents") == "files":
         raise ValueError("standard input must be the only corpus, with one document a line")
-    return open(sys.stdin.fileno(), encoding=options.get("encoding", "utf-8"), closefd=False)
+    encoding = text_codec(options.get("encoding", "utf-8"))
+    return open(sys.stdin.fileno(), encoding=encoding, closefd=False)
 
 
 def _edges(graph: "WordGraph") -> Iterator[dict[str, Any]]:

@@ -292,8 +292,23 @@ _TEXT = (
         help="Scale each document's features to length 1, or not.",
     ),
 )
+
+
+def _hold_threads(context: click.Context, _: click.Parameter, count: int | None) -> int | None:
+    """The readers take no count of their own."""
+    if count is not None:
+        from threadpoolctl import threadpool_limits
+
+        context.with_resource(threadpool_limits(count, "dsgc_fast"))
+    return count
+
+
 threads_option = _run(
-    "--threads", metavar="N", type=click.IntRange(1), help="[default: every usable core]"
+    "--threads",
+    metavar="N",
+    type=click.IntRange(1, 1024),
+    callback=_hold_threads,
+    help="[default: every usable core]",
 )
 device_option = _run("--device", metavar="NAME", default="auto", help="auto, cpu, cuda or mps.")
 _MEMORY = _run(

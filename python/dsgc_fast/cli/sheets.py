@@ -27,7 +27,7 @@ def write_predictions(
     keeps = bool(nodes.kept)
     columns, last = prediction_columns(output, model, prediction, given, max_novelty, keeps=keeps)
     if max_novelty is not None:
-        note_novel(np.count_nonzero(columns["source"] == review.NOVEL))
+        note_novel(int(np.count_nonzero(columns["source"] == review.NOVEL)))
     choices = {"label": class_names(model), "source": [review.PREDICTED, review.GIVEN]}
     write_rows(output, nodes, columns, last=last, choices=choices)
 

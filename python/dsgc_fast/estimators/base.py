@@ -78,6 +78,7 @@ class GraphEstimator:
     feature_names_in_: np.ndarray
     _vectorizer_type: ClassVar[type[Vectorizer]] = Vectorizer
     _pandas_index: Index = ()
+    text_columns_: Sequence[str] | None
     _link_separator: str | None = None
     """The ``--link-separator`` of the command that made the model, which ``predict`` repeats."""
 
@@ -123,13 +124,13 @@ class GraphEstimator:
                     raise ValueError(f"{name} applies to texts, but X is a matrix; leave it None")
             rows = self._read_matrix(matrix, reset=True)
             check_label_count(codes, rows.shape[0])
-            graph = node_graph(adjacency, rows.shape[0])
+            graph = node_graph(adjacency, rows.shape[0], run.n_threads)
             self._check_memory(Size(rows.shape[0], rows.size, graph.nnz), codes, streams=False)
             self._sources = self.features_ = None
             F = read_matrix_filter(self.attribute_filter, rows)
             return Read(matrix_collection(rows, graph, F), "")
         check_label_count(codes, len(texts))
-        graph, distil = node_graph(adjacency, len(texts)), read_distil(self.distil)
+        graph, distil = node_graph(adjacency, len(texts), run.n_threads), read_distil(self.distil)
         vectors = None if matrix is None else read_vectors(matrix, len(texts))
         if self.encoder is not None and vectors is not None:
             raise ValueError("the texts come with vectors of their own; give those or an encoder")
@@ -189,7 +190,7 @@ class GraphEstimator:
                     f"pass a matrix with the same {self.n_features_in_} columns"
                 )
             rows = self._read_matrix(matrix, reset=False)
-            return matrix_collection(rows, node_graph(adjacency, rows.shape[0]))
+            return matrix_collection(rows, node_graph(adjacency, rows.shape[0], run.n_threads))
         if texts is None:
             if not (isinstance(matrix, list) and not matrix):
                 raise ValueError("X holds numbers, but the model was fitted on texts; pass texts")
@@ -200,7 +201,9 @@ class GraphEstimator:
                 if matrix is None
                 else "the model was fitted without vectors of yours; pass the texts alone"
             )
-        collection = self._sources.read(texts, node_graph(adjacency, len(texts)), run)
+        collection = self._sources.read(
+            texts, node_graph(adjacency, len(texts), run.n_threads), run
+        )
         if (source := self._sources.embeddings) is None:
             return collection
         if texts and matrix is not None:
@@ -276,16 +279,15 @@ class GraphEstimator:
             names = getattr(self, "feature_names_in_", None)
             inputs = {"columns": self.n_features_in_, "names": None if names is None else (*names,)}
         options = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-        if self._link_separator is not None:
-            inputs["link_separator"] = self._link_separator
+        inputs["link_separator"] = "auto" if self._link_separator is None else self._link_separator
         return {"options": write_options(options), "inputs": inputs}
 
     @classmethod
     def _from_shared_state(cls, state: State) -> tuple[Self, int]:
         """Undo ``_shared_state``. Returns the estimator, and the number of columns of X."""
         model, inputs = cls(**read_options(state["options"])), state["inputs"]
-        if "link_separator" in inputs:
-            model._link_separator = str(inputs["link_separator"])
+        # Format version 1 has none, and its cells were never split.
+        model._link_separator = str(inputs.get("link_separator", ""))
         if "features" in inputs:
             model._sources = read_sources(inputs)
             model.features_ = model._sources.features

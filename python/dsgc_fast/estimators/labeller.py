@@ -244,12 +244,15 @@ class Labeller(Explainer, Checker):
         plain, on_texts = is_auto(self.attribute_filter), self._sources is not None
         return read.collection, Method(walk, plain, paper, on_texts, names), read.remarks
 
+    _saves_documents = False
+    """Whether the limit on memory must also cover a ``save`` with the documents."""
+
     def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
         n_named = 0 if self.classes is None else len(class_texts(self.classes))
         n_classes = max(n_named, 0 if codes is None else int(codes.max(initial=0)) + 1)
         # With several labels, a code is a set of classes.
         n_classes = max(n_named, min(n_classes, 100)) if self.multilabel else n_classes
-        needed = classifier_bytes(size, n_classes, streams=streams)
+        needed = classifier_bytes(size, n_classes, streams=streams, saved=self._saves_documents)
         check_memory(needed, size, self.memory_limit, SAMPLE_THEN_PREDICT)
 
     def _set_fitted(self, classes: np.ndarray, model: Model, fitted: Documents | None) -> None:

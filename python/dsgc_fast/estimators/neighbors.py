@@ -12,7 +12,7 @@ from ..graphs.knn import MODES, check_search, csr_from_rows, knn_search
 from ..validation.options import check_choice, check_int
 
 
-class KNNTransformer(
+class KNNTransformer(  # type: ignore[call-arg]
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 ):
     """Turn vectors into the sparse graph of their nearest fitted vectors.

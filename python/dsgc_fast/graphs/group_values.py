@@ -1,5 +1,6 @@
 """The values of the columns that link rows: one in a cell, or a list of them."""
 
+import html
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -62,13 +63,14 @@ def _lists_among(cells: Collection[Any], separator: str | None) -> dict[Any, Col
         printed = (text for text in texts if text.startswith("["))
         lists |= {text: values for text in printed if (values := listed(text)) is not None}
         texts = [text for text in texts if text not in lists]
-        if mark := _find_separator(texts) if is_auto(separator) else separator:
+        if mark := guess_separator(texts) if is_auto(separator) else separator:
             lists |= {text: [part.strip() for part in text.split(mark)] for text in texts}
     return {cell: dict.fromkeys(values) for cell, values in lists.items()}
 
 
-def _find_separator(texts: list[str]) -> str | None:
-    """Keys such as ``shop;17`` and ``oauth|17`` are no lists."""
+def guess_separator(texts: Collection[str]) -> str | None:
+    """Keys such as ``shop;17`` and ``oauth|17`` are no lists, and nor is ``AT&amp;T``."""
+    texts = list(map(html.unescape, texts))
     if len({text.count(";") for text in texts if text}) > 1 or any("; " in text for text in texts):
         return ";"
     parts = {part.strip() for text in texts if "|" in text for part in text.split("|")} - {""}

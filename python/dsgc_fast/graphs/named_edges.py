@@ -48,7 +48,7 @@ def link_ids(
         )
     graph = node_graph(numbered, len(every))
     if fitted is None:
-        return graph
+        return sparse.csr_array(graph)  # Without node_graph's mark, since the caller may edit it.
     links = graph[: len(new), len(new) :]
     if 2 * links.nnz < graph.nnz:
         raise ValueError(

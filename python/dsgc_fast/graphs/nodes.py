@@ -20,7 +20,7 @@ _FINISHED = "_is_node_graph"
 _BY_ID = "give the documents' ids, as in fit(..., ids=ids) or link_ids(edges, ids)"
 
 
-def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
+def node_graph(adjacency: Any, n_nodes: int, n_threads: int | None = None) -> sparse.csr_array:
     """An undirected float32 graph with an empty diagonal.
 
     ``adjacency`` is a SciPy sparse matrix, a 2 x E ``edge_index``, a pair ``(edge_index,
@@ -31,7 +31,7 @@ def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
     if getattr(adjacency, _FINISHED, False) and adjacency.shape == shape:
         return adjacency
     if isinstance(adjacency, np.ndarray) and 0 < n_nodes < 2**31:
-        matrix = _undirected(_edge_index(adjacency, "adjacency", shape), n_nodes)
+        matrix = _undirected(_edge_index(adjacency, "adjacency", shape), n_nodes, n_threads)
     else:
         matrix = without_diagonal(_read(adjacency, "adjacency", shape))
         matrix = matrix.maximum(matrix.T.tocsr())
@@ -39,8 +39,8 @@ def node_graph(adjacency: Any, n_nodes: int) -> sparse.csr_array:
     return matrix
 
 
-def _undirected(ends: np.ndarray, n_nodes: int) -> sparse.csr_array:
-    with Resources(progress=False).job() as job:
+def _undirected(ends: np.ndarray, n_nodes: int, n_threads: int | None) -> sparse.csr_array:
+    with Resources(n_threads, progress=False).job() as job:
         indptr, indices = undirected(ends.T.ravel(), n_nodes, job)
     return to_csr((np.ones(len(indices), np.float32), indices, indptr), n_nodes)
 

@@ -16,7 +16,7 @@ from .resources import Resources
 from .vectorizer import Vectorizer
 
 
-class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output_keys=None):
+class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Tf-idf rows for texts, as a float32 ``csr_array``.
 
     A word that occurs c times in a document, and in d of the n fitted documents, weighs

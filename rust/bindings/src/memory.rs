@@ -1,35 +1,24 @@
-//! `_native.memory`: how much of it this process can still take.
+//! `_native.memory`: how much of it the machine has left.
 
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, get_current_pid};
+use sysinfo::System;
 
-/// The bytes available on the machine, or under the limit of this process's container if fewer.
+/// The bytes that can be taken without swapping. `dsgc_fast.memory` adds the other limits.
 #[pyfunction]
 fn available() -> PyResult<u64> {
-    let unknown = |error: sysinfo::Error| {
+    let mut system = System::new().map_err(|error| {
         PyOSError::new_err(format!(
             "cannot tell how much memory is free ({error}); pass memory_limit"
         ))
-    };
-    let (mut system, pid) = (
-        System::new().map_err(unknown)?,
-        get_current_pid().map_err(unknown)?,
-    );
+    })?;
     system.refresh_memory();
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[pid]),
-        false,
-        ProcessRefreshKind::nothing(),
-    );
-    // A container's own figure for free memory counts the file cache as used, so take its RSS.
-    let container = system
-        .process(pid)
-        .and_then(|process| process.cgroup_limits());
-    let headroom = container.map_or(u64::MAX, |limits| {
-        limits.total_memory.saturating_sub(limits.rss)
-    });
-    Ok(system.available_memory().min(headroom))
+    // The figure for macOS counts the pages that other programs are using as available.
+    Ok(if cfg!(target_os = "macos") {
+        system.total_memory().saturating_sub(system.used_memory())
+    } else {
+        system.available_memory()
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -26,7 +26,8 @@ class Exports:
 
     def flatten(self, records: Iterable[Record]) -> Iterator[Record]:
         for number, record in records:
-            if isinstance(record.get("data"), dict) and record.keys() & _ANNOTATIONS:
+            is_task = isinstance(record.get("data"), dict) and record.keys() & _ANNOTATIONS
+            if is_task and not record.keys() & {"text", "label"}:
                 try:
                     record = self._task(record)
                 except (AttributeError, KeyError, TypeError) as error:
@@ -72,7 +73,7 @@ def chosen_classes(value: Any) -> list[str] | None:
 
     The result is ``None`` for anything else, such as a choice about one span of the text.
     """
-    classes = []
+    classes: list[str] = []
     for item in value if isinstance(value, list) else [value]:
         match item:
             case {"choices": [*names], **others} if not others:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..streams import ENCODING_OPTION, FilePath, iter_lines
+from ..streams import ENCODING_OPTION, FilePath, iter_lines, text_codec
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 BATCH_ROWS = 4096
@@ -34,6 +34,9 @@ class ReadOptions:
         default_factory=lambda: {"encoding": ENCODING_OPTION, "text": "text_column"}
     )
     """What the user calls each option and column role that they can set. Advice names no other."""
+
+    def __post_init__(self) -> None:
+        text_codec(self.encoding)
 
     def advice(self, option: str, text: str) -> str:
         """``text`` with the option's name for ``{}``, or nothing if the user cannot set it."""

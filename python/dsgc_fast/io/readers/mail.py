@@ -133,7 +133,7 @@ class MailReader:
         """The text of the parts that are shown, and of one among alternatives."""
         if part.get_content_disposition() == "attachment":
             return ""
-        payload = part.get_payload(decode=not part.is_multipart())
+        payload: Any = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
         if isinstance(payload, list):
             if part.get_content_subtype() != "alternative":
                 return "\n\n".join(filter(None, map(self._body, payload)))

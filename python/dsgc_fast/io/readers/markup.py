@@ -9,7 +9,7 @@ MAX_TAG_CHARS = 2**18
 
 _PIECE_CHARS = 2**19
 _QUOTED = re.compile(r"""="[^"]*"?|='[^']*'?""")
-_UNSEEN = frozenset(["script", "style", "template", "noscript", "xml"])
+_UNSEEN = frozenset(["script", "style", "template", "noscript"])
 # These can stand inside a word. Any other tag ends one.
 _INLINE = frozenset(
     "a abbr b bdi bdo big cite code del em font i ins kbd mark q s samp small span strike strong "  # noqa: SIM905

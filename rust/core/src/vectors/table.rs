@@ -10,6 +10,8 @@ use crate::{Result, ensure};
 
 /// The word2vec tool cuts long words at a fixed number of bytes, even inside a character.
 const SHORTEST_CUT_KEY: usize = 48;
+/// So many unwanted keys that are not UTF-8 are damage. More are a file in another encoding.
+const MAX_UNDECODABLE: usize = 20;
 
 /// Words, and a row of `dim` values for each, in the order of the file.
 #[derive(Debug, PartialEq)]
@@ -32,6 +34,7 @@ pub struct Table {
     pub dim: usize,
     keep_all: bool,
     any_row: bool,
+    n_undecodable: usize,
     states: HashMap<String, State>,
     words: Vec<String>,
     values: Vec<f32>,
@@ -44,10 +47,16 @@ impl Table {
             dim: 0,
             keep_all: wanted.is_none(),
             any_row: false,
+            n_undecodable: 0,
             states: words.map(|word| (word.clone(), State::Missing)).collect(),
             words: Vec::new(),
             values: Vec::new(),
         }
+    }
+
+    fn wants_in_latin_1(&self, key: &[u8]) -> bool {
+        let word: String = key.iter().copied().map(char::from).collect();
+        self.keep_all || self.states.contains_key(&*fold(&word))
     }
 
     /// Takes a row if it is wanted. Only then does `fill` parse its numbers.
@@ -69,6 +78,10 @@ impl Table {
             Ok("") => return Ok(()),
             Ok(key) => key,
             Err(error) if error.error_len().is_none() && key.len() >= SHORTEST_CUT_KEY => {
+                return Ok(());
+            }
+            Err(_) if self.n_undecodable < MAX_UNDECODABLE && !self.wants_in_latin_1(key) => {
+                self.n_undecodable += 1;
                 return Ok(());
             }
             Err(_) => {
