@@ -129,4 +129,4 @@ def test_votes_from_a_few_rows_reach_the_rows_asked_for():
     for at in np.array([92, 98, 100, 307, 500]), slice(None):
         pairs = zip(exact.spread(rows, values, at), rough.spread(rows, values, at), strict=True)
         for wanted, found in pairs:
-            np.testing.assert_allclose(found, wanted, rtol=0.1)
+            assert (abs(found - wanted) <= 0.03 * wanted.max(axis=1, keepdims=True)).all()

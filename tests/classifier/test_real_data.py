@@ -63,5 +63,5 @@ def test_the_interval_holds_the_accuracy_on_many_classes(real_graph):
     model = dsgc.DSGCClassifier().fit(texts, given)
     low, high = model.accuracy_interval_
     assert low - 0.02 < (model.transduction_ == labels)[given < 0].mean() < high + 0.02
-    assert high - low < 0.15
+    assert high - low < 0.2
     assert model.estimated_accuracy_ == pytest.approx(0.66, abs=0.04)

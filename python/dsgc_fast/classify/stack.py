@@ -36,7 +36,7 @@ class Stack:
         """The documents' logits. ``codes`` has the labels of the fitted ones, which come first."""
         kind = views.linked.astype(np.intp)
         logits = self.offsets[kind]
-        few_unlinked = isinstance(views.walk, Powers) and views.linked.mean() > 0.9
+        few_unlinked = isinstance(views.walk, Powers) and kind.sum() > 0.9 * len(kind)
         for scorer, factors in self._parts():
             if few_unlinked and isinstance(scorer, FeatureScorer) and not factors[1].any():
                 # Without links, a document has the same scores at every depth.
@@ -72,7 +72,9 @@ class Stack:
         """Whether each text has a word with a vector, or a feature with a weight."""
         known, embedded = np.zeros((2, len(views.collection)), bool)
         for basis, own in zip(views.bases, views.own, strict=True):
-            (known if basis.source == X_SOURCE else embedded)[views.squared_lengths(own) > 0] = True
+            # Only an angular basis of X is sure to leave an empty row at zero.
+            sure = basis.angular and basis.source == X_SOURCE
+            (known if sure else embedded)[views.squared_lengths(own) > 0] = True
         if len(rest := np.flatnonzero(embedded & ~known)):
             known[rest] = np.diff(sparse.csr_array(views.collection.X[rest]).indptr) > 0
         for scorer in self.others:
