@@ -96,8 +96,9 @@ class Centres:
             span = slice(start, stop := min(start + 8 * _BATCH, n))
             dots = np.tile(LIFT * lifted.sum(axis=0), (stop - start, 1))
             squares = np.full(stop - start, LIFT**2 * len(lifted), np.float32)
-            for view, block, scale in zip(views.all, blocks, self.scales.tolist(), strict=True):
-                views.add_product(dots, view, block * scale, span)
+            for at in views.noticeable(self.scales**2):
+                view, scale = views.all[at], float(self.scales[at])
+                views.add_product(dots, view, blocks[at] * scale, span)
                 squares += views.squared_lengths(view, span) * scale**2
             cosines[span] = dots.max(axis=1) / np.sqrt(squares.clip(1e-30))
         mean, spread = self.usual[views.linked.astype(np.intp)].T

@@ -30,9 +30,10 @@ class ViewScorer:
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
         scores = np.tile(self.bias, (len(views.collection), 1))
-        blocks = (block for blocks in self.weights for block in blocks)
-        for view, block in zip(views.all, blocks, strict=True):
-            views.add_product(scores, view, block)
+        blocks = [block for blocks in self.weights for block in blocks]
+        sizes = np.array([np.linalg.norm(block) for block in blocks])
+        for at in views.noticeable(sizes):
+            views.add_product(scores, views.all[at], blocks[at])
         yield scores
 
     def explain(

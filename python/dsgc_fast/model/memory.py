@@ -48,7 +48,7 @@ def classifier_bytes(
     """``streams`` says whether a large collection is streamed, as texts are by the default head.
     If it is to be ``saved``, its rows are then made whole."""
     views = (WORD_COLUMNS + ENCODER_COLUMNS * size.encoded) * (3 if size.links else 1)
-    each = 150 + 16 * n_classes + 8 * ENCODER_COLUMNS * size.encoded
+    each = 250 + 16 * n_classes + 8 * ENCODER_COLUMNS * size.encoded
     if streams and size.documents > LARGE:
         each, token = each + views * 4 // 3 + 70 * saved, 4 + 12 * saved
         return FIXED + size.documents * each + token * size.tokens + 8 * size.links

@@ -80,6 +80,10 @@ class Views:
         signal[rows] = values
         return (smoothed[at] for smoothed in self.smooth(signal))
 
+    def noticeable(self, parts: np.ndarray) -> np.ndarray:
+        """The views whose ``parts`` in a sum are not lost in the rounding of the largest."""
+        return np.flatnonzero(~(parts < self.precision * parts.max()))
+
     def add_product(
         self, out: np.ndarray, view: np.ndarray, weights: np.ndarray, span: slice = slice(None)
     ) -> None:

@@ -1,7 +1,6 @@
 //! `_native.edges`: the documents' ids, and edges between them.
 
 use dsgc_core::edges::{self, Layout};
-use dsgc_core::text::Words;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
@@ -13,7 +12,7 @@ type Out<'py, T> = Bound<'py, PyArray1<T>>;
 /// Distinct ids in row order, in about a sixth of the memory that a `dict` takes.
 #[pyclass(module = "dsgc_fast._native.edges")]
 #[derive(Default)]
-struct Ids(Words);
+struct Ids(edges::Ids);
 
 #[pymethods]
 impl Ids {
@@ -23,15 +22,15 @@ impl Ids {
     }
 
     fn __len__(&self) -> usize {
-        self.0.len()
+        self.0.words.len()
     }
 
     /// Adds ids, and stops at one that is empty or here already.
     fn extend(&mut self, ids: &Bound<'_, PyAny>) -> PyResult<()> {
         for id in ids.try_iter()? {
-            let (id, row) = (id?.cast_into::<PyString>()?, self.0.len());
+            let id = id?.cast_into::<PyString>()?;
             let id = id.to_string_lossy();
-            if id.is_empty() || self.0.insert(id.as_bytes()) != row {
+            if id.is_empty() || !self.0.push(id.as_bytes()) {
                 break;
             }
         }
@@ -39,7 +38,7 @@ impl Ids {
     }
 
     fn find(&self, id: &Bound<'_, PyString>) -> Option<usize> {
-        self.0.find(id.to_string_lossy().as_bytes())
+        self.0.words.find(id.to_string_lossy().as_bytes())
     }
 
     /// The ids of the rows from `start` up to `stop`.
@@ -49,12 +48,18 @@ impl Ids {
         start: usize,
         stop: usize,
     ) -> PyResult<Bound<'py, PyList>> {
-        let rows = start..stop.min(self.0.len());
-        PyList::new(py, rows.map(|row| String::from_utf8_lossy(self.0.get(row))))
+        let rows = start..stop.min(self.0.words.len());
+        PyList::new(
+            py,
+            rows.map(|row| String::from_utf8_lossy(self.0.words.get(row))),
+        )
     }
 
     fn any_starts_with(&self, prefix: &str) -> bool {
-        self.0.iter().any(|id| id.starts_with(prefix.as_bytes()))
+        self.0
+            .words
+            .iter()
+            .any(|id| id.starts_with(prefix.as_bytes()))
     }
 
     /// The rows of each edge's two ends, and any weights; or `None` if a line is irregular.

@@ -26,9 +26,48 @@ pub struct Edges {
     pub weights: Vec<f64>,
 }
 
+/// The documents' distinct ids, in row order.
+#[derive(Default)]
+pub struct Ids {
+    pub words: Words,
+    /// The first id, while they are numbers that count up from it. Finding one then reads no table.
+    first: Option<u64>,
+}
+
+impl Ids {
+    /// Adds an id, and tells whether it is new.
+    pub fn push(&mut self, id: &[u8]) -> bool {
+        let row = self.words.len();
+        let is_new = self.words.insert(id) == row;
+        if is_new {
+            let first = number(id).and_then(|id| id.checked_sub(row as u64));
+            self.first = first.filter(|_| row == 0 || first == self.first);
+        }
+        is_new
+    }
+
+    fn find(&self, id: &[u8]) -> Option<usize> {
+        let Some(first) = self.first else {
+            return self.words.find(id);
+        };
+        let row = number(id)?.checked_sub(first)?.try_into().ok()?;
+        (row < self.words.len()).then_some(row)
+    }
+}
+
+/// The value of a number in its one plain spelling.
+fn number(id: &[u8]) -> Option<u64> {
+    let is_plain = matches!(id, [b'0'] | [b'1'..=b'9', ..]) && id.len() < 20;
+    let digit = |value: u64, byte: &u8| {
+        byte.is_ascii_digit()
+            .then(|| 10 * value + u64::from(byte - b'0'))
+    };
+    is_plain.then(|| id.iter().try_fold(0, digit))?
+}
+
 /// The edges of whole lines. It is `None` unless each line is empty, or holds two of `ids` and any
 /// weight and nothing else.
-pub fn parse(text: &[u8], layout: Layout, ids: &Words) -> Option<Edges> {
+pub fn parse(text: &[u8], layout: Layout, ids: &Ids) -> Option<Edges> {
     let (mut pieces, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let from = BYTES_PER_TASK.min(rest.len());
@@ -46,7 +85,7 @@ pub fn parse(text: &[u8], layout: Layout, ids: &Words) -> Option<Edges> {
     Some(edges)
 }
 
-fn parse_piece(text: &[u8], layout: Layout, ids: &Words) -> Option<Edges> {
+fn parse_piece(text: &[u8], layout: Layout, ids: &Ids) -> Option<Edges> {
     let n_cells = 2 + usize::from(layout.weight.is_some());
     let (mut edges, mut keys) = (Edges::default(), Vec::with_capacity(LOOKUPS));
     let mut look_up = |keys: &mut Vec<&[u8]>| {

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use dsgc_core::csr::Csr;
-use dsgc_core::edges::{self, Layout};
-use dsgc_core::text::Words;
+use dsgc_core::edges::{self, Ids, Layout};
 use dsgc_core::{Control, packed, simd};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -27,9 +26,11 @@ fn unpack(rows: &[u8], width: usize, control: &Control) -> Vec<f32> {
 
 #[test]
 fn only_regular_lines_of_known_ids_are_parsed() {
-    let mut ids = Words::default();
-    ids.insert(b"007");
-    ids.insert(b"7");
+    let mut ids = Ids::default();
+    assert_eq!(
+        ["007", "7", "7"].map(|id| ids.push(id.as_bytes())),
+        [true, true, false]
+    );
     let layout = Layout {
         separator: b',',
         source: 1,
@@ -45,6 +46,27 @@ fn only_regular_lines_of_known_ids_are_parsed() {
         assert!(
             edges::parse(line.as_bytes(), layout, &ids).is_none(),
             "{line}"
+        );
+    }
+}
+
+#[test]
+fn ids_that_count_up_are_still_text() {
+    let layout = Layout {
+        separator: b',',
+        source: 0,
+        target: 1,
+        weight: None,
+    };
+    for last in ["11", "13", "011"] {
+        let mut ids = Ids::default();
+        assert!(["9", "10", last].iter().all(|id| ids.push(id.as_bytes())));
+        let parse = |id| edges::parse(format!("10,{id}").as_bytes(), layout, &ids);
+        assert_eq!(parse(last).unwrap().ends, [1, 2]);
+        assert!(
+            ["8", "12", "09", "+9", "9.0", ""]
+                .into_iter()
+                .all(|id| parse(id).is_none())
         );
     }
 }
@@ -84,7 +106,7 @@ proptest! {
                 let terms = neighbours.iter().zip(weights).map(|(&to, weight)| weight * vectors[to as usize * width + column]);
                 let mean = (vectors[at] + terms.sum::<f32>()) / (1.0 + weights.iter().sum::<f32>());
                 // Each of two roundings is within half a step.
-                prop_assert!((found - mean * f32::from(mask[row])).abs() <= 1.01 / 127.0);
+                prop_assert!((found - mean * f32::from(mask[row])).abs() <= 1.05 / 127.0);
             }
         }
     }

@@ -3,6 +3,9 @@
 //! A row holds its integers, padding, and last its `f32` scale. It fills half a cache line or whole
 //! ones, so averaging over links reads about a third of the lines that floats would take.
 
+#[cfg(target_arch = "x86_64")]
+mod fixed;
+
 use rayon::prelude::*;
 
 use crate::csr::{Csr, Index};
@@ -27,7 +30,7 @@ pub fn stride(width: usize) -> usize {
 /// Evaluates `$body` with `$lanes` a constant from `$width` up to its [`stride`].
 macro_rules! with_lanes {
     ($width:expr, |$lanes:ident| $body:expr) => {
-        with_lanes!($width, $lanes, $body, 32 48 64 96 128)
+        with_lanes!($width, $lanes, $body, 32 64 96 128)
     };
     ($width:expr, $lanes:ident, $body:expr, $($count:literal)*) => {
         match $width {
@@ -88,6 +91,12 @@ pub fn step<I: Index>(
     ];
     let fits = sides == [n_rows; 3] && out.len() == rows.len();
     ensure!(fits, "the shapes do not match");
+    #[cfg(target_arch = "x86_64")]
+    let avx2 = match control.arch {
+        pulp::Arch::V4(simd) => Some(*simd),
+        pulp::Arch::V3(simd) => Some(simd),
+        _ => None,
+    };
     let all_columns = graph.entries(0..graph.nnz()).0;
     with_lanes!(width, |LANES| for_each_row(
         out,
@@ -98,19 +107,40 @@ pub fn step<I: Index>(
             if mask.is_some_and(|mask| !mask[row]) {
                 return set_scale(out, 0.0);
             }
-            let (mut sums, mut degree) = ([0.0; LANES], 1.0);
-            add_row(&mut sums, &rows[row * stride..][..stride], 1.0);
             let span = graph.span(row..row + 1);
             let (columns, weights) = graph.entries(span.clone());
-            for ((at, column), &weight) in span.zip(columns).zip(weights) {
-                if let Some(ahead) = all_columns.get(at + LOOKAHEAD) {
-                    let start = ahead.position().wrapping_mul(stride);
-                    prefetch_bytes(rows.as_ptr().wrapping_add(start), stride);
+            let degree = 1.0 + weights.iter().sum::<f32>();
+            let links = span.zip(columns).zip(weights).map(
+                #[inline(always)]
+                |((at, column), &weight)| {
+                    if let Some(ahead) = all_columns.get(at + LOOKAHEAD) {
+                        let start = ahead.position().wrapping_mul(stride);
+                        prefetch_bytes(rows.as_ptr().wrapping_add(start), stride);
+                    }
+                    // The caller has checked the graph; the clamp keeps a changed one in bounds.
+                    let row = &rows[column.position().min(n_rows - 1) * stride..][..stride];
+                    (row, weight * scale(row))
+                },
+            );
+            let own = &rows[row * stride..][..stride];
+            #[cfg(target_arch = "x86_64")]
+            if let Some(simd) = avx2.filter(|_| columns.len() < fixed::MAX_TERMS) {
+                let mut terms = [(own, scale(own)); fixed::MAX_TERMS];
+                for (term, link) in terms[1..].iter_mut().zip(links) {
+                    *term = link;
                 }
-                // The caller has checked the graph, so the clamp only keeps a changed one in bounds.
-                let neighbour = column.position().min(n_rows - 1);
-                add_row(&mut sums, &rows[neighbour * stride..][..stride], weight);
-                degree += weight;
+                let (sums, unit) =
+                    fixed::sum::<{ LANES / fixed::LANES }>(simd, &terms[..=columns.len()]);
+                let mut values = [0.0; LANES];
+                for (value, &sum) in values.iter_mut().zip(sums.as_flattened()) {
+                    *value = f32::from(sum) * unit;
+                }
+                return store(&values[..width], 1.0 / degree, out);
+            }
+            let mut sums = [0.0; LANES];
+            add_row(&mut sums, own, scale(own));
+            for (row, factor) in links {
+                add_row(&mut sums, row, factor);
             }
             let copy = sums;
             store(&copy[..width], 1.0 / degree, out);
@@ -213,8 +243,7 @@ fn set_scale(row: &mut [u8], scale: f32) {
 
 /// The lanes past the row's width get values of no meaning.
 #[inline(always)]
-fn add_row<const LANES: usize>(sums: &mut [f32; LANES], row: &[u8], weight: f32) {
-    let factor = weight * scale(row);
+fn add_row<const LANES: usize>(sums: &mut [f32; LANES], row: &[u8], factor: f32) {
     let bytes: &[u8; LANES] = row.first_chunk().expect("the lanes fit the stride");
     for lane in 0..LANES {
         sums[lane] += factor * f32::from(bytes[lane] as i8);
