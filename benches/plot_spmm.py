@@ -47,10 +47,13 @@ def summarise(timings: Timings) -> None:
 def draw(timings: Timings, path: str) -> None:
     figure = Figure(figsize=(10, 3.6), layout="constrained")
     shapes, widths = figure.subplots(1, 2, width_ratios=[6, 5])
-    libraries = [*FAST_PEERS, "scipy", "graphblas"]
+    measured_peers = timings[FIVE_SHAPES[0]]
+    libraries = [name for name in (*FAST_PEERS, "scipy", "graphblas") if name in measured_peers]
     for place, library in enumerate(libraries):
         ratios = [timings[shape][library] / timings[shape]["dsgc"] for shape in FIVE_SHAPES]
-        places = [shape + (place - 2) * 0.17 for shape in range(len(FIVE_SHAPES))]
+        places = [
+            shape + (place - (len(libraries) - 1) / 2) * 0.17 for shape in range(len(FIVE_SHAPES))
+        ]
         shapes.bar_label(shapes.bar(places, ratios, 0.17, label=library), fmt="%.1f", fontsize=6)
     shapes.set_xticks(range(len(FIVE_SHAPES)), [f"{name} × {k}" for name, k in FIVE_SHAPES])
     shapes.set(title="Five shapes", ylabel="time ÷ time of dsgc.spmm")
