@@ -8,6 +8,7 @@ import click
 
 from .messages import note
 from .options import Command, max_novelty_option, output_option
+from .saving import save_model
 from .scheduler import Scheduler, scheduler_options
 from .settings import Settings, class_weight_option, settings_options
 from .source import ALL_COLUMNS, Source, source_options
@@ -88,15 +89,7 @@ def classify(
             sample.add_to_summary(model)
         note(model.summary_)
         if save:
-            model._link_separator = source.link_separator
-            model.save(
-                save,
-                documents=not without_documents,
-                ids=documents.nodes.ids,
-                groups=documents.nodes.groups,
-                text_columns=documents.nodes.text_columns or None,
-            )
-            note(f"Saved the model to {save}.")
+            save_model(model, save, source, documents.nodes, documents=not without_documents)
         if suspects and printed:
             write_suspects(suspects, documents.nodes, model)
         return model

@@ -9,6 +9,7 @@ import click
 from .by import by_option, read_with_column
 from .messages import count, note, progress
 from .options import AutoOr, Command, output_option
+from .saving import save_model
 from .settings import Settings, settings_options
 from .source import Source, source_options
 
@@ -92,15 +93,7 @@ def cluster(
     nodes = documents.nodes
     note(model.summary_)
     if save:
-        model._link_separator = source.link_separator
-        model.save(
-            save,
-            documents=not without_documents,
-            ids=nodes.ids,
-            groups=nodes.groups,
-            text_columns=nodes.text_columns or None,
-        )
-        note(f"Saved the model to {save}.")
+        save_model(model, save, source, nodes, documents=not without_documents)
 
     table, peaks = summary_table(model, nodes), [""] * model.n_clusters_
     if by and column is not None:

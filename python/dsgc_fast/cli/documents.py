@@ -75,6 +75,13 @@ def read_documents(
     return Documents(nodes, X, read_links(source, nodes), classes, source.multi_label)
 
 
+def open_label_files(source: Source) -> list[Table]:
+    """The tables of ``--labels``."""
+    named = [name for name in (source.id_column, source.label_column) if name]
+    options = ReadOptions(encoding=source.labels_encoding)
+    return [open_labels(path, options, named) for path in source.labels]
+
+
 def read_rows(
     source: Source,
     *,
@@ -85,9 +92,7 @@ def read_rows(
     keeper: Keeper | None = None,
 ) -> tuple[Nodes, Any]:
     """The table of documents, and its texts or its matrix."""
-    named = [name for name in (source.id_column, source.label_column) if name]
-    options = ReadOptions(encoding=source.labels_encoding)
-    files = [open_labels(path, options, named) for path in source.labels]
+    files = open_label_files(source)
     if is_matrix_file(source.nodes):
         if source.link_by or source.keep_columns or source.features or source.text_column:
             raise ValueError(

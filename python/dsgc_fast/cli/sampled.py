@@ -9,11 +9,11 @@ from ..distributed.parquet import ParquetFolder
 from ..distributed.partitions import Partitions, Rows
 from ..distributed.sampling import SAMPLE_SIZE, Sample, draw_sample, salt_of
 from ..io.columns import ID, LABEL, find_column, has_column, named_column, require_column
-from ..io.readers.base import Batch, ReadOptions, Table
+from ..io.readers.base import Batch, Table
 from ..io.tables import read_batches
-from .documents import Documents, label_column, read_documents
+from .documents import Documents, label_column, open_label_files, read_documents
 from .files.ids import RowOf
-from .files.labels import find_label_ids, open_labels
+from .files.labels import find_label_ids
 from .files.nodes import ROW_NUMBERS, find_texts
 from .files.review import LabelColumn
 from .messages import note
@@ -87,9 +87,7 @@ def read_sampled(source: Source, settings: Settings, size: int | None) -> Sample
 
 
 def _find_columns(header: Table, source: Source) -> TableColumns:
-    named = [name for name in (source.id_column, source.label_column) if name]
-    options = ReadOptions(encoding=source.labels_encoding)
-    files = [open_labels(path, options, named) for path in source.labels]
+    files = open_label_files(source)
     id_at = None if source.id_column == ROW_NUMBERS else find_column(header, ID, source.id_column)
     id_column = None if id_at is None else header.columns[id_at]
     return TableColumns(

@@ -133,9 +133,10 @@ class PackedViews(Views):
         graph, masks = self.collection.graph, list[np.ndarray | None]()
         reached = np.zeros(len(self.collection), bool)
         reached[rows] = True
+        degrees = np.diff(graph.indptr)
         while len(masks) < count:
             masks.append(reached)
-            if np.diff(graph.indptr)[reached].sum() > len(reached):
+            if degrees[reached].sum() > len(reached):
                 break
             reached = reached.copy()
             reached[graph[np.flatnonzero(reached)].indices] = True
