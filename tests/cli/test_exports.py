@@ -68,6 +68,23 @@ def test_qualtrics_further_headers(import_ids):
     assert (found.nodes.ids, found.X, found.y.tolist()) == (["R_1"], ["late"], ["a"])
 
 
+def test_qualtrics_questions_in_another_language():
+    with pytest.warns(UserWarning, match="where Qualtrics describes the questions"):
+        found = read("ResponseId,Q1\nAntwort-ID,Was war los?\nR_1,spät\n", text_column=("Q1",))
+    assert found.X == ["spät"]
+
+
+@pytest.mark.parametrize("error", ["#CALC!", "#ERROR!", "#NV", "#¡VALOR!", "#ИМЯ?", "Err:502"])
+def test_errors_of_other_spreadsheets_and_languages(error):
+    with pytest.warns(UserWarning, match="is a spreadsheet's error"):
+        found = read(f"text,label\nt,{error}\nt,#HELP\nt,#why?\n")
+    assert found.y.tolist() == [None, '["#HELP"]', '["#why?"]']
+
+
+def test_a_matrix_needs_its_suffix(refused, tickets):
+    assert "standard input: a matrix must be" in refused("classify nodes.csv --features -")
+
+
 def test_jiras_repeated_columns_are_joined():
     table = "Summary,Labels,Labels,Comment,Comment\ns,a,b,one,two\nt,,a,,three\n"
     texts = ("Summary", "Comment")

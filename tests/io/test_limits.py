@@ -47,12 +47,16 @@ EXPECTED = {
     "line.jsonl.gz": CELL,
     "folder": CELL,
     "cell.parquet": CELL,
+    "repeated.parquet": CELL,
+    "list.parquet": CELL,
+    "line.json.gz": "json.tool",
     "cell.xlsx": "times its size",
     "stray.xlsx": "stray cells",
     "shared.xlsx": "more memory",
     "repeats.ods": "more memory",
     "page.html.gz": CELL,
     "tag.html": "an HTML tag is over the limit",
+    "number.html": "number, after &#, is too long",
     "parts.eml": "over the limit of 10,000 parts",
     "nested.eml": "50 levels",
     "headers.mbox": "10,000 headers",
@@ -77,12 +81,23 @@ def write_tables(folder):
     (folder / "line.csv.gz").write_bytes(gigabyte(b"text\n", b"a"))
     (folder / "quoted.csv.gz").write_bytes(gigabyte(b'text\n"', b"a" * 1023 + b"\n"))
     (folder / "line.jsonl.gz").write_bytes(gigabyte(b'{"text": "', b"a"))
+    (folder / "line.json.gz").write_bytes(gigabyte(b"[", b'{"text": "a"},'))
     (folder / "folder").mkdir()
     (folder / "folder/a.txt.gz").write_bytes(gigabyte(b"", b"a" * 1023 + b"\n"))
     (folder / "wide.csv").write_text("a," * MAX_COLUMNS + "text\n")
     (folder / "wider.csv.gz").write_bytes(gzip.compress(b"ab," * 10**7 + b"text\n", 1))
     cell = "a" * (MAX_CELL_CHARS + 1)
     pq.write_table(pa.table({"text": [cell]}), folder / "cell.parquet", write_statistics=False)
+    repeated = pa.table({"text": pa.DictionaryArray.from_arrays([0] * 10**4, [cell])})
+    pq.write_table(
+        repeated,
+        folder / "repeated.parquet",
+        write_statistics=False,
+        store_schema=False,
+        dictionary_pagesize_limit=2**27,
+    )
+    items = pa.ListArray.from_arrays([0, MAX_CELL_CHARS // 2], pa.nulls(MAX_CELL_CHARS // 2))
+    pq.write_table(pa.table({"text": items}), folder / "list.parquet")
     write_table(folder / "cell.xlsx", {"text": ["a"]})
     with zipfile.ZipFile(folder / "cell.xlsx", "a", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/worksheets/sheet2.xml", cell)
@@ -102,6 +117,7 @@ def write_workbooks(folder):
 def write_documents(folder):
     (folder / "page.html.gz").write_bytes(gigabyte(b"", b"<p>" * 1000 + b"\n"))
     (folder / "tag.html").write_text("<a " + "b " * 2**22 + ">")
+    (folder / "number.html").write_text(f"&#{'9' * 10**4};")
     multipart = "Content-Type: multipart/mixed; boundary=z\n\n"
     (folder / "parts.eml").write_text(multipart + "--z\n\n" * 10**6)
     (folder / "nested.eml").write_text("Content-Type: message/rfc822\n\n" * 10**4)

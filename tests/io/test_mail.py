@@ -76,10 +76,92 @@ def test_a_mailbox_and_its_threads(file):
         records(file(content.replace(b"\n", b"\r"), "a.mbox"))
 
 
-def test_a_maildir(file, tmp_path):
-    file(bytes(mail()), "Maildir/cur/1704.M1.host,S")
-    (tmp_path / "Maildir/tmp").mkdir()
-    assert records(tmp_path / "Maildir")[0]["subject"] == "Rückfrage"
+@pytest.mark.filterwarnings("error")
+def test_a_maildir_and_its_hidden_subfolders(file, tmp_path):
+    for folder in "Maildir", "Maildir/.Billing":
+        file(bytes(mail()), f"{folder}/cur/1704.M1.host,S")
+        file("3 V1 N2", f"{folder}/dovecot-uidlist")
+        file(bytes(mail()), f"{folder}/tmp/half")
+        (tmp_path / folder / "new").mkdir()
+    found = records(tmp_path / "Maildir")
+    assert [(row["folder"], row["subject"]) for row in found] == [
+        ("Billing", "Rückfrage"),
+        ("", "Rückfrage"),
+    ]
+
+
+def test_thunderbirds_own_folder(file, tmp_path):
+    def saved(subject, status, line=b"From - Mon Jan 01 09:30:00 2024\r\n"):
+        return line + bytes(mail(subject, headers={"X-Mozilla-Status": status}, cte="base64"))
+
+    file(saved("moved", "0009") + saved("a", "0001", b"From \r\n"), "Local/Inbox")
+    file(saved("moved", "0001", b"From \r\n"), "Local/Inbox.sbd/Billing")
+    for empty in "Trash", "Trash.msf", "Inbox.msf":
+        file("", f"Local/{empty}")
+    with pytest.warns(UserWarning, match="marks them deleted or moved: 1,") as caught:
+        found = [(row["folder"], row["text"]) for row in records(tmp_path / "Local")]
+    assert (found, len(caught)) == ([("Inbox", f"a\n\n{BODY}"), ("Billing", f"moved\n\n{BODY}")], 1)
+
+
+def test_a_folders_files_with_no_suffix_are_told_by_their_content(file, tmp_path):
+    notes = ["From: Alice\nHi Bob", "From Alice\nNote: hi", "Subject: a\n\nb"]
+    for name, content in enumerate([bytes(mail(cte="base64")), "<!DOCTYPE html><p>page", *notes]):
+        file(content, f"docs/{name}")
+    texts = [row["text"] for row in records(tmp_path / "docs")]
+    assert texts == [f"Rückfrage\n\n{BODY}", "page", *notes]
+
+
+def test_opening_hours_do_not_start_a_mail(file):
+    body = "From 9:00 to 17:00\nPhone: 555\n\nFrom Jo\nhttps://example.org"
+    one = f"From 17@xxx Mon Jan 01 09:30:00 +0000 2024\nSubject: a\n\n{body}\n\n"
+    assert [row["text"] for row in records(file(one * 2, "a.mbox"))] == [f"a\n\n{body}"] * 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("charset", "codec", "word"),
+    [
+        ("koi8-r", "koi8-r", "счёт"),
+        ("ISO-2022-JP", "iso2022_jp", "請求"),
+        ("x-gbk", "gbk", "账单"),
+        ("latin1", "cp1252", "5€"),
+        ("ascii", "utf-8", "café"),
+    ],
+)
+def test_an_unencoded_subject_is_in_the_bodys_charset(file, charset, codec, word):
+    content = f"Subject: {word}\nContent-Type: text/plain; charset={charset}\n\n{word}"
+    assert records(file(content.encode(codec), "a.eml"))[0]["text"] == f"{word}\n\n{word}"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("text/plain; charset*0=a; charset*=b\n\nbody", "body"),
+        ("text/html\n\n<meta charset=koi8-r>счёт", "счёт"),
+        ("text/plain; format=flowed; delsp=yes\n\nre \nfund  \nme\n-- \nJo", "refund me\n-- \nJo"),
+        (
+            "multipart/mixed; boundary=z\n\n--z\n\nbody\n--z\n"
+            "Content-Disposition: inline; filename=a.log\n\nlog\n--z--",
+            "body",
+        ),
+    ],
+)
+def test_bodies_as_mail_programs_show_them(file, content, text):
+    assert records(file(f"Content-Type: {content}".encode("koi8-r"), "a.eml"))[0]["text"] == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Content-Transfer-Encoding: base64\n\nYWJjZ",
+        "Subject: a\nbroken line\nContent-Transfer-Encoding: base64\n\nYWJj",
+        "Content-Type: multipart/mixed; boundary=z\n\n--y\n\nYWJj",
+    ],
+)
+def test_a_mail_that_stays_encoded_draws_a_warning(file, content):
+    with pytest.warns(UserWarning, match="damaged mails"):
+        records(file(content, "a.eml"))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +186,18 @@ def test_the_pieces_in_which_a_page_is_parsed_change_nothing(monkeypatch):
         assert markup.html_text(page, "") == "one two&three\nfour five"
 
 
-@pytest.mark.parametrize(("charset", "text"), [("windows-1251", "счёт"), ("utf-16", "café")])
+@pytest.mark.parametrize(
+    ("charset", "text"), [("windows-1251", "счёт"), ("utf-16", "café"), ("iso-2022-jp", "請求")]
+)
 def test_a_page_in_the_encoding_that_it_declares(file, charset, text):
     page = f'<meta charset="{charset}"><p>{text}'.encode(charset)
     assert records(file(page, "a.htm"))[0]["text"] == text
+
+
+@pytest.mark.parametrize(
+    ("charset", "saved", "option"),
+    [("utf-8", "utf-8", "cp1252"), ("latin1", "utf-8", "utf-8"), ("utf-8", "cp1252", "cp1252")],
+)
+def test_a_page_whose_charset_and_the_option_differ(file, charset, saved, option):
+    page = f'<meta charset="{charset}">café'.encode(saved)
+    assert records(file(page, "a.htm"), encoding=option)[0]["text"] == "café"

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -70,6 +71,38 @@ def test_the_old_excel_format(tmp_path):
     assert read_all(path) == [["id", "text", "label"], ["7", "Büro", "x"], ["007", "是", "x"]]
 
 
+def test_errors_in_the_old_excel_format(tmp_path):
+    book = xlwt.Workbook()
+    book.add_sheet("Notes").row(1).set_cell_error(0, "#REF!")
+    sheet = book.add_sheet("A")
+    for row, text in enumerate(["text", "a", "b"]):
+        sheet.write(row, 0, text)
+    sheet.write(0, 1, "label")
+    sheet.write(1, 1, True)
+    sheet.row(2).set_cell_error(1, "#REF!")
+    book.save(path := tmp_path / "a.xls")
+    rows, warned = read_and_warnings(path)
+    assert rows[1:] == [["a", "true"], ["b", ""]]
+    assert warned == ["1, the first B3. Each holds an error suc"]
+
+
+def test_a_last_column_with_no_name_is_kept(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ["March", None, None, "page 1"], ["id", "text"], [1, "a"], [2, "b", "note"]:
+        book.active.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    assert read_all(path) == [["id", "text", ""], ["1", "a", ""], ["2", "b", "note"]]
+
+
+def test_a_password_is_named_as_the_cause(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        entry = "<manifest:file-entry><manifest:encryption-data/></manifest:file-entry>"
+        archive.writestr("META-INF/manifest.xml", entry)
+    with pytest.raises(ValueError, match="password protected"):
+        read_all(path)
+
+
 def test_open_document(tmp_path):
     def cell(text, attributes=""):
         return f"<table:table-cell {attributes} {ODS_TEXT.format(text)}"
@@ -95,7 +128,8 @@ def test_an_empty_workbook(tmp_path):
 
 def test_a_workbook_that_is_left_unread_lets_python_end_quietly(tmp_path):
     path = write_xlsx(tmp_path / "a.xlsx", '<row><c t="s"><v>0</v></c></row>', ["text"])
-    script = "from dsgc_fast.io.tables import *; import sys; "
+    script = "from dsgc_fast.io.tables import *; import sys, warnings; "
+    script += "warnings.showwarning = lambda *_: 0; "  # This keeps the table until the very end.
     script += "table = open_table(sys.argv[1], ReadOptions())"
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -18,7 +18,7 @@ import pytest
 
 import dsgc_fast.io
 from dsgc_fast.io.streams import _compression
-from tests.reference.tables import column_batches, read_all
+from tests.reference.tables import column_batches, edges_of, read_all
 
 ROWS = [["id", "text", "label"], ["007", "Büro, 2. Stock", "a"], ["NA", 'say\n"hi"', ""]]
 CLEAN = 'id,text,label\n007,"Büro, 2. Stock",a\nNA,"say\n""hi""",\n'
@@ -84,6 +84,33 @@ def test_a_json_key_may_first_appear_late(file):
     assert column_batches(path, "note")[-1][-1] == "late"
     with pytest.raises(ValueError, match="has the key 'nota'"):
         column_batches(path, "nota")
+    with pytest.warns(UserWarning, match="the key 'label' is not read"):
+        read_all(file('{"id": 1}\n' * 5000 + '{"label": "late"}\n', "nodes.jsonl"))
+
+
+def test_an_edge_between_two_usual_names_is_no_header(file):
+    edges = edges_of(file("a b\nfrom to\n", "edges.txt"), ["a", "b", "from", "to"])
+    assert edges == [("a", "b"), ("from", "to")]
+
+
+def test_one_object_over_several_lines_is_one_row(file):
+    assert read_all(file(json.dumps(RECORDS[0], indent=1), "nodes.json")) == ROWS[:2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        (",Feedback,Type\n0,slow,Comment\n", ["0", "slow", "Comment"]),
+        ('text\n"my file has\nid, title, body\n"\n', ["my file has\nid, title, body"]),
+        ("Nr\ttext\n1\tfix title, body, summary\n", ["1", "fix title, body, summary"]),
+        ('5" disks\nid,text\n1,a\n', ["1", "a"]),
+        (f"March\n{'q' * 2000},text\n1,a\n", ["1", "a"]),
+    ],
+    ids=range(5),
+)
+def test_usual_names_in_the_data_make_no_header(file, content, first):
+    assert read_all(file(content))[1:] == [first]
 
 
 def test_tables_that_pandas_and_polars_write(tmp_path):
@@ -165,6 +192,11 @@ def test_a_text_cut_by_a_bare_line_break_draws_a_warning(file):
         ("a.jsonl", "[1, 2]\n", "line 1: not a JSON object"),
         ("a.parquet", "id,text\n", "cannot be read as Parquet"),
         ("a.xlsx", "id,text\n", "cannot be read as an Excel or OpenDocument workbook"),
+        ("a.xls", "<html><table>", "Some tools export a web page"),
+        ("a.csv", '{"id": 1, "text": "a"}\n', r"starts as a \.json file"),
+        ("a.json", '{"text": {"0": "a", "1": "b"}}', "hold whole columns"),
+        ("a.json", '{\n"data": [{"text": "a"}]\n}', "hold whole columns"),
+        ("a", b"\x93NUMPY", r"\.npy files are not read as tables"),
         ("a.xlsb", "", r"save the table as \.csv"),
         ("a.msg", "", "export Outlook's mail"),
         ("a", gzip.compress(b"text\n", mtime=0), "is compressed"),
@@ -219,9 +251,10 @@ def test_fasttext_lines(file):
     ]
 
 
-@pytest.mark.parametrize("kind", ["csv", "json", "jsonl", "parquet"])
+@pytest.mark.parametrize("kind", ["csv", "json", "jsonl", "parquet", "xlsx"])
 def test_standard_input_is_known_by_its_content(monkeypatch, kind):
-    pq.write_table(pa.Table.from_pylist(RECORDS), packed := io.BytesIO())
+    frame, packed = pd.DataFrame(RECORDS), io.BytesIO()
+    (frame.to_excel if kind == "xlsx" else frame.to_parquet)(packed, index=False)
     texts = {
         "csv": CLEAN,
         "json": json.dumps(RECORDS),
@@ -230,6 +263,24 @@ def test_standard_input_is_known_by_its_content(monkeypatch, kind):
     content = texts[kind].encode() if kind in texts else packed.getvalue()
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert read_all("-") == ROWS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "From: j@example.org\nSubject: a\nContent-Transfer-Encoding: base64\n\nYg==\n",
+        "\ufeffFrom \r\nMessage-ID: <1>\r\nSubject: a\r\n\r\nb\r\n",
+        "<!-- saved -->\n<html><title>a</title>b",
+    ],
+)
+def test_a_mail_or_a_page_on_standard_input(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    assert [row[1].split() for row in read_all("-")] == [["text"], ["a", "b"]]
+
+
+def test_a_binary_format_that_is_named_csv(tmp_path):
+    pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "a.csv")
+    assert read_all(tmp_path / "a.csv") == ROWS
 
 
 def test_the_library_names_no_flag():

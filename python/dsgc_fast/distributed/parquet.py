@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from ..io.readers.base import PARQUET_SUFFIXES, ReadOptions, Table
-from ..io.streams import format_suffix
+from ..io.streams import STANDARD_STREAM, format_suffix
 from ..io.tables import read_batches
 from ..validation.extras import require
 from .partitions import Rows, shared, task
@@ -23,6 +23,10 @@ class ParquetFolder:
         from ..io.readers.parquet import split_parquet
 
         name = os.fspath(path)
+        if path == STANDARD_STREAM:
+            raise ValueError(
+                "workers cannot read standard input; give them a folder of .parquet files"
+            )
         if os.path.isfile(path) and format_suffix(path) not in PARQUET_SUFFIXES:
             raise ValueError(f"{name} is not Parquet; give a cluster a folder of .parquet files")
         # A worker has a working directory of its own.

@@ -4,12 +4,12 @@ A spreadsheet of a few kilobytes can ask for gigabytes, and Rust ends the proces
 allocation fails. Here that ends only the child.
 """
 
-import atexit
 import gc
 import os
 import pickle
 import subprocess
 import sys
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -24,30 +24,37 @@ def isolated(generator: Callable[..., Iterator[Any]], *args: Any, memory: int) -
         stderr=subprocess.DEVNULL,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
     ) as child:
-        assert child.stdin
-        assert child.stdout
-
-        @atexit.register  # Python may not close this generator until it is too late to wait.
-        def stop() -> None:
-            child.kill()
-            child.wait()
-
+        # It runs once, and at exit, since Python may close this generator too late to wait.
+        stop = weakref.finalize(child, _stop, child)
         try:
-            with suppress(BrokenPipeError), child.stdin:
-                pickle.dump((generator, args, memory), child.stdin)
-            while not isinstance(item := pickle.load(child.stdout), BaseException):
+            _request(child, generator, args, memory)
+            while not isinstance(item := _receive(child), BaseException):
                 yield item
-        except (EOFError, pickle.UnpicklingError):
-            child.stdout.close()
-            # Python ends with status 1 on an exception, which an abort never does.
-            item = (
-                OSError(f"{sys.executable} could not run") if child.wait() == 1 else MemoryError()
-            )
         finally:
             stop()
-            atexit.unregister(stop)
     if not isinstance(item, StopIteration):
         raise item
+
+
+def _request(child: subprocess.Popen[bytes], *work: Any) -> None:
+    assert child.stdin
+    with suppress(BrokenPipeError), child.stdin:
+        pickle.dump(work, child.stdin)
+
+
+def _receive(child: subprocess.Popen[bytes]) -> Any:
+    assert child.stdout
+    try:
+        return pickle.load(child.stdout)
+    except (EOFError, pickle.UnpicklingError):
+        child.stdout.close()
+        # Python ends with status 1 on an exception, which an abort never does.
+        return OSError(f"{sys.executable} could not run") if child.wait() == 1 else MemoryError()
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    child.kill()
+    child.wait()
 
 
 def _serve() -> None:

@@ -198,13 +198,16 @@ def undecodable(place: str, encoding: str, option: str) -> ValueError:
     """The error for bytes that are not text in ``encoding``."""
     return ValueError(
         f"{place}: not {encoding} text; save the file as UTF-8, or name its encoding with {option} "
-        "(cp1252 for most Windows files, utf-16 for Excel's Unicode text)"
+        "(cp1252 for most Windows files, utf-16 for Excel's Unicode text and Qualtrics' TSV)"
     )
 
 
-def too_long(place: str) -> ValueError:
-    """The error for a line, a cell or a document past the limit."""
-    return ValueError(
+class TooLongError(ValueError):
+    """A line, a cell or a document is past the limit."""
+
+
+def too_long(place: str) -> TooLongError:
+    return TooLongError(
         f"{place}: over the limit of {MAX_CELL_CHARS:,} characters; "
         "split it into several documents, each on a line or in a file of its own"
     )

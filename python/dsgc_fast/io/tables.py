@@ -1,7 +1,6 @@
 """Opening a table in the format that its name gives, and streaming its columns."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +8,22 @@ from pathlib import Path
 from .columns import ID, TEXT, has_column
 from .readers.base import MAX_COLUMNS, PARQUET_SUFFIXES, Batch, ReadOptions, Table, too_wide
 from .readers.delimited import open_delimited
-from .readers.folder import HTML_SUFFIXES, MAIL_SUFFIXES, open_document, open_folder, visible_files
+from .readers.folder import (
+    HTML_SUFFIXES,
+    MAIL_SUFFIXES,
+    file_kinds,
+    open_document,
+    open_folder,
+    table_format,
+)
 from .readers.records import open_json
+from .readers.signatures import first_bytes, suffix_by_content
 from .streams import (
     MAX_CELL_CHARS,
     STANDARD_STREAM,
     FilePath,
     format_suffix,
     name_of,
-    open_binary,
     too_long,
 )
 
@@ -38,14 +44,6 @@ _UNREAD = (
     )
     | dict.fromkeys((".msg", ".pst", ".ost", ".olm"), "export Outlook's mail as .eml or mbox")
 )
-# How a file starts, for one whose name does not give its format.
-_SIGNATURES = {
-    ".parquet": rb"PAR1\x15",
-    ".xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    ".json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
-    ".mbox": rb"From .*\d:\d\d.*\n[\w-]+:",
-    ".zip": rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ",
-}
 # For the columns that mark a tool's export, a role and the column that serves it.
 _EXPORTS = {
     ("id", "data", "label"): (TEXT, "data"),  # doccano, before it wrote "text"
@@ -67,15 +65,14 @@ def open_table(path: FilePath, options: ReadOptions) -> Table:
 
 def _open(path: FilePath, options: ReadOptions) -> Table:
     if path != STANDARD_STREAM and os.path.isdir(path):
-        files = sorted(visible_files(Path(path)))
+        kinds = file_kinds(root := Path(path))
+        n_parquet = list(kinds.values()).count(".parquet")
         # A data set may come with a README, and documents with the odd table.
-        if 2 * sum(file.suffix.lower() in PARQUET_SUFFIXES for file in files) < max(len(files), 1):
-            return open_folder(Path(path), files, options)
+        if not n_parquet or (2 * n_parquet < len(kinds) and not table_format(root)):
+            return open_folder(root, kinds, options)
         suffix = ".parquet"
-    elif (suffix := format_suffix(path)) in _UNREAD:
-        raise ValueError(f"{name_of(path)}: {suffix} files are not read; {_UNREAD[suffix]}")
-    elif suffix not in TABLE_SUFFIXES:
-        suffix = _suffix_by_content(path)
+    else:
+        suffix = _format_of(path)
     if suffix in JSON_SUFFIXES:
         return open_json(path, options)
     if suffix in (*MAIL_SUFFIXES, *HTML_SUFFIXES):
@@ -91,14 +88,21 @@ def _open(path: FilePath, options: ReadOptions) -> Table:
     return open_delimited(path, options)
 
 
-def _suffix_by_content(path: FilePath) -> str:
-    if path != STANDARD_STREAM and not os.path.isfile(path):  # A pipe can be read only once.
-        return ".csv"
-    with open_binary(path) as stream:
-        start = stream.read(1024)
-    suffix = next((s for s, pattern in _SIGNATURES.items() if re.match(pattern, start)), ".csv")
+def _format_of(path: FilePath) -> str:
+    """By its name; or by its content, if the name says nothing or calls a binary format text."""
+    suffix, delimited = format_suffix(path), (".csv", ".tsv")
+    is_pipe = path != STANDARD_STREAM and not os.path.isfile(path)  # It can be read only once.
+    if not is_pipe and (suffix in delimited or suffix not in (*TABLE_SUFFIXES, *_UNREAD)):
+        if (found := suffix_by_content(first_bytes(path))) == ".gz":
+            raise ValueError(
+                f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2"
+            )
+        if found and (suffix not in delimited or found in (".xlsx", ".parquet")):
+            suffix = found
     if suffix in _UNREAD:
-        raise ValueError(f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2")
+        raise ValueError(
+            f"{name_of(path)}: {suffix} files are not read as tables; {_UNREAD[suffix]}"
+        )
     return suffix
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..io.readers.base import as_text
 from .documents import as_list
 
 Id: TypeAlias = Hashable
@@ -49,13 +50,6 @@ def id_column(ids: Iterable[Any], name: str) -> list[Any]:
             f"{name} must hold an id for each row, such as table['id']; got a {type(ids).__name__}"
         )
     return as_list(ids)
-
-
-def as_text(value: Any) -> str:
-    """An id as text, or ``""`` if it is missing. pandas turns whole numbers with gaps to floats."""
-    if isinstance(value, float | np.floating):
-        return "" if value != value else str(int(value) if value.is_integer() else value)
-    return "" if value is None else str(value)
 
 
 def as_texts(ids: Iterable[Any] | None) -> list[str] | None:

@@ -15,7 +15,7 @@ import scipy.io
 from scipy import sparse
 
 from ...io.archive import MALFORMED
-from ...io.streams import FilePath, codec_of, format_suffix, open_binary
+from ...io.streams import FilePath, codec_of, format_suffix, name_of, open_binary
 from ...validation.matrices import as_csr, as_dense, check_finite, float_dtype
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".mtx")
@@ -31,6 +31,8 @@ def is_matrix_file(path: FilePath) -> bool:
 def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
     """A finite matrix: an integer array as it is, and anything else as floats."""
     name, suffix = os.fspath(path), format_suffix(path)
+    if suffix not in _READERS:
+        raise ValueError(f"{name_of(path)}: a matrix must be a file named .npy, .npz or .mtx")
     with open_binary(path) as file:
         stream = io.BytesIO(file.read()) if codec_of(path) or not file.seekable() else file
         size = stream.seek(0, os.SEEK_END)

@@ -11,7 +11,7 @@ from ...io.readers.base import Batch, ReadOptions, Table, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
 from ...progress import Progress
-from .errors import SHEET_ERRORS, warn_of_error
+from .errors import is_sheet_error, warn_of_error
 from .ids import RowOf
 from .review import LabelColumn, result_columns
 
@@ -21,7 +21,7 @@ ROW_NUMBERS = ""
 Keeper = Callable[[Iterable[list[str]]], Sequence[Any]]
 """Takes the batches of texts as they are read, and gives what stands for them."""
 
-_ID_LIKE = re.compile(r"(id|\b(key|no|nr|number|index|ref|row)|#|^|unnamed 0)$")
+_ID_LIKE = re.compile(r"(id|\b(key|no|nr|number|index|ref|row)|#|^|unnamed 0|index level 0)$")
 
 
 @dataclass(kw_only=True)
@@ -128,7 +128,7 @@ def read_nodes(
             f"column with --id-column, or pass --id-column= for row numbers; {listing(table)}"
         )
     for at, values in groups.items():
-        for cell in sorted(errors := SHEET_ERRORS.intersection(values)):
+        for cell in sorted(errors := set(filter(is_sheet_error, set(values)))):
             warn_of_error(table.name, names[at], cell)
         nodes.groups[names[at]] = ["" if v in errors else v for v in values] if errors else values
     for at, values in kept.items():

@@ -7,7 +7,7 @@ from ...io.columns import ID, LABEL
 from ...io.readers.annotations import label_cell
 from ...io.readers.base import Table, name_key
 from ...validation.cells import listed
-from .errors import SHEET_ERRORS, warn_of_error
+from .errors import is_sheet_error, warn_of_error
 
 # The values of the column "source".
 GIVEN, PREDICTED, NOVEL = "given", "predicted", "novel"
@@ -54,7 +54,7 @@ class LabelColumn:
         return given
 
     def _meaning(self, cell: str) -> str | None:
-        if cell in SHEET_ERRORS:
+        if is_sheet_error(cell):
             warn_of_error(self._file, self.name, cell)
             return None
         if (label := label_cell(cell)) is None:

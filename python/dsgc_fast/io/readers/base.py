@@ -136,6 +136,8 @@ def as_text(value: Any) -> str:
             return "" if math.isnan(value) else str(value)
         case bool():
             return "true" if value else "false"
+        case int():
+            return str(value)
         case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
             return str(value.date())
         case list() | dict():

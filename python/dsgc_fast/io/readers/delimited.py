@@ -13,8 +13,10 @@ from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
 from .base import MAX_COLUMNS, Batch, ReadOptions, Row, Table, in_batches, too_wide
 from .fasttext import has_label, open_fasttext
 from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
+from .signatures import suffix_by_content
 
-_SAMPLE_CHARS = 1024
+_SAMPLE_CHARS, _SNIFFED_CHARS = 2**14, 1024
+_OPENING_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
 # By preference, since a column's name is likelier to hold a comma.
 _SEPARATORS = "\t;,"
 
@@ -31,18 +33,24 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     head = [] if first is None else [first, *islice(lines, MAX_TITLE_ROWS)]
 
     usual = " " if options.comments else "\t" if suffix == ".tsv" else ","
-    samples = [line[:_SAMPLE_CHARS] for line in head]
+    samples = list(_row_starts(head, options.quotes))
     if samples and "\0" in samples[0]:
         raise ValueError(
             f"{name}, line {blank + 1}: not {options.encoding} text, as it holds NUL characters; "
             "end its name in its format"
             + options.advice("encoding", ", or name utf-16 with {} for Excel's Unicode text")
         )
+    start = "".join(line[:_SAMPLE_CHARS] for line in head).encode(errors="replace")
+    if (kind := suffix_by_content(start)) in (".json", ".mbox", ".eml", ".html"):
+        raise ValueError(
+            f"{name} starts as a {kind} file does, and not as a table of delimited text; "
+            f"give it as a file whose name ends in {kind}"
+        )
     if marks:
         samples = [sample.partition(" # ")[0] for sample in samples]
-    separators = [options.separator or _separator_of(s, usual, options) for s in samples]
+    separators = list(_separators(samples, usual, options))
     split = [next(csv.reader([s], delimiter=d)) for s, d in zip(samples, separators, strict=True)]
-    found = find_header(split, options.expected)
+    found = find_header(split, options)
     headless = found is None and suffix not in (".csv", ".tsv")
     if not marks and any(map(has_label, head if headless else head[:1])):
         return open_fasttext(name, enumerate(chain(head, lines), blank + 1))
@@ -77,16 +85,36 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     )
 
 
-def _separator_of(line: str, usual: str, options: ReadOptions) -> str:
-    """The separator that reveals the most expected names; among equals, the sniffer's."""
-    sniffer, sniffed = csv.Sniffer(), usual
+def _row_starts(lines: Iterable[str], quotes: bool) -> Iterator[str]:
+    """The start of each line, or nothing for one inside a quoted cell, which is no header."""
+    inside = False
+    for line in lines:
+        yield "" if inside else line[:_SAMPLE_CHARS]
+        if quotes and line.count('"') % 2:
+            inside = not inside and _OPENING_QUOTE.search(line) is not None
+
+
+def _separators(lines: Iterable[str], usual: str, options: ReadOptions) -> Iterator[str]:
+    """For each line, the one that reveals the most expected names; among equals, the sniffer's.
+
+    One that has revealed some stays, or the commas of "title, body, summary" would make a header.
+    """
+    sniffer, known = csv.Sniffer(), ""
     sniffer.preferred = list(_SEPARATORS)
-    with suppress(csv.Error):
-        sniffed = sniffer.sniff(line, delimiters=_SEPARATORS).delimiter
-    return max(
-        [sniffed, *(separator for separator in _SEPARATORS if separator in line)],
-        key=lambda d: n_expected(next(csv.reader([line], delimiter=d)), options.expected),
-    )
+    for line in lines:
+        if options.separator or (known and known in line):
+            yield options.separator or known
+            continue
+        present = [separator for separator in _SEPARATORS if separator in line]
+        sniffed = usual
+        with suppress(csv.Error):
+            sniffed = sniffer.sniff(line[:_SNIFFED_CHARS], delimiters=_SEPARATORS).delimiter
+        revealed = {
+            mark: n_expected(next(csv.reader([line], delimiter=mark)), options.expected)
+            for mark in dict.fromkeys([sniffed, *present])
+        }
+        yield (best := max(revealed, key=revealed.__getitem__))
+        known = best if revealed[best] and best in present else known
 
 
 def _split_on_spaces(lines: Iterable[str], skipped: int, marks: tuple[str, ...]) -> Iterator[Row]:

@@ -1,36 +1,39 @@
 """Files of documents, as a table with the columns ``id``, ``text`` and ``folder``."""
 
-import codecs
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, open_binary, too_long
-from .base import Batch, ReadOptions, Table, encodable, in_batches
+from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
+from .base import PARQUET_SUFFIXES, Batch, ReadOptions, Table, encodable, in_batches
+from .signatures import first_bytes, suffix_by_content
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MAILBOX_SUFFIXES = (".mbox", ".mbx")
 MAIL_SUFFIXES = (".eml", *MAILBOX_SUFFIXES)
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".xml", ".log")
 _MAIL_COLUMNS = ("subject", "from", "to", "date", "thread")
-# What Windows, macOS, Office, Spark and Apple Mail leave in a folder.
+# What Windows, macOS, Office, Spark, Hadoop, Apple Mail and Thunderbird leave in a folder.
 _LITTER = re.compile(
     r"[.].*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|\$recycle\.bin|table_of_contents"
-    r"|_(success|(common_)?metadata|temporary|(started|committed)_\d+)",
+    r"|_(success|(common_|spark_)?metadata|temporary|(started|committed)_\d+)|.*_\$folder\$"
+    r"|.*\.msf",
     re.IGNORECASE | re.DOTALL,
 )
+# The logs of table formats whose folders keep deleted and replaced files.
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
 
-def open_folder(root: Path, visible: Sequence[Path], options: ReadOptions) -> Table:
+def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOptions) -> Table:
     """``id`` is a file's path in the folder, and ``folder`` the first subfolder on that path."""
-    kinds = {file: _kind(file) for file in visible}
+    kinds = {file: None if kind == ".parquet" else kind for file, kind in visible.items()}
     advice = "convert them to plain text (.txt), HTML or mail (.eml, .mbox)"
     if not any(kinds.values()):
         raise ValueError(
             f"{root} holds no text files; if it holds other documents, {advice}"
-            + (f", and name a table by itself, such as {str(visible[0])!r}" if visible else "")
+            + (f", and name a table by itself, such as {str(min(visible))!r}" if visible else "")
         )
     if others := [file for file, kind in kinds.items() if not kind]:
         warnings.warn(
@@ -44,7 +47,7 @@ def open_folder(root: Path, visible: Sequence[Path], options: ReadOptions) -> Ta
 
 def open_document(path: FilePath, suffix: str, options: ReadOptions) -> Table:
     """One page, one mail or one mailbox."""
-    return _table(name_of(path), [(path, suffix, (Path(path).name,))], options, "document")
+    return _table(name_of(path), [(path, suffix, (Path(name_of(path)).name,))], options, "document")
 
 
 def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -54,8 +57,12 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """
     if (real := folder.resolve()) in above:
         return
+    maildir = _is_maildir(folder)
     for entry in folder.iterdir():
-        if _LITTER.fullmatch(entry.name):
+        if maildir:  # Its subfolders are hidden, and all else is the server's own.
+            if entry.name not in ("cur", "new") and not _is_maildir(entry):
+                continue
+        elif _LITTER.fullmatch(entry.name):
             continue
         if entry.is_dir():
             yield from visible_files(entry, (*above, real))
@@ -63,15 +70,32 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield entry
 
 
+def file_kinds(root: Path) -> dict[Path, str | None]:
+    """The visible files in order, with the suffix to read each document or Parquet file by."""
+    return {file: _kind(file) for file in sorted(visible_files(root))}
+
+
+def table_format(root: Path) -> str | None:
+    """The name of any format, such as Delta Lake, whose log is in the folder."""
+    return next((name for pattern, name in _LOGS.items() if any(root.rglob(pattern))), None)
+
+
+def _is_maildir(folder: Path) -> bool:
+    return all((folder / name).is_dir() for name in ("cur", "new", "tmp"))
+
+
 def _kind(file: Path) -> str | None:
-    """The suffix by which a folder's file is read, if it is a document."""
     suffix = format_suffix(file)
     if suffix in (*TEXT_SUFFIXES, *HTML_SUFFIXES, *MAIL_SUFFIXES):
         return suffix
-    if file.parent.name in ("cur", "new") and file.parent.with_name("tmp").is_dir():  # A Maildir.
-        return ".eml"
-    if file.name == "mbox":  # Apple Mail exports a folder that holds this.
-        return ".mbox"
+    if suffix in PARQUET_SUFFIXES:
+        return ".parquet"
+    # Hive, mail servers and mail programs give their files no suffix, or one that says nothing.
+    start = first_bytes(file)
+    if (found := suffix_by_content(start)) in (".parquet", ".mbox", ".eml", ".html"):
+        return found
+    if file.name == "mbox" or (not start and file.with_name(f"{file.name}.msf").exists()):
+        return ".mbox"  # An empty one of Apple Mail or Thunderbird.
     return ".txt" if not suffix or suffix[1:].isdigit() else None  # 2104.0815 has no suffix.
 
 
@@ -116,10 +140,8 @@ def _with_mail(files: Sequence[_File], options: ReadOptions) -> Iterator[list[st
             rows.append([*_row((path, kind, parts), options), *[""] * (len(_MAIL_COLUMNS) - 1)])
             chains.append([])
             continue
-        (place, folder), mailbox = _place(parts), kind in MAILBOX_SUFFIXES
-        if mailbox:  # Mail programs export each of their folders as one.
-            folder = folder or place
-            folder = re.sub(r"\.mbo?x(\.\w+)?$", "", folder, flags=re.IGNORECASE)
+        place, mailbox = _place(parts)[0], kind in MAILBOX_SUFFIXES
+        folder = _mail_folder(Path(path), parts, mailbox=mailbox)
         for number, mail in enumerate(reader.read(path, mailbox=mailbox), 1):
             key = mail.message_id if mailbox else place
             taken.add(key := f"{place}:{number}" if key in taken else key)
@@ -129,21 +151,25 @@ def _with_mail(files: Sequence[_File], options: ReadOptions) -> Iterator[list[st
     return ([*row, thread] for row, thread in zip(rows, threads(chains), strict=True))
 
 
+def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:
+    """The first folder as a mail program shows it. A mailbox is one, and ``.sbd`` holds some."""
+    above = parts if mailbox else parts[: -2 if _is_maildir(path.parent.parent) else -1]
+    first = next((part for part in above if not part.endswith(".sbd")), "")
+    return encodable(re.sub(r"^\.|\.mbo?x(\.\w+)?$", "", first, flags=re.IGNORECASE))
+
+
 def _read_page(path: FilePath, options: ReadOptions) -> str:
-    """A page that is not in the options' encoding is read in the one that it declares."""
+    """Pages that were saved again often keep an old ``meta`` tag, so the options come first."""
     from .markup import declared_encoding, html_text
 
+    declared = replace(options, encoding=declared_encoding(first_bytes(path)) or options.encoding)
+    # Unless the page's own is one that no other text passes for.
+    sure = declared.encoding.startswith(("utf", "iso2022"))
     try:
-        return html_text(_read_text(path, options), name_of(path))
-    except ValueError as error:
-        if not isinstance(error.__cause__, UnicodeError):
-            raise
-        with open_binary(path) as stream:
-            start = stream.read(4096)
-        wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if not (declared := "utf-16" if wide else declared_encoding(start)):
-            raise
-    return html_text(_read_text(path, replace(options, encoding=declared)), name_of(path))
+        page = _read_text(path, declared if sure else options)
+    except ValueError:
+        page = _read_text(path, options if sure else declared)
+    return html_text(page, name_of(path))
 
 
 def _read_text(path: FilePath, options: ReadOptions) -> str:

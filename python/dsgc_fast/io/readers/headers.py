@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
-from .base import MAX_COLUMNS, Row, name_key
+from .base import MAX_COLUMNS, ReadOptions, Row, name_key
 
 MAX_TITLE_ROWS = 30
 
@@ -16,7 +16,7 @@ _QUESTION_ROWS = (
     ("ResponseId", "response id", "Qualtrics"),
     ("StartDate", "start date", "Qualtrics"),
     ("V1", "responseid", "Qualtrics"),
-    ("Respondent ID", "", "SurveyMonkey"),
+    *((name, "", "SurveyMonkey") for name in ("Respondent ID", "RespondentID", "respondent_id")),
 )
 
 
@@ -31,18 +31,23 @@ def _keys(names: tuple[str, ...]) -> set[str]:
     return set(map(name_key, names))
 
 
-def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int | None:
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | None:
     """The position of the row that holds an expected name and is fuller than all above it.
 
     Among several, the one with the most such names wins, so ``Description,March`` above the
-    table is taken for a title.
+    table is taken for a title. Failing any, a row of expected names alone need not be fuller,
+    except among edges, which need no header and may join the words "from" and "to".
     """
-    best, most, fullest = None, 0, 0
+    best, most, fullest, expected = None, 0, 0, options.expected
     for position, row in enumerate(rows):
         filled = [cell for cell in row[:MAX_COLUMNS] if cell.strip()]
-        if len(filled) > fullest and (found := n_expected(filled, expected)) > most:
-            best, most = position, found
-        fullest = max(fullest, len(filled))
+        # pandas and R leave the first column nameless, and a row below is no fuller for that.
+        size = len(filled) + (len(filled) > 1 and not row[0].strip() and bool(row[1].strip()))
+        if size > fullest or (best is None and size > 1 and not options.comments):
+            found = n_expected(filled, expected)
+            if found > most and (size > fullest or found == size):
+                best, most = position, found
+        fullest = max(fullest, size)
     return best
 
 
@@ -84,6 +89,10 @@ def _survey_headers(header: Sequence[str], head: Sequence[Sequence[str]]) -> tup
     for at, row in enumerate(head):
         if any(map(_IMPORT_ID.match, row)):
             return at + 1, "Qualtrics"
+    # In any language, the row of questions is the one whose id does not start as a response's.
+    for at in (at for at, name in enumerate(header) if name.lower() == "responseid"):
+        if [row[at].strip().startswith(("R_", "FS_")) for row in head] == [False, True]:
+            return 1, "Qualtrics"
     first = dict(zip(header, head[0], strict=False)) if head else {}
     for column, description, tool in _QUESTION_ROWS:
         if column in first and name_key(first[column]) == description:

@@ -6,18 +6,17 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from email import message_from_bytes
-from email.errors import HeaderParseError
+from email import errors, message_from_bytes
 from email.header import decode_header
 from email.message import Message
-from email.utils import parsedate_to_datetime
+from email.utils import collapse_rfc2231_value, parsedate_to_datetime
 from functools import partial
 from itertools import chain, count, pairwise
 from typing import Any, NamedTuple
 
 from ..streams import FilePath, name_of, open_binary
 from .base import ReadOptions, encodable
-from .markup import codec_for, html_text
+from .markup import codec_for, declared_encoding, html_text
 
 MAX_MAIL_BYTES = 2**23
 """What is read of a mail. Its text comes first, and attachments fill the rest."""
@@ -27,7 +26,17 @@ MAX_MAIL_HEADERS = 10_000
 _MAX_HEADER_CHARS = 2**14
 # "From " alone could start a sentence, since not every program escapes those. A header follows.
 _MBOX_LINE = re.compile(rb"(?:\xef\xbb\xbf)?From (?:\S*+\s*+$|.*\d:\d\d)")
-_HEADER_LINE = re.compile(rb"[\w-]+:")
+# Where the first of those lines has a date, "From 9:00 to 17:00" is a sentence too.
+_DATED_MBOX_LINE = re.compile(rb"(?:\xef\xbb\xbf)?From (?:-?\s*+$|(?=.*\d:\d\d).*\b\d{4}\b)")
+_HEADER_LINE = re.compile(rb"[\w-]+:|>From ")
+# Thunderbird keeps a deleted or moved mail, with this bit set, until it compacts the folder.
+_EXPUNGED = re.compile(r"[\da-f]{3}[89a-f]", re.IGNORECASE)
+# After these, the parser gives headers or base64 as the text.
+_DAMAGE = (
+    errors.InvalidBase64LengthDefect,
+    errors.MissingHeaderBodySeparatorDefect,
+    errors.MultipartInvariantViolationDefect,
+)
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s+(?==\?))?)+", re.IGNORECASE)
 
@@ -58,6 +67,14 @@ class _Part(Message):
         if next(self._parts) > MAX_MAIL_PARTS or self._depth >= MAX_MAIL_DEPTH:
             raise _TooComplexError
         super().attach(payload)
+
+    def get_param(self, param: str, failobj: Any = None, *args: Any, **options: Any) -> Any:
+        """A parameter that breaks RFC 2231 is absent, so that one mail does not stop a mailbox."""
+        try:
+            value = super().get_param(param, failobj, *args, **options)
+            return collapse_rfc2231_value(value) if isinstance(value, tuple) else value
+        except (TypeError, ValueError):
+            return failobj
 
     def set_raw(self, name: str, value: Any) -> None:
         if len(self) >= MAX_MAIL_HEADERS:
@@ -90,7 +107,10 @@ class MailReader:
                     f"{self._place}: over the limit of {MAX_MAIL_PARTS:,} parts, "
                     f"{MAX_MAIL_DEPTH} levels of them or {MAX_MAIL_HEADERS:,} headers; remove it"
                 ) from None
-            yield self._mail(message)
+            if mailbox and _EXPUNGED.fullmatch(str(message.get("X-Mozilla-Status", ""))):
+                self._count("mails left out, as Thunderbird marks them deleted or moved")
+            else:
+                yield self._mail(message)
 
     def warn(self) -> None:
         for fault, size in self._faults.items():
@@ -102,13 +122,16 @@ class MailReader:
 
     def _mail(self, message: Message) -> Mail:
         raw = {name.lower(): value for name, value in message.raw_items()}
+        charset = next(filter(None, message.get_charsets()), None)
         subject, sender, to, date = (
-            self._header(raw.get(name, "")) for name in ("subject", "from", "to", "date")
+            self._header(raw.get(name, ""), charset) for name in ("subject", "from", "to", "date")
         )
         with suppress(ValueError, OverflowError):
             date = str(parsedate_to_datetime(date))
         if not (body := self._body(message).strip()):
             self._count("mails with no text outside attachments or encryption")
+        if any(isinstance(one, _DAMAGE) for part in message.walk() for one in part.defects):
+            self._count("damaged mails, whose text may hold headers or stay encoded")
         own, references, parents = (
             _MESSAGE_ID.findall(encodable(raw.get(name, "")))
             for name in ("message-id", "references", "in-reply-to")
@@ -116,17 +139,22 @@ class MailReader:
         text = encodable(f"{subject}\n\n{body}".replace("\r\n", "\n"))
         return Mail(text, (subject, sender, to, date), "".join(own[:1]), references + parents[:1])
 
-    def _header(self, raw: str) -> str:
+    def _header(self, raw: str, body_charset: str | None) -> str:
+        """Bytes outside RFC 2047's words are UTF-8, or else in the body's charset."""
+
         def decoded(words: re.Match[str]) -> str:
             try:
                 return "".join(
                     part if isinstance(part, str) else self._decode(part, charset)
                     for part, charset in decode_header(words[0])
                 )
-            except (HeaderParseError, ValueError):
+            except (errors.HeaderParseError, ValueError):
                 return words[0]
 
-        text = self._decode(raw.encode("ascii", "surrogateescape"), None)
+        content = raw.encode("ascii", "surrogateescape")
+        text = content.decode(errors="replace")
+        if "\ufffd" in text or "\x1b" in text:  # ISO 2022 is ASCII with escapes.
+            text = self._decode(content, body_charset)
         return encodable(" ".join(_ENCODED_WORDS.sub(decoded, text).split()))
 
     def _body(self, part: Message) -> str:
@@ -136,7 +164,9 @@ class MailReader:
         payload: Any = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
         if isinstance(payload, list):
             if part.get_content_subtype() != "alternative":
-                return "\n\n".join(filter(None, map(self._body, payload)))
+                # Some programs attach a file as "inline", or with just its name.
+                shown = payload[:1] + [one for one in payload[1:] if not one.get_filename()]
+                return "\n\n".join(filter(None, map(self._body, shown)))
             payload = sorted(payload, key=lambda one: one.get_content_type() != "text/plain")
             return next(filter(str.strip, map(self._body, payload)), "")
         kind = part.get_content_type()
@@ -144,12 +174,18 @@ class MailReader:
         if kind not in ("text/plain", "text/html") and not kind.startswith("multipart/"):
             return ""
         assert isinstance(payload, bytes)
-        text = self._decode(payload, part.get_content_charset())
-        return html_text(text, self._place) if kind == "text/html" else text
+        charset = part.get_content_charset()
+        if kind == "text/html":
+            page = self._decode(payload, codec_for(charset) or declared_encoding(payload))
+            return html_text(page, self._place)
+        text = self._decode(payload, charset)
+        # RFC 3676: with DelSp, a space ends a line that was wrapped, even inside a word.
+        wrapped = str(part.get_param("delsp")).lower() == "yes"
+        return re.sub(r"(?<!^--) \r?\n", "", text, flags=re.MULTILINE) if wrapped else text
 
     def _decode(self, content: bytes, charset: str | None) -> str:
         """By the mail's own charset. One that names none is in the encoding of the options."""
-        codec = codec_for(charset) if charset and charset != "us-ascii" else None
+        codec = codec_for(charset)
         try:
             return content.decode(codec or self._options.encoding)
         except UnicodeError:
@@ -170,10 +206,13 @@ def _messages(path: FilePath, mailbox: bool) -> Iterator[bytes]:
             return
         lines = iter(partial(stream.readline, MAX_MAIL_BYTES), b"")
         content: bytearray | None = None
+        separator = _MBOX_LINE
         for line, following in pairwise(chain(lines, [b""])):
-            if _MBOX_LINE.match(line) and _HEADER_LINE.match(following):
+            if separator.match(line) and _HEADER_LINE.match(following):
                 if content:
                     yield bytes(content)
+                elif _DATED_MBOX_LINE.match(line):
+                    separator = _DATED_MBOX_LINE
                 content = bytearray()
             elif content is None:
                 if line.removeprefix(codecs.BOM_UTF8).strip():

@@ -1,5 +1,6 @@
 """The text that a reader of an HTML page sees."""
 
+import codecs
 import io
 import re
 from html.parser import HTMLParser
@@ -15,19 +16,22 @@ _INLINE = frozenset(
     "a abbr b bdi bdo big cite code del em font i ins kbd mark q s samp small span strike strong "  # noqa: SIM905
     "sub sup tt u var wbr".split()
 )
-_CHARSET = re.compile(rb"""<meta[^<>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_CHARSET = re.compile(
+    rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
+)
+# Names that Python does not know.
+_ALIASES = {"iso-8859-8-i": "iso-8859-8", "windows-874": "cp874", "windows-31j": "cp932"}
 # Mail and pages name these, and use the larger set that browsers read them as.
 _SUPERSETS = {
-    "iso-8859-1": "cp1252",
-    "iso-8859-8-i": "iso-8859-8",
-    "windows-874": "cp874",
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "tis-620": "cp874",
     "gb2312": "gb18030",
     "gbk": "gb18030",
-    "ks_c_5601-1987": "cp949",
-    "euc-kr": "cp949",
+    "big5": "cp950",
+    "euc_kr": "cp949",
     "shift_jis": "cp932",
-    "windows-31j": "cp932",
-    "iso-2022-jp": "iso2022_jp_ext",
+    "iso2022_jp": "iso2022_jp_ext",
 }
 
 
@@ -37,7 +41,12 @@ def html_text(page: str, name: str) -> str:
     # The last tag flushes the text. close() would do so too, in quadratic time on unclosed tags.
     page += "<br>"
     for start in range(0, len(page), _PIECE_CHARS):
-        parser.feed(page[start : start + _PIECE_CHARS])
+        try:
+            parser.feed(page[start : start + _PIECE_CHARS])
+        except ValueError as error:
+            raise ValueError(
+                f"{name}: a character's number, after &#, is too long; remove it"
+            ) from error
         in_tag = not parser.unseen and parser.rawdata[1:2].isalpha()
         if in_tag and len(_QUOTED.sub("=", parser.rawdata)) > MAX_TAG_CHARS:
             raise ValueError(
@@ -48,19 +57,23 @@ def html_text(page: str, name: str) -> str:
 
 
 def declared_encoding(page: bytes) -> str | None:
-    """The encoding that a page's ``meta`` tag names."""
-    found = _CHARSET.search(page, 0, 4096)
-    return codec_for(found[1].decode()) if found else None
+    """The encoding that a page's byte-order mark, ``meta`` tag or XML declaration names."""
+    if page.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    codec = codec_for(found[1].decode()) if (found := _CHARSET.search(page, 0, 2**14)) else None
+    # A tag that could be read as ASCII is not in UTF-16.
+    return None if codec and codec.startswith("utf-16") else codec
 
 
-def codec_for(charset: str) -> str | None:
-    """Python's codec for a charset of the web, if it has one."""
-    codec = _SUPERSETS.get(charset.lower(), charset)
+def codec_for(charset: str | None) -> str | None:
+    """Python's codec for a charset of the web. ASCII, the default of most programs, is none."""
+    name = (charset or "ascii").lower().removeprefix("x-")
     try:
+        codec = codecs.lookup(_ALIASES.get(name, name)).name
         b"text".decode(codec, "replace")
     except (LookupError, ValueError):
         return None
-    return codec
+    return None if codec == "ascii" else _SUPERSETS.get(codec, codec)
 
 
 class _Text(HTMLParser):

@@ -6,19 +6,20 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_binary, too_long
-from .base import BATCH_CHARS, BATCH_ROWS, PARQUET_SUFFIXES, Batch, ReadOptions, Table, as_text
-from .folder import visible_files
+from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text
+from .folder import file_kinds, table_format
 
-# The logs of table formats whose folders keep deleted and replaced files.
-_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+_BATCH_BYTES = 2**26
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
@@ -32,6 +33,8 @@ class _Part(NamedTuple):
     n_rows: int
     partitions: dict[str, str]
     """The columns that its path gives, as in ``year=2024/part-0.parquet``."""
+    ranges: dict[str, range]
+    """The column of a pandas index, if that is evenly spaced, and so stored as its bounds."""
 
 
 def open_parquet(path: FilePath, options: ReadOptions) -> Table:
@@ -49,17 +52,14 @@ def _table(
     name: str, columns: list[str], parts: Sequence[_Part], start: int, options: ReadOptions
 ) -> Table:
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        names, done, binary = [columns[at] for at in positions], start, set[str]()
+        names, done = [columns[at] for at in positions], start
+        faults: dict[str, FilePath] = {}
         for part in parts:
-            for size, cells in _read(part, names, options.encoding, binary):
+            for size, cells in _read(part, names, options.encoding, faults):
                 yield Batch(range(done + 1, done + size + 1), cells)
                 done += size
-        for column in sorted(binary):
-            warnings.warn(
-                f"{name}: the column {column!r} holds bytes that are not {options.encoding} text, "
-                "which are read as hexadecimal",
-                stacklevel=2,
-            )
+        for fault, path in faults.items():
+            warnings.warn(f"{name_of(path)}: {fault}", stacklevel=2)
 
     return Table(name=name, columns=list(columns), read=read, names=options.names)
 
@@ -74,31 +74,41 @@ def _survey(path: FilePath, max_bytes: int) -> tuple[list[str], list[_Part]]:
             names, about = opened.schema_arrow.names, opened.metadata
             if len(set(names)) < len(names):
                 raise ValueError(f"{name_of(file)} has two columns of one name; rename one")
-            columns |= dict.fromkeys([*names, *partitions])
+            ranges = _index_ranges(opened)
+            columns |= dict.fromkeys([*names, *ranges, *partitions])
             first = start = n_rows = size = 0
             if not about.num_row_groups:
-                parts.append(_Part(file, [], 0, 0, partitions))
+                parts.append(_Part(file, [], 0, 0, partitions, ranges))
             for at, group in enumerate(map(about.row_group, range(about.num_row_groups)), 1):
                 n_rows, size = n_rows + group.num_rows, size + group.total_byte_size
                 if size >= max_bytes or at == about.num_row_groups:
-                    parts.append(_Part(file, range(first, at), start, n_rows, partitions))
+                    parts.append(_Part(file, range(first, at), start, n_rows, partitions, ranges))
                     first, start, n_rows, size = at, start + n_rows, 0, 0
     return list(columns), parts
 
 
+def _index_ranges(file: pq.ParquetFile) -> dict[str, range]:
+    """As pandas does, ignore bounds that do not fit, such as a whole table's in a part of it."""
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
+        (index,) = file.schema_arrow.pandas_metadata["index_columns"]
+        values = range(index["start"], index["stop"], index["step"])
+        if index["name"] is not None and len(values) == file.metadata.num_rows:
+            return {str(index["name"]): values}
+    return {}
+
+
 def _files(root: Path) -> dict[FilePath, dict[str, str]]:
     """A folder's Parquet files with their partitions, with ``part.10`` after ``part.9``."""
-    for pattern, kind in _LOGS.items():
-        if any(root.glob(pattern)):
-            raise ValueError(
-                f"{root} is a {kind} table, whose folder also holds deleted rows; "
-                "export its current rows as plain Parquet"
-            )
-    visible = set(visible_files(root))
-    files = [file for file in visible if file.suffix.lower() in PARQUET_SUFFIXES]
+    if name := table_format(root):
+        raise ValueError(
+            f"{root} holds a table of {name}, whose files also hold deleted rows; "
+            "export its current rows as plain Parquet"
+        )
+    visible = file_kinds(root)
+    files = [file for file, kind in visible.items() if kind == ".parquet"]
     if not files:
         raise ValueError(f"{root} holds no Parquet files")
-    if others := [file.name for file in visible.difference(files) if file.name[0] != "_"]:
+    if others := [file.name for file in visible.keys() - files if file.name[0] != "_"]:
         warnings.warn(
             f"{root} is read as one Parquet table; files left out: {len(others):,}, "
             f"such as {min(others)!r}",
@@ -116,49 +126,91 @@ def _files(root: Path) -> dict[FilePath, dict[str, str]]:
 
 
 def _read(
-    part: _Part, names: list[str], encoding: str, binary: set[str]
+    part: _Part, names: list[str], encoding: str, faults: dict[str, FilePath]
 ) -> Iterator[tuple[int, list[list[str]]]]:
-    """Batches, each with its size. A column that the file lacks is its partition, or empty."""
+    """Batches, each with its size. ``faults`` gets each warning, with the first file to draw it."""
     if not part.n_rows:
         return
     with _opened(part.path) as file:
-        groups = list(map(file.metadata.row_group, part.groups))
-        _check_cell_sizes(groups, names, name_of(part.path))
-        size = sum(group.total_byte_size for group in groups)
-        rows = max(1, min(BATCH_ROWS, BATCH_CHARS * part.n_rows // max(size, 1)))
-        held = list(set(names).intersection(file.schema_arrow.names))
+        held, done = list(set(names).intersection(file.schema_arrow.names)), part.start
+        for name in sorted({*names} - {*held, *part.ranges, *part.partitions}):
+            fault = f"it lacks the column {name!r} of the other files, which is read as empty"
+            faults.setdefault(fault, part.path)
+        rows = _batch_rows(file, part, held)
         for batch in file.iter_batches(rows, part.groups, held, use_threads=False):
-            cells = []
+            cells, size = [], batch.num_rows
             for name in names:
-                if name not in held:
-                    cells.append([part.partitions.get(name, "")] * batch.num_rows)
-                    continue
-                values = _values(batch.column(name))
+                if name in held:
+                    values = _values(batch.column(name))
+                elif name in part.ranges:
+                    values = list(part.ranges[name][done : done + size])
+                else:
+                    values = [part.partitions.get(name, "")] * size
                 if bytes in (kinds := set(map(type, values))):
                     values = [_decoded(value or b"", encoding) for value in values]
                     if bytes in set(map(type, values)):
-                        binary.add(name)
+                        fault = f"the column {name!r} holds bytes that are not {encoding} text"
+                        faults.setdefault(f"{fault}, which are read as hexadecimal", part.path)
                 cells.append(list(map(str.strip, values if kinds == {str} else map(_text, values))))
-            yield batch.num_rows, cells
+            done += size
+            yield size, cells
 
 
-def _check_cell_sizes(groups: list[pq.RowGroupMetaData], columns: list[str], name: str) -> None:
-    """Refuse, before unpacking it, a column whose average cell must be past the limit."""
-    for group in groups:
+def _batch_rows(file: pq.ParquetFile, part: _Part, columns: list[str]) -> int:
+    """How many rows to unpack at once. A column whose average cell is past the limit is refused.
+
+    Runs in lists, and repeats of a long text, take next to no room in the file.
+    """
+    size, wanted = 0, set(columns)
+    coded: dict[int, list[str]] = {}
+    for at in part.groups:
+        group = file.metadata.row_group(at)
+        size += group.total_byte_size
         for chunk in map(group.column, range(group.num_columns)):
-            most = 4 * MAX_CELL_CHARS * max(group.num_rows, 1)  # A character takes up to 4 bytes.
-            if chunk.path_in_schema in columns and chunk.total_uncompressed_size > most:
-                raise too_long(f"{name}, column {chunk.path_in_schema!r}")
+            path, n_bytes = chunk.path_in_schema, chunk.total_uncompressed_size
+            if wanted.isdisjoint(accumulate(path.split("."), "{}.{}".format)):
+                continue
+            size += chunk.num_values
+            # A character takes up to 4 bytes, and an item of a list 3 characters or more.
+            if max(n_bytes // 4, 3 * chunk.num_values) > MAX_CELL_CHARS * max(group.num_rows, 1):
+                raise too_long(f"{name_of(part.path)}, column {path!r}")
+            is_coded = chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY"
+            if is_coded and path in wanted and n_bytes * BATCH_ROWS > _BATCH_BYTES:
+                coded.setdefault(at, []).append(path)
+    by_average = BATCH_CHARS * part.n_rows // max(size, 1)
+    return max(1, min(BATCH_ROWS, by_average, _BATCH_BYTES // _longest_entry(part.path, coded)))
+
+
+def _longest_entry(path: FilePath, coded: dict[int, list[str]]) -> int:
+    """In the dictionaries of these columns of each row group. Any row brings the whole of one."""
+    longest = 1
+    if coded:
+        with _opened(path, read_dictionary=list(set[str]().union(*coded.values()))) as file:
+            for at, names in coded.items():
+                for batch in islice(file.iter_batches(1, [at], names, use_threads=False), 1):
+                    texts = (c.dictionary for c in batch.columns if pa.types.is_dictionary(c.type))
+                    sizes = (pc.max(pc.binary_length(some)).as_py() or 0 for some in texts)
+                    longest = max([longest, *sizes])
+    return longest
 
 
 @contextmanager
-def _opened(path: FilePath) -> Iterator[pq.ParquetFile]:
+def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
     with open_binary(path) as stream:
         source = io.BytesIO(stream.read()) if codec_of(path) or not stream.seekable() else stream
         try:
             yield pq.ParquetFile(
-                source, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+                source,
+                buffer_size=2**20,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # Or Spark's year 9999 would be 1816.
+                **options,
             )
+        except MemoryError:
+            raise ValueError(
+                f"{name_of(path)} needs more memory than is free; split its longest cells"
+            ) from None
         except (pa.ArrowException, OSError, UnicodeError, KeyError, OverflowError) as error:
             raise ValueError(
                 f"{name_of(path)} cannot be read as Parquet ({error}); copy or export it again"

@@ -1,13 +1,15 @@
 """JSON Lines, and a JSON array of objects."""
 
 import json
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
-from ..streams import FilePath, format_suffix, name_of
+from ..streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix, name_of
 from .annotations import Exports, Record
 from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text, encodable, in_batches
+from .headers import n_expected
 
 # Unlike json.loads, it adds nothing to the cost of the parser.
 _decode_start = json.JSONDecoder().raw_decode
@@ -16,6 +18,8 @@ _decode_start = json.JSONDecoder().raw_decode
 def open_json(path: FilePath, options: ReadOptions) -> Table:
     """The columns are the keys of the first few thousand records."""
     name, lines = name_of(path), options.lines(path)
+    if may_be_whole := format_suffix(path) not in (".jsonl", ".ndjson"):
+        lines = _with_advice_for_one_line(lines, name)
     head, size = [], 0
     for line in lines:
         head.append(line)
@@ -23,25 +27,29 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
         if size >= BATCH_CHARS or len(head) >= BATCH_ROWS:
             break
     start = next((line.lstrip() for line in head if line.strip()), "")
-    is_array = format_suffix(path) not in (".jsonl", ".ndjson") and start.startswith("[")
+    is_array = may_be_whole and (start.startswith("[") or start.rstrip() == "{")
     unit, exports = "record" if is_array else "line", Exports(name)
     rest: Iterable[Record] = ()
     if is_array:
-        items = _decode("".join(chain(head, lines)), name, 1)
+        whole = _decode("".join(chain(head, lines)), name, 1)
+        items = whole if isinstance(whole, list) else [whole]
         records = (_as_record(item, name, unit, at) for at, item in enumerate(items, 1))
         first = list(exports.flatten(records))
     else:
         first = list(exports.flatten(_records(head, name, 1)))
         rest = exports.flatten(_records(lines, name, len(head) + 1))
     columns = list(dict.fromkeys(key for _, record in first for key in record))
+    if may_be_whole and len(first) == 1 and not start.startswith("["):
+        _refuse_columns(first[0][1], name)
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
         keys = [columns[at] for at in positions]
-        unseen = set(keys)
+        unseen, known = set(keys), set(columns)
 
         def cells(record: dict[str, Any]) -> list[str]:
             if unseen:
                 unseen.difference_update(record)
+            known.update(record)
             return [
                 value if type(value) is str and value.isascii() else encodable(as_text(value))
                 for value in map(record.get, keys)
@@ -53,11 +61,39 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
                 f"no record of {name} has the key {min(unseen)!r}; its keys are "
                 + ", ".join(repr(key) for key in columns[:30] if key not in unseen)
             )
+        late = (key for key in known.difference(columns) if n_expected([key], options.expected))
+        for key in sorted(late):
+            warnings.warn(
+                f"{name}: the key {key!r} is not read, as the first {len(head):,} lines lack it; "
+                "name it as a column, or give it to the first record, even as null",
+                stacklevel=2,
+            )
         exports.warn()
 
     more = not is_array and (size >= BATCH_CHARS or len(head) >= BATCH_ROWS)
     usual = {"label": min(exports.choices)} if len(exports.choices) == 1 else {}
     return Table(name=name, columns=columns, read=read, unit=unit, open_ended=more, usual=usual)
+
+
+def _with_advice_for_one_line(lines: Iterator[str], name: str) -> Iterator[str]:
+    """Label Studio and pandas write a whole array on one line, which can pass the limit."""
+    try:
+        yield from islice(lines, 1)
+    except TooLongError:
+        raise ValueError(
+            f"{name} is one line, over the limit of {MAX_CELL_CHARS:,} characters; break it "
+            "into lines, as `python -m json.tool IN.json OUT.json` does"
+        ) from None
+    yield from lines
+
+
+def _refuse_columns(record: dict[str, Any], name: str) -> None:
+    """A whole table in one object would be read as one document."""
+    if record and all(isinstance(value, list | dict) for value in record.values()):
+        raise ValueError(
+            f"{name} is one object, whose keys such as {next(iter(record))!r} hold whole columns "
+            "or tables; save an object for each row, as pandas' to_json(orient='records') does"
+        )
 
 
 def _records(lines: Iterable[str], name: str, start: int) -> Iterator[Record]:

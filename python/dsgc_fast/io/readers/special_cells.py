@@ -3,8 +3,9 @@
 import io
 import posixpath
 import re
+import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import IO
@@ -24,6 +25,12 @@ _CELL = re.compile(
 # Quick to look for, and absent from most sheets.
 _HINTS = re.compile(rb"f(?<=[<:]f)"), re.compile(rb"v>(?:#|-?\d{16})")
 _ATTRIBUTE = re.compile(rb"""(\w+)=["']([^"']*)""")
+# In .xls, the record that starts a worksheet, and those of an error, typed or calculated.
+_BIFF_SHEET = b"\x09\x08\x10\x00\x00\x06\x10\x00"
+_BIFF_ERRORS = (
+    re.compile(rb"\x05\x02\x08\x00(...\x00)...\x01", re.DOTALL),
+    re.compile(rb"\x06\x00..(...\x00)..\x02\x00....\xff\xff", re.DOTALL),
+)
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -38,10 +45,10 @@ class Special:
     """Only in OpenDocument, since calamine gives Excel's."""
 
 
-def find_special(content: bytes, title: str) -> Special:
-    """The special cells of a sheet of .xlsx or .ods. Those of .xls are not found."""
+def find_special(content: bytes, title: str, worksheets: Sequence[str]) -> Special:
+    """The special cells of one of the ``worksheets``. In .xls, only errors are found."""
     if not content.startswith(b"PK"):
-        return Special()
+        return _in_old_excel(content, worksheets.index(title), len(worksheets))
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "content.xml" in archive.namelist():
             with archive.open("content.xml") as xml:
@@ -56,7 +63,8 @@ def find_special(content: bytes, title: str) -> Special:
             targets = {link.attrib[key].rpartition("/")[2]: link.attrib["Target"] for link in found}
             return posixpath.normpath(posixpath.join(folder, targets[ending])).lstrip("/").lower()
 
-        main = related("", "Type", "officeDocument")
+        if (main := related("", "Type", "officeDocument")).endswith(".bin"):
+            raise ValueError("it is .xlsb")
         book = ElementTree.fromstring(archive.read(members[main]))
         sheet = next(one for one in book.iterfind(".//{*}sheet") if one.get("name") == title)
         link = next(value for key, value in sheet.items() if key.endswith("}id"))
@@ -72,6 +80,14 @@ def cell_name(row: int, column: int) -> str:
     while column >= 0:
         letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
     return f"{letters}{row + 1}"
+
+
+def _in_old_excel(content: bytes, at: int, n_sheets: int) -> Special:
+    """Programs write the records in order, so they can be found without the file's index."""
+    if len(sheets := content.split(_BIFF_SHEET)[1:]) != n_sheets:
+        return Special()
+    found = (place for pattern in _BIFF_ERRORS for place in pattern.findall(sheets[at]))
+    return Special(errors=sorted(struct.unpack("<HH", place) for place in found))
 
 
 def _in_excel(xml: IO[bytes], stale: bool) -> Special:

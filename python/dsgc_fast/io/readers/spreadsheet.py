@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
 import io
+import os
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -9,9 +10,10 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ..isolation import isolated
-from ..streams import FilePath, name_of, open_binary
+from ..streams import FilePath, codec_of, name_of, open_binary
 from .base import BATCH_CHARS, Batch, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
+from .signatures import suffix_by_content
 from .special_cells import Range, Special, cell_name, find_special
 
 MAX_WORKBOOK_BYTES = 2**31
@@ -19,6 +21,8 @@ MAX_WORKBOOK_BYTES = 2**31
 MAX_EXPANSION = 200
 # The parser's memory: room for a stray cell far below the table, and for the cells themselves.
 BASE_MEMORY, MEMORY_PER_BYTE = 2**31, 8
+# How far past the header's last name a column still counts as the table's.
+_MAX_NAMELESS_COLUMNS = 100
 
 
 class _Head(NamedTuple):
@@ -36,6 +40,12 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
     name = name_of(path)
     with open_binary(path) as stream:
         content = stream.read()
+    if content and suffix_by_content(content[:8]) != ".xlsx":
+        raise ValueError(
+            f"{name} cannot be read as an Excel or OpenDocument workbook, as it does not start as "
+            "one. Some tools export a web page, XML or CSV under such a name: open it, and save it "
+            "as .xlsx or CSV"
+        )
     memory = BASE_MEMORY + MEMORY_PER_BYTE * _unpacked_size(content, name)
     items = _within_memory(isolated(_parse, content, name, options, memory=memory), name, memory)
     head: _Head = next(items)
@@ -90,10 +100,15 @@ def _within_memory(items: Iterator[Any], name: str, memory: int) -> Iterator[Any
 
 def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
     """Yield the chosen sheet's ``_Head``, its ``Special`` cells, and then lists of rows."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with _reading(name):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        try:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        except CalamineError:
+            if os.path.isfile(name) and not codec_of(name):
+                CalamineWorkbook.from_path(name)  # Only by path does it give the cause.
+            raise
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet is None:
         titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -109,7 +124,7 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
         yield head
         if not head.header:
             return
-        yield (special := find_special(content, head.title))
+        yield (special := find_special(content, head.title, [one.name for one in sheets]))
         merged = [*special.merged, *(sheet.merged_cell_ranges or ())]
         yield from _in_lists(_rows(sheet, head, special, merged))
 
@@ -126,15 +141,30 @@ def _choose(book: Any, titles: Sequence[str], options: ReadOptions) -> tuple[Any
             if values.count("") < len(values)
         )
         top = list(islice((row for row in filled if any(row[1])), MAX_TITLE_ROWS + 1))
-        found = find_header([cells for _, cells in top], options.expected)
+        found = find_header([cells for _, cells in top], options)
         if fits and found is not None:
             return best, head._replace(rival=title)
         if found is not None or (top and not head.header):
             number, cells = top[found or 0]
-            width = max(at for at, cell in enumerate(cells, 1) if cell)
-            best, head = sheet, _Head(title, None, number, cells[:width], sheet.start[1])
+            best, head = (
+                sheet,
+                _Head(title, None, number, _header(sheet, number, cells), sheet.start[1]),
+            )
             fits = found is not None
     return best, head
+
+
+def _header(sheet: Any, number: int, cells: list[str]) -> list[str]:
+    """The ``cells`` of row ``number``, up to the last column with a name or a value below it."""
+    width = max(at for at, cell in enumerate(cells, 1) if cell)
+    if width < len(cells):
+        rows, beyond = (
+            islice(sheet.iter_rows(), number, None),
+            slice(width, width + _MAX_NAMELESS_COLUMNS),
+        )
+        used = (at for row in rows for at, value in enumerate(row[beyond], 1) if value != "")
+        width += max(used, default=0)
+    return cells[:width]
 
 
 def _rows(sheet: Any, head: _Head, special: Special, merged: Sequence[Range]) -> Iterator[Row]:
