@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from dsgc_fast.linalg.svd import truncated_svd
+from dsgc_fast.linalg.svd import CHEAP_BASIS, truncated_svd
 
 
 def with_spectrum(shape, values, dtype=np.float32):
@@ -75,3 +75,36 @@ def test_repeats_exactly_and_agrees_on_tensors():
     for expected, same, close in zip(first, again, on_tensors, strict=True):
         np.testing.assert_array_equal(same, expected)
         np.testing.assert_allclose(close, expected, atol=1e-4)
+
+
+def counting(values):
+    """A diagonal operator, and the list of the widths that it has multiplied."""
+    widths, column = [], np.float32(values)[:, None]
+
+    def product(block):
+        widths.append(block.shape[1])
+        return column * block
+
+    return LinearOperator((len(values),) * 2, None, None, product, np.float32, product), widths
+
+
+def test_many_vectors_take_a_capped_basis():
+    spectrum = 1 / np.sqrt(np.arange(1, 1501))
+    operator, widths = counting(spectrum)
+    _, values, right = truncated_svd(operator, 200)
+    assert sum(widths[:-1]) / 2 < 1.05 * CHEAP_BASIS < 8 * 200
+    np.testing.assert_allclose(values, spectrum[:200], rtol=1e-3)
+    np.testing.assert_allclose(right.T @ right, np.eye(200), atol=1e-4)
+
+
+def test_a_capped_basis_finds_every_repeat_of_a_value():
+    spectrum = np.r_[np.ones(150), np.geomspace(0.95, 0.01, 1100)]
+    values = truncated_svd(counting(spectrum)[0], 160).values
+    np.testing.assert_allclose(values, spectrum[:160], rtol=2e-3)
+
+
+def test_a_capped_basis_is_zero_past_the_rank():
+    spectrum = np.r_[np.linspace(1, 0.1, 70), np.zeros(1200)]
+    svd = truncated_svd(counting(spectrum)[0], 160)
+    assert svd.rank == 70
+    np.testing.assert_allclose(svd.values, spectrum[:160], rtol=1e-3)

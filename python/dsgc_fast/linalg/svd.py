@@ -6,11 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from array_api_compat import device as device_of
 from array_api_compat import is_numpy_array
+from scipy import linalg
 
 from ..devices import namespace, to_device, to_numpy
 
 OVERSAMPLING = 8
 GRAM_ROWS = 1_024
+# A basis costs the square of its columns, and then their cube, which up to this many is little.
+CHEAP_BASIS = 1_100
+# The passes that fill a capped basis.
+NARROW_PASSES = 24
 
 
 class SVD(NamedTuple):
@@ -45,6 +50,9 @@ def truncated_svd(
     once a pass moves no singular value by more than the share ``tol``, so its time is bounded
     whatever the spectrum. The basis lives on Z's shorter side; the longer side holds one block.
 
+    For a large ``k`` the basis is capped at ``(2 + max_passes / 8) k`` columns, and filled by more
+    passes of a narrower block, which get more out of each column.
+
     ``operator`` has ``shape``, ``dtype``, ``@`` and ``.T``. The work is in float64 if the operator
     is, and otherwise in float32, which resolves values down to about 10⁻³ of the largest. With a
     torch ``device``, the operator takes and returns tensors on it and the iteration stays there.
@@ -53,10 +61,21 @@ def truncated_svd(
     dtype = np.float64 if str(operator.dtype).endswith("float64") else np.float32
     wide = operator.shape[0] < operator.shape[1]
     tall = operator.T if wide else operator
-    shape = (tall.shape[1], min(k + OVERSAMPLING, tall.shape[1]))
-    start = np.random.default_rng(random_state).random(shape, dtype=dtype) - dtype(0.5)
-    block = _orthonormal(to_device(start, device))
-    right = _leading_subspace(tall, block, k, max_passes, tol, progress)
+    rng, side = np.random.default_rng(random_state), tall.shape[1]
+
+    def lanczos(width: int, passes: int, tol: float) -> tuple[Any, np.ndarray]:
+        start = rng.random((side, min(width, side)), dtype=dtype) - dtype(0.5)
+        block = _orthonormal(to_device(start, device))
+        return _leading_subspace(tall, block, k, passes, tol, progress)
+
+    right, cap = None, max(CHEAP_BASIS, 2 * k + max_passes * k // 8)
+    if cap < min(max_passes * (k + OVERSAMPLING), side):
+        width = -(-cap // NARROW_PASSES)
+        right, squares = lanczos(width, NARROW_PASSES, 0)
+        if _may_lack_repeats(squares, width):
+            right = None
+    if right is None:
+        right, _ = lanczos(k + OVERSAMPLING, max_passes, tol)
     if wide and right.shape[1]:
         right = _orthonormal(_orthonormal(tall @ right))
     if not right.shape[1]:
@@ -93,11 +112,17 @@ def _leading_subspace(
     max_passes: int,
     tol: float,
     progress: Callable[[str, int, int], None] | None,
-) -> Any:
-    """Orthonormal estimates of up to ``k`` leading right singular vectors; none if Z is zero."""
-    transposed = tall.T
-    basis = block
-    projected = np.zeros((0, 0))  # the upper triangle of basisᵀ ZᵀZ basis
+) -> tuple[Any, np.ndarray]:
+    """Orthonormal estimates of up to ``k`` leading right singular vectors, and the squares of their
+    values, scaled and rising. There are none if Z is zero."""
+    transposed, (side, width) = tall.T, block.shape
+    # Its rows are the vectors, so that those found so far are contiguous.
+    room = namespace(block).empty(
+        (min(width * max_passes, side + width), side), dtype=block.dtype, device=device_of(block)
+    )
+    before = size = 0
+    # The upper triangle of basis ZᵀZ basisᵀ.
+    projected = np.zeros((len(room), len(room)), to_numpy(block[:0]).dtype)
     previous: np.ndarray = np.zeros(0)
     for done in range(max_passes):
         if progress is not None:
@@ -106,30 +131,39 @@ def _leading_subspace(
             image = tall @ block
             scale = _largest(image)  # keeps ZᵀZ inside the range of float32
             if scale == 0:
-                return block[:, :0]
+                return block[:, :0], previous
             image = image / scale
         else:
             image = tall @ (block / scale)
         image = (transposed @ image) / scale
-        overlap = basis.T @ image
-        projected = np.pad(projected, (0, block.shape[1]))
-        projected[:, -block.shape[1] :] = to_numpy(overlap)
+        start, size = size, size + block.shape[1]
+        room[start:size] = block.T
+        # But for rounding, the image is orthogonal to all blocks before the last two.
+        basis, recent = room[:size], room[before:size]
+        overlap = recent @ image
+        projected[before:size, start:size], before = to_numpy(overlap), start
         if done == max_passes - 1:
             break
         if tol > 0:
-            squares = np.linalg.eigvalsh(projected, UPLO="U")[-k:]
+            squares = np.linalg.eigvalsh(projected[:size, :size], UPLO="U")[-k:]
             slack = 2 * tol * squares + 1e-6 * squares[-1]
             if len(previous) == len(squares) and (squares - previous <= slack).all():
                 break
             previous = squares
-        block = _orthonormal(image - basis @ overlap)
+        block = _orthonormal(image - recent.T @ overlap)
         # What a second projection shortens by half was rounding error, not a new direction.
-        block = _orthonormal(block - basis @ (basis.T @ block), shortest=0.5)
+        block = _orthonormal(block - basis.T @ (basis @ block), shortest=0.5)
         if not block.shape[1]:
             break
-        basis = namespace(basis).concat([basis, block], axis=1)
-    vectors = np.linalg.eigh(projected, UPLO="U")[1][:, -k:]
-    return basis @ _like(vectors, basis)
+    # NumPy's would take twice as long, in float64, for entries that are no more exact.
+    squares, vectors = linalg.eigh(projected[:size, :size], lower=False, driver="evd")
+    return basis.T @ _like(vectors[:, -k:], basis), squares[-k:]
+
+
+def _may_lack_repeats(squares: np.ndarray, width: int) -> bool:
+    """Whether a value repeats ``width`` times, which is the most that such a block can find."""
+    highest, lowest = squares[width - 1 :], squares[: max(0, len(squares) - width + 1)]
+    return bool(((highest - lowest <= 1e-3 * highest) & (highest > 1e-6 * squares[-1:])).any())
 
 
 def _triplets(image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
