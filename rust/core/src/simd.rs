@@ -34,3 +34,11 @@ pub fn widest() -> Arch {
 pub fn vectorized<R>(arch: Arch, body: impl FnOnce() -> R) -> R {
     arch.dispatch(body)
 }
+
+/// The nearest integer to a `value` in the range of a byte. A cast compiles to no vector instruction.
+#[inline(always)]
+pub fn nearest_byte(value: f32) -> i8 {
+    /// A sum with this has the nearest integer in its last bits.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    (value + ROUNDER).to_bits() as i8
+}

@@ -30,7 +30,7 @@ pub struct Cells<T> {
 
 impl<T: Kernel> Cells<T> {
     pub fn build(job: Job<T>, rng: &mut fastrand::Rng) -> Result<Self> {
-        let size = (T::cell_scale(job.base.dim) * (job.base.len() as f64).powf(0.25)) as usize;
+        let size = (T::CELL_SCALE * (job.base.len() as f64).powf(0.25)) as usize;
         // Every later grouping is stable, so the start of any group is a random sample of it.
         let mut ids = job.base.ids();
         rng.shuffle(&mut ids);

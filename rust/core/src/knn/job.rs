@@ -22,7 +22,7 @@ pub trait Kernel: Pod + Send + Sync {
 
     /// The size of a cell, as a multiple of the fourth root of the number of points. Larger cells
     /// waste pairs, and smaller ones waste the time that matching takes.
-    fn cell_scale(dim: usize) -> f64;
+    const CELL_SCALE: f64;
 
     /// The mean of some rows, or zeros for none.
     fn mean(arch: Self::Arch, points: Points<Self>, ids: &[u32]) -> Vec<Self>;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::csr::{Csr, Index};
 use crate::memory::{CACHE_LINE, prefetch_bytes};
-use crate::simd::vectorized;
+use crate::simd::{nearest_byte, vectorized};
 use crate::{Control, Result, ensure};
 
 /// The most columns that a row may have.
@@ -253,8 +253,6 @@ fn add_row<const LANES: usize>(sums: &mut [f32; LANES], row: &[u8], factor: f32)
 /// Packs `values` times `factor`.
 #[inline(always)]
 fn store(values: &[f32], factor: f32, row: &mut [u8]) {
-    // Adding 1.5 · 2²³ rounds a float to an integer, which it leaves in the low bits.
-    const ROUND: f32 = 12_582_912.0;
     // Floats without a sign are in the order of their bits, and a maximum of integers vectorises.
     let bits = values.iter().map(|value| value.abs().to_bits());
     let largest = f32::from_bits(bits.fold(0, u32::max));
@@ -262,7 +260,7 @@ fn store(values: &[f32], factor: f32, row: &mut [u8]) {
     let tiny = largest < 1e-16;
     let inverse = if tiny { 0.0 } else { 127.0 / largest };
     for (byte, value) in row.iter_mut().zip(values) {
-        *byte = (value * inverse + ROUND).to_bits() as u8;
+        *byte = nearest_byte(value * inverse) as u8;
     }
     set_scale(row, if tiny { 0.0 } else { largest / 127.0 * factor });
 }

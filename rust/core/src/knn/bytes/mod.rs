@@ -26,6 +26,7 @@ use super::lists::Key;
 use super::points::{Points, Score};
 use super::select::Seen;
 use crate::Result;
+use crate::simd::nearest_byte;
 
 /// Up to here, twice any sum of products fits an `i32`.
 pub const MAX_DIMENSIONS: usize = 1 << 14;
@@ -60,9 +61,7 @@ impl Kernel for Word {
     type Arch = Dots;
     type Columns = Columns;
 
-    fn cell_scale(_: usize) -> f64 {
-        10.0
-    }
+    const CELL_SCALE: f64 = 10.0;
 
     fn mean(dots: Dots, points: Points<Self>, ids: &[u32]) -> Vec<Self> {
         dots.dispatch(Mean(points, ids))
@@ -122,10 +121,8 @@ impl WithDot for Mean<'_> {
     }
 }
 
-/// The nearest byte. A cast would saturate too, but compiles to no vector instruction.
+/// The nearest byte, saturating.
 #[inline(always)]
 pub fn to_byte(value: f32) -> i8 {
-    /// A sum with this has the nearest integer in its last bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    (value.clamp(-128.0, 127.0) + ROUNDER).to_bits() as i8
+    nearest_byte(value.clamp(-128.0, 127.0))
 }

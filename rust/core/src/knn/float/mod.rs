@@ -20,9 +20,7 @@ impl<T: Coordinate> Kernel for T {
     type Arch = Arch;
     type Columns = Columns<T>;
 
-    fn cell_scale(_: usize) -> f64 {
-        5.0
-    }
+    const CELL_SCALE: f64 = 5.0;
 
     fn mean(_: Arch, points: Points<T>, ids: &[u32]) -> Vec<T> {
         points.mean(ids)
