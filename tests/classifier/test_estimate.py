@@ -40,7 +40,7 @@ def test_no_stage_of_a_replay_sees_its_own_fold():
 def test_the_estimate_is_the_mean_confidence_of_the_unlabelled_rows():
     model = dsgc.DSGCClassifier().fit(DATA.texts, DATA.y)
     accuracy, low, high = truth_and_interval(model, DATA.truth)
-    assert low < accuracy < high < low + 0.35
+    assert low < accuracy < high < low + 0.45
     assert model.estimated_accuracy_ == pytest.approx(model.confidence_[30:].mean())
     assert (model.confidence_[:30] == 1).all()
 
@@ -98,3 +98,13 @@ def test_a_fully_labelled_fit_estimates_for_new_documents():
     model = dsgc.DSGCClassifier().fit(DATA.texts[:600], DATA.truth[:600])
     low, high = model.accuracy_interval_
     assert low - 0.02 < model.score(DATA.texts[600:], DATA.truth[600:]) < high + 0.02 < low + 0.12
+
+
+@pytest.mark.parametrize(("n_classes", "count", "most"), [(2, 5, 0.57), (10, 3, 0.14)])
+def test_random_labels_get_an_estimate_near_chance(n_classes, count, most):
+    trials = Trials(DATA.texts, np.random.default_rng(0).integers(n_classes, size=900), None)
+    estimates = []
+    for shown in trials.protocol(count, 12):
+        trials.probabilities(shown)
+        estimates.append(trials.model.estimate.accuracy)
+    assert np.mean(estimates) < most

@@ -8,7 +8,7 @@ only settle how often a given margin is right, and that is averaged over the unl
 2. The held-out labels' mean residual corrects that, as far as they are many (Särndal, Swensson and
    Wretman, 1992, call this a regression estimator).
 3. The fit to all the labels gains a little over the folds, the more as they disagree with it, and
-   as they beat chance.
+   as even the interval's low end beats chance.
 4. Classes that no label has hit take Good and Turing's share: that of labels alone in their class.
 
 The variance has a term for each step, and one for how far the labels are from typical documents.
@@ -28,10 +28,13 @@ SHARPNESSES = np.geomspace(0.01, 12, 48, dtype=np.float32)
 MAX_ROWS = 800
 # How far step 1 is from the truth, however many labels there are.
 MODEL_ERROR = 0.035
-# Held-out answers share their training labels, so they vary more than independent ones.
-DEPENDENCE = 1.3
+# The prior probability that the labels follow nothing in the documents.
+NO_SIGNAL = 0.25
+# Two labels that are alike by chance each vouch for the other, so held-out scores vary this many
+# times as much as independent ones. Random labels give 1.4 to 1.9.
+DEPENDENCE = 1.5
 # What step 3 adds, and its error, as shares of the folds' disagreement.
-GAIN, GAIN_ERROR = 0.3, 0.2
+GAIN, GAIN_ERROR = 0.4, 0.2
 # The error of step 4, and of carrying step 1 from the labels to the rest, as a share of each.
 RELATIVE_ERROR = 0.7
 # The second stops growing here: labels so much harder than the rest still show which side is right.
@@ -89,12 +92,13 @@ def expected_accuracy(
         noise = sampling_variance(found, weights)
         trust = MODEL_ERROR**2 / (MODEL_ERROR**2 + noise)
         unseen = counts[counts <= 1].sum() / counts.sum()
-        variance += DEPENDENCE * trust * noise + (GAIN_ERROR * held.disagreement) ** 2
+        variance += trust * noise + (GAIN_ERROR * held.disagreement) ** 2
         variance += (
             carrying_variance(accuracy - claimed) + (RELATIVE_ERROR * unseen * accuracy) ** 2
         )
         accuracy = np.clip(accuracy + trust * (found - claimed), 0, 1)
-        signal = max(accuracy - shares.max(), 0) / max(1 - shares.max(), 1e-9)
+        low = accuracy - Z * np.sqrt(variance)
+        signal = max(low - shares.max(), 0) / max(1 - shares.max(), 1e-9)
         accuracy = (accuracy + GAIN * held.disagreement * signal * (1 - accuracy)) * (1 - unseen)
     return Belief(float(accuracy), float(np.sqrt(variance)))
 
@@ -117,9 +121,10 @@ def _sharpness(held: HeldOut) -> np.ndarray:
     scores, targets, weights = held.rows.scores[rows], held.targets[rows], held.weights[rows]
     counts = np.bincount(held.targets, held.weights, scores.shape[1])
     offsets, right = np.log(counts + 1e-3, dtype=np.float32), (np.arange(len(targets)), targets)
-    return softmax(
-        [weights @ log_softmax(tau * scores + offsets, axis=1)[right] for tau in SHARPNESSES]
-    )
+    evidence = [weights @ log_softmax(tau * scores + offsets, axis=1)[right] for tau in SHARPNESSES]
+    prior = np.full(len(SHARPNESSES), (1 - NO_SIGNAL) / len(SHARPNESSES))
+    prior[0] += NO_SIGNAL if len(targets) else 0
+    return softmax(np.divide(evidence, DEPENDENCE) + np.log(prior))
 
 
 def _confidence(scored: Scored, sharpnesses: np.ndarray, rows: slice) -> np.ndarray:
