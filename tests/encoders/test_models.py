@@ -145,7 +145,7 @@ def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(tmp_pat
     rows = (f"{text},{label or ''}" for text, label in zip(TEXTS, Y, strict=True))
     (table := tmp_path / "nodes.csv").write_text("\n".join(["text,label", *rows]))
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.folder = hub.snapshot(ENGLISH_INT8, None, onnx.FILES, "", quiet=True)
+    server.folder = hub.snapshot(ENGLISH_INT8, None, onnx.FILES, quiet=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def classify(*, offline=False, cut=False):
@@ -159,7 +159,7 @@ def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(tmp_pat
         server.shutdown()
     for failed in runs[:2]:
         assert failed.returncode == 2
-        assert "--local-dir DIR" in failed.stderr.splitlines()[-1]
+        assert "HF_HOME" in failed.stderr.splitlines()[-1]
     assert "(24 MB)" in runs[1].stderr
     for done in runs[2:]:
         assert [line.split(",")[1] for line in done.stdout.splitlines()[1:]] == RIGHT, done.stderr

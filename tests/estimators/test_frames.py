@@ -32,6 +32,17 @@ def test_edges_of_ids_fit_as_the_matrix_does(model):
     assert other.fit(DATA.texts, DATA.y).ids_ is None
 
 
+@pytest.mark.parametrize("ids", [np.arange(90), np.arange(90) + 500, [f"t{i}" for i in IDS]])
+def test_an_edge_index_holds_rows_where_it_cannot_hold_ids(model, ids):
+    other = fit(adjacency=np.array(DATA.adjacency.nonzero()), ids=ids)
+    np.testing.assert_array_equal(other.label_distributions_, model.label_distributions_)
+
+
+def test_labels_in_another_order_than_their_texts_are_noticed():
+    with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]"):
+        dsgc.DSGCClassifier().fit(TABLE["text"], TABLE["label"][::-1])
+
+
 def test_explain_takes_and_gives_ids(model, tmp_path):
     by_row, by_id = model.explain(20), model.explain(id=69)
     assert by_row.documents
@@ -98,9 +109,14 @@ def fit(**options):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda _: fit(adjacency=EDGES), r"ids=ids\) or link_ids"),
-        (lambda _: fit(adjacency=EDGES[:2]), r"ids=ids\) or link_ids"),
-        (lambda _: fit(adjacency=nx.Graph([("a", "b")])), r"ids=ids\) or link_ids"),
+        (lambda _: fit(adjacency=EDGES), r"link_ids\(edges, ids\)"),
+        (lambda _: fit(adjacency=EDGES[:2]), r"link_ids\(edges, ids\)"),
+        (lambda _: fit(adjacency=nx.Graph([("a", "b")])), r"link_ids\(edges, ids\)"),
+        (lambda _: fit(adjacency=EDGES.to_numpy().T, ids=IDS), "could be rows or ids"),
+        (lambda _: fit(adjacency=([[0], [1]], [2.0]), ids=IDS), "could be rows or ids"),
+        (lambda _: fit(adjacency=EDGES.to_numpy(), ids=IDS), "pairs of ids in a data frame"),
+        (lambda model: model.to_frame(["a"], ids=["x"], links=EDGES), "fitted=model.ids_"),
+        (lambda _: dsgc.DSGCClassifier().fit(TABLE[["text", "id"]], DATA.y), "join them"),
         (lambda _: fit(ids=IDS[1:]), "ids has 89 values"),
         (lambda _: fit().explain("t1"), "fit it with ids="),
         (lambda model: model.explain(id=90), "names 90, which is not among the ids"),

@@ -67,7 +67,7 @@ def test_new_documents_link_to_fitted_ones_in_either_direction():
         (EDGES, [*IDS, "c"], {}, "'c' for rows 0 and 4"),
         (EDGES, [*IDS, np.nan], {}, "no id for row 4"),
         (EDGES, "id", {}, r"such as table\['id'\]"),
-        ({"source": ["a"], "target": [None]}, IDS, {}, "names None"),
+        ({"source": ["a"], "target": [None]}, IDS, {}, "a missing end"),
         (EDGES | {"weight": [1, -2, 1]}, IDS, {}, "-2"),
         ({"a": [1], "b": [2], "c": [3]}, IDS, {}, "name its two ends source and target"),
         (EDGES, ["new"], {"fitted": IDS}, "must join a new document to a fitted one"),

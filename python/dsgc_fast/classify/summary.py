@@ -40,9 +40,9 @@ def describe_stack(
     else:
         sentences.append(_fixed_links(views))
     scorers = {
-        "ridge": "topics" if texts else "the leading directions",
+        "ridge": "related words" if texts else "the leading directions",
         "logistic": "single words and their parts" if texts else "single columns",
-        "embeddings": "the vectors alone",
+        "embeddings": "the embeddings",
         "clusters": "clusters among the unlabelled documents",
         "votes": "the labels of linked documents",
     }
@@ -50,7 +50,7 @@ def describe_stack(
     if parts := [
         f"{share:.0%} on {words}" for words, share in shares.items() if share >= _NOTICEABLE
     ]:
-        sentences.append(f"The decision rests {', '.join(parts)}.")
+        sentences.append(f"The predictions rest {', '.join(parts)}.")
     return " ".join(sentences)
 
 
@@ -77,7 +77,7 @@ def describe_names(classes: np.ndarray, labels: Supervision) -> str:
     separator = "; " if any("," in name for name in lacking) else ", "
     listed = f" No label yet: {separator.join(lacking[:_LISTED])}{more}." if lacking else ""
     ranks = "" if labels.given.any() else " With no labels, the confidence only ranks the rows."
-    return f"The classes' names picked further documents to learn from.{listed}{ranks}"
+    return f"It learned from the documents that best match each class's name.{listed}{ranks}"
 
 
 def describe_missing(group: MissingClass) -> str:

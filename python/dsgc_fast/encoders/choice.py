@@ -131,7 +131,7 @@ def _open(option: EncoderOption, machine: Machine) -> Encoder:
 
 def _from_hub(name: str, revision: str | None, machine: Machine) -> Encoder:
     if name == ENGLISH_INT8:
-        folder = hub.snapshot(name, revision, onnx.FILES, ENGLISH, quiet=machine.quiet)
+        folder = hub.snapshot(name, revision, onnx.FILES, quiet=machine.quiet)
     else:
         folder = hub.sentence_transformer(name, revision, quiet=machine.quiet)
     return _encoder(name, folder.name, folder, machine)

@@ -13,19 +13,14 @@ _OTHER_FORMATS = ["onnx/*.json", "openvino/*", "coreml/*"]
 
 def sentence_transformer(name: str, revision: str | None, *, quiet: bool) -> Path:
     """The folder of a model for sentence-transformers."""
-    folder = snapshot(name, revision, (*_SETTINGS, "*.safetensors"), name, quiet=quiet)
+    folder = snapshot(name, revision, (*_SETTINGS, "*.safetensors"), quiet=quiet)
     if any(folder.glob("*.safetensors")):
         return folder
-    return snapshot(name, revision, (*_SETTINGS, "pytorch_model*.bin"), name, quiet=quiet)
+    return snapshot(name, revision, (*_SETTINGS, "pytorch_model*.bin"), quiet=quiet)
 
 
-def snapshot(
-    name: str, revision: str | None, files: tuple[str, ...], instead: str, *, quiet: bool
-) -> Path:
-    """The folder, named after its commit, that holds the ``files``, which are patterns.
-
-    If they cannot be had, the error says to bring the model ``instead`` as a folder.
-    """
+def snapshot(name: str, revision: str | None, files: tuple[str, ...], *, quiet: bool) -> Path:
+    """The folder, named after its commit, that holds the ``files``, which are patterns."""
     hub, errors, utils = (
         require(f"huggingface_hub{part}", extra="encoder") for part in ("", ".errors", ".utils")
     )
@@ -46,6 +41,6 @@ def snapshot(
         cause = " ".join(str(error.__cause__ or error).split())[:160]
         raise OSError(
             f"cannot download the encoder {name} ({cause}); check its name and try again, or run "
-            f"`hf download {instead} --local-dir DIR` where there is a network, and give that "
-            "folder as the encoder"
+            "this once where there is a network, with HF_HOME set to a folder, and set HF_HOME "
+            "here to a copy of that folder"
         ) from error

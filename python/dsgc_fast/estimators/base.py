@@ -236,9 +236,17 @@ class GraphEstimator:
 
         if sparse.issparse(matrix):
             matrix = as_csr(matrix, "X", np.float32)
-        return validate_data(
-            self, matrix, reset=reset, accept_sparse="csr", dtype=np.float32, order="C"
-        )
+        try:
+            return validate_data(
+                self, matrix, reset=reset, accept_sparse="csr", dtype=np.float32, order="C"
+            )
+        except ValueError as error:
+            if "convert string to float" not in str(error):
+                raise
+            raise ValueError(
+                f"X has several columns, so they must hold numbers ({error!s:.100}); pass one "
+                "column of texts, or join them into one"
+            ) from error
 
     def _new_features(self, *, paper: bool) -> Vectorizer:
         if not isinstance(self.features, Vectorizer | None):

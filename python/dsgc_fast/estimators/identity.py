@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..graphs.named_edges import number_edges
+from ..graphs.named_edges import by_rows
 from ..validation.documents import WithVectors
 from ..validation.frames import Frame, Index, make_frame, read_index
 from ..validation.ids import Id, Ids
@@ -23,8 +23,7 @@ class Identities(NamedTuple):
         if ids is None:
             return cls(None, index), adjacency
         known = Ids(ids)
-        numbered = number_edges(adjacency, known, "adjacency")
-        return cls(tuple(known.values), index), adjacency if numbered is None else numbered
+        return cls(tuple(known.values), index), by_rows(adjacency, known)
 
     def check_count(self, n_rows: int) -> None:
         if self.ids is not None and len(self.ids) != n_rows:

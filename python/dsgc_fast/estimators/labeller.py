@@ -23,7 +23,7 @@ from ..model.run import RandomState, Run
 from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts, read_classes
-from ..validation.frames import Frame
+from ..validation.frames import Frame, warn_of_other_order
 from ..validation.ids import Id, as_texts
 from ..validation.label_sets import Labelling, read_labels
 from ..validation.labels import class_weights
@@ -100,6 +100,7 @@ class Labeller(Explainer, Checker):
         identities, adjacency = Identities.read(X, ids, adjacency)
         if y is not None:
             identities.check_count(len(codes))
+            warn_of_other_order(X, y)
         with self._run() as run:
             collection, method, remarks = self._prepare(
                 X, adjacency, run, None if y is None else codes

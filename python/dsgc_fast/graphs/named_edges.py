@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..devices import to_host
 from ..validation.documents import as_list
 from ..validation.frames import frame_columns
 from ..validation.ids import Ids, id_column
@@ -67,8 +68,27 @@ def number_edges(graph: Any, ids: Ids, name: str) -> Any:
         sources, targets, *weights = _edge_columns(columns, name)
     else:
         return None
+    if None in sources or None in targets:
+        raise ValueError(f"{name} has an edge with a missing end; drop such rows")
     ends = ids.rows(sources + targets, name).reshape(2, -1)
     return (ends, np.array(weights[0])) if weights else ends
+
+
+def by_rows(adjacency: Any, ids: Ids) -> Any:
+    """``adjacency`` in any form, with row numbers in place of any ids."""
+    if (numbered := number_edges(adjacency, ids, "adjacency")) is not None:
+        return numbered
+    if adjacency is None or sparse.issparse(to_host(adjacency)):
+        return adjacency
+    graph = node_graph(adjacency, len(ids))
+    numbers = np.flatnonzero(np.diff(graph.indptr))
+    rows = ids.find(numbers.tolist())
+    if (rows >= 0).all() and (rows != numbers).any():
+        raise ValueError(
+            "the numbers in adjacency could be rows or ids; pass edges of ids as a data frame with "
+            "the columns source and target, and edges of rows as a SciPy sparse matrix"
+        )
+    return graph
 
 
 def _edge_columns(columns: dict[Any, Any], name: str) -> list[list[Any]]:

@@ -17,7 +17,10 @@ from ..validation.matrices import as_csr
 
 # Marks a result of node_graph, which it then takes back without a copy. SciPy passes no mark on.
 _FINISHED = "_is_node_graph"
-_BY_ID = "give the documents' ids, as in fit(..., ids=ids) or link_ids(edges, ids)"
+_BY_ID = {
+    "adjacency": "convert it with link_ids(edges, ids), or give ids= to a call that takes it",
+    "links": "convert it with link_ids(edges, new_ids, fitted=model.ids_)",
+}
 
 
 def node_graph(adjacency: Any, n_nodes: int, n_threads: int | None = None) -> sparse.csr_array:
@@ -49,8 +52,7 @@ def link_matrix(links: Any, n_new: int, n_fitted: int) -> sparse.csr_array:
     """The float32 new x fitted weights, from a sparse matrix or an ``edge_index`` of such pairs."""
     if is_networkx(links):
         raise TypeError(
-            "links must be a sparse new x fitted matrix or an edge_index; "
-            "convert the graph with link_ids(graph, new_ids, fitted=model.ids_)"
+            f"links must be a sparse new x fitted matrix or an edge_index; {_BY_ID['links']}"
         )
     return _read(links, "links", (n_new, n_fitted))
 
@@ -66,7 +68,9 @@ def _read(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
     # Two rows with no such heading are an edge_index.
     columns = frame_columns(graph)
     if columns is not None and (len(graph) != 2 or "source" in map(str.lower, map(str, columns))):
-        raise ValueError(f"{name} is a data frame, whose edges name documents by id; {_BY_ID}")
+        raise ValueError(
+            f"{name} is a data frame, whose edges name documents by id; {_BY_ID[name]}"
+        )
     if isinstance(graph, tuple | list) and len(graph) == 2 and np.ndim(graph[0]) == 2:
         return _from_edges(graph[0], graph[1], name, shape)
     return _from_edges(graph, None, name, shape)
@@ -129,8 +133,9 @@ def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
         raise TypeError(f"{forms}; got {type(edges).__name__}")
     if len(ends) != 2 or (ends.size and ends.dtype.kind not in "iu"):
         raise ValueError(
-            f"{forms}; got shape {ends.shape} and type {ends.dtype}. Transpose a list of pairs, "
-            "and wrap a dense matrix in scipy.sparse.csr_array"
+            f"{forms}; got shape {ends.shape} and type {ends.dtype}. Transpose a list of pairs of "
+            "rows, put pairs of ids in a data frame, and wrap a dense matrix in "
+            "scipy.sparse.csr_array"
         )
     for row, size in zip(ends, shape, strict=True):
         if row.size and not 0 <= row.min() <= row.max() < size:
@@ -160,7 +165,7 @@ def _networkx_edges(graph: Any, name: str, n_nodes: int) -> tuple[np.ndarray, li
         if not isinstance(node, Integral) or not 0 <= int(node) < n_nodes:
             raise ValueError(
                 f"{name} has the node {node!r}, which is not a row number from 0 to {n_nodes - 1}; "
-                f"{_BY_ID}"
+                f"{_BY_ID[name]}"
             )
     edges = list(graph.edges(data="weight", default=1))
     ends = np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2).T

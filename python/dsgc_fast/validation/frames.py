@@ -1,5 +1,6 @@
 """Data frames of pandas, Polars or Arrow. Narwhals is loaded only once there is a frame."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
@@ -34,12 +35,27 @@ def first_column(matrix: Any) -> Any:
 
 def read_index(X: Any) -> Index:
     """The index of a pandas series or frame, unless it is the row numbers."""
-    if not hasattr(X, "iloc") or hasattr(X, "__dask_graph__"):
+    if not _is_pandas(X):
         return []
     if X.index.names == [None] and X.index.equals(require("pandas").RangeIndex(len(X))):
         return []
     levels = map(X.index.get_level_values, range(X.index.nlevels))
     return [(level.name, level.to_numpy(copy=True)) for level in levels]
+
+
+def warn_of_other_order(X: Any, y: Any) -> None:
+    """Warn if ``y`` has the pandas index of ``X`` in another order."""
+    comparable = _is_pandas(X) and _is_pandas(y) and X.index.nlevels == y.index.nlevels
+    if comparable and not X.index.equals(y.index) and set(X.index) == set(y.index):
+        warnings.warn(
+            "y has the index of X in another order, but rows are matched by position; "
+            "to match them by index, pass y.loc[X.index]",
+            stacklevel=3,
+        )
+
+
+def _is_pandas(value: Any) -> bool:
+    return hasattr(value, "iloc") and not hasattr(value, "__dask_graph__")
 
 
 def make_frame(columns: dict[str, Any], index: Index, backend: str) -> Frame:

@@ -30,10 +30,14 @@ class Ids:
     def __len__(self) -> int:
         return len(self.values)
 
+    def find(self, wanted: list[Any]) -> np.ndarray:
+        """The row of each of ``wanted``, or -1."""
+        found = map(self._rows.get, map(as_text, wanted), repeat(-1))
+        return np.fromiter(found, np.int64, len(wanted))
+
     def rows(self, wanted: list[Any], name: str) -> np.ndarray:
         """The row of each of ``wanted``. Errors call them ``name``."""
-        found = map(self._rows.get, map(as_text, wanted), repeat(-1))
-        rows = np.fromiter(found, np.int64, len(wanted))
+        rows = self.find(wanted)
         if len(unknown := np.flatnonzero(rows < 0)):
             more = f" ({len(unknown):,} unknown in all)" * (len(unknown) > 1)
             raise ValueError(
