@@ -59,6 +59,8 @@ def test_a_threshold_is_saved_and_lapses_with_a_refit(model, tmp_path):
     result = model.audit(rows, DATA.truth[rows], precision=0.95)
     assert result.accuracy == (model.transduction_ == DATA.truth)[rows].mean() < 0.95
     accepted = (model.confidence_ >= model.min_confidence_) & ~model.labelled_
+    decisions = model.to_frame()["audit_decision"]
+    np.testing.assert_array_equal(decisions == "accept", accepted | model.labelled_)
     assert accepted.sum() == round(result.accepted.coverage * 1440) > 500
     assert (model.transduction_ == DATA.truth)[accepted].mean() >= 0.95
     model.save(tmp_path / "model")

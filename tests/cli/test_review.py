@@ -118,3 +118,28 @@ def test_the_labels_cannot_be_an_input_too(refused, tickets, option):
 def test_a_lone_label_that_looks_misspelt_draws_a_warning(run, write, tickets, label, warned):
     write("nodes.csv", [*tickets[:-1], tickets[-1] | {"label": label}])
     assert ("if it means 'shipping'" in run("classify nodes.csv").err) == warned
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
+@pytest.mark.parametrize("line", ["suggest nodes.csv", "audit model.dsgc nodes.csv"])
+def test_a_sheet_with_answers_is_never_overwritten(run, write, tickets, line, name):
+    run(f"classify nodes.csv --save model.dsgc -o {name}")
+    run(f"{line} -o {name}")
+    assert "renamed" not in run(f"{line} -o {name}").err
+    rows = run(line).rows
+    for number in 1, 2:
+        if name.endswith("csv"):
+            text = ",".join(rows[0]) + "\n" + ",".join((rows[0] | {"label": "é"}).values())
+            Path(name).write_text(text, "utf-8-sig" if number == 1 else "cp1252")
+        else:
+            edit(name, {rows[0]["id"]: {"label": "login"}})
+        answered = Path(name).read_bytes()
+        assert f"renamed to answered-{number}-{name}" in run(f"{line} -o {name}").err
+        assert Path(f"answered-{number}-{name}").read_bytes() == answered
+
+
+def test_a_column_that_only_looks_like_labels_is_named(refused, write, tickets):
+    write("nodes.csv", [{"text": row["text"], "Category": "chat"} for row in tickets])
+    Path("classes.txt").write_text("billing\nlogin\n")
+    error = refused("classify nodes.csv --classes classes.txt")
+    assert "If the column 'Category' holds no labels, pass --label-column=" in error

@@ -33,6 +33,14 @@ class Guarantee(NamedTuple):
         """Whether it holds for each of some documents: not if far more lack links than did then."""
         return linked | (np.count_nonzero(~linked) <= (self.unlinked + MORE_UNLINKED) * len(linked))
 
+    def decisions(
+        self, confidence: np.ndarray, linked: np.ndarray, given: np.ndarray
+    ) -> np.ndarray:
+        """For each document, "accept" or "review". A ``given`` label is accepted."""
+        accepted = given | (confidence >= self.min_confidence)
+        accepted[~given] &= self.covers(linked[~given])
+        return np.array(["review", "accept"], object)[accepted.astype(np.intp)]
+
 
 class Level(NamedTuple):
     """The documents whose confidence is ``min_confidence`` or more."""

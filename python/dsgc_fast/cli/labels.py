@@ -101,7 +101,14 @@ def spell_as_classes(nodes: Nodes, classes: Iterable[str]) -> None:
     names, found = (
         np.array(list(some), object) for some in (classes, sorted(class_sizes(nodes.labels)))
     )
-    spelling = dict(zip(found, names[place_labels(found, names)], strict=True))
+    try:
+        spelling = dict(zip(found, names[place_labels(found, names)], strict=True))
+    except ValueError as error:
+        if nodes.label_column is None:
+            raise
+        raise ValueError(
+            f"{error}. If the column {nodes.label_column!r} holds no labels, pass --label-column="
+        ) from error
     nodes.labels[:] = respell(nodes.labels, spelling)
 
 
@@ -122,10 +129,11 @@ def refuse_joined(nodes: Nodes, source: Source, classes: Iterable[str]) -> None:
 def check_labels(nodes: Nodes, min_classes: int) -> None:
     sizes = class_sizes(nodes.labels)
     if nodes.n_predicted:
-        warn(
-            f"earlier predictions are not taken as labels: {count(nodes.n_predicted, 'row')}. "
-            "To confirm one, change its source from predicted to given"
-        )
+        skipped = f"predictions are not taken as labels: {count(nodes.n_predicted, 'row')}"
+        if sizes:
+            note(f"Earlier {skipped}.")
+        else:
+            warn(f"earlier {skipped}. To confirm one, change its source from predicted to given")
     if len(sizes) < min_classes:
         found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
         raise ValueError(
@@ -136,7 +144,7 @@ def check_labels(nodes: Nodes, min_classes: int) -> None:
     warn_of_slips(sizes.elements())
     if sizes:
         least, most = min(sizes.values()), max(sizes.values())
-        spread = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        spread = f"{least:,} each" if least == most else f"{least:,} to {most:,}"
         classes = count(len(sizes), "class", "classes")
         note(f"Labels: {sizes.total():,}, in {classes} of {spread}.")
 

@@ -9,6 +9,7 @@ from ..classify.model import Prediction
 from ..estimators.labeller import Labeller
 from ..validation.cells import find_separator
 from .files import review
+from .files.answers import set_answers_aside
 from .files.nodes import Nodes
 from .files.output import holds_lists
 from .messages import count, note
@@ -65,10 +66,8 @@ def prediction_columns(
     if novelty is not None:
         last[review.NOVELTY] = novelty.round(4)
     if (guarantee := model._model.guarantee) is not None:
-        covered = ~novel
-        covered[~given] &= guarantee.covers(prediction.linked[~given])
-        accepted = given | ((confidence >= guarantee.min_confidence) & covered)
-        last[review.DECISION] = np.array(["review", "accept"], object)[accepted.astype(np.intp)]
+        sure = np.where(novel, np.nan, confidence)
+        last[review.DECISION] = guarantee.decisions(sure, prediction.linked, given)
     return columns, last
 
 
@@ -90,6 +89,7 @@ def write_to_label(
             review.SECOND_GUESS: second_guesses(guessed, guessed.label_distributions_[rows]),
         }
         choices[review.ACCEPT] = ["yes", "no"]
+    set_answers_aside(output)
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 
 
@@ -108,6 +108,7 @@ def write_suspects(output: str, nodes: Nodes, model: Labeller) -> None:
         "label_probability": found.support[differs].round(4),
     }
     choices = {"label": class_names(model), review.ACCEPT: ["yes", "no"]}
+    set_answers_aside(output)
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 
 

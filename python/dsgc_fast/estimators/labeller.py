@@ -131,8 +131,9 @@ class Labeller(Explainer, Checker):
         """The results for the fitted documents, or for the new ones of ``X``, as a data frame.
 
         The columns are ``id`` if there are ids, ``label``, ``confidence``, ``source`` ("given" or
-        "predicted") and ``novelty`` if the model has it. A pandas frame has the documents' index.
-        ``backend`` may also be "polars" or "pyarrow".
+        "predicted"), ``novelty`` if the model has it, and ``audit_decision`` once an audit has set
+        a threshold. A pandas frame has the documents' index. ``backend`` may also be "polars" or
+        "pyarrow".
         """
         if X is None:
             check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
@@ -154,6 +155,9 @@ class Labeller(Explainer, Checker):
         }
         if prediction.novelty is not None:
             columns["novelty"] = prediction.novelty
+        if (guarantee := self._model.guarantee) is not None:
+            decisions = guarantee.decisions(columns["confidence"], prediction.linked, given)
+            columns["audit_decision"] = decisions
         return identities.frame(columns, backend)
 
     def suggest(self, n: int = 10) -> np.ndarray:
