@@ -15,7 +15,7 @@ demo: .make/$(if $(wildcard $(BIN)/pytest),dev,skinny)
 
 test: lint .make/tokenizers
 	cargo test --locked -p dsgc-core
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # Needs this Rust target, and Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
 ARM := aarch64-unknown-linux-gnu

@@ -43,7 +43,7 @@ STAGES_OFF: dict[str, Changes] = {
     "Both logistic scorers": {"logistic": ()},
     "N-grams": {"logistic": _without(NGRAMS)},
     "Pairs": {"logistic": _without(PAIRS)},
-    "Vectors beside them": {"logistic": _without(VECTORS)},
+    "X F beside the n-grams": {"logistic": _without(VECTORS)},
     "Logistic on words": {"logistic": _without(X_SOURCE)},
     "Self-training": {"self_training_share": 0},
     "Votes": {"vote_share": 0},
