@@ -16,8 +16,9 @@ _CGROUP_NAMES = {
 
 
 def available_memory() -> int:
-    """The least that is free, in bytes: on the machine, in a cgroup, or on this Dask worker."""
-    return max(min([memory.available(), *_free_in_cgroups(), *_free_on_worker()]), 0)
+    """The least that is free, in bytes: on the machine, or under any of those limits."""
+    limited = *_free_in_cgroups(), *_free_addresses(), *_free_on_worker()
+    return max(min([memory.available(), *limited]), 0)
 
 
 def _free_in_cgroups() -> Iterator[int]:
@@ -40,6 +41,16 @@ def _free_in(folder: Path, limit: str, use: str, prefix: str) -> int:
     counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
     # The use includes the file cache, which gives way.
     return free + int(counts[f"{prefix}active_file"]) + int(counts[f"{prefix}inactive_file"])
+
+
+def _free_addresses() -> Iterator[int]:
+    """Under ``ulimit -v``, with which some job schedulers hold a job to its memory."""
+    if sys.platform == "linux":
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            pages = int(Path("/proc/self/statm").read_bytes().split()[0])
+            yield limit - pages * resource.getpagesize()
 
 
 def _free_on_worker() -> Iterator[int]:

@@ -87,7 +87,10 @@ main(["demo"])
 @posix
 @pytest.mark.parametrize(
     ("name", "before", "content"),
-    [("SIGTERM", "SIG_DFL", "old"), ("SIGHUP", "SIG_DFL", "old"), ("SIGHUP", "SIG_IGN", "new")],
+    [
+        *((name, "SIG_DFL", "old") for name in ("SIGTERM", "SIGHUP", "SIGXCPU")),
+        ("SIGHUP", "SIG_IGN", "new"),
+    ],
 )
 def test_a_signal_during_a_write_leaves_the_old_file_and_nothing_else(name, before, content):
     Path("out.csv").write_text("old")
@@ -130,6 +133,24 @@ def test_a_closed_pipe_loses_no_file(closed, tickets):
     assert result.returncode == 0, result.stderr
     assert len(dsgc.load("model.dsgc").ids_) == len(tickets)
     assert Path("suspects.csv").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no device stands for a full disk")
+@pytest.mark.parametrize(("nodes", "status"), [("nodes.csv", 0), ("absent.csv", 2)])
+def test_messages_that_cannot_be_written_lose_no_work(nodes, status, tickets, monkeypatch):
+    with open("/dev/full", "w") as log, monkeypatch.context() as patch:
+        patch.setattr(sys, "stderr", log)
+        with pytest.raises(SystemExit, match=f"^{status}$"):
+            main(["classify", nodes, "--save", "model.dsgc", "-o", "out.csv"])
+    assert Path("model.dsgc").exists() == Path("out.csv").exists() == (status == 0)
+
+
+@pytest.mark.parametrize("command", ["classify", "ppmi"])
+def test_a_closed_standard_input_is_a_refusal(command, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match=r"^2$"):
+        main([command, "-"])
+    assert "standard input is closed" in capsys.readouterr().err
 
 
 def test_redirected_output_is_utf8_in_any_code_page(run, write, tickets, monkeypatch):

@@ -1,5 +1,8 @@
 """The default memory stays inside the limits that others have set."""
 
+import sys
+from pathlib import Path
+
 import distributed
 import pytest
 
@@ -43,6 +46,13 @@ def test_other_tasks_under_the_same_limit_count_and_the_cache_does_not(
         counts = f"{prefix}active_file {100 * MB}\n{prefix}inactive_file {200 * MB}\n"
         (folder / "memory.stat").write_text(counts)
     assert default_limit() == 300 * MB
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells how much is mapped")
+def test_a_limit_on_the_address_space_counts(monkeypatch):
+    mapped = int(Path("/proc/self/status").read_text().partition("VmSize:")[2].split()[0]) * 1024
+    monkeypatch.setattr("resource.getrlimit", lambda _: (mapped + 2_000 * MB, -1))
+    assert default_limit() == pytest.approx(1_500 * MB, rel=0.2)
 
 
 def test_the_tasks_of_a_dask_worker_share_what_it_has_left():

@@ -1,6 +1,5 @@
 """``dsgc-fast ppmi``."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -128,14 +127,14 @@ def ppmi(
 
 
 def _documents(corpus: tuple[str, ...], options: dict[str, Any]) -> Any:
-    from ..io.streams import text_codec
+    from ..io.streams import standard_input, text_codec
 
     if "-" not in corpus:
         return list(map(Path, corpus))
     if len(corpus) > 1 or "text_column" in options or options.get("documents") == "files":
         raise ValueError("standard input must be the only corpus, with one document a line")
     encoding = text_codec(options.get("encoding", "utf-8"))
-    return open(sys.stdin.fileno(), encoding=encoding, closefd=False)
+    return open(standard_input().fileno(), encoding=encoding, closefd=False)
 
 
 def _edges(graph: "WordGraph") -> Iterator[dict[str, Any]]:

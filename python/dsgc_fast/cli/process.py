@@ -10,13 +10,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any, TextIO
 
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# The last two are a limit on processor time, and Ctrl-Break on Windows.
+_STOP_NAMES = "SIGTERM", "SIGHUP", "SIGXCPU", "SIGBREAK"
+_STOP_SIGNALS = [getattr(signal, name) for name in _STOP_NAMES if hasattr(signal, name)]
+_CLOSED_PIPE = errno.EINVAL if os.name == "nt" else errno.EPIPE
 _OUTPUT = "standard output"
 
 
 @contextmanager
 def orderly_signals() -> Iterator[None]:
-    """Make SIGTERM and SIGHUP unwind as Ctrl-C does, so that temporary files are removed."""
+    """Make SIGTERM and its like unwind as Ctrl-C does, so that temporary files are removed."""
     is_main = threading.current_thread() is threading.main_thread()
     with ExitStack() as undo:
         for number in _STOP_SIGNALS if is_main else ():
@@ -54,10 +57,15 @@ def standard_output() -> Iterator[None]:
 
 @contextmanager
 def until_pipe_closes(stream: TextIO) -> Iterator[None]:
-    """Leave the block if the reader has gone, as ``head`` does, so that later files get written."""
+    """Leave the block if the reader has gone, as ``head`` does, so that later files get written.
+
+    No message is worth the work, so any failure of standard error counts, such as a full log.
+    """
     try:
         yield
-    except BrokenPipeError:
+    except OSError as error:
+        if not (stream is sys.stderr or error.errno in (errno.EPIPE, _CLOSED_PIPE)):
+            raise
         _discard(stream)
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, TextIO
 
 from .atomic import atomic_write, naming_errors
 
@@ -49,7 +49,7 @@ def open_binary(path: FilePath) -> BinaryIO:
     can be opened again like a file.
     """
     if path == STANDARD_STREAM:
-        return io.BufferedReader(_Cursor(_spooled(sys.stdin)), _BUFFER_BYTES)
+        return io.BufferedReader(_Cursor(_spooled(standard_input())), _BUFFER_BYTES)
     if codec := codec_of(path):
         return io.BufferedReader(_Decompressed(path, codec), _BUFFER_BYTES)
     return open(path, "rb")
@@ -60,10 +60,14 @@ def file_position(stream: Any) -> int:
     return int(stream.raw.file.tell() if isinstance(stream.raw, _Decompressed) else stream.tell())
 
 
+def standard_input() -> TextIO:
+    if sys.stdin is None:
+        raise ValueError("standard input is closed; name a file in place of -")
+    return sys.stdin
+
+
 @functools.lru_cache(maxsize=1)
 def _spooled(stdin: Any) -> IO[bytes]:
-    if stdin is None:
-        raise ValueError("standard input is closed; name a file in place of -")
     with naming_errors(tempfile.gettempdir()):
         copy = tempfile.TemporaryFile()  # noqa: SIM115
         atexit.register(copy.close)
