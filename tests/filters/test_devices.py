@@ -45,6 +45,7 @@ def test_auto_takes_a_card_only_for_a_job_that_repays_its_start(card, monkeypatc
         RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore"),
         RuntimeError("CUDA error: all CUDA-capable devices are busy or unavailable"),
         AssertionError("Torch not compiled with CUDA enabled"),
+        torch.cuda.DeferredCudaCallError("CUDA call failed lazily at initialization"),
     ],
 )
 def test_a_listed_card_that_cannot_work_is_passed_over_or_refused(card, error, monkeypatch):
@@ -56,6 +57,15 @@ def test_a_listed_card_that_cannot_work_is_passed_over_or_refused(card, error, m
         assert devices.resolve_device("auto", work=LONG_JOB) is None
     with pytest.raises(ValueError, match=r"cannot run on 'cuda'.*use device 'cpu'"):
         devices.resolve_device("cuda", work=0)
+
+
+@pytest.mark.parametrize("error", ["OSError", "ImportError"])
+def test_auto_passes_over_a_torch_that_does_not_import(card, error, tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text(f"raise {error}('libcudnn.so.9: no such file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch")
+    with pytest.warns(UserWarning, match="libcudnn.*so the CPU"):
+        assert devices.resolve_device("auto", work=LONG_JOB) is None
 
 
 def test_hidden_cards_are_not_looked_for(card, monkeypatch):
@@ -167,6 +177,24 @@ def test_a_tensor_gives_what_its_array_gives(form):
             dsgc.convolve(tensor)
     else:
         np.testing.assert_array_equal(dsgc.convolve(tensor).toarray(), dsgc.convolve(X).toarray())
+
+
+def test_other_arguments_and_lists_of_rows_may_be_on_a_card():
+    def on_card(array):
+        return torch.tensor(array).as_subclass(OnCard)
+
+    truth, rows = np.arange(30) % 2, np.arange(4, 30)
+    X = (np.random.default_rng(0).random((30, 6)) + 4 * np.eye(6)[truth]).astype(np.float32)
+    y, edges = np.r_[truth[:4], np.full(26, -1)], np.array([[0, 1], [4, 5]])
+    model = dsgc.DSGCClassifier().fit(*(list(on_card(each)) for each in (X, y, edges)))
+    expected = dsgc.DSGCClassifier().fit(X, y, edges)
+    np.testing.assert_array_equal(model.label_distributions_, expected.label_distributions_)
+    assert model.score(X[:2], [0, 0], sample_weight=on_card([3, 1])) == 0.75
+    assert model.audit(on_card(rows), on_card(truth[rows])).accuracy == 1
+    found = dsgc.knn_search(X, 3, include_self=False)
+    assert dsgc.knn_recall(X, tuple(map(on_card, found)), k=3) == 1
+    graphs = [dsgc.KNNTransformer().fit_transform(each).toarray() for each in (on_card(X), X)]
+    np.testing.assert_array_equal(*graphs)
 
 
 @pytest.mark.parametrize(("device", "fused"), [("mps", False), ("cuda", True), (None, True)])

@@ -76,3 +76,9 @@ def test_new_documents_link_to_fitted_ones_in_either_direction():
 def test_a_mistake_is_named(edges, ids, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         link_ids(pd.DataFrame(edges), ids, **options)
+
+
+def test_a_missing_weight_names_its_edge():
+    edges = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"], "weight": [1, np.nan]})
+    with pytest.raises(ValueError, match="no weight for the edge from 'b' to 'c'"):
+        link_ids(edges, ["a", "b", "c"])

@@ -31,7 +31,13 @@ def to_numpy(array: Any) -> np.ndarray:
 
 
 def to_host(value: Any) -> Any:
-    """A tensor, from any device, as a NumPy array or a SciPy one. Anything else is unchanged."""
+    """A tensor, from any device, as a NumPy array or a SciPy one; and so each of a list of them.
+
+    Anything else is unchanged.
+    """
+    if isinstance(value, list | tuple) and len(value) and is_torch_array(value[0]):
+        parts = [part.item() if np.ndim(part) == 0 else part for part in map(to_host, value)]
+        return tuple(parts) if isinstance(value, tuple) else parts
     if not is_torch_array(value):
         return value
     import torch

@@ -39,8 +39,11 @@ def resolve_device(device: Any, *, work: float, n_threads: int | None = None) ->
 def _working_card() -> str | None:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not find_spec("torch"):
         return None
-    import torch
-
+    try:
+        import torch
+    except (ImportError, OSError) as error:  # Such as a CUDA library that does not load.
+        warnings.warn(f"torch cannot be imported ({error}), so the CPU does the work", stacklevel=2)
+        return None
     if not (torch.cuda.is_available() or torch.backends.mps.is_available()):
         return None
     card = "cuda" if torch.cuda.is_available() else "mps"
@@ -56,7 +59,7 @@ def _fault(device: str) -> str | None:
     try:
         ones = torch.ones(2, 2, device=device)
         (ones @ ones).sum().item()
-    except (RuntimeError, AssertionError) as error:  # The second is from a build with no CUDA.
+    except Exception as error:  # A failure of CUDA's lazy start is no RuntimeError.
         cause = str(error).strip().partition("\n")[0]
         return f"torch {torch.__version__} cannot run on '{device}' ({cause})"
     return None

@@ -10,6 +10,7 @@ from ..classify.model import Prediction
 from ..classify.outputs import indicators
 from ..classify.suspects import Suspects, rank_suspects
 from ..classify.training import Trainer
+from ..devices import to_numpy
 from ..validation.label_sets import Labelling, read_labels
 from ..validation.options import check_float, check_int
 from .inputs import Data, Graph, Label, Labels, check_no_new_documents
@@ -79,7 +80,7 @@ class Checker(Predictor):
     ) -> Audit:
         if precision is not None and not 0 < check_float("precision", precision) < 1:
             raise ValueError(f"precision must be between 0 and 1, such as 0.95; got {precision}")
-        rows, output, probabilities = np.asarray(rows), self._model.output, prediction.probabilities
+        rows, output, probabilities = to_numpy(rows), self._model.output, prediction.probabilities
         if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
             raise ValueError("rows must be the numbers of one or more documents")
         if len(np.intersect1d(rows, np.flatnonzero(eligible))) < len(rows):
@@ -101,7 +102,7 @@ class Checker(Predictor):
     def _recognise(self, X: Data) -> tuple[bool, np.ndarray]:
         """Whether ``X`` is the fitted documents, in order; and which of its rows had a label.
 
-        Of a matrix, or with the paper's head, only a model that has its documents can tell.
+        Of a narrow matrix, or with the paper's head, only a model that has its documents can tell.
         """
         self._check_fitted()
         with self._run(fitting=False) as run:

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length
 
+from ..devices import to_numpy
 from ..validation.labels import check_label_count
 from .explaining import Explanation as Explanation
 from .inputs import Data, Labels
@@ -103,7 +104,7 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
         check_consistent_length(found.codes, sample_weight)
         if not (labelled := found.codes >= 0).any():
             raise ValueError("y has no labels, so there is nothing to score; pass labelled rows")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        weights = None if sample_weight is None else to_numpy(sample_weight)[labelled]
         if found.sets is None:
             truth = found.classes[found.codes[labelled]]
             return float(accuracy_score(truth, predicted[labelled], sample_weight=weights))

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..devices import to_host
 from ..graphs.knn import MODES, check_search, csr_from_rows, knn_search
 from ..validation.options import check_choice, check_int
 
@@ -103,4 +104,6 @@ class KNNTransformer(  # type: ignore[call-arg]
         return check_int("n_neighbors", self.n_neighbors) + extra
 
     def _read(self, X: ArrayLike, *, reset: bool) -> np.ndarray:
-        return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C")
+        return validate_data(
+            self, to_host(X), reset=reset, dtype=[np.float64, np.float32], order="C"
+        )

@@ -70,6 +70,12 @@ def number_edges(graph: Any, ids: Ids, name: str) -> Any:
         return None
     if None in sources or None in targets:
         raise ValueError(f"{name} has an edge with a missing end; drop such rows")
+    if weights and None in weights[0]:
+        at = weights[0].index(None)
+        raise ValueError(
+            f"{name} has no weight for the edge from {sources[at]!r} to {targets[at]!r}; "
+            "give it one, or drop the weights"
+        )
     ends = ids.rows(sources + targets, name).reshape(2, -1)
     return (ends, np.array(weights[0])) if weights else ends
 

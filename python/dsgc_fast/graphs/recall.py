@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..devices import to_numpy
 from ..validation.matrices import as_csr
 from ..validation.options import check_int
 from .knn import as_generator, as_vectors, knn_search
@@ -83,7 +84,7 @@ def _lists(neighbors: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarr
         if graph.shape != shape or not shape[0]:
             raise ValueError(f"neighbors must have shape {shape} and a row; got {graph.shape}")
         return graph.indptr, graph.indices
-    ids = np.asarray(neighbors[0] if isinstance(neighbors, tuple) else neighbors)
+    ids = to_numpy(neighbors[0] if isinstance(neighbors, tuple) else neighbors)
     if ids.dtype.kind not in "iu":
         raise TypeError(
             "neighbors must be a sparse graph, whole-number indices, or (indices, distances) in "
