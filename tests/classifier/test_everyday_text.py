@@ -105,6 +105,19 @@ def test_copies_of_the_labelled_texts_leave_the_estimate_as_it_was():
     assert "Copies of a text count once (30 of the rows)" in thrice.summary_
 
 
+@pytest.mark.parametrize("dense", [True, False])
+def test_copies_among_the_rows_of_a_matrix_count_once(dense, tmp_path):
+    data = planted(180, on_topic=0.2)
+    X = dsgc.TextFeatures().fit_transform(data.texts)
+    X, rows = X.toarray() - 0.01 if dense else X, np.r_[:180, :15, :15]
+    once = dsgc.DSGCClassifier().fit(X, data.y)
+    thrice = dsgc.DSGCClassifier().fit(X[rows], np.array(data.y, object)[rows])
+    assert thrice.estimated_accuracy_ == pytest.approx(once.estimated_accuracy_, abs=0.02)
+    assert "Copies of a row count once (30 of the rows)" in thrice.summary_
+    thrice.save(tmp_path / "model", documents=False)
+    assert not dsgc.load(tmp_path / "model").novelty(X[:15]).any()
+
+
 def test_a_copy_of_a_labelled_text_gets_its_label_or_that_of_most_copies():
     art, law = DATA.texts[300:302]
     y = [*DATA.y, None, "sea", "sea", "law"]
@@ -149,6 +162,24 @@ def test_stock_answers_change_nothing_for_the_real_texts():
     first = dsgc.suggest(texts, n=40)
     for rows in (first, model.suggest(40), np.concatenate(clusters.typical_documents(400))):
         assert len({texts[row] for row in rows}) == len(rows)
+
+
+def test_the_vectors_of_stock_answers_change_nothing_for_the_rest():
+    rng, truth = np.random.default_rng(0), CODES[:300]
+    real = rng.normal(size=(300, 32)) + rng.normal(size=(3, 32))[truth]
+    X = np.r_[real, rng.normal(size=(2, 32))[np.arange(300) % 2]]
+    clusters = dsgc.DSGCClustering(3).fit(X)
+    assert clustering_scores(truth, clusters.labels_[:300])[0] > 0.95
+    np.testing.assert_array_equal(clusters.predict(X), clusters.labels_)
+    picks = dsgc.suggest(X, n=20), fit(X, truth[:9]).suggest(20)
+    for rows in (*picks, np.concatenate(clusters.typical_documents(300))):
+        assert len(np.unique(X[rows], axis=0)) == len(rows)
+
+
+def test_answers_with_no_word_are_one_example():
+    texts = DATA.texts[:90] + ["-", "", "???"] * 20
+    examples = np.concatenate(dsgc.DSGCClustering("auto").fit(texts).typical_documents(9))
+    assert np.count_nonzero(examples >= 90) == 1
 
 
 def test_labels_and_clusters_follow_the_message_and_not_its_signature():

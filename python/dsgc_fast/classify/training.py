@@ -145,6 +145,7 @@ class Trainer:
         experts = Experts.fit(views, Folds.of(labels, rng), self._view_shares, recipe, rng)
         stacked = fit_stack(views, experts, class_weights, recipe, rng)
         texts, n_codes = self.method.texts, labels.n_classes if sets is None else len(sets)
+        noted = texts or views.collection.fingerprints.any()
         model = Model(
             stacked.stack,
             views.bases,
@@ -152,7 +153,7 @@ class Trainer:
             texts,
             stacked.prior,
             summary="",
-            labelled_texts=LabelledTexts.of(views.collection, codes, n_codes) if texts else None,
+            labelled_texts=LabelledTexts.of(views.collection, codes, n_codes) if noted else None,
             neighbours=self.neighbours,
             output=stacked.output,
         )

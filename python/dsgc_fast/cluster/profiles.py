@@ -47,6 +47,11 @@ def describe(collection: Collection, labels: np.ndarray, margins: np.ndarray, ru
         contrasts *= np.abs(np.log(lifts.clip(1e-3)))
     else:
         fit = 2 * largest * overlaps - squares
+    if counts:
+        # Texts with no word, such as "-", have no fingerprint. One stands for the rest.
+        blank = rows[(squares[rows] == 0) & (collection.fingerprints[rows] == 0)]
+        spare = np.delete(blank, np.unique(labels[blank], return_index=True)[1])
+        rows = rows[np.isin(rows, spare, invert=True)]
     typicality = np.full(n, -1, np.float32)
     typicality[rows[np.argsort(-fit[rows], kind="stable")]] = np.linspace(1, 0, len(rows))
     return Profiles(contrasts, typicality)

@@ -128,7 +128,10 @@ class GraphEstimator:
             self._check_memory(Size(rows.shape[0], rows.size, graph.nnz), codes, streams=False)
             self._sources = self.features_ = None
             F = read_matrix_filter(self.attribute_filter, rows)
-            return Read(matrix_collection(rows, graph, F), "")
+            collection = matrix_collection(rows, graph, F, copies=not paper)
+            n_copies = len(collection) - len(collection.distinct)
+            about = f"Copies of a row count once ({n_copies:,} of the rows)." if n_copies else ""
+            return Read(collection, about)
         check_label_count(codes, len(texts))
         graph, distil = node_graph(adjacency, len(texts), run.n_threads), read_distil(self.distil)
         vectors = None if matrix is None else read_vectors(matrix, len(texts))
@@ -190,7 +193,8 @@ class GraphEstimator:
                     f"pass a matrix with the same {self.n_features_in_} columns"
                 )
             rows = self._read_matrix(matrix, reset=False)
-            return matrix_collection(rows, node_graph(adjacency, rows.shape[0], run.n_threads))
+            graph = node_graph(adjacency, rows.shape[0], run.n_threads)
+            return matrix_collection(rows, graph, copies=True)
         if texts is None:
             if not (isinstance(matrix, list) and not matrix):
                 raise ValueError("X holds numbers, but the model was fitted on texts; pass texts")

@@ -1,4 +1,4 @@
-"""Scaling and sampling the rows of a matrix."""
+"""Scaling, hashing and sampling the rows of a matrix."""
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +26,16 @@ def squared_lengths(X: Matrix) -> np.ndarray:
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
     squares = sparse.csr_array((np.square(X.data, dtype=np.float64), X.indices, X.indptr), X.shape)
     return squares.sum(axis=1)
+
+
+def row_hashes(X: Matrix) -> np.ndarray:
+    """A number that equal float32 rows share, dense or sparse. It is 0 for a row of zeros."""
+    # Saved files hold these, and NumPy promises never to change a bit generator's raw stream.
+    odd = np.random.PCG64(0).random_raw(X.shape[1]) | np.uint64(1)
+    if isinstance(X, np.ndarray):
+        return np.einsum("ij,j->i", X.view(np.uint32), odd, dtype=np.uint64)
+    bits = X.data.view(np.uint32).astype(np.uint64)
+    return sparse.csr_array((bits, X.indices, X.indptr), X.shape) @ odd
 
 
 def best_scale(guesses: np.ndarray, wanted: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from .._native.text import Vocabulary
 from ..filters import Filter
+from ..linalg.rows import row_hashes
 from ..text.repeats import first_copies
 from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
@@ -113,7 +114,7 @@ class Collection:
     graph: sparse.csr_array
     """With a zero diagonal; it has no entries where there are no links."""
     fingerprints: np.ndarray
-    """For each document, a number that its copies share; 0 for an empty text or a matrix's row."""
+    """For each document, a number that its copies share; 0 if it is empty, or none are noted."""
     F: Filter | None = None
     """The attribute filter, or ``None`` for the identity. Only fitting needs it."""
     rare: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
@@ -177,13 +178,20 @@ class Collection:
         return Collection(sources, self.kind, graph, fingerprints, isolation=new.isolation)
 
 
-def matrix_collection(X: Matrix, graph: sparse.csr_array, F: Filter | None = None) -> Collection:
-    """The collection of a user's matrix, which comes with no word of what its values are."""
+def matrix_collection(
+    X: Matrix, graph: sparse.csr_array, F: Filter | None = None, *, copies: bool = False
+) -> Collection:
+    """The collection of a user's matrix, which comes with no word of what its values are.
+
+    With ``copies``, equal rows are noted as such, unless so few columns may agree by chance.
+    """
     values = X if isinstance(X, np.ndarray) else X.data
     mostly_zeros = 0 < np.count_nonzero(values) <= X.shape[0] * X.shape[1] / 2
     counts = X.shape[1] >= FEW_COLUMNS and mostly_zeros and values.min() >= 0
     kind = Kind.COUNTS if counts else Kind.NUMBERS
-    return Collection({X_SOURCE: Rows(X)}, kind, graph, np.zeros(X.shape[0], np.uint64), F)
+    noted = copies and X.shape[1] >= FEW_COLUMNS
+    fingerprints = row_hashes(X) if noted else np.zeros(X.shape[0], np.uint64)
+    return Collection({X_SOURCE: Rows(X)}, kind, graph, fingerprints, F)
 
 
 def join_graphs(

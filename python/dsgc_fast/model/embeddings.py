@@ -12,7 +12,7 @@ from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Encoder
 from ..encoders.passages import as_text, bytes_read
 from ..graphs.nodes import node_graph
-from ..linalg.rows import sample_rows, take_rows
+from ..linalg.rows import row_hashes, sample_rows, take_rows
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection
@@ -27,8 +27,6 @@ PLAN = BasisPlan(rank=128, emphasis=0)
 AUTO_BYTES = 8_000_000
 # The multiply-adds that a small encoder spends on a byte, which decide whether a card is worth it.
 _WORK_PER_BYTE = 3e5
-# The multiplier of Fibonacci hashing.
-_GOLDEN = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
@@ -96,14 +94,7 @@ def embed_rows(matrix: Matrix, collection: Collection, run: Run) -> Embedded:
 
 def _told_apart(collection: Collection, matrix: Matrix) -> Collection:
     """``collection``, in which copies must have the same row of ``matrix`` too."""
-    columns = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64)
-    odd = columns**5 * np.uint64(_GOLDEN) | np.uint64(1)
-    if isinstance(matrix, np.ndarray):
-        hashes = np.einsum("ij,j->i", matrix.view(np.uint32), odd, dtype=np.uint64)
-    else:
-        bits = matrix.data.view(np.uint32).astype(np.uint64)
-        hashes = sparse.csr_array((bits, matrix.indices, matrix.indptr), matrix.shape) @ odd
-    return replace(collection, fingerprints=collection.fingerprints ^ hashes)
+    return replace(collection, fingerprints=collection.fingerprints ^ row_hashes(matrix))
 
 
 @dataclass(frozen=True)
