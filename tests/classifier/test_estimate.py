@@ -21,7 +21,7 @@ def test_no_stage_of_a_replay_sees_its_own_fold():
     trainer, seen = Trials(DATA.texts, CODES, None).trainer, []
     rng, recipe = np.random.default_rng(0), trainer.method.recipe
     labels = trainer.supervision(np.where(np.arange(900) < 30, CODES, -1), None, rng)
-    folds = Folds.of(labels, rng)
+    folds = Folds.of(labels, labels.groups, rng)
 
     def view_shares(some):
         seen.append(set(some.rows))

@@ -105,6 +105,14 @@ def test_copies_of_the_labelled_texts_leave_the_estimate_as_it_was():
     assert "Copies of a text count once (30 of the rows)" in thrice.summary_
 
 
+@pytest.mark.parametrize("form", ["Re: {text}", "{text} ticket {number}"])
+def test_near_copies_of_the_labelled_texts_do_not_vouch_for_each_other(form):
+    data = planted(600, on_topic=0.1)
+    again = [form.format(text=data.texts[n % 15], number=n) for n in range(30)]
+    model = fit(data.texts + again, [*data.y, *data.y[:15], *data.y[:15]])
+    assert model.estimated_accuracy_ < data.accuracy(model.transduction_[:600]) + 0.15 < 0.8
+
+
 @pytest.mark.parametrize("dense", [True, False])
 def test_copies_among_the_rows_of_a_matrix_count_once(dense, tmp_path):
     data = planted(180, on_topic=0.2)

@@ -32,9 +32,12 @@ class Folds:
     """A sample of those."""
 
     @classmethod
-    def of(cls, labels: Supervision, rng: np.random.Generator) -> Self:
-        """Stratified folds. A seed is never held out, nor is all that a class has."""
-        _, first, group = np.unique(labels.groups, return_index=True, return_inverse=True)
+    def of(cls, labels: Supervision, groups: np.ndarray, rng: np.random.Generator) -> Self:
+        """Stratified folds that keep each of the entries' ``groups`` whole.
+
+        A seed is never held out, nor is all that a class has.
+        """
+        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
         folds = (labels.ranks % N_FOLDS)[first][group]
         folds[~labels.given] = -1
         for fold in range(N_FOLDS):

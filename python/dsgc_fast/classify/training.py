@@ -22,6 +22,7 @@ from .experts import Experts
 from .folds import Folds
 from .model import Model, Prediction
 from .names import ClassNames, Seeds
+from .near_copies import fold_groups
 from .perceptron import Perceptron
 from .recipe import Recipe
 from .stacking import fit_stack
@@ -142,7 +143,8 @@ class Trainer:
         _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
         labels = self.supervision(codes, sets, rng)
         self.run.progress("Training", 0, 0)
-        experts = Experts.fit(views, Folds.of(labels, rng), self._view_shares, recipe, rng)
+        folds = Folds.of(labels, fold_groups(views.collection, labels), rng)
+        experts = Experts.fit(views, folds, self._view_shares, recipe, rng)
         stacked = fit_stack(views, experts, class_weights, recipe, rng)
         texts, n_codes = self.method.texts, labels.n_classes if sets is None else len(sets)
         noted = texts or views.collection.fingerprints.any()
