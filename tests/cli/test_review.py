@@ -138,6 +138,12 @@ def test_a_sheet_with_answers_is_never_overwritten(run, write, tickets, line, na
         assert Path(f"answered-{number}-{name}").read_bytes() == answered
 
 
+def test_answers_whose_source_was_changed_to_given_are_kept_too(run, write, tickets):
+    rows = run("suggest nodes.csv -n 2").rows
+    write("round.csv", [row | {"label": "login", "source": "given"} for row in rows])
+    assert "renamed to answered-1-round.csv" in run("suggest nodes.csv -o round.csv").err
+
+
 def test_a_column_that_only_looks_like_labels_is_named(refused, write, tickets):
     write("nodes.csv", [{"text": row["text"], "Category": "chat"} for row in tickets])
     Path("classes.txt").write_text("billing\nlogin\n")

@@ -6,11 +6,11 @@ from itertools import count
 from pathlib import Path
 
 from ...io.columns import LABEL, require_column
-from ...io.readers.base import ReadOptions, Table, name_key
+from ...io.readers.base import ReadOptions, Table
 from ...io.tables import read_batches
 from ..messages import warn
 from .labels import open_labels
-from .review import AUDITED, SUGGESTED, SUSPECT, LabelColumn, is_earlier_output
+from .review import LabelColumn, is_earlier_output, result_columns
 
 
 def set_answers_aside(output: str | None) -> None:
@@ -28,14 +28,10 @@ def set_answers_aside(output: str | None) -> None:
 
 
 def _answered(table: Table) -> bool:
-    if not is_earlier_output(table):
+    if not is_earlier_output(table) or result_columns(table.columns):
         return False
     labels = LabelColumn(table, require_column(table, LABEL))
-    source_at = list(map(name_key, table.columns)).index("source")
-    for batch in read_batches(table, labels.positions):
-        cells = dict(zip(labels.positions, batch.columns, strict=True))
-        if {AUDITED, SUGGESTED, SUSPECT}.isdisjoint(cells[source_at]):
-            break
-        if any(labels.given(cells)):
-            return True
-    return False
+    return any(
+        any(labels.given(dict(zip(labels.positions, batch.columns, strict=True))))
+        for batch in read_batches(table, labels.positions)
+    )
