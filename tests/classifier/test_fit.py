@@ -37,3 +37,12 @@ def test_labels_must_match_the_rows(model):
     data = planted()
     with pytest.raises(ValueError, match="y has 299 labels, but X has 300 rows"):
         model.fit(data.texts, data.y[:-1])
+
+
+@pytest.mark.parametrize("rest", [["refund"], ["refund", "hello"], ["refund now", "refund it"]])
+@pytest.mark.parametrize("labels", [["billing", "login"], ["login", "billing"]])
+def test_a_handful_of_texts_that_share_one_word(rest, labels):
+    texts = ["refund please", "password reset", *rest]
+    model = dsgc.DSGCClassifier().fit(texts, labels + [None] * len(rest))
+    assert model.transduction_[2] == labels[0]
+    assert model.confidence_[2] > 0.6

@@ -13,6 +13,8 @@ N_FOLDS = 5
 MAX_HELD_OUT = 3_000
 # Unlabelled documents that show where each scorer's scores lie, and how widely.
 MAX_REFERENCE = 1_000
+# Fewer scored rows may be all alike, and show no spread, so the labelled ones join them.
+MIN_SCORED = 10
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Folds:
     unlabelled: np.ndarray
     """One row of each text that has no label."""
     reference: np.ndarray
-    """A sample of those."""
+    """A sample of those, and in a tiny collection the labelled rows too."""
 
     @classmethod
     def of(cls, labels: Supervision, groups: np.ndarray, rng: np.random.Generator) -> Self:
@@ -51,8 +53,8 @@ class Folds:
         masks = folds != np.append(numbers, N_FOLDS)[:, None]
         unlabelled = labels.unlabelled
         reference = sample_rows(unlabelled, MAX_REFERENCE, rng)
-        if not len(reference) + len(held):
-            reference = labels.rows
+        if len(reference) + len(held) < MIN_SCORED:
+            reference = np.r_[reference, labels.rows]
         return cls(
             labels, masks, held, np.searchsorted(numbers, folds[held]), unlabelled, reference
         )

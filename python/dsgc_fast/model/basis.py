@@ -130,6 +130,8 @@ def _principal(X: Matrix, directions: np.ndarray, plan: BasisPlan, kind: Kind, r
     vectors = run.multiply(X, directions)
     vectors = vectors[normalize_rows(vectors) > 0]
     centre = vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
+    if kind is Kind.COUNTS and np.allclose(vectors, centre, atol=1e-5):
+        centre[:] = 0  # As where texts share just one word. Centring would leave rounding error.
     if kind is not Kind.COUNTS and plan.rank >= len(centre):
         return Basis(directions, centre, np.ones_like(centre), True)
     if plan.rank < len(centre):
