@@ -34,7 +34,7 @@ NO_SIGNAL = 0.25
 # times as much as independent ones. Random labels give 1.4 to 1.9.
 DEPENDENCE = 1.5
 # What step 3 adds, and its error, as shares of the folds' disagreement.
-GAIN, GAIN_ERROR = 0.4, 0.2
+GAIN, GAIN_ERROR = 0.4, 0.18
 # The error of step 4, and of carrying step 1 from the labels to the rest, as a share of each.
 RELATIVE_ERROR = 0.7
 # The second stops growing here: labels so much harder than the rest still show which side is right.
