@@ -46,6 +46,14 @@ def test_news_with_500_labels_in_one_class_and_2_in_the_others(real_graph):
     assert accuracy(500) > accuracy(2) - 0.05
 
 
+def test_a_common_class_with_two_labels_is_not_lost_among_hundreds(real_graph):
+    trials = Trials(*real_graph("agnews")).changed(calibrate=False)
+    for few in range(4):
+        given = uneven_labels(trials.labels, np.where(np.arange(4) == few, 2, 200), few)
+        found = trials.probabilities(given >= 0).argmax(axis=1)
+        assert (found[trials.labels == few] == few).mean() > 0.4
+
+
 def test_titles_with_a_signature(real_graph):
     texts, labels, _ = real_graph("stackoverflow")
     clean, messy = (

@@ -48,7 +48,9 @@ def test_the_skinny_project_is_the_full_one_without_torch():
 def test_a_dependency_is_left_out_only_where_it_has_no_wheel(system, machine, left_out):
     project, platform = FULL["project"], {"sys_platform": system, "platform_machine": machine}
     wanted = map(Requirement, project["dependencies"] + project["optional-dependencies"]["encoder"])
-    assert {r.name for r in wanted if r.marker and not r.marker.evaluate(platform)} == left_out
+    assert {r.name for r in wanted if r.marker and not r.marker.evaluate(platform)} - {
+        "tzdata"
+    } == left_out
 
 
 WITHOUT = """

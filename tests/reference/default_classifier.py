@@ -64,9 +64,10 @@ def vectors(Z, plan):
 
 
 def label_costs(Y):
-    """No class weighs more than the median one. A row of Y is zero where there is no label."""
+    """No class weighs more than the median one, or under a tenth. Unlabelled rows of Y are 0."""
     counts = Y.sum(axis=0)
-    return Y @ np.minimum(1, np.sort(counts)[(len(counts) - 1) // 2] / counts)
+    median = np.sort(counts)[(len(counts) - 1) // 2]
+    return Y @ (np.clip(counts, median / 10, median) / counts)
 
 
 def view_shares(views, Y, prior):

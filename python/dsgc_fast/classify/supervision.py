@@ -9,6 +9,9 @@ from ..model.collection import Collection
 from ..text.repeats import first_copies
 from .outputs import indicators
 
+# The least that a class weighs in a fit, against the median class.
+LEAST_CLASS_WEIGHT = 0.1
+
 
 @dataclass(frozen=True)
 class Supervision:
@@ -114,13 +117,15 @@ class Supervision:
 
         No class weighs more in all than the median one. So a class with many labels gains a
         better mean from them but no larger say, and a class with one label cannot drown the rest.
+        Nor does one weigh far less, or its scores would be too faint to show that it is common.
         Classes that share documents do not compete, and need no such care.
         """
         if self.sets is not None:
             return (self.weights * mask).astype(np.float32)
         counts = self.counts(mask)
         present = np.sort(counts[counts > 0])
-        factors = np.minimum(1, present[(len(present) - 1) // 2] / np.maximum(counts, 1e-9))
+        median = present[(len(present) - 1) // 2]
+        factors = counts.clip(LEAST_CLASS_WEIGHT * median, median) / np.maximum(counts, 1e-9)
         return (self.weights * mask * factors[self.targets]).astype(np.float32)
 
     def at_most(self, n_entries: int, least: int) -> np.ndarray:
