@@ -21,6 +21,8 @@ from .centres import LEAST_SPREAD, Centres, directions, nearest_cosines
 MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, ROUNDS = 400, 10, 2
 # What the entropy of the probabilities counts for, against 1 for isolation.
 ENTROPY_WEIGHT = 0.4
+# In nats. Where the fit is sure of every document, a trace of doubt must not pass for novelty.
+LEAST_ENTROPY_SPREAD = 0.2
 # New documents look unlike the fitted ones if this share more are above that novelty, or if that
 # share must change class to restore the mix. Sampling error comes on top of each.
 HIGH, MAX_EXCESS, MAX_SHIFT = 0.95, 0.08, 0.15
@@ -57,7 +59,8 @@ class Novelty:
                 _measures(isolation[source], probabilities[linked]),
                 weights[source, linked],
             )
-            own[:2] = [1, ENTROPY_WEIGHT] / (measures[:, :2].std(axis=0) + LEAST_SPREAD)
+            spreads = np.maximum(measures[:, :2].std(axis=0), [0, LEAST_ENTROPY_SPREAD])
+            own[:2] = [1, ENTROPY_WEIGHT] / (spreads + LEAST_SPREAD)
             scores = measures @ own
             own[2] = -scores.mean()
             own /= max(scores.std(), 0.5)

@@ -48,8 +48,8 @@ def to_host(value: Any) -> Any:
     if tensor.layout == torch.strided:
         return tensor.numpy()
     if tensor.layout == torch.sparse_csr:
-        parts = tensor.values(), tensor.col_indices(), tensor.crow_indices()
-        return sparse.csr_array(tuple(part.numpy() for part in parts), shape=tuple(tensor.shape))
+        arrays = tensor.values(), tensor.col_indices(), tensor.crow_indices()
+        return sparse.csr_array(tuple(part.numpy() for part in arrays), shape=tuple(tensor.shape))
     entries = tensor.to_sparse_coo().coalesce()
     return sparse.coo_array(
         (entries.values().numpy(), entries.indices().numpy()), tuple(tensor.shape)
