@@ -3,12 +3,13 @@
     python -m benches.spreadsheets [--rows 200000] [--only read]
 
 The table is what ``classify --keep-columns`` gives for news leads, each made distinct. Both
-versions read the same file, which has shared strings, as Excel saves it. Each time is from a
-process of its own, and includes the import of the spreadsheet library.
+versions read the same file, which has shared strings, as Excel saves it. Each run is a
+process of its own, and includes the import of the spreadsheet library. The versions take turns.
 """
 
 import argparse
 import time
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +20,8 @@ import numpy as np
 
 from .data import read_nodes
 from .release import run_module
+
+ROUNDS = 5
 
 
 def make_table(n_rows: int) -> dict[str, list[Any]]:
@@ -72,10 +75,9 @@ def main() -> None:
         save_as_excel_does(Path(folder, "read.xlsx"), make_table(arguments.rows))
         for step in [arguments.only] if arguments.only else ["read", "write"]:
             flags = "--rows", arguments.rows, "--step", step, Path(folder, f"{step}.xlsx")
-            now, before = (
-                float(run_module("benches.spreadsheets", *flags, release=release))
-                for release in (False, True)
-            )
+            run = partial(run_module, "benches.spreadsheets", *flags)
+            times = [[float(run(release=old)) for old in (False, True)] for _ in range(ROUNDS)]
+            now, before = np.median(times, axis=0)
             print(f"{step}: {now:.2f} s; release {before:.2f} s; {before / now:.2f}x", flush=True)
 
 

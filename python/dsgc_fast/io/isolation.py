@@ -59,7 +59,9 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
 
 def _serve() -> None:
     def send(item: Any) -> None:
-        pickle.dump(item, sys.stdout.buffer)
+        pickler = pickle.Pickler(sys.stdout.buffer)
+        pickler.fast = True  # Remembering each cell would take as long as writing it.
+        pickler.dump(item)
         sys.stdout.buffer.flush()
 
     gc.disable()  # Nothing here makes cycles.

@@ -117,7 +117,7 @@ def _write_cells(
         for at, value in enumerate(row):
             if not isinstance(value, str):
                 if value is not None and value == value:
-                    sheet.write(number, at, value)
+                    (sheet.write_number if type(value) is float else sheet.write)(number, at, value)
             elif value and (typed := types[at]):
                 sheet.write(number, at, typed.parse(value))
             elif value:

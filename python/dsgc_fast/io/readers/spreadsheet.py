@@ -5,13 +5,15 @@ import os
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ..isolation import isolated
 from ..streams import FilePath, codec_of, name_of, open_binary
-from .base import BATCH_CHARS, Batch, ReadOptions, Row, Table, as_text, in_batches
+from .base import Batch, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
 from .signatures import suffix_by_content
 from .special_cells import Range, Special, cell_name, find_special
@@ -23,6 +25,8 @@ MAX_EXPANSION = 200
 BASE_MEMORY, MEMORY_PER_BYTE = 2**31, 8
 # How far past the header's last name a column still counts as the table's.
 _MAX_NAMELESS_COLUMNS = 100
+# A list of rows fits in a pipe, so the parser seldom waits for the reader.
+_LIST_CHARS = 2**14
 
 
 class _Head(NamedTuple):
@@ -119,12 +123,15 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
             f"{name} has the sheets {', '.join(repr(sheet.name) for sheet in sheets)}; "
             + (options.advice("sheet", "name one of them with {}") or "unhide the table's")
         )
-    with _reading(name):
+    find = partial(find_special, content, worksheets=[sheet.name for sheet in sheets])
+    with _reading(name), ThreadPoolExecutor(1) as pool:
+        # The first sheet is nearly always the table, and calamine parses without the GIL.
+        in_first = pool.submit(find, titles[0])
         sheet, head = _choose(book, titles, options)
         yield head
         if not head.header:
             return
-        yield (special := find_special(content, head.title, [one.name for one in sheets]))
+        yield (special := in_first.result() if head.title == titles[0] else find(head.title))
         merged = [*special.merged, *(sheet.merged_cell_ranges or ())]
         yield from _in_lists(_rows(sheet, head, special, merged))
 
@@ -200,7 +207,7 @@ def _in_lists(rows: Iterator[Row]) -> Iterator[list[Row]]:
     for row in rows:
         held.append(row)
         size += len(" ".join(row[1]))
-        if size >= BATCH_CHARS // 16:
+        if size >= _LIST_CHARS:
             yield held
             held, size = [], 0
     yield held
