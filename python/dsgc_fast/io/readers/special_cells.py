@@ -45,12 +45,18 @@ class Special:
     """Only in OpenDocument, since calamine gives Excel's."""
 
 
+def is_open_document(content: bytes) -> bool:
+    """Whether a workbook is OpenDocument's, and not Excel's."""
+    is_zip = content.startswith(b"PK")
+    return is_zip and "content.xml" in zipfile.ZipFile(io.BytesIO(content)).namelist()
+
+
 def find_special(content: bytes, title: str, worksheets: Sequence[str]) -> Special:
     """The special cells of one of the ``worksheets``. In .xls, only errors are found."""
     if not content.startswith(b"PK"):
         return _in_old_excel(content, worksheets.index(title), len(worksheets))
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "content.xml" in archive.namelist():
+        if is_open_document(content):
             with archive.open("content.xml") as xml:
                 return _in_open_document(xml, title)
         members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}

@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +16,7 @@ from ..streams import FilePath, codec_of, name_of, open_binary
 from .base import Batch, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
 from .signatures import suffix_by_content
-from .special_cells import Range, Special, cell_name, find_special
+from .special_cells import Range, Special, cell_name, find_special, is_open_document
 
 MAX_WORKBOOK_BYTES = 2**31
 # Real workbooks unpack to 5 to 30 times their size.
@@ -127,20 +127,24 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
     with _reading(name), ThreadPoolExecutor(1) as pool:
         # The first sheet is nearly always the table, and calamine parses without the GIL.
         in_first = pool.submit(find, titles[0])
-        sheet, head = _choose(book, titles, options)
+        is_excel = not is_open_document(content)  # calamine gives only Excel's merged cells.
+        load = partial(book.get_sheet_by_name, load_merged_cells=is_excel)
+        sheet, head = _choose(load, titles, options)
         yield head
         if not head.header:
             return
         yield (special := in_first.result() if head.title == titles[0] else find(head.title))
-        merged = [*special.merged, *(sheet.merged_cell_ranges or ())]
+        merged = sheet.merged_cell_ranges if is_excel else special.merged
         yield from _in_lists(_rows(sheet, head, special, merged))
 
 
-def _choose(book: Any, titles: Sequence[str], options: ReadOptions) -> tuple[Any, _Head]:
+def _choose(
+    load: Callable[[str], Any], titles: Sequence[str], options: ReadOptions
+) -> tuple[Any, _Head]:
     """The first sheet that has an expected column, or else the first that is not empty."""
     best, head, fits = None, _Head(titles[0], None, 1, [], 0), False
     for title in titles:
-        if (sheet := book.get_sheet_by_name(title)).start is None:
+        if (sheet := load(title)).start is None:
             continue
         filled = (
             (number, [as_text(value).strip() for value in values])
