@@ -46,7 +46,7 @@ WEIGHT = _role("weight", "weights, w, edge weight")
 def named_column(table: Table, name: str, option: str, join: Join | None = as_list) -> int:
     """The position of the column ``name``: as written, or else in any case and spacing."""
     found = [at for at, column in enumerate(table.columns) if column == name]
-    if not found and name_key(name):
+    if not found and name_key(name) and name not in table.on_request:
         found = _positions(table, name_key(name))
     if len(found) > 1:
         if not (join and name and len({table.columns[at] for at in found}) == 1):
@@ -56,15 +56,17 @@ def named_column(table: Table, name: str, option: str, join: Join | None = as_li
         _join(table, found, join)
     if found:
         return found[0]
-    if table.open_ended:
-        table.columns.append(name)
+    if (requested := _on_request(table, name)) or table.open_ended:
+        table.columns.append(requested or name)
         return len(table.columns) - 1
     raise ValueError(f"{table.name} has no column {name!r} for {option}; {listing(table)}")
 
 
 def has_column(table: Table, name: str) -> bool:
     """Whether a column has this name, in any case and spacing."""
-    return name in table.columns or bool(name_key(name) and _positions(table, name_key(name)))
+    if name in table.columns or _on_request(table, name):
+        return True
+    return bool(name_key(name) and _positions(table, name_key(name)))
 
 
 def find_column(table: Table, role: Role, name: str | None = None) -> int | None:
@@ -75,6 +77,7 @@ def find_column(table: Table, role: Role, name: str | None = None) -> int | None
         if not found and role.name in table.usual:
             found = [table.columns.index(table.usual[role.name])]
         found = found or _positions(table, *role.synonyms)
+        found = [at for at in found if at not in table.hidden] or found
         if not (names := list(dict.fromkeys(table.columns[at] for at in found))):
             return None
         if len(names) > 1:
@@ -104,9 +107,16 @@ def require_column(table: Table, role: Role, name: str | None = None) -> int:
 
 def listing(table: Table) -> str:
     """The table's columns, for a message."""
-    distinct = list(dict.fromkeys(table.columns))
+    distinct = list(dict.fromkeys([*table.columns, *table.on_request]))
     names = [repr(name if len(name) <= 40 else f"{name[:37]}...") for name in distinct[:30]]
     return f"its columns are {', '.join(names)}{', ...' if len(distinct) > 30 else ''}"
+
+
+def _on_request(table: Table, name: str) -> str | None:
+    """The nested field or header ``name``: as written, or else in any case."""
+    if name in table.on_request:
+        return name
+    return next((one for one in table.on_request if one.casefold() == name.casefold()), None)
 
 
 def _positions(table: Table, *keys: str) -> list[int]:
@@ -127,5 +137,7 @@ def _join(table: Table, repeats: list[int], join: Join) -> None:
             yield Batch(numbers, [cells[at] for at in positions])
 
     table.read = read
+    if table.hidden.intersection(repeats):
+        table.hidden.add(repeats[0])
     for at in repeats[1:]:
         table.columns[at] = ""

@@ -12,6 +12,7 @@ from .readers.folder import (
     HTML_SUFFIXES,
     MAIL_SUFFIXES,
     file_kinds,
+    is_data,
     open_document,
     open_folder,
     table_format,
@@ -66,9 +67,10 @@ def open_table(path: FilePath, options: ReadOptions) -> Table:
 def _open(path: FilePath, options: ReadOptions) -> Table:
     if path != STANDARD_STREAM and os.path.isdir(path):
         kinds = file_kinds(root := Path(path))
-        n_parquet = list(kinds.values()).count(".parquet")
+        data = [kind for file, kind in kinds.items() if is_data(file, root)]
+        n_parquet = data.count(".parquet")
         # A data set may come with a README, and documents with the odd table.
-        if not n_parquet or (2 * n_parquet < len(kinds) and not table_format(root)):
+        if not n_parquet or (2 * n_parquet < len(data) and not table_format(root)):
             return open_folder(root, kinds, options)
         suffix = ".parquet"
     else:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from ...io.columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
-from ...io.readers.base import Batch, ReadOptions, Table, name_key
+from ...io.readers.base import Batch, ReadOptions, Table, join_typed, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
 from ...progress import Progress
@@ -36,6 +36,10 @@ class Nodes:
     """The columns whose shared values link rows."""
     kept: dict[str, list[str]] = field(default_factory=dict)
     """The columns to copy to the output."""
+    typed: dict[str, Any] = field(default_factory=dict)
+    """From JSON and Parquet, the kept columns' own values: a list, or an Arrow ``ChunkedArray``."""
+    hidden: set[str] = field(default_factory=set)
+    """Those of the kept columns and the id column that a workbook hides."""
     id_column: str | None = None
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
@@ -98,10 +102,13 @@ def read_nodes(
         id_column=None if id_at is None else names[id_at],
         text_columns=tuple(names[at] for at in text_at),
         label_column=labels.name if labels else None,
+        hidden={names[at] for at in table.hidden if at == id_at},
     )
     groups: dict[int, list[str]] = {at: [] for at in group_at}
     kept: dict[int, list[str]] = {at: [] for at in kept_at}
     shared: dict[str, str] = {}
+    if table.typed is not None:
+        table.typed.update({at: [] for at in kept_at})
 
     def texts(bar: Progress) -> Iterator[list[str]]:
         for batch in read_batches(table, positions):
@@ -135,6 +142,10 @@ def read_nodes(
         name = names[at] if names[at] and names[at] not in nodes.kept else f"column {at + 1}"
         if names[at] or any(values):
             nodes.kept[name] = values
+            if table.typed and (pieces := table.typed.pop(at)):
+                nodes.typed[name] = join_typed(pieces)
+            if at in table.hidden:
+                nodes.hidden.add(name)
     nodes.n_predicted = labels.n_predicted if labels else 0
     return nodes
 

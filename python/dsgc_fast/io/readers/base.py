@@ -7,6 +7,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ..streams import ENCODING_OPTION, FilePath, iter_lines, text_codec
@@ -15,6 +17,7 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 BATCH_ROWS = 4096
 BATCH_CHARS = 2**22
 MAX_COLUMNS = 100_000
+PEEKED_ROWS, PEEKED_COLUMNS, PEEKED_CHARS = 200, 1000, 1000
 
 Row = tuple[int, Sequence[str]]
 """A row's line or row number in its file, and its cells."""
@@ -66,6 +69,15 @@ class Table:
     """Set only for delimited text."""
     open_ended: bool = False
     """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
+    on_request: Sequence[str] = ()
+    """Nested fields and mail headers. These too are read once they are appended to ``columns``."""
+    typed: dict[int, list[Any]] | None = None
+    """In a format whose values have types: put a list at a column's position, and ``read`` appends
+    each batch's own values to it, as a list or an Arrow array. See ``join_typed``."""
+    hidden: set[int] = field(default_factory=set)
+    """The positions of a workbook's hidden columns."""
+    peek: Callable[[], Mapping[str, Sequence[str]]] = dict
+    """After ``read``: by name, the first cells of the columns that may hold text, read or not."""
     link_by: tuple[str, ...] = ()
     """Columns whose shared values are links by the format's nature, such as a mail's thread."""
     usual: dict[str, str] = field(default_factory=dict)
@@ -112,6 +124,38 @@ def in_batches(rows: Iterable[Row], positions: Sequence[int]) -> Iterator[Batch]
         yield batch()
 
 
+class Peek:
+    """``Table.peek`` for a format that is read in whole rows."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns = columns
+        self._rows: list[list[str]] = []
+
+    def __call__(self) -> dict[str, Sequence[str]]:
+        return dict(zip(self._columns, zip(*self._rows, strict=False), strict=False))
+
+    def watch(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Pass ``rows`` on, and note the first."""
+        return chain(map(self._note, islice(rows, PEEKED_ROWS)), rows)
+
+    def _note(self, row: Row) -> Row:
+        self._rows.append([cell[:PEEKED_CHARS] for cell in row[1][:PEEKED_COLUMNS]])
+        return row
+
+
+def join_typed(pieces: Sequence[Any]) -> Any:
+    """One column of ``Table.typed``, as a list of Python's values or an Arrow ``ChunkedArray``."""
+    if not all(type(piece) is list for piece in pieces):
+        import pyarrow as pa
+
+        try:
+            tables = [pa.table({"values": piece}) for piece in pieces]
+            return pa.concat_tables(tables, promote_options="permissive").column(0)
+        except pa.ArrowException:  # The files of a folder disagree on the type.
+            pieces = [piece if type(piece) is list else piece.to_pylist() for piece in pieces]
+    return list(chain.from_iterable(pieces))
+
+
 def as_list(values: Iterable[str]) -> str:
     """One cell for any number of values: empty, the value itself, or a JSON list."""
     distinct = list(dict.fromkeys(values))
@@ -124,7 +168,7 @@ def encodable(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    """A typed cell as a CSV file would hold it: 7.0 is ``7``, and null and NaN are empty."""
+    """A typed cell as a CSV file would hold it: 7.0 and 7.00 are ``7``; null and NaN are empty."""
     match value:
         case str():
             return value
@@ -138,8 +182,16 @@ def as_text(value: Any) -> str:
             return "true" if value else "false"
         case int():
             return str(value)
+        case Decimal():
+            if not value or value.is_nan():
+                return "" if value else "0"
+            return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
         case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
             return str(value.date())
         case list() | dict():
-            return json.dumps(value, ensure_ascii=False, default=str) if value else ""
+            return json.dumps(value, ensure_ascii=False, default=_listed) if value else ""
     return str(value)
+
+
+def _listed(value: Any) -> str:
+    return as_text(value) if isinstance(value, Decimal) else str(value)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..formulas import restore
 from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
-from .base import MAX_COLUMNS, Batch, ReadOptions, Row, Table, in_batches, too_wide
+from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, in_batches, too_wide
 from .fasttext import has_label, open_fasttext
 from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
 from .signatures import suffix_by_content
@@ -67,12 +67,13 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
         rows = _parse(body, blank + title, name, separator, options)
     number, header = next(rows, (1, []))
     columns = restore([cell.strip() for cell in header])
+    peek = Peek(columns)
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
         even = _as_wide_as(header, rows, name, options)
         if found is not None or not marks:  # The first row of edges may be an edge.
             even = without_headers([cell.strip() for cell in header], even, name)
-        for numbers, cells in in_batches(even, positions):
+        for numbers, cells in in_batches(peek.watch(even), positions):
             yield Batch(numbers, list(map(restore, cells)))
 
     return Table(
@@ -82,6 +83,7 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
         unit="line",
         header_number=number,
         separator=separator,
+        peek=peek,
     )
 
 

@@ -75,6 +75,11 @@ def file_kinds(root: Path) -> dict[Path, str | None]:
     return {file: _kind(file) for file in sorted(visible_files(root))}
 
 
+def is_data(file: Path, root: Path) -> bool:
+    """As in Spark, a name that starts with ``_`` is no part of a table, but for a partition's."""
+    return not any(part[0] == "_" and "=" not in part for part in file.relative_to(root).parts)
+
+
 def table_format(root: Path) -> str | None:
     """The name of any format, such as Delta Lake, whose log is in the folder."""
     return next((name for pattern, name in _LOGS.items() if any(root.rglob(pattern))), None)

@@ -4,7 +4,7 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate, islice
 from pathlib import Path
@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_binary, too_long
-from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text
-from .folder import file_kinds, table_format
+from .base import BATCH_CHARS, BATCH_ROWS, PEEKED_ROWS, Batch, ReadOptions, Table, as_text
+from .folder import file_kinds, is_data, table_format
+from .nested import MAX_DEPTH, FieldPath, dotted, pick
 
 _BATCH_BYTES = 2**26
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
@@ -37,37 +38,83 @@ class _Part(NamedTuple):
     """The column of a pandas index, if that is evenly spaced, and so stored as its bounds."""
 
 
+class _Schema(NamedTuple):
+    """What any of the files has."""
+
+    columns: list[str]
+    nested: dict[str, FieldPath]
+    strings: list[str]
+    """The columns and nested fields that hold strings."""
+
+
 def open_parquet(path: FilePath, options: ReadOptions) -> Table:
-    columns, parts = _survey(path, 2**62)
-    return _table(name_of(path), columns, parts, 0, options)
+    schema, parts = _survey(path, 2**62)
+    return _table(name_of(path), schema, parts, 0, options)
 
 
 def split_parquet(path: FilePath, options: ReadOptions, max_bytes: int) -> list[tuple[Table, int]]:
     """The table in order, in pieces of about ``max_bytes`` unpacked, each with its size in rows."""
-    columns, parts = _survey(path, max_bytes)
-    return [(_table(name_of(p.path), columns, [p], p.start, options), p.n_rows) for p in parts]
+    schema, parts = _survey(path, max_bytes)
+    return [(_table(name_of(p.path), schema, [p], p.start, options), p.n_rows) for p in parts]
 
 
 def _table(
-    name: str, columns: list[str], parts: Sequence[_Part], start: int, options: ReadOptions
+    name: str, schema: _Schema, parts: Sequence[_Part], start: int, options: ReadOptions
 ) -> Table:
+    columns = (
+        schema.columns
+    )  # Shared, so that a nested field that one piece is asked for reaches all.
+    typed: dict[int, list[Any]] = {}
+
+    def paths(names: Iterable[str]) -> list[FieldPath]:
+        return [schema.nested.get(name, (name,)) for name in names]
+
+    def peek() -> dict[str, list[str]]:
+        with suppress(ValueError):  # A fault in a column that is not in use stops nothing.
+            for part in parts:
+                for _, values in _read(part, paths(schema.strings), {}, PEEKED_ROWS):
+                    cells = (list(map(_text, _plain(some))) for some in values)
+                    return dict(zip(schema.strings, cells, strict=True))
+        return {}
+
     def read(positions: Sequence[int]) -> Iterator[Batch]:
         names, done = [columns[at] for at in positions], start
         faults: dict[str, FilePath] = {}
         for part in parts:
-            for size, cells in _read(part, names, options.encoding, faults):
+            for size, batch in _read(part, paths(names), faults):
+                cells = []
+                for at, values in zip(positions, batch, strict=True):
+                    if at in typed:
+                        typed[at].append(values)
+                    texts, are_text = _cells(_plain(values), options.encoding)
+                    cells.append(texts)
+                    if not are_text:
+                        fault = (
+                            f"the column {columns[at]!r} holds bytes that are not "
+                            f"{options.encoding} text, which are read as hexadecimal"
+                        )
+                        faults.setdefault(fault, part.path)
                 yield Batch(range(done + 1, done + size + 1), cells)
                 done += size
         for fault, path in faults.items():
             warnings.warn(f"{name_of(path)}: {fault}", stacklevel=2)
 
-    return Table(name=name, columns=list(columns), read=read, names=options.names)
+    return Table(
+        name=name,
+        columns=columns,
+        read=read,
+        on_request=list(schema.nested),
+        typed=typed,
+        peek=peek,
+        names=options.names,
+    )
 
 
-def _survey(path: FilePath, max_bytes: int) -> tuple[list[str], list[_Part]]:
+def _survey(path: FilePath, max_bytes: int) -> tuple[_Schema, list[_Part]]:
     """The columns of all the files, and their row groups in runs."""
     files = _files(Path(path)) if os.path.isdir(path) else {path: {}}
     columns: dict[str, None] = {}
+    fields: dict[FieldPath, pa.DataType] = {}
     parts = []
     for file, partitions in files.items():
         with _opened(file) as opened:
@@ -76,6 +123,7 @@ def _survey(path: FilePath, max_bytes: int) -> tuple[list[str], list[_Part]]:
                 raise ValueError(f"{name_of(file)} has two columns of one name; rename one")
             ranges = _index_ranges(opened)
             columns |= dict.fromkeys([*names, *ranges, *partitions])
+            fields.update(_fields(opened.schema_arrow))
             first = start = n_rows = size = 0
             if not about.num_row_groups:
                 parts.append(_Part(file, [], 0, 0, partitions, ranges))
@@ -84,7 +132,23 @@ def _survey(path: FilePath, max_bytes: int) -> tuple[list[str], list[_Part]]:
                 if size >= max_bytes or at == about.num_row_groups:
                     parts.append(_Part(file, range(first, at), start, n_rows, partitions, ranges))
                     first, start, n_rows, size = at, start + n_rows, 0, 0
-    return list(columns), parts
+    nested = {name: path for name, path in dotted(fields).items() if name not in columns}
+    strings = [".".join(path) for path, kind in fields.items() if _is_string(kind)]
+    return _Schema(list(columns), nested, strings), parts
+
+
+def _fields(struct: Any, above: FieldPath = ()) -> Iterator[tuple[FieldPath, pa.DataType]]:
+    """The fields of a schema or a struct, and those of the structs in them or in their lists."""
+    for field in struct:
+        kind, path = field.type, (*above, field.name)
+        yield path, kind
+        inner = kind.value_type if pa.types.is_list(kind) or pa.types.is_large_list(kind) else kind
+        if pa.types.is_struct(inner) and len(path) < MAX_DEPTH:
+            yield from _fields(inner, path)
+
+
+def _is_string(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _index_ranges(file: pq.ParquetFile) -> dict[str, range]:
@@ -104,11 +168,11 @@ def _files(root: Path) -> dict[FilePath, dict[str, str]]:
             f"{root} holds a table of {name}, whose files also hold deleted rows; "
             "export its current rows as plain Parquet"
         )
-    visible = file_kinds(root)
+    visible = {file: kind for file, kind in file_kinds(root).items() if is_data(file, root)}
     files = [file for file, kind in visible.items() if kind == ".parquet"]
     if not files:
         raise ValueError(f"{root} holds no Parquet files")
-    if others := [file.name for file in visible.keys() - files if file.name[0] != "_"]:
+    if others := [file.name for file in visible.keys() - files]:
         warnings.warn(
             f"{root} is read as one Parquet table; files left out: {len(others):,}, "
             f"such as {min(others)!r}",
@@ -126,34 +190,38 @@ def _files(root: Path) -> dict[FilePath, dict[str, str]]:
 
 
 def _read(
-    part: _Part, names: list[str], encoding: str, faults: dict[str, FilePath]
-) -> Iterator[tuple[int, list[list[str]]]]:
+    part: _Part, paths: list[FieldPath], faults: dict[str, FilePath], most: int = BATCH_ROWS
+) -> Iterator[tuple[int, list[Any]]]:
     """Batches, each with its size. ``faults`` gets each warning, with the first file to draw it."""
     if not part.n_rows:
         return
     with _opened(part.path) as file:
-        held, done = list(set(names).intersection(file.schema_arrow.names)), part.start
-        for name in sorted({*names} - {*held, *part.ranges, *part.partitions}):
+        names = {path[0] for path in paths}
+        held, done = list(names.intersection(file.schema_arrow.names)), part.start
+        for name in sorted(names - {*held, *part.ranges, *part.partitions}):
             fault = f"it lacks the column {name!r} of the other files, which is read as empty"
             faults.setdefault(fault, part.path)
-        rows = _batch_rows(file, part, held)
+        rows = min(most, _batch_rows(file, part, held))
         for batch in file.iter_batches(rows, part.groups, held, use_threads=False):
-            cells, size = [], batch.num_rows
-            for name in names:
+            values, size = [], batch.num_rows
+            for name, *below in paths:
                 if name in held:
-                    values = _values(batch.column(name))
+                    values.append(_field(batch.column(name), (*below,)))
                 elif name in part.ranges:
-                    values = list(part.ranges[name][done : done + size])
+                    values.append(list(part.ranges[name][done : done + size]))
                 else:
-                    values = [part.partitions.get(name, "")] * size
-                if bytes in (kinds := set(map(type, values))):
-                    values = [_decoded(value or b"", encoding) for value in values]
-                    if bytes in set(map(type, values)):
-                        fault = f"the column {name!r} holds bytes that are not {encoding} text"
-                        faults.setdefault(f"{fault}, which are read as hexadecimal", part.path)
-                cells.append(list(map(str.strip, values if kinds == {str} else map(_text, values))))
+                    values.append([part.partitions.get(name) or None] * size)
             done += size
-            yield size, cells
+            yield size, values
+
+
+def _field(column: pa.Array, path: FieldPath) -> pa.Array | list[Any]:
+    """Strings come as a list, so that a kept text is held once, and shared with its cell."""
+    while path and pa.types.is_struct(column.type) and column.type.get_field_index(path[0]) >= 0:
+        column, path = pc.struct_field(column, [path[0]]), path[1:]
+    if path:
+        return [pick(value, path) for value in column.to_pylist()]
+    return column.to_pylist() if _is_string(column.type) else column
 
 
 def _batch_rows(file: pq.ParquetFile, part: _Part, columns: list[str]) -> int:
@@ -217,7 +285,10 @@ def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
             ) from error
 
 
-def _values(column: pa.Array) -> list[Any]:
+def _plain(column: pa.Array | list[Any]) -> list[Any]:
+    """Python's values."""
+    if isinstance(column, list):
+        return column
     kind = column.type
     if pa.types.is_float32(kind):
         column = column.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149011612
@@ -231,6 +302,15 @@ def _values(column: pa.Array) -> list[Any]:
         return column.cast(pa.string()).to_pylist()
     in_utc = column.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
     return [value and re.sub(r"\.0+$", "", value) + "+00:00" for value in in_utc]
+
+
+def _cells(values: list[Any], encoding: str) -> tuple[list[str], bool]:
+    """The values as cells, and whether any bytes among them were text."""
+    if bytes in (kinds := set(map(type, values))):
+        values = [_decoded(value or b"", encoding) for value in values]
+        kinds = set(map(type, values))
+    cells = values if kinds == {str} else map(_text, values)
+    return list(map(str.strip, cells)), bytes not in kinds
 
 
 def _decoded(value: bytes, encoding: str) -> str | bytes:

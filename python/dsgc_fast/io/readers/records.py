@@ -8,8 +8,20 @@ from typing import Any
 
 from ..streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix, name_of
 from .annotations import Exports, Record
-from .base import BATCH_CHARS, BATCH_ROWS, Batch, ReadOptions, Table, as_text, encodable, in_batches
+from .base import (
+    BATCH_CHARS,
+    BATCH_ROWS,
+    PEEKED_COLUMNS,
+    PEEKED_ROWS,
+    Batch,
+    ReadOptions,
+    Table,
+    as_text,
+    encodable,
+    in_batches,
+)
 from .headers import n_expected
+from .nested import dotted, paths_in, pick
 
 # Unlike json.loads, it adds nothing to the cost of the parser.
 _decode_start = json.JSONDecoder().raw_decode
@@ -42,24 +54,47 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
     if may_be_whole and len(first) == 1 and not start.startswith("["):
         _refuse_columns(first[0][1], name)
 
+    own, nested = set(columns), dotted(paths_in(record for _, record in first[:BATCH_ROWS]))
+    nested = {key: path for key, path in nested.items() if key not in own}
+    typed: dict[int, list[Any]] = {}
+
+    def peek() -> dict[str, list[str]]:
+        paths = {key: (key,) for key in columns if key in own} | nested
+        rows = [record for _, record in first[:PEEKED_ROWS]]
+        return {
+            key: [value for row in rows if type(value := pick(row, path)) is str]
+            for key, path in islice(paths.items(), PEEKED_COLUMNS)
+        }
+
     def read(positions: Sequence[int]) -> Iterator[Batch]:
         keys = [columns[at] for at in positions]
-        unseen, known = set(keys), set(columns)
+        paths = {k: nested.get(k, (*k.split("."),)) for k in keys if "." in k and k not in own}
+        unseen, known = set(keys) - nested.keys(), set(columns)
+        kept: dict[int, list[Any]] = {i: [] for i, at in enumerate(positions) if at in typed}
+        for i, values in kept.items():
+            typed[positions[i]].append(values)
 
         def cells(record: dict[str, Any]) -> list[str]:
+            if paths:
+                found = {key: pick(record, path) for key, path in paths.items()}
+                record = {key: one for key, one in found.items() if one is not None} | record
             if unseen:
                 unseen.difference_update(record)
             known.update(record)
-            return [
+            row = [
                 value if type(value) is str and value.isascii() else encodable(as_text(value))
                 for value in map(record.get, keys)
             ]
+            if kept:
+                for i, values in kept.items():  # A text is held once, as its cell.
+                    values.append(row[i] if type(one := record.get(keys[i])) is str else one)
+            return row
 
         yield from in_batches(((n, cells(r)) for n, r in chain(first, rest)), range(len(keys)))
         if unseen:
             raise ValueError(
                 f"no record of {name} has the key {min(unseen)!r}; its keys are "
-                + ", ".join(repr(key) for key in columns[:30] if key not in unseen)
+                + ", ".join(repr(key) for key in [*columns, *nested][:30] if key not in unseen)
             )
         late = (key for key in known.difference(columns) if n_expected([key], options.expected))
         for key in sorted(late):
@@ -70,9 +105,19 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
             )
         exports.warn()
 
-    more = not is_array and (size >= BATCH_CHARS or len(head) >= BATCH_ROWS)
+    more = len(first) > BATCH_ROWS if is_array else size >= BATCH_CHARS or len(head) >= BATCH_ROWS
     usual = {"label": min(exports.choices)} if len(exports.choices) == 1 else {}
-    return Table(name=name, columns=columns, read=read, unit=unit, open_ended=more, usual=usual)
+    return Table(
+        name=name,
+        columns=columns,
+        read=read,
+        unit=unit,
+        open_ended=more,
+        on_request=list(nested),
+        typed=typed,
+        peek=peek,
+        usual=usual,
+    )
 
 
 def _with_advice_for_one_line(lines: Iterator[str], name: str) -> Iterator[str]:

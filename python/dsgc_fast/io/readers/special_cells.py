@@ -1,4 +1,4 @@
-"""What calamine does not tell of a sheet: errors, formulas with no value, and long numbers."""
+"""What calamine omits of a sheet: errors, unsaved formulas, long numbers, hidden columns."""
 
 import io
 import posixpath
@@ -31,6 +31,9 @@ _BIFF_ERRORS = (
     re.compile(rb"\x05\x02\x08\x00(...\x00)...\x01", re.DOTALL),
     re.compile(rb"\x06\x00..(...\x00)..\x02\x00....\xff\xff", re.DOTALL),
 )
+# COLINFO: the first and last column of a run, its width, its format, and flags that can hide it.
+_BIFF_COLUMNS = re.compile(rb"\x7d\x00[\x0b\x0c]\x00(.\x00.[\x00\x01]......)", re.DOTALL)
+_COLUMNS = re.compile(rb"<(?:\w+:)?col ([^<>]*+)>")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -43,6 +46,8 @@ class Special:
     """Whole numbers that a float would round."""
     merged: list[Range] = field(default_factory=list)
     """Only in OpenDocument, since calamine gives Excel's."""
+    hidden: list[range] = field(default_factory=list)
+    """Runs of columns."""
 
 
 def is_open_document(content: bytes) -> bool:
@@ -52,7 +57,7 @@ def is_open_document(content: bytes) -> bool:
 
 
 def find_special(content: bytes, title: str, worksheets: Sequence[str]) -> Special:
-    """The special cells of one of the ``worksheets``. In .xls, only errors are found."""
+    """The special cells of one of the ``worksheets``. In .xls, errors and hidden columns."""
     if not content.startswith(b"PK"):
         return _in_old_excel(content, worksheets.index(title), len(worksheets))
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -93,13 +98,22 @@ def _in_old_excel(content: bytes, at: int, n_sheets: int) -> Special:
     if len(sheets := content.split(_BIFF_SHEET)[1:]) != n_sheets:
         return Special()
     found = (place for pattern in _BIFF_ERRORS for place in pattern.findall(sheets[at]))
-    return Special(errors=sorted(struct.unpack("<HH", place) for place in found))
+    runs = (struct.unpack("<5H", record) for record in _BIFF_COLUMNS.findall(sheets[at]))
+    return Special(
+        errors=sorted(struct.unpack("<HH", place) for place in found),
+        hidden=[range(a, b + 1) for a, b, width, _, flags in runs if flags & 1 or not width],
+    )
 
 
 def _in_excel(xml: IO[bytes], stale: bool) -> Special:
     """An XML parser would take longer than all the rest, so a pattern picks out the few cells."""
-    special = Special()
-    pieces = (rows for rows in _whole_rows(xml) if any(hint.search(rows) for hint in _HINTS))
+    special, rest = Special(), _whole_rows(xml)
+    start = next(rest)
+    for run in _COLUMNS.findall(start.partition(b"sheetData")[0]):
+        attributes = dict(_ATTRIBUTE.findall(run))
+        if attributes.get(b"hidden") in (b"1", b"true") or not float(attributes.get(b"width", 1)):
+            special.hidden.append(range(int(attributes[b"min"]) - 1, int(attributes[b"max"])))
+    pieces = (rows for rows in chain([start], rest) if any(hint.search(rows) for hint in _HINTS))
     for match in chain.from_iterable(map(_CELL.finditer, pieces)):
         attributes, value = dict(_ATTRIBUTE.findall(match["attributes"])), match["value"] or b""
         kind = attributes.get(b"t", b"n")
@@ -133,7 +147,7 @@ def _cell(name: bytes) -> Cell:
 
 
 def _in_open_document(xml: IO[bytes], title: str) -> Special:
-    special, row, inside = Special(), 0, False
+    special, row, n_columns, inside = Special(), 0, 0, False
 
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_TABLE}number-{what}", 1))
@@ -143,6 +157,10 @@ def _in_open_document(xml: IO[bytes], title: str) -> Special:
             if inside:
                 break
             inside = event == "start" and element.get(f"{_TABLE}name") == title
+        elif element.tag == f"{_TABLE}table-column" and event == "end" and inside:
+            run = range(n_columns, n_columns := n_columns + count(element, "columns-repeated"))
+            if element.get(f"{_TABLE}visibility", "visible") != "visible":
+                special.hidden.append(run)
         elif element.tag == f"{_TABLE}table-row" and event == "end":
             column = 0
             for cell in element if inside else ():

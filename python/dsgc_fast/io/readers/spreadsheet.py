@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ..isolation import isolated
 from ..streams import FilePath, codec_of, name_of, open_binary
-from .base import Batch, ReadOptions, Row, Table, as_text, in_batches
+from .base import Batch, Peek, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
 from .signatures import suffix_by_content
 from .special_cells import Range, Special, cell_name, find_special, is_open_document
@@ -60,10 +60,15 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
             stacklevel=2,
         )
 
+    special: Special = next(items, Special())
+    columns, peek = list(head.header), Peek(head.header)
+    hidden = {
+        at for at in range(len(columns)) if any(head.left + at in run for run in special.hidden)
+    }
+
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        special: Special = next(items)
         rows = without_headers(head.header, chain.from_iterable(items), name)
-        yield from in_batches(rows, positions)
+        yield from in_batches(peek.watch(rows), positions)
         used = {head.left + at for at in positions}
         for cells, fault in (
             (special.errors, "an error such as #REF! or #N/A; mend their formulas"),
@@ -76,7 +81,9 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
                     stacklevel=2,
                 )
 
-    return Table(name=name, columns=list(head.header), read=read, header_number=head.number)
+    return Table(
+        name=name, columns=columns, read=read, header_number=head.number, hidden=hidden, peek=peek
+    )
 
 
 def _unpacked_size(content: bytes, name: str) -> int:
