@@ -8,9 +8,10 @@ from dsgc_fast._native import simd
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_vector_cache(tmp_path_factory):
+def _own_cache_and_state(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DSGC_VECTOR_CACHE", str(tmp_path_factory.mktemp("vectors")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 

@@ -13,6 +13,8 @@ from click.testing import CliRunner
 
 import dsgc_fast as dsgc
 from dsgc_fast.cli import main, scipy_docs
+from dsgc_fast.cli.files.replacing import replace
+from dsgc_fast.io.atomic import atomic_write, replacing_with
 from dsgc_fast.validation import options
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and devices")
@@ -93,7 +95,8 @@ main(["demo"])
     ],
 )
 def test_a_signal_during_a_write_leaves_the_old_file_and_nothing_else(name, before, content):
-    Path("out.csv").write_text("old")
+    with replacing_with(replace), atomic_write("out.csv") as stream:
+        stream.write(b"old")
     command = [sys.executable, "-c", SIGNALLED_WRITE, name, before]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == (128 + getattr(signal, name) if content == "old" else 0)

@@ -67,7 +67,7 @@ def test_a_column_of_the_users_own_named_source_is_kept_apart(run, write, ticket
 def test_suggest_starts_from_no_labels_and_its_file_comes_back_filled(run, write, tickets):
     write("nodes.csv", [{"Ref": f"r{at}", "text": t["text"]} for at, t in enumerate(tickets)])
     picks = run("suggest nodes.csv -n 6").rows
-    assert list(picks[0]) == ["id", "label", "source", "Ref", "text"]
+    assert list(picks[0]) == ["id", "label", "source", "text"]
     filled = [pick | {"label": tickets[int(pick["id"])]["truth"]} for pick in picks]
     write("round1.csv", filled)
     rows = run("classify nodes.csv --labels round1.csv").rows
@@ -118,30 +118,6 @@ def test_the_labels_cannot_be_an_input_too(refused, tickets, option):
 def test_a_lone_label_that_looks_misspelt_draws_a_warning(run, write, tickets, label, warned):
     write("nodes.csv", [*tickets[:-1], tickets[-1] | {"label": label}])
     assert ("if it means 'shipping'" in run("classify nodes.csv").err) == warned
-
-
-@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
-@pytest.mark.parametrize("line", ["suggest nodes.csv", "audit model.dsgc nodes.csv"])
-def test_a_sheet_with_answers_is_never_overwritten(run, write, tickets, line, name):
-    run(f"classify nodes.csv --save model.dsgc -o {name}")
-    run(f"{line} -o {name}")
-    assert "renamed" not in run(f"{line} -o {name}").err
-    rows = run(line).rows
-    for number in 1, 2:
-        if name.endswith("csv"):
-            text = ",".join(rows[0]) + "\n" + ",".join((rows[0] | {"label": "é"}).values())
-            Path(name).write_text(text, "utf-8-sig" if number == 1 else "cp1252")
-        else:
-            edit(name, {rows[0]["id"]: {"label": "login"}})
-        answered = Path(name).read_bytes()
-        assert f"renamed to answered-{number}-{name}" in run(f"{line} -o {name}").err
-        assert Path(f"answered-{number}-{name}").read_bytes() == answered
-
-
-def test_answers_whose_source_was_changed_to_given_are_kept_too(run, write, tickets):
-    rows = run("suggest nodes.csv -n 2").rows
-    write("round.csv", [row | {"label": "login", "source": "given"} for row in rows])
-    assert "renamed to answered-1-round.csv" in run("suggest nodes.csv -o round.csv").err
 
 
 def test_a_column_that_only_looks_like_labels_is_named(refused, write, tickets):

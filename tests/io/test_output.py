@@ -14,7 +14,8 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.cli.files.output import check_output, write_table
+from dsgc_fast.cli.files.output import write_table
+from dsgc_fast.cli.files.targets import check_outputs
 from tests.reference.tables import read_all
 
 RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=quoted"]
@@ -82,9 +83,9 @@ def test_an_input_is_never_an_output_under_any_name(file, tmp_path):
     (tmp_path / "hard.csv").hardlink_to(nodes)
     for name in ("nodes.csv", "soft.csv", "hard.csv", f"../{tmp_path.name}/nodes.csv"):
         with pytest.raises(ValueError, match="is also an input"):
-            check_output(tmp_path / name, [None, nodes])
+            check_outputs([None, nodes], tmp_path / name)
     with pytest.raises(ValueError, match="in the input folder"):
-        check_output(nodes, [tmp_path])
+        check_outputs([tmp_path], nodes)
 
 
 def failing(number):
@@ -103,10 +104,10 @@ def test_a_drive_with_no_chmod_and_no_fsync(file, monkeypatch):
 
 def test_an_output_that_is_open_in_excel_is_refused_beforehand(file, monkeypatch):
     path = file("older", "out.xlsx")
-    check_output(path)
+    check_outputs([], path)
     monkeypatch.setattr(Path, "open", failing(errno.EACCES))  # As on Windows.
     with pytest.raises(ValueError, match=r"out\.xlsx: it is open in another program"):
-        check_output(path)
+        check_outputs([], path)
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -114,7 +115,7 @@ def test_parquet_without_pyarrow_is_refused_beforehand(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     write_table(tmp_path / "out.csv.gz", {"id": ["a"]})
     with pytest.raises(ModuleNotFoundError, match="pip install pyarrow"):
-        check_output(tmp_path / "out.parquet")
+        check_outputs([], tmp_path / "out.parquet")
 
 
 def test_csv_spells_each_kind_of_column(tmp_path):

@@ -11,7 +11,7 @@ from .options import Command, max_novelty_option, output_option
 from .saving import save_model
 from .scheduler import Scheduler, scheduler_options
 from .settings import Settings, class_weight_option, settings_options
-from .source import ALL_COLUMNS, Source, source_options
+from .source import Source, source_options
 
 if TYPE_CHECKING:
     from ..distributed.sampling import Sample
@@ -59,9 +59,9 @@ def classify(
       dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
     """
     from .documents import read_documents
-    from .files.matrices import is_matrix_file
     from .files.output import check_size
-    from .results import check_outputs, warn_of_guesses
+    from .files.targets import check_outputs
+    from .results import warn_of_guesses
     from .sheets import write_predictions, write_suspects
 
     if without_documents and not save:
@@ -70,15 +70,14 @@ def classify(
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
     dask.check(source, output)
     inputs, to_folder = [*source.paths, *settings.paths], dask.writes_folder(output)
-    file = None if to_folder else output
-    for table, second in (file, save), (suspects, save), (suspects, file):
-        check_outputs(inputs, table, second)
+    file, folder_name = (None, output) if to_folder else (output, None)
+    check_outputs(inputs, file, save, table=suspects, folder=folder_name)
     printed = output in (None, "-")
     if suspects == "-" and printed:
         raise click.UsageError("only one table can be printed; name a file with -o or --suspects.")
     keeps = bool(source.keep_columns)
-    if suspects and not (keeps or is_matrix_file(source.nodes)):
-        source = replace(source, keep_columns=(ALL_COLUMNS,))
+    if suspects:
+        source = source.for_review()
 
     def fit(documents: "Documents", sample: "Sample | None" = None) -> Any:
         """A reader of standard output may leave early, so what is printed comes after this."""
@@ -112,8 +111,7 @@ def classify(
             from .partitioned import write_partitions
             from .sampled import read_sampled
 
-            others = [*source.paths, save, suspects]
-            with output_folder(output, others) if output and to_folder else nullcontext() as folder:
+            with output_folder(folder_name) if folder_name else nullcontext() as folder:
                 sampled = read_sampled(source, settings, dask.sample_size)
                 model = fit(documents := sampled.documents, sampled.sample)
                 sampled = sampled if keeps else replace(sampled, kept={})

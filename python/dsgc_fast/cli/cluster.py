@@ -1,6 +1,5 @@
 """``dsgc-fast cluster``."""
 
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,12 +77,15 @@ def cluster(
     """
     from ..cluster.shares import shares_by
     from .files.output import check_size, write_table
+    from .files.targets import check_outputs
     from .results import warn_of_guesses
     from .topic_tables import share_columns, summary_table, write_clusters
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
-    _check_outputs([*source.paths, *settings.paths], output, summary, page, save)
+    if summary == "-" == output:
+        raise click.UsageError("only one table can be printed; name a file with -o or --summary.")
+    check_outputs([*source.paths, *settings.paths], output, save, table=summary, page=page)
     if page:
         from ..report import Report
     documents, column = read_with_column(source, by, paper=settings.paper)
@@ -135,15 +137,3 @@ def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSG
 
     options = settings.estimator_options(texts=documents.has_texts)
     return DSGCClustering(k, normalize=False if settings.paper else "auto", **options)
-
-
-def _check_outputs(inputs: list[str | None], *outputs: str | None) -> None:
-    """The rows, the summary, the page and the model."""
-    from .files.output import OUTPUT_SUFFIXES, check_output
-
-    kinds = OUTPUT_SUFFIXES, OUTPUT_SUFFIXES, (".html", ".htm"), None
-    for path, suffixes in zip(outputs, kinds, strict=True):
-        check_output(path, inputs, suffixes=suffixes)
-    for one, other in combinations(filter(None, outputs), 2):
-        if Path(one).resolve() == Path(other).resolve():
-            raise ValueError(f"two outputs are named {one}; give each a file of its own")

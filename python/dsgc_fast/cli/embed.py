@@ -44,7 +44,7 @@ def embed(
     """
     from .documents import read_documents
     from .files.output import OUTPUT_SUFFIXES, check_size
-    from .results import check_outputs
+    from .files.targets import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
     documents = read_documents(source, paper=settings.paper)

@@ -17,7 +17,14 @@ class _Option(click.Option):
 
 
 class Command(click.Command):
-    """Lists options by section, with the command's own first."""
+    """Lists options by section, with the command's own first, and loses no file to an output."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from ..io.atomic import replacing_with
+        from .files.replacing import replace
+
+        with replacing_with(replace):
+            return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

@@ -90,14 +90,13 @@ def ppmi(
     from ..graphs.ppmi import ppmi_graph
     from ..io.streams import iter_lines
     from .files.output import write_table
-    from .results import check_outputs
+    from .files.targets import check_outputs
 
     if dimensions and not save_vectors:
         raise click.UsageError("--dimensions applies to --save-vectors.")
-    inputs = [*corpus, vocabulary, stop_words_file]
-    check_outputs(inputs, output, save)
-    check_outputs(inputs, output, save_vectors)
-    check_outputs(inputs, save_vectors, save, suffixes=None)
+    if save_vectors == "-" == output:
+        raise click.UsageError("only one file can be printed; name -o or --save-vectors.")
+    check_outputs([*corpus, vocabulary, stop_words_file], output, save, vectors=save_vectors)
     options = {name: value for name, value in given.items() if value is not None}
     if whole_document and options.setdefault("window", None):
         raise ValueError("--whole-document leaves no room for --window; drop one of them")

@@ -49,9 +49,9 @@ def report(
     Example:
       dsgc-fast report nodes.csv --edges edges.csv -o report.html
     """
-    from .files.output import check_output
+    from .files.targets import check_outputs
 
-    check_output(output, [*source.paths, *settings.paths], suffixes=(".html", ".htm"))
+    check_outputs([*source.paths, *settings.paths], page=output)
 
     from ..report import Report
 

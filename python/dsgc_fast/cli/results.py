@@ -1,7 +1,6 @@
-"""Checking where results will go, and writing them beside the columns that were kept."""
+"""Writing results beside the columns that were kept."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,11 @@ from ..io.readers.base import name_key
 from ..io.streams import format_suffix
 from .files.ids import IdColumn
 from .files.nodes import Nodes
-from .files.output import OUTPUT_SUFFIXES, Layout, check_output, write_table
+from .files.output import Layout, write_table
 from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
+from .files.targets import check_outputs as check_outputs
 from .files.typed import column_type
 from .messages import count, note, warn
-
-
-def check_outputs(
-    inputs: Iterable[str | None],
-    output: str | None,
-    second: str | None = None,
-    suffixes: Sequence[str] | None = OUTPUT_SUFFIXES,
-) -> None:
-    """Refuse, before any work, a table or a ``second`` file of any name that cannot be written."""
-    inputs = list(inputs)
-    check_output(output, inputs, suffixes=suffixes)
-    check_output(second, inputs, suffixes=None)
-    if output and second and Path(output).resolve() == Path(second).resolve():
-        raise ValueError(f"two outputs are named {output}; give each a file of its own")
 
 
 def write_rows(

@@ -46,7 +46,11 @@ class Settings:
     @property
     def paths(self) -> list[str | None]:
         """The files that an output must not replace."""
-        return [self.attribute_filter, self.vectors, self.stop_words_file]
+        return [self._graph_file, self.vectors, self.stop_words_file]
+
+    @property
+    def _graph_file(self) -> str | None:
+        return None if self.attribute_filter in ("auto", "ppmi", "none") else self.attribute_filter
 
     def estimator_options(self, *, texts: bool = True, scikit: bool = True) -> dict[str, Any]:
         """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
@@ -155,7 +159,7 @@ class Settings:
     def _default_text_options(self) -> dict[str, Any]:
         from ..model.texts import everyday_options
 
-        own_graph = self.vectors or self.attribute_filter not in ("auto", "ppmi", "none")
+        own_graph = self.vectors or self._graph_file
         return {} if self.paper else everyday_options(fold=not own_graph)
 
     def _text_options(self) -> dict[str, Any]:

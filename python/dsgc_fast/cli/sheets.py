@@ -9,7 +9,6 @@ from ..classify.model import Prediction
 from ..estimators.labeller import Labeller
 from ..validation.cells import find_separator
 from .files import review
-from .files.answers import set_answers_aside
 from .files.nodes import Nodes
 from .files.output import holds_lists
 from .messages import count, note
@@ -89,7 +88,6 @@ def write_to_label(
             review.SECOND_GUESS: second_guesses(guessed, guessed.label_distributions_[rows]),
         }
         choices[review.ACCEPT] = ["yes", "no"]
-    set_answers_aside(output)
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 
 
@@ -108,7 +106,6 @@ def write_suspects(output: str, nodes: Nodes, model: Labeller) -> None:
         "label_probability": found.support[differs].round(4),
     }
     choices = {"label": class_names(model), review.ACCEPT: ["yes", "no"]}
-    set_answers_aside(output)
     write_rows(output, nodes, columns, rows=rows.tolist(), last=last, choices=choices)
 
 

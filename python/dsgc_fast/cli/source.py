@@ -1,6 +1,6 @@
 """The options that say which files to read, and how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 
@@ -18,6 +18,8 @@ class Source:
     id_column: str | None = None
     features: str | None = None
     keep_columns: tuple[str, ...] = ()
+    keep_text: bool = False
+    """Whether to keep the columns of text, where ``keep_columns`` names none."""
     labels: tuple[str, ...] = ()
     classes: str | None = None
     label_column: str | None = None
@@ -41,6 +43,10 @@ class Source:
     def paths(self) -> list[str | None]:
         """The files that an output must not replace."""
         return [self.nodes, self.features, self.classes, *self.edges, *self.labels]
+
+    def for_review(self) -> "Source":
+        """For a sheet that is passed on, which holds just the text unless columns are asked for."""
+        return replace(self, keep_text=not self.keep_columns)
 
     @property
     def node_options(self) -> ReadOptions:

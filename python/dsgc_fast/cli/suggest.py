@@ -1,12 +1,10 @@
 """``dsgc-fast suggest``."""
 
-from dataclasses import replace
-
 import click
 
 from .options import Command, output_option
 from .settings import Settings, settings_options
-from .source import ALL_COLUMNS, Source, source_options
+from .source import Source, source_options
 
 
 @click.command(cls=Command, short_help="Pick the documents to label next.")
@@ -24,8 +22,8 @@ from .source import ALL_COLUMNS, Source, source_options
 def suggest(source: Source, settings: Settings, number: int, output: str | None) -> None:
     """Pick the documents of NODES whose labels would help the most. It needs no labels to start.
 
-    The output has the table's columns, and an empty column of labels. Fill that in, or write yes
-    beside the model's guess, and pass the file as --labels.
+    The output has each one's id and text, and an empty column of labels. Fill that in, or write
+    yes beside the model's guess, and pass the file as --labels.
 
     \b
     Example:
@@ -33,15 +31,12 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
       dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
     """
     from .documents import read_documents
-    from .files.matrices import is_matrix_file
     from .files.review import SUGGESTED
+    from .files.targets import check_outputs
     from .labels import class_sizes
-    from .results import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output)
-    if not (source.keep_columns or is_matrix_file(source.nodes)):
-        source = replace(source, keep_columns=(ALL_COLUMNS,))
-    documents = read_documents(source, paper=settings.paper, labels=True)
+    documents = read_documents(source.for_review(), paper=settings.paper, labels=True)
     n_unlabelled = documents.nodes.labels.count(None)
     if not n_unlabelled:
         raise ValueError("every document has a label already; `dsgc-fast evaluate` tests them")

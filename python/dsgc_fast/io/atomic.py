@@ -4,13 +4,18 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 # How network drives, and those that WSL shares, say that they cannot sync.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+
+Replace = Callable[[Path, Path], object]
+"""Renames a finished file to its target."""
+_REPLACE: ContextVar[Replace] = ContextVar("replace", default=Path.replace)
 
 
 @contextmanager
@@ -34,9 +39,19 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                     shutil.copymode(target, partial)
                 yield stream
                 _sync(stream)
-            partial.replace(target)
+            _REPLACE.get()(partial, target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_with(replace: Replace) -> Iterator[None]:
+    """Have ``replace`` take the last step of each atomic write of this thread in the block."""
+    token = _REPLACE.set(replace)
+    try:
+        yield
+    finally:
+        _REPLACE.reset(token)
 
 
 def partial_name(target: Path) -> Path:

@@ -1,22 +1,18 @@
 """Writing a table, atomically, in the format that its file name asks for."""
 
 import json
-import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from ...io.atomic import naming_errors, partial_name
 from ...io.formulas import neutralise
 from ...io.readers.base import PARQUET_SUFFIXES
 from ...io.streams import FilePath, format_suffix, open_output
 from ...io.tables import JSON_SUFFIXES
-from ...validation.extras import require
 from ..process import until_pipe_closes
 from .typed import Typed
 
@@ -43,62 +39,6 @@ class Layout:
 def holds_lists(path: FilePath | None) -> bool:
     """Whether a cell of this file may be a list."""
     return format_suffix(path or "-") in (*JSON_SUFFIXES, *PARQUET_SUFFIXES)
-
-
-def check_output(
-    path: FilePath | None,
-    inputs: Iterable[FilePath | None] = (),
-    *,
-    suffixes: Sequence[str] | None = OUTPUT_SUFFIXES,
-) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input.
-
-    ``suffixes=None`` allows any name. ``None`` and ``-`` stand for standard output.
-    """
-    if path is None or path == "-":
-        return
-    target = Path(path)
-    if target.is_dir():
-        raise ValueError(f"{target} is a folder; name a file to write")
-    if target.exists() and not target.is_file():
-        return
-    if suffixes is not None and format_suffix(path) not in suffixes:
-        raise ValueError(
-            f"cannot tell which format to write {target} in; end its name in {', '.join(suffixes)}"
-        )
-    folder = target.resolve().parent
-    if not folder.is_dir():
-        raise ValueError(f"cannot write {target}: the folder {target.parent} does not exist")
-    for source in map(Path, filter(None, inputs)):
-        if target.exists() and source.exists() and target.samefile(source):
-            raise ValueError(f"{target} is also an input; write the output under another name")
-        if target.exists() and source.is_dir() and folder.is_relative_to(source.resolve()):
-            raise ValueError(f"{target} is in the input folder; write the output elsewhere")
-    _try_writing(target, folder)
-    if suffixes is not None and format_suffix(path) in PARQUET_SUFFIXES:
-        require("pyarrow")
-
-
-def _try_writing(target: Path, folder: Path) -> None:
-    """Only a trial tells, on Windows and on network drives."""
-    trial = partial_name(folder / target.name)
-    try:
-        with naming_errors(target, trial):
-            trial.touch(exist_ok=False)
-    except PermissionError:
-        raise ValueError(f"cannot write {target}: no permission to write in {folder}") from None
-    finally:
-        with suppress(OSError):
-            trial.unlink()
-    # Elsewhere than on Windows, a read-only file can still be replaced.
-    if target.exists() and (os.name == "nt" or os.access(target, os.W_OK)):
-        try:
-            target.open("r+b").close()
-        except PermissionError:
-            raise ValueError(
-                f"cannot write {target}: it is open in another program, such as Excel, or is "
-                "read-only; close it, or write the output under another name"
-            ) from None
 
 
 def check_size(path: FilePath | None, n_rows: int, n_columns: int = 1) -> None:

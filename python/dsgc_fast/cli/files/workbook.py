@@ -1,5 +1,6 @@
 """Writing rows as an Excel workbook to work in: with a filter row, widths and drop-downs."""
 
+import datetime
 import io
 import math
 import tempfile
@@ -25,6 +26,8 @@ _WAS_CUT = -2  # What XlsxWriter returns for such a cell.
 _MAX_WIDTH, _MARGIN = 70, 4
 _MAX_LINES, _LINE_POINTS = 8, 15
 _MEASURED_ROWS = 500
+# In place of the time, so that the same table gives the same file.
+_CREATED = datetime.datetime(2000, 1, 1)
 _OPTIONS = {
     "constant_memory": True,
     "use_zip64": True,
@@ -77,6 +80,7 @@ def _workbook(stream: BinaryIO) -> Iterator[Workbook]:
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
     ):
         book = Workbook(packed, _OPTIONS | {"tmpdir": folder})
+        book.set_properties({"created": _CREATED})
         try:
             yield book
             book.close()
