@@ -13,7 +13,7 @@ from .filters.operator import BLOCK_ENTRIES, Operator
 from .graphs.nodes import node_graph
 from .progress import Progress
 from .sparse import row_sums, spmm
-from .validation.labels import encode_labels
+from .validation.label_sets import read_labels
 from .validation.options import check_int
 
 __all__ = [
@@ -111,7 +111,7 @@ def same_class_edges(adjacency: Any, y: Any, *, unlabelled: Any = -1) -> EdgeSha
     ``adjacency`` is read as the estimators read it, and an edge counts once whatever its weight.
     G helps when the share is far above ``chance``.
     """
-    codes = encode_labels(y, unlabelled=unlabelled, min_classes=0)[1]
+    codes = read_labels(y, multilabel=False, unlabelled=unlabelled, min_classes=0).codes
     ends = codes[np.array(node_graph(adjacency, len(codes)).nonzero())]
     first, second = ends[:, (ends >= 0).all(0)]
     if not len(first):
@@ -202,7 +202,7 @@ def oversmoothing_curve(
 
 def _labelled(y: Any, n_rows: int, unlabelled: Any) -> tuple[np.ndarray, np.ndarray]:
     """The labelled rows, and the number of each one's class."""
-    codes = encode_labels(y, unlabelled=unlabelled)[1]
+    codes = read_labels(y, multilabel=False, unlabelled=unlabelled).codes
     if len(codes) != n_rows:
         raise ValueError(f"y has {len(codes)} labels for {n_rows} rows; mark the others with None")
     rows = np.flatnonzero(codes >= 0)

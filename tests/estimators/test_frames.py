@@ -38,11 +38,6 @@ def test_an_edge_index_holds_rows_where_it_cannot_hold_ids(model, ids):
     np.testing.assert_array_equal(other.label_distributions_, model.label_distributions_)
 
 
-def test_labels_in_another_order_than_their_texts_are_noticed():
-    with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]"):
-        dsgc.DSGCClassifier().fit(TABLE["text"], TABLE["label"][::-1])
-
-
 def test_explain_takes_and_gives_ids(model, tmp_path):
     by_row, by_id = model.explain(20), model.explain(id=69)
     assert by_row.documents

@@ -79,10 +79,11 @@ class FrameColumns:
     def labelled(self, rows: Rows) -> np.ndarray:
         if not (y := self.labels(rows)):
             return np.zeros(len(rows), bool)
+        # Beside a gap, "None" and a row of zeros are labels, and another partition may have one.
         found = read_labels(
-            y, multilabel=self.multilabel, unlabelled=self.unlabelled, min_classes=0
+            [*y, None], multilabel=self.multilabel, unlabelled=self.unlabelled, min_classes=0
         )
-        return found.codes >= 0
+        return found.codes[:-1] >= 0
 
 
 class Opened(NamedTuple):

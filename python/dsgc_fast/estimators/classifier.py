@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length
 
 from ..devices import to_numpy
+from ..validation.label_sets import read_answers
 from ..validation.labels import check_label_count
+from ..validation.order import check_same_order
 from .explaining import Explanation as Explanation
 from .inputs import Data, Labels
 from .labeller import Labeller
@@ -55,12 +56,14 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
         examples. They are enough to fit on, and give way to labels as those come.
     multilabel : bool
         Whether a document may have several classes. ``y`` then has a list for each row, with
-        ``None`` or ``[]`` where there is none yet, or is an indicator matrix.
+        ``None`` or ``[]`` where there is none yet, or is an indicator matrix. In one whose
+        unlabelled rows are NaN, a row of zeros has no class.
     class_weight : None, "balanced" or dict
         ``"balanced"`` treats the classes as equally common, which finds more of the rare ones. A
         dict multiplies each class's odds.
     unlabelled : str, number or None
-        The value of ``y`` that means no label, besides ``None``, NaN and ``""``.
+        The value of ``y`` that means no label, besides ``None``, NaN and ``""``. Pass ``None`` if
+        -1 or the string ``"None"`` is a class.
     device : str
         ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"mps"``. It applies to ``fit``, and to the encoder.
     memory_limit : number, str or None
@@ -97,20 +100,26 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
     """
 
     def score(self, X: Data, y: Labels, sample_weight: np.ndarray | None = None) -> float:
-        """The share of the labelled rows that ``predict`` gets right, in every class."""
-        predicted = self.predict(X)
-        found = self._read_answers(y)
-        check_label_count(found.codes, len(predicted))
-        check_consistent_length(found.codes, sample_weight)
-        if not (labelled := found.codes >= 0).any():
+        """The share of the labelled rows that ``predict`` gets right, in every class.
+
+        A row of indicators that are all 0 counts, as one that has no class.
+        """
+        check_same_order(X, y=y, sample_weight=sample_weight)
+        probabilities = self.predict_proba(X)
+        truth, known, given = read_answers(
+            y,
+            self.classes_,
+            multilabel=self._model.output.sets is not None,
+            unlabelled=self.unlabelled,
+            named=self.classes,
+        )
+        check_label_count(given, len(probabilities))
+        check_consistent_length(given, sample_weight)
+        if not given.any():
             raise ValueError("y has no labels, so there is nothing to score; pass labelled rows")
-        weights = None if sample_weight is None else to_numpy(sample_weight)[labelled]
-        if found.sets is None:
-            truth = found.classes[found.codes[labelled]]
-            return float(accuracy_score(truth, predicted[labelled], sample_weight=weights))
-        truth, known = self._answers(found)
-        right = known & (predicted == truth).all(axis=1)
-        return float(np.average(right[labelled], weights=weights))
+        weights = None if sample_weight is None else to_numpy(sample_weight)[given]
+        right = known & (self._model.output.decide(probabilities) == truth).all(axis=1)
+        return float(np.average(right[given], weights=weights))
 
     def _for_new_documents(self) -> Self:
         """A copy that holds only what predictions without links need."""

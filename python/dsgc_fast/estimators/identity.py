@@ -8,7 +8,9 @@ import numpy as np
 from ..graphs.named_edges import by_rows
 from ..validation.documents import WithVectors
 from ..validation.frames import Frame, Index, make_frame, read_index
+from ..validation.graph_data import edges_of, is_data
 from ..validation.ids import Id, Ids
+from ..validation.order import check_same_order
 from .inputs import Data, Graph
 
 
@@ -19,11 +21,13 @@ class Identities(NamedTuple):
     @classmethod
     def read(cls, X: Data, ids: Iterable[Id] | None, adjacency: Graph) -> tuple[Self, Graph]:
         """Also returns ``adjacency``, with row numbers in place of any ids."""
+        check_same_order(X, ids=ids)
         index = read_index(X.texts if isinstance(X, WithVectors) else X)
         if ids is None:
-            return cls(None, index), adjacency
+            return cls(None, index), edges_of(X, adjacency)
         known = Ids(ids)
-        return cls(tuple(known.values), index), by_rows(adjacency, known)
+        rows = adjacency if is_data(adjacency) else by_rows(adjacency, known)
+        return cls(tuple(known.values), index), edges_of(X, rows)
 
     def check_count(self, n_rows: int) -> None:
         if self.ids is not None and len(self.ids) != n_rows:

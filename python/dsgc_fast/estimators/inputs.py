@@ -14,6 +14,7 @@ from ..model.embeddings import Distil
 from ..model.texts import WordFilter
 from ..model.walk import STILL, Custom, FilterBuilder, Powers, Walk
 from ..validation.documents import WithVectors
+from ..validation.frames import stack_vectors
 from ..validation.matrices import Matrix, as_csr
 from ..validation.options import check_int, is_auto
 
@@ -91,7 +92,7 @@ def read_vectors(vectors: Data, n_texts: int, n_columns: int | None = None) -> M
     """The matrix of ``WithVectors``."""
     from sklearn.utils import check_array
 
-    if sparse.issparse(vectors):
+    if sparse.issparse(vectors := stack_vectors(vectors, "vectors")):
         vectors = as_csr(vectors, "vectors", np.float32)
     matrix = check_array(vectors, "csr", dtype=np.float32, order="C", input_name="vectors")
     if matrix.shape[0] != n_texts:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..devices import to_host
 from ..graphs.knn import MODES, check_search, csr_from_rows, knn_search
+from ..validation.frames import stack_vectors
 from ..validation.options import check_choice, check_int
 
 
@@ -104,6 +105,5 @@ class KNNTransformer(  # type: ignore[call-arg]
         return check_int("n_neighbors", self.n_neighbors) + extra
 
     def _read(self, X: ArrayLike, *, reset: bool) -> np.ndarray:
-        return validate_data(
-            self, to_host(X), reset=reset, dtype=[np.float64, np.float32], order="C"
-        )
+        rows = stack_vectors(to_host(X), "X")
+        return validate_data(self, rows, reset=reset, dtype=[np.float64, np.float32], order="C")

@@ -8,7 +8,9 @@ from sklearn.base import clone
 from ..classify.picking import pick_uncertain
 from ..classify.training import Trainer
 from ..encoders.choice import EncoderOption
+from ..validation.graph_data import labels_of
 from ..validation.options import check_int
+from ..validation.order import check_same_order
 from .classifier import DSGCClassifier
 from .inputs import Classes, Data, Graph, Labels
 
@@ -42,6 +44,7 @@ def pick_rows(
 ) -> np.ndarray:
     """``suggest`` with this very ``model``, which is left fitted if there is enough to fit on."""
     check_int("n", n)
+    check_same_order(X, y=(y := labels_of(X, y)))
     if model.classes is not None:
         return model.fit(X, y, adjacency).suggest(n)
     codes = None

@@ -1,8 +1,9 @@
 """Reading any kind of corpus, once, into the Rust tokeniser."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from .._native.text import Encoder
 from ..io.streams import FilePath, file_position, open_binary
+from ..validation.frames import frame_columns
 from .files import FileOptions
 
 Tokenizer = Callable[[str], Iterable[str]]
@@ -18,7 +20,9 @@ Watcher = Callable[[int, int], None]
 """Called now and then with the bytes of input read, and their total or else 0."""
 
 _PIECE_BYTES = 2**20
-_NAMES_CHECKED = 100
+_NAMES_CHECKED = _LISTS_CHECKED = 100
+# A token of more words than this is a text.
+_LONGEST_PHRASE = 3
 
 
 def check_tokenizer(tokenizer: object) -> None:
@@ -49,7 +53,7 @@ class Reader:
                 self.total = sum(file.stat().st_size for file, _ in files)
             self._files(files)
         else:
-            self._documents(_checked(corpus, min_names))
+            self._documents(_checked(_text_column(corpus, self.options.text_column), min_names))
         self.encoder.flush()
 
     def _report(self, position: int = 0) -> None:
@@ -106,9 +110,28 @@ class _Name(os.PathLike[str]):
         return self.name
 
 
+def _text_column(corpus: Any, name: str | None) -> Any:
+    """The column ``name`` of a data frame, or of records such as those of a ``Dataset``."""
+    if name is None or not isinstance(corpus, Iterable) or isinstance(corpus, bytes):
+        return corpus
+    if (columns := corpus if isinstance(corpus, Mapping) else frame_columns(corpus)) is not None:
+        return _field(columns, name)
+    if name in (getattr(corpus, "column_names", None) or ()):
+        corpus = corpus.select_columns(name)  # So that no other column is decoded.
+    return (_field(item, name) if isinstance(item, Mapping) else item for item in corpus)
+
+
+def _field(record: Mapping[Any, Any], name: str) -> Any:
+    if name not in record:
+        raise ValueError(
+            f"corpus has no column {name!r} for text_column; its columns are {list(record)!r:.200}"
+        )
+    return record[name]
+
+
 def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
     """An iterator over the documents, unless ``corpus`` is a common mistake."""
-    if hasattr(corpus, "columns") or isinstance(corpus, Mapping):
+    if hasattr(corpus, "columns") or hasattr(corpus, "column_names") or isinstance(corpus, Mapping):
         raise TypeError(
             f"corpus must hold documents; got a whole {type(corpus).__name__}, "
             "so pass its column of texts, or its values"
@@ -118,7 +141,7 @@ def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
             "corpus must be a path, or an iterable of strings, token lists or paths; "
             f"got {type(corpus).__name__}"
         )
-    documents, names = iter(corpus), []
+    documents, names = _check_tokens(iter(corpus)), []
     for item in documents:
         names.append(item)
         if not (isinstance(item, str) and len(item) < 4096 and os.path.exists(item)):
@@ -131,6 +154,25 @@ def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
             "document; to read the files, pass [pathlib.Path(name) for name in names]"
         )
     return chain(names, documents)
+
+
+def _check_tokens(documents: Iterator[Any]) -> Iterator[Any]:
+    """``documents``, unless the first ones are lists whose tokens are mostly whole texts."""
+    first, sizes = [], Counter[bool]()
+    for item in islice(documents, _LISTS_CHECKED):
+        if not isinstance(item, list | tuple | np.ndarray):
+            first.append(item)
+            break
+        first.append(list(item))  # A generator may refill one list.
+        for token in item[:_LISTS_CHECKED]:
+            if isinstance(token, str):
+                sizes[token.count(" ") >= _LONGEST_PHRASE] += len(token)
+    if sizes[True] > sizes[False]:
+        raise ValueError(
+            "the documents are lists of whole texts, but a list is read as a document's tokens; "
+            "join each into one string, as [' '.join(row) for row in rows] does"
+        )
+    return chain(first, documents)
 
 
 def _plain(item: Any) -> Any:

@@ -4,10 +4,13 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 
 # The first of these that stands between two labels is the separator.
 SEPARATORS = ";|#,"
+# Stands in for a separator inside a class. Unicode keeps this code point out of text.
+_HIDDEN = "\ufdd0"
 _ITEM = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|-?\d+(?:\.0)?\b"""
 # NumPy prints no commas between strings, and Python would read those as one.
 _PRINTED = re.compile(
@@ -44,24 +47,45 @@ def split_cells(
     known = {*classes, *(label for labels in lists.values() for label in labels)}
     lists |= {cell: [cell] for cell in cells if cell in classes}
     parts = {cell: [cell] for cell in cells if cell not in lists}
-    for separator in [find_separator(parts.keys() - known)] if separators is None else separators:
+    kept = {label.casefold() for label in known}
+    for separator in [find_separator(parts, known)] if separators is None else separators:
+        split = _splitter(separator, known)
         for cell, some in parts.items():
-            parts[cell] = [
-                x for part in some for x in ([part] if part in known else _parts(part, separator))
-            ]
+            parts[cell] = [x for part in some for x in split(part)]
     joined = {} if separators is not None else joined_labels(known.union(*parts.values()))
     return lists | {
         cell: _distinct(
-            x for part in some for x in ([part] if part in known else joined.get(part, [part]))
+            x
+            for part in some
+            for x in ([part] if part.casefold() in kept else joined.get(part, [part]))
         )
         for cell, some in parts.items()
     }
 
 
-def find_separator(cells: Iterable[str]) -> str:
-    """The first of ``SEPARATORS`` that divides one of ``cells``, or ``""``."""
+def find_separator(cells: Iterable[str], classes: Collection[str] = ()) -> str:
+    """The first of ``SEPARATORS`` that divides one of ``cells`` outside ``classes``, or ``""``."""
     cells = list(cells)
-    return next((s for s in SEPARATORS if any(len(_parts(c, s)) > 1 for c in cells)), "")
+    splitters = ((separator, _splitter(separator, classes)) for separator in SEPARATORS)
+    return next((s for s, split in splitters if any(len(split(cell)) > 1 for cell in cells)), "")
+
+
+def _splitter(separator: str, classes: Collection[str]) -> Callable[[str], list[str]]:
+    """Splits a cell at ``separator``, but not inside one of ``classes``, whatever its case."""
+    holders = [name for name in classes if separator and separator in name]
+    if not holders:
+        return partial(_parts, separator=separator)
+    names = "|".join(map(re.escape, sorted(holders, key=len, reverse=True)))
+    edge = "|".join(map(re.escape, [separator, *SEPARATORS]))
+    whole = re.compile(rf"(?:^|{edge})\s*({names})\s*(?={edge}|$)", re.IGNORECASE)
+
+    def hide(match: re.Match[str]) -> str:
+        return match[0].replace(match[1], match[1].replace(separator, _HIDDEN))
+
+    def split(cell: str) -> list[str]:
+        return [x.replace(_HIDDEN, separator) for x in _parts(whole.sub(hide, cell), separator)]
+
+    return split
 
 
 def joined_labels(labels: Collection[str]) -> dict[str, list[str]]:

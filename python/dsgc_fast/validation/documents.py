@@ -1,7 +1,7 @@
 """Telling a column of texts from a matrix of numbers."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_host
-from .frames import first_column
+from .frames import first_column, stack_vectors
+from .graph_data import features_of
+
+_LISTS = (list, tuple, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,21 @@ def as_list(column: Any) -> list[Any]:
     return list(column)
 
 
-def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
+def split_texts(X: Any, words: Container[str] = ()) -> tuple[list[Any] | None, Any]:
     """Return ``(texts, None)`` if ``X`` holds documents, and ``(None, X)`` if it does not.
 
     ``WithVectors`` gives both. A document is a string, a list of tokens, a path, or missing.
-    ``X`` is read once.
+    Rows of one string each are a table's column of texts, and no tokens, but for those that are
+    among a fitted model's ``words``. ``X`` is read once.
     """
     if isinstance(X, WithVectors):
-        texts, other = split_texts(X.texts)
+        texts, other = split_texts(X.texts, words)
         if X.vectors is None or (texts is None and not (isinstance(other, list) and not other)):
             raise TypeError("WithVectors takes the texts first, and then the matrix")
         return texts or [], to_host(X.vectors)
-    X = to_host(X)
+    X = to_host(features_of(X))
+    if hasattr(X, "column_names") and not hasattr(X, "columns"):
+        raise TypeError(f"X is a whole {type(X).__name__}; pass its column, such as X['text']")
     if isinstance(X, str | bytes | os.PathLike):
         raise TypeError(
             "X must be a sequence of texts or a matrix, not one string or path; "
@@ -66,13 +72,21 @@ def split_texts(X: Any) -> tuple[list[Any] | None, Any]:
     if len(shape) == 1:
         rows = as_list(X)
         if rows and _holds_documents(rows):
-            return rows, None
+            return _without_lists(rows, words), None
         return None, rows
     if shape[1:] == (1,):
         rows = as_list(first_column(X))
-        if any(isinstance(row, str) for row in rows):
-            return rows, None
-    return None, X
+        if _holds_documents(rows) and not all(map(_is_missing, rows)):
+            return _without_lists(rows, words), None
+    return None, stack_vectors(X, "X")
+
+
+def _without_lists(rows: list[Any], words: Container[str]) -> list[Any]:
+    """The texts of ``[["one text"], ["another"]]``. Any other documents are unchanged."""
+    if not all(len(row) < 2 if isinstance(row, _LISTS) else _is_missing(row) for row in rows):
+        return rows
+    cells = (row[0] if isinstance(row, _LISTS) and len(row) else None for row in rows)
+    return [[cell] if isinstance(cell, str) and cell in words else cell for cell in cells]
 
 
 def _holds_documents(rows: list[Any]) -> bool:
@@ -80,9 +94,13 @@ def _holds_documents(rows: list[Any]) -> bool:
     for row in rows:
         if isinstance(row, str | bytes | os.PathLike):
             return True
-        if isinstance(row, list | tuple | np.ndarray):
-            if len(row):
+        if isinstance(row, _LISTS):
+            if len(row) > 1 or (len(row) and not _is_missing(row[0])):
                 return isinstance(row[0], str)
-        elif row is not None and not (isinstance(row, float) and row != row):
+        elif not _is_missing(row):
             return False
-    return True
+    return not any(isinstance(row, _LISTS) and len(row) and row[0] is not None for row in rows)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and value != value)

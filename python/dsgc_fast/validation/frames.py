@@ -1,10 +1,10 @@
 """Data frames of pandas, Polars or Arrow. Narwhals is loaded only once there is a frame."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from .extras import require
 from .options import check_choice
@@ -35,7 +35,7 @@ def first_column(matrix: Any) -> Any:
 
 def read_index(X: Any) -> Index:
     """The index of a pandas series or frame, unless it is the row numbers."""
-    if not _is_pandas(X):
+    if not is_pandas(X):
         return []
     if X.index.names == [None] and X.index.equals(require("pandas").RangeIndex(len(X))):
         return []
@@ -43,18 +43,33 @@ def read_index(X: Any) -> Index:
     return [(level.name, level.to_numpy(copy=True)) for level in levels]
 
 
-def warn_of_other_order(X: Any, y: Any) -> None:
-    """Warn if ``y`` has the pandas index of ``X`` in another order."""
-    comparable = _is_pandas(X) and _is_pandas(y) and X.index.nlevels == y.index.nlevels
-    if comparable and not X.index.equals(y.index) and set(X.index) == set(y.index):
-        warnings.warn(
-            "y has the index of X in another order, but rows are matched by position; "
-            "to match them by index, pass y.loc[X.index]",
-            stacklevel=3,
-        )
+def stack_vectors(value: Any, name: str) -> Any:
+    """A column with a list of numbers in each row, or a frame of one, as a matrix.
+
+    Anything else is unchanged.
+    """
+    if sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype != object):
+        return value
+    column = first_column(value) if getattr(value, "shape", ())[1:] == (1,) else value
+    is_column = len(getattr(column, "shape", ())) == 1 or hasattr(column, "to_pylist")
+    if not is_column or hasattr(column, "columns"):
+        return value
+    rows = np.asarray(column)
+    if rows.ndim == 2:  # Polars' arrays of a fixed size.
+        return rows
+    first = next(filter(np.shape, rows), None) if rows.dtype == object else None
+    if first is None:
+        return value
+    for at, row in enumerate(rows):
+        if not hasattr(row, "__len__") or len(row) != len(first):
+            raise ValueError(
+                f"row {at} of {name} is no vector of {len(first):,} numbers, as others are; "
+                "fill it in, or drop the row"
+            )
+    return np.array(rows.tolist())
 
 
-def _is_pandas(value: Any) -> bool:
+def is_pandas(value: Any) -> bool:
     return hasattr(value, "iloc") and not hasattr(value, "__dask_graph__")
 
 
@@ -72,3 +87,10 @@ def make_frame(columns: dict[str, Any], index: Index, backend: str) -> Frame:
     if index and backend == "pandas":
         return frame.set_index([library.Index(values, name=name) for name, values in index])
     return frame
+
+
+def warn_of_other_order(X: Any, y: Any) -> None:
+    """Refuse a ``y`` that has the pandas index of ``X`` in another order."""
+    from .order import check_same_order
+
+    check_same_order(X, y=y)

@@ -1,7 +1,9 @@
-"""``y`` whose rows may be lists of labels, or which is an indicator matrix."""
+"""``y`` whose rows may be lists of labels, or indicators."""
 
 import warnings
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +11,14 @@ from scipy import sparse
 
 from ..devices import to_host
 from .cells import joined_labels, listed, split_cells
-from .classes import place_labels
+from .classes import class_texts, place_labels
 from .documents import as_list
 from .frames import frame_columns
+from .indicators import Flags, indicator_classes, is_flag, read_indicators
 from .labels import encode_labels, label_column
+from .markers import check_minus_one, printed_gaps
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
-# The cells of an indicator matrix that was read as text.
-_FLAGS = dict.fromkeys(["", "0", "0.0", "false", "nan", "none"], 0) | dict.fromkeys(
-    ["1", "1.0", "true"], 1
-)
 
 
 class Labelling(NamedTuple):
@@ -30,6 +30,29 @@ class Labelling(NamedTuple):
     """Codes × classes. The first rows are the classes alone."""
 
 
+class Answers(NamedTuple):
+    """True labels, to set beside a model's decisions."""
+
+    truth: np.ndarray
+    """Rows × the model's classes."""
+    known: np.ndarray
+    """Whether each row has an answer, with no class that the model lacks."""
+    given: np.ndarray
+    """Whether it has an answer. Indicators that are all 0 are one."""
+
+
+class _Rows(NamedTuple):
+    """The distinct rows of ``y``."""
+
+    lists: list[Sequence[Any]]
+    places: np.ndarray
+    """Each row's place among them."""
+    columns: list[Any]
+    """The classes of indicators, some of which may be in no list."""
+    zeros: np.ndarray
+    """Whether each list is empty because its indicators are all 0."""
+
+
 def read_labels(
     y: Any,
     *,
@@ -39,106 +62,160 @@ def read_labels(
     columns: np.ndarray | None = None,
     min_classes: int = 2,
 ) -> Labelling:
-    """The labels, among any ``named`` classes. ``columns`` are those of an indicator matrix."""
-    if multilabel:
-        lists, rows, extra = _label_lists(y, columns)
-        labels = [label for some in lists for label in some] + extra
-    else:
-        labels = _single_labels(label_column(y))
+    """The labels, among any ``named`` classes. ``columns`` are those of indicators, in order.
+
+    Indicators that are all 0 say that a row has no class only if other rows are left empty.
+    """
+    rows = _read_rows(y, multilabel, unlabelled, [] if columns is None else columns.tolist())
     least = min_classes if named is None else 0
-    classes, codes = encode_labels(labels, unlabelled=unlabelled, min_classes=least)
-    if named is not None:
-        classes, codes = named, np.append(place_labels(classes, named), -1)[codes]
-    if not multilabel:
-        return Labelling(classes, codes)
-    members = np.zeros((len(lists), len(classes) + 1), bool)
-    owners = np.repeat(np.arange(len(lists)), [len(some) for some in lists])
-    members[owners, codes[: len(owners)]] = True
-    members = members[:, :-1]
-    if min_classes and named is None and not members.any():
+    classes, owners, found = _encode(rows, multilabel, unlabelled, least)
+    if least and not len(found):
         raise ValueError("y has no labels; a row with no 1 in it counts as unlabelled")
-    sizes = members.sum(axis=1)
-    several, places = np.unique(members[sizes > 1], axis=0, return_inverse=True)
-    of_lists = np.where(sizes > 0, np.c_[members, sizes == 0].argmax(axis=1), -1)
-    of_lists[sizes > 1] = len(classes) + places.ravel()
-    return Labelling(
-        classes, of_lists[rows], np.vstack([np.eye(len(classes), dtype=bool), several])
-    )
+    if min_classes and unlabelled == -1 and not multilabel:
+        check_minus_one(_count(rows), classes.tolist())
+    if named is not None:
+        classes, found = named, place_labels(classes, named)[found]
+    codes = np.full(len(rows.lists), -1)
+    codes[owners] = found
+    labelled = codes >= 0
+    if multilabel and not (labelled | rows.zeros).all():
+        labelled |= rows.zeros
+    elif min_classes and rows.zeros.any():
+        advice = "leave the unlabelled rows empty, as NaN" if multilabel else "give them a class"
+        warnings.warn(
+            f"rows of y with no 1 are read as unlabelled: {rows.zeros[rows.places].sum():,}. "
+            f"If they are known to have none of the classes, {advice}",
+            stacklevel=4,
+        )
+    if not multilabel:
+        return Labelling(classes, codes[rows.places])
+    members = np.zeros((len(rows.lists), len(classes)), bool)
+    members[owners, found] = True
+    mixed = labelled & (members.sum(axis=1) != 1)
+    others, places = np.unique(members[mixed], axis=0, return_inverse=True)
+    codes[mixed] = len(classes) + places.ravel()
+    sets = np.vstack([np.eye(len(classes), dtype=bool), others])
+    return Labelling(classes, codes[rows.places], sets)
 
 
-def _single_labels(values: list[Any]) -> list[Any]:
-    """A list of one label is that label, and an empty one is none."""
-    if any(issubclass(kind, _LISTS) for kind in set(map(type, values))):
-        keys = list(map(_key, values))
+def read_answers(
+    y: Any, classes: np.ndarray, *, multilabel: bool, unlabelled: Any, named: Any = None
+) -> Answers:
+    """``y`` for a model of ``classes``. Indicators follow the option ``named``, as in its fit."""
+    order = classes.tolist()
+    if named is not None and set(listing := list(class_texts(named))) == set(order):
+        order = listing
+    rows = _read_rows(y, multilabel, unlabelled, order)
+    labels, owners, found = _encode(rows, multilabel, unlabelled, 0)
+    if unlabelled == -1 and not multilabel:
+        check_minus_one(_count(rows), order, scoring=True)
+    place = {name: at for at, name in enumerate(classes.tolist())}
+    if len(labels) and place.keys().isdisjoint(labels.tolist()):
+        raise ValueError(
+            f"no answer is one of the classes: one is {labels.tolist()[0]!r}, and a "
+            f"class is {classes.tolist()[0]!r}"
+        )
+    # The last column stands for every class that the model lacks.
+    members = np.zeros((len(rows.lists), len(classes) + 1), bool)
+    members[owners, np.array([place.get(x, -1) for x in labels.tolist()], np.intp)[found]] = True
+    members, given = members[rows.places], (members.any(axis=1) | rows.zeros)[rows.places]
+    return Answers(members[:, :-1], given & ~members[:, -1], given)
+
+
+def _encode(
+    rows: _Rows, multilabel: bool, unlabelled: Any, min_classes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sorted classes; and for each label in the lists, its list and its class."""
+    # With one class a document, a class needs a label, and an empty column gives it none.
+    labels = [label for some in rows.lists for label in some] + rows.columns * multilabel
+    classes, codes = encode_labels(labels, unlabelled=unlabelled, min_classes=min_classes)
+    owners = np.repeat(np.arange(len(rows.lists)), [len(some) for some in rows.lists])
+    kept = np.flatnonzero(codes[: len(owners)] >= 0)
+    return classes, owners[kept], codes[kept]
+
+
+def _count(rows: _Rows) -> Counter[Any]:
+    """How many rows have each label, where none has several."""
+    counts: Counter[Any] = Counter()
+    for some, size in zip(rows.lists, np.bincount(rows.places).tolist(), strict=True):
+        counts[some[0] if some else None] += size
+    return counts
+
+
+def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) -> _Rows:
+    """``classes`` are those that are known already, in the order of any indicators."""
+    if sparse.issparse(y := to_host(y)) and multilabel:
+        y = y.toarray()
+    table = frame_columns(y) or {}
+    headings = list(table) if all(isinstance(name, str) for name in table) or not classes else []
+    is_matrix = len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1
+    if is_matrix and table:
+        values = list(zip(*map(as_list, table.values()), strict=True))
+    elif multilabel and len(shape) == 2:
+        values = as_list(next(iter(table.values()))) if table else np.asarray(y).tolist()
     else:
-        keys = values
-    try:
-        distinct = dict.fromkeys(keys)
-    except TypeError:
-        return values  # For encode_labels to refuse.
-    texts = {key for key in distinct if isinstance(key, str)}
-    lists: dict[Any, Any] = {key: key for key in distinct if isinstance(key, tuple)}
-    # Text such as "[0, 10]" may well name a class, unless an empty list stands beside it.
-    printed = (text for text in texts if "[]" in texts or {"'", '"'} & set(text))
-    lists |= {text: labels for text in printed if (labels := listed(text)) is not None}
-    for key, labels in lists.items():
-        if len(set(labels)) > 1:
+        values = label_column(y)
+    keys, places = _distinct(values, multilabel)
+    flags = None if set(classes).intersection(keys) else read_indicators(keys, texts=is_matrix)
+    width = max((len(some or ()) for some in (flags or {}).values()), default=0)
+    # Beside more classes, a list such as [0, 1] holds two of them.
+    holds_classes = width == 2 < len(classes) and {0, 1} <= set(classes) and not is_matrix
+    if flags is not None and not holds_classes:
+        columns = (is_matrix and headings) or indicator_classes(width, classes)
+        rows = _from_flags([flags[key] for key in keys], places, columns)
+    elif is_matrix and np.asarray(y).dtype.kind in "fiu" and not all(map(is_flag, chain(*keys))):
+        raise ValueError("y is a matrix, so it must hold 0 or 1 for each row and class")
+    else:
+        lists = _several_labels(keys, classes) if multilabel else _single_labels(keys)
+        gaps = printed_gaps({x for some in lists for x in some or [None]}, classes, unlabelled)
+        lists = [[label for label in some if label not in gaps] for some in lists]
+        rows = _Rows(lists, places, [], np.zeros(len(keys), bool))
+    for place, some in enumerate(() if multilabel else rows.lists):
+        if len(set(some) - {None}) > 1:
             raise ValueError(
-                f"row {keys.index(key)} of y has several labels, {list(labels)!r:.80}; "
+                f"row {np.argmax(places == place)} of y has several labels, {list(some)!r:.80}; "
                 "pass multilabel=True, or keep one"
             )
+    return rows
+
+
+def _from_flags(flags: list[Flags], places: np.ndarray, columns: list[Any]) -> _Rows:
+    zeros = np.array([some is not None and not any(some) for some in flags])
+    return _Rows([list(compress(columns, some or ())) for some in flags], places, columns, zeros)
+
+
+def _distinct(values: list[Any], multilabel: bool) -> tuple[list[Any], np.ndarray]:
+    """The distinct rows, with lists as tuples, and each row's place among them."""
+    places: dict[Any, int] = {}
+    has_keys = set(map(type, values)) <= {str, int, type(None)}
+    try:
+        found = [
+            places.setdefault(x, len(places)) for x in (values if has_keys else map(_key, values))
+        ]
+    except TypeError as error:
+        wanted = "a list of labels" if multilabel else "one string or number"
+        raise TypeError(f"y must hold {wanted} for each row ({error})") from error
+    return list(places), np.array(found, np.intp)
+
+
+def _single_labels(keys: list[Any]) -> list[Sequence[Any]]:
+    """Text is one label, unless it is a list as Python prints it."""
+    texts = {key for key in keys if isinstance(key, str)}
+    # Text such as "[0, 10]" may well name a class, unless an empty list stands beside it.
+    printed = (text for text in texts if "[]" in texts or {"'", '"'} & set(text))
+    lists = {text: labels for text in printed if (labels := listed(text)) is not None}
     if joined := joined_labels(texts):
         warnings.warn(
             f"{min(joined)!r} is read as one class; pass multilabel=True if it is several",
-            stacklevel=5,
+            stacklevel=6,
         )
-    single = {key: labels[0] if labels else None for key, labels in lists.items()}
-    return [single.get(key, key) for key in keys] if single else keys
+    return [key if isinstance(key, tuple) else lists.get(key, [key]) for key in keys]
 
 
-def _label_lists(y: Any, columns: np.ndarray | None) -> tuple[list[Any], np.ndarray, list[Any]]:
-    """The distinct lists, each row's place among them, and classes that may be in none."""
-    if sparse.issparse(y := to_host(y)):
-        y = y.toarray()
-    if len(getattr(y, "shape", ())) == 2:
-        table = frame_columns(y)
-        matrix = np.array([*map(as_list, table.values())], object).T if table else np.asarray(y)
-        values = matrix.tolist()
-        if matrix.dtype.kind in "OU" and all(str(x).lower() in _FLAGS for x in matrix.flat):
-            values = [[_FLAGS[str(x).lower()] for x in row] for row in values]
-    else:
-        matrix, values = None, label_column(y)
-    places: dict[Any, int] = {}
-    try:
-        rows = np.array([places.setdefault(_key(value), len(places)) for value in values], np.intp)
-    except TypeError as error:
-        raise TypeError(f"y must hold a list of labels for each row ({error})") from error
-    cells = split_cells([key for key in places if isinstance(key, str)])
-    lists = [key if isinstance(key, tuple) else cells.get(key, [key]) for key in places]
-    filled = [some for key, some in zip(places, lists, strict=True) if key is not None and some]
-    width = len(filled[0]) if filled else 0
-    numbers = all(value in (0, 1, -1, None) for some in filled for value in some)
-    if matrix is None and columns is not None and width != len(columns):
-        return lists, rows, []
-    if not (numbers and width > 1 and all(len(some) == width for some in filled)):
-        if matrix is not None and width > 1 and matrix.dtype.kind in "fiu":
-            raise ValueError("y is a matrix, so it must hold 0 or 1 for each row and class")
-        return lists, rows, []
-    names = _column_names(y, columns, width)
-    return (
-        [[n for n, value in zip(names, some, strict=False) if value == 1] for some in lists],
-        rows,
-        names,
-    )
-
-
-def _column_names(y: Any, columns: np.ndarray | None, width: int) -> list[Any]:
-    headings = list(frame_columns(y) or ())
-    if headings and (columns is None or isinstance(headings[0], str)):
-        return headings
-    if columns is not None and len(columns) != width:
-        raise ValueError(f"y has {width} columns, but there are {len(columns)} classes")
-    return list(range(width)) if columns is None else columns.tolist()
+def _several_labels(keys: list[Any], classes: list[Any]) -> list[Sequence[Any]]:
+    names = [name for name in classes if isinstance(name, str)]
+    cells = split_cells([key for key in keys if isinstance(key, str)], classes=names)
+    return [key if isinstance(key, tuple) else cells.get(key, [key]) for key in keys]
 
 
 def _key(value: Any) -> Hashable:

@@ -11,7 +11,11 @@ import numpy as np
 from ..devices import to_host
 from .documents import as_list
 from .frames import first_column
+from .markers import is_gap
 from .options import check_float
+
+# In an array of fixed width, every row takes the room of the longest class.
+_MAX_FIXED_WIDTH = 32
 
 
 def encode_labels(
@@ -25,9 +29,11 @@ def encode_labels(
     values = label_column(y)
     if not isinstance(unlabelled, str | Real | None):
         raise TypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
-    markers = {None, ""} if unlabelled is None else {None, "", unlabelled, str(unlabelled)}
+    markers = set() if unlabelled is None else {unlabelled, str(unlabelled)}
+    if isinstance(unlabelled, int):
+        markers.add(f"{unlabelled}.0")
     try:
-        found = [value for value in set(values) - markers if not _is_nan(value)]
+        found = [value for value in set(values) - markers if not is_gap(value)]
     except TypeError as error:
         raise TypeError(f"y must hold one string or number for each row ({error})") from error
     ordered = _sorted_classes(found)
@@ -36,10 +42,13 @@ def encode_labels(
         raise ValueError(
             f"y has {held}; label rows of at least two classes. None, NaN, '' and "
             f"unlabelled={unlabelled!r} mark the rows that have no label"
+            + f"; if {unlabelled!r} is a class, pass unlabelled=None"
+            * bool(markers & set(values))
         )
     place = {value: code for code, value in enumerate(ordered)}
     codes = np.fromiter((place.get(value, -1) for value in values), np.intp, len(values))
-    classes = np.array(ordered)
+    is_long = any(isinstance(value, str) and len(value) > _MAX_FIXED_WIDTH for value in ordered)
+    classes = np.array(ordered, dtype=object if is_long else None)
     # A fixed-width string array drops trailing NULs, and a float array rounds huge integers.
     return (classes if classes.tolist() == ordered else np.array(ordered, dtype=object)), codes
 
@@ -66,12 +75,6 @@ def label_column(y: Any) -> list[Any]:
             "For an indicator matrix, pass multilabel=True"
         )
     return as_list(y)
-
-
-def _is_nan(value: Any) -> bool:
-    """Whether ``value`` is NaN or pandas' NA, which do not equal themselves."""
-    same = value == value
-    return not (isinstance(same, bool | np.bool_) and same)
 
 
 def _sorted_classes(found: list[Any]) -> list[Any]:

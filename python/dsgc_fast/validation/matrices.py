@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._native import sparse as native
 from ..devices import to_host
+from .frames import stack_vectors
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -55,6 +56,7 @@ def as_dense(array: Any, name: str, dtype: DTypeLike | None = None) -> np.ndarra
     """A float vector or matrix in C order, copied only if ``array`` is not one already."""
     if sparse.issparse(array := to_host(array)):
         raise TypeError(f"{name} must be a dense array; got a sparse one, so call its .toarray()")
+    array = stack_vectors(array, name)
     try:
         array = np.asarray(array)
         if array.dtype == object:
