@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .documents import WithVectors
-from .frames import is_pandas
+from .frames import Index, is_pandas
 
 
 def check_same_order(X: Any, **columns: Any) -> None:
@@ -23,14 +25,17 @@ def check_same_order(X: Any, **columns: Any) -> None:
             )
 
 
-def check_answer_order(y: Any, *keys: Sequence[Any]) -> None:
-    """Refuse answers whose pandas index has the audited rows in another order.
+def check_answer_order(y: Any, rows: np.ndarray, index: Index, ids: Sequence[Any] | None) -> None:
+    """Refuse answers whose pandas index has the audited ``rows`` in another order.
 
-    Each of ``keys`` names those rows in a way that an index may: by number, by label or by id.
+    It may name them by their numbers, by the documents' own ``index``, or by their ``ids``.
     """
-    if not is_pandas(y) or any(list(y.index) == list(some) for some in keys):
+    if not is_pandas(y):
         return
-    if any(_is_reordered(y.index, some) for some in keys):
+    levels = [values[rows] for _, values in index]
+    names = [rows.tolist(), [] if ids is None else [ids[row] for row in rows]]
+    names.append(list(levels[0] if len(levels) == 1 else zip(*levels, strict=True)))
+    if list(y.index) not in names and any(_is_reordered(y.index, some) for some in names):
         raise ValueError(
             "y has the audited rows in another order than rows, but answers are matched by "
             "position; put y in the order of rows, or pass y.to_numpy() if the positions are right"
