@@ -4,7 +4,7 @@ import lazy_loader as _lazy
 
 from . import _runtime
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that the kernels and `--help` import neither scikit-learn nor torch.
 __getattr__, __dir__, _names = _lazy.attach_stub(__name__, __file__)
