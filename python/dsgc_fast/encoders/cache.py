@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from hashlib import blake2b
 from pathlib import Path
 
-from ..validation.extras import require
+import platformdirs
 
 VARIABLE = "DSGC_VECTOR_CACHE"
 # How long to wait for another run's write.
@@ -38,7 +38,7 @@ def cache_file() -> Path | None:
     folder = os.environ.get(VARIABLE)
     if folder == "off" or _BYPASSED.get():
         return None
-    default = require("platformdirs", extra="encoder").user_cache_dir("dsgc-fast", appauthor=False)
+    default = platformdirs.user_cache_dir("dsgc-fast", appauthor=False)
     return Path(folder or default).expanduser() / "vectors.sqlite"
 
 
