@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from .io.archive import MALFORMED, read_versioned, unreadable
-from .saved import version1
+from .saved import version1, version2
 
 # A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
 _KINDS = {
@@ -32,6 +32,8 @@ def load(path: str | os.PathLike[str], *, tokenizer: Any = None) -> Any:
     try:
         if version == 1:
             state = version1.upgrade(kind, state)
+        if version <= 2:
+            state = version2.upgrade(kind, state)
         return getattr(import_module(module, __package__), name)._from_state(state)
     except MALFORMED as error:
         raise unreadable(path, error) from error

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import dsgc_fast as dsgc
+from dsgc_fast.io.archive import VERSION
 from fuzz.corpus import SAVED, check_saved
 
 
@@ -46,7 +47,7 @@ def test_a_pickle_is_never_run(tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "cause"),
-    [({"version": 3}, "upgrade dsgc-fast"), ({"padding": "x" * 2**24}, "over the limit")],
+    [({"version": VERSION + 1}, "upgrade dsgc-fast"), ({"padding": "x" * 2**24}, "over the limit")],
 )
 def test_a_newer_or_oversized_header(header, cause, tmp_path):
     def change(name, content):

@@ -36,7 +36,7 @@ def read_new_links(
     source: Source,
     nodes: Nodes,
     fitted_ids: Sequence[str] | None,
-    fitted_groups: Mapping[str, Sequence[str]],
+    fitted_groups: Mapping[str, Iterable[str]],
 ) -> tuple[sparse.csr_array | None, sparse.csr_array | None]:
     """The links among new ``nodes``, and those from them to a model's fitted documents."""
     n_new = len(nodes)

@@ -17,6 +17,7 @@ from ..model.projection import Projection, follows_links
 from ..model.run import Run
 from ..model.texts import without_quote
 from ..saved.projection import read_projection, write_projection
+from ..saved.rare_words import without_rare_words
 from ..saved.sources import source_widths
 from .inputs import Data, Graph
 from .scikit import ScikitEstimator
@@ -72,9 +73,11 @@ class ProjectionEstimator(ScikitEstimator):
         """Write the model to a file that :func:`dsgc_fast.load` reads.
 
         The file holds the options, the vocabulary and the weights. Unless ``documents=False``, it
-        also holds the fitted documents' links and a short vector for each, which ``links`` needs.
+        also holds the fitted documents' links and a short vector for each, which ``links`` needs,
+        and the words that only one of them has.
         """
-        write_archive(path, self._kind, self._state(documents=documents))
+        state = self._state(documents=documents)
+        write_archive(path, self._kind, state if documents else without_rare_words(state))
 
     def _state(self, *, documents: bool = True) -> State:
         check_is_fitted(self)

@@ -31,18 +31,21 @@ class _List:
 
 def read_groups(columns: Sequence[Any], separator: str | None) -> tuple[list[Memberships], int]:
     """Number the values that ``columns`` have between them. Returns their count too."""
+    tables, distinct = zip(*map(read_cells, columns), strict=True)
+    lists = lists_among(dict.fromkeys(chain.from_iterable(distinct)), separator)
+    codes: dict[Hashable, int] = {}
+    return [memberships(cells, lists, codes) for cells in tables], len(codes)
+
+
+def read_cells(column: Any) -> tuple[list[Any], Collection[Any]]:
+    """The cells of ``column``, and the distinct ones."""
     advice = "each column must hold one value for each row, or a list, such as table['thread']"
-    for column in columns:
-        if isinstance(column, str | bytes | dict | set) or len(getattr(column, "shape", [0])) != 1:
-            raise TypeError(f"{advice}; got a {type(column).__name__}")
+    if isinstance(column, str | bytes | dict | set) or len(getattr(column, "shape", [0])) != 1:
+        raise TypeError(f"{advice}; got a {type(column).__name__}")
     try:
-        tables = list(map(_cells, columns))
-        distinct = dict.fromkeys(chain.from_iterable(tables))
+        return (cells := _cells(column)), dict.fromkeys(cells)
     except TypeError as error:
         raise TypeError(f"{advice}; {error}") from error
-    lists = _lists_among(distinct, separator)
-    codes: dict[Hashable, int] = {}
-    return [_memberships(cells, lists, codes) for cells in tables], len(codes)
 
 
 def _cells(column: Any) -> list[Any]:
@@ -55,17 +58,22 @@ def _cells(column: Any) -> list[Any]:
     return cells
 
 
-def _lists_among(cells: Collection[Any], separator: str | None) -> dict[Any, Collection[Any]]:
+def lists_among(cells: Collection[Any], separator: str | None) -> dict[Any, Collection[Any]]:
     """The values of each cell that is a list."""
     lists: dict[Any, Any] = {cell: cell.values for cell in cells if isinstance(cell, _List)}
     if separator is not None:
-        texts = [cell for cell in cells if isinstance(cell, str)]
-        printed = (text for text in texts if text.startswith("["))
+        printed = (cell for cell in cells if isinstance(cell, str) and cell.startswith("["))
         lists |= {text: values for text in printed if (values := listed(text)) is not None}
-        texts = [text for text in texts if text not in lists]
+        texts = plain_texts(cells)
         if mark := guess_separator(texts) if is_auto(separator) else separator:
             lists |= {text: [part.strip() for part in text.split(mark)] for text in texts}
     return {cell: dict.fromkeys(values) for cell, values in lists.items()}
+
+
+def plain_texts(cells: Collection[Any]) -> list[str]:
+    """The ``cells`` that a separator may divide: texts that are not printed lists."""
+    texts = (cell for cell in cells if isinstance(cell, str))
+    return [text for text in texts if not text.startswith("[") or listed(text) is None]
 
 
 def guess_separator(texts: Collection[str]) -> str | None:
@@ -77,7 +85,7 @@ def guess_separator(texts: Collection[str]) -> str | None:
     return None if parts.isdisjoint(texts) else "|"
 
 
-def _memberships(
+def memberships(
     cells: list[Any], lists: dict[Any, Collection[Any]], codes: dict[Hashable, int]
 ) -> Memberships:
     rows, values = np.arange(len(cells)), cells

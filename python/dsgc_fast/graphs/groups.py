@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..validation.options import check_int
 from .group_values import Memberships, read_groups
+from .hashed_values import HashedColumn
 
 Pairs = Iterator[tuple[np.ndarray, np.ndarray]]
 
@@ -31,8 +32,9 @@ def link_by(
         A value for each row: lists, arrays, or pandas or Polars columns. A cell that is a list
         or a set has several values, such as a paper's authors, and each links by itself.
     fitted
-        The same columns for the documents that a model was fitted on. The result then links the
-        new rows to those, and serves as ``links`` in ``predict``.
+        The same columns for the documents that a model was fitted on, or those of a loaded model's
+        ``groups_``. The result then links the new rows to those, and serves as ``links`` in
+        ``predict``.
     separator
         What divides a text into several values. ``"auto"`` finds the ``;`` or ``|`` of lists such
         as ``"Ng; Li"``. Text such as ``"['Ng', 'Li']"`` is a list too. ``None`` splits no text.
@@ -66,7 +68,7 @@ def link_by(
             "as in link_by(new_threads, fitted=[old_threads])"
         )
     both = [columns] if fitted is None else [columns, fitted]
-    read = [read_groups(sides, separator) for sides in zip(*both, strict=True)]
+    read = [_read(sides, separator) for sides in zip(*both, strict=True)]
     new, old = ([sides[at] for sides, _ in read] for at in (0, -1))
     shape = _row_count(new, "columns"), _row_count(old, "fitted")
     pairs = [(np.empty(0, np.int32),) * 2]
@@ -80,6 +82,12 @@ def link_by(
     del pairs
     links = sparse.csr_array((np.ones(len(ends[0]), bool), ends), shape=shape)
     return (links + links.T if fitted is None else links).astype(np.float32)
+
+
+def _read(sides: Sequence[Any], separator: str | None) -> tuple[list[Memberships], int]:
+    if len(sides) == 2 and isinstance(sides[1], HashedColumn):
+        return sides[1].read_new(sides[0], separator)
+    return read_groups(sides, separator)
 
 
 class _Members:

@@ -18,7 +18,7 @@ from ..validation.matrices import check_finite
 from .atomic import atomic_write
 
 FORMAT = "dsgc-fast"
-VERSION = 2
+VERSION = 3
 MAX_HEADER_BYTES = 16 * 2**20
 
 State = dict[str, Any]

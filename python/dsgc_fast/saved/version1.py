@@ -1,6 +1,6 @@
 """Format version 1, read as the tree of version 2 that gives the same predictions.
 
-Only the estimators differ. The result is checked as any file of version 2 is.
+Only the estimators differ. The result is then upgraded as any file of version 2 is.
 """
 
 import numpy as np

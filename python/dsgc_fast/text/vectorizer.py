@@ -93,6 +93,8 @@ class Vectorizer:
             raise rule.nothing_left(removed)
         idf = inverse_frequency(len(rows), documents)
         self._set_fitted(vocabulary, idf if self.use_idf else np.ones_like(idf), passages)
+        # Whether each word is in fewer than two documents, outside repeated passages.
+        self._rare = documents < 2
         return self._matched(tokens, fingerprints, repeated), Usage(rows, counts, documents)
 
     def _tokenize(self, X: Corpus, job: Job) -> Tokenized:
@@ -129,7 +131,8 @@ class Vectorizer:
         } | {name: bool(getattr(self, name)) for name in _SWITCHES + _NEWER_SWITCHES}
 
     def _state(self) -> State:
-        state = {"vocabulary": tuple(self.vocabulary_), "idf": self.idf_} | self._options_state()
+        state = {"vocabulary": tuple(self.vocabulary_), "idf": self.idf_, "rare": self._rare}
+        state |= self._options_state()
         if (passages := self._passages) is not None and len(passages.keys):
             state["passages"] = {"keys": passages.keys, "counts": passages.counts}
         return state
@@ -154,6 +157,7 @@ class Vectorizer:
                 keys, saved_array(state["passages"], "counts", len(keys), dtype="u4")
             )
         features._set_fitted(Vocabulary(ordered_words(state["vocabulary"])), idf, passages)
+        features._rare = saved_array(state, "rare", len(idf), dtype="?")
         return features
 
 

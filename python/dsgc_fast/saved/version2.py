@@ -1,0 +1,29 @@
+"""Format version 2, read as the tree of version 3 that gives the same predictions."""
+
+import numpy as np
+
+from ..io.archive import State
+
+
+def upgrade(kind: str, state: State) -> State:
+    if kind == "text_features":
+        return _features(state)
+    if "features" in (inputs := state.get("inputs", {})):
+        return state | {"inputs": inputs | {"features": _features(inputs["features"])}}
+    return state
+
+
+def _features(state: State) -> State:
+    """Version 2 did not list the words that are in fewer than two documents, but the idf tells.
+
+    exp(largest idf − idf) is (1 + d) / (1 + least), for a word in d documents. With no idf, any
+    word may be such a word.
+    """
+    idf = np.asarray(state["idf"], np.float64)
+    ratios, rare = np.exp(idf.max() - idf), np.zeros(len(idf), bool)
+    for least in (1, 0) if state["min_df"] < 2 else ():
+        counts = ratios * (1 + least) - 1
+        if np.allclose(counts, counts.round(), rtol=0, atol=1e-4):
+            rare = counts < 1.5
+            break
+    return state | {"rare": rare}
