@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, bdtrin, betaincinv
 
+from .guarantee import Guarantee
+
 # How often an interval may miss, or a threshold fall short.
 RISK = 0.1
 # The part of that for one more test, of all the documents, which an early mistake cannot stop.
@@ -19,27 +21,6 @@ COVERAGES = np.arange(1, 21) / 20
 # The sequence starts where the sample is likely to be large enough to pass with this many
 # mistakes. An earlier start would often fail on one or two, and so accept nothing at all.
 SPARE_MISTAKES = 2
-MORE_UNLINKED = 0.2
-
-
-class Guarantee(NamedTuple):
-    precision: float
-    min_confidence: float
-    """Infinite if no row can be accepted."""
-    unlinked: float = 1.0
-    """The share of the audited table's documents that had no link."""
-
-    def covers(self, linked: np.ndarray) -> np.ndarray:
-        """Whether it holds for each of some documents: not if far more lack links than did then."""
-        return linked | (np.count_nonzero(~linked) <= (self.unlinked + MORE_UNLINKED) * len(linked))
-
-    def decisions(
-        self, confidence: np.ndarray, linked: np.ndarray, given: np.ndarray
-    ) -> np.ndarray:
-        """For each document, "accept" or "review". A ``given`` label is accepted."""
-        accepted = given | (confidence >= self.min_confidence)
-        accepted[~given] &= self.covers(linked[~given])
-        return np.array(["review", "accept"], object)[accepted.astype(np.intp)]
 
 
 class Level(NamedTuple):
