@@ -25,6 +25,7 @@ from .model.walk import PAPER_WALK
 from .progress import Progress
 from .validation.labels import check_label_count
 from .validation.options import check_int, is_auto
+from .validation.order import check_same_order
 
 PAPER_LABELS = 20
 # With several classes a document, a split has this many random labels.
@@ -62,6 +63,7 @@ def evaluate(
     model = DSGCClassifier() if estimator is None else clone(estimator)
     given = {"encoder": encoder, "multilabel": multilabel}
     model.set_params(**{name: value for name, value in given.items() if value is not None})
+    check_same_order(X, y=y)
     (classes, codes, sets), weights = model._read_labels(y)
     if codes.max(initial=-1) < 0:
         raise ValueError(

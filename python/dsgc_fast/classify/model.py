@@ -10,10 +10,10 @@ from ..model.basis import MIN_COLUMNS_FOR_ANGLES, Basis
 from ..model.collection import Collection
 from ..model.views import Views
 from ..model.walk import Walk
-from .audit import Guarantee
 from .centres import Centres
 from .copies import LabelledTexts
 from .estimate import Estimate
+from .guarantee import Guarantee
 from .missing import MissingClass
 from .novelty import Novelty
 from .outputs import OneClass, SeveralClasses, indicators

@@ -66,8 +66,9 @@ class SeveralClasses:
         return expit(logits, dtype=np.float64)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Every labelled document has a class, so each other one gets its likeliest too."""
-        return (probabilities > self.thresholds) | OneClass().decide(probabilities)
+        """If every labelled document has a class, each other one gets its likeliest too."""
+        passed = probabilities > self.thresholds
+        return passed | OneClass().decide(probabilities) if self.sets.any(axis=1).all() else passed
 
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
         each = np.where(self.decide(probabilities), probabilities, 1 - probabilities)

@@ -23,11 +23,13 @@ from ..model.run import RandomState, Run
 from ..saved.classifier import check_names, read_classifier, write_classifier
 from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts, read_classes
-from ..validation.frames import Frame, warn_of_other_order
+from ..validation.frames import Frame
+from ..validation.graph_data import labels_of
 from ..validation.ids import Id, as_texts
 from ..validation.label_sets import Labelling, read_labels
 from ..validation.labels import class_weights
 from ..validation.options import check_choice, check_flag, is_auto
+from ..validation.order import check_same_order
 from .checking import Checker
 from .explaining import Explainer
 from .identity import Identities
@@ -96,11 +98,11 @@ class Labeller(Explainer, Checker):
         ``y`` may be left out if ``classes`` is given. With the documents' ``ids``, a data frame
         or a NetworkX graph as ``adjacency`` names those, as for :func:`dsgc_fast.link_ids`.
         """
+        check_same_order(X, y=(y := labels_of(X, y)), ids=ids)
         (classes, codes, sets), weights = self._read_labels(y)
         identities, adjacency = Identities.read(X, ids, adjacency)
         if y is not None:
             identities.check_count(len(codes))
-            warn_of_other_order(X, y)
         with self._run() as run:
             collection, method, remarks = self._prepare(
                 X, adjacency, run, None if y is None else codes
@@ -156,7 +158,7 @@ class Labeller(Explainer, Checker):
         if prediction.novelty is not None:
             columns["novelty"] = prediction.novelty
         if (guarantee := self._model.guarantee) is not None:
-            decisions = guarantee.decisions(columns["confidence"], prediction.linked, given)
+            decisions = guarantee.decide(prediction, columns["confidence"], given)
             columns["audit_decision"] = decisions
         return identities.frame(columns, backend)
 

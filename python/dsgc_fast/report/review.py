@@ -32,7 +32,7 @@ class Review:
         unlabelled = ~model.labelled_
         self.n_given, self.n_accepted = self.decisions[model.labelled_].sum(axis=0), 0
         if self.guarantee is not None:
-            sure = model.confidence_ >= self.guarantee.min_confidence
+            sure = self.guarantee.accepts(fitted.prediction, model.confidence_)
             self.n_accepted = int(np.count_nonzero(sure & unlabelled))
 
         self.novelty, self.novel = model.novelty_, list[int]()

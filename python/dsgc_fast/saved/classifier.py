@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..classify.audit import Guarantee
 from ..classify.copies import LabelledTexts
 from ..classify.estimate import Estimate
+from ..classify.guarantee import Guarantee
 from ..classify.model import Documents, Model, Prediction
 from ..io.archive import State, saved_array
 from ..model.texts import TextSources, without_quote
