@@ -20,7 +20,9 @@ from ..model.collection import Collection
 from ..model.embeddings import Distil
 from ..model.memory import SAMPLE_THEN_PREDICT, Size, check_memory, classifier_bytes
 from ..model.run import RandomState, Run
-from ..saved.classifier import check_names, read_classifier, write_classifier
+from ..saved.classifier import read_classifier, write_classifier
+from ..saved.origin import read_origin, write_origin
+from ..saved.rare_words import without_rare_words
 from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts, read_classes
 from ..validation.frames import Frame
@@ -184,8 +186,9 @@ class Labeller(Explainer, Checker):
 
         The file holds the options, the vocabulary, the classes and the weights. Unless
         ``documents=False``, it also holds each fitted document's words, links, label and
-        prediction, its id from ``ids``, and its value in each column of ``groups``. ``links`` needs
-        those documents. ``text_columns`` tells the ``predict`` command which columns made the text.
+        prediction, its id from ``ids``, and a hash of its value in each column of ``groups``.
+        ``links`` needs those documents. Without them, the words that only one document has are left
+        out too. ``text_columns`` tells the ``predict`` command which columns made the text.
         """
         self._check_fitted()
         fitted = self._documents if documents else None
@@ -196,14 +199,15 @@ class Labeller(Explainer, Checker):
         }
         state = self._shared_state(documents=documents)
         state |= write_classifier(self.classes_, self._model, fitted)
-        write_archive(path, "classifier", state | check_names(names, fitted))
+        state |= write_origin(names, fitted and len(fitted.codes), self._link_separator)
+        write_archive(path, "classifier", state if documents else without_rare_words(state))
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model, n_columns = cls._from_shared_state(state)
         model._set_fitted(*read_classifier(state, model._sources, n_columns))
-        names = check_names(state, model._documents)
-        model.ids_, model.groups_, model.text_columns_ = names.values()
+        n_documents = model._documents and len(model._documents.codes)
+        model.ids_, model.groups_, model.text_columns_ = read_origin(state, n_documents)
         return model
 
     def __sklearn_is_fitted__(self) -> bool:

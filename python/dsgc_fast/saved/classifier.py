@@ -1,6 +1,5 @@
 """A fitted classifier: its classes, its model, and what it keeps of its documents."""
 
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from ..classify.model import Documents, Model, Prediction
 from ..io.archive import State, saved_array
 from ..model.texts import TextSources, without_quote
 from ..model.walk import STILL
-from ..validation.documents import as_list
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
 from ..validation.options import check_float, check_int
@@ -133,31 +131,3 @@ def _labelled_texts(state: State, n_codes: int) -> LabelledTexts:
     if counts.shape != (len(fingerprints), n_codes) or (counts.data < 0).any() or not in_order:
         raise ValueError("the labelled texts do not match their counts")
     return LabelledTexts(fingerprints, counts)
-
-
-def check_names(names: State, documents: Documents | None) -> State:
-    """The ids, the groups and the text columns as tuples of text. The first two need documents."""
-    ids = groups = None
-    if documents is not None and names["ids"] is not None:
-        ids = _strings(names["ids"], "ids", len(documents.codes))
-        if len(set(ids)) < len(ids):
-            raise ValueError("ids has repeats; give each fitted document its own")
-    if documents is not None and names["groups"] is not None:
-        if any(not isinstance(name, str) for name in names["groups"]):
-            raise TypeError("groups must map the name of each column to its values")
-        groups = {
-            name: _strings(values, f"groups[{name!r}]", len(documents.codes))
-            for name, values in names["groups"].items()
-        }
-    columns = names["text_columns"]
-    columns = None if columns is None else _strings(columns, "text_columns", None)
-    return {"ids": ids, "groups": groups, "text_columns": columns}
-
-
-def _strings(values: Iterable[object], name: str, length: int | None) -> tuple[str, ...]:
-    if isinstance(values, str):
-        raise TypeError(f"{name} must be a sequence of strings; put {values!r} in a list")
-    strings = tuple("" if value is None else str(value) for value in as_list(values))
-    if length not in (None, len(strings)):
-        raise ValueError(f"{name} has {len(strings):,} values for {length:,} fitted documents")
-    return strings
