@@ -3,16 +3,39 @@
 import codecs
 import io
 import re
+from collections import Counter
 from html.parser import HTMLParser
+
+from .styles import Styles
 
 MAX_TAG_CHARS = 2**18
 """Not counting quoted values, which can hold a whole picture. The parser's memory grows with it."""
 
 _PIECE_CHARS = 2**19
 _QUOTED = re.compile(r"""="[^"]*"?|='[^']*'?""")
-_UNSEEN = frozenset(["script", "style", "template", "noscript"])
+UNSEEN = frozenset(["script", "style", "template", "noscript", "iframe", "noframes", "datalist"])
+VOID = frozenset(
+    "area base br col embed hr img input link meta source track wbr".split()  # noqa: SIM905
+)
+_ENDING_P = (
+    "address article aside blockquote dd details div dl dt fieldset figure footer form h1 h2 h3 h4 "
+    "h5 h6 header hr li main nav ol p pre section table td th tr ul"
+)
+OPTIONAL_END = {
+    tag: (frozenset(enders.split()), nested.split())
+    for tags, enders, nested in (
+        ("p", _ENDING_P, ""),
+        ("li", "li", "ul ol"),
+        ("dd dt", "dd dt", "dl"),
+        ("td th", "td th tr", "table"),
+        ("tr", "tr", "table"),
+        ("option", "option optgroup", ""),
+    )
+    for tag in tags.split()
+}
+"""The start tags that end each such element, unless they are inside one of the second list."""
 # These can stand inside a word. Any other tag ends one.
-_INLINE = frozenset(
+INLINE = frozenset(
     "a abbr b bdi bdo big cite code del em font i ins kbd mark q s samp small span strike strong "  # noqa: SIM905
     "sub sup tt u var wbr".split()
 )
@@ -47,7 +70,7 @@ def html_text(page: str, name: str) -> str:
             raise ValueError(
                 f"{name}: a character's number, after &#, is too long; remove it"
             ) from error
-        in_tag = not parser.unseen and parser.rawdata[1:2].isalpha()
+        in_tag = parser.unseen not in UNSEEN and parser.rawdata[1:2].isalpha()
         if in_tag and len(_QUOTED.sub("=", parser.rawdata)) > MAX_TAG_CHARS:
             raise ValueError(
                 f"{name}: an HTML tag is over the limit of {MAX_TAG_CHARS:,} characters; "
@@ -83,22 +106,54 @@ class _Text(HTMLParser):
         super().__init__()
         self.text = io.StringIO()
         self.unseen: str | None = None
+        """The tag of the outermost hidden element that is open."""
+        self._outside, self._inside = Counter[str](), Counter[str]()  # The other open elements.
+        self._styles = Styles()
+        self._sheet: list[str] | None = None
         self._gap = ""  # What goes before the next word.
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _UNSEEN:
-            self.unseen = self.unseen or tag
-        elif tag not in _INLINE:
-            self._gap = "\n"
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if self.unseen in OPTIONAL_END:
+            enders, nested = OPTIONAL_END[self.unseen]
+            if tag in enders and not any(self._inside[name] for name in nested):
+                self.unseen = None
+        if self.unseen:
+            self._inside[tag] += tag not in VOID
+        elif tag in UNSEEN or (attrs and self._is_hidden(tag, dict(attrs))):
+            self.unseen = tag
+            self._inside.clear()
+            for_screen = tag == "style" and dict(attrs).get("media") in (None, "all", "screen")
+            self._sheet = [] if for_screen else None
+        else:
+            self._outside[tag] += tag not in VOID
+            self._gap = self._gap if tag in INLINE else "\n"
+
+    def _is_hidden(self, tag: str, attributes: dict[str, str | None]) -> bool:
+        # A page that hides its whole body shows it by a script, once it has loaded.
+        return (
+            tag not in VOID and tag not in ("html", "body") and self._styles.hide(tag, attributes)
+        )
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == self.unseen:
-            self.unseen = None
-        elif tag not in _INLINE:
-            self._gap = "\n"
+        if self.unseen:
+            if self._inside[tag]:
+                self._inside[tag] -= 1
+                return
+            if tag == self.unseen:
+                if self._sheet:
+                    self._styles.add("".join(self._sheet))
+                self.unseen = None
+                return
+            if not self._outside[tag] or self.unseen in UNSEEN:
+                return
+            self.unseen = None  # The end of an element around it ends it too.
+        self._outside[tag] -= self._outside[tag] > 0
+        self._gap = self._gap if tag in INLINE else "\n"
 
     def handle_data(self, data: str) -> None:
         if self.unseen:
+            if self._sheet is not None:
+                self._sheet.append(data)
             return
         gap = self._gap or " " * data[:1].isspace()
         if words := " ".join(data.split()):
