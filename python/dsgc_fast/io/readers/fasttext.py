@@ -5,9 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .base import Batch, Row, Table, as_list, in_batches
 
-_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
-# A comma in the word would be the separator of a table.
-_PLAIN_LABEL = re.compile(r"(?<!\S)__label__[^\s,]+(?!\S)")
+# People write punctuation after a label, and between two. It is no part of the class.
+_LABEL = re.compile(
+    r"__label__(?<![^\s,;|]__label__)(\S+?)"
+    r"(?:[,;|](?=__label__)|(?:[,;|:]|(?<!\.\w)\.)?(?!\S)(?: [,;|:](?!\S))?)"
+)
+# Any other comma in the word would be the separator of a table.
+_PLAIN_LABEL = re.compile(r"(?<!\S)__label__[^\s,]++(?:,(?= |__label__)|(?!\S))")
 
 
 def has_label(line: str) -> bool:
