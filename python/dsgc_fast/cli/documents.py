@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..io.columns import LABEL, find_column, has_column, listing, named_column
+from ..io.columns import LABEL, TEXT, find_column, has_column, listing, named_column
 from ..io.readers.base import ReadOptions, Table
 from ..validation.documents import WithVectors
 from .files.classes import read_class_file
@@ -108,14 +108,15 @@ def read_rows(
         keyed = [file for file in files if len(file.columns) > 1]
         # A file of labels that has more than ids may have texts, to compare with the table's.
         needs_texts = source.features or any(len(file.columns) > 2 for file in files)
+        text_at = find_texts(table, source.text_column) if has_texts else []
         nodes = read_nodes(
             table,
-            text_at=find_texts(table, source.text_column) if has_texts else [],
+            text_at=text_at,
             id_column=source.id_column,
             referenced=bool(source.edges) or not all(map(is_earlier_output, keyed)),
             labels=label_column(table, source, files, need_labels) if labels else None,
             link_by=_columns_to_link_by(table, source),
-            keep=_columns_to_keep(table, source.keep_columns),
+            keep=_columns_to_keep(table, source, text_at),
             keeper=None if needs_texts else keeper,
             progress=progress(),
         )
@@ -146,8 +147,11 @@ def _columns_to_link_by(table: Table, source: Source) -> list[str]:
     return [name for name in source.link_by or table.link_by if name != NO_COLUMN]
 
 
-def _columns_to_keep(table: Table, lists: tuple[str, ...]) -> list[str] | None:
-    if ALL_COLUMNS in lists:
+def _columns_to_keep(table: Table, source: Source, text_at: Sequence[int]) -> list[str] | None:
+    if source.keep_text:  # Beside a matrix, a reviewer still needs a text, if there is one.
+        read = [table.columns[at] for at in text_at]
+        return read or [name for name in TEXT.names if has_column(table, name)]
+    if ALL_COLUMNS in (lists := source.keep_columns):
         return None
     names = [[text] if has_column(table, text) else text.split(",") for text in lists]
     return [name.strip() for some in names for name in some if name.strip()]

@@ -73,7 +73,7 @@ def _table(
         with suppress(ValueError):  # A fault in a column that is not in use stops nothing.
             for part in parts:
                 for _, values in _read(part, paths(schema.strings), {}, PEEKED_ROWS):
-                    cells = (list(map(_text, _plain(some))) for some in values)
+                    cells = (list(map(_text, python_values(some))) for some in values)
                     return dict(zip(schema.strings, cells, strict=True))
         return {}
 
@@ -86,7 +86,7 @@ def _table(
                 for at, values in zip(positions, batch, strict=True):
                     if at in typed:
                         typed[at].append(values)
-                    texts, are_text = _cells(_plain(values), options.encoding)
+                    texts, are_text = _cells(python_values(values), options.encoding)
                     cells.append(texts)
                     if not are_text:
                         fault = (
@@ -285,8 +285,8 @@ def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
             ) from error
 
 
-def _plain(column: pa.Array | list[Any]) -> list[Any]:
-    """Python's values."""
+def python_values(column: pa.Array | list[Any]) -> list[Any]:
+    """A column's values as Python's. A time that Python cannot hold comes as text."""
     if isinstance(column, list):
         return column
     kind = column.type
@@ -307,13 +307,13 @@ def _plain(column: pa.Array | list[Any]) -> list[Any]:
 def _cells(values: list[Any], encoding: str) -> tuple[list[str], bool]:
     """The values as cells, and whether any bytes among them were text."""
     if bytes in (kinds := set(map(type, values))):
-        values = [_decoded(value or b"", encoding) for value in values]
+        values = [decoded(value or b"", encoding) for value in values]
         kinds = set(map(type, values))
     cells = values if kinds == {str} else map(_text, values)
     return list(map(str.strip, cells)), bytes not in kinds
 
 
-def _decoded(value: bytes, encoding: str) -> str | bytes:
+def decoded(value: bytes, encoding: str) -> str | bytes:
     """Bytes as text, if they are text."""
     with suppress(UnicodeError):
         return value if _CONTROL.search(value) else value.decode(encoding)
