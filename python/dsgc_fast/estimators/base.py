@@ -27,9 +27,11 @@ from ..text.read_ahead import ReadAhead
 from ..text.vectorizer import Vectorizer
 from ..validation.documents import split_texts
 from ..validation.frames import Index
+from ..validation.graph_data import edges_of
 from ..validation.labels import check_label_count
 from ..validation.matrices import Matrix, as_csr
 from ..validation.options import check_int
+from ..validation.order import check_same_order
 from .inputs import (
     AttributeFilter,
     Data,
@@ -117,6 +119,8 @@ class GraphEstimator:
     ) -> Read:
         """Fit the sources. ``codes`` are the documents' labels, and ``names`` describe classes."""
         self._check_not_lost("node_filter", "attribute_filter", "encoder")
+        check_same_order(X)
+        adjacency = edges_of(X, adjacency)
         texts, matrix = (X, None) if isinstance(X, ReadAhead) else split_texts(X)
         if texts is None:
             for name in ("features", "encoder", "classes"):
@@ -185,7 +189,9 @@ class GraphEstimator:
 
     def _read_new(self, X: Data, adjacency: Graph, run: Run) -> Collection:
         """Documents that arrive after fitting, in the fitted columns."""
-        texts, matrix = split_texts(X)
+        check_same_order(X)
+        adjacency = edges_of(X, adjacency)
+        texts, matrix = split_texts(X, () if self.features_ is None else self.features_.vocabulary_)
         if self._sources is None:
             if texts is not None:
                 raise ValueError(
