@@ -20,7 +20,6 @@ from ..io.archive import State, saved_array, write_archive
 from ..model.embeddings import Distil
 from ..model.run import RandomState
 from ..saved.clustering import (
-    check_origin,
     read_names,
     read_results,
     read_tree,
@@ -28,6 +27,8 @@ from ..saved.clustering import (
     write_results,
     write_tree,
 )
+from ..saved.origin import read_origin, write_origin
+from ..saved.rare_words import without_rare_words
 from ..text.features import TextFeatures
 from ..validation.documents import WithVectors, split_texts
 from ..validation.frames import Frame
@@ -110,7 +111,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     ids_ : tuple or None
         The ids that ``fit`` was given, or in a loaded model their text.
     groups_, text_columns_
-        What ``save`` was given, in a loaded model; else ``None``.
+        What ``save`` was given, in a loaded model; else ``None``. The groups' values are hashed.
 
     Examples
     --------
@@ -346,7 +347,9 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             "groups": self.groups_ if groups is None else groups,
             "text_columns": self.text_columns_ if text_columns is None else text_columns,
         }
-        write_archive(path, self._kind, state | check_origin(origin, state["fitted"]))
+        n_documents = None if state["fitted"] is None else len(state["fitted"])
+        state |= write_origin(origin, n_documents, self._link_separator)
+        write_archive(path, self._kind, state if documents else without_rare_words(state))
 
     def _state(self, *, documents: bool = True) -> State:
         state = super()._state(documents=documents) | write_tree(self._tree)
@@ -369,5 +372,6 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         else:
             words = model.top_words()
             model._set_names(Names([short_names(words)], [words]))
-        model.ids_, model.groups_, model.text_columns_ = check_origin(state, fitted).values()
+        n_documents = None if fitted is None else len(fitted)
+        model.ids_, model.groups_, model.text_columns_ = read_origin(state, n_documents)
         return model

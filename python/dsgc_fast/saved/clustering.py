@@ -7,7 +7,6 @@ from ..cluster.naming import Names
 from ..cluster.refinement import Head
 from ..cluster.tree import Results, Tree
 from ..io.archive import State, saved_array
-from ..validation.documents import as_list
 from ..validation.options import check_float, check_int
 
 
@@ -79,24 +78,3 @@ def read_results(state: State, n: int, tree: Tree) -> Results:
     keys = "outliers" if "outliers" in state else "uninformed", "uninformed"
     flags = (saved_array(state, key, n, dtype="?") for key in keys)
     return Results(leaves, saved_array(state, "margins", n), *flags)
-
-
-def check_origin(state: State, fitted: np.ndarray | None) -> State:
-    """The ids, the groups and the text columns as tuples of text. The first two need documents."""
-
-    def column(values: object, name: str) -> tuple[str, ...] | None:
-        if values is None or (fitted is None and name != "text_columns"):
-            return None
-        if isinstance(values, str):
-            raise TypeError(f"{name} must be a sequence of strings; put {values!r} in a list")
-        cells = tuple("" if value is None else str(value) for value in as_list(values))
-        if name != "text_columns" and fitted is not None and len(cells) != len(fitted):
-            raise ValueError(f"{name} must have a value for each of the {len(fitted):,} documents")
-        return cells
-
-    groups = None if fitted is None else state.get("groups")
-    return {
-        "ids": column(state.get("ids"), "ids"),
-        "groups": groups and {str(name): column(cells, "groups") for name, cells in groups.items()},
-        "text_columns": column(state.get("text_columns"), "text_columns"),
-    }
