@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._native.text import Encoder
+from ..io.readers.rich_text import visible_texts
 from ..io.streams import FilePath, file_position, open_binary
 from ..validation.frames import frame_columns
 from .files import FileOptions
@@ -37,10 +38,17 @@ class Reader:
     """Feeds one corpus to an encoder."""
 
     def __init__(
-        self, encoder: Encoder, tokenizer: Tokenizer | None, options: FileOptions, watch: Watcher
+        self,
+        encoder: Encoder,
+        tokenizer: Tokenizer | None,
+        options: FileOptions,
+        watch: Watcher,
+        *,
+        strip_html: bool = False,
     ) -> None:
         check_tokenizer(tokenizer)
         self.encoder, self.tokenizer, self.options, self.watch = encoder, tokenizer, options, watch
+        self.strip_html = strip_html
         self.done = self.total = 0
 
     def read(self, corpus: Corpus, *, min_names: int = 1) -> None:
@@ -63,6 +71,7 @@ class Reader:
         return self.tokenizer is not None or self.options.is_table(file)
 
     def _documents(self, documents: Iterator[Any]) -> None:
+        documents = visible_texts(documents) if self.strip_html else documents
         while (unusual := self.encoder.pull(documents, self.tokenizer)) is not None:
             for item in unusual:
                 if isinstance(item, os.PathLike):
