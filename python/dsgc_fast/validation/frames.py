@@ -87,10 +87,3 @@ def make_frame(columns: dict[str, Any], index: Index, backend: str) -> Frame:
     if index and backend == "pandas":
         return frame.set_index([library.Index(values, name=name) for name, values in index])
     return frame
-
-
-def warn_of_other_order(X: Any, y: Any) -> None:
-    """Refuse a ``y`` that has the pandas index of ``X`` in another order."""
-    from .order import check_same_order
-
-    check_same_order(X, y=y)

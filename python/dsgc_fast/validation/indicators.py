@@ -26,16 +26,21 @@ def is_set(value: Any) -> bool | None:
     return _FLAGS[str(value).lower()]
 
 
-def read_indicators(rows: Collection[Key], *, texts: bool = False) -> dict[Key, Flags] | None:
+def read_indicators(
+    rows: Collection[Key], classes: Collection[Any], *, matrix: bool = False
+) -> dict[Key, Flags] | None:
     """The flags of each of the distinct ``rows``, or ``None`` if they are not indicators.
 
     They are if all that are not empty hold equally many flags, two or more: in tuples, or in text
-    such as ``[0, 1, 0]`` and ``0 1 0``. Strings in a tuple are labels, unless ``texts`` is set.
+    such as ``[0, 1, 0]`` and ``0 1 0``. Outside a ``matrix``, strings in a tuple are labels, and
+    so is what the known ``classes`` explain.
     """
+    if not set(classes).isdisjoint(rows):
+        return None
     found: dict[Key, Sequence[Any]] = {}
     for row in rows:
         values = _split(row) if isinstance(row, str) else row if isinstance(row, tuple) else [row]
-        is_labels = isinstance(row, tuple) and not texts and any(isinstance(x, str) for x in row)
+        is_labels = isinstance(row, tuple) and not matrix and any(isinstance(x, str) for x in row)
         if is_labels or not all(map(is_flag, values)):
             return None
         found[row] = values
@@ -48,7 +53,8 @@ def read_indicators(rows: Collection[Key], *, texts: bool = False) -> dict[Key, 
             f"the labels are indicators, a 0 or a 1 for each class, but one row has {widths[0]} "
             f"and another {widths[-1]}; give every row one for each class"
         )
-    if len(widths) != 1 or widths == [1]:
+    are_classes = widths == [2] and len(classes) > 2 and {"0", "1"} <= set(map(str, classes))
+    if len(widths) != 1 or widths == [1] or (are_classes and not matrix):
         return None
     return {row: tuple(map(bool, answered[row])) if row in answered else None for row in flags}
 

@@ -156,14 +156,11 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
     else:
         values = label_column(y)
     keys, places = _distinct(values, multilabel)
-    flags = None if set(classes).intersection(keys) else read_indicators(keys, texts=is_matrix)
-    width = max((len(some or ()) for some in (flags or {}).values()), default=0)
-    # Beside more classes, a list such as [0, 1] holds two of them.
-    holds_classes = width == 2 < len(classes) and {0, 1} <= set(classes) and not is_matrix
-    if flags is not None and not holds_classes:
+    if (flags := read_indicators(keys, classes, matrix=is_matrix)) is not None:
+        width = max(len(some or ()) for some in flags.values())
         columns = (is_matrix and headings) or indicator_classes(width, classes)
         rows = _from_flags([flags[key] for key in keys], places, columns)
-    elif is_matrix and np.asarray(y).dtype.kind in "fiu" and not all(map(is_flag, chain(*keys))):
+    elif is_matrix and not all(map(is_flag, chain(*keys))) and np.asarray(y).dtype.kind in "fiu":
         raise ValueError("y is a matrix, so it must hold 0 or 1 for each row and class")
     else:
         lists = _several_labels(keys, classes) if multilabel else _single_labels(keys)
