@@ -1,53 +1,61 @@
-"""An audit: answers for a random sample give an accuracy that assumes nothing of the model.
+"""An audit: answers for a random sample give figures that assume nothing of the model.
 
 The threshold for a wanted precision is found by Learn then Test (Angelopoulos et al., 2021), with
-exact binomial tests in a fixed sequence. The candidates accept a twentieth of the documents more
-each, so they do not depend on the sample, and testing stops at the first that fails.
+binomial tests in a fixed sequence. The candidates accept a twentieth of the documents more each,
+so they do not depend on the sample, and testing stops at the first that fails.
 """
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, bdtrin, betaincinv
+from scipy.special import bdtrin
 
+from .audit_rates import RISK, Answered, ClassAudit, Tally, class_table
 from .guarantee import Guarantee
 
-# How often an interval may miss, or a threshold fall short.
-RISK = 0.1
-# The part of that for one more test, of all the documents, which an early mistake cannot stop.
+# The part of the risk for one more test, of the widest level, which an early mistake cannot stop.
 LAST_RISK = 0.02
 COVERAGES = np.arange(1, 21) / 20
 # The sequence starts where the sample is likely to be large enough to pass with this many
 # mistakes. An earlier start would often fail on one or two, and so accept nothing at all.
 SPARE_MISTAKES = 2
+RULED_OUT = -np.inf
+"""In the place of the confidence of a row that no threshold accepts."""
 
 
 class Level(NamedTuple):
-    """The documents whose confidence is ``min_confidence`` or more."""
+    """The documents that a threshold of ``min_confidence`` accepts; with ``RULED_OUT``, all."""
 
     min_confidence: float
     coverage: float
     """Their share of all the documents."""
     n_audited: int
     n_right: int
+    tally: Tally
+    """The right and the wrong ones among those audited, by weight."""
 
     def shows(self, precision: float, risk: float) -> bool:
         """Whether so few mistakes would be as rare as ``risk``, were the precision any lower."""
-        mistakes = self.n_audited - self.n_right
-        return self.n_audited > 0 and bdtr(mistakes, self.n_audited, 1 - precision) <= risk
+        return self.tally.least(risk) >= precision
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Clopper and Pearson's (1934), for their precision."""
-        right, wrong = self.n_right, self.n_audited - self.n_right
-        low = betaincinv(right, wrong + 1, RISK / 2) if right else 0.0
-        return float(low), float(betaincinv(right + 1, wrong, 1 - RISK / 2) if wrong else 1.0)
+        """For their precision."""
+        return self.tally.rate[1:]
+
+
+class Baseline(NamedTuple):
+    """The class that most answers are, and the accuracy of giving it to every document."""
+
+    label: Hashable
+    accuracy: float
 
 
 @dataclass(frozen=True)
 class Audit:
-    """What the answers for a random sample show. ``str()`` gives it as a table."""
+    """What the answers for a random sample show. ``str()`` gives it as tables."""
 
     levels: list[Level]
     """Precision against coverage, from the surest documents to all of them."""
@@ -55,10 +63,13 @@ class Audit:
     """What was asked for."""
     accepted: Level | None = None
     """The widest level that is guaranteed to reach it, if there is one."""
+    classes: dict[Hashable, ClassAudit] = field(default_factory=dict)
+    """Each class's precision and recall."""
+    baseline: Baseline | None = None
 
     @property
     def accuracy(self) -> float:
-        return self.levels[-1].n_right / self.levels[-1].n_audited
+        return self.levels[-1].tally.rate.value
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -75,56 +86,84 @@ class Audit:
         (low, high), n_audited = self.interval, self.levels[-1].n_audited
         lines = [
             f"Accuracy: {self.accuracy:.1%} ({low:.1%} to {high:.1%}, 9 times in 10), "
-            f"from {n_audited:,} random documents.",
-            "",
-            "coverage  confidence  audited  precision",
+            f"from {n_audited:,} random documents."
         ]
-        # Every second level, ending with the last.
-        for level in self.levels[1 - len(self.levels) % 2 :: 2]:
+        if self.baseline:
+            label, accuracy = self.baseline
+            lines.append(f"Always guessing the largest class, {label!r}, gives {accuracy:.1%}.")
+        if self.classes:
+            lines += ["", *class_table(self.classes)]
+        lines += ["", "coverage  confidence  audited  precision"]
+        # Every second threshold, ending with the last.
+        for level in self._thresholds[1 - len(self._thresholds) % 2 :: 2]:
             if level.n_audited:
-                low, high = level.interval
                 lines.append(
                     f"{level.coverage:8.0%}  {level.min_confidence:10.4f}  {level.n_audited:7,}  "
-                    f"{level.n_right / level.n_audited:6.1%} ({low:.1%} to {high:.1%})"
+                    f"{level.tally.rate}"
                 )
+        if (rest := 1 - max((level.coverage for level in self._thresholds), default=0)) > 0:
+            lines.append(
+                f"No threshold accepts the other {rest:.1%}: they are novel, have nothing to go "
+                "by, or lack the links that most have."
+            )
         return "\n".join([*lines, *(["", self._verdict()] if self.precision else [])])
+
+    @property
+    def _thresholds(self) -> list[Level]:
+        return [level for level in self.levels if level.min_confidence > RULED_OUT]
 
     def _verdict(self) -> str:
         assert self.precision is not None
         wanted = f"{100 * self.precision:g}%"
-        if self.accepted is not None:
+        if self.accepted is None:
+            needed = rows_needed(self.precision, SPARE_MISTAKES)
             return (
-                f"A confidence of {self.accepted.min_confidence:.4f} or more accepts "
-                f"{self.accepted.coverage:.0%} of the documents. In 9 audits of 10, at least "
-                f"{wanted} of those so accepted are right."
+                f"The test of {wanted} failed, so every document is left for review. It starts "
+                f"with the surest {needed:,} or so of the sample, and allows {SPARE_MISTAKES} "
+                "mistakes there: audit more, or add labels and fit again."
             )
-        return (
-            f"The test of {wanted} failed, so every document is left for review. It starts with "
-            f"the surest {rows_needed(self.precision, SPARE_MISTAKES):,} or so of the sample, and "
-            f"allows {SPARE_MISTAKES} mistakes there: audit more, or add labels and fit again."
+        verdict = (
+            f"A confidence of {self.accepted.min_confidence:.4f} or more accepts "
+            f"{self.accepted.coverage:.0%} of the documents. In 9 audits of 10, at least "
+            f"{wanted} of those so accepted are right."
         )
+        if self.baseline and self.baseline.accuracy >= self.precision:
+            verdict += (
+                f" Always guessing {self.baseline.label!r} reaches that too, so it promises "
+                "nothing for the other classes: go by their precision and recall."
+            )
+        return verdict
 
 
 def audit(
-    population: np.ndarray, confidence: np.ndarray, right: np.ndarray, precision: float | None
+    confidence: np.ndarray, sample: Answered, right: np.ndarray, precision: float | None
 ) -> Audit:
-    """``population`` has every document's confidence. The next two describe the sample."""
-    cuts = np.unique(np.quantile(population, 1 - COVERAGES, method="lower"))[::-1].tolist()
-    levels = []
-    for cut in cuts:
-        above, coverage = confidence >= cut, float((population >= cut).mean())
-        levels.append(Level(cut, coverage, int(above.sum()), int(right[above].sum())))
+    """From every document's ``confidence``, and whether each of the ``sample`` was ``right``."""
+    usable, levels = confidence[confidence > RULED_OUT], []
+    cuts = np.quantile(usable, 1 - COVERAGES, method="lower") if len(usable) else []
+    for cut in np.unique([*cuts, confidence.min()])[::-1].tolist():
+        above = confidence >= cut
+        seen, tally = right[above[sample.rows]], sample.tally(above, right)
+        levels.append(Level(cut, float(above.mean()), len(seen), int(seen.sum()), tally))
+    result = Audit(levels)
     if precision is None:
-        return Audit(levels)
+        return result
+    return Audit(levels, precision, _widest(result._thresholds, sum(levels[-1].tally), precision))
+
+
+def _widest(levels: list[Level], size: float, precision: float) -> Level | None:
+    """The widest level that a sample of the weighted ``size`` shows to have ``precision``."""
+    if not levels:
+        return None
+    if levels[-1].shows(precision, LAST_RISK):
+        return levels[-1]
     needed, accepted = rows_needed(precision, SPARE_MISTAKES), None
-    least = min((needed + needed**0.5) / len(right), 1)
+    least = min((needed + needed**0.5) / size, levels[-1].coverage)
     for level in (level for level in levels if level.coverage >= least):
         if not level.shows(precision, RISK - LAST_RISK):
             break
         accepted = level
-    return Audit(
-        levels, precision, levels[-1] if levels[-1].shows(precision, LAST_RISK) else accepted
-    )
+    return accepted
 
 
 def rows_needed(precision: float, mistakes: int) -> int:

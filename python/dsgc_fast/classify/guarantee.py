@@ -9,6 +9,8 @@ import numpy as np
 
 from .novelty import HIGH
 
+DECISIONS = ("review", "accept")
+
 
 class Grounds(Protocol):
     """The parts of a ``Prediction`` that can rule a row out, whatever its confidence."""
@@ -34,7 +36,7 @@ class Guarantee(NamedTuple):
     def decide(self, prediction: Grounds, confidence: np.ndarray, given: np.ndarray) -> np.ndarray:
         """For each document, "accept" or "review". A ``given`` label is accepted."""
         accepted = given | self.accepts(prediction, confidence)
-        return np.array(["review", "accept"], object)[accepted.astype(np.intp)]
+        return np.array(DECISIONS, object)[accepted.astype(np.intp)]
 
     def covers(self, linked: np.ndarray) -> np.ndarray:
         return covered(linked, self.unlinked)
@@ -43,7 +45,7 @@ class Guarantee(NamedTuple):
         self, confidence: np.ndarray, linked: np.ndarray, given: np.ndarray
     ) -> np.ndarray:
         accepted = given | (confidence >= self.min_confidence) & self.covers(linked)
-        return np.array(["review", "accept"], object)[accepted.astype(np.intp)]
+        return np.array(DECISIONS, object)[accepted.astype(np.intp)]
 
 
 def acceptable(prediction: Grounds, unlinked: float) -> np.ndarray:

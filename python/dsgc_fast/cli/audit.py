@@ -1,6 +1,7 @@
 """``dsgc-fast audit``."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,10 +12,13 @@ from .settings import threads_option
 from .source import ALL_COLUMNS, Source, source_options
 
 if TYPE_CHECKING:
+    from ..classify.audit_answers import Answers
     from ..estimators.classifier import DSGCClassifier
     from .files.nodes import Nodes
 
 DEFAULT_SIZE = 300
+# The seeds that are tried on a sample if --seed is not the one that drew it.
+USUAL_SEEDS = range(100)
 
 
 @click.command(cls=Command, short_help="Measure the accuracy on a random sample.")
@@ -55,9 +59,10 @@ def audit(
 ) -> None:
     """Measure how often MODEL is right about NODES, on a random sample that you label.
 
-    NODES is the table that MODEL was fitted on, or new documents. The first run draws the sample.
-    With --answers it prints the accuracy, and precision against coverage; -o then writes every
-    prediction, marked accept or review if there is a --precision.
+    NODES is the table that MODEL was fitted on, or new documents. The first run draws the sample,
+    with more of the rare classes. With --answers it prints the accuracy, each class's precision and
+    recall, and precision against coverage; -o then writes every prediction, marked accept or review
+    if there is a --precision.
 
     \b
     Example:
@@ -71,7 +76,6 @@ def audit(
 
     import numpy as np
 
-    from ..estimators.checking import draw_rows
     from ..io.readers.base import name_key
     from .files.matrices import is_matrix_file
     from .files.review import AUDITED
@@ -92,27 +96,6 @@ def audit(
     given = np.zeros(len(nodes), bool) if fitted is None else fitted.codes >= 0
     eligible = ~labelled if fitted is None else ~given
     _describe(model, nodes, eligible, is_fitted=fitted is not None)
-    if not answers:
-        # A column of labels may hold the model's own guesses.
-        nodes.kept = {
-            name: cells for name, cells in nodes.kept.items() if name_key(name) != "label"
-        }
-        rows = draw_rows(eligible, number or DEFAULT_SIZE, seed)
-        write_to_label(output, nodes, rows, AUDITED, class_names(model))
-        note("Fill in every label of the sample, and give it to `audit` as --answers.")
-        return
-
-    rows, labels = _read_answers(answers, model, nodes, source)
-    if len(trained := rows[~eligible[rows]]):
-        raise ValueError(
-            f"{path} was trained on {nodes.ids[trained[0]]!r}, so that row cannot test it; "
-            "draw a new sample for this model"
-        )
-    if set(rows) != set(draw_rows(eligible, len(rows), seed)):
-        warn(
-            f"{answers} is not the sample that --seed {seed} draws for this model; the figures "
-            "hold only if its rows were picked at random, and none was removed"
-        )
     if fitted is None:
         links = read_new_links(source, nodes, model.ids_, model.groups_ or {})
         prediction = model._predict_new(X, *links, novelty=True)
@@ -120,8 +103,26 @@ def audit(
         prediction = fitted.prediction
         if source.edges:
             warn("--edges is not read, since the model has the links of its own documents")
+    if not answers:
+        # A column of labels may hold the model's own guesses.
+        nodes.kept = {
+            name: cells for name, cells in nodes.kept.items() if name_key(name) != "label"
+        }
+        rows = model._draw(prediction, eligible, seed)[: number or DEFAULT_SIZE]
+        write_to_label(output, nodes, rows, AUDITED, class_names(model))
+        note("Fill in every label of the sample, and give it to `audit` as --answers.")
+        return
+
+    found, was_drawn = _read_answers(answers, model, nodes, source)
+    if len(trained := found.rows[~eligible[found.rows]]):
+        raise ValueError(
+            f"{path} was trained on {nodes.ids[trained[0]]!r}, so that row cannot test it; "
+            "draw a new sample for this model"
+        )
     replaced = ", in place of its earlier threshold" * (model.min_confidence_ is not None)
-    result = model._audit(prediction, eligible, rows, labels, precision)
+    on_unknown = partial(_unknown_sample, answers, refuse=was_drawn and bool(precision))
+    seeds = [seed, *USUAL_SEEDS] if was_drawn else [seed]
+    result = model._audit(prediction, eligible, found, precision, seeds, nodes.ids, on_unknown)
     if precision:
         model.save(path)
     show(str(result), err=output == "-")
@@ -143,20 +144,32 @@ def _describe(model: "DSGCClassifier", nodes: "Nodes", eligible: Any, *, is_fitt
         warn("this model cannot tell which rows it was trained on; leave any such out of NODES")
 
 
+def _unknown_sample(path: str, *, refuse: bool) -> None:
+    problem = f"{path} is not a sample that `audit` draws for this model and this table"
+    if refuse:
+        raise ValueError(
+            f"{problem}, so it can guarantee nothing; give the model, the table and the --seed "
+            "that drew it, or draw a new sample"
+        )
+    warn(f"{problem}; the figures hold only if its rows were picked at random, and none is gone")
+
+
 def _read_answers(
     path: str, model: "DSGCClassifier", nodes: "Nodes", source: Source
-) -> tuple[Any, list[list[Any]]]:
-    """The sample's rows, and the labels of each: the model's own classes, where they are any."""
+) -> tuple["Answers", bool]:
+    """The sample's answers, and whether its file is a sheet that a command wrote."""
     import numpy as np
 
+    from ..classify.audit_answers import Answers
     from ..io.readers.base import ReadOptions
     from ..validation.cells import listed
     from ..validation.classes import plain_name
     from .files.labels import open_labels
+    from .files.review import is_earlier_output
     from .labels import class_sizes, labels_by_row
 
     table = open_labels(path, ReadOptions(encoding=source.labels_encoding))
-    classes = {str(name): name for name in model.classes_.tolist()}
+    classes = {str(name): code for code, name in enumerate(model.classes_.tolist())}
     # Two answers are no error of the file's: for a model of one class a row they are a mistake.
     source = replace(source, multi_label=True, label_separator=None if model.multilabel else "")
     found = labels_by_row(nodes, table, source, classes, blanks=True)
@@ -172,7 +185,10 @@ def _read_answers(
         )
     if others := [label for label, _ in sizes.most_common() if label not in known]:
         warn(f"answers that are no class count as mistakes: {', '.join(map(repr, others[:5]))}")
-    lists = [listed(cell) or [cell] for cell in found.values()]
-    usable = (known.keys() >= {*some} and (model.multilabel or len(some) == 1) for some in lists)
-    answers = [[known[x] for x in some if ok] for some, ok in zip(lists, usable, strict=True)]
-    return np.array(list(found)), answers
+    truth, usable = np.zeros((len(found), len(classes)), bool), np.zeros(len(found), bool)
+    for at, cell in enumerate(found.values()):
+        if len(labels := listed(cell) or [cell]) == 1 or model.multilabel:
+            truth[at, [known[label] for label in labels if label in known]] = True
+            usable[at] = known.keys() >= set(labels)
+    blank = np.array([not cell for cell in found.values()])
+    return Answers(np.array(list(found)), truth, usable, blank), is_earlier_output(table)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..classify.guarantee import covered
 from ..classify.model import Prediction
 from ..classify.novelty import MIN_ROWS
 from ..estimators.classifier import DSGCClassifier
-from ..io.columns import has_column
+from ..io.columns import TEXT, has_column, listing
 from .documents import open_source, read_rows
 from .files.matrices import is_matrix_file
 from .files.nodes import Nodes
@@ -51,20 +52,35 @@ def read_for_model(model: Any, path: str, source: Source) -> tuple[Source, Nodes
 
 
 def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
-    """Where no option names the columns, use those of the model's that ``table`` has."""
+    """Where no option names the columns, use the model's. Other inputs would void its figures."""
 
-    def present(names: Any, option: str) -> tuple[str, ...]:
-        found = tuple(name for name in names or () if has_column(table, name))
-        for name in set(names or ()).difference(found):
-            warn(f"the model was made with {option} {name!r}, a column that {table.name} lacks")
-        return found
+    def saved(names: Any, option: str, advice: str) -> tuple[str, ...]:
+        # In an open-ended table a later row may have the column, so its reader has the last word.
+        if lacking := [x for x in names or () if not (table.open_ended or has_column(table, x))]:
+            raise ValueError(
+                f"the model was made with {option} {lacking[0]!r}, a column that {table.name} "
+                f"lacks; {listing(table)}. {advice}"
+            )
+        return tuple(names or ())
 
-    text = source.text_column or present(model.text_columns_, "--text-column")
+    text, names = source.text_column, model.text_columns_ or ()
     if model.features_ is None:
         text = ()
-    elif source.features and not text:
-        raise ValueError(f"name the column of text in {table.name} with --text-column")
-    link_by = source.link_by or present(model.groups_, "--link-by")
+    elif text and len(text) < len(names):
+        warn(
+            f"the model was made from {len(names)} columns of text; its confidence and any audit's "
+            "guarantee hold only if those that you named have all of that text"
+        )
+    elif not text:
+        # Folders and other formats without a header have their whole text under this name.
+        if len(names) == 1 and not has_column(table, names[0]) and TEXT.name in table.columns:
+            names = (TEXT.name,)
+        advice = "If it has another name, give every column of text with --text-column"
+        text = saved(names, "--text-column", advice)
+        if source.features and not text:
+            raise ValueError(f"name the column of text in {table.name} with --text-column")
+    advice = "If it has another name, rename it; to do without those links, pass --link-by="
+    link_by = source.link_by or saved(model.groups_, "--link-by", advice)
     if link_by and not source.link_by:
         note(f"Linking by {' and '.join(map(repr, link_by))}, as the model did.")
     if source.link_separator is None:
@@ -75,10 +91,10 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
 def warn_of_drift(model: DSGCClassifier, nodes: Nodes, prediction: Prediction) -> None:
     """Say if the new documents are unlike the fitted ones."""
     guarantee = model._model.guarantee
-    if guarantee is not None and not guarantee.covers(prediction.linked).all():
+    if guarantee is not None and not covered(prediction.linked, guarantee.unlinked).all():
         warn(
-            "the audited documents had links, so those without any are all marked review; "
-            "give their links, or audit this table"
+            "most of the audited documents had links, so those without any are marked review; "
+            "give their links, or audit a table without links"
         )
     if model._model.novelty is None or prediction.novelty is None:
         return

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..classify.guarantee import DECISIONS
+from ..classify.model import Prediction
 from ..encoders.cache import bypassed
 from ..loading import load
 from ..validation.extras import require
@@ -25,7 +27,7 @@ def predict(model: Any, documents: Any) -> Any:
     -------
     A bag of ``{"label": ..., "confidence": ...}`` for a bag, and otherwise a data frame with those
     two columns, in the order and with the partitions of ``documents``. With ``multilabel``, each
-    label is a list.
+    label is a list. Once an audit has set a threshold, ``audit_decision`` follows them.
     """
     from ..estimators.classifier import DSGCClassifier
 
@@ -51,26 +53,38 @@ def predict(model: Any, documents: Any) -> Any:
     return frames.from_delayed([dask.delayed(_frame)(part, shared) for part in blocks], meta=empty)
 
 
-def _columns(part: Any, model: Any) -> tuple[np.ndarray, np.ndarray]:
-    if not (part.shape[0] if hasattr(part, "shape") else len(part)):
-        probabilities = np.zeros((0, len(model.classes_)))
-    else:
+def _columns(part: Any, model: Any) -> dict[str, Any]:
+    guarantee, n_rows = (
+        model._model.guarantee,
+        part.shape[0] if hasattr(part, "shape") else len(part),
+    )
+    if n_rows:
         with bypassed():
-            probabilities = model.predict_proba(part)
-    labels, confidence = model._decide(probabilities), model._model.output.confidence(probabilities)
-    return model._class_lists(labels) if labels.ndim == 2 else labels, confidence
+            prediction = model._predict_new(part, None, None, novelty=guarantee is not None)
+    else:
+        prediction = Prediction(np.zeros((0, len(model.classes_))), *np.zeros((2, 0), bool))
+    labels = model._decide(prediction.probabilities)
+    confidence = model._model.output.confidence(prediction.probabilities)
+    columns = {
+        "label": model._class_lists(labels) if labels.ndim == 2 else labels,
+        "confidence": confidence,
+    }
+    if guarantee is not None:
+        columns["audit_decision"] = guarantee.decide(prediction, confidence, np.zeros(n_rows, bool))
+    return columns
 
 
 def _records(part: Any, model: Any) -> list[dict[str, Any]]:
-    labels, confidences = _columns(list(part), model)
-    pairs = zip(labels.tolist(), confidences.tolist(), strict=True)
-    return [{"label": label, "confidence": confidence} for label, confidence in pairs]
+    columns = _columns(list(part), model)
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _frame(part: Any, model: Any) -> Any:
     pandas = require("pandas", extra="dask")
-    labels, confidences = _columns(part, model)
-    index = part.index if hasattr(part, "iloc") else None
+    columns = _columns(part, model)
     if model.thresholds_ is None:
-        labels = pandas.Categorical(labels, categories=model.classes_)
-    return pandas.DataFrame({"label": labels, "confidence": confidences}, index=index)
+        columns["label"] = pandas.Categorical(columns["label"], categories=model.classes_)
+    if "audit_decision" in columns:
+        columns["audit_decision"] = pandas.Categorical(columns["audit_decision"], DECISIONS)
+    return pandas.DataFrame(columns, index=part.index if hasattr(part, "iloc") else None)

@@ -1,11 +1,15 @@
 """Checking a fitted classifier, and its labels, against what people say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..classify.audit import Audit, audit
+from ..classify.audit import RULED_OUT, Audit
+from ..classify.audit_answers import Answers, check_typical, score
+from ..classify.audit_rates import Answered
+from ..classify.audit_sample import Strata
+from ..classify.guarantee import acceptable
 from ..classify.model import Prediction
 from ..classify.outputs import indicators
 from ..classify.suspects import Suspects, rank_suspects
@@ -21,10 +25,12 @@ class Checker(Predictor):
     """The part of ``DSGCClassifier`` that tests it."""
 
     unlabelled: Label | None
+    _audit_seed = 0
+    """That of the last ``audit_sample``, by which ``audit`` knows the sample again."""
 
     @property
     def min_confidence_(self) -> float | None:
-        """The confidence from which an audit lets a prediction be accepted, if one has set it."""
+        """The threshold that an audit set, if any. ``accepts`` applies it, with the whole rule."""
         self._check_fitted()
         guarantee = self._model.guarantee
         return guarantee and guarantee.min_confidence
@@ -42,9 +48,38 @@ class Checker(Predictor):
         several = self._model.output.sets is not None
         return found.rows, found.decisions if several else self.classes_[found.decisions.argmax(1)]
 
-    def audit_sample(self, n: int = 300, *, random_state: int = 0) -> np.ndarray:
-        """Up to ``n`` unlabelled rows, drawn at random, to answer for ``audit``."""
-        return draw_rows(self._fitted_documents("an audit").codes < 0, n, random_state)
+    def accepts(
+        self, X: Data | None = None, adjacency: Graph = None, links: Graph = None
+    ) -> np.ndarray:
+        """Whether the audit accepts each fitted document's label, or each new one's of ``X``.
+
+        A prediction needs a confidence of ``min_confidence_``, and must not be novel or uninformed.
+        """
+        self._check_fitted()
+        if (guarantee := self._model.guarantee) is None:
+            raise ValueError("no audit has set a threshold; call audit with a precision first")
+        prediction, given = self._predicted(X, adjacency, links, "accepts with no X")
+        confidence = self._model.output.confidence(prediction.probabilities)
+        return given | guarantee.accepts(prediction, confidence)
+
+    def audit_sample(
+        self,
+        n: int = 300,
+        *,
+        random_state: int = 0,
+        X: Data | None = None,
+        adjacency: Graph = None,
+        links: Graph = None,
+    ) -> np.ndarray:
+        """Up to ``n`` unlabelled rows to answer for ``audit``: fitted ones, or new ones of ``X``.
+
+        They are drawn at random, with more of the classes that are seldom predicted, which
+        ``audit`` allows for. A larger ``n`` starts with the same rows.
+        """
+        n, seed = check_int("n", n), check_int("random_state", random_state, minimum=0)
+        rows = self._draw(*self._auditable(X, adjacency, links), seed)[:n]
+        self._audit_seed = seed
+        return rows
 
     def audit(
         self,
@@ -55,32 +90,21 @@ class Checker(Predictor):
         X: Data | None = None,
         adjacency: Graph = None,
         links: Graph = None,
+        random_state: int = 0,
     ) -> Audit:
-        """Measure the accuracy from the true labels ``y`` of ``rows``, which were drawn at random.
+        """Measure the accuracy, and each class's precision and recall, from true labels ``y``.
 
-        The rows are unlabelled fitted documents, or else new ones of ``X``. An answer that is
-        missing, or is none of the classes, counts as a mistake. A ``precision`` such as 0.95 sets
-        ``min_confidence_``, which is saved with the model and lapses with the next fit.
+        The ``rows`` come from ``audit_sample``, or are drawn uniformly. They are unlabelled fitted
+        documents, or else new ones of ``X``. An answer that is missing, or is none of the classes,
+        counts as a mistake. So does a row that is gone from the middle of the last sample, or of
+        that of ``random_state``. A ``precision`` such as 0.95 sets the threshold of ``accepts``,
+        which is saved with the model and lapses with the next fit.
         """
-        if X is not None:
-            X = list(X) if isinstance(X, Iterator) else X
-            unseen = ~self._recognise(X)[1]
-            return self._audit(self._predict_new(X, adjacency, links), unseen, rows, y, precision)
-        check_no_new_documents(adjacency=adjacency, links=links)
-        fitted = self._fitted_documents("an audit of the fitted documents")
-        return self._audit(fitted.prediction, fitted.codes < 0, rows, y, precision)
-
-    def _audit(
-        self,
-        prediction: Prediction,
-        eligible: np.ndarray,
-        rows: Sequence[int] | np.ndarray,
-        y: Labels,
-        precision: float | None,
-    ) -> Audit:
         if precision is not None and not 0 < check_float("precision", precision) < 1:
             raise ValueError(f"precision must be between 0 and 1, such as 0.95; got {precision}")
-        rows, output, probabilities = to_numpy(rows), self._model.output, prediction.probabilities
+        seeds = [check_int("random_state", random_state, minimum=0), self._audit_seed]
+        prediction, eligible = self._auditable(X, adjacency, links)
+        rows = to_numpy(rows)
         if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
             raise ValueError("rows must be the numbers of one or more documents")
         if len(np.intersect1d(rows, np.flatnonzero(eligible))) < len(rows):
@@ -88,14 +112,66 @@ class Checker(Predictor):
                 "rows must be distinct documents whose labels the model has not seen; "
                 "draw them with audit_sample, or leave the labelled documents out of X"
             )
-        truth, known = self._answers(self._read_answers(y))
-        if len(truth) != len(rows):
-            raise ValueError(f"y has {len(truth):,} answers for {len(rows):,} rows")
-        right = known & (output.decide(probabilities[rows]) == truth).all(axis=1)
-        confidence = output.confidence(probabilities)
-        result = audit(confidence[eligible], confidence[rows], right, precision)
+        found = self._read_answers(y)
+        if len(found.codes) != len(rows):
+            raise ValueError(f"y has {len(found.codes):,} answers for {len(rows):,} rows")
+        answers = Answers(rows, *self._answers(found), found.codes < 0)
+        return self._audit(prediction, eligible, answers, precision, dict.fromkeys(seeds))
+
+    def _predicted(
+        self, X: Data | None, adjacency: Graph, links: Graph, user: str
+    ) -> tuple[Prediction, np.ndarray]:
+        """For the fitted documents or those of ``X``; and whether each one's label was given."""
+        if X is None:
+            check_no_new_documents(adjacency=adjacency, links=links)
+            fitted = self._fitted_documents(user)
+            return fitted.prediction, fitted.codes >= 0
+        prediction = self._predict_new(X, adjacency, links, novelty=True)
+        return prediction, np.zeros(len(prediction.probabilities), bool)
+
+    def _auditable(
+        self, X: Data | None, adjacency: Graph, links: Graph
+    ) -> tuple[Prediction, np.ndarray]:
+        """The documents' prediction, and whether each can test the model."""
+        X = list(X) if isinstance(X, Iterator) else X
+        prediction, given = self._predicted(X, adjacency, links, "an audit of the fitted documents")
+        return prediction, ~(given if X is None else self._recognise(X)[1])
+
+    def _draw(self, prediction: Prediction, eligible: np.ndarray, seed: int) -> np.ndarray:
+        """All the ``eligible`` rows, in the order of an audit's sample."""
+        if not len(rows := np.flatnonzero(eligible)):
+            return rows
+        decisions = self._model.output.decide(prediction.probabilities)[rows]
+        return rows[Strata.from_decisions(decisions).draw(seed)]
+
+    def _audit(
+        self,
+        prediction: Prediction,
+        eligible: np.ndarray,
+        answers: Answers,
+        precision: float | None,
+        seeds: Iterable[int],
+        ids: Sequence[str] | None = None,
+        on_unknown: Callable[[], None] = lambda: None,
+    ) -> Audit:
+        """``on_unknown`` is called if the answered rows are the sample of none of ``seeds``."""
+        output, rows = self._model.output, np.flatnonzero(eligible)
+        decisions = output.decide(prediction.probabilities)[rows]
+        confidence = output.confidence(prediction.probabilities)[rows]
+        answers = answers._replace(rows=np.searchsorted(rows, answers.rows))
+        strata = Strata.from_decisions(decisions)
+        if match := strata.recognise(answers.rows, seeds):
+            names = rows.tolist() if ids is None else [ids[row] for row in rows]
+            answers = answers.for_sample(match.rows, names)
+        else:
+            on_unknown()
+        sample = Answered(answers.rows, strata.weights(answers.rows, match and match.topped_up))
+        if precision and not match:
+            check_typical(sample, confidence)
+        unlinked = float(np.mean(~prediction.linked[rows]))
+        confidence = np.where(acceptable(prediction, unlinked)[rows], confidence, RULED_OUT)
+        result = score(answers, sample, decisions, confidence, self.classes_.tolist(), precision)
         if (guarantee := result.guarantee) is not None:
-            unlinked = float(np.mean(~prediction.linked[eligible]))
             self._model = replace(self._model, guarantee=guarantee._replace(unlinked=unlinked))
         return result
 
@@ -145,12 +221,3 @@ class Checker(Predictor):
         trainer = Trainer.resumed(self._views(fitted.collection), texts=model.texts)
         found = rank_suspects(trainer, fitted.codes, model.output.sets, len(self.classes_))
         return Suspects(*(part[:n] for part in found))
-
-
-def draw_rows(eligible: np.ndarray, n: int, seed: int) -> np.ndarray:
-    """Up to ``n`` of the ``eligible`` rows, shuffled. A smaller draw starts a larger one."""
-    rows, n = np.flatnonzero(eligible), check_int("n", n)
-    # Apart from the stream of default_rng(seed), with which people draw their labels.
-    return np.random.default_rng([check_int("random_state", seed, minimum=0), 1]).permutation(rows)[
-        :n
-    ]

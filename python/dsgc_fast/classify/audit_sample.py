@@ -1,0 +1,116 @@
+"""The sample of an audit: drawing it, weighting its rows, and recognising it when it comes back.
+
+It is a uniform sample, in which each predicted class is topped up to a quota. Each row has a random
+time between 0 and 1, a class's quota grows with the time, and a sample is the rows that come first.
+So every start of a sample is a sample too, and it holds a uniform one, which any model can use.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import bdtr, rel_entr
+
+# A class's quota, as a part of what it would get if all were of one size. A larger one measures
+# rare classes better, and leaves fewer rows for the accuracy and the guarantee.
+QUOTA = 2 / 3
+# How often rows that were drawn in some other way may pass for a spoiled sample.
+FALSE_MATCH = 1e-6
+
+
+class Match(NamedTuple):
+    """The sample that some answered rows come from."""
+
+    rows: np.ndarray
+    """All its rows, up to the last that was answered."""
+    topped_up: bool
+
+
+@dataclass(frozen=True)
+class Strata:
+    """The rows that can be audited, by predicted class."""
+
+    codes: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def from_decisions(cls, decisions: np.ndarray) -> Self:
+        """From rows × classes. A row with several classes counts for the rarest."""
+        rarest_first = np.argsort(decisions.sum(axis=0), kind="stable")
+        rarest = rarest_first[decisions[:, rarest_first].argmax(axis=1)]
+        return cls(*np.unique(rarest, return_inverse=True, return_counts=True)[1:])
+
+    def draw(self, seed: int, *, topped_up: bool = True) -> np.ndarray:
+        """Every row, in the order of the draw."""
+        # Apart from the stream of default_rng(seed), with which people draw their labels.
+        rng, n_rows = np.random.default_rng([seed, 1]), len(self.codes)
+        order = rng.permutation(n_rows)
+        if not topped_up:
+            return order
+        places = np.empty(n_rows)
+        starts = np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+        places[np.argsort(self.codes[order], kind="stable")] = np.arange(n_rows) - starts
+        # The random part keeps a rare class from coming at regular steps, which would show it.
+        due = (places + rng.random(n_rows)) / self._quota
+        return order[np.argsort(np.minimum(np.sort(rng.random(n_rows)), due), kind="stable")]
+
+    def weights(self, rows: np.ndarray, topped_up: bool | None = None) -> np.ndarray:
+        """For every row, the inverse of its chance to be in a sample like ``rows``, up to a factor.
+
+        If it is not known whether they were ``topped_up``, their classes' counts say which is
+        likelier. The counts mislead only where the two kinds of sample hardly differ.
+        """
+        chances = self._expected_counts(len(rows)) / self.sizes
+        if topped_up is None:
+            topped_up = np.log(chances[self.codes[rows]] * len(self.codes) / len(rows)).sum() > 0
+        return (chances.min() / chances)[self.codes] if topped_up else np.ones(len(self.codes))
+
+    def recognise(self, rows: np.ndarray, seeds: Iterable[int]) -> Match | None:
+        """The sample of the first of ``seeds`` that ``rows`` come from, in whatever order."""
+        for seed in seeds:
+            if matches := list(self._matches(rows, seed)):
+                return min(matches, key=lambda match: len(np.setdiff1d(match.rows, rows)))
+        return None
+
+    def _matches(self, rows: np.ndarray, seed: int) -> Iterator[Match]:
+        for topped_up in True, False:
+            order = self.draw(seed, topped_up=topped_up)
+            if length := self._length(rows, order):
+                yield Match(order[:length], topped_up)
+
+    def _length(self, rows: np.ndarray, order: np.ndarray) -> int:
+        """How long a start of ``order`` the ``rows`` come from, or 0 if it could be chance."""
+        ranks, n = np.argsort(order)[rows], len(rows)
+        # Each of the n! orders is as likely by chance. This knows a sample of nearly all the rows.
+        in_order = (np.diff(ranks) > 0).all() and np.log(np.arange(n) + 1).sum() > _SURPRISE
+        if ranks.max() == n - 1:
+            return n
+        # Otherwise take the start that holds most surprisingly many, by Chernoff's bound.
+        ranks, inside = np.sort(ranks), np.arange(n) + 1.0
+        rates = np.bincount(self.codes[rows], minlength=len(self.sizes)) / self.sizes
+        expected = np.minimum(np.cumsum(rates[self.codes[order]])[ranks], inside)
+        surprise = rel_entr(inside, expected) + rel_entr(n - inside, n - expected)
+        if surprise.max() > _SURPRISE + np.log(n):
+            return int(ranks[surprise.argmax()]) + 1
+        return int(ranks[-1]) + 1 if in_order else 0
+
+    @property
+    def _quota(self) -> float:
+        """Each class's, at the time 1."""
+        return QUOTA * len(self.codes) / len(self.sizes)
+
+    def _expected_counts(self, n: int) -> np.ndarray:
+        """How many rows of each class a sample of ``n`` holds on average."""
+
+        def at(time: float) -> np.ndarray:
+            quotas = np.minimum(time * self._quota, self.sizes)
+            counts = np.arange(np.ceil(quotas.max()))[:, None]
+            at_most = bdtr(np.minimum(counts, self.sizes), self.sizes, time)
+            return time * self.sizes + (at_most * np.clip(quotas - counts, 0, 1)).sum(axis=0)
+
+        times = np.linspace(1 / (1 + QUOTA), 1, 8) * n / len(self.codes)
+        return at(float(np.interp(n, [at(time).sum() for time in times], times)))
+
+
+_SURPRISE = -np.log(FALSE_MATCH)
