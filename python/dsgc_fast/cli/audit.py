@@ -9,7 +9,7 @@ import click
 from .messages import count, note, show, warn
 from .options import Command, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
-from .source import ALL_COLUMNS, Source, source_options
+from .source import Source, source_options
 
 if TYPE_CHECKING:
     from ..classify.audit_answers import Answers
@@ -77,19 +77,20 @@ def audit(
     import numpy as np
 
     from ..io.readers.base import name_key
-    from .files.matrices import is_matrix_file
+    from .files.replacing import Snapshot
     from .files.review import AUDITED
+    from .files.targets import check_outputs
     from .links import read_new_links
     from .new_documents import open_model, read_for_model
-    from .results import check_outputs
     from .sheets import class_names, write_predictions, write_to_label
 
     check_outputs([path, answers, *source.paths], output)
     if precision:
         check_outputs([], None, path)
+    loaded = Snapshot(path) if precision else None
     model = open_model(path, encoder, threads)
-    if not (answers or source.keep_columns or is_matrix_file(source.nodes)):
-        source = replace(source, keep_columns=(ALL_COLUMNS,))
+    if not answers:
+        source = source.for_review()
     source, nodes, X = read_for_model(model, path, source)
     same, labelled = model._recognise(X)
     fitted = model._documents if same and model.ids_ in (None, tuple(nodes.ids)) else None
@@ -123,8 +124,9 @@ def audit(
     on_unknown = partial(_unknown_sample, answers, refuse=was_drawn and bool(precision))
     seeds = [seed, *USUAL_SEEDS] if was_drawn else [seed]
     result = model._audit(prediction, eligible, found, precision, seeds, nodes.ids, on_unknown)
-    if precision:
-        model.save(path)
+    if loaded:
+        with loaded.unchanged():
+            model.save(path)
     show(str(result), err=output == "-")
     if precision:
         note(f"Saved that in {path}{replaced}. `predict` marks each row accept or review.")

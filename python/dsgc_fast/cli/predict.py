@@ -35,9 +35,10 @@ def predict(
     """
     import numpy as np
 
+    from .files.targets import check_outputs
     from .links import read_new_links
     from .new_documents import open_model, read_for_model, warn_of_drift
-    from .results import check_outputs, warn_of_guesses
+    from .results import warn_of_guesses
     from .sheets import write_predictions
     from .topic_tables import write_clusters
 
