@@ -1,14 +1,18 @@
 """Audits, and the search for wrong labels."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 import dsgc_fast as dsgc
-from benches.defaults.estimates import audits
 from dsgc_fast.classify.audit import audit, rows_needed
+from dsgc_fast.classify.audit_rates import Answered
+from dsgc_fast.classify.audit_sample import Strata
+from dsgc_fast.classify.guarantee import Guarantee
+from dsgc_fast.classify.model import Prediction
 from tests.reference.classifier import planted
 
 DATA = planted(1500, on_topic=0.33, labels=20)
@@ -24,30 +28,49 @@ def model(fitted):
     return copy.copy(fitted)
 
 
+def uniform(confidence, right, precision):
+    """An audit of the first rows, with equal weights."""
+    sample = Answered(np.arange(len(right)), np.ones(len(confidence)))
+    return audit(confidence, sample, right, precision)
+
+
 @pytest.mark.parametrize("n_right", [0, 1, 37, 50])
 def test_the_interval_is_the_exact_one(n_right):
-    result = audit(np.ones(99), np.ones(50), np.arange(50) < n_right, None)
+    result = uniform(np.ones(99), np.arange(50) < n_right, None)
     assert result.accuracy == n_right / 50
     assert result.interval == pytest.approx(binomtest(n_right, 50).proportion_ci(0.9))
 
 
 def test_the_rows_needed_are_the_fewest_that_pass():
     def passes(n):
-        return audit(np.ones(999), np.ones(n), np.arange(n) >= 2, 0.95).accepted is not None
+        return uniform(np.ones(999), np.arange(n) >= 2, 0.95).accepted is not None
 
     assert [passes(rows_needed(0.95, 2) + more) for more in (-1, 0)] == [False, True]
 
 
 @pytest.mark.parametrize(
-    ("mistakes", "least_accepted"),
-    [(lambda sure: 0.3 * (1 - sure) ** 3, 0.55), (lambda sure: 0.056 + 0 * sure, 0)],
-    ids=["a useful confidence", "just under the precision everywhere"],
+    ("mistakes", "least", "most"),
+    [
+        (lambda sure, rare: 0.3 * (1 - sure) ** 3, 0.4, 0.9),
+        (lambda sure, rare: 0.056, 0, 0.1),
+        (lambda sure, rare: 0.058 * ~rare, 0, 0.1),
+        (lambda sure, rare: 0.6 * rare, 0.95, 1),
+    ],
+    ids=["a useful confidence", "just too many", "none where topped up", "only where topped up"],
 )
-def test_the_guarantee_holds(mistakes, least_accepted):
-    confidence, chance = np.random.default_rng(0).random((2, 20_000))
-    reached, accepted, best = audits(confidence, chance > mistakes(confidence), 200, seed=0)
-    assert reached >= 0.9
-    assert least_accepted <= accepted <= max(best, 0.1)
+def test_the_guarantee_holds(mistakes, least, most):
+    confidence, chance = np.random.default_rng(0).random((2, 10_000))
+    rare = np.arange(10_000) % 50 == 0
+    right, strata = chance > mistakes(confidence, rare), Strata.from_decisions(np.c_[rare, ~rare])
+    reached, shares = [], []
+    for seed in range(150):
+        rows = strata.draw(seed)[:300]
+        result = audit(confidence, Answered(rows, strata.weights(rows)), right[rows], 0.95)
+        accepted = confidence >= result.guarantee.min_confidence
+        reached.append(right[accepted].sum() >= 0.95 * accepted.sum())
+        shares.append(accepted.mean())
+    assert np.mean(reached) >= 0.9
+    assert least <= np.mean(shares) <= most
 
 
 def test_a_threshold_is_saved_and_lapses_with_a_refit(model, tmp_path):
@@ -58,7 +81,9 @@ def test_a_threshold_is_saved_and_lapses_with_a_refit(model, tmp_path):
 
     result = model.audit(rows, DATA.truth[rows], precision=0.95)
     assert result.accuracy == (model.transduction_ == DATA.truth)[rows].mean() < 0.95
-    accepted = (model.confidence_ >= model.min_confidence_) & ~model.labelled_
+    accepted = (model.confidence_ >= model.min_confidence_) & (model.novelty_ <= 0.95)
+    accepted &= ~model.labelled_
+    np.testing.assert_array_equal(model.accepts(), accepted | model.labelled_)
     decisions = model.to_frame()["audit_decision"]
     np.testing.assert_array_equal(decisions == "accept", accepted | model.labelled_)
     assert accepted.sum() == round(result.accepted.coverage * 1440) > 500
@@ -66,6 +91,37 @@ def test_a_threshold_is_saved_and_lapses_with_a_refit(model, tmp_path):
     model.save(tmp_path / "model")
     assert dsgc.load(tmp_path / "model").min_confidence_ == model.min_confidence_
     assert model.fit(DATA.texts, DATA.y).min_confidence_ is None
+
+
+@pytest.mark.parametrize("why", ["novelty", "uninformed"])
+def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
+    fitted, wrong = model._documents, model.transduction_ != DATA.truth
+    marks = {"novelty": np.zeros(1500), why: wrong}
+    model._documents = replace(fitted, prediction=replace(fitted.prediction, **marks))
+    rows = model.audit_sample()
+    result = model.audit(rows, DATA.truth[rows], precision=0.98)
+    assert result.accuracy == 1 - wrong[rows].mean() < 0.95
+    assert result.accepted.coverage == 1 - wrong[60:].mean()
+    np.testing.assert_array_equal(model.to_frame()["audit_decision"] == "accept", ~wrong)
+    assert f"No threshold accepts the other {wrong[60:].mean():.1%}" in str(result)
+
+
+def test_no_threshold_accepts_a_row_with_nothing_to_go_by(model):
+    with pytest.raises(ValueError, match="call audit with a precision"):
+        model.accepts()
+    model._model = replace(model._model, guarantee=Guarantee(0.9, 0.0))
+    assert model.accepts([DATA.texts[0], "???", ""]).tolist() == [True, False, False]
+    result = model.audit([0, 1], ["art", "law"], X=["???", "!!!"], precision=0.1)
+    assert result.accepted is None
+
+
+@pytest.mark.parametrize(("unlinked", "expected"), [(0.1, False), (0.9, True)])
+def test_a_decision_does_not_depend_on_the_batch(unlinked, expected):
+    for linked in np.arange(50) > 0, np.zeros(50, bool), np.zeros(1, bool):
+        prediction = Prediction(np.ones((len(linked), 1)), np.zeros_like(linked), linked)
+        accepted = Guarantee(0.9, 0.5, unlinked).accepts(prediction, np.ones(len(linked)))
+        assert accepted[0] == expected
+        assert accepted[linked].all()
 
 
 def test_a_precision_out_of_reach_accepts_nothing(model, tmp_path):
@@ -77,7 +133,7 @@ def test_a_precision_out_of_reach_accepts_nothing(model, tmp_path):
 
 def test_early_mistakes_do_not_hide_a_precision_that_all_the_rows_have():
     confidence = np.linspace(1, 0, 300)
-    assert audit(confidence, confidence, np.arange(300) > 3, 0.95).accepted.coverage == 1
+    assert uniform(confidence, np.arange(300) > 3, 0.95).accepted.coverage == 1
 
 
 @pytest.mark.parametrize("as_matrix", [False, True])

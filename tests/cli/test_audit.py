@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import dsgc_fast as dsgc
 from tests.classifier.test_novelty import topics
 from tests.reference.classifier import planted
 
@@ -59,8 +60,55 @@ def test_skipped_rows_do_not_flatter(run, write, answers):
     write("answers.csv", answers[:20] + [row | {"label": ""} for row in answers[20:100]])
     assert "no answer count as mistakes, since hard rows get skipped: 80" in (some := run(line)).err
     assert float(some.out.split()[1][:-1]) <= 20
-    write("answers.csv", answers[::2])
-    assert "is not the sample that --seed 0 draws" in run(line).err
+
+
+def test_mistakes_that_are_deleted_still_count(run, write, answers):
+    line, first = "audit model.dsgc nodes.csv --answers answers.csv --precision 0.9", read("first.csv")
+    right = [row for row in answers if row["label"] == first[int(row["id"])]["label"]]
+    whole = answers[: answers.index(right[-1]) + 1]
+    write("answers.csv", whole)
+    expected = run(line).out.splitlines()
+    write("answers.csv", sorted(right, key=lambda row: row["label"]))
+    result = run(line)
+    assert f"are gone count as mistakes: {len(whole) - len(right)}, such as" in result.err
+    assert [result.out.splitlines()[at] for at in (0, -1)] == [expected[0], expected[-1]]
+
+
+def test_a_sheet_that_is_not_known_again_guarantees_nothing(run, refused, write, answers):
+    line = "audit model.dsgc nodes.csv --answers answers.csv"
+    for seed in 42, 1234:
+        rows = run(f"audit model.dsgc nodes.csv --seed {seed}").rows
+        write("answers.csv", [row | {"label": DATA.truth[int(row["id"])]} for row in rows])
+        assert ("is not a sample that" in run(line).err) == (seed == 1234)
+    assert "the --seed that drew it" in refused(f"{line} --precision 0.9")
+    assert dsgc.load("model.dsgc").min_confidence_ is None
+    assert "Warning" not in run(f"{line} --precision 0.9 --seed 1234").err
+    write("answers.csv", [{"id": row, "label": DATA.truth[row]} for row in range(60, 360)])
+    assert "only if its rows were picked at random" in run(f"{line} --precision 0.9").err
+
+
+@pytest.mark.parametrize("command", ["predict", "audit"])
+def test_a_table_must_have_the_models_columns(run, refused, write, tickets, command):
+    rows = [{"head": "hi", "body": t["text"], "by": t["thread"], "label": t["label"]} for t in tickets]
+    write("in.csv", rows)
+    run("classify in.csv --text-column head --text-column body --link-by by --save m")
+    write("new.csv", [{"head": "hi", "message": "parcel courier"}])
+    line = f"{command} m new.csv"
+    assert "--text-column 'body', a column that new.csv lacks" in refused(line)
+    line += " --text-column message"
+    assert "--link-by 'by', a column that new.csv lacks" in refused(line)
+    assert "made from 2 columns of text" in run(f"{line} --link-by=").err
+    assert "Warning" not in run(f"{line} --link-by= --text-column head").err
+
+
+def test_one_column_of_text_is_not_replaced_by_a_guess(run, refused, write, tickets):
+    write("in.csv", [{"body": row["text"], "label": row["label"]} for row in tickets])
+    run("classify in.csv --save m")
+    write("new.csv", [{"subject": "hi"}])
+    assert "'body', a column that new.csv lacks" in refused("predict m new.csv")
+    Path("new").mkdir()
+    Path("new/a.txt").write_text("parcel courier")
+    assert run("predict m new").rows[0]["label"] == "shipping"
 
 
 def test_a_model_is_not_tested_on_its_own_labels(run, refused, answers):
@@ -94,7 +142,8 @@ def test_a_threshold_for_linked_rows_accepts_none_without_links(run, write):
     rows = run("audit model.dsgc nodes.csv").rows
     write("answers.csv", [row | {"label": data.truth[int(row["id"])]} for row in rows])
     run("audit model.dsgc nodes.csv --answers answers.csv --precision 0.9 -o out.csv")
-    assert {row["audit_decision"] for row in read("out.csv")} == {"accept"}
+    usual = [row for row in read("out.csv") if float(row["novelty"]) < 0.95]
+    assert {row["audit_decision"] for row in usual} == {"accept"}
     write("new.csv", table(planted(on_topic=0.15, seed=1).texts))
     result = run("predict model.dsgc new.csv")
     assert {row["audit_decision"] for row in result.rows} == {"review"}

@@ -81,11 +81,11 @@ def test_the_other_commands_take_several_labels(run, write):
 
     picks = run("suggest in.jsonl --multi-label -n 3").rows
     assert [p["model_guess"] for p in picks] == [labelled[int(p["id"])]["label"] for p in picks]
-    sample = run("audit model.dsgc in.jsonl -n 40").rows
+    sample = run("audit model.dsgc in.jsonl").rows
     write("answers.csv", [row | {"label": ", ".join(LISTS[int(row["id"])])} for row in sample])
     right = sum(
         labelled[int(row["id"])]["label"] == "; ".join(LISTS[int(row["id"])]) for row in sample
     )
     assert (
-        f"Accuracy: {right / 40:.1%}" in run("audit model.dsgc in.jsonl --answers answers.csv").out
+        f"Accuracy: {right / len(sample):.1%}" in run("audit model.dsgc in.jsonl --answers answers.csv").out
     )

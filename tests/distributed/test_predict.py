@@ -42,6 +42,21 @@ def test_an_array_is_labelled_whatever_its_chunks():
     check(dsgc.distributed.predict(model, da.from_array(X, (110, 3))).compute(), model, X)
 
 
+def test_an_audited_model_marks_the_rows_as_it_does_in_one_process():
+    data = planted(600, on_topic=0.5, labels=20)
+    model = dsgc.DSGCClassifier().fit(data.texts, data.y)
+    rows = model.audit_sample()
+    model.audit(rows, data.truth[rows], precision=0.9)
+    new = [*data.texts[100:130], "???"]
+    expected = model.to_frame(new)["audit_decision"].tolist()
+    assert "accept" in expected
+    assert expected[-1] == "review"
+    found = dsgc.distributed.predict(model, dd.from_pandas(pd.Series(new), 3)).compute()
+    assert found["audit_decision"].tolist() == expected
+    bag = dsgc.distributed.predict(model, db.from_sequence(new, partition_size=10))
+    assert [row["audit_decision"] for row in bag.compute(scheduler="sync")] == expected
+
+
 def test_a_list_is_refused(model):
     with pytest.raises(TypeError, match=r"model\.predict takes"):
         dsgc.distributed.predict(model, NEW)

@@ -50,7 +50,12 @@ class Baseline(NamedTuple):
     """The class that most answers are, and the accuracy of giving it to every document."""
 
     label: Hashable
+    """With several labels a document, ``None`` if most have no class at all."""
     accuracy: float
+
+    @property
+    def guess(self) -> str:
+        return "no class" if self.label is None else f"the largest class, {self.label!r},"
 
 
 @dataclass(frozen=True)
@@ -89,8 +94,8 @@ class Audit:
             f"from {n_audited:,} random documents."
         ]
         if self.baseline:
-            label, accuracy = self.baseline
-            lines.append(f"Always guessing the largest class, {label!r}, gives {accuracy:.1%}.")
+            guess, accuracy = self.baseline.guess, self.baseline.accuracy
+            lines.append(f"Always guessing {guess} gives {accuracy:.1%}.")
         if self.classes:
             lines += ["", *class_table(self.classes)]
         lines += ["", "coverage  confidence  audited  precision"]
@@ -129,8 +134,8 @@ class Audit:
         )
         if self.baseline and self.baseline.accuracy >= self.precision:
             verdict += (
-                f" Always guessing {self.baseline.label!r} reaches that too, so it promises "
-                "nothing for the other classes: go by their precision and recall."
+                f" Always guessing {self.baseline.guess} reaches that too, so it promises "
+                "nothing for the rare classes: go by their precision and recall."
             )
         return verdict
 

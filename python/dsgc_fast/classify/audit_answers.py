@@ -14,7 +14,7 @@ from .audit_rates import Answered, audit_class
 MAX_EXCESS = 4
 
 
-class Answers(NamedTuple):
+class SampleAnswers(NamedTuple):
     rows: np.ndarray
     truth: np.ndarray
     """Rows × classes."""
@@ -59,7 +59,7 @@ def check_typical(sample: Answered, confidence: np.ndarray) -> None:
 
 
 def score(
-    answers: Answers,
+    answers: SampleAnswers,
     sample: Answered,
     decisions: np.ndarray,
     confidence: np.ndarray,
@@ -69,7 +69,8 @@ def score(
     """``decisions`` is documents × ``classes``, for the audited documents and the others."""
     right = answers.known & (decisions[sample.rows] == answers.truth).all(axis=1)
     columns = zip(classes, np.ascontiguousarray(decisions.T), answers.truth.T, strict=True)
-    alone = answers.truth & (answers.known & (answers.truth.sum(axis=1) == 1))[:, None]
+    n_labels = np.where(answers.known, answers.truth.sum(axis=1), -1)
+    alone = np.c_[answers.truth & (n_labels == 1)[:, None], n_labels == 0]
     shares = np.average(alone, axis=0, weights=sample.weights[sample.rows])
     return replace(
         audit(confidence, sample, right, precision),
@@ -77,5 +78,5 @@ def score(
             name: audit_class(sample, predicted, true, answers.blank)
             for name, predicted, true in columns
         },
-        baseline=Baseline(classes[shares.argmax()], float(shares.max())),
+        baseline=Baseline([*classes, None][shares.argmax()], float(shares.max())),
     )

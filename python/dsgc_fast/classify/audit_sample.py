@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import bdtr, rel_entr
+from scipy.special import bdtr, gammaln, rel_entr
 
 # A class's quota, as a part of what it would get if all were of one size. A larger one measures
 # rare classes better, and leaves fewer rows for the accuracy and the guarantee.
@@ -37,6 +37,7 @@ class Strata:
     @classmethod
     def from_decisions(cls, decisions: np.ndarray) -> Self:
         """From rows × classes. A row with several classes counts for the rarest."""
+        decisions = np.c_[decisions, ~decisions.any(axis=1)]
         rarest_first = np.argsort(decisions.sum(axis=0), kind="stable")
         rarest = rarest_first[decisions[:, rarest_first].argmax(axis=1)]
         return cls(*np.unique(rarest, return_inverse=True, return_counts=True)[1:])
@@ -58,16 +59,23 @@ class Strata:
     def weights(self, rows: np.ndarray, topped_up: bool | None = None) -> np.ndarray:
         """For every row, the inverse of its chance to be in a sample like ``rows``, up to a factor.
 
-        If it is not known whether they were ``topped_up``, their classes' counts say which is
-        likelier. The counts mislead only where the two kinds of sample hardly differ.
+        If it is not known whether they were ``topped_up``, they count as uniform unless the counts
+        of their classes speak against it. Those mislead only where the two kinds hardly differ.
         """
         chances = self._expected_counts(len(rows)) / self.sizes
         if topped_up is None:
-            topped_up = np.log(chances[self.codes[rows]] * len(self.codes) / len(rows)).sum() > 0
-        return (chances.min() / chances)[self.codes] if topped_up else np.ones(len(self.codes))
+            log_odds = np.log(chances[self.codes[rows]] * len(self.codes) / len(rows)).sum()
+            topped_up = log_odds > 1
+        if not topped_up:
+            return np.ones(len(self.codes))
+        # Rounded, so that a sample whose classes needed no topping up gives plain counts.
+        return 1 / (chances / chances.min()).round(2)[self.codes]
 
     def recognise(self, rows: np.ndarray, seeds: Iterable[int]) -> Match | None:
-        """The sample of the first of ``seeds`` that ``rows`` come from, in whatever order."""
+        """The sample of the first of ``seeds`` that ``rows`` come from, in whatever order.
+
+        It is the uniform one if that lacks fewer rows, as when another fit did the topping up.
+        """
         for seed in seeds:
             if matches := list(self._matches(rows, seed)):
                 return min(matches, key=lambda match: len(np.setdiff1d(match.rows, rows)))
@@ -82,16 +90,16 @@ class Strata:
     def _length(self, rows: np.ndarray, order: np.ndarray) -> int:
         """How long a start of ``order`` the ``rows`` come from, or 0 if it could be chance."""
         ranks, n = np.argsort(order)[rows], len(rows)
-        # Each of the n! orders is as likely by chance. This knows a sample of nearly all the rows.
-        in_order = (np.diff(ranks) > 0).all() and np.log(np.arange(n) + 1).sum() > _SURPRISE
         if ranks.max() == n - 1:
             return n
-        # Otherwise take the start that holds most surprisingly many, by Chernoff's bound.
+        # If nearly every row was drawn, only their order shows it: chance gives it once in n!.
+        in_order = (np.diff(ranks) > 0).all() and gammaln(n + 1) > -np.log(FALSE_MATCH)
+        # The start that holds most surprisingly many of the rows, by Chernoff's bound.
         ranks, inside = np.sort(ranks), np.arange(n) + 1.0
         rates = np.bincount(self.codes[rows], minlength=len(self.sizes)) / self.sizes
         expected = np.minimum(np.cumsum(rates[self.codes[order]])[ranks], inside)
         surprise = rel_entr(inside, expected) + rel_entr(n - inside, n - expected)
-        if surprise.max() > _SURPRISE + np.log(n):
+        if surprise.max() > np.log(n / FALSE_MATCH):
             return int(ranks[surprise.argmax()]) + 1
         return int(ranks[-1]) + 1 if in_order else 0
 
@@ -111,6 +119,3 @@ class Strata:
 
         times = np.linspace(1 / (1 + QUOTA), 1, 8) * n / len(self.codes)
         return at(float(np.interp(n, [at(time).sum() for time in times], times)))
-
-
-_SURPRISE = -np.log(FALSE_MATCH)

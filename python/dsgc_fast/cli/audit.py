@@ -12,7 +12,7 @@ from .settings import threads_option
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    from ..classify.audit_answers import Answers
+    from ..classify.audit_answers import SampleAnswers
     from ..estimators.classifier import DSGCClassifier
     from .files.nodes import Nodes
 
@@ -158,11 +158,11 @@ def _unknown_sample(path: str, *, refuse: bool) -> None:
 
 def _read_answers(
     path: str, model: "DSGCClassifier", nodes: "Nodes", source: Source
-) -> tuple["Answers", bool]:
+) -> tuple["SampleAnswers", bool]:
     """The sample's answers, and whether its file is a sheet that a command wrote."""
     import numpy as np
 
-    from ..classify.audit_answers import Answers
+    from ..classify.audit_answers import SampleAnswers
     from ..io.readers.base import ReadOptions
     from ..validation.cells import listed
     from ..validation.classes import plain_name
@@ -193,4 +193,4 @@ def _read_answers(
             truth[at, [known[label] for label in labels if label in known]] = True
             usable[at] = known.keys() >= set(labels)
     blank = np.array([not cell for cell in found.values()])
-    return Answers(np.array(list(found)), truth, usable, blank), is_earlier_output(table)
+    return SampleAnswers(np.array(list(found)), truth, usable, blank), is_earlier_output(table)

@@ -6,25 +6,29 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.audit import RULED_OUT, Audit
-from ..classify.audit_answers import Answers, check_typical, score
+from ..classify.audit_answers import SampleAnswers, check_typical, score
 from ..classify.audit_rates import Answered
 from ..classify.audit_sample import Strata
 from ..classify.guarantee import acceptable
 from ..classify.model import Prediction
-from ..classify.outputs import indicators
 from ..classify.suspects import Suspects, rank_suspects
 from ..classify.training import Trainer
 from ..devices import to_numpy
-from ..validation.label_sets import Labelling, read_labels
+from ..validation.frames import Index
+from ..validation.label_sets import read_answers
 from ..validation.options import check_float, check_int
-from .inputs import Data, Graph, Label, Labels, check_no_new_documents
+from ..validation.order import check_answer_order
+from .identity import Identities
+from .inputs import Classes, Data, Graph, Label, Labels, check_no_new_documents
 from .predicting import Predictor
 
 
 class Checker(Predictor):
     """The part of ``DSGCClassifier`` that tests it."""
 
+    classes: Classes
     unlabelled: Label | None
+    _pandas_index: Index
     _audit_seed = 0
     """That of the last ``audit_sample``, by which ``audit`` knows the sample again."""
 
@@ -112,10 +116,20 @@ class Checker(Predictor):
                 "rows must be distinct documents whose labels the model has not seen; "
                 "draw them with audit_sample, or leave the labelled documents out of X"
             )
-        found = self._read_answers(y)
-        if len(found.codes) != len(rows):
-            raise ValueError(f"y has {len(found.codes):,} answers for {len(rows):,} rows")
-        answers = Answers(rows, *self._answers(found), found.codes < 0)
+        if X is None:
+            check_answer_order(y, rows, self._pandas_index, self.ids_)
+        else:
+            check_answer_order(y, rows, Identities.read(X, None, None)[0].pandas_index, None)
+        truth, known, given = read_answers(
+            y,
+            self.classes_,
+            multilabel=self._model.output.sets is not None,
+            unlabelled=self.unlabelled,
+            named=self.classes,
+        )
+        if len(truth) != len(rows):
+            raise ValueError(f"y has {len(truth):,} answers for {len(rows):,} rows")
+        answers = SampleAnswers(rows, truth, known, ~given)
         return self._audit(prediction, eligible, answers, precision, dict.fromkeys(seeds))
 
     def _predicted(
@@ -148,7 +162,7 @@ class Checker(Predictor):
         self,
         prediction: Prediction,
         eligible: np.ndarray,
-        answers: Answers,
+        answers: SampleAnswers,
         precision: float | None,
         seeds: Iterable[int],
         ids: Sequence[str] | None = None,
@@ -194,24 +208,6 @@ class Checker(Predictor):
         weights = np.random.default_rng(0).random(read.X.shape[1])
         new, old = ((each.X @ weights).astype(np.float32) for each in (read, fitted.collection))
         return np.array_equal(new, old), np.isin(new, old[fitted.codes >= 0])
-
-    def _read_answers(self, y: Labels) -> Labelling:
-        several = self._model.output.sets is not None
-        return read_labels(
-            y, multilabel=several, unlabelled=self.unlabelled, columns=self.classes_, min_classes=0
-        )
-
-    def _answers(self, found: Labelling) -> tuple[np.ndarray, np.ndarray]:
-        """Rows × ``classes_``, and whether each row has a label and only those classes."""
-        members = indicators(found.codes, found.sets, len(found.classes))
-        same = found.classes.astype(object)[:, None] == self.classes_.astype(object)
-        if len(found.classes) and not same.any():
-            raise ValueError(
-                f"no answer is one of the classes: one is {found.classes.tolist()[0]!r}, and a "
-                f"class is {self.classes_.tolist()[0]!r}"
-            )
-        truth = members @ same
-        return truth, truth.sum(axis=1) == np.maximum(members.sum(axis=1), 1)
 
     def _suspects(self, n: int | None = None) -> Suspects:
         self._check_fitted()
