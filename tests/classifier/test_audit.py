@@ -100,8 +100,8 @@ def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
     model._documents = replace(fitted, prediction=replace(fitted.prediction, **marks))
     rows = model.audit_sample()
     result = model.audit(rows, DATA.truth[rows], precision=0.98)
-    assert result.accuracy == 1 - wrong[rows].mean() < 0.95
-    assert result.accepted.coverage == 1 - wrong[60:].mean()
+    assert result.accuracy == (~wrong)[rows].mean() < 0.95
+    assert result.accepted.coverage == (~wrong)[60:].mean()
     np.testing.assert_array_equal(model.to_frame()["audit_decision"] == "accept", ~wrong)
     assert f"No threshold accepts the other {wrong[60:].mean():.1%}" in str(result)
 

@@ -134,5 +134,6 @@ def test_the_surest_rows_guarantee_nothing(model):
 def test_new_documents_are_topped_up_too(model):
     rows = model.audit_sample(100, X=X[::-1])
     assert rows.max() < N - LABELLED
-    assert model.predict(X[::-1][rows]).mean() > 0.15
+    rare = model.predict(X[::-1])[: N - LABELLED]
+    assert rare[rows].sum() >= min(rare.sum(), 20) > 10
     assert model.audit(rows, TRUTH[::-1][rows], X=X[::-1]).accuracy > 0.93

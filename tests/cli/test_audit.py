@@ -63,7 +63,10 @@ def test_skipped_rows_do_not_flatter(run, write, answers):
 
 
 def test_mistakes_that_are_deleted_still_count(run, write, answers):
-    line, first = "audit model.dsgc nodes.csv --answers answers.csv --precision 0.9", read("first.csv")
+    line, first = (
+        "audit model.dsgc nodes.csv --answers answers.csv --precision 0.9",
+        read("first.csv"),
+    )
     right = [row for row in answers if row["label"] == first[int(row["id"])]["label"]]
     whole = answers[: answers.index(right[-1]) + 1]
     write("answers.csv", whole)
@@ -89,7 +92,9 @@ def test_a_sheet_that_is_not_known_again_guarantees_nothing(run, refused, write,
 
 @pytest.mark.parametrize("command", ["predict", "audit"])
 def test_a_table_must_have_the_models_columns(run, refused, write, tickets, command):
-    rows = [{"head": "hi", "body": t["text"], "by": t["thread"], "label": t["label"]} for t in tickets]
+    rows = [
+        {"head": "hi", "body": t["text"], "by": t["thread"], "label": t["label"]} for t in tickets
+    ]
     write("in.csv", rows)
     run("classify in.csv --text-column head --text-column body --link-by by --save m")
     write("new.csv", [{"head": "hi", "message": "parcel courier"}])

@@ -87,5 +87,6 @@ def test_the_other_commands_take_several_labels(run, write):
         labelled[int(row["id"])]["label"] == "; ".join(LISTS[int(row["id"])]) for row in sample
     )
     assert (
-        f"Accuracy: {right / len(sample):.1%}" in run("audit model.dsgc in.jsonl --answers answers.csv").out
+        f"Accuracy: {right / len(sample):.1%}"
+        in run("audit model.dsgc in.jsonl --answers answers.csv").out
     )
