@@ -38,15 +38,6 @@ class Guarantee(NamedTuple):
         accepted = given | self.accepts(prediction, confidence)
         return np.array(DECISIONS, object)[accepted.astype(np.intp)]
 
-    def covers(self, linked: np.ndarray) -> np.ndarray:
-        return covered(linked, self.unlinked)
-
-    def decisions(
-        self, confidence: np.ndarray, linked: np.ndarray, given: np.ndarray
-    ) -> np.ndarray:
-        accepted = given | (confidence >= self.min_confidence) & self.covers(linked)
-        return np.array(DECISIONS, object)[accepted.astype(np.intp)]
-
 
 def acceptable(prediction: Grounds, unlinked: float) -> np.ndarray:
     """Whether a high confidence can get each row accepted: not if it is uninformed or novel."""
