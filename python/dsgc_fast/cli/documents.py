@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..io.columns import LABEL, TEXT, find_column, has_column, listing, named_column
+from ..io.other_texts import other_texts
 from ..io.readers.base import ReadOptions, Table
 from ..validation.documents import WithVectors
 from .files.classes import read_class_file
@@ -18,8 +19,11 @@ from .files.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
 from .files.review import LabelColumn, is_earlier_output
 from .labels import add_labels, check_labels, refuse_joined, spell_as_classes, split_labels
 from .links import read_links
-from .messages import count, note, progress
+from .messages import count, note, progress, warn
 from .source import ALL_COLUMNS, NO_COLUMN, Source
+
+# How many columns of unread text a warning names.
+_N_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,8 @@ def read_rows(
             keeper=None if needs_texts else keeper,
             progress=progress(),
         )
+        if has_texts and not source.text_column:
+            _name_other_texts(table, nodes)
         nodes.labels[:] = map(split_labels(nodes.labels, table, source, classes).get, nodes.labels)
         X = read_matrix(source.features) if source.features else nodes.texts
         if source.features and X.shape[0] != len(nodes):
@@ -139,6 +145,17 @@ def open_source(source: Source, expected: Iterable[str] = ()) -> Table:
     """Open NODES, and read its header, which may hold the names in ``expected``."""
     named = [source.id_column, source.label_column, *source.text_column, *source.link_by, *expected]
     return open_nodes(source.nodes, source.node_options, [name for name in named if name])
+
+
+def _name_other_texts(table: Table, nodes: Nodes) -> None:
+    (text,) = nodes.text_columns
+    used = {text, nodes.id_column or "", nodes.label_column or "", *nodes.groups}
+    if others := other_texts(table, text, used)[:_N_NAMED]:
+        options = " ".join(f'--text-column "{name}"' for name in (text, *others))
+        warn(
+            f"{table.name}: the text is read from {text!r} alone, though there is more in "
+            f"{' and '.join(map(repr, others))}; to join them, pass {options}"
+        )
 
 
 def _columns_to_link_by(table: Table, source: Source) -> list[str]:

@@ -6,7 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from .columns import ID, TEXT, has_column
-from .readers.base import MAX_COLUMNS, PARQUET_SUFFIXES, Batch, ReadOptions, Table, too_wide
+from .readers.base import (
+    JSON_SUFFIXES,
+    MAX_COLUMNS,
+    PARQUET_SUFFIXES,
+    Batch,
+    ReadOptions,
+    Table,
+    too_wide,
+)
 from .readers.delimited import open_delimited
 from .readers.folder import (
     HTML_SUFFIXES,
@@ -19,6 +27,7 @@ from .readers.folder import (
 )
 from .readers.records import open_json
 from .readers.signatures import first_bytes, suffix_by_content
+from .readers.unread import refuse_by_suffix, refuse_records
 from .streams import (
     MAX_CELL_CHARS,
     STANDARD_STREAM,
@@ -28,22 +37,10 @@ from .streams import (
     too_long,
 )
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (
     *(".csv", ".tsv", *JSON_SUFFIXES, *PARQUET_SUFFIXES, *_SPREADSHEET_SUFFIXES),
     *(*MAIL_SUFFIXES, *HTML_SUFFIXES),
-)
-_UNREAD = (
-    dict.fromkeys(
-        (".xlsb", ".numbers", ".pdf", ".docx", ".pkl", ".feather", ".sav", ".npy", ".npz"),
-        "save the table as .csv, .tsv, .xlsx, .jsonl or .parquet",
-    )
-    | dict.fromkeys(
-        (".zip", ".xz", ".7z", ".tar", ".tgz"),
-        "unpack it, and name the table inside, as an export of doccano or Qualtrics holds one",
-    )
-    | dict.fromkeys((".msg", ".pst", ".ost", ".olm"), "export Outlook's mail as .eml or mbox")
 )
 # For the columns that mark a tool's export, a role and the column that serves it.
 _EXPORTS = {
@@ -93,18 +90,18 @@ def _open(path: FilePath, options: ReadOptions) -> Table:
 def _format_of(path: FilePath) -> str:
     """By its name; or by its content, if the name says nothing or calls a binary format text."""
     suffix, delimited = format_suffix(path), (".csv", ".tsv")
+    refuse_by_suffix(name_of(path), suffix)
     is_pipe = path != STANDARD_STREAM and not os.path.isfile(path)  # It can be read only once.
-    if not is_pipe and (suffix in delimited or suffix not in (*TABLE_SUFFIXES, *_UNREAD)):
-        if (found := suffix_by_content(first_bytes(path))) == ".gz":
+    if not is_pipe and (suffix in delimited or suffix not in TABLE_SUFFIXES):
+        if (found := suffix_by_content(start := first_bytes(path))) == ".gz":
             raise ValueError(
                 f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2"
             )
         if found and (suffix not in delimited or found in (".xlsx", ".parquet")):
             suffix = found
-    if suffix in _UNREAD:
-        raise ValueError(
-            f"{name_of(path)}: {suffix} files are not read as tables; {_UNREAD[suffix]}"
-        )
+        elif not found and b"\0" in start:  # The delimited reader tells the formats that are text.
+            refuse_records(name_of(path), start=start)
+    refuse_by_suffix(name_of(path), suffix)
     return suffix
 
 

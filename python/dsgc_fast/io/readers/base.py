@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ..streams import ENCODING_OPTION, FilePath, iter_lines, text_codec
 
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 BATCH_ROWS = 4096
 BATCH_CHARS = 2**22

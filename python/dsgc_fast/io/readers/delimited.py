@@ -14,6 +14,8 @@ from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, in_batches,
 from .fasttext import has_label, open_fasttext
 from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
 from .signatures import suffix_by_content
+from .stray_quotes import StrayQuotes
+from .unread import refuse_records
 
 _SAMPLE_CHARS, _SNIFFED_CHARS = 2**14, 1024
 _OPENING_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
@@ -46,6 +48,7 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
             f"{name} starts as a {kind} file does, and not as a table of delimited text; "
             f"give it as a file whose name ends in {kind}"
         )
+    refuse_records(name, start=start)
     if marks:
         samples = [sample.partition(" # ")[0] for sample in samples]
     separators = list(_separators(samples, usual, options))
@@ -135,15 +138,21 @@ def _parse(
     ``csv`` looks at each character, so it gets only the lines that ``str`` cannot split. Its
     strictness keeps a stray quote from swallowing rows.
     """
+    pending: list[str] = []
     held: list[str] = []
-    reader, quotes = _strict_reader(held, lines, separator), options.quotes
-    for line in lines:
+    reader, quotes = _strict_reader(pending, held, lines, separator), options.quotes
+    strays = StrayQuotes(name, separator, options)
+    strays.header(header := next(lines, ""))
+    for line in chain([header], lines):
         first = number = number + 1
         if not quotes or '"' not in line:
             row = line.split(separator)
-        elif not (row := _split_around_quotes(line, separator)):
-            held.append(line)
-            before = reader.line_num
+        elif row := _split_around_quotes(line, separator):
+            if not strays.quoting:
+                strays.line(line, row)
+        else:
+            pending.append(line)
+            held.clear()
             try:
                 row = next(reader)
             except csv.Error as error:
@@ -154,9 +163,14 @@ def _parse(
                     'end; write a quote inside a quoted cell as ""'
                     + options.advice("quotes", ", or pass {} if the file does not quote its cells")
                 ) from error
-            number += reader.line_num - before - 1
+            if len(held) > 1:
+                number += len(held) - 1
+                strays.lines(held, row, first)
+            elif not strays.quoting:
+                strays.line(line, row)
         if row[0].strip() or "".join(row).strip():
             yield first, row
+    strays.end()
 
 
 def _split_around_quotes(line: str, separator: str) -> list[str]:
@@ -170,15 +184,18 @@ def _split_around_quotes(line: str, separator: str) -> list[str]:
     return left + right[1:]
 
 
-def _strict_reader(held: list[str], lines: Iterator[str], separator: str) -> Any:
-    """A ``csv.reader`` that starts each row with the line in ``held``."""
+def _strict_reader(
+    pending: list[str], held: list[str], lines: Iterator[str], separator: str
+) -> Any:
+    """A ``csv.reader`` that starts each row with the ``pending`` line. ``held`` gets each line."""
     # The strict parser would also refuse spaces between a closing quote and the separator.
     # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
     mark = re.escape(separator)
     spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
 
     def fed() -> Iterator[str]:
-        while line := held.pop() if held else next(lines, ""):
+        while line := pending.pop() if pending else next(lines, ""):
+            held.append(line)
             yield spaces.sub(r"\1", line) if '" ' in line else line
 
     return csv.reader(fed(), delimiter=separator, skipinitialspace=True, strict=True)

@@ -4,17 +4,31 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
-from ..streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
-from .base import PARQUET_SUFFIXES, Batch, ReadOptions, Table, encodable, in_batches
+from ..streams import MAX_CELL_CHARS, STANDARD_STREAM, FilePath, format_suffix, name_of, too_long
+from .base import (
+    JSON_SUFFIXES,
+    PARQUET_SUFFIXES,
+    PEEKED_ROWS,
+    Batch,
+    ReadOptions,
+    Table,
+    encodable,
+    in_batches,
+)
 from .signatures import first_bytes, suffix_by_content
+from .unread import refuse_records
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MAILBOX_SUFFIXES = (".mbox", ".mbx")
 MAIL_SUFFIXES = (".eml", *MAILBOX_SUFFIXES)
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".xml", ".log")
+_COLUMNS = ("id", "text", "folder")
 _MAIL_COLUMNS = ("subject", "from", "to", "date", "thread")
+_TABLES = (".parquet", ".json")
+_ABOUT = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 # What Windows, macOS, Office, Spark, Hadoop, Apple Mail and Thunderbird leave in a folder.
 _LITTER = re.compile(
     r"[.].*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|\$recycle\.bin|table_of_contents"
@@ -28,7 +42,9 @@ _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.jso
 
 def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOptions) -> Table:
     """``id`` is a file's path in the folder, and ``folder`` the first subfolder on that path."""
-    kinds = {file: None if kind == ".parquet" else kind for file, kind in visible.items()}
+    kinds = {file: None if kind in _TABLES else kind for file, kind in visible.items()}
+    if all(_ABOUT.fullmatch(file.stem) for file, kind in kinds.items() if kind):
+        _refuse_records(root, visible)
     advice = "convert them to plain text (.txt), HTML or mail (.eml, .mbox)"
     if not any(kinds.values()):
         raise ValueError(
@@ -43,6 +59,18 @@ def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOpt
         )
     files = [(file, kind, file.relative_to(root).parts) for file, kind in kinds.items() if kind]
     return _table(name_of(root), files, options, "file")
+
+
+def _refuse_records(root: Path, visible: Mapping[Path, str | None]) -> None:
+    """For a folder with no document but a README."""
+    for file, kind in visible.items():
+        refuse_records(name_of(file), suffix=format_suffix(file))
+        if kind == ".json":
+            raise ValueError(
+                f"{root} holds files of JSON records, such as {str(file)!r}, which are not read as "
+                "one table; name one by itself, or join them into one .jsonl file, as `cat` does "
+                "for JSON Lines and `jq -c '.[]'` for arrays"
+            )
 
 
 def open_document(path: FilePath, suffix: str, options: ReadOptions) -> Table:
@@ -71,7 +99,7 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def file_kinds(root: Path) -> dict[Path, str | None]:
-    """The visible files in order, with the suffix to read each document or Parquet file by."""
+    """The visible files in order, with the suffix to read each document or table by."""
     return {file: _kind(file) for file in sorted(visible_files(root))}
 
 
@@ -95,9 +123,11 @@ def _kind(file: Path) -> str | None:
         return suffix
     if suffix in PARQUET_SUFFIXES:
         return ".parquet"
+    if suffix in JSON_SUFFIXES:
+        return ".json"
     # Hive, mail servers and mail programs give their files no suffix, or one that says nothing.
     start = first_bytes(file)
-    if (found := suffix_by_content(start)) in (".parquet", ".mbox", ".eml", ".html"):
+    if (found := suffix_by_content(start)) in (*_TABLES, ".mbox", ".eml", ".html"):
         return found
     if file.name == "mbox" or (not start and file.with_name(f"{file.name}.msf").exists()):
         return ".mbox"  # An empty one of Apple Mail or Thunderbird.
@@ -109,19 +139,40 @@ _File = tuple[FilePath, str, tuple[str, ...]]
 
 
 def _table(name: str, files: Sequence[_File], options: ReadOptions, unit: str) -> Table:
-    has_mail = any(kind in MAIL_SUFFIXES for _, kind, _ in files)
+    columns = list(_COLUMNS)
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        rows = _with_mail(files, options) if has_mail else (_row(f, options) for f in files)
-        return in_batches(enumerate(rows, 1), positions)
+        return in_batches(enumerate((_row(file, options) for file in files), 1), positions)
 
+    def read_mail(positions: Sequence[int]) -> Iterator[Batch]:
+        headers = columns[len(_COLUMNS) + len(_MAIL_COLUMNS) :]
+        return in_batches(enumerate(_with_mail(name, files, headers, options), 1), positions)
+
+    if not any(kind in MAIL_SUFFIXES for _, kind, _ in files):
+        return Table(name=name, columns=columns, read=read, unit=unit)
+    columns += _MAIL_COLUMNS
     return Table(
         name=name,
-        columns=["id", "text", "folder", *(_MAIL_COLUMNS if has_mail else ())],
-        read=read,
-        unit="document" if has_mail else unit,
-        link_by=("thread",) if has_mail else (),
+        columns=columns,
+        read=read_mail,
+        unit="document",
+        open_ended=True,
+        on_request=_first_headers(files),
+        link_by=("thread",),
     )
+
+
+def _first_headers(files: Sequence[_File]) -> list[str]:
+    """The further headers of the first mails. A pipe is left alone, as it can be read only once."""
+    from .mail import header_names
+
+    mails = chain.from_iterable(
+        header_names(path, mailbox=kind in MAILBOX_SUFFIXES)
+        for path, kind, _ in files
+        if kind in MAIL_SUFFIXES and (path == STANDARD_STREAM or Path(path).is_file())
+    )
+    names = {name.lower(): name for some in islice(mails, PEEKED_ROWS) for name in some}
+    return [name for key, name in names.items() if key not in (*_COLUMNS, *_MAIL_COLUMNS)]
 
 
 def _place(parts: Sequence[str]) -> tuple[str, str]:
@@ -134,15 +185,18 @@ def _row(file: _File, options: ReadOptions) -> list[str]:
     return [key, (_read_page if kind in HTML_SUFFIXES else _read_text)(path, options), folder]
 
 
-def _with_mail(files: Sequence[_File], options: ReadOptions) -> Iterator[list[str]]:
+def _with_mail(
+    name: str, files: Sequence[_File], headers: Sequence[str], options: ReadOptions
+) -> Iterator[list[str]]:
     """The rows are held, since a later mail can join two threads."""
     from .mail import MailReader, threads
 
-    reader, rows, taken = MailReader(options), [], {""}
+    reader, rows, taken = MailReader(options, headers), [], {""}
+    n_headers = len(_MAIL_COLUMNS) + len(headers)
     chains: list[list[str]] = []
     for path, kind, parts in files:
         if kind not in MAIL_SUFFIXES:
-            rows.append([*_row((path, kind, parts), options), *[""] * (len(_MAIL_COLUMNS) - 1)])
+            rows.append(_row((path, kind, parts), options) + [""] * n_headers)
             chains.append([])
             continue
         place, mailbox = _place(parts)[0], kind in MAILBOX_SUFFIXES
@@ -150,10 +204,17 @@ def _with_mail(files: Sequence[_File], options: ReadOptions) -> Iterator[list[st
         for number, mail in enumerate(reader.read(path, mailbox=mailbox), 1):
             key = mail.message_id if mailbox else place
             taken.add(key := f"{place}:{number}" if key in taken else key)
-            rows.append([key, mail.text, folder, *mail.headers])
+            rows.append([key, mail.text, folder, *mail.headers, "", *mail.others])
             chains.append(list(filter(None, [*mail.ancestors, mail.message_id])))
+    if reader.unseen:
+        raise ValueError(
+            f"no mail of {name} has the header {min(reader.unseen)!r}; the columns are "
+            + ", ".join(map(repr, [*_COLUMNS, *_MAIL_COLUMNS, *_first_headers(files)[:30]]))
+        )
     reader.warn()
-    return ([*row, thread] for row, thread in zip(rows, threads(chains), strict=True))
+    for row, thread in zip(rows, threads(chains), strict=True):
+        row[len(_COLUMNS) + _MAIL_COLUMNS.index("thread")] = thread
+    return iter(rows)
 
 
 def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:

@@ -15,7 +15,7 @@ from itertools import chain, count, pairwise
 from typing import Any, NamedTuple
 
 from ..streams import FilePath, name_of, open_binary
-from .base import ReadOptions, encodable
+from .base import ReadOptions, as_list, encodable
 from .markup import codec_for, declared_encoding, html_text
 
 MAX_MAIL_BYTES = 2**23
@@ -29,8 +29,18 @@ _MBOX_LINE = re.compile(rb"(?:\xef\xbb\xbf)?From (?:\S*+\s*+$|.*\d:\d\d)")
 # Where the first of those lines has a date, "From 9:00 to 17:00" is a sentence too.
 _DATED_MBOX_LINE = re.compile(rb"(?:\xef\xbb\xbf)?From (?:-?\s*+$|(?=.*\d:\d\d).*\b\d{4}\b)")
 _HEADER_LINE = re.compile(rb"[\w-]+:|>From ")
-# Thunderbird keeps a deleted or moved mail, with this bit set, until it compacts the folder.
-_EXPUNGED = re.compile(r"[\da-f]{3}[89a-f]", re.IGNORECASE)
+_HEADER_NAME = re.compile(rb"^([!-9;-~]++):", re.MULTILINE)
+_EMPTY_LINE = re.compile(rb"\n\r?\n")
+# A mailbox keeps a deleted or moved mail, with one of these headers, until it is compacted.
+_DELETED = {
+    "Status": re.compile(r"[RO]*D[RO]*"),
+    "X-Status": re.compile(r"[AFT $]*D[AFT $]*"),  # mutt, Dovecot and Alpine
+    "X-Mozilla-Status": re.compile(r"(?i)[\da-f]{3}[89a-f]"),  # Expunged, 0x0008
+    "X-Mozilla-Status2": re.compile(r"(?i)[\da-f]{2}[2367abef][\da-f]{5}"),  # On IMAP, 0x200000
+    "X-Evolution": re.compile(r"(?is)[\da-f]{8}-[\da-f]{3}[2367abef](?:;.*)?"),  # 0x0002
+}
+# Maildir's flag T, for "trashed", ends the file's name. Windows allows no colon there.
+_TRASHED = re.compile(r"[:;!]2,[A-S]*T[U-Za-z]*$")
 # After these, the parser gives headers or base64 as the text.
 _DAMAGE = (
     errors.InvalidBase64LengthDefect,
@@ -44,8 +54,10 @@ _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s+(?==\?))?)+", r
 class Mail(NamedTuple):
     text: str
     """The subject, and then the body."""
-    headers: tuple[str, str, str, str]
+    headers: tuple[str, ...]
     """The subject, the sender, the recipients and the date."""
+    others: list[str]
+    """The further headers that were asked for."""
     message_id: str
     ancestors: list[str]
     """The ids of the mails that it answers, oldest first."""
@@ -85,8 +97,10 @@ class _Part(Message):
 class MailReader:
     """Decodes mail, and counts what it could not."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options, self._place = options, ""
+    def __init__(self, options: ReadOptions, others: Sequence[str]) -> None:
+        self._options, self._others, self._place = options, others, ""
+        self.unseen = set(others)
+        """Those of the further headers that no mail has had."""
         self._faults: Counter[str] = Counter()
         self._first: dict[str, str] = {}
 
@@ -107,9 +121,10 @@ class MailReader:
                     f"{self._place}: over the limit of {MAX_MAIL_PARTS:,} parts, "
                     f"{MAX_MAIL_DEPTH} levels of them or {MAX_MAIL_HEADERS:,} headers; remove it"
                 ) from None
-            if mailbox and _EXPUNGED.fullmatch(str(message.get("X-Mozilla-Status", ""))):
-                self._count("mails left out, as Thunderbird marks them deleted or moved")
-            else:
+            if _is_deleted(message) if mailbox else _TRASHED.search(name_of(path)):
+                self._count("mails left out, as their program marks them deleted or moved")
+            # An IMAP server keeps a folder's own data in a first mail that it never shows.
+            elif not (mailbox and number == 1 and "X-IMAP" in message):
                 yield self._mail(message)
 
     def warn(self) -> None:
@@ -137,7 +152,15 @@ class MailReader:
             for name in ("message-id", "references", "in-reply-to")
         )
         text = encodable(f"{subject}\n\n{body}".replace("\r\n", "\n"))
-        return Mail(text, (subject, sender, to, date), "".join(own[:1]), references + parents[:1])
+        others = []
+        for name in self._others:
+            values = [value for key, value in message.raw_items() if key.lower() == name.lower()]
+            others.append(as_list(filter(None, (self._header(one, charset) for one in values))))
+            if values:
+                self.unseen.discard(name)
+        return Mail(
+            text, (subject, sender, to, date), others, "".join(own[:1]), references + parents[:1]
+        )
 
     def _header(self, raw: str, body_charset: str | None) -> str:
         """Bytes outside RFC 2047's words are UTF-8, or else in the body's charset."""
@@ -196,6 +219,17 @@ class MailReader:
                 else f"mails with characters lost, as they name no charset (give it with {option})"
             )
             return content.decode(codec or self._options.encoding, "replace")
+
+
+def _is_deleted(message: Message) -> bool:
+    return any(mark.fullmatch(str(message.get(name, ""))) for name, mark in _DELETED.items())
+
+
+def header_names(path: FilePath, *, mailbox: bool) -> Iterator[list[str]]:
+    """For each mail, the names of its headers."""
+    for content in _messages(path, mailbox):
+        head = _EMPTY_LINE.split(content.lstrip(), maxsplit=1)[0]
+        yield [name.decode() for name in _HEADER_NAME.findall(head)[:MAX_MAIL_HEADERS]]
 
 
 def _messages(path: FilePath, mailbox: bool) -> Iterator[bytes]:
