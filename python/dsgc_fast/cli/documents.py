@@ -17,6 +17,7 @@ from .files.labels import open_labels
 from .files.matrices import is_matrix_file, read_matrix
 from .files.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
 from .files.review import LabelColumn, is_earlier_output
+from .indicators import find_indicators
 from .labels import add_labels, check_labels, refuse_joined, spell_as_classes, split_labels
 from .links import read_links
 from .messages import count, note, progress, warn
@@ -118,7 +119,7 @@ def read_rows(
             text_at=text_at,
             id_column=source.id_column,
             referenced=bool(source.edges) or not all(map(is_earlier_output, keyed)),
-            labels=label_column(table, source, files, need_labels) if labels else None,
+            labels=label_column(table, source, files, need_labels, classes) if labels else None,
             link_by=_columns_to_link_by(table, source),
             keep=_columns_to_keep(table, source, text_at),
             keeper=None if needs_texts else keeper,
@@ -175,11 +176,13 @@ def _columns_to_keep(table: Table, source: Source, text_at: Sequence[int]) -> li
 
 
 def label_column(
-    table: Table, source: Source, files: list[Table], needed: bool
+    table: Table, source: Source, files: list[Table], needed: bool, classes: Collection[str] = ()
 ) -> LabelColumn | None:
     name = source.label_column
     if name == NO_COLUMN:
         return None
+    if indicators := find_indicators(table, source, classes, needed=needed):
+        return indicators
     if name and not has_column(table, name) and any(has_column(file, name) for file in files):
         # The name is a label file's, so the table's own labels count only under the plain one.
         if not has_column(table, LABEL.name):

@@ -1,6 +1,7 @@
 """Reading the table of documents."""
 
 import re
+from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -14,6 +15,7 @@ from ...progress import Progress
 from .errors import is_sheet_error, warn_of_error
 from .ids import RowOf
 from .review import LabelColumn, result_columns
+from .text_check import text_checks
 
 ROW_NUMBERS = ""
 """As the id column, it asks for row numbers even where a column has a usual name."""
@@ -31,6 +33,8 @@ class Nodes:
     name: str
     row_of: RowOf = field(default_factory=RowOf)
     texts: Sequence[Any] = ()
+    checks: "array[int]" = field(default_factory=lambda: array("H"))
+    """The texts' checksums, where the ids are row numbers."""
     labels: list[str | None] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)
     """The columns whose shared values link rows."""
@@ -123,7 +127,10 @@ def read_nodes(
                 seen.update(cells[at])
             bar("Reading documents", len(nodes), 0)
             parts = [cells[at] for at in text_at]
-            yield parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
+            joined = parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
+            if id_at is None:
+                nodes.checks.extend(text_checks(joined))
+            yield joined
 
     with Progress(progress) as bar:
         nodes.texts = keeper(texts(bar)) if keeper else list(chain.from_iterable(texts(bar)))
@@ -153,7 +160,9 @@ def read_nodes(
 def _other_columns(table: Table, id_at: int | None, labels: LabelColumn | None) -> list[int]:
     """All but the columns that the output writes afresh."""
     keys = list(map(name_key, table.columns))
-    replaced = set(labels.positions[:1] if labels else ())
+    replaced = (
+        {at for at in labels.positions if table.columns[at] == labels.name} if labels else set()
+    )
     if id_at is not None and keys[id_at] == ID.name:
         replaced.add(id_at)
     replaced.update(result_columns(table.columns))
