@@ -37,6 +37,7 @@ class Reading:
     """Needed for document counts; without it, one document may be larger than the memory."""
     fold: bool = False
     """The folding tokeniser, which needs ``whole_documents``."""
+    strip_html: bool = False
 
     def tokenize(
         self,
@@ -63,7 +64,8 @@ class Reading:
                     words = self.rule.fixed or encoder.select(self.rule, job)[0]
                     trial(encoder.prefix(words, self.rule.stop_words, job))
 
-        Reader(encoder, self.tokenizer, self.files, watch).read(corpus, min_names=min_names)
+        reader = Reader(encoder, self.tokenizer, self.files, watch, strip_html=self.strip_html)
+        reader.read(corpus, min_names=min_names)
         return encoder
 
     def encode(

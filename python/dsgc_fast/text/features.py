@@ -45,6 +45,8 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
     discount_repeats
         Count the copies of a document once in the vocabulary and the idf. Make a passage that many
         documents repeat word for word, such as a signature, count for next to nothing.
+    strip_html
+        Read a string that is HTML as its visible text. One that only mentions a tag stays whole.
 
     Attributes
     ----------
