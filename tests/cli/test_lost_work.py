@@ -164,6 +164,16 @@ def test_saving_onto_a_file_of_another_kind_is_refused(refused, tickets, line, n
     assert Path(name).read_bytes() == before
 
 
+def test_a_file_that_was_saved_since_it_was_read_is_not_replaced():
+    write_table("out.csv", {"id": ["old"]})
+    first, second = replacing.Snapshot("out.csv"), replacing.Snapshot("out.csv")
+    with first.unchanged():
+        write_table("out.csv", {"id": ["new"]})
+    with pytest.raises(ValueError, match="was saved again"), second.unchanged():
+        write_table("out.csv", {"id": ["late"]})
+    assert (os.listdir(), Path("out.csv").read_text()) == (["out.csv"], "id\nnew\n")
+
+
 def test_a_model_of_an_earlier_release_is_replaced(run, tickets):
     shutil.copyfile(Path(__file__).parents[1] / "saved/v1/few-labels.dsgc", "model.dsgc")
     run("classify nodes.csv --save model.dsgc")

@@ -59,7 +59,7 @@ def classify(
       dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
     """
     from .documents import read_documents
-    from .files.output import check_size
+    from .files.output import check_size, holds_lists
     from .files.targets import check_outputs
     from .results import warn_of_guesses
     from .sheets import write_predictions, write_suspects
@@ -112,7 +112,8 @@ def classify(
             from .sampled import read_sampled
 
             with output_folder(folder_name) if folder_name else nullcontext() as folder:
-                sampled = read_sampled(source, settings, dask.sample_size)
+                typed = to_folder or holds_lists(output) or holds_lists(suspects)
+                sampled = read_sampled(source, settings, dask.sample_size, typed=typed)
                 model = fit(documents := sampled.documents, sampled.sample)
                 sampled = sampled if keeps else replace(sampled, kept={})
                 write_partitions(client, output, folder, sampled, model, max_novelty)

@@ -10,13 +10,12 @@ import pyarrow as pa
 
 from ..classify.model import Prediction
 from ..distributed.labelling import Labelled, label_partitions
+from ..distributed.parquet import typed_key, typed_values
 from ..distributed.partitions import Columns
 from ..estimators.labeller import Labeller
-from ..io.readers.base import PARQUET_SUFFIXES
-from ..io.streams import format_suffix
 from ..progress import Progress
 from .files import review
-from .files.output import write_table
+from .files.output import holds_lists, write_table
 from .messages import count, note, progress
 from .output_folder import OutputFolder
 from .results import join_columns, warn_of_guess
@@ -71,7 +70,11 @@ class _Writer:
         columns, last = prediction_columns(
             self.output, model, prediction, given, self.max_novelty, keeps=bool(self.kept)
         )
-        kept = {name: rows[at].tolist() for name, at in self.kept.items()}
+        typed = holds_lists(self.output)
+        kept = {
+            name: typed_values(rows, at) if typed and typed_key(at) in rows else rows[at].tolist()
+            for name, at in self.kept.items()
+        }
         table = join_columns(self.columns.identities(rows, 0), columns, kept, last)[0]
         cells = {n: c.tolist() if isinstance(c, np.ndarray) else c for n, c in table.items()}
         return pa.table(cells, self.schema)
@@ -92,15 +95,13 @@ def write_partitions(
     tasks = label_partitions(model, sampled.partitions, sampled.sample, writer)
     futures, tally = deque(client.compute(tasks)), _Tally()
 
-    as_arrow = format_suffix(output or "-") in PARQUET_SUFFIXES
-
     def tables(bar: Progress) -> Iterator[Any]:
         while futures:
             bar("Labelling partitions", len(tasks) - len(futures), len(tasks))
             table, counted = futures.popleft().result()
             tally.add(counted)
             if table is not None:
-                yield {n: table[n] for n in table.column_names} if as_arrow else table.to_pydict()
+                yield {n: table[n] for n in table.column_names}
 
     with Progress(progress()) as bar:
         if folder is None:

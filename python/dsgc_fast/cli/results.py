@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..io.readers.base import name_key
+from ..io.readers.base import PARQUET_SUFFIXES, name_key
 from ..io.streams import format_suffix
+from .files.fields import for_parquet, take
 from .files.ids import IdColumn
 from .files.nodes import Nodes
-from .files.output import Layout, write_table
+from .files.output import Layout, holds_lists, write_table
 from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
 from .files.targets import check_outputs as check_outputs
 from .files.typed import column_type
@@ -29,21 +30,38 @@ def write_rows(
 
     In a workbook, the columns named in ``choices`` get drop-downs.
     """
-
-    def chosen(values: Sequence[str]) -> Sequence[str]:
-        return values if rows is None else [values[row] for row in rows]
-
-    kept = {name: chosen(values) for name, values in nodes.kept.items()}
-    table, names = join_columns(chosen(IdColumn(nodes.row_of)), columns, kept, last or {})
-    types, hidden, is_workbook = {}, [], format_suffix(output or "-") == ".xlsx"
+    is_workbook = format_suffix(output or "-") == ".xlsx"
+    ids, kept = IdColumn(nodes.row_of), _kept_columns(output, nodes, rows, is_workbook=is_workbook)
+    table, names = join_columns(ids if rows is None else take(ids, rows), columns, kept, last or {})
+    types, hidden = {}, {"id"} if nodes.id_column in nodes.hidden else set()
     for original, name in names.items():
-        if original == nodes.id_column:
-            hidden.append(name)  # Programs read it there, and a reviewer needs the id once.
-        elif is_workbook and original not in (*nodes.text_columns, *nodes.groups):
+        # Programs read the copy of the ids, and a reviewer needs them once.
+        if original in nodes.hidden or original == nodes.id_column:
+            hidden.add(name)
+        if is_workbook and original not in (nodes.id_column, *nodes.text_columns, *nodes.groups):
             types[name] = column_type(table[name])
     write_table(output, table, Layout(choices or {}, types, hidden))
     if output not in (None, "-"):
         note(f"Wrote {count(len(table['id']), 'row')} to {output}.")
+
+
+def _kept_columns(
+    output: str | None, nodes: Nodes, rows: Sequence[int] | None, *, is_workbook: bool
+) -> dict[str, Any]:
+    """In their own types, where the format has types. Only a workbook can hide a column."""
+    kept: dict[str, Any] = dict(nodes.kept)
+    if hidden := [name for name in kept if name in nodes.hidden]:
+        names = ", ".join(map(repr, hidden))
+        if not is_workbook:
+            warn(f"columns that {nodes.name} hides are left out: {names}. Unhide any that you need")
+            kept = {name: column for name, column in kept.items() if name not in hidden}
+        else:
+            note(f"Columns that {nodes.name} hides stay hidden: {names}.")
+    if holds_lists(output):
+        kept = {name: nodes.typed.get(name, cells) for name, cells in kept.items()}
+    if format_suffix(output or "-") in PARQUET_SUFFIXES:
+        kept = {name: for_parquet(name, column) for name, column in kept.items()}
+    return kept if rows is None else {name: take(column, rows) for name, column in kept.items()}
 
 
 def join_columns(

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..distributed.parquet import ParquetFolder
+from ..distributed.parquet import ParquetFolder, typed_values
 from ..distributed.partitions import Partitions, Rows
 from ..distributed.sampling import SAMPLE_SIZE, Sample, draw_sample, salt_of
 from ..io.columns import ID, LABEL, find_column, has_column, named_column, require_column
 from ..io.readers.base import Batch, Table
 from ..io.tables import read_batches
 from .documents import Documents, label_column, open_label_files, read_documents
+from .files.fields import warn_of_text
 from .files.ids import RowOf
 from .files.labels import find_label_ids
 from .files.nodes import ROW_NUMBERS, find_texts
@@ -61,22 +63,31 @@ class Sampled:
     """The position of each of the columns that are kept."""
 
 
-def read_sampled(source: Source, settings: Settings, size: int | None) -> Sampled:
-    """Draw the sample of NODES on the current scheduler, and read it with its labels."""
+def read_sampled(source: Source, settings: Settings, size: int | None, *, typed: bool) -> Sampled:
+    """Draw the sample of NODES on the current scheduler, and read it with its labels.
+
+    With ``typed``, the kept columns' own values are read too.
+    """
     folder = ParquetFolder(source.nodes, source.node_options)
     header, drawn = folder.header, []
     columns = _find_columns(header, source)
+    values: dict[int, list[Any]] = {}
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        rows = folder.read({at: at for at in positions})
+        types = folder.types(values) if typed and values else {}
+        for at in values.keys() - types.keys() if typed else ():
+            warn_of_text(header.columns[at])
+        rows = folder.read({at: at for at in positions}, types)
         partitions = Partitions(header.name, rows, columns, salt_of(settings.seed), in_order=True)
         sample = draw_sample(partitions, size or SAMPLE_SIZE)
         drawn.append((sample, partitions))
         note(f"Found {sample.starts[-1]:,} documents in {len(rows):,} partitions.")
+        for at in types:
+            values[at].append(typed_values(sample.rows, at))
         numbers = (sample.rows.index + 1).tolist()
         yield Batch(numbers, [sample.rows[at].tolist() for at in positions])
 
-    table = replace(header, name=f"the sample of {header.name}", read=read)
+    table = replace(header, name=f"the sample of {header.name}", read=read, typed=values)
     documents = read_documents(
         source, paper=settings.paper, labels=True, min_classes=2, table=table
     )

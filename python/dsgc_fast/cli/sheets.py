@@ -66,7 +66,7 @@ def prediction_columns(
         last[review.NOVELTY] = novelty.round(4)
     if (guarantee := model._model.guarantee) is not None:
         sure = np.where(novel, np.nan, confidence)
-        last[review.DECISION] = guarantee.decisions(sure, prediction.linked, given)
+        last[review.DECISION] = guarantee.decide(prediction, sure, given)
     return columns, last
 
 

@@ -1,6 +1,5 @@
 """Writing a table, atomically, in the format that its file name asks for."""
 
-import json
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -14,10 +13,11 @@ from ...io.readers.base import PARQUET_SUFFIXES
 from ...io.streams import FilePath, format_suffix, open_output
 from ...io.tables import JSON_SUFFIXES
 from ..process import until_pipe_closes
+from .fields import is_arrow, to_json
 from .typed import Typed
 
 Columns = Mapping[str, Any]
-"""Names to columns of one length: lists of text, numbers or ``None``, or NumPy arrays."""
+"""Names to columns of one length: lists of text, numbers or ``None``, or NumPy or Arrow arrays."""
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 2**20, 2**14
@@ -37,7 +37,7 @@ class Layout:
 
 
 def holds_lists(path: FilePath | None) -> bool:
-    """Whether a cell of this file may be a list."""
+    """Whether the cells of this file have types, so that one may be a list."""
     return format_suffix(path or "-") in (*JSON_SUFFIXES, *PARQUET_SUFFIXES)
 
 
@@ -88,6 +88,10 @@ def _slices(batches: Iterable[Columns], path: FilePath | None) -> Iterator[Colum
 
 
 def _values(column: Any) -> Sequence[Any]:
+    if is_arrow(column):
+        from ...io.readers.parquet import python_values
+
+        return python_values(column)
     if not hasattr(column, "dtype"):
         return column
     # Through text, a float32 keeps its short form: 0.1, not 0.10000000149011612.
@@ -131,8 +135,8 @@ def _cells(column: Any, separator: str) -> Sequence[str]:
 
 
 def _write_json(stream: BinaryIO, rows: Iterator[Sequence[Any]], *, as_array: bool) -> None:
-    names, encode = next(rows), json.JSONEncoder(ensure_ascii=False).encode
-    lines = (_encode(encode(dict(zip(names, row, strict=True)))) for row in rows)
+    names = next(rows)
+    lines = (_encode(to_json(dict(zip(names, row, strict=True)))) for row in rows)
     if as_array:
         stream.write(b"[")
         for at, line in enumerate(lines):
@@ -147,7 +151,8 @@ def _arrow(column: Any) -> Any:
     """A column with the type of its first value, however many empty cells come before that."""
     import pyarrow as pa
 
-    if isinstance(next((value for value in column if value is not None), ""), str):
+    first = next((value for value in column if value is not None), "")
+    if is_arrow(column) or isinstance(first, str):
         return column
     return pa.array(column)
 

@@ -1,0 +1,43 @@
+"""The README's steps, each run twice with edits between, lose nothing that a person typed."""
+
+import re
+from pathlib import Path
+
+import openpyxl
+
+from dsgc_fast.cli.files.output import write_table
+
+README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+STEPS = re.findall(r"^# \d\. .*\ndsgc-fast (.*)$", README, re.MULTILINE)
+
+
+def type_into(path, truth, remark):
+    """Label every row where there are labels, and add a remark. Returns the edited bytes."""
+    if path.suffix == ".html":
+        path.write_bytes(path.read_bytes() + remark.encode())
+        return path.read_bytes()
+    book = openpyxl.load_workbook(path)
+    header, *rows = book.active.iter_rows()
+    names = [cell.value for cell in header]
+    for row in rows if "label" in names else ():
+        row[names.index("label")].value = truth[row[0].value]
+    book.active.cell(2, len(names) + 1, remark)
+    book.save(path)
+    return path.read_bytes()
+
+
+def test_each_step_twice_with_edits_between(run, tickets):
+    truth = {ticket["id"]: ticket["truth"] for ticket in tickets}
+    for name in "tickets.xlsx", "tomorrow.xlsx":
+        write_table(name, {key: [row[key] for row in tickets] for key in ("id", "text", "label")})
+    Path("categories.txt").write_text("\n".join(sorted(set(truth.values()))))
+    assert len(STEPS) == 6
+    typed = []
+    for step in STEPS:
+        for turn in range(2):
+            said = run(step.replace(" --encoder auto", "")).err
+            for name in re.findall(r"(?:-o|--summary|--page) (\S+)", step):
+                assert (f"renamed to kept-1-{name}" in said) == bool(turn)
+                typed.append(type_into(Path(name), truth, f"remark {len(typed)}"))
+    assert set(typed) <= {path.read_bytes() for path in Path().iterdir()}
+    assert len(list(Path().glob("kept-*"))) == len(typed) // 2
