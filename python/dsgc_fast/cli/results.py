@@ -13,6 +13,7 @@ from .files.nodes import Nodes
 from .files.output import Layout, holds_lists, write_table
 from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
 from .files.targets import check_outputs as check_outputs
+from .files.text_check import TEXT_CHECK
 from .files.typed import column_type
 from .messages import count, note, warn
 
@@ -33,6 +34,9 @@ def write_rows(
     is_workbook = format_suffix(output or "-") == ".xlsx"
     ids, kept = IdColumn(nodes.row_of), _kept_columns(output, nodes, rows, is_workbook=is_workbook)
     table, names = join_columns(ids if rows is None else take(ids, rows), columns, kept, last or {})
+    has_texts = all(names.get(name) == name for name in nodes.text_columns)
+    if "label" in table and nodes.checks and not has_texts:
+        table[TEXT_CHECK] = np.asarray(nodes.checks)[slice(None) if rows is None else rows]
     types, hidden = {}, {"id"} if nodes.id_column in nodes.hidden else set()
     for original, name in names.items():
         # Programs read the copy of the ids, and a reviewer needs them once.

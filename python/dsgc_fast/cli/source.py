@@ -104,7 +104,8 @@ _LABELS = (
     _label(
         "--label-column",
         metavar="NAME",
-        help="The column of labels. --label-column= reads only those of --labels.",
+        help="The column of labels, or A,B,C for a column of 0 and 1 for each class. "
+        "--label-column= reads only those of --labels.",
     ),
     _label(
         "--labels",
