@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, Self, TypeAlias, runtime_checkable
@@ -68,7 +68,10 @@ class Identity:
         return cls(_text(option), encoder.name, encoder.revision, _probe(encoder))
 
     def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder:
-        """The same encoder. An ``option`` other than the first says where it is now."""
+        """The same encoder. An ``option`` other than the first says where it is now.
+
+        It serves new documents, which may be a server's requests, so it adds nothing to the cache.
+        """
         if option is not None and self._points_elsewhere(option):
             encoder = _open(option, machine)
         elif not self.revision:
@@ -80,6 +83,7 @@ class Identity:
             encoder = _from_folder(Path(self.name), machine)
         else:
             encoder = _from_hub(self.name, self.revision, machine)
+        encoder = replace(encoder, cache=replace(encoder.cache, read_only=True))
         if not (self.revision and encoder.revision == self.revision) and self._differs(encoder):
             raise ValueError(
                 f"the model was fitted with the encoder {self}, but {encoder.name} gives other "
