@@ -26,7 +26,10 @@ class _PoolController(threadpoolctl.LibController):
 
 
 def configure() -> None:
-    """Register the thread pool, and apply ``OMP_NUM_THREADS`` and ``DSGC_SIMD``."""
+    """Register the thread pool, apply ``OMP_NUM_THREADS`` and ``DSGC_SIMD``, and stop telemetry."""
+    # ONNX Runtime starts to report to its maker on import, whoever imports it. Its uploader also
+    # aborts a forked process at exit.
+    os.environ["ORT_DISABLE_TELEMETRY"] = os.environ.get("ORT_DISABLE_TELEMETRY") or "1"
     threadpoolctl.register(_PoolController)
     # This is how joblib, Dask and job schedulers give a worker its share of the cores.
     share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

@@ -11,6 +11,11 @@ _SETTINGS = ("*.json", "*.txt", "*.model", "*_Dense/*.bin")
 _OTHER_FORMATS = ["onnx/*.json", "openvino/*", "coreml/*"]
 
 
+def stop_telemetry() -> None:
+    """The Hub's client reads HF_HUB_DISABLE_TELEMETRY on import, which may be past already."""
+    vars(require("huggingface_hub.constants", extra="encoder"))["HF_HUB_DISABLE_TELEMETRY"] = True
+
+
 def sentence_transformer(name: str, revision: str | None, *, quiet: bool) -> Path:
     """The folder of a model for sentence-transformers."""
     folder = snapshot(name, revision, (*_SETTINGS, "*.safetensors"), quiet=quiet)
@@ -24,6 +29,7 @@ def snapshot(name: str, revision: str | None, files: tuple[str, ...], *, quiet: 
     hub, errors, utils = (
         require(f"huggingface_hub{part}", extra="encoder") for part in ("", ".errors", ".utils")
     )
+    stop_telemetry()
     wanted = {"revision": revision, "allow_patterns": [*files], "ignore_patterns": _OTHER_FORMATS}
     try:
         with suppress(errors.LocalEntryNotFoundError):

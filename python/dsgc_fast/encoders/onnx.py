@@ -20,6 +20,9 @@ class QuantisedMiniLM:
 
     def __init__(self, folder: Path) -> None:
         runtime = require("onnxruntime", extra="encoder")
+        # The package sets ORT_DISABLE_TELEMETRY. A program may have imported the runtime before
+        # that, and its builds for Windows apps do not read the variable.
+        runtime.disable_telemetry_events()
         tokenizers = require("tokenizers", extra="encoder")
         self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
         if hasattr(self.tokenizer, "compile"):  # From version 1.0.

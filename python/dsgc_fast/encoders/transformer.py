@@ -8,10 +8,12 @@ import numpy as np
 
 from ..devices import memory_errors, torch_threads
 from ..validation.extras import require
+from .hub import stop_telemetry
 
 
 class Transformer:
     def __init__(self, folder: Path, device: str | None) -> None:
+        stop_telemetry()
         library = require("sentence_transformers", extra="encoder")
         require("transformers", extra="encoder").logging.disable_progress_bar()
         # From version 6, trust_remote_code covers a local folder too.
