@@ -8,22 +8,27 @@ removed from every table, and the saved model reads it as it reads any unknown w
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
-from .._native.text import Vocabulary, count_ngrams, tokenize
+from .._native.text import Vocabulary, tokenize
 from ..cluster.naming import distinct_names, short_names
 from ..io.archive import State
-from ..model.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE
+from ..model.collection import EMBEDDINGS, LARGE, NGRAMS, PAIRS, X_SOURCE, Collection
 from ..model.run import Run
+from ..model.subwords import NGrams
 
 # For each source, whether each of its columns stays.
 Kept = dict[str, np.ndarray]
 
 
-def without_rare_words(state: State) -> State:
-    """For the ``state`` of any estimator, written without its documents."""
+def without_rare_words(state: State, fitted: Collection | None = None) -> State:
+    """For the ``state`` of any estimator, written without its documents.
+
+    With the ``fitted`` documents at hand, an n-gram also stays if rare words of two of them have it.
+    """
     if (features := state["inputs"].get("features")) is None:
         return state
-    inputs, kept = _inputs(state["inputs"])
+    inputs, kept = _inputs(state["inputs"], fitted)
     words = set(inputs["features"]["vocabulary"])
     changed = {"inputs": inputs, "options": _options(state["options"], words)}
     if "head" in state:
@@ -35,7 +40,7 @@ def without_rare_words(state: State) -> State:
     return state | changed
 
 
-def _inputs(inputs: State) -> tuple[State, Kept]:
+def _inputs(inputs: State, fitted: Collection | None) -> tuple[State, Kept]:
     features = inputs["features"]
     shared = ~features["rare"]
     if not shared.any():
@@ -47,7 +52,7 @@ def _inputs(inputs: State) -> tuple[State, Kept]:
     fewer = {"vocabulary": words, "idf": features["idf"][shared], "rare": features["rare"][shared]}
     inputs, kept = inputs | {"features": features | fewer}, {X_SOURCE: shared}
     if ngrams := inputs.get(NGRAMS):
-        kept[NGRAMS] = stays = np.isin(ngrams["keys"], _ngrams_of(words, ngrams["sizes"]))
+        kept[NGRAMS] = stays = _shared_ngrams(ngrams, features, fitted)
         inputs[NGRAMS] = ngrams | {"keys": ngrams["keys"][stays], "idf": ngrams["idf"][stays]}
     if pairs := inputs.get(PAIRS):
         sides = np.array(np.divmod(pairs["keys"], np.uint64(2**32)), np.intp)
@@ -59,10 +64,18 @@ def _inputs(inputs: State) -> tuple[State, Kept]:
     return inputs, kept
 
 
-def _ngrams_of(words: tuple[str, ...], sizes: list[int]) -> np.ndarray:
-    once = np.ones(len(words), np.uint32)
+def _shared_ngrams(ngrams: State, features: State, fitted: Collection | None) -> np.ndarray:
+    """Whether each n-gram is known to be in two documents."""
+    source, rare = NGrams(**ngrams | {"sizes": tuple(ngrams["sizes"])}), features["rare"]
+    words = sparse.eye_array(len(rare), dtype=np.float32, format="csr")
     with Run().job() as job:
-        return count_ngrams(Vocabulary(words), once, (sizes[0], sizes[1]), 2**31, job)[0]
+        spelled = source.spelled(words, Vocabulary(features["vocabulary"]), job).parts
+    assert spelled is not None
+    shared = spelled[~rare].count_nonzero(axis=0) > 0
+    if fitted is not None and rare.any():
+        X = sparse.csr_array(fitted.X[fitted.distinct[:LARGE]])
+        shared |= (X[:, rare] @ spelled[rare]).count_nonzero(axis=0) > 1
+    return shared
 
 
 def _places(stays: np.ndarray) -> np.ndarray:
