@@ -19,4 +19,27 @@ def save_model(model: Any, path: str, source: Source, nodes: "Nodes", *, documen
         groups=nodes.groups,
         text_columns=nodes.text_columns or None,
     )
-    note(f"Saved the model to {path}.")
+    note(f"Saved the model to {path}. {_contents(model, nodes, documents=documents)}")
+
+
+def _contents(model: Any, nodes: "Nodes", *, documents: bool) -> str:
+    """What the file holds of the table, for a user who may pass it on."""
+    on_texts, is_classifier = model.features_ is not None, hasattr(model, "classes_")
+    if not documents:
+        held = ["the words that two or more documents share"] if on_texts else []
+        held += ["weights", "the classes" if is_classifier else "the topics' names"]
+        if is_classifier:
+            held.append("a hash of each labelled document")
+        return f"It holds {_listed(held)}, but no ids or links."
+    held = ["id", "label" if is_classifier else "topic", "links"]
+    held.append("words" if is_classifier and on_texts else "vector")
+    extras = ["the vocabulary"] if on_texts and not is_classifier else []
+    extras += ["hashes of the --link-by values"] if nodes.groups else []
+    return (
+        f"It holds {_listed([*extras, f'the {_listed(held)} of each document'])}; "
+        "to pass it on, save it --without-documents."
+    )
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
