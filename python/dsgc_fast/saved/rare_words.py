@@ -24,7 +24,7 @@ Kept = dict[str, np.ndarray]
 def without_rare_words(state: State, fitted: Collection | None = None) -> State:
     """For the ``state`` of any estimator, written without its documents.
 
-    With the ``fitted`` documents at hand, an n-gram also stays if rare words of two of them have it.
+    Given the ``fitted`` documents, an n-gram also stays if rare words of two of them have it.
     """
     if (features := state["inputs"].get("features")) is None:
         return state
