@@ -1,6 +1,6 @@
 name: Release
 
-# A tag such as v0.1.0 publishes to PyPI. Run by hand, it only tests, and builds the wheels.
+# A tag such as v0.3.0 publishes to PyPI. Run by hand, it only tests, and builds the wheels.
 on:
   push:
     tags: ["v*"]

@@ -39,8 +39,9 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - name: Install, with torch's build for the CPU
         run: |
-          python -m pip install uv
-          python -m uv pip install --system --torch-backend cpu -e ".[test]"
+          python -m pip install --constraint lock/python.txt uv
+          python -m uv pip install --system --torch-backend cpu -e ".[test]" \
+            --constraints lock/python.txt --build-constraints lock/python.txt
       - run: cargo test --locked -p dsgc-core
       - run: python -m pytest
 
@@ -80,5 +81,6 @@ jobs:
           python-version: "3.12"
           architecture: ${{ matrix.architecture }}
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: python -m pip install ${{ matrix.project }}
+      - run: python -m pip install --constraint lock/python.txt maturin
+      - run: python -m pip install --constraint lock/python.txt --no-build-isolation ${{ matrix.project }}
       - run: .ci/try-install

@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from dsgc_fast.validation import extras
 
@@ -121,3 +123,19 @@ def test_the_readme_that_goes_to_pypi_has_no_relative_link(tmp_path):
     assert all(link.startswith(("https://", "#")) for link in links)
     assert "https://example.org/r/blob/v1/LICENSE" in links
     assert "https://example.org/r/raw/v1/docs/images/overview.png" in links
+
+
+def test_the_lock_pins_all_that_the_tests_ask_for_and_names_no_host():
+    lines = (ROOT / "lock" / "python.txt").read_text("utf-8").splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    assert [pin for pin in pins if [s.operator for s in pin.specifier] != ["=="]] == []
+    extras = [
+        lines for name, lines in FULL["project"]["optional-dependencies"].items() if name != "bench"
+    ]
+    asked = FULL["project"]["dependencies"] + FULL["build-system"]["requires"]
+    for wanted in map(Requirement, chain(asked, *extras)):
+        name = canonicalize_name(wanted.name)
+        versions = [s.version for pin in pins if pin.name == name for s in pin.specifier]
+        if name != "dsgc-fast":
+            assert versions, f"run `make lock UPGRADE=` to pin {name}"
+            assert all(map(wanted.specifier.contains, versions)), wanted
