@@ -1,6 +1,7 @@
 """``Vectorizer``: from texts to the rows of X. ``TextFeatures`` is its face for scikit-learn."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from .._native.text import Tokens, Vocabulary
 from ..io.archive import State, saved_array
+from ..io.readers.rich_text import VisibleTexts
 from ..validation.options import check_int
 from . import stop_words
 from .corpus import Corpus, Tokenizer
@@ -21,8 +23,8 @@ from .tokenized import Tokenized, Usage, inverse_frequency
 from .vocabulary import Rule, ordered_words
 
 _SWITCHES = ("keep_digits", "keep_single_letters", "sublinear_tf", "use_idf", "normalize")
-# A file of the first format has neither.
-_NEWER_SWITCHES = ("fold", "discount_repeats")
+# A file that lacks one of these is older than it, and has it off.
+_NEWER_SWITCHES = ("fold", "discount_repeats", "strip_html")
 
 _Repeated = tuple[np.ndarray, tuple[int, int, int] | None]
 
@@ -44,6 +46,7 @@ class Vectorizer:
         normalize: bool = True,
         fold: bool = False,
         discount_repeats: bool = False,
+        strip_html: bool = False,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -58,17 +61,28 @@ class Vectorizer:
         self.normalize = normalize
         self.fold = fold
         self.discount_repeats = discount_repeats
+        self.strip_html = strip_html
         self.n_threads = n_threads
         self.progress = progress
 
     def _read(self, X: Corpus, job: Job, *, min_names: int) -> Tokens:
         if isinstance(X, ReadAhead):
             return X.tokens
-        reading = Reading(Rule(), self.tokenizer, whole_documents=True, fold=bool(self.fold))
+        reading = Reading(
+            Rule(),
+            self.tokenizer,
+            whole_documents=True,
+            fold=bool(self.fold),
+            strip_html=bool(self.strip_html),
+        )
         if not isinstance(X, str | os.PathLike):
             # Each item of a list is one row, whether it is a text or a path.
             reading = replace(reading, files=FileOptions("files"))
         return reading.tokenize(X, job, min_names=min_names).tokens(job)
+
+    def _as_read(self, texts: Sequence[Any]) -> Sequence[Any]:
+        """The texts as the tokeniser gets them, for an encoder or a person to read."""
+        return VisibleTexts(texts) if self.strip_html else texts
 
     def _fit(self, X: Corpus, job: Job) -> tuple[Tokenized, Usage]:
         most = self.max_features
