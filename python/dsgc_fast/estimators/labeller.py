@@ -200,7 +200,9 @@ class Labeller(Explainer, Checker):
         state = self._shared_state(documents=documents)
         state |= write_classifier(self.classes_, self._model, fitted)
         state |= write_origin(names, fitted and len(fitted.codes), self._link_separator)
-        write_archive(path, "classifier", state if documents else without_rare_words(state))
+        if not documents:
+            state = without_rare_words(state, self._documents and self._documents.collection)
+        write_archive(path, "classifier", state)
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
