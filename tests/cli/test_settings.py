@@ -13,6 +13,7 @@ FLAGS = {
     "--no-keep-single-letters": {"keep_single_letters": False},
     "--no-fold": {"fold": False},
     "--no-discount-repeats": {"discount_repeats": False},
+    "--no-strip-html": {"strip_html": False},
     "--no-sublinear-tf": {"sublinear_tf": False},
     "--no-use-idf": {"use_idf": False},
     "--no-unit-rows": {"normalize": False},

@@ -14,6 +14,7 @@ from ..estimators.base import GraphEstimator
 from ..estimators.inputs import read_walk
 from ..filters.operator import Operator
 from ..io.atomic import atomic_write
+from ..io.readers.rich_text import VisibleTexts
 from ..model.collection import Collection
 from ..model.links import LinkEvidence, weigh_links
 from ..model.run import Run
@@ -93,7 +94,8 @@ class Report:
         self._outcome = outcome = read_outcome(model)
         n = len(outcome.codes)
         texts, matrix = split_texts(X)
-        X, self._texts = matrix if texts is None else texts, texts
+        X = matrix if texts is None else texts
+        self._texts = None if texts is None else VisibleTexts(texts)
         self._ids: Sequence[object] = range(n) if ids is None else as_list(ids)
         if isinstance(by, np.ndarray) and by.dtype.kind == "M":
             by = by.astype("datetime64[D]")  # Nanoseconds would become plain integers.
