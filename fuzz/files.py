@@ -21,7 +21,9 @@ from dsgc_fast.cli.files.matrices import is_matrix_file, read_matrix
 from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
 from dsgc_fast.cli.files.output import write_table
 from dsgc_fast.io.columns import LABEL, require_column
+from dsgc_fast.io.other_texts import other_texts
 from dsgc_fast.io.readers.base import ReadOptions
+from dsgc_fast.io.readers.rich_text import visible_texts
 
 
 def _saved(save: Callable[..., Any], value: Any) -> bytes:
@@ -39,13 +41,16 @@ def _table(suffix: str) -> bytes:
 SAMPLES = {
     "nodes.csv": b'Title\n\nid;text;label\n1;"a ""b""\nc" ;x\n2;\'=d;\n',
     "nodes.jsonl": b'{"id": 1, "text": "a\\ud83d", "label": [1.0]}\n{"id": "2", "text": null}\n',
+    "nodes.tsv": b'id\ttext\tlabel\n1\t"a\n\tb"\tx\n3\t<p hidden>c</p> &amp; <b>`<i>`</b>\t\n',
+    "nested.json": b'[{"text": "a", "label": 1, "meta": {"by": [{"name": "b"}]}}]',
     "nodes.json": b'[{"id": 1, "text": "a", "label": true}]',
     "nodes.parquet": _table(".parquet"),
     "nodes.xlsx": _table(".xlsx"),
     "nodes.txt": b"__label__x a b\nc __label__y __label__z\n",
     "tasks.json": b'[{"id": 1, "data": {"text": "a"}, "annotations": [{"result": [{"from_name": '
     b'"label", "value": {"choices": ["x"]}}]}]}]',
-    "documents.html": b'<meta charset="latin1"><p a="b">caf\xe9 &amp;<!-- c --><script>d</script>',
+    "documents.html": b'<meta charset="latin1"><p a="b">caf\xe9 &amp;<!-- c --><script>d</script>'
+    b"<style>.e{display:none}</style><li class=e>f<li>g",
     "documents.mbox": b"From a 1:23\nSubject: =?utf-8?b?w6k=?=\nDate: 1 Jan 2024 09:00 +0100\n"
     b"References: <a> <b>\nContent-Type: multipart/mixed; boundary*0=z\n\n--z\nContent-Type: "
     b"text/html; charset=utf-8\nContent-Transfer-Encoding: base64\n\nPHA+w6k=\n--z--\n",
@@ -75,7 +80,10 @@ def read_file(path: Path) -> None:
         column = (
             LabelColumn(table, require_column(table, LABEL)) if path.stem != "documents" else None
         )
-        read_nodes(table, text_at=find_texts(table, []), labels=column, keep=None, referenced=True)
+        text_at = find_texts(table, []) + find_texts(table, table.on_request[-1:])
+        nodes = read_nodes(table, text_at=text_at, labels=column, keep=None, referenced=True)
+        other_texts(table, nodes.text_columns[0], ())
+        list(visible_texts(nodes.texts))
 
 
 def main() -> None:

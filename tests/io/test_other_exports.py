@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.cli.files.nodes import find_texts, open_nodes
+from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
 from dsgc_fast.io.columns import has_column
 from dsgc_fast.io.other_texts import other_texts
 from dsgc_fast.io.readers.base import ReadOptions
@@ -65,6 +65,12 @@ def test_a_dotted_name_picks_a_nested_field(records):
     assert column(path, "fields.a.b") == ["1", ""]
     assert column(path, "votes.by.name") == ['["x", "y"]', ""]
     assert read_all(path)[0] == ["fields", "votes"]
+
+
+def test_the_texts_of_a_list_of_objects_are_joined(records):
+    path = records([{"turns": [{"say": "a\nb"}, {"say": "c"}]}, {"turns": [{"say": "d"}]}])
+    table = open_nodes(path, ReadOptions())
+    assert read_nodes(table, text_at=find_texts(table, ["turns.say"])).texts == ["a\nb\nc", "d"]
 
 
 def test_errors_list_the_nested_fields(records):
@@ -196,13 +202,18 @@ def test_stray_quotes_never_merge_rows(file, table, separator):
     [
         ('id,text\n1,"Hello\nThanks, Bob"\n', "Hello\nThanks, Bob"),
         ('label,text,n\nx,"Hi,\nBob,\nbye",1\n', "Hi,\nBob,\nbye"),
-        ('id,text\n1,"costs\n3,000"\n2,"a, b"\n', "costs\n3,000"),
-        ('id\ttext\n1\t"if a:\n\tb"\n2\t"two\nlines"\n', "if a:\n\tb"),
+        ('id\ttext\n1\t"if a:\n\tb\nend"\n', "if a:\n\tb\nend"),
         ('"id"\ttext\n1\t"a\n2\tb"\n', "a\n2\tb"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_a_cell_of_several_lines_stays_whole(file, table, cell):
     assert read_all(file(table))[1][1] == cell
+
+
+def test_in_a_file_that_quotes_a_cell_whose_lines_look_like_rows_draws_a_warning(file):
+    with pytest.warns(UserWarning, match="lines 2 to 3: .* one row of what look like several"):
+        assert read_all(file('id,text\n1,"costs\n3,000"\n2,"a, b"\n'))[1][1] == "costs\n3,000"
 
 
 def test_an_unquoted_table_keeps_its_rows_or_is_refused(file):

@@ -22,7 +22,7 @@ def other_texts(table: Table, text: str, used: Collection[str]) -> list[str]:
     for name, column in cells.items():
         # A list, an object or a copy of the text is no further text.
         filled = [c for c in column if c.strip() and c not in own and not c.startswith(_JSON)]
-        is_varied = 2 * len(set(filled)) > len(filled)
+        is_varied = 2 * len(set(filled)) > min(len(filled), len(own))
         if name and name not in used and is_varied and _mean_words(filled) >= enough:
             found.append(name)
     return found

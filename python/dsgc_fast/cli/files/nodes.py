@@ -12,6 +12,7 @@ from ...io.readers.base import Batch, ReadOptions, Table, join_typed, name_key
 from ...io.streams import FilePath
 from ...io.tables import open_table, read_batches, require_header
 from ...progress import Progress
+from ...validation.cells import listed
 from .errors import is_sheet_error, warn_of_error
 from .ids import RowOf
 from .review import LabelColumn, result_columns
@@ -111,6 +112,7 @@ def read_nodes(
     groups: dict[int, list[str]] = {at: [] for at in group_at}
     kept: dict[int, list[str]] = {at: [] for at in kept_at}
     shared: dict[str, str] = {}
+    nested = {at for at in text_at if names[at] in table.on_request}
     if table.typed is not None:
         table.typed.update({at: [] for at in kept_at})
 
@@ -126,7 +128,9 @@ def read_nodes(
             for at, seen in rivals.items():
                 seen.update(cells[at])
             bar("Reading documents", len(nodes), 0)
-            parts = [cells[at] for at in text_at]
+            parts = [
+                list(map(_as_lines, cells[at])) if at in nested else cells[at] for at in text_at
+            ]
             joined = parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
             if id_at is None:
                 nodes.checks.extend(text_checks(joined))
@@ -155,6 +159,11 @@ def read_nodes(
                 nodes.hidden.add(name)
     nodes.n_predicted = labels.n_predicted if labels else 0
     return nodes
+
+
+def _as_lines(cell: str) -> str:
+    """The texts that a field has in each of a list of objects, such as a chat's turns."""
+    return cell if (texts := listed(cell)) is None else "\n".join(texts)
 
 
 def _other_columns(table: Table, id_at: int | None, labels: LabelColumn | None) -> list[int]:

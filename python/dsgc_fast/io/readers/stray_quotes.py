@@ -1,7 +1,8 @@
 """Telling two stray quotes, which merge the rows between them, from a cell of several lines."""
 
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 
 from .base import ReadOptions
 
@@ -12,7 +13,7 @@ class StrayQuotes:
     """Watches the quoted rows of a file, and refuses it if a cell's lines are rows of their own.
 
     That is so if their ids count on from the row's. It is also so if each line has all the cells of
-    a row, and no other cell shows that the file was written with quoting.
+    a row, and no other cell shows that the file was written with quoting. If one does, it warns.
     """
 
     def __init__(self, name: str, separator: str, options: ReadOptions) -> None:
@@ -35,30 +36,32 @@ class StrayQuotes:
             return
         separator, span = self._separator, range(first, first + len(lines))
         cell = next(cell for cell in row if "\n" in cell or "\r" in cell)
-        # In prose, a space or the line's end follows a comma.
-        if separator not in cell or (separator != "\t" and not self._is_tight(cell)):
+        if separator not in cell:
             self.quoting = True
             return
         filled = [line for line in lines if not line.isspace()]
-        if _count_on([line.partition(separator)[0] for line in filled]):
-            raise self._error(span)
-        if all(line.count(separator) == len(row) - 1 for line in filled):
+        if _count_on(line.partition(separator)[0] for line in filled):
+            raise ValueError(self._message(span))
+        if self._splits(cell) and all(line.count(separator) == len(row) - 1 for line in filled):
             self._suspect = self._suspect or span
         else:
             self.quoting = True
 
     def end(self) -> None:
         if self._suspect and not self.quoting:
-            raise self._error(self._suspect)
+            raise ValueError(self._message(self._suspect))
+        if self._suspect:
+            warnings.warn(self._message(self._suspect), stacklevel=2)
 
-    def _is_tight(self, cell: str) -> bool:
+    def _splits(self, cell: str) -> bool:
+        """Whether its separators could be a table's. In prose, a space or a line's end follows."""
         followers = {part[:1] for part in cell.split(self._separator)[1:]}
-        return " " not in followers and any(map(str.strip, followers))
+        return self._separator == "\t" or (" " not in followers and any(map(str.strip, followers)))
 
-    def _error(self, span: range) -> ValueError:
-        return ValueError(
+    def _message(self, span: range) -> str:
+        return (
             f"{self._name}, lines {span[0]} to {span[-1]}: a quote on the first and on the last "
-            "would make one row of what look like several; "
+            "make one row of what look like several; "
             + (
                 self._options.advice("quotes", "pass {} if the file does not quote its cells")
                 or "remove those quotes"
@@ -67,8 +70,11 @@ class StrayQuotes:
         )
 
 
-def _count_on(ids: Sequence[str]) -> bool:
+def _count_on(ids: Iterable[str]) -> bool:
     """Whether these are such as T-7, T-8 and T-9."""
-    found = [match for key in ids if (match := _NUMBERED.fullmatch(key))]
-    steps = {(match[1], int(match[2]) - at) for at, match in enumerate(found)}
-    return len(found) == len(ids) and len(steps) == 1
+    starts = set()
+    for at, key in enumerate(ids):
+        if not (match := _NUMBERED.fullmatch(key)):
+            return False
+        starts.add((match[1], int(match[2]) - at))
+    return len(starts) == 1
