@@ -12,7 +12,6 @@ from .files.ids import IdColumn
 from .files.nodes import Nodes
 from .files.output import Layout, holds_lists, write_table
 from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
-from .files.targets import check_outputs as check_outputs
 from .files.text_check import TEXT_CHECK
 from .files.typed import column_type
 from .messages import count, note, warn

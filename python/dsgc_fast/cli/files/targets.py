@@ -40,7 +40,7 @@ def check_outputs(
     output, table, vectors = (None if x == STANDARD_STREAM else x for x in (output, table, vectors))
     targets = [Path(name) for name in (output, table, page, model, vectors, folder) if name]
     for one, other in combinations(targets, 2):
-        if _same(one, other):
+        if _identity(one) == _identity(other):
             raise ValueError(f"two outputs are named {one}; give each a file of its own")
     if folder:
         _check_folder(Path(folder).resolve(), [*sources, table, model])
@@ -67,11 +67,13 @@ def _is_stored(target: Path) -> bool:
     return not target.exists() or target.is_file() or target.is_dir()
 
 
-def _same(one: Path, other: Path) -> bool:
-    """Whether two names, which need not exist yet, are those of one file."""
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return os.path.realpath(one) == os.path.realpath(other)
+def _identity(path: Path) -> tuple[int, int] | str:
+    """What all the names of one file have in common, even if it does not exist yet."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
 
 
 def _check_folder(target: Path, others: Iterable[str | None]) -> None:
@@ -89,9 +91,9 @@ def _check_apart(target: Path, source: str) -> None:
     if source == STANDARD_STREAM or not os.path.isdir(source):
         return
     # If the name is a link, both its own place and the file's count.
-    real = Path(os.path.realpath(target))
-    places = {real, *real.parents, (own := target.parent.resolve()), *own.parents}
-    if any(_same(place, read) for read in _reached(Path(source), set()) for place in places):
+    real, folder = Path(os.path.realpath(target)), target.parent.resolve()
+    places = set(map(_identity, (real, *real.parents, folder, *folder.parents)))
+    if not places.isdisjoint(map(_identity, _reached(Path(source), set()))):
         raise ValueError(
             f"{target} is in the input folder {source}, where the next run could read it as "
             "input; write the output elsewhere"
@@ -100,7 +102,7 @@ def _check_apart(target: Path, source: str) -> None:
 
 def _is_input(target: Path, source: str) -> bool:
     if source != STANDARD_STREAM:
-        return target.exists() and _same(target, Path(source))
+        return target.exists() and _identity(target) == _identity(Path(source))
     with suppress(OSError, AttributeError):  # Standard input may be closed.
         return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
     return False
