@@ -1,4 +1,4 @@
-"""A model's state less its rare words: those that no two of the fitted documents share.
+"""A model's state less its rare words: those that just one of the fitted documents has.
 
 Such a word may be a password or an account number. A hash would not hide it, since short words can
 be tried one by one, and so can the character n-grams that spell a long one. So its column is

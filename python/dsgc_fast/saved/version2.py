@@ -14,14 +14,15 @@ def upgrade(kind: str, state: State) -> State:
 
 
 def _features(state: State) -> State:
-    """Version 2 did not list the words that are in fewer than two documents, but the idf tells.
+    """Version 2 did not list the words that are in just one document, but the idf tells.
 
-    exp(largest idf − idf) is (1 + d) / (1 + least), for a word in d documents. With no idf, any
-    word may be such a word.
+    exp(largest idf − idf) is (1 + d) / (1 + least), for a word in d documents. The smallest value of
+    ``least`` that gives whole numbers marks every such word, and at worst some others.
     """
     idf = np.asarray(state["idf"], np.float64)
     ratios, rare = np.exp(idf.max() - idf), np.zeros(len(idf), bool)
-    for least in (1, 0) if state["min_df"] < 2 else ():
+    # Only a word of repeated passages counts 0.
+    for least in range(0 if "passages" in state else 1, 2) if state["min_df"] < 2 else ():
         counts = ratios * (1 + least) - 1
         if np.allclose(counts, counts.round(), rtol=0, atol=1e-4):
             rare = counts < 1.5

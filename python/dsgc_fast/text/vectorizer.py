@@ -107,8 +107,8 @@ class Vectorizer:
             raise rule.nothing_left(removed)
         idf = inverse_frequency(len(rows), documents)
         self._set_fitted(vocabulary, idf if self.use_idf else np.ones_like(idf), passages)
-        # Whether each word is in fewer than two documents, outside repeated passages.
-        self._rare = documents < 2
+        # Whether each word is in just one document. A word of repeated passages alone counts 0.
+        self._rare = documents == 1
         return self._matched(tokens, fingerprints, repeated), Usage(rows, counts, documents)
 
     def _tokenize(self, X: Corpus, job: Job) -> Tokenized:
