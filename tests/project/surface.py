@@ -2,7 +2,7 @@
 
 Run on a release, this prints the file that ``test_release.py`` compares with:
 
-    python tests/project/surface.py > tests/project/release/0.1.0.json
+    python tests/project/surface.py > tests/project/release/VERSION.json
 """
 
 import inspect

@@ -10,9 +10,13 @@ import pytest
 from tests.project import surface
 
 FOLDER = Path(__file__).parent / "release"
-RELEASED = json.loads((FOLDER / "0.1.0.json").read_text(encoding="utf-8"))
 today = cache(lambda: surface.signatures() | surface.flags())
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
+
+
+@pytest.fixture(params=sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)
+def release(request):
+    return json.loads(request.param.read_text(encoding="utf-8"))
 
 
 def breaks(old, new):
@@ -27,8 +31,8 @@ def breaks(old, new):
             yield name
 
 
-def test_each_released_name_takes_the_same_calls():
-    released = {name: old for name, old in RELEASED.items() if " " not in name}
+def test_each_released_name_takes_the_same_calls(release):
+    released = {name: old for name, old in release.items() if " " not in name}
     assert not released.keys() - today().keys()
     assert not [(name, p) for name, old in released.items() for p in breaks(old, today()[name])]
 
@@ -46,7 +50,7 @@ def test_the_comparison_sees_a_break(new, broken):
     assert list(breaks(*map(surface.signature, (lambda x, y, *, n=1: 0, new)))) == broken
 
 
-def test_each_released_flag_takes_the_same_values():
+def test_each_released_flag_takes_the_same_values(release):
     def same(old, new):
         return (
             (new["values"], new["default"]) == (old["values"], old["default"])
@@ -55,7 +59,7 @@ def test_each_released_flag_takes_the_same_values():
             and (not new["choices"] or {*new["choices"]} >= {*old["choices"]} != set())
         )
 
-    released = {name: old for name, old in RELEASED.items() if " " in name}
+    released = {name: old for name, old in release.items() if " " in name}
     assert not released.keys() - today().keys()
     assert not {
         name: today()[name] for name, old in released.items() if not same(old, today()[name])
