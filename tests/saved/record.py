@@ -35,6 +35,12 @@ WORDS = [
 ]
 FOOTER = " sent from the help desk of a shop, which never asks for your password by mail"
 N = 60
+SENDERS = {"sender": [f"user{row % 7}@example.org" for row in range(N)]}
+SAVED_WITH = {
+    "senders": {"groups": SENDERS},
+    "no-documents": {"documents": False},
+    "clustering-no-documents": {"documents": False},
+}
 
 
 def texts(n, seed):
@@ -57,6 +63,10 @@ def answers(model):
     answer = getattr(model, "predict_proba", None) or getattr(model, "predict", None)
     answer = answer or model.transform
     links = sparse.eye_array(7, len(getattr(model, "labelled_", range(N))), k=2, format="csr")
+    if groups := getattr(model, "groups_", None):
+        links = dsgc.link_by(SENDERS["sender"][:7], fitted=[groups["sender"]])
+    elif not any(hasattr(model, name) for name in ("labelled_", "labels_", "singular_values_")):
+        return [answer(new).tolist()]  # It was saved without its documents.
     return [answer(new).tolist(), answer(new, links=links).tolist()]
 
 
@@ -76,6 +86,10 @@ def fitted():
         "clustering": dsgc.DSGCClustering(3).fit(rows, adjacency=A),
         "embedding": dsgc.DSGCEmbedding(3, node_filter=2).fit(rows, adjacency=A),
     }
+    with_rare = [f"{text} only{row}" for row, text in enumerate(rows)]
+    models["senders"] = dsgc.DSGCClassifier().fit(rows, labels(N, 9), A)
+    models["no-documents"] = dsgc.DSGCClassifier().fit(with_rare, labels(N, 54))
+    models["clustering-no-documents"] = dsgc.DSGCClustering(3).fit(with_rare)
     if "encoder" in weighted.get_params():
         options, classes = {"encoder": Thesaurus(), "distil": 30}, dict(enumerate(WORDS[:12:4]))
         named = dsgc.DSGCClassifier(classes=classes, **options)
@@ -96,5 +110,7 @@ if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir()
     models = fitted()
     for name, model in models.items():
-        model.save(folder / f"{name}.dsgc")
+        model.save(folder / f"{name}.dsgc", **SAVED_WITH.get(name, {}))
+    # A model without its documents has lost their rare words, so the file's answers are recorded.
+    models |= {name: dsgc.load(folder / f"{name}.dsgc") for name in SAVED_WITH.keys() & models}
     (folder / "answers.json").write_text(json.dumps({n: answers(m) for n, m in models.items()}))
