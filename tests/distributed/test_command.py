@@ -78,6 +78,12 @@ def test_another_version_on_the_cluster_is_refused(refused, command, monkeypatch
     assert "install dsgc-fast[dask]==99.0 on every machine" in refused(command)
 
 
+def test_a_worker_of_an_earlier_release_is_refused(refused, command, monkeypatch):
+    # Release 0.2.0 reports this version too.
+    monkeypatch.setattr("distributed.Client.run", lambda *_, **__: {"tcp://old": "0.1.0"})
+    assert "tcp://old has dsgc-fast 0.1.0; install" in refused(command)
+
+
 def test_an_address_with_no_scheduler_is_refused(refused):
     with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
         silent.bind(("127.0.0.1", 0))

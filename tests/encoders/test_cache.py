@@ -1,5 +1,6 @@
 """The cache of vectors gives the right vector or none, whatever happens to its file."""
 
+import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -7,6 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from dsgc_fast.encoders import cache as cache_module
 from dsgc_fast.encoders import encoder as encoder_module
 from dsgc_fast.encoders.cache import VARIABLE, VectorCache, cache_file
 from dsgc_fast.encoders.encoder import Encoder
@@ -94,3 +96,46 @@ def test_it_can_be_moved_or_turned_off(monkeypatch, tmp_path):
     assert cache_file().parent == tmp_path
     monkeypatch.setenv(VARIABLE, "off")
     assert cache_file() is None
+
+
+def modes(*paths):
+    return [path.stat().st_mode & 0o777 for path in paths]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permissions are POSIX's")
+def test_only_its_owner_can_read_a_new_cache_or_an_old_one(path):
+    encode(path)
+    assert modes(path.parent, path) == [0o700, 0o600]
+    (journal := path.with_name(path.name + "-journal")).touch()
+    for each in (path.parent, path, journal):
+        each.chmod(0o755)
+    VectorCache(path, "one", read_only=True).read(TEXTS)
+    assert modes(path.parent, path, journal) == [0o700] * 3
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permissions are POSIX's")
+def test_a_folder_with_other_files_keeps_its_permissions(path):
+    path.parent.mkdir()
+    path.parent.chmod(0o755)
+    (path.parent / "notes.txt").touch()
+    encode(path)
+    assert modes(path.parent, path) == [0o755, 0o600]
+
+
+def test_a_locked_cache_is_waited_for_once_and_never_for_new_documents(path, monkeypatch):
+    def connect(*arguments, real=sqlite3.connect, timeout, **options):
+        waits.append(timeout)
+        return real(*arguments, timeout=timeout, **options)
+
+    encode(path)
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(cache_module, "WAIT_SECONDS", 0.01)
+        monkeypatch.setattr(sqlite3, "connect", connect)
+        waits = []
+        assert not any(VectorCache(path, "one", read_only=True).read(TEXTS))
+        for _ in range(2):
+            with pytest.warns(UserWarning, match="locked"):
+                assert np.array_equal(encode(path)[0], RIGHT)
+    assert waits == [0, 0.01, 0]
+    assert all(VectorCache(path, "one", read_only=True).read(TEXTS))

@@ -120,6 +120,7 @@ class Hub(BaseHTTPRequestHandler):
         self.do_GET()
 
     def do_GET(self):
+        self.server.asked.append(self.path)
         folder, name = self.server.folder, self.path.partition("/resolve/")[2].partition("/")[2]
         if name:
             body = (folder / name).read_bytes()
@@ -141,22 +142,83 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+def test_a_model_in_a_folder_asks_the_hub_nothing(folder, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.asked, server.folder = [], folder
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        done = python("-c", FIT, folder, HF_HOME=str(tmp_path), NO_PROXY="127.0.0.1", **variables)
+        server.shutdown()
+    assert (done.stdout.split()[:4], server.asked) == (RIGHT, []), done.stderr
+
+
+STUB_RUNTIME = """
+import os
+print("on import:", os.environ["ORT_DISABLE_TELEMETRY"])
+def disable_telemetry_events(): print("events off")
+def SessionOptions(): raise SystemExit
+"""
+
+
+@pytest.mark.parametrize(("first", "seen"), [("", ["1"]), ("import onnxruntime", [])])
+def test_the_runtimes_telemetry_is_off_before_its_first_session(first, seen, tmp_path):
+    (tmp_path / "onnxruntime.py").write_text(STUB_RUNTIME)
+    search = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    done = python("-c", first + FIT, "auto", PYTHONPATH=search, ORT_DISABLE_TELEMETRY="")
+    assert done.stdout.split() == ["on", "import:", *seen, "events", "off"], done.stderr
+
+
+SERVER = f"""
+import os, sys, dsgc_fast as dsgc
+model = dsgc.DSGCClassifier(encoder="auto").fit({TEXTS}, {Y})
+model.predict(["warm up"])
+if not os.fork():
+    print(*model.predict(["forgot my password"]))
+    sys.exit()
+print(os.wait()[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="servers fork on Linux")
+def test_a_warmed_up_server_forks_and_its_worker_exits_cleanly():
+    done = python("-c", SERVER)
+    assert (done.stdout.split(), done.returncode) == (["login", "0"], 0), done.stderr
+
+
+def test_new_documents_are_not_cached(tmp_path, monkeypatch):
+    monkeypatch.setenv("DSGC_VECTOR_CACHE", str(tmp_path))
+    classifier = dsgc.DSGCClassifier(encoder="auto").fit(TEXTS, Y)
+    embedding = dsgc.DSGCEmbedding(2, encoder="auto").fit(TEXTS)
+    before = (file := tmp_path / "vectors.sqlite").read_bytes()
+    classifier.predict(["my new request"]), embedding.transform(["another request"])
+    assert file.read_bytes() == before
+    file.unlink()
+    classifier.explain(0, X=["a third request"])
+    assert not list(tmp_path.iterdir())
+
+
 def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(tmp_path):
     rows = (f"{text},{label or ''}" for text, label in zip(TEXTS, Y, strict=True))
     (table := tmp_path / "nodes.csv").write_text("\n".join(["text,label", *rows]))
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.folder = hub.snapshot(ENGLISH_INT8, None, onnx.FILES, quiet=True)
+    server.asked = []
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def classify(*, offline=False, cut=False):
         server.cut, address = cut, f"http://127.0.0.1:{server.server_port}"
         variables = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": str(int(offline))}
+        variables |= {"HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": ""}
         command = "-m", "dsgc_fast", "classify", table, "--encoder", "auto"
         return python(*command, HF_ENDPOINT=address, NO_PROXY="127.0.0.1", **variables)
 
     with server:
-        runs = [classify(offline=True), classify(cut=True), classify(), classify(offline=True)]
+        runs = [classify(offline=True), classify(cut=True), classify()]
+        n_asked = len(server.asked)
+        runs += [classify(offline=True), classify()]
         server.shutdown()
+    assert len(server.asked) == n_asked
+    assert not [path for path in server.asked if ENGLISH_INT8 not in path]
     for failed in runs[:2]:
         assert failed.returncode == 2
         assert "HF_HOME" in failed.stderr.splitlines()[-1]
