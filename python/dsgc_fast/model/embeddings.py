@@ -12,7 +12,7 @@ from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Encoder
 from ..encoders.passages import as_text, bytes_read
 from ..graphs.nodes import node_graph
-from ..linalg.rows import row_hashes, sample_rows, take_rows
+from ..linalg.rows import row_hashes, sample_rows, take_rows, unit_rows
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection
@@ -82,6 +82,8 @@ class Embedded:
     summary: str
     names: np.ndarray | None = None
     """The vectors of the classes' descriptions."""
+    name_cosines: np.ndarray | None = None
+    """Those descriptions × some of the texts, as the encoder has them, with no centring."""
 
 
 def embed_rows(matrix: Matrix, collection: Collection, run: Run) -> Embedded:
@@ -135,8 +137,10 @@ class Encoding:
         embedded = _smoothed(source, rows, collection, first, summary, run)
         if not self.names:
             return embedded
-        names = basis.embed(encoder.vectors(self.names, run.progress), run)[0]
-        return replace(embedded, names=names)
+        names = encoder.vectors(self.names, run.progress)
+        some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
+        cosines = unit_rows(names) @ unit_rows(vectors[some]).T
+        return replace(embedded, names=basis.embed(names, run)[0], name_cosines=cosines)
 
     def _sample(self, sizes: np.ndarray, labelled: np.ndarray) -> np.ndarray:
         """The places, among the distinct texts, of those to encode."""
