@@ -6,6 +6,7 @@ Until then a cell is text. A plain label stays so, and anything else is spelt as
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -13,34 +14,49 @@ from ..io.columns import LABEL, has_column, require_column
 from ..io.readers.base import Table
 from ..validation.cells import SEPARATORS, find_separator, joined_labels, listed, split_cells
 from ..validation.classes import place_labels
+from ..validation.indicators import indicator_classes, read_indicators
+from ..validation.markers import PRINTED_GAPS
+from .files.indicators import ZEROS
 from .files.labels import read_labels, warn_of_slips
 from .files.nodes import Nodes
 from .files.review import LabelColumn, is_earlier_output
+from .indicators import find_file_indicators
 from .messages import count, note, warn
 from .source import Source
 
+NO_CLASS = "(none)"
+"""The class of a row whose indicators are all 0, in a table that leaves other rows empty."""
+
 
 def split_labels(
-    cells: Iterable[str | None], table: Table, source: Source, classes: Collection[str]
+    cells: Iterable[str | None],
+    table: Table,
+    source: Source,
+    classes: Collection[str],
+    others: Collection[str] = (),
 ) -> dict[str | None, str | None]:
     """Each distinct cell of a column of labels as one label, a JSON list of them, or ``None``.
 
-    A cell that is one of ``classes`` is never split.
+    Indicators follow the order of ``classes``. Those, and ``others`` that are known, stay whole.
     """
-    distinct, named = [cell for cell in dict.fromkeys(cells) if cell], source.label_separator
-    separators: list[str] | None = []
-    if source.multi_label and named is None:
-        plain = (cell for cell in distinct if listed(cell) is None and cell not in classes)
-        if found := find_separator(plain):
-            note(f"In {table.name}, {found!r} separates labels.")
-        separators = None
-    elif source.multi_label and named:
-        # An earlier output has a separator of its own.
-        separators = [named, ";"] if is_earlier_output(table) else [named]
-    elif named == "" and not source.multi_label:
-        classes = {cell for cell in distinct if len(listed(cell) or ()) > 1}
+    every, known = dict.fromkeys(cells), {*classes, *others}
+    gaps = {None, "", *(PRINTED_GAPS - known)}
+    distinct = [cell for cell in every if cell and cell not in gaps]
+    lists = _read_indicators(distinct, table, source, classes, others)
+    if lists is None:
+        lists = _split([cell for cell in distinct if cell != ZEROS], table, source, known)
+        lists |= {ZEROS: [ZEROS]} if ZEROS in every else {}
+    has_gaps = len(distinct) < len(every) or not all(lists.values())
+    if [ZEROS] in lists.values() and not (has_gaps or NO_CLASS in known):
+        warn(
+            f"in {table.name}, rows with no 1 are read as unlabelled. If they are known to have "
+            "none of the classes, leave the unlabelled rows empty, or give them a class"
+        )
+        gaps.add(ZEROS)
     spelled: dict[str | None, str | None] = {}
-    for cell, labels in split_cells(distinct, separators, classes).items():
+    for cell, labels in lists.items():
+        labels = [x if x in known else x.rstrip(",; ") or x for x in labels if x not in gaps]
+        labels = [NO_CLASS if x == ZEROS else x for x in labels]
         labels = [label for label in labels if label not in source.unlabelled]
         if len(labels) > 1 and not source.multi_label:
             raise ValueError(
@@ -51,13 +67,63 @@ def split_labels(
     return spelled
 
 
+def _split(
+    cells: list[str], table: Table, source: Source, known: Collection[str]
+) -> dict[str, list[str]]:
+    named = source.label_separator
+    separators: list[str] | None = []
+    if source.multi_label and named is None:
+        if found := find_separator((cell for cell in cells if listed(cell) is None), known):
+            note(f"In {table.name}, {found!r} separates labels.")
+        separators = None
+    elif source.multi_label and named:
+        # An earlier output has a separator of its own.
+        separators = [named, ";"] if is_earlier_output(table) else [named]
+    elif named == "" and not source.multi_label:
+        known = {cell for cell in cells if len(listed(cell) or ()) > 1}
+    return split_cells(cells, separators, known)
+
+
+def _read_indicators(
+    cells: list[str],
+    table: Table,
+    source: Source,
+    classes: Collection[str],
+    others: Collection[str],
+) -> dict[str, list[str]] | None:
+    """The labels of cells such as ``[0, 1, 0]``, or ``None`` if they are of another kind."""
+    is_own_class = source.label_separator == "" and not source.multi_label
+    names = [name for name in classes if name != NO_CLASS]
+    if is_own_class or (flags := read_indicators(cells, [*classes, *others])) is None:
+        return None
+    width = max(len(some or ()) for some in flags.values())
+    numbers = list(map(str, range(width)))
+    if not names and not set(others) <= {*numbers, NO_CLASS}:
+        raise ValueError(
+            f"{table.name} has indicators, a 0 or a 1 for each class, but the other labels are "
+            "names; list the classes in the indicators' order with --classes"
+        )
+    if set(names) <= set(numbers):  # A model sorts these as text, with 10 before 2.
+        names = numbers
+    else:
+        names = indicator_classes(width, list(classes) if len(classes) == width else names)
+    order = ", ".join(map(repr, names[:5])) + ", ..." * (width > 5)
+    note(f"The labels of {table.name} are indicators, a 0 or a 1 for each of the classes {order}.")
+    return {
+        cell: [] if some is None else list(compress(names, some)) or [ZEROS]
+        for cell, some in flags.items()
+    }
+
+
 def labels_by_row(
     nodes: Nodes, table: Table, source: Source, classes: Collection[str], *, blanks: bool = False
 ) -> dict[int, str]:
     """The labels of a second file; with ``blanks``, an empty one for each of its other rows."""
-    name = source.label_column
-    position = require_column(table, LABEL, name if name and has_column(table, name) else None)
-    column = LabelColumn(table, position, source.unlabelled)
+    column: LabelColumn | None = find_file_indicators(table, source, classes, nodes.text_columns)
+    if column is None:
+        name = source.label_column
+        position = require_column(table, LABEL, name if name and has_column(table, name) else None)
+        column = LabelColumn(table, position, source.unlabelled)
     cells = read_labels(
         table,
         column,
@@ -65,17 +131,20 @@ def labels_by_row(
         id_column=nodes.id_column,
         text_columns=nodes.text_columns,
         texts=nodes.texts,
+        checks=nodes.checks,
         blanks=blanks,
     )
     nodes.n_predicted += column.n_predicted
-    spelled = split_labels(cells.values(), table, source, classes)
+    gaps = [None] * (len(cells) < len(nodes))
+    own = class_sizes(nodes.labels)
+    spelled = split_labels([*cells.values(), *gaps], table, source, classes, own)
     return {
         row: label or "" for row, cell in cells.items() if (label := spelled.get(cell)) or blanks
     }
 
 
 def add_labels(nodes: Nodes, table: Table, source: Source, classes: Collection[str]) -> None:
-    found = labels_by_row(nodes, table, source, {*classes, *class_sizes(nodes.labels)})
+    found = labels_by_row(nodes, table, source, classes)
     n_changed = sum(nodes.labels[row] not in (None, label) for row, label in found.items())
     for row, label in found.items():
         nodes.labels[row] = label
@@ -97,7 +166,10 @@ def respell(cells: Iterable[str | None], spelling: Mapping[str, str]) -> list[st
     return [cell and new[cell] for cell in cells]
 
 
-def spell_as_classes(nodes: Nodes, classes: Iterable[str]) -> None:
+def spell_as_classes(nodes: Nodes, classes: dict[str, list[str]]) -> None:
+    """Respell the labels as ``classes``, which gain ``NO_CLASS`` if indicators need it."""
+    if NO_CLASS in class_sizes(nodes.labels):
+        classes.setdefault(NO_CLASS, [])
     names, found = (
         np.array(list(some), object) for some in (classes, sorted(class_sizes(nodes.labels)))
     )

@@ -7,9 +7,20 @@ from ...io.readers.base import ReadOptions, name_key
 from ...io.streams import FilePath, format_suffix, iter_lines, name_of
 from ...io.tables import open_table, read_batches
 from ...validation.classes import plain_name
+from ..messages import note
 from .flags import LABEL_FLAGS
 
-NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent")
+_PLURALS = ("classes", "names", "labels", "categories", "topics", "intents")
+NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent", *_PLURALS)
+# A heading has only these words,
+_HEADING_WORDS = frozenset([*NAME_COLUMNS, "tag", "tags", "theme", "themes", "list", "of", "the"])
+# or ends in one of these. "Business class" and "Shipping labels" are classes.
+_HEADING_ENDS = frozenset(["category", "categories", "intents"])
+_SPACES = re.compile(r"[^\S\t]")
+_INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
+_COLON = re.compile(":(?: |$)|\N{FULLWIDTH COLON}")
+_RULE = re.compile(r"[-=_]{3,}")
+_BULLET = re.compile(r"\A[-*•]\s+")
 _FLAGS = {"encoding": LABEL_FLAGS["encoding"]}
 # The summary of `dsgc-fast cluster` is known by any two of these,
 _SUMMARY = {"cluster", "size", "typical", "outliers", "text 1"}
@@ -35,11 +46,36 @@ def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
 
 def _lines(path: FilePath, encoding: str) -> list[list[str]]:
     """A description follows the name after a tab, or after a colon and a space."""
-    lines = [line.strip() for line in iter_lines(path, encoding, _FLAGS["encoding"])]
-    rows = (
-        line.split("\t") if "\t" in line else f"{line} ".split(": ", 1) for line in lines if line
+    read = iter_lines(path, encoding, _FLAGS["encoding"])
+    lines = [_SPACES.sub(" ", _INVISIBLE.sub("", line)).strip() for line in read]
+    lines = [line for line in lines if line and not _RULE.fullmatch(line)]
+    if len(lines) > 2 and _is_heading(lines[0], lines[1:]):
+        note(f"Skipped the heading {lines.pop(0)!r:.80} of {name_of(path)}.")
+    if all(map(_BULLET.match, lines)):
+        lines = [_BULLET.sub("", line) for line in lines]
+    return list(map(_cells, lines))
+
+
+def _cells(line: str) -> list[str]:
+    cells = line.split("\t") if "\t" in line else _COLON.split(line, maxsplit=1)
+    return [cell.strip() for cell in cells]
+
+
+def _is_heading(line: str, others: list[str]) -> bool:
+    """Whether a first line says what the list is, or is set apart as a title."""
+    name, *about = map(name_key, _cells(line))
+    if any(text and not _DESCRIBING.fullmatch(text.split()[-1]) for text in about):
+        return False
+    words = name.split()
+    if words and _HEADING_WORDS.issuperset(words):
+        return True
+    last_words = {word for other in others for word in name_key(_cells(other)[0]).split()[-1:]}
+    return (
+        not _HEADING_ENDS.difference(last_words).isdisjoint(words[-1:])
+        or (line.endswith(":") and not any(":" in other for other in others))
+        or (line.startswith("#") and not any(other.startswith("#") for other in others))
+        or (not _BULLET.match(line) and all(map(_BULLET.match, others)))
     )
-    return [[cell.strip() for cell in row] for row in rows]
 
 
 def _rows(path: FilePath, encoding: str) -> list[list[str]]:

@@ -15,6 +15,7 @@ from ...io.tables import open_table, read_batches, require_header
 from ...validation.classes import plain_name
 from .flags import LABEL_FLAGS
 from .review import REVIEW_COLUMNS, LabelColumn
+from .text_check import TEXT_CHECK, is_copy
 
 PLACEHOLDERS = frozenset(
     ["-1", "-", "?", "na", "n/a", "nan", "null", "none", "unlabelled", "unlabeled"]
@@ -47,20 +48,24 @@ def read_labels(
     id_column: str | None = None,
     text_columns: Sequence[str] = (),
     texts: Sequence[str] = (),
+    checks: Sequence[int] = (),
     blanks: bool = False,
 ) -> dict[int, str]:
     """The labels of a second file, by row. A file of one column labels every row, in order.
 
     ``id_column`` is the documents' own, or ``None`` if their ids are row numbers. Those shift
-    when a table is sorted or cut, so a file with the ``text_columns`` must agree with ``texts``.
+    when a table is sorted or cut, so a file with the ``text_columns`` must agree with ``texts``,
+    and one with their checksums must agree with ``checks``.
     With ``blanks``, a row that has an id and no label is kept, with an empty one.
     """
     id_at = find_label_ids(table, labels, id_column)
-    text_at = []
-    copied = (has_column(table, c) and name_key(c) not in REVIEW_COLUMNS for c in text_columns)
-    if id_column is None and id_at is not None and all(copied):
-        text_at = [named_column(table, name, "--text-column") for name in text_columns]
-    positions = sorted({*labels.positions, *text_at, id_at or 0})
+    text_at, check_at = [], []
+    if id_column is None and id_at is not None:
+        if all(has_column(table, c) and name_key(c) not in REVIEW_COLUMNS for c in text_columns):
+            text_at = [named_column(table, name, "--text-column") for name in text_columns]
+        elif checks and has_column(table, TEXT_CHECK):
+            check_at = [named_column(table, TEXT_CHECK, "--labels")]
+    positions = sorted({*labels.positions, *text_at, *check_at, id_at or 0})
     found: dict[int, str] = {}
     n_rows = 0
     for batch in read_batches(table, positions):
@@ -75,12 +80,11 @@ def read_labels(
                     f"{table.place(batch.numbers[at])}: no document has the id {key!r}; "
                     "correct it, or remove the row"
                 )
-            if text_at and not _same_text("\n".join(cells[c][at] for c in text_at), texts[row]):
-                raise ValueError(
-                    f"{table.place(batch.numbers[at])}: its text is not that of document {key}. "
-                    "The ids are row numbers, so rows must not move; restore the table that this "
-                    "file came from, or give this file as NODES"
-                )
+            if text_at and not is_copy([cells[c][at] for c in text_at], texts[row]):
+                raise _moved(table.place(batch.numbers[at]), key, "give this file as NODES")
+            if any(cells[c][at].removesuffix(".0") not in ("", str(checks[row])) for c in check_at):
+                remedy = f"if only the texts changed, delete the column {TEXT_CHECK!r}"
+                raise _moved(table.place(batch.numbers[at]), key, remedy)
             if found.setdefault(row, label) != label:
                 raise ValueError(
                     f"{table.place(batch.numbers[at])}: the id {key!r} is labelled both "
@@ -95,10 +99,11 @@ def read_labels(
     return found
 
 
-def _same_text(one: str, other: str) -> bool:
-    """Whether two texts start with the same letters. A spreadsheet changes spaces, and cuts."""
-    one, other = ("".join(filter(str.isalnum, text[:2000]))[:200] for text in (one, other))
-    return one == other
+def _moved(place: str, key: str, remedy: str) -> ValueError:
+    return ValueError(
+        f"{place}: its text is not that of document {key}. The ids are row numbers, so rows must "
+        f"not move; restore the table that this file came from, or {remedy}"
+    )
 
 
 def warn_of_slips(labels: Iterable[str | None]) -> None:
