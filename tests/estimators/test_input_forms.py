@@ -132,7 +132,9 @@ X, TURNED = TABLE["text"], TABLE[::-1]
         lambda _: dsgc.DSGCClassifier().fit(X, DATA.y, ids=TURNED["id"]),
         lambda _: dsgc.DSGCClassifier().fit(DATA.texts, TABLE["label"], ids=TURNED["id"]),
         lambda _: dsgc.DSGCClustering(3).fit(X, ids=TURNED["id"]),
-        lambda _: dsgc.DSGCEmbedding().fit(dsgc.WithVectors(X, pd.DataFrame(VECTORS, TURNED.index))),
+        lambda _: dsgc.DSGCEmbedding().fit(
+            dsgc.WithVectors(X, pd.DataFrame(VECTORS, TURNED.index))
+        ),
         lambda _: dsgc.evaluate(X, TURNED["label"]),
         lambda _: dsgc.suggest(X, TURNED["label"]),
         lambda model: model.score(X, TURNED["label"]),

@@ -12,7 +12,7 @@ import numpy as np
 from .._native.text import Encoder
 from ..io.readers.rich_text import visible_texts
 from ..io.streams import FilePath, file_position, open_binary
-from ..validation.frames import frame_columns
+from ..validation.frames import frame_columns, is_dataset
 from .files import FileOptions
 
 Tokenizer = Callable[[str], Iterable[str]]
@@ -121,12 +121,14 @@ class _Name(os.PathLike[str]):
 
 def _text_column(corpus: Any, name: str | None) -> Any:
     """The column ``name`` of a data frame, or of records such as those of a ``Dataset``."""
-    if name is None or not isinstance(corpus, Iterable) or isinstance(corpus, bytes):
+    if name is None:
         return corpus
     if (columns := corpus if isinstance(corpus, Mapping) else frame_columns(corpus)) is not None:
         return _field(columns, name)
-    if name in (getattr(corpus, "column_names", None) or ()):
-        corpus = corpus.select_columns(name)  # So that no other column is decoded.
+    if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
+        return corpus
+    if is_dataset(corpus) and name in (corpus.column_names or ()):
+        corpus = corpus.select_columns(name).with_format(None)  # Plain records of one field.
     return (_field(item, name) if isinstance(item, Mapping) else item for item in corpus)
 
 
@@ -140,7 +142,7 @@ def _field(record: Mapping[Any, Any], name: str) -> Any:
 
 def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
     """An iterator over the documents, unless ``corpus`` is a common mistake."""
-    if hasattr(corpus, "columns") or hasattr(corpus, "column_names") or isinstance(corpus, Mapping):
+    if hasattr(corpus, "columns") or is_dataset(corpus) or isinstance(corpus, Mapping):
         raise TypeError(
             f"corpus must hold documents; got a whole {type(corpus).__name__}, "
             "so pass its column of texts, or its values"

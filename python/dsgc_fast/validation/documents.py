@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_host
-from .frames import first_column, stack_vectors
+from .frames import first_column, is_dataset, stack_vectors
 from .graph_data import features_of
 
 _LISTS = (list, tuple, np.ndarray)
@@ -57,7 +57,7 @@ def split_texts(X: Any, words: Container[str] = ()) -> tuple[list[Any] | None, A
             raise TypeError("WithVectors takes the texts first, and then the matrix")
         return texts or [], to_host(X.vectors)
     X = to_host(features_of(X))
-    if hasattr(X, "column_names") and not hasattr(X, "columns"):
+    if is_dataset(X) and getattr(X, "num_columns", None) != 1:
         raise TypeError(f"X is a whole {type(X).__name__}; pass its column, such as X['text']")
     if isinstance(X, str | bytes | os.PathLike):
         raise TypeError(
@@ -66,19 +66,27 @@ def split_texts(X: Any, words: Container[str] = ()) -> tuple[list[Any] | None, A
         )
     if isinstance(X, Mapping | set | frozenset) and not sparse.issparse(X):
         raise TypeError(f"X must have rows in order; got a {type(X).__name__}, so pass a list")
-    if sparse.issparse(X) or not isinstance(X, Iterable):
-        return None, X
     shape = getattr(X, "shape", (0,))
-    if len(shape) == 1:
-        rows = as_list(X)
-        if rows and _holds_documents(rows):
+    is_column = len(shape) == 1 and isinstance(X, Iterable)
+    if sparse.issparse(X) or not (is_column or shape[1:] == (1,)):
+        return None, X
+    column = X if is_column else first_column(X)
+    # Vectors are not turned into Python's floats, which take eight times the room.
+    if not _starts_with_numbers(column):
+        rows = as_list(column)
+        if rows and _holds_documents(rows) and (is_column or not all(map(_is_missing, rows))):
             return _without_lists(rows, words), None
-        return None, rows
-    if shape[1:] == (1,):
-        rows = as_list(first_column(X))
-        if _holds_documents(rows) and not all(map(_is_missing, rows)):
-            return _without_lists(rows, words), None
+        if is_column and not (rows and hasattr(X, "__array__")):
+            return None, rows
     return None, stack_vectors(X, "X")
+
+
+def _starts_with_numbers(column: Any) -> bool:
+    if not hasattr(column, "__array__") or hasattr(column, "__dask_graph__"):
+        return False
+    first: Any = next(iter(column), None)
+    first = first.as_py() if hasattr(first, "as_py") else first
+    return np.size(first) > 1 and np.asarray(first).dtype.kind in "fiub"
 
 
 def _without_lists(rows: list[Any], words: Container[str]) -> list[Any]:

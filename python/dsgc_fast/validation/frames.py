@@ -28,7 +28,9 @@ def frame_columns(value: Any) -> dict[Any, Any] | None:
 
 
 def first_column(matrix: Any) -> Any:
-    """Of a data frame or an array."""
+    """Of a data frame, a ``Dataset`` or an array."""
+    if is_dataset(matrix):
+        return np.fromiter(matrix.with_format(None)[matrix.column_names[0]], object)
     columns = frame_columns(matrix)
     return np.asarray(matrix)[:, 0] if columns is None else next(iter(columns.values()))
 
@@ -67,6 +69,11 @@ def stack_vectors(value: Any, name: str) -> Any:
                 "fill it in, or drop the row"
             )
     return np.array(rows.tolist())
+
+
+def is_dataset(value: Any) -> bool:
+    """Whether ``value`` is a ``Dataset`` of the library ``datasets``."""
+    return hasattr(value, "column_names") and hasattr(value, "with_format")
 
 
 def is_pandas(value: Any) -> bool:
