@@ -180,6 +180,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             paper = asked.normalize is not None
             collection, remarks, _ = self._read(X, adjacency, run, paper=paper)
             identities.check_count(len(collection))
+            if texts is not None and self.features_ is not None:
+                texts = self.features_._as_read(texts)
             for name in ("n_clusters", "min_cluster_size"):
                 if not is_auto(value := getattr(self, name)) and value > (n := len(collection)):
                     raise ValueError(

@@ -38,7 +38,7 @@ MAX_TOKENS_READ = 8_000_000
 def everyday_options(*, fold: bool = True) -> dict[str, object]:
     """What ``features=None`` stands for, outside the paper's method. No word is dropped by rule."""
     kept = {"min_df": 1, "stop_words": None, "keep_digits": True, "keep_single_letters": True}
-    return kept | {"fold": fold, "discount_repeats": True}
+    return kept | {"fold": fold, "discount_repeats": True, "strip_html": True}
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class TextSources:
 
     def own_words(self, texts: Sequence[object], collection: Collection) -> Sequence[object]:
         """What an encoder should read: the collection's ``texts`` without their signatures."""
+        texts = self.features._as_read(texts)
         if self.features.tokenizer is not None:
             return texts
         return without_repeats(texts, collection.repeated, fold=bool(self.features.fold))
@@ -183,7 +184,8 @@ class TextPlan:
             sentences.append(f"Copies of a text count once ({n_copies:,} of the rows).")
         if documents.example is not None:
             row, start, end = documents.example
-            text, example, n_rows = texts[row], "", len(np.unique(documents.repeated[:, 0]))
+            text, example = self.features._as_read(texts)[row], ""
+            n_rows = len(np.unique(documents.repeated[:, 0]))
             if isinstance(text, str) and self.features.tokenizer is None:
                 example = f', such as "{quote(text, start, end, fold=self.features.fold)}"'
             sentences.append(f"Repeated passages in {n_rows:,} documents are discounted{example}.")
