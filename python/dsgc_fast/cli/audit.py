@@ -174,7 +174,9 @@ def _read_answers(
     classes = {str(name): code for code, name in enumerate(model.classes_.tolist())}
     # Two answers are no error of the file's: for a model of one class a row they are a mistake.
     source = replace(source, multi_label=True, label_separator=None if model.multilabel else "")
-    found = labels_by_row(nodes, table, source, classes, blanks=True)
+    # Indicators such as [0, 1, 0] follow the order of any --classes.
+    order = list(map(str, classes if model.classes is None else model.classes))
+    found = labels_by_row(nodes, table, source, order, blanks=True)
     alike, sizes = {plain_name(name): name for name in classes}, class_sizes(found.values())
     spellings = {x: x if x in classes else alike.get(plain_name(x)) for x in sizes}
     known = {answer: classes[name] for answer, name in spellings.items() if name is not None}

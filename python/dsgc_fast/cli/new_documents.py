@@ -63,7 +63,7 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
             )
         return tuple(names or ())
 
-    text, names = source.text_column, model.text_columns_ or ()
+    text, names = source.text_column, list(model.text_columns_ or ())
     if model.features_ is None:
         text = ()
     elif text and len(text) < len(names):
@@ -74,7 +74,7 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
     elif not text:
         # Folders and other formats without a header have their whole text under this name.
         if len(names) == 1 and not has_column(table, names[0]) and TEXT.name in table.columns:
-            names = (TEXT.name,)
+            names = [TEXT.name]
         advice = "If it has another name, give every column of text with --text-column"
         text = saved(names, "--text-column", advice)
         if source.features and not text:

@@ -175,7 +175,7 @@ class Checker(Predictor):
         answers = answers._replace(rows=np.searchsorted(rows, answers.rows))
         strata = Strata.from_decisions(decisions)
         if match := strata.recognise(answers.rows, seeds):
-            names = rows.tolist() if ids is None else [ids[row] for row in rows]
+            names = rows.tolist() if ids is None else [ids[row] for row in rows.tolist()]
             answers = answers.for_sample(match.rows, names)
         else:
             on_unknown()
