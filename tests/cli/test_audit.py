@@ -52,6 +52,13 @@ def test_an_audit_marks_the_rows_now_and_in_later_predictions(run, write, answer
     assert "The audit's guarantee may not hold" in run("predict model.dsgc new.csv").err
 
 
+def test_predict_warns_if_fewer_rows_are_accepted_than_in_the_audit(run, write, answers):
+    run("audit model.dsgc nodes.csv --answers answers.csv --precision 0.9")
+    texts = planted(900, on_topic=0.33, seed=1).texts
+    write("new.csv", table([*texts[:600], *["???"] * 300]))
+    assert "are accepted, against" in run("predict model.dsgc new.csv").err
+
+
 def test_skipped_rows_do_not_flatter(run, write, answers):
     line = "audit model.dsgc nodes.csv --answers answers.csv"
     write("answers.csv", [row | {"label": row["label"].upper()} for row in answers[:100]])

@@ -85,7 +85,10 @@ class Audit:
     def guarantee(self) -> Guarantee | None:
         if self.precision is None:
             return None
-        return Guarantee(self.precision, self.accepted.min_confidence if self.accepted else np.inf)
+        if self.accepted is None:
+            return Guarantee(self.precision, np.inf)
+        level = self.accepted
+        return Guarantee(self.precision, level.min_confidence, coverage=level.coverage)
 
     def __str__(self) -> str:
         (low, high), n_audited = self.interval, self.levels[-1].n_audited

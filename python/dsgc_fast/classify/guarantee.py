@@ -10,6 +10,9 @@ import numpy as np
 from .novelty import HIGH
 
 DECISIONS = ("review", "accept")
+# The part of the audit's coverage that new documents may lose, besides sampling error. Ordinary
+# ones lose up to a twentieth, as the fit has not seen them; a fifth of unseen classes, a sixth.
+MAX_LOST_COVERAGE = 0.1
 
 
 class Grounds(Protocol):
@@ -29,6 +32,8 @@ class Guarantee(NamedTuple):
     """Infinite if no row can be accepted."""
     unlinked: float = 1.0
     """The share of the audited table's documents that had no link."""
+    coverage: float = 0.0
+    """The share of them that are accepted."""
 
     def accepts(self, prediction: Grounds, confidence: np.ndarray) -> np.ndarray:
         return acceptable(prediction, self.unlinked) & (confidence >= self.min_confidence)
@@ -37,6 +42,16 @@ class Guarantee(NamedTuple):
         """For each document, "accept" or "review". A ``given`` label is accepted."""
         accepted = given | self.accepts(prediction, confidence)
         return np.array(DECISIONS, object)[accepted.astype(np.intp)]
+
+    def drift(self, accepted: np.ndarray) -> str:
+        """Says so if clearly fewer of some new documents are ``accepted`` than of the audited.
+
+        Documents of unseen classes mostly go to review, so this shows them before the novelty does.
+        """
+        share, error = accepted.mean(), np.sqrt(self.coverage * (1 - self.coverage) / len(accepted))
+        if share < (1 - MAX_LOST_COVERAGE) * self.coverage - 3 * error:
+            return f"{share:.0%} are accepted, against {self.coverage:.0%} in the audit"
+        return ""
 
 
 def acceptable(prediction: Grounds, unlinked: float) -> np.ndarray:
