@@ -56,6 +56,7 @@ def _write_guarantee(guarantee: Guarantee) -> State:
         "precision": guarantee.precision,
         "min_confidence": least if least <= 1 else None,
         "unlinked": guarantee.unlinked,
+        "coverage": guarantee.coverage,
     }
 
 
@@ -108,6 +109,7 @@ def _guarantee(state: State) -> Guarantee:
         check_float("precision", state["precision"], minimum=0, maximum=1),
         np.inf if least is None else check_float("min_confidence", least, minimum=0, maximum=1),
         check_float("unlinked", state["unlinked"], minimum=0, maximum=1),
+        check_float("coverage", state.get("coverage", 0), minimum=0, maximum=1),
     )
 
 
