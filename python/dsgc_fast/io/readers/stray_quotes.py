@@ -2,24 +2,27 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .base import ReadOptions
-
-_NUMBERED = re.compile(r"(\D*+)(\d{1,18})")
 
 
 class StrayQuotes:
     """Watches the quoted rows of a file, and refuses it if a cell's lines are rows of their own.
 
     That is so if their ids count on from the row's. It is also so if each line has all the cells of
-    a row, and no other cell shows that the file was written with quoting. If one does, it warns.
+    a row, and no other cell shows that the file was written with quoting. If one does, there is a
+    warning, unless the file has other cells of several lines.
     """
 
     def __init__(self, name: str, separator: str, options: ReadOptions) -> None:
         self._name, self._separator, self._options = name, separator, options
         self._suspect: range | None = None
+        mark = re.escape(separator)
+        self._id = re.compile(rf"([^\d\s{mark}]*+)(\d{{1,18}}){mark}")
         self._header_is_quoted = False
+        self._has_lines = False
+        """Whether some cell is surely of several lines."""
         self.quoting = False
         """Whether some cell needed its quotes."""
 
@@ -32,31 +35,36 @@ class StrayQuotes:
 
     def lines(self, lines: Sequence[str], row: Sequence[str], first: int) -> None:
         """A row on several lines, from the number ``first``."""
-        if self._header_is_quoted:
+        if self._header_is_quoted or (self._has_lines and not self._id.match(lines[-1])):
             return
         separator, span = self._separator, range(first, first + len(lines))
         cell = next(cell for cell in row if "\n" in cell or "\r" in cell)
-        if separator not in cell:
-            self.quoting = True
-            return
         filled = [line for line in lines if not line.isspace()]
-        if _count_on(line.partition(separator)[0] for line in filled):
+        if separator in cell and self._count_on(filled):
             raise ValueError(self._message(span))
         if self._splits(cell) and all(line.count(separator) == len(row) - 1 for line in filled):
             self._suspect = self._suspect or span
         else:
-            self.quoting = True
+            self.quoting = self._has_lines = True
 
     def end(self) -> None:
         if self._suspect and not self.quoting:
             raise ValueError(self._message(self._suspect))
-        if self._suspect:
+        if self._suspect and not self._has_lines:
             warnings.warn(self._message(self._suspect), stacklevel=2)
+
+    def _count_on(self, lines: Sequence[str]) -> bool:
+        """Whether they start with ids such as T-7, T-8 and T-9."""
+        ids = [match for line in lines if (match := self._id.match(line))]
+        starts = {(match[1], int(match[2]) - at) for at, match in enumerate(ids)}
+        return len(ids) == len(lines) and len(starts) == 1
 
     def _splits(self, cell: str) -> bool:
         """Whether its separators could be a table's. In prose, a space or a line's end follows."""
         followers = {part[:1] for part in cell.split(self._separator)[1:]}
-        return self._separator == "\t" or (" " not in followers and any(map(str.strip, followers)))
+        if self._separator == "\t":
+            return bool(followers)
+        return " " not in followers and any(map(str.strip, followers))
 
     def _message(self, span: range) -> str:
         return (
@@ -68,13 +76,3 @@ class StrayQuotes:
             )
             + ". If they are one cell, put quotes around the header's first name"
         )
-
-
-def _count_on(ids: Iterable[str]) -> bool:
-    """Whether these are such as T-7, T-8 and T-9."""
-    starts = set()
-    for at, key in enumerate(ids):
-        if not (match := _NUMBERED.fullmatch(key)):
-            return False
-        starts.add((match[1], int(match[2]) - at))
-    return len(starts) == 1
