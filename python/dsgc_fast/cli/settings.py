@@ -41,6 +41,7 @@ class Settings:
     unit_rows: bool | None
     fold: bool | None
     discount_repeats: bool | None
+    strip_html: bool | None
     tokenizer: str
 
     @property
@@ -174,6 +175,7 @@ class Settings:
             "normalize": self.unit_rows,
             "fold": self.fold,
             "discount_repeats": self.discount_repeats,
+            "strip_html": self.strip_html,
             "tokenizer": TOKENIZERS[self.tokenizer],
         }
         given = {name: value for name, value in given.items() if value is not None}
@@ -265,6 +267,11 @@ _TEXT = (
         "--discount-repeats/--no-discount-repeats",
         default=None,
         help="Count a signature or a template as less than one word, or not.",
+    ),
+    _text(
+        "--strip-html/--no-strip-html",
+        default=None,
+        help="Read a text that is HTML as its visible text, or not.",
     ),
     _text(
         "--max-features",

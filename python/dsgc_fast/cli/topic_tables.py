@@ -8,6 +8,7 @@ import numpy as np
 from ..cluster.shares import Shares
 from ..cluster.terms import UNSPACED
 from ..cluster.tree import Results
+from ..io.readers.rich_text import VisibleTexts
 from .files.nodes import Nodes
 from .results import write_rows
 
@@ -45,8 +46,9 @@ def summary_table(model: "DSGCClustering", nodes: Nodes) -> dict[str, Sequence[A
     leaves = np.unique(paths[model.level_], return_index=True)[1]
     for level, names in enumerate(model.level_names_[: model.level_]):
         table[f"level_{level + 1}"] = [names[parent] for parent in paths[level, leaves]]
+    shown = VisibleTexts(nodes.texts)
     for place in range(N_TYPICAL if nodes.texts else 0):
-        texts = (nodes.texts[rows[place]] if place < len(rows) else "" for rows in typical)
+        texts = (shown[rows[place]] if place < len(rows) else "" for rows in typical)
         table[f"text_{place + 1}"] = [" ".join(text.split())[:TEXT_CHARACTERS] for text in texts]
     return table
 
