@@ -79,7 +79,7 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
     novelty_ : from 0 to 1, how clearly it is of none of the classes; ``None`` for the paper's head.
     missing_classes_ : large groups that no class explains, each with its share, words and rows.
     thresholds_ : with ``multilabel``, the probability above which each class is given.
-    min_confidence_ : the threshold that ``audit`` set, or ``None``.
+    min_confidence_ : the threshold that ``audit`` set, or ``None``; ``accepts`` applies it.
     labelled_ : whether each fitted document had a label.
     uninformed_ : whether each has nothing to go by, and so gets the labels' shares.
     summary_ : what was chosen, in plain words.
