@@ -87,7 +87,8 @@ def ppmi_graph(
     documents
         ``"lines"`` or ``"files"``, to override what a document of a file or folder is.
     text_column
-        The column to read from CSV, TSV, JSONL, Parquet or Excel, if it has no usual name.
+        The column to read from CSV, TSV, JSONL, Parquet or Excel, if it has no usual name; or
+        that of a data frame, a ``datasets.Dataset`` or any other records.
     encoding
         The encoding of the files.
     memory_limit
