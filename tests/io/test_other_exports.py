@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.io.columns import has_column
+from dsgc_fast.io.columns import has_column, named_column
 from dsgc_fast.io.other_texts import other_texts
 from dsgc_fast.io.readers.base import ReadOptions
 from dsgc_fast.io.readers.parquet import split_parquet
@@ -91,6 +91,13 @@ def test_a_nested_field_that_only_a_late_record_has(file, name):
     assert column(path, "meta.url")[-2:] == ["", "u"]
     with pytest.raises(ValueError, match=r"no record .* has the key 'meta\.uri'"):
         column(path, "meta.uri")
+
+
+def test_each_piece_of_a_parquet_file_has_the_nested_field_that_one_was_asked_for(tmp_path):
+    pq.write_table(pa.Table.from_pylist(NESTED), path := tmp_path / "a.parquet", row_group_size=1)
+    pieces = [table for table, _ in split_parquet(path, ReadOptions(), 1)]
+    at = named_column(pieces[0], "fields.text", "")
+    assert [next(table.read([at])).columns for table in pieces] == [[["é"]], [[""]]]
 
 
 def test_decimals_read_as_plain_numbers(tmp_path):

@@ -51,7 +51,8 @@ def visible_text(text: str) -> str:
     lone = [tag for tag in found if _is_html(tag) and tag.start() not in paired]
     if not (any(_encloses(*pair) for pair in pairs) or _has_breaks(lone)):
         return text
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for at, match in enumerate(found):
         if match[0].startswith("<!--"):  # In Markdown, people type their answers into comments.
             is_markup = match[0].endswith("-->") and (is_page or _is_beside_tag(found, at))
