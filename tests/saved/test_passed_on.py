@@ -89,11 +89,12 @@ def test_a_topic_of_one_document_loses_its_rare_keywords_but_a_given_name_stays(
     assert names[model.labels_[2]].startswith("password")
 
 
-def test_a_model_with_no_shared_word_is_refused(tmp_path):
-    model = dsgc.DSGCClassifier().fit(["refund", "password"], [0, 1])
-    with pytest.raises(ValueError, match="save it with the documents"):
-        model.save(tmp_path / "model", documents=False)
-    assert not list(tmp_path.iterdir())
+@pytest.mark.filterwarnings("ignore:the documents span", "ignore:found only")
+@pytest.mark.parametrize("name", ["classifier", "clustering", "embedding"])
+def test_a_model_with_no_shared_word_is_saved_with_a_warning(name, tmp_path):
+    model = MODELS[name]().fit(["refund", SECRET, "parcel"], [0, 1, 2])
+    with pytest.warns(UserWarning, match="save it with the documents"):
+        assert np.isfinite(answer(passed_on(model, tmp_path / "model"))).all()
 
 
 @pytest.mark.parametrize("rows", [TEXTS, TEXTS[1:4], texts(N, 0)])

@@ -5,6 +5,7 @@ be tried one by one, and so can the character n-grams that spell a long one. So 
 removed from every table, and the saved model reads it as it reads any unknown word.
 """
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -19,6 +20,8 @@ from ..model.subwords import NGrams
 
 # For each source, whether each of its columns stays.
 Kept = dict[str, np.ndarray]
+# A vocabulary cannot be empty, so this stands in, with weights of 0. No text gives such a token.
+_NO_WORD = " "
 
 
 def without_rare_words(state: State, fitted: Collection | None = None) -> State:
@@ -35,7 +38,7 @@ def without_rare_words(state: State, fitted: Collection | None = None) -> State:
         return state | changed | {"head": _head(state["head"], kept)}
     changed |= _projection(state, kept[X_SOURCE])
     if "names" in state:
-        changed["contrasts"] = state["contrasts"][kept[X_SOURCE]]
+        changed["contrasts"] = _rows(state["contrasts"], kept[X_SOURCE])
         changed["names"] = _names(state, _Spelling(features, words))
     return state | changed
 
@@ -44,12 +47,14 @@ def _inputs(inputs: State, fitted: Collection | None) -> tuple[State, Kept]:
     features = inputs["features"]
     shared = ~features["rare"]
     if not shared.any():
-        raise ValueError(
-            "no two of the fitted documents are known to share a word, so a model without them "
-            "would have no words; save it with the documents, or fit on more"
+        warnings.warn(
+            "no two of the fitted documents are known to share a word, so the saved model knows "
+            "no word; save it with the documents, or fit on more",
+            stacklevel=4,
         )
     words = tuple(features["vocabulary"][column] for column in np.flatnonzero(shared))
-    fewer = {"vocabulary": words, "idf": features["idf"][shared], "rare": features["rare"][shared]}
+    fewer: State = {key: _rows(features[key], shared) for key in ("idf", "rare")}
+    fewer["vocabulary"] = words or (_NO_WORD,)
     inputs, kept = inputs | {"features": features | fewer}, {X_SOURCE: shared}
     if ngrams := inputs.get(NGRAMS):
         kept[NGRAMS] = stays = _shared_ngrams(ngrams, features, fitted)
@@ -78,6 +83,11 @@ def _shared_ngrams(ngrams: State, features: State, fitted: Collection | None) ->
     return shared
 
 
+def _rows(table: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """Those of the shared words, in a ``table`` that has one for each word."""
+    return table[shared] if shared.any() else np.zeros_like(table[:1])
+
+
 def _places(stays: np.ndarray) -> np.ndarray:
     """The new number of each column that stays."""
     return np.cumsum(stays, dtype=np.int64) - 1
@@ -92,12 +102,12 @@ def _options(options: State, words: set[str]) -> State:
 
 
 def _basis(basis: State, shared: np.ndarray) -> State:
-    return basis | {"directions": basis["directions"][shared]}
+    return basis | {"directions": _rows(basis["directions"], shared)}
 
 
 def _head(head: State, kept: Kept) -> State:
     if head["kind"] == "perceptron":
-        return head | {"weights": head["weights"][kept[X_SOURCE]]}
+        return head | {"weights": _rows(head["weights"], kept[X_SOURCE])}
     bases = [_basis(basis, kept[X_SOURCE]) for basis in head["bases"]]
     return head | {"bases": bases, "scorers": [_scorer(each, kept) for each in head["scorers"]]}
 
@@ -118,10 +128,10 @@ def _scorer(scorer: State, kept: Kept) -> State:
 
 def _projection(state: State, shared: np.ndarray) -> State:
     if (joined := state["joined"]) is None:
-        return {"weights": state["weights"][shared]}
+        return {"weights": _rows(state["weights"], shared)}
     return {
         "joined": joined | {"bases": [_basis(basis, shared) for basis in joined["bases"]]},
-        "direct": None if state["direct"] is None else state["direct"][shared],
+        "direct": None if state["direct"] is None else _rows(state["direct"], shared),
     }
 
 
