@@ -1,7 +1,7 @@
 """What a model's file says of the table that it came from: ids, link values and text columns."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from ..graphs.hashed_values import HashedColumn
 from ..io.archive import State, saved_array
 from ..validation.documents import as_list
 
+# Format versions 1 and 2 held the values as text.
+Groups: TypeAlias = dict[str, HashedColumn | tuple[str, ...]]
+
 
 class Origin(NamedTuple):
     ids: tuple[str, ...] | None
-    groups: dict[str, HashedColumn | tuple[str, ...]] | None
-    """Format versions 1 and 2 held the values as text."""
+    groups: Groups | None
     text_columns: tuple[str, ...] | None
 
 

@@ -33,7 +33,7 @@ def without_rare_words(state: State, fitted: Collection | None = None) -> State:
         return state
     inputs, kept = _inputs(state["inputs"], fitted)
     words = set(inputs["features"]["vocabulary"])
-    changed = {"inputs": inputs, "options": _options(state["options"], words)}
+    changed: State = {"inputs": inputs, "options": _options(state["options"], words)}
     if "head" in state:
         return state | changed | {"head": _head(state["head"], kept)}
     changed |= _projection(state, kept[X_SOURCE])
@@ -71,7 +71,8 @@ def _inputs(inputs: State, fitted: Collection | None) -> tuple[State, Kept]:
 
 def _shared_ngrams(ngrams: State, features: State, fitted: Collection | None) -> np.ndarray:
     """Whether each n-gram is known to be in two documents."""
-    source, rare = NGrams(**ngrams | {"sizes": tuple(ngrams["sizes"])}), features["rare"]
+    source = NGrams(tuple(ngrams["sizes"]), ngrams["keys"], ngrams["idf"], None)
+    rare = features["rare"]
     words = sparse.eye_array(len(rare), dtype=np.float32, format="csr")
     with Run().job() as job:
         spelled = source.spelled(words, Vocabulary(features["vocabulary"]), job).parts

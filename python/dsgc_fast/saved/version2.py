@@ -16,8 +16,8 @@ def upgrade(kind: str, state: State) -> State:
 def _features(state: State) -> State:
     """Version 2 did not list the words that are in just one document, but the idf tells.
 
-    exp(largest idf − idf) is (1 + d) / (1 + least), for a word in d documents. The smallest value of
-    ``least`` that gives whole numbers marks every such word, and at worst some others.
+    exp(largest idf − idf) is (1 + d) / (1 + least), for a word in d documents. The smallest value
+    of ``least`` that gives whole numbers marks every such word, and at worst some others.
     """
     idf = np.asarray(state["idf"], np.float64)
     ratios, rare = np.exp(idf.max() - idf), np.zeros(len(idf), bool)
