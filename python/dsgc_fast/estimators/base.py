@@ -51,6 +51,8 @@ class Read(NamedTuple):
     """What a summary should say of the encoder and the repeats."""
     names: Collection | None = None
     """The descriptions of the classes, as documents."""
+    name_cosines: np.ndarray | None = None
+    """Those descriptions × some of the texts, by the encoder."""
 
 
 class GraphEstimator:
@@ -170,7 +172,8 @@ class GraphEstimator:
         self._sources = replace(self._sources, embeddings=embedded.source)
         if described is not None and embedded.names is not None:
             described = described.with_source(EMBEDDINGS, embedded.names)
-        return Read(embedded.collection, f"{embedded.summary} {repeats}".strip(), described)
+        remarks = f"{embedded.summary} {repeats}".strip()
+        return Read(embedded.collection, remarks, described, embedded.name_cosines)
 
     def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
         raise NotImplementedError

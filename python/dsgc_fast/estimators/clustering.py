@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -27,7 +27,7 @@ from ..saved.clustering import (
     write_results,
     write_tree,
 )
-from ..saved.origin import read_origin, write_origin
+from ..saved.origin import Groups, read_origin, write_origin
 from ..saved.rare_words import without_rare_words
 from ..text.features import TextFeatures
 from ..validation.documents import WithVectors, split_texts
@@ -122,6 +122,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
 
     _kind = "clustering"
     ids_: tuple[Id, ...] | None
+    groups_: Groups | None
 
     def __init__(
         self,
@@ -169,6 +170,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         ``ids`` is as for :meth:`DSGCClassifier.fit`.
         """
         identities, adjacency = Identities.read(X, ids, adjacency)
+        texts: Sequence[Any] | None
         asked, (texts, matrix) = self._check_options(), split_texts(X)
         if texts is not None:
             X = texts if matrix is None else WithVectors(texts, matrix)
@@ -178,7 +180,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             X = matrix
         with self._run() as run:
             paper = asked.normalize is not None
-            collection, remarks, _ = self._read(X, adjacency, run, paper=paper)
+            collection, remarks, *_ = self._read(X, adjacency, run, paper=paper)
             identities.check_count(len(collection))
             if texts is not None and self.features_ is not None:
                 texts = self.features_._as_read(texts)

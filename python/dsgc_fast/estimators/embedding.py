@@ -112,7 +112,7 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
         unit = check_flag("normalize", self.normalize)
         asked = read_walk(self.node_filter)
         with self._run() as run:
-            collection, remarks, _ = self._read(X, adjacency, run)
+            collection, remarks, *_ = self._read(X, adjacency, run)
             with run.limits():
                 run = self._placed(run, collection, k)
                 evidence = weigh_links(collection, run) if asked is None else None
