@@ -4,6 +4,7 @@ Such seeds stand in for labels, as in X-Class (Wang, Mekala and Shang, 2021). Th
 no regard to the labels, so a held-out label learns nothing from them about itself.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,23 +13,31 @@ import numpy as np
 from ..linalg.rows import sample_rows, unit_rows
 from ..model.collection import EMBEDDINGS, NGRAMS, Collection
 from ..model.views import Views
+from ..validation.classes import Descriptions
+from .catch_all import find_catch_all
+from .claims import Claims, Meaning, largest_shares
 from .outputs import indicators
 from .recipe import Recipe
 from .supervision import Supervision
+from .unnamed import core_centres, fit_nothing
 
 # Seeds are chosen among this many documents.
 MAX_CANDIDATES = 50_000
+# The classes' claims are weighed on this many of them.
+MAX_CLAIMED = 10_000
 # A class's seeds are this share of the documents that are nearest to it, up to a number.
 SEED_SHARE, MAX_SEEDS = 0.5, 300
+# The limits for ``largest_shares``. Many rows of a class lack its name's words, so that is lower.
+WEAK_MEANING, WEAK_SPELLING = 0.5, 0.3
 
 
 @dataclass(frozen=True)
 class ClassNames:
     collection: Collection
     """The classes' names, descriptions, keywords and examples, as documents."""
-    codes: np.ndarray
-    """The class of each."""
-    classes: np.ndarray
+    about: Descriptions
+    cosines: np.ndarray | None
+    """Of those with some of the texts, by the encoder if there is one."""
 
 
 @dataclass(frozen=True)
@@ -36,24 +45,44 @@ class Seeds:
     rows: list[np.ndarray]
     """For each class, clearest first. It has none if no document is like its descriptions."""
     classes: np.ndarray
+    claims: Claims
 
     @classmethod
     def of(cls, views: Views, depths: np.ndarray, names: ClassNames, recipe: Recipe) -> Self:
         """``depths`` has the share of each depth."""
-        rows = sample_rows(views.collection.distinct, MAX_CANDIDATES, np.random.default_rng(0))
-        members = (names.codes == np.arange(len(names.classes))[:, None]).astype(np.float32)
-        meaning = _by_meaning(views, depths, rows, names.collection, members)
+        rng, (texts, codes, classes) = np.random.default_rng(0), names.about
+        rows = sample_rows(views.collection.distinct, MAX_CANDIDATES, rng)
+        rest, topical = find_catch_all(texts, codes)
+        members = ((codes == np.arange(len(classes))[:, None]) & topical).astype(np.float32)
+        # The encoder's space, or else that of X F.
+        basis = 0 if EMBEDDINGS in names.collection.sources else len(views.bases) - 1
+        space = Meaning(basis, depths)
+        vectors = space.vectors(views, rows)
+        of_names = views.bases[basis].vectors(names.collection, views.run)[0]
+        meaning = vectors @ unit_rows(members @ of_names).T
         spelling = _by_spelling(views, rows, names.collection, members)
-        matched = np.count_nonzero(meaning, axis=0) + np.count_nonzero(spelling, axis=0) > 0
         share = recipe.name_spelling_share
         scores = (1 - share) * _standardised(meaning) + share * _standardised(spelling)
-        second, best = np.partition(scores, -2, axis=1)[:, -2:].T
-        seeds = []
-        for own, found in zip(scores.T, matched, strict=True):
-            margins = own - np.where(own == best, second, best)
-            size = int(np.clip(SEED_SHARE * np.count_nonzero(margins > 0), 1, MAX_SEEDS))
-            seeds.append(rows[np.argsort(-margins, kind="stable")[: size if found else 0]])
-        return cls(seeds, names.classes)
+
+        if names.cosines is None:
+            shares = largest_shares(spelling, WEAK_SPELLING)
+        else:
+            by_class = [names.cosines[own > 0].max(axis=0, initial=0) for own in members]
+            shares = largest_shares(np.array(by_class).T, WEAK_MEANING)
+        centres, outside = core_centres(vectors, scores * (shares == 1)), np.zeros(len(rows), bool)
+        if rest is not None:
+            outside = fit_nothing(vectors, centres, vectors[:0], rows[:0])
+        matched = meaning.any(axis=0) | spelling.any(axis=0)
+        seeds = [
+            rows[own] if found else rows[:0]
+            for own, found in zip(_clearest(scores, outside, shares), matched, strict=True)
+        ]
+        if rest is not None:
+            # Every class needs a seed. If all rows fit a topic, its offset keeps this one empty.
+            unnamed = rows[outside] if outside.any() else rows[[scores.max(axis=1).argmin()]]
+            seeds[rest] = np.r_[seeds[rest], rng.permutation(unnamed)[:MAX_SEEDS]]
+        kept = sample_rows(np.arange(len(rows)), MAX_CLAIMED, rng)
+        return cls(seeds, classes, Claims(space, rows[kept], meaning[kept], centres, shares, rest))
 
     def added_to(self, labels: Supervision, weight: float) -> Supervision:
         """A class's seeds weigh as much as ``weight`` labels, so they fade as labels come."""
@@ -72,20 +101,22 @@ class Seeds:
         return labels.with_seeds(rows[kept], targets, weight / np.bincount(targets)[targets])
 
 
-def _by_meaning(
-    views: Views, depths: np.ndarray, rows: np.ndarray, names: Collection, members: np.ndarray
-) -> np.ndarray:
-    """Cosines with each class's mean description: in the encoder's space, or else that of X F."""
-    place = 0 if EMBEDDINGS in names.sources else len(views.bases) - 1
-    centres = unit_rows(members @ views.bases[place].vectors(names, views.run)[0])
-    at_depths = views.all[place * len(depths) : (place + 1) * len(depths)]
-    return np.tensordot(depths, [view[rows] @ centres.T for view in at_depths], 1)
+def _clearest(scores: np.ndarray, outside: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:
+    """For each class, the rows in which its score most exceeds the others'."""
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    for own, share in zip(scores.T, shares, strict=True):
+        margins = own - np.where(own == best, second, best)
+        margins[outside] = margins[outside].clip(max=0)
+        nearest = min(np.count_nonzero(margins > 0), share * len(scores))
+        yield np.argsort(-margins, kind="stable")[
+            : int(np.clip(SEED_SHARE * nearest, 1, MAX_SEEDS))
+        ]
 
 
 def _by_spelling(
     views: Views, rows: np.ndarray, names: Collection, members: np.ndarray
 ) -> np.ndarray:
-    """The same on character n-grams, which tell close classes apart by their very words."""
+    """Cosines on character n-grams, which tell close classes apart by their very words."""
     spelled = names.sources[NGRAMS].take(np.arange(len(names)))
     features = np.unique(spelled.indices)
     centres = unit_rows(members @ spelled[:, features])

@@ -10,6 +10,7 @@ from .estimate import NO_IDEA, Belief, expected_accuracy
 from .experts import Experts
 from .held_out import LEAST_ROWS, HeldOut, Scored, spread
 from .label_sets import fit_label_sets
+from .names import Seeds
 from .outputs import OneClass, SeveralClasses
 from .prior_shift import class_shares, class_shift
 from .recipe import Recipe
@@ -38,6 +39,7 @@ class Stacked:
 def fit_stack(
     views: Views,
     experts: Experts,
+    seeds: Seeds | None,
     class_weights: np.ndarray | None,
     recipe: Recipe,
     rng: np.random.Generator,
@@ -61,7 +63,7 @@ def fit_stack(
     output: OneClass | SeveralClasses
     if labels.sets is None:
         prior, shift, output, belief = _one_class(
-            views, experts, logits, sample, class_weights, recipe
+            views, experts, seeds, logits, sample, class_weights, recipe
         )
     else:
         prior, shift, output, belief = fit_label_sets(
@@ -79,6 +81,7 @@ def fit_stack(
 def _one_class(
     views: Views,
     experts: Experts,
+    seeds: Seeds | None,
     logits: np.ndarray,
     sample: np.ndarray,
     class_weights: np.ndarray | None,
@@ -90,6 +93,8 @@ def _one_class(
     rounds = recipe.share_rounds if labels.given.any() else 0
     prior, shares = class_shares(logits[sample], len(folds.unlabelled), folds.counts, rounds)
     shift = class_shift(shares, class_weights)
+    if seeds is not None:
+        shift += seeds.claims.offsets(views, labels, logits, np.log(shares))
     if not recipe.calibrate:
         return prior, shift, OneClass(), NO_IDEA
     predicted = (logits[folds.scored] + shift).argmax(axis=1)

@@ -145,7 +145,7 @@ class Trainer:
         self.run.progress("Training", 0, 0)
         folds = Folds.of(labels, fold_groups(views.collection, labels), rng)
         experts = Experts.fit(views, folds, self._view_shares, recipe, rng)
-        stacked = fit_stack(views, experts, class_weights, recipe, rng)
+        stacked = fit_stack(views, experts, self.seeds, class_weights, recipe, rng)
         texts, n_codes = self.method.texts, labels.n_classes if sets is None else len(sets)
         noted = texts or views.collection.fingerprints.any()
         model = Model(

@@ -253,7 +253,7 @@ class Labeller(Explainer, Checker):
         read = self._read(
             X, adjacency, run, paper=paper, subwords=not paper, codes=codes, names=texts
         )
-        names = ClassNames(read.names, about.codes, about.classes) if about and read.names else None
+        names = ClassNames(read.names, about, read.name_cosines) if about and read.names else None
         plain, on_texts = is_auto(self.attribute_filter), self._sources is not None
         return read.collection, Method(walk, plain, paper, on_texts, names), read.remarks
 

@@ -1,0 +1,112 @@
+"""Class names that are no topic, such as "Other", or "not sports" beside "sports".
+
+An encoder puts "not sports" next to "sports", and "Other" nowhere in particular, so such a name
+is recognised by its words. It must consist of them: "other minerals" is a topic.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._native.text import tokenize
+
+
+def _words(text: str) -> list[str]:
+    return tokenize(text.replace("_", " "), False)
+
+
+# In English, and then in other widely written languages.
+_NEGATIONS = frozenset(
+    _words(
+        "not non no none neither nor nothing without except excluding but than unrelated "
+        "nicht kein keine keins pas aucun aucune ninguno ninguna não nenhum nenhuma nessuno "
+        "niet geen не нет 非 不 无 無"
+    )
+)
+_CATCH_ALLS = frozenset(
+    _words(
+        "other others misc miscellaneous else rest remainder remaining various none neither "
+        "unknown unrelated irrelevant uncategorized uncategorised unclassified unassigned "
+        "unsorted unspecified offtopic oos nota "
+        "sonstige sonstiges andere anderes verschiedenes autre autres divers otro otros otra otras "
+        "varios outro outros outra outras diversos altro altri altre varie overig overige övrigt "
+        "inne diğer lainnya прочее прочие другое другие разное інше 기타 أخرى अन्य"
+    )
+)
+_PHRASES = frozenset(
+    tuple(_words(phrase))
+    for phrase in (
+        *("n/a", "not applicable", "not listed", "not elsewhere classified", "no match"),
+        *("no category", "no class", "no topic", "off topic", "out of scope", "out of domain"),
+        *("catch all", "not relevant", "not related", "none of the above"),
+        *("其他", "其它", "その他"),
+    )
+)
+# Words that may stand beside those, and add no subject.
+_FILLERS = frozenset(
+    _words(
+        "a an the of these those them this that above below all any anything everything something "
+        "and or is are it about on to with related general please specify "
+        "topic topics subject subjects category categories class classes type types kind kinds "
+        "text texts document documents item items thing things stuff issue issues question "
+        "questions request requests inquiry inquiries enquiry enquiries query queries reason "
+        "reasons news message messages"
+    )
+)
+# Prefixes that negate a word, as in "nonfiction" and "irrelevant".
+_PREFIXES = ("non", "not", "un", "ir", "nicht", "не")
+
+
+def find_catch_all(texts: Sequence[str], codes: np.ndarray) -> tuple[int | None, np.ndarray]:
+    """The class that stands for all the other rows, if any, and which of ``texts`` are topics.
+
+    ``codes`` has the class of each text, and a class's first text is its name. The name decides,
+    or else a class's only description.
+    """
+    words, topical = [_words(text) for text in texts], np.ones(len(texts), bool)
+    own = {code: np.flatnonzero(codes == code).tolist() for code in np.unique(codes).tolist()}
+    for code, places in own.items():
+        others = [
+            {word for at in theirs for word in words[at]}
+            for theirs in own.values()
+            if theirs is not places and not _is_catch_all(words[theirs[0]])
+        ]
+        deciding = places if len(places) <= 2 else places[:1]
+        found = [at for at in deciding if _is_catch_all(words[at]) or _negates(words[at], others)]
+        if found and others:
+            # "Anything that is not about sports" would point to sports.
+            topical[places] = [(_NEGATIONS | _CATCH_ALLS).isdisjoint(words[at]) for at in places]
+            topical[found] = False
+            return code, topical
+    return None, topical
+
+
+def _is_catch_all(words: list[str]) -> bool:
+    if tuple(words) in _PHRASES:
+        return True
+    meant = set(words) - _FILLERS
+    return bool(meant & _CATCH_ALLS) and meant <= _CATCH_ALLS | _NEGATIONS
+
+
+def _negates(words: list[str], others: list[set[str]]) -> bool:
+    """Whether ``words`` deny every one of the ``others``, and say nothing more.
+
+    Beside further classes, "non-small cell" is as much a topic as "small cell".
+    """
+    denied = set(words) - _NEGATIONS - _CATCH_ALLS - _FILLERS
+    known = set().union(*others)
+    bare = {
+        word: word.removeprefix(prefix)
+        for word in denied - known
+        for prefix in _PREFIXES
+        if word.removeprefix(prefix) in known
+    }
+    if not bare and _NEGATIONS.isdisjoint(words):
+        return False
+    stems = {_stem(bare.get(word, word)) for word in denied}
+    theirs = [set(map(_stem, other)) for other in others]
+    return all(stems & other for other in theirs) and stems <= set().union(*theirs)
+
+
+def _stem(word: str) -> str:
+    return word.removesuffix("s")

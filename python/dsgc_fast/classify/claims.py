@@ -1,0 +1,114 @@
+"""``Claims``: how many documents a class may take while it has a name and no label.
+
+A classifier gives each class about an equal part of a collection. That is wrong for a catch-all,
+which may have most of the documents or none, and for a class that no document has. So such a class
+gets an offset on its logit: the one that best agrees with the other evidence, summed over rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..linalg.rows import unit_rows
+from ..model.views import Views
+from .supervision import Supervision
+from .unnamed import fit_nothing
+
+# A name is further from its class's rows than their labels are, so a row that seems to belong to a
+# labelled class counts only this much against the name.
+LOSS_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """The space in which names are compared with documents: one basis, blended over depths."""
+
+    basis: int
+    depths: np.ndarray
+
+    def vectors(self, views: Views, rows: np.ndarray) -> np.ndarray:
+        at_depths = views.all[self.basis * len(self.depths) : (self.basis + 1) * len(self.depths)]
+        return np.tensordot(self.depths.astype(np.float32), [view[rows] for view in at_depths], 1)
+
+
+@dataclass(frozen=True)
+class Claims:
+    meaning: Meaning
+    rows: np.ndarray
+    """A sample of the documents."""
+    cosines: np.ndarray
+    """Those rows × the classes' names."""
+    centres: np.ndarray
+    """For each class, the direction of the documents that its name fits best, or zeros."""
+    largest_shares: np.ndarray
+    """The share of the documents that each class may take."""
+    catch_all: int | None
+
+    def offsets(
+        self, views: Views, labels: Supervision, logits: np.ndarray, shift: np.ndarray
+    ) -> np.ndarray:
+        """What to add to the documents' ``logits + shift``. A class with a label gets 0."""
+        offsets, labelled = np.zeros(labels.n_classes, np.float32), labels.counts(labels.given) > 0
+        if labelled.all():
+            return offsets
+        given, logits = np.flatnonzero(labels.given), logits[self.rows] + shift
+        vectors = self.meaning.vectors(views, self.rows)
+        examples = self.meaning.vectors(views, labels.rows[given])
+        topics = np.arange(len(offsets)) != self.catch_all
+        if topics.sum() > 1:
+            gains = self._gains(vectors, labels.indicators(given).T @ examples, labelled & topics)
+            among_topics = np.where(topics, logits, -np.inf)
+            winners = among_topics.argmax(axis=1)
+            for code in np.flatnonzero(~labelled & topics):
+                most = int(self.largest_shares[code] * len(logits))
+                if most >= np.sum(won := winners == code) and (gains[won, code] > 0).all():
+                    continue
+                margins = _margins(among_topics + offsets, code)
+                taken = _best_count(margins, gains[:, code], min(most, won.sum()))
+                if taken < won.sum():
+                    offsets[code] = _offset_for(margins, taken)
+                    winners = (among_topics + offsets).argmax(axis=1)
+        if (rest := self.catch_all) is not None and not labelled[rest]:
+            outside = fit_nothing(vectors, self.centres, examples, labels.targets[given])
+            margins = _margins(logits + offsets, rest)
+            taken = _best_count(margins, np.where(outside, 1, -1), len(margins))
+            offsets[rest] = _offset_for(margins, taken)
+        return offsets
+
+    def _gains(self, vectors: np.ndarray, sums: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+        """How much better each name fits each row than the names and labels of the ``rivals``."""
+        if not rivals.any():
+            return np.ones_like(self.cosines)
+        theirs = np.maximum(self.cosines[:, rivals], vectors @ unit_rows(sums[rivals]).T)
+        gains = self.cosines - theirs.max(axis=1, keepdims=True)
+        return np.maximum(gains, LOSS_WEIGHT * gains)
+
+
+def largest_shares(cosines: np.ndarray, weak: float) -> np.ndarray:
+    """From the uncentred ``cosines`` of rows and names: 1 for each name that fits an equal part.
+
+    If the rows of that part are under ``weak`` times as near to it as a row usually is to its best
+    name, the class is rare or absent, and may take only the rows that are nearest to its name.
+    """
+    n_rows, n_classes = cosines.shape
+    best = cosines.max(axis=1, keepdims=True)
+    part = np.sort(cosines, axis=0)[-n_rows // n_classes :].mean(axis=0)
+    nearest = np.mean((cosines == best) & (cosines > 0), axis=0)
+    return np.where(part < weak * best.mean(), nearest, 1.0)
+
+
+def _margins(logits: np.ndarray, code: int) -> np.ndarray:
+    """By how much the class ``code`` exceeds the best other class in each row."""
+    return logits[:, code] - np.delete(logits, code, axis=1).max(axis=1)
+
+
+def _best_count(margins: np.ndarray, gains: np.ndarray, most: int) -> int:
+    """How many rows, up to ``most`` and by falling margin, have the highest sum of ``gains``."""
+    order = np.argsort(-margins, kind="stable")[:most]
+    return int(np.r_[0, np.cumsum(gains[order])].argmax())
+
+
+def _offset_for(margins: np.ndarray, count: int) -> float:
+    """The offset that leaves ``count`` of the ``margins`` above 0."""
+    edges = np.r_[margins.max() + 1, -np.sort(-margins), margins.min() - 1]
+    return -float(edges[count : count + 2].mean())
