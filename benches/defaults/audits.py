@@ -66,7 +66,7 @@ def _by_method(
         model = dsgc.DSGCClassifier(encoder=encoder, progress=False)
         fits = [audits(model.fit(texts, y, adjacency), labels, DRAWS) for y in splits]
         for name in names:
-            row[name][method] = np.mean([fit[name] for fit in fits])
+            row[name][method] = np.nanmean([fit[name] for fit in fits])
     return row
 
 
