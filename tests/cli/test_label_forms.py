@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from dsgc_fast.cli.files.classes import read_class_file
 from dsgc_fast.validation.cells import split_cells
+from fuzz.labels import SAMPLES, check
 
 NAMES = ["shipping", "billing", "login"]
 
@@ -134,6 +135,12 @@ def test_listed_classes_come_back_whole_from_any_cell(parts, separator):
     classes = [", ".join(f"{at}{word}" for word in words) for at, words in enumerate(parts)]
     cell = separator.join(classes)
     assert split_cells([cell], classes=classes)[cell] == classes
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from([*SAMPLES, *"01a,;|#:[]()'\\-\n\t "])).map("".join))
+def test_any_cells_are_read_or_refused(content):
+    check(content.encode())
 
 
 @pytest.mark.parametrize(

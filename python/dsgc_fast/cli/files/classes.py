@@ -13,7 +13,10 @@ from .flags import LABEL_FLAGS
 _PLURALS = ("classes", "names", "labels", "categories", "topics", "intents")
 NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent", *_PLURALS)
 # A heading has only these words,
-_HEADING_WORDS = frozenset([*NAME_COLUMNS, "tag", "tags", "theme", "themes", "list", "of", "the"])
+_KINDS = ("tag", "theme", "type", "department", "genre", "sentiment", "reason", "classification")
+_HEADING_WORDS = frozenset(
+    [*NAME_COLUMNS, *_KINDS, *(f"{k}s" for k in _KINDS), "list", "of", "the"]
+)
 # or ends in one of these. "Business class" and "Shipping labels" are classes.
 _HEADING_ENDS = frozenset(["category", "categories", "intents"])
 _SPACES = re.compile(r"[^\S\t]")
