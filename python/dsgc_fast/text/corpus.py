@@ -125,10 +125,10 @@ def _text_column(corpus: Any, name: str | None) -> Any:
         return corpus
     if (columns := corpus if isinstance(corpus, Mapping) else frame_columns(corpus)) is not None:
         return _field(columns, name)
-    if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
-        return corpus
     if is_dataset(corpus) and name in (corpus.column_names or ()):
         corpus = corpus.select_columns(name).with_format(None)  # Plain records of one field.
+    if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
+        return corpus
     return (_field(item, name) if isinstance(item, Mapping) else item for item in corpus)
 
 

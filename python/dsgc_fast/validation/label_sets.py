@@ -148,7 +148,8 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
         y = y.toarray()
     table = frame_columns(y) or {}
     headings = list(table) if all(isinstance(name, str) for name in table) or not classes else []
-    is_matrix = len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1
+    shape: tuple[int, ...] = getattr(y, "shape", ())
+    is_matrix = len(shape) == 2 and shape[1] > 1
     if is_matrix and table:
         values = list(zip(*map(as_list, table.values()), strict=True))
     elif multilabel and len(shape) == 2:
