@@ -68,15 +68,19 @@ class TightGroups:
     def find(cls, space: Space, topics: np.ndarray) -> Self:
         """The islands of the neighbour graph that are the lesser part of their ``topics``.
 
-        k-means gains too little from so few documents to give them a centre.
+        k-means gains too little from so few documents to give them a centre. Islands that together
+        make up most of a topic are its subtopics, and stay in it.
         """
         points, found = unit_rows(space.points), []
-        sizes = np.bincount(topics)
+        sizes, taken = np.bincount(topics), np.zeros(topics.max() + 1, np.intp)
         for rows in _islands(space.nearest):
             if 2 * len(rows) < np.median(sizes[topics[rows]]):
                 centre = unit_rows(points[rows].mean(axis=0, keepdims=True))[0]
                 if (limit := _limit(points @ centre, rows)) is not None:
-                    found.append((centre, limit))
+                    own = np.bincount(topics[rows], minlength=len(sizes))
+                    found.append((own.argmax(), centre, limit))
+                    taken += own
+        found = [group for topic, *group in found if 2 * taken[topic] < sizes[topic]]
         if not found:
             return cls.none(points.shape[1])
         return cls(*(np.array(column, np.float32) for column in zip(*found, strict=True)))

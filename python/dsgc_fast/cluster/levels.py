@@ -71,7 +71,9 @@ class Growth:
         """Without the clusters that are too small, and each row's topic; -1 if it is set apart."""
         k, leaves = len(flat.hosts), flat.place(self.points, self.fingerprints).leaves
         sizes = np.bincount(leaves, minlength=flat.paths.shape[1])
-        if (small := sizes[k : flat.first_stock] < self.least).any():
+        # Under a given number, a tight group must not cost its topic the size that it needs.
+        starves = not self.free and sizes[:k].min() < self.least
+        if (small := (sizes[k : flat.first_stock] < self.least) | starves).any():
             tight = flat.tight.take(np.flatnonzero(~small))
             return self._pruned(Tree.flat(flat.head, tight, flat.stock))
         centres, kept = flat.head.centres, np.arange(k)
