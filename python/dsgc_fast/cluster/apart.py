@@ -5,19 +5,13 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ..linalg.rows import unit_rows
 from ..model.collection import Collection
-from .centres import members
-from .space import Space, neighbour_graph
+from .space import Space
 
 # A stock answer has this many copies, this share of the rows, and this many times the usual count.
 MIN_COPIES, MIN_SHARE, MIN_EXCESS = 10, 0.005, 5
-# Two documents are bound if each is the other's neighbour, and they share this part of the rest.
-SHARED = 1 / 3
-# A tight group has this many documents, and holds this share of their neighbours.
-MIN_TIGHT, INSIDE = 15, 0.7
 # How well, as an F1 score, a cap around its centre must pick it out.
 MIN_FIT = 0.8
 # The fingerprint that stands for every text without a word, such as "" and "-".
@@ -73,7 +67,7 @@ class TightGroups:
         """
         points, found = unit_rows(space.points), []
         sizes, taken = np.bincount(topics), np.zeros(topics.max() + 1, np.intp)
-        for rows in _islands(space.nearest):
+        for rows in space.islands:
             if 2 * len(rows) < np.median(sizes[topics[rows]]):
                 centre = unit_rows(points[rows].mean(axis=0, keepdims=True))[0]
                 if (limit := _limit(points @ centre, rows)) is not None:
@@ -95,26 +89,6 @@ class TightGroups:
         excess = directions @ self.centres.T - self.limits
         rows = np.flatnonzero(excess.max(axis=1) >= 0)
         return rows, excess[rows].argmax(axis=1)
-
-
-def _islands(nearest: np.ndarray) -> list[np.ndarray]:
-    """Groups by shared nearest neighbours (Jarvis and Patrick, 1973) that keep to themselves."""
-    if not nearest.size:
-        return []
-    graph, count = neighbour_graph(nearest), nearest.shape[1]
-    ends = np.array(graph.multiply(graph.T).nonzero())
-    shared = graph[ends[0]].multiply(graph[ends[1]]).sum(axis=1)
-    bound = sparse.csr_array((shared >= SHARED * count, ends), graph.shape)
-    bound.eliminate_zeros()
-    n_groups, groups = connected_components(bound, directed=False)
-    # A document at the rim is nobody's neighbour, but most of its own are in the group.
-    votes = np.sort(groups[nearest], axis=1)
-    middle = votes[:, count // 2]
-    groups = np.where((votes == middle[:, None]).mean(axis=1) > 0.5, middle, groups)
-    sizes = np.bincount(groups, minlength=n_groups)
-    inside = members(groups, n_groups) @ (groups[nearest] == groups[:, None]).mean(axis=1)
-    chosen = np.flatnonzero((sizes >= MIN_TIGHT) & (inside >= INSIDE * sizes))
-    return [np.flatnonzero(groups == group) for group in chosen]
 
 
 def _limit(cosines: np.ndarray, rows: np.ndarray) -> float | None:

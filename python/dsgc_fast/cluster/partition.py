@@ -16,6 +16,8 @@ AXES_PER_CLUSTER, MIN_AXES = 2, 16
 GROUPS, GROUPS_PER_CLUSTER, STEPS = 1_000, 2, 15
 # A number that is only being tried gets less work.
 TRIAL_GROUPS, TRIAL_STEPS = 400, 3
+# With this share of the documents on islands smaller than a cluster, it starts from those.
+ON_ISLANDS = 0.8
 # The numbers that are tried first grow by this factor.
 STRIDE = math.sqrt(2)
 # Twice as many clusters must be supported 2 ** this times as well.
@@ -55,9 +57,21 @@ class Partitions:
 
     def labels(self, k: int, *, trial: bool = False) -> np.ndarray:
         """There are fewer than ``k`` clusters if the points have no more distinct values."""
-        points, groups = self.points(k), self._small_groups(k, TRIAL_GROUPS if trial else GROUPS)
+        points = self.points(k)
+        subtopics = [len(own) for own in self.space.islands if len(own) * k < len(points)]
+        if not trial and len(subtopics) > k and sum(subtopics) >= ON_ISLANDS * len(points):
+            return self._merged_islands(k)
+        groups = self._small_groups(k, TRIAL_GROUPS if trial else GROUPS)
         merged = ward(means(points, groups), np.bincount(groups)).cut(k)
         return lloyd(points, merged[groups], TRIAL_STEPS if trial else STEPS)
+
+    def _merged_islands(self, k: int) -> np.ndarray:
+        """No neighbour tells which islands are related, so their own means do."""
+        points, islands = self.points(k), self.space.islands
+        merged = ward(self.space.island_points, np.ones(len(islands), np.intp)).cut(k)
+        topics = np.repeat(merged, [len(own) for own in islands])
+        centres = means(points[np.concatenate(islands)], topics)
+        return lloyd(points, nearest_centre(points, centres), STEPS)
 
     def best_number(self, most: int) -> tuple[int, bool]:
         """The k, up to ``most``, that the sample supports best, and whether it stands out.

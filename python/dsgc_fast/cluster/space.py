@@ -26,6 +26,7 @@ from ..model.neighbours import find_nearest
 from ..model.projection import Axes, smooth_columns
 from ..model.run import Run
 from ..sparse import row_sums, scale
+from .islands import find_islands, island_points, neighbour_graph
 from .sources import GUIDED_RANK, RANK, guided_vectors, word_vectors
 
 WIDTH = 128
@@ -47,6 +48,10 @@ class Space:
     """Theirs."""
     nearest: np.ndarray
     """For each of them, the places in ``rows`` of its nearest neighbours."""
+    islands: list[np.ndarray]
+    """The places of each group whose neighbours are nearly all its own, if ``angular``."""
+    island_points: np.ndarray
+    """A point for each, from before the axes, on which all islands are about equally far apart."""
 
 
 def fit_space(
@@ -81,14 +86,19 @@ def fit_space(
     nearest = _nearest(vectors, run)
     axes = _local_axes(vectors, nearest, run) if angular else np.eye(len(centre), dtype=np.float32)
     whole = Axes(directions @ axes, centre @ axes, unit=False)
-    return Space(joined, whole, angular, rows, vectors @ axes, nearest)
-
-
-def neighbour_graph(nearest: np.ndarray) -> sparse.csr_array:
-    """Row i has a 1 for each of the neighbours of i."""
-    starts = np.arange(len(nearest) + 1, dtype=nearest.dtype) * nearest.shape[1]
-    ones = np.ones(nearest.size, np.float32)
-    return sparse.csr_array((ones, nearest.flatten(), starts), (len(nearest),) * 2)
+    islands = find_islands(nearest) if angular else []
+    # The vectors play down the words that many documents have, which are what islands share.
+    sources = [vectors] if joined is None or not islands else [vectors, collection.X[rows]]
+    return Space(
+        joined,
+        whole,
+        angular,
+        rows,
+        vectors @ axes,
+        nearest,
+        islands,
+        island_points(islands, sources),
+    )
 
 
 def _joined_rows(
