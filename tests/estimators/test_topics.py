@@ -68,7 +68,7 @@ def test_levels_nest_around_the_chosen_one(model):
     assert model.n_clusters_ == 6
     assert 0 < model.level_ < len(model.levels_) - 1
     assert_nested(model)
-    assert model.outliers_.mean() < 0.08
+    assert model.outliers_.mean() < 0.05
 
 
 @pytest.mark.parametrize("normalize", ["auto", False])
@@ -127,7 +127,7 @@ def test_outliers_are_flagged_and_still_placed():
     model = dsgc.DSGCClustering(6).fit([*TEXTS, *strays, ""])
     assert model.outliers_[1200:].sum() >= 9
     assert model.outliers_[-1]
-    assert model.outliers_[:1200].mean() < 0.08
+    assert model.outliers_[:1200].mean() < 0.05
     assert set(model.labels_) == set(range(6))
 
 

@@ -22,7 +22,7 @@ LEAF_STEPS = 5
 # and so many times as far.
 FAR, FAR_RATIO = 3.5, 2
 # A text is one, too, if its strength is so many below the median, and under this share of it.
-WEAK, WEAK_SHARE = 1.75, 0.75
+WEAK, WEAK_SHARE = 1.75, 2 / 3
 # Under "auto", a tight group is a topic of its own if its cosine with every topic is below this.
 # Where that holds of many, they are the grain of the collection, and only the furthest few count.
 UNRELATED, MOST_UNRELATED = 0.35, 0.25
