@@ -65,12 +65,13 @@ def find_catch_all(texts: Sequence[str], codes: np.ndarray) -> tuple[int | None,
     """
     words, topical = [_words(text) for text in texts], np.ones(len(texts), bool)
     own = {code: np.flatnonzero(codes == code).tolist() for code in np.unique(codes).tolist()}
+    topics = {
+        code: {word for at in places for word in words[at]}
+        for code, places in own.items()
+        if not _is_catch_all(words[places[0]])
+    }
     for code, places in own.items():
-        others = [
-            {word for at in theirs for word in words[at]}
-            for theirs in own.values()
-            if theirs is not places and not _is_catch_all(words[theirs[0]])
-        ]
+        others = [theirs for other, theirs in topics.items() if other != code]
         deciding = places if len(places) <= 2 else places[:1]
         found = [at for at in deciding if _is_catch_all(words[at]) or _negates(words[at], others)]
         if found and others:
@@ -94,18 +95,18 @@ def _negates(words: list[str], others: list[set[str]]) -> bool:
     Beside further classes, "non-small cell" is as much a topic as "small cell".
     """
     denied = set(words) - _NEGATIONS - _CATCH_ALLS - _FILLERS
-    known = set().union(*others)
     bare = {
         word: word.removeprefix(prefix)
-        for word in denied - known
+        for word in denied
         for prefix in _PREFIXES
-        if word.removeprefix(prefix) in known
+        if word.startswith(prefix) and any(word.removeprefix(prefix) in other for other in others)
     }
     if not bare and _NEGATIONS.isdisjoint(words):
         return False
     stems = {_stem(bare.get(word, word)) for word in denied}
-    theirs = [set(map(_stem, other)) for other in others]
-    return all(stems & other for other in theirs) and stems <= set().union(*theirs)
+    if any(stems.isdisjoint(map(_stem, other)) for other in others):
+        return False
+    return stems <= {_stem(word) for other in others for word in other}
 
 
 def _stem(word: str) -> str:

@@ -59,15 +59,13 @@ class Claims:
             gains = self._gains(vectors, labels.indicators(given).T @ examples, labelled & topics)
             among_topics = np.where(topics, logits, -np.inf)
             winners = among_topics.argmax(axis=1)
-            for code in np.flatnonzero(~labelled & topics):
+            for code in np.flatnonzero(~labelled & topics).tolist():
+                won = np.flatnonzero(winners == code)
+                margins = _margins(among_topics[won] + offsets, code)
                 most = int(self.largest_shares[code] * len(logits))
-                if most >= np.sum(won := winners == code) and (gains[won, code] > 0).all():
-                    continue
-                margins = _margins(among_topics + offsets, code)
-                taken = _best_count(margins, gains[:, code], min(most, won.sum()))
-                if taken < won.sum():
+                if (taken := _best_count(margins, gains[won, code], most)) < len(won):
                     offsets[code] = _offset_for(margins, taken)
-                    winners = (among_topics + offsets).argmax(axis=1)
+                    winners[won] = (among_topics[won] + offsets).argmax(axis=1)
         if (rest := self.catch_all) is not None and not labelled[rest]:
             outside = fit_nothing(vectors, self.centres, examples, labels.targets[given])
             margins = _margins(logits + offsets, rest)

@@ -32,7 +32,8 @@ def fit_nothing(
     """
     centres = centres.copy()
     np.add.at(centres, targets, examples)
-    if not (known := centres.any(axis=1)).any():
+    known = np.count_nonzero(centres, axis=1) > 0
+    if not known.any():
         return np.zeros(len(vectors), bool)
     cosines = vectors @ unit_rows(centres[known]).T
     peaks = _peaks(cosines).clip(1e-9)

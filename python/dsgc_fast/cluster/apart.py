@@ -74,10 +74,10 @@ class TightGroups:
                     own = np.bincount(topics[rows], minlength=len(sizes))
                     found.append((own.argmax(), centre, limit))
                     taken += own
-        found = [group for topic, *group in found if 2 * taken[topic] < sizes[topic]]
-        if not found:
+        lesser = [group for topic, *group in found if 2 * taken[topic] < sizes[topic]]
+        if not lesser:
             return cls.none(points.shape[1])
-        return cls(*(np.array(column, np.float32) for column in zip(*found, strict=True)))
+        return cls(*(np.array(column, np.float32) for column in zip(*lesser, strict=True)))
 
     def take(self, groups: np.ndarray) -> "TightGroups":
         return TightGroups(self.centres[groups], self.limits[groups])
