@@ -18,6 +18,7 @@ from .encoders.choice import EncoderOption
 from .estimators.classifier import DSGCClassifier
 from .estimators.inputs import Data, Graph, Labels
 from .model.collection import Collection
+from .model.memory import Targets
 from .model.neighbours import wants_neighbours
 from .model.run import generator
 from .model.views import paper_variants
@@ -72,7 +73,8 @@ def evaluate(
     splits, protocol = _splits(codes, sets, labels_per_class, check_int("n_splits", n_splits))
     folded, scores, estimate = not splits, {}, None
     with model._run() as run:
-        whole, method, _ = model._prepare(X, adjacency, run, codes if folded else None)
+        targets = Targets(len(classes), int(np.sum((codes if folded else splits[0]) >= 0)))
+        whole, method, _ = model._prepare(X, adjacency, run, codes if folded else None, targets)
         check_label_count(codes, len(whole))
         # As a fit makes it, and before anything else draws from the generator.
         fitted, first = Trainer(whole, method, run), counted_as(whole, codes)

@@ -137,7 +137,7 @@ class Settings:
             # A collection that turns out to be large takes less for each document.
             if self.memory_limit is not None and n_texts > LARGE:
                 size = memory.Size(n_texts, n_characters // memory.CHARACTERS_PER_TOKEN)
-                least = memory.classifier_bytes(size, 2)
+                least = memory.classifier_bytes(size, memory.NO_TARGETS)
                 memory.check_memory(least, size, self.memory_limit, memory.SAMPLE_THEN_PREDICT)
 
         with Resources(self.threads, False, self.memory_limit).job() as job:

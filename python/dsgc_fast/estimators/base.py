@@ -16,7 +16,7 @@ from ..graphs.nodes import node_graph
 from ..io.archive import State
 from ..model.collection import EMBEDDINGS, Collection, matrix_collection
 from ..model.embeddings import Distil, Encoding, embed_rows
-from ..model.memory import Size, count_tokens
+from ..model.memory import NO_TARGETS, Size, Targets, count_tokens
 from ..model.run import RandomState, Run, generator
 from ..model.texts import TextPlan, TextSources, everyday_options
 from ..model.walk import Custom, Walk
@@ -118,6 +118,7 @@ class GraphEstimator:
         subwords: bool = False,
         codes: np.ndarray | None = None,
         names: Sequence[str] = (),
+        targets: Targets = NO_TARGETS,
     ) -> Read:
         """Fit the sources. ``codes`` are the documents' labels, and ``names`` describe classes."""
         self._check_not_lost("node_filter", "attribute_filter", "encoder")
@@ -131,7 +132,8 @@ class GraphEstimator:
             rows = self._read_matrix(matrix, reset=True)
             check_label_count(codes, rows.shape[0])
             graph = node_graph(adjacency, rows.shape[0], run.n_threads)
-            self._check_memory(Size(rows.shape[0], rows.size, graph.nnz), codes, streams=False)
+            size = Size(rows.shape[0], rows.size, graph.nnz, columns=rows.shape[1])
+            self._check_memory(size, targets, streams=False)
             self._sources = self.features_ = None
             F = read_matrix_filter(self.attribute_filter, rows)
             collection = matrix_collection(rows, graph, F, copies=not paper)
@@ -151,7 +153,7 @@ class GraphEstimator:
             graph.nnz,
             self.encoder is not None or vectors is not None,
         )
-        self._check_memory(size, codes, streams=subwords)
+        self._check_memory(size, targets, streams=subwords)
         features = self._new_features(paper=paper)
         word_filter = read_word_filter(self.attribute_filter)
         plan = TextPlan(features, word_filter, subwords, self.features is None, copies=not paper)
@@ -175,7 +177,7 @@ class GraphEstimator:
         remarks = f"{embedded.summary} {repeats}".strip()
         return Read(embedded.collection, remarks, described, embedded.name_cosines)
 
-    def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
+    def _check_memory(self, size: Size, targets: Targets, *, streams: bool) -> None:
         raise NotImplementedError
 
     def _read_again(

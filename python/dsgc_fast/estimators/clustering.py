@@ -18,6 +18,7 @@ from ..cluster.tree import Results
 from ..encoders.choice import EncoderOption
 from ..io.archive import State, saved_array, write_archive
 from ..model.embeddings import Distil
+from ..model.memory import Targets
 from ..model.run import RandomState
 from ..saved.clustering import (
     read_names,
@@ -180,7 +181,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             X = matrix
         with self._run() as run:
             paper = asked.normalize is not None
-            collection, remarks, *_ = self._read(X, adjacency, run, paper=paper)
+            targets = Targets(asked.k or 0)
+            collection, remarks, *_ = self._read(X, adjacency, run, paper=paper, targets=targets)
             identities.check_count(len(collection))
             if texts is not None and self.features_ is not None:
                 texts = self.features_._as_read(texts)

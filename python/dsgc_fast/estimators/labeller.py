@@ -18,7 +18,15 @@ from ..encoders.choice import EncoderOption
 from ..io.archive import State, write_archive
 from ..model.collection import Collection
 from ..model.embeddings import Distil
-from ..model.memory import SAMPLE_THEN_PREDICT, Size, check_memory, classifier_bytes
+from ..model.memory import (
+    NO_TARGETS,
+    SAMPLE_THEN_PREDICT,
+    TORCH,
+    Size,
+    Targets,
+    check_memory,
+    classifier_bytes,
+)
 from ..model.run import RandomState, Run
 from ..saved.classifier import read_classifier, write_classifier
 from ..saved.origin import read_origin, write_origin
@@ -106,8 +114,9 @@ class Labeller(Explainer, Checker):
         if y is not None:
             identities.check_count(len(codes))
         with self._run() as run:
+            targets = Targets(len(classes), int(np.sum(codes >= 0)))
             collection, method, remarks = self._prepare(
-                X, adjacency, run, None if y is None else codes
+                X, adjacency, run, None if y is None else codes, targets
             )
             identities.check_count(len(collection))
             codes = np.full(len(collection), -1) if y is None else codes
@@ -241,7 +250,12 @@ class Labeller(Explainer, Checker):
         return labels, class_weights(self.class_weight, labels.classes) if min_classes else None
 
     def _prepare(
-        self, X: Data, adjacency: Graph, run: Run, codes: np.ndarray | None = None
+        self,
+        X: Data,
+        adjacency: Graph,
+        run: Run,
+        codes: np.ndarray | None = None,
+        targets: Targets = NO_TARGETS,
     ) -> tuple[Collection, Method, str]:
         """What a ``Trainer`` needs, and what a summary should say of the sources."""
         paper = check_choice("head", self.head, ("auto", "mlp")) == "mlp"
@@ -251,7 +265,14 @@ class Labeller(Explainer, Checker):
         about = None if self.classes is None else read_classes(self.classes)
         texts = about.texts if about else ()
         read = self._read(
-            X, adjacency, run, paper=paper, subwords=not paper, codes=codes, names=texts
+            X,
+            adjacency,
+            run,
+            paper=paper,
+            subwords=not paper,
+            codes=codes,
+            names=texts,
+            targets=targets,
         )
         names = ClassNames(read.names, about, read.name_cosines) if about and read.names else None
         plain, on_texts = is_auto(self.attribute_filter), self._sources is not None
@@ -260,12 +281,10 @@ class Labeller(Explainer, Checker):
     _saves_documents = False
     """Whether the limit on memory must also cover a ``save`` with the documents."""
 
-    def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
-        n_named = 0 if self.classes is None else len(class_texts(self.classes))
-        n_classes = max(n_named, 0 if codes is None else int(codes.max(initial=0)) + 1)
-        # With several labels, a code is a set of classes.
-        n_classes = max(n_named, min(n_classes, 100)) if self.multilabel else n_classes
-        needed = classifier_bytes(size, n_classes, streams=streams, saved=self._saves_documents)
+    def _check_memory(self, size: Size, targets: Targets, *, streams: bool) -> None:
+        targets = targets._replace(named=self.classes is not None)
+        needed = classifier_bytes(size, targets, streams=streams, saved=self._saves_documents)
+        needed += TORCH * (self.head == "mlp")
         check_memory(needed, size, self.memory_limit, SAMPLE_THEN_PREDICT)
 
     def _set_fitted(self, classes: np.ndarray, model: Model, fitted: Documents | None) -> None:

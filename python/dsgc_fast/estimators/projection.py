@@ -12,7 +12,7 @@ from ..cluster.space import WIDTH
 from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
 from ..model.collection import Collection
-from ..model.memory import Size, check_memory, projection_bytes
+from ..model.memory import Size, Targets, check_memory, projection_bytes
 from ..model.projection import Projection, follows_links
 from ..model.run import Run
 from ..model.texts import without_quote
@@ -37,8 +37,8 @@ class ProjectionEstimator(ScikitEstimator):
         """The run for a fit whose products have about ``width`` columns."""
         return run.placed(collection.work * width * _PRODUCTS)
 
-    def _check_memory(self, size: Size, codes: np.ndarray | None, *, streams: bool) -> None:
-        needed = projection_bytes(size, self._columns())
+    def _check_memory(self, size: Size, targets: Targets, *, streams: bool) -> None:
+        needed = projection_bytes(size, self._columns(), targets.classes)
         check_memory(
             needed, size, self.memory_limit, "fit on a sample, and place the rest in parts"
         )

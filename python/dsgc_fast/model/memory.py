@@ -15,8 +15,15 @@ from .collection import LARGE
 CHARACTERS_PER_TOKEN = 6
 # Python, the libraries, and all that is fitted on samples.
 FIXED = 400_000_000
+# Importing torch, which the paper's head needs.
+TORCH = 500_000_000
 # The columns of the views that come from words, and from an encoder.
 WORD_COLUMNS, ENCODER_COLUMNS = 144, 128
+# The stack's fits with and without each fold, and the most rows that each scores as unlabelled and
+# as held out.
+FITS, REFERENCE_ROWS, HELD_OUT_ROWS = 6, 1_000, 3_000
+# The most words, n-grams and pairs that have weights, and the most tokens that they are fitted to.
+MAX_FEATURES, MAX_FITTED_TOKENS = 240_000, 30_000_000
 SAMPLE_THEN_PREDICT = "fit on the labelled rows and a sample, and predict the rest in parts"
 
 
@@ -27,6 +34,21 @@ class Size(NamedTuple):
     links: int = 0
     """In both directions."""
     encoded: bool = False
+    columns: int | None = None
+    """Of a matrix."""
+
+
+class Targets(NamedTuple):
+    """What a fit tells apart."""
+
+    classes: int = 0
+    """Or clusters."""
+    labels: int = 0
+    named: bool = False
+    """Whether the classes' names pick documents to learn from too."""
+
+
+NO_TARGETS = Targets()
 
 
 def count_tokens(texts: Sequence[object]) -> int:
@@ -43,22 +65,40 @@ def count_tokens(texts: Sequence[object]) -> int:
 
 
 def classifier_bytes(
-    size: Size, n_classes: int, *, streams: bool = True, saved: bool = False
+    size: Size, targets: Targets, *, streams: bool = True, saved: bool = False
 ) -> int:
     """``streams`` says whether a large collection is streamed, as texts are by the default head.
     If it is to be ``saved``, its rows are then made whole."""
     views = (WORD_COLUMNS + ENCODER_COLUMNS * size.encoded) * (3 if size.links else 1)
-    each = 250 + 16 * n_classes + 8 * ENCODER_COLUMNS * size.encoded
+    each = 250 + 8 * ENCODER_COLUMNS * size.encoded
+    fixed = FIXED + targets.classes * _class_bytes(size, targets)
     if streams and size.documents > LARGE:
         each, token = each + views * 4 // 3 + 70 * saved, 4 + 12 * saved
-        return FIXED + size.documents * each + token * size.tokens + 8 * size.links
-    return FIXED + size.documents * (each + 5 * views) + 16 * size.tokens + 24 * size.links
+        return fixed + size.documents * each + token * size.tokens + 8 * size.links
+    return fixed + size.documents * (each + 5 * views) + 16 * size.tokens + 24 * size.links
 
 
-def projection_bytes(size: Size, columns: int) -> int:
+def _class_bytes(size: Size, targets: Targets) -> int:
+    """A class's probabilities, and its scores and its features' weights in each of the fits."""
+    seeds = min(size.documents // 2, 300 * targets.classes) * targets.named
+    length = max(size.tokens / max(size.documents, 1), 1)
+    rows = min(targets.labels + seeds, MAX_FITTED_TOKENS / length)
+    # By Heaps' law, the features grow as the root of the tokens.
+    features = size.columns or min(200 * (rows * length) ** 0.5, MAX_FEATURES)
+    has_folds = targets.labels > (0 if targets.named else targets.classes)
+    scored = min(size.documents, REFERENCE_ROWS + min(targets.labels, HELD_OUT_ROWS))
+    # Links add scorers, and the rows of a matrix are linked to those like them.
+    scores = scored * (170 if size.links or size.columns else 72)
+    each_fit = 5 * features + max(scores, 8 * rows)
+    return int(16 * size.documents + (FITS if has_folds else 1) * each_fit)
+
+
+def projection_bytes(size: Size, columns: int, n_clusters: int) -> int:
     """For clusters or an embedding, whose points have so many ``columns``."""
     each = 150 + 20 * columns + 8 * ENCODER_COLUMNS * size.encoded
-    return FIXED + size.documents * each + 12 * size.tokens + 24 * size.links
+    # A cluster has weights for the words, and a distance from each document.
+    clusters = n_clusters * (500_000 + 16 * size.documents)
+    return FIXED + clusters + size.documents * each + 12 * size.tokens + 24 * size.links
 
 
 def check_memory(needed: int, size: Size, limit: float | str | None, remedy: str) -> None:
