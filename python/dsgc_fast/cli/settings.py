@@ -141,8 +141,7 @@ class Settings:
                 memory.check_memory(least, size, self.memory_limit, memory.SAMPLE_THEN_PREDICT)
 
         with Resources(self.threads, False, self.memory_limit).job() as job:
-            tokenize = partial(self.vectorizer()._read, job=job, min_names=1)
-            return ReadAhead.of(batches, tokenize, watch)
+            return ReadAhead.of(batches, self.vectorizer(), job, watch)
 
     def _features(self, *, scikit: bool) -> "Vectorizer | None":
         """The same, or ``None`` if they change nothing."""

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -171,7 +171,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         ``ids`` is as for :meth:`DSGCClassifier.fit`.
         """
         identities, adjacency = Identities.read(X, ids, adjacency)
-        texts: Sequence[Any] | None
+        texts: Sequence[object] | None
         asked, (texts, matrix) = self._check_options(), split_texts(X)
         if texts is not None:
             X = texts if matrix is None else WithVectors(texts, matrix)
@@ -184,8 +184,8 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             targets = Targets(asked.k or 0)
             collection, remarks, *_ = self._read(X, adjacency, run, paper=paper, targets=targets)
             identities.check_count(len(collection))
-            if texts is not None and self.features_ is not None:
-                texts = self.features_._as_read(texts)
+            if texts is not None and self._sources is not None:
+                texts = self._sources.as_read(texts)
             for name in ("n_clusters", "min_cluster_size"):
                 if not is_auto(value := getattr(self, name)) and value > (n := len(collection)):
                     raise ValueError(

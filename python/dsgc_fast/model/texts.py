@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
 from ..linalg.rows import sample_rows
 from ..progress import Progress
+from ..text.placeholders import Placeholders
+from ..text.read_ahead import ReadAhead
 from ..text.repeats import quote, without_repeats
 from ..text.resources import Job
 from ..text.tokenized import Thinning, Tokenized, Usage
@@ -51,9 +53,11 @@ class TextSources:
     opening: int = OPENING
     """How many of a document's tokens those two read."""
     embeddings: Embeddings | None = None
+    placeholders: Placeholders = field(default_factory=Placeholders)
 
     def read(self, texts: Sequence[object], graph: sparse.csr_array, run: Run) -> Collection:
         """The collection of texts that arrive after fitting, before any embeddings."""
+        texts = self.placeholders.apply(texts, self.features)
         with run.job() as job:
             return self.collect(self.features._tokenize(texts, job), graph, job).whole()
 
@@ -69,9 +73,13 @@ class TextSources:
         fingerprints = documents.fingerprints
         return Collection(sources, Kind.COUNTS, graph, fingerprints, repeated=documents.repeated)
 
+    def as_read(self, texts: Sequence[object]) -> Sequence[object]:
+        """The ``texts`` as the tokeniser gets them."""
+        return self.features._as_read(self.placeholders.apply(texts, self.features))
+
     def own_words(self, texts: Sequence[object], collection: Collection) -> Sequence[object]:
         """What an encoder should read: the collection's ``texts`` without their signatures."""
-        texts = self.features._as_read(texts)
+        texts = self.as_read(texts)
         if self.features.tokenizer is not None:
             return texts
         return without_repeats(texts, collection.repeated, fold=bool(self.features.fold))
@@ -123,12 +131,17 @@ class TextPlan:
     ) -> tuple[TextSources, Collection, str]:
         """The fitted sources, the collection, and what a summary should say of its repeats."""
         with run.job() as job:
+            if isinstance(texts, ReadAhead):
+                placeholders = texts.placeholders
+            else:
+                placeholders = Placeholders.find(texts, self.features, job)
+                texts = placeholders.apply(texts, self.features)
             documents, usage = self.features._fit(texts, job)
-            sources = TextSources(self.features)
+            sources = TextSources(self.features, placeholders=placeholders)
             if self.subwords:
                 openings = replace(documents, opening=OPENING)
                 ngrams = NGrams.fit(documents, usage, job, any_word=self.any_word)
-                sources = TextSources(self.features, ngrams, Pairs.fit(openings, usage, job))
+                sources = replace(sources, ngrams=ngrams, pairs=Pairs.fit(openings, usage, job))
             graph_of_words = self._word_graph(documents, usage, job, run)
             collection = sources.collect(documents, graph, job)
         if not (self.subwords and len(collection) > LARGE):
@@ -141,7 +154,11 @@ class TextPlan:
             # A graph from elsewhere knows more of its own words than these documents do.
             rare = rare[[words[column] not in graph_of_words for column in rare]]
         collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
-        return sources, collection, self._describe_repeats(texts, documents, collection)
+        return (
+            sources,
+            collection,
+            self._describe_repeats(texts, placeholders, documents, collection),
+        )
 
     def _word_graph(
         self, documents: Tokenized, usage: Usage, job: Job, run: Run
@@ -177,11 +194,18 @@ class TextPlan:
         )
 
     def _describe_repeats(
-        self, texts: Sequence[object], documents: Tokenized, collection: Collection
+        self,
+        texts: Sequence[object],
+        placeholders: Placeholders,
+        documents: Tokenized,
+        collection: Collection,
     ) -> str:
         sentences = []
         if n_copies := len(collection) - len(collection.distinct):
             sentences.append(f"Copies of a text count once ({n_copies:,} of the rows).")
+        if placeholders.phrases:
+            example = "".join(filter(str.isprintable, placeholders.phrases[0]))
+            sentences.append(f"Placeholders are left out, such as '{example}'.")
         if documents.example is not None:
             row, start, end = documents.example
             text, example = self.features._as_read(texts)[row], ""

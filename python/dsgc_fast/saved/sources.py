@@ -10,6 +10,7 @@ from ..model.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, 
 from ..model.run import Run
 from ..model.subwords import NGrams, Pairs
 from ..model.texts import TextSources
+from ..text.placeholders import Placeholders
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
@@ -18,6 +19,8 @@ from .embeddings import read_embeddings, write_embeddings
 
 def write_sources(sources: TextSources, *, documents: bool) -> State:
     state: State = {"features": sources.features._state(), "opening": sources.opening}
+    if sources.placeholders.phrases:
+        state["placeholders"] = sources.placeholders.phrases
     if (ngrams := sources.ngrams) is not None:
         state[NGRAMS] = {
             "sizes": list(ngrams.sizes),
@@ -48,7 +51,9 @@ def read_sources(state: State) -> TextSources:
     embeddings = None
     if EMBEDDINGS in state:
         embeddings = read_embeddings(state[EMBEDDINGS], len(features.idf_))
-    return TextSources(features, ngrams, pairs, check_int("opening", state["opening"]), embeddings)
+    opening = check_int("opening", state["opening"])
+    placeholders = Placeholders(tuple(map(str, state.get("placeholders", ()))))
+    return TextSources(features, ngrams, pairs, opening, embeddings, placeholders)
 
 
 def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
