@@ -37,7 +37,7 @@ def defaults(name: str) -> dict[str, float]:
     """Accuracy, and macro-F1 at 100 uniform labels beside logistic regression."""
     trials = Trials(*load_graph(name))
     labels, X, uniform = trials.labels, trials.trainer.collection.X, []
-    for shown in trials.uniform():
+    for shown in trials.uniform(100):
         peer = LogisticRegression(class_weight="balanced").fit(X[shown], labels[shown])
         answers = trials.probabilities(shown).argmax(axis=1), peer.predict(X)
         uniform.append([f1_score(labels[~shown], a[~shown], average="macro") for a in answers])
@@ -67,7 +67,7 @@ def suggest(name: str) -> dict[str, float]:
     """Accuracy with 100 labels picked in five rounds, and with 100 drawn at random."""
     trials = Trials(*load_graph(name))
     picked = [trials.accuracy(shown) for shown in trials.suggested()]
-    at_random = np.mean([trials.accuracy(shown) for shown in trials.uniform()])
+    at_random = np.mean([trials.accuracy(shown) for shown in trials.uniform(100)])
     return {"suggested": np.mean(picked), "random": at_random}
 
 

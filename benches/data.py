@@ -19,6 +19,10 @@ EVERYDAY = (
     *("banking77", "hwu64", "stackoverflow", "agnews", "ohsumed"),
     *("github_issues", "mr", "nber", "intents_ru", "thucnews_zh"),
 )
+MORE = (
+    *("clinc150", "pricerunner", "gnad_de", "debian_8lang", "vispub"),
+    *("citeseer", "m10", "facebook", "screen_software", "screen_ace"),
+)
 
 
 class Graph(NamedTuple):

@@ -26,10 +26,12 @@ def with_stock_answers(texts: Sequence[str], seed: int = 0) -> list[str]:
     return [*texts, *np.random.default_rng(seed).choice(STOCK_ANSWERS, len(texts)).tolist()]
 
 
-def with_rare_class(labels: np.ndarray, code: int) -> np.ndarray:
-    """The rows that are left when one class is cut to 2% of them."""
+def with_rare_class(labels: np.ndarray, code: int, share: float = 0.02) -> np.ndarray:
+    """The rows that are left when one class is cut to a ``share`` of them."""
     others = np.flatnonzero(labels != code)
-    return np.union1d(others, np.flatnonzero(labels == code)[: len(others) // 49])
+    return np.union1d(
+        others, np.flatnonzero(labels == code)[: int(len(others) * share / (1 - share))]
+    )
 
 
 def uneven_labels(labels: np.ndarray, counts: Sequence[int], seed: int = 0) -> np.ndarray:

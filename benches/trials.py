@@ -35,6 +35,11 @@ class Trials:
             new.views, new.prior_shares = old.views, old.prior_shares
         return other
 
+    def without_names(self) -> Self:
+        other = self.changed()
+        other.trainer.method = replace(other.trainer.method, names=None)
+        return other
+
     def probabilities(self, shown: np.ndarray) -> np.ndarray:
         """From a fit on the labels where ``shown`` is true, with a column for every class."""
         classes, targets = np.unique(self.labels[shown], return_inverse=True)
@@ -43,8 +48,9 @@ class Trials:
         codes = np.full(len(shown), -1)
         codes[shown] = targets
         found = np.zeros((len(shown), self.labels.max() + 1))
-        self.model, _, prediction = self.trainer.train(codes, np.ones(len(classes)))
-        found[:, classes] = prediction.probabilities
+        self.classes, self.codes = classes, codes
+        self.model, _, self.prediction = self.trainer.train(codes, np.ones(len(classes)))
+        found[:, classes] = self.prediction.probabilities
         return found
 
     def accuracy(self, shown: np.ndarray) -> float:
@@ -53,19 +59,21 @@ class Trials:
     def protocol(self, count: int, splits: int = SPLITS) -> Iterator[np.ndarray]:
         return (codes >= 0 for codes in protocol_splits(self.labels, count, splits))
 
-    def uniform(self) -> Iterator[np.ndarray]:
+    def uniform(self, count: int, splits: int = SPLITS) -> Iterator[np.ndarray]:
         n = len(self.labels)
-        return (np.random.default_rng(seed).permutation(n) < 100 for seed in range(SPLITS))
+        return (np.random.default_rng(seed).permutation(n) < count for seed in range(splits))
 
-    def suggested(self) -> Iterator[np.ndarray]:
+    def suggested(self, splits: int = SPLITS) -> Iterator[np.ndarray]:
         """100 labels that ``suggest`` picks in five rounds."""
         trainer, first = self.trainer, self.trainer.collection.first
-        for seed in range(SPLITS):
+        for seed in range(splits):
             shown = np.zeros(len(self.labels), bool)
             shown[pick_uncertain(trainer.embed, None, shown, first, 20, seed)] = True
             for _ in range(4):
-                found = self.probabilities(shown)
-                embed = partial(self.model.head.embed, trainer.views)
+                found, embed = None, trainer.embed
+                if len(set(self.labels[shown])) > 1:
+                    found = self.probabilities(shown)
+                    embed = partial(self.model.head.embed, trainer.views)
                 shown[pick_uncertain(embed, found, shown, first, 20, seed)] = True
             yield shown
 

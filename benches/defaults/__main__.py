@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..data import EVERYDAY, GRAPHS
-from . import comparison, estimates, mistakes, novelty, pretrained, robustness, several, variants
+from . import audits, comparison, mistakes, novelty, pretrained, robustness, several, variants
 from .cache import remembered, source_digest
 
 SETS = EVERYDAY + GRAPHS
@@ -38,7 +38,6 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "many-labels": (variants.many_labels, SETS),
     "constants": (constants, SETS),
     "uneven": (robustness.uneven, ("agnews",)),
-    "rare-class": (robustness.rare_class, ("agnews", "thucnews_zh", "stackoverflow")),
     "messy": (robustness.messy, EVERYDAY),
     "encoder": (pretrained.with_labels, SETS),
     "official-split": (pretrained.official_split, ("banking77",)),
@@ -48,10 +47,8 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
         pretrained.distilled,
         ("banking77", "stackoverflow", "mr", "nber", "thucnews_zh"),
     ),
-    "estimates": (partial(estimates.estimates, encoder=None), SETS),
-    "encoder-estimates": (partial(estimates.estimates, encoder="auto"), SETS),
-    "audits": (estimates.audited, SETS),
-    "coin-tosses": (estimates.coin_tosses, ("agnews", "banking77", "cora_ml")),
+    "audits": (audits.audited, SETS),
+    "rare-audits": (audits.rare, audits.RARE_SETS),
     "mistakes": (mistakes.found, SETS),
     "novelty": (novelty.unseen_classes, ("banking77", "hwu64")),
     "missing": (novelty.missing_class, SETS),

@@ -1,4 +1,4 @@
-"""The defaults on uneven labels, a rare class, signatures and stock answers."""
+"""The defaults on uneven labels, signatures and stock answers."""
 
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
@@ -7,7 +7,7 @@ import dsgc_fast as dsgc
 from dsgc_fast.evaluation import protocol_splits
 
 from ..data import load_graph
-from ..messy import signed, uneven_labels, with_rare_class, with_stock_answers
+from ..messy import signed, uneven_labels, with_stock_answers
 from ..trials import SPLITS, Trials
 
 MESSES = {"Clean": list, "Signed": signed, "Stock answers": with_stock_answers}
@@ -45,20 +45,3 @@ def uneven(name: str) -> dict[str, float]:
         title: 100 * np.mean([accuracy(many, seed, **changes) for seed in range(2 * SPLITS)])
         for title, (many, changes) in cases.items()
     }
-
-
-def rare_class(name: str) -> dict[str, float]:
-    """At 5 labels a class, for a class cut to 2% of the rows; a few of the classes take turns."""
-    texts, labels, _ = load_graph(name)
-    confidence, right, recall = [], [], []
-    for code in range(SEEDS):
-        rows = with_rare_class(labels, code)
-        trials = Trials([texts[row] for row in rows], labels[rows], None)
-        for shown in trials.protocol(5):
-            found, rare = trials.probabilities(shown)[~shown], trials.labels[~shown] == code
-            chosen = found.argmax(axis=1) == code
-            confidence += [*found[chosen, code]]
-            right += [*rare[chosen]]
-            recall += [*chosen[rare]]
-    figures = {"Confidence": confidence, "Precision": right, "Recall": recall}
-    return {key: 100 * float(np.mean(values)) for key, values in figures.items()}

@@ -58,8 +58,9 @@ def ours(name: str, encoder: str | None, splits: int = SPLITS) -> dict[str, floa
             sets[codes][shown < 0],
             model.output.decide(prediction.probabilities)[shown < 0],
         )
-        exact, (low, high) = (truth == found).all(axis=1).mean(), model.estimate.interval
-        rows.append([*f1(truth, found), exact, model.estimate.accuracy, low <= exact <= high])
+        exact = (truth == found).all(axis=1).mean()
+        guess, (low, high) = model.estimate or (np.nan, (np.nan, np.nan))
+        rows.append([*f1(truth, found), exact, guess, low <= exact <= high])
     names = "micro", "macro", "exact", "estimate", "held"
     return dict(zip(names, 100 * np.mean(rows, axis=0), strict=True))
 

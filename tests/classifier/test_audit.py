@@ -118,8 +118,10 @@ def test_no_threshold_accepts_a_row_with_nothing_to_go_by(model):
 @pytest.mark.parametrize(("unlinked", "expected"), [(0.1, False), (0.9, True)])
 def test_a_decision_does_not_depend_on_the_batch(unlinked, expected):
     for linked in np.arange(50) > 0, np.zeros(50, bool), np.zeros(1, bool):
-        prediction = Prediction(np.ones((len(linked), 1)), np.zeros_like(linked), linked)
-        accepted = Guarantee(0.9, 0.5, unlinked).accepts(prediction, np.ones(len(linked)))
+        prediction = Prediction(
+            np.ones((len(linked), 1)), np.ones(len(linked)), np.zeros_like(linked), linked
+        )
+        accepted = Guarantee(0.9, 0.5, unlinked).accepts(prediction)
         assert accepted[0] == expected
         assert accepted[linked].all()
 

@@ -25,7 +25,7 @@ def test_names_or_keywords_are_enough_and_give_no_estimate(options):
     assert not model.labelled_.any()
     assert model.estimated_accuracy_ is model.accuracy_interval_ is None
     assert "No label yet: billing, login, shipping" in model.summary_
-    assert "the confidence only ranks" in model.summary_
+    assert "the confidence is rough" in model.summary_
 
 
 def test_names_with_commas_are_listed_apart():
@@ -84,7 +84,7 @@ def test_labels_of_one_class_alone_give_no_estimate():
     model = dsgc.DSGCClassifier(classes=pd.Series(KEYWORDS)).fit(TEXTS, y)
     assert accuracy(model) > 0.95
     assert model.estimated_accuracy_ is None
-    assert "until every class has a label" in model.summary_
+    assert "label at least 3 different documents of each class" in model.summary_
 
 
 def test_a_name_that_matches_nothing_needs_a_label():

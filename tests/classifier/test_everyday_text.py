@@ -4,15 +4,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import dsgc_fast as dsgc
-from benches.messy import signed, uneven_labels, with_rare_class, with_stock_answers
+from benches.messy import signed, uneven_labels, with_stock_answers
 from benches.trials import Trials
 from dsgc_fast.classify.prior_shift import class_shares
-from dsgc_fast.classify.tempering import fit_factors
 from dsgc_fast.cluster.spectral import clustering_scores
 from tests.reference.classifier import WORDS, planted
 
@@ -115,9 +113,9 @@ def test_near_copies_of_the_labelled_texts_do_not_vouch_for_each_other(form):
 
 @pytest.mark.parametrize("dense", [True, False])
 def test_copies_among_the_rows_of_a_matrix_count_once(dense, tmp_path):
-    data = planted(180, on_topic=0.2)
+    data = planted(150, on_topic=0.2)
     X = dsgc.TextFeatures().fit_transform(data.texts)
-    X, rows = X.toarray() - 0.01 if dense else X, np.r_[:180, :15, :15]
+    X, rows = X.toarray() - 0.01 if dense else X, np.r_[:150, :15, :15]
     once = dsgc.DSGCClassifier().fit(X, data.y)
     thrice = dsgc.DSGCClassifier().fit(X[rows], np.array(data.y, object)[rows])
     assert thrice.estimated_accuracy_ == pytest.approx(once.estimated_accuracy_, abs=0.02)
@@ -252,33 +250,3 @@ def test_many_labels_of_one_class_do_not_wipe_out_the_others():
     )
     assert np.mean(uneven) > np.mean(even) - 0.05
     assert min(uneven) > 0.75
-
-
-def test_the_confidence_in_a_distinct_rare_class_is_near_its_precision():
-    texts, truth = planted(4500, on_topic=0.45).texts, np.arange(4500) % 3
-    rows, gaps, recalls = with_rare_class(truth, 0), [], []
-    for seed in range(4):
-        given = uneven_labels(truth[rows], [5, 5, 5], seed)
-        model = fit([texts[row] for row in rows], given)
-        chosen, rare = (model.transduction_ == 0) & (given < 0), truth[rows] == 0
-        recalls.append(chosen[rare].mean())
-        gaps.append(model.label_distributions_[chosen, 0].mean() - rare[chosen].mean())
-    assert np.mean(recalls) > 0.4
-    assert abs(np.mean(gaps)) < 0.15
-
-
-def test_a_rare_class_is_taken_to_receive_its_part_of_the_mistakes():
-    logits = np.repeat(np.array([[2.0, 0, -9], [0, 2, -9], [0, 0, 4]]), [480, 480, 40], axis=0)
-    doubt = 1 - softmax(logits, axis=1).max(axis=1)
-    factors = fit_factors(logits, 1 - doubt.mean(), n_held_out=49)
-    tempered = softmax(factors[logits.argmax(axis=1), None] * logits, axis=1).max(axis=1)
-    assert factors[0] == factors[1]
-    assert 1 - tempered[-1] > 0.35 > 9 * doubt[-1]
-    assert tempered.mean() == pytest.approx(1 - doubt.mean(), abs=1e-3)
-    assert fit_factors(logits, 1 - doubt.mean(), n_held_out=5000) == pytest.approx(1, abs=0.01)
-
-
-def test_coin_tosses_get_a_confidence_near_chance():
-    truth = np.random.default_rng(0).integers(2, size=900)
-    models = (fit(DATA.texts, uneven_labels(truth, [5, 5], seed)) for seed in range(8))
-    assert np.mean([m.label_distributions_[~m.labelled_].max(axis=1) for m in models]) < 0.6

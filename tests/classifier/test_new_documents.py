@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import dsgc_fast as dsgc
 from tests.reference.classifier import WORDS, planted
@@ -30,11 +31,16 @@ def test_a_prediction_does_not_depend_on_the_batch(model):
     np.testing.assert_allclose(unlinked, together, atol=1e-5)
 
 
-def test_the_fitted_graph_as_new_documents_gives_the_transduction_but_for_the_votes():
+def test_the_fitted_graph_as_new_documents_gives_the_transduction_where_no_label_votes():
     data = planted()
-    model = dsgc.DSGCClassifier().fit(data.texts, data.y, data.adjacency)
-    again = model.predict_proba(data.texts, data.adjacency)
-    np.testing.assert_allclose(again[15:], model.label_distributions_[15:], atol=0.05)
+    apart = sparse.block_diag([planted(15).adjacency, planted(285).adjacency])
+    model = dsgc.DSGCClassifier().fit(data.texts, data.y, apart)
+    again = model.predict_proba(data.texts, apart)
+    np.testing.assert_allclose(again[15:], model.label_distributions_[15:], atol=1e-5)
+    np.testing.assert_allclose(
+        model.confidence(data.texts, apart)[15:], model.confidence_[15:], atol=1e-5
+    )
+    assert np.abs(model.predict_proba(data.texts) - again).max() > 0.1
 
 
 def test_empty_and_missing_documents(model):

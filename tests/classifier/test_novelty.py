@@ -49,10 +49,19 @@ def test_a_class_with_no_label_is_reported_and_its_documents_are_novel(tmp_path)
     assert set(group.words) <= set(WORDS[30:40])
     assert (truth[group.rows] == 3).all()
     assert group.share == pytest.approx(0.26, abs=0.03)
-    assert f"A class may be missing: {group.share:.0%}" in model.summary_
+    assert "missing" not in model.summary_
     assert roc_auc_score(truth == 3, model.novelty_) > 0.98
     texts, kinds = topics(200, [0, 1, 2, 3], seed=1)
     assert roc_auc_score(kinds == 3, model.novelty(texts)) > 0.95
+
+
+@pytest.mark.parametrize("n_labels", [0, 3, 9])
+def test_few_ordinary_documents_are_novel_beside_a_few_labels(n_labels):
+    (texts, truth), names = topics(800, range(8)), dict(enumerate(WORDS[:80:10]))
+    y = np.where(np.arange(800) < n_labels, truth, -1)
+    model = dsgc.DSGCClassifier(classes=names).fit(texts, y)
+    assert (model.novelty_ > 0.95).mean() < 0.1
+    assert (model.novelty(topics(400, range(8), seed=1)[0]) > 0.95).mean() < 0.1
 
 
 def test_a_labelled_text_is_never_novel_and_an_empty_one_always():

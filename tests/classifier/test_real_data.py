@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import dsgc_fast as dsgc
+from benches.calibration import measure
+from benches.data import class_names
 from benches.messy import signed, uneven_labels
 from benches.trials import Trials
 from dsgc_fast.cluster.spectral import clustering_scores
@@ -69,7 +71,20 @@ def test_the_interval_holds_the_accuracy_on_many_classes(real_graph):
     texts, labels, _ = real_graph("banking77")
     given = uneven_labels(labels, [5] * 77)
     model = dsgc.DSGCClassifier().fit(texts, given)
-    low, high = model.accuracy_interval_
-    assert low - 0.02 < (model.transduction_ == labels)[given < 0].mean() < high + 0.02
-    assert high - low < 0.2
-    assert model.estimated_accuracy_ == pytest.approx(0.66, abs=0.04)
+    (low, high), accuracy = (
+        model.accuracy_interval_,
+        (model.transduction_ == labels)[given < 0].mean(),
+    )
+    assert low < accuracy < high < low + 0.15
+    assert model.estimated_accuracy_ == pytest.approx(accuracy, abs=0.04)
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_the_confidence_from_names_is_near_the_accuracy(real_graph, count):
+    for name in "stackoverflow", "hwu64", "mr":
+        texts, labels, _ = real_graph(name)
+        trials = Trials(texts[:4000], labels[:4000], None, classes=class_names(name))
+        run = measure(trials, uneven_labels(trials.labels, [count] * (labels.max() + 1)) >= 0)
+        assert run["confidence"] == pytest.approx(run["accuracy"], abs=0.12)
+        assert run["held"] is None
+        assert run["novel"] < 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import dsgc_fast as dsgc
@@ -33,16 +33,15 @@ def test_the_default_classifier_equals_its_twin(linked, counts):
     codes = np.where(np.arange(150) // 3 < np.array(counts)[truth], truth, -1)
     adjacency = planted(150, same_class=0.5, degree=2).adjacency if linked else None
     model = dsgc.DSGCClassifier().fit(texts, codes, adjacency)
-    found, accuracy = model.label_distributions_, model.estimated_accuracy_
+    found = model.label_distributions_
 
     trainer = Trials(texts, truth, adjacency).trainer
     labels = Supervision.of(trainer.collection, codes, np.random.default_rng(trainer.seed))
     folds = np.full(150, -1)
     folds[labels.rows] = labels.ranks % N_FOLDS
     dense, link_share = adjacency.toarray() if linked else None, trainer.prior_shares[:, 1:].sum()
-    expected = twin.classify(
-        documents, codes, dense, folds, link_share, accuracy, trainer.method.recipe
-    )
+    logits = twin.classify(documents, codes, dense, folds, link_share, trainer.method.recipe)
+    expected = softmax(model._model.output.tempering * logits, axis=1)
     assert np.ptp(expected[codes < 0]) > 0.5
     np.testing.assert_allclose(found[codes < 0], expected[codes < 0], atol=0.01)
 

@@ -167,7 +167,6 @@ def test_novel_rows_are_left_without_a_class_and_can_be_labelled(run, write):
     write("nodes.csv", table(texts, [kind if kind < 3 else None for kind in truth[:40]]))
     result = run("classify nodes.csv --max-novelty 0.99 --keep-columns --save model.dsgc")
     blank = [row for row in result.rows if not row["label"]]
-    assert "A class may be missing" in result.err
     assert sum(truth[int(row["id"])] == 3 for row in blank) > max(90, 0.85 * len(blank))
     assert {(row["source"], row["confidence"]) for row in blank} == {("novel", "")}
     write("review.csv", [row | {"label": "3"} for row in blank[:5]] + blank[5:])

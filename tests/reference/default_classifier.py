@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from . import words as word_graphs
@@ -196,32 +196,8 @@ def class_shares(probabilities, counts, rounds):
     return (n * shares / shares.sum() + counts.sum() * start) / (n + counts.sum())
 
 
-def scaled_to(accuracy, logits, free):
-    """The multiple of ``logits`` under which the mean confidence is ``accuracy``."""
-
-    def excess(factor):
-        return softmax(factor * logits[free], axis=1).max(axis=1).mean() - accuracy
-
-    return brentq(excess, 0.01, 4) * logits
-
-
-def temper(logits, free):
-    """Flatten each class's rows until it expects its part of the mistakes."""
-    best, tempered = logits.argmax(axis=1), logits.copy()
-
-    def mistakes(rows):
-        return (1 - softmax(rows, axis=1).max(axis=1)).sum()
-
-    least = min(mistakes(logits[free]) / logits.shape[1], free.sum() / ((~free).sum() + 1))
-    for c in np.unique(best[free]):
-        rows = logits[free & (best == c)]
-        enough = (t for t in np.linspace(1, 0.25, 200) if mistakes(t * rows) >= least)
-        tempered[best == c] *= next(enough, 0.25)
-    return tempered
-
-
-def classify(documents, codes, adjacency, folds, link_share, accuracy, recipe):
-    """Each document's probabilities. Either every document has a link, or ``adjacency`` is None."""
+def classify(documents, codes, adjacency, folds, link_share, recipe):
+    """Each document's logits. Either every document has a link, or ``adjacency`` is None."""
     words, X, ngrams, pairs = sources(documents)
     own = [
         vectors(X, recipe.plain_basis),
@@ -262,5 +238,4 @@ def classify(documents, codes, adjacency, folds, link_share, accuracy, recipe):
 
     logits = stack(np.array(experts), Y, folds, np.array(expected) / sum(expected), recipe)
     shares = class_shares(softmax(logits[free], axis=1), Y.sum(axis=0), recipe.share_rounds)
-    tempered = temper(scaled_to(accuracy, logits + np.log(shares), free), free)
-    return softmax(scaled_to(accuracy, tempered, free), axis=1)
+    return logits + np.log(shares)

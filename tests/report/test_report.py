@@ -104,7 +104,7 @@ def test_the_page_opens_with_the_review_and_ends_with_the_paper(report):
     assert "their character n-grams and their pairs" in text
 
 
-def test_the_review_shows_wrong_labels_a_missing_class_and_the_audit():
+def test_the_review_shows_wrong_labels_novel_documents_and_the_audit():
     y = labels(12, "abc")
     y[wrong := np.flatnonzero(y == "a")[0]] = "b"
     model = dsgc.DSGCClassifier().fit(TEXTS, y)
@@ -112,7 +112,7 @@ def test_the_review_shows_wrong_labels_a_missing_class_and_the_audit():
     model.audit(rows, np.array([*"abcd"])[CLASSES[rows]], precision=0.6)
     text = Page(Report(model, TEXTS, map_size=0, paper_panels=False).to_html()).text
     assert f" {wrong} b a {TEXTS[wrong][:30]}" in text.split("labels to check")[1]
-    assert ", ".join(model.missing_classes_[0].words) in text
+    assert "{:.0%} to {:.0%}".format(*model.accuracy_interval_) in text
     assert TEXTS[model.novelty_.argmax()][:100] in text.split("fit no class")[1]
     assert f"{model.min_confidence_:.0%} sure or more, at a precision of 60%" in text
     assert "paper's panels" not in text
@@ -157,7 +157,7 @@ def test_the_numbers_are_those_of_the_given_labels(report, model):
     expected = class_variance(Z, labels(5), unbiased=True)
     assert report.variances["GX"] == pytest.approx(expected, rel=1e-4)
     assert report.curve.ratios[2] == pytest.approx(report.variances["GXF"].ratio, rel=1e-3)
-    confidence = model.label_distributions_.max(1)
+    confidence = model.confidence_
     assert confidence[report.uncertain_rows].tolist() == np.sort(confidence)[:25].tolist()
 
 

@@ -11,8 +11,8 @@ from ..model.views import Views
 from .supervision import Supervision
 
 MAX_LABELS = 5_000
-# The weight of the unlabelled documents' distances, in labels.
-PRIOR_LABELS = 2
+# The weight of the unlabelled documents' distances, in labels. A few labels misjudge the spread.
+PRIOR_LABELS = 50
 LEAST_SPREAD = 0.01
 # A constant column makes the cosine a measure of distance, where a row's length matters.
 LIFT = 2.0

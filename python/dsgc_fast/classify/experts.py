@@ -99,14 +99,6 @@ class Experts:
         }
         return replace(self, folds=self.folds.without(fold), on_views=on_views, others=others)
 
-    @property
-    def can_estimate(self) -> bool:
-        """Labels say nothing of their own accuracy unless some are held out, nor of a class that
-        has only its name."""
-        labels = self.folds.labels
-        named_only = (self.folds.counts > 0) & (labels.counts(labels.given) == 0)
-        return bool(self.replays) and not named_only.any()
-
     def combined(self, views: Views, recipe: Recipe) -> tuple[Combination, Combination]:
         """Their weights for documents without links, and for those with them."""
         folds = self.folds

@@ -16,8 +16,10 @@ MAX_LOST_COVERAGE = 0.1
 
 
 class Grounds(Protocol):
-    """The parts of a ``Prediction`` that can rule a row out, whatever its confidence."""
+    """The parts of a ``Prediction`` that the rule reads."""
 
+    @property
+    def confidence(self) -> np.ndarray: ...
     @property
     def uninformed(self) -> np.ndarray: ...
     @property
@@ -35,12 +37,14 @@ class Guarantee(NamedTuple):
     coverage: float = 0.0
     """The share of them that are accepted."""
 
-    def accepts(self, prediction: Grounds, confidence: np.ndarray) -> np.ndarray:
-        return acceptable(prediction, self.unlinked) & (confidence >= self.min_confidence)
+    def accepts(self, prediction: Grounds) -> np.ndarray:
+        return acceptable(prediction, self.unlinked) & (
+            prediction.confidence >= self.min_confidence
+        )
 
-    def decide(self, prediction: Grounds, confidence: np.ndarray, given: np.ndarray) -> np.ndarray:
+    def decide(self, prediction: Grounds, given: np.ndarray) -> np.ndarray:
         """For each document, "accept" or "review". A ``given`` label is accepted."""
-        accepted = given | self.accepts(prediction, confidence)
+        accepted = given | self.accepts(prediction)
         return np.array(DECISIONS, object)[accepted.astype(np.intp)]
 
     def drift(self, accepted: np.ndarray) -> str:

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ..model.views import Views
+from .estimate import Tested
 from .experts import Experts
 from .folds import Folds
 from .prior_shift import class_shares, class_shift
@@ -30,49 +31,41 @@ def replay(experts: Experts, views: Views, recipe: Recipe) -> Iterator[tuple[Fol
 
 
 @dataclass(frozen=True)
-class Scored:
-    """Documents whose probabilities are ``softmax(τ · scores + log_shares)``, for some τ."""
+class HeldOut:
+    """The held-out labels of a fit with one class a document."""
 
     scores: np.ndarray
-    """Scaled by the spread of the fit that gave them, so that one τ serves every fit."""
-    log_shares: np.ndarray
-    predicted: np.ndarray
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    rows: Scored
+    """Their logits, each over the spread of the fit that gave them, so that the fits compare."""
+    means: np.ndarray
+    """For each, the mean scores of typical documents in that fit."""
+    right: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
-    disagreement: float
-    """The share of documents whose class changes when a fold of the labels is left out."""
+    log_shares: np.ndarray
+    """Of the classes among the labels. The ``weights`` keep those shares."""
 
     @classmethod
-    def of(
-        cls,
-        experts: Experts,
-        views: Views,
-        predicted: np.ndarray,
-        class_weights: np.ndarray | None,
-        recipe: Recipe,
+    def from_replays(
+        cls, experts: Experts, views: Views, class_weights: np.ndarray | None, recipe: Recipe
     ) -> Self:
-        """``predicted`` has the class that the whole fit gives each of ``Folds.scored``."""
         folds, n_reference = experts.folds, len(experts.folds.reference)
-        scores, log_shares = np.zeros((2, len(folds.held), folds.labels.n_classes), np.float32)
-        guesses, changes = np.zeros(len(folds.held), np.intp), []
+        scores, means = np.zeros((2, len(folds.held), folds.labels.n_classes), np.float32)
+        guesses = np.zeros(len(folds.held), np.intp)
         for fold, (others, logits) in enumerate(replay(experts, views, recipe)):
-            reference, own = logits[:n_reference], folds.fit_of == fold
+            own, typical = folds.fit_of == fold, logits[: max(n_reference, LEAST_ROWS)]
             _, shares = class_shares(
-                reference, len(folds.unlabelled), others.counts, recipe.share_rounds
+                logits[:n_reference], len(folds.unlabelled), others.counts, recipe.share_rounds
             )
-            best = (logits + class_shift(shares, class_weights)).argmax(axis=1)
-            scores[own] = logits[n_reference:][own] / spread(logits[: max(n_reference, LEAST_ROWS)])
-            log_shares[own], guesses[own] = np.log(shares), best[n_reference:][own]
-            changes.append((best != predicted)[: n_reference or None].mean())
-        targets, weights = folds.labels.targets[folds.held], folds.labels.weights[folds.held]
-        return cls(
-            Scored(scores, log_shares, guesses), targets, weights, float(np.mean(changes or 0))
-        )
+            held, scale = logits[n_reference:][own], spread(typical)
+            scores[own], means[own] = held / scale, typical.mean(axis=0) / scale
+            guesses[own] = (held + class_shift(shares, class_weights)).argmax(axis=1)
+        targets, log_shares = folds.labels.targets[folds.held], np.log(folds.counts, dtype="f4")
+        return cls(scores, means, guesses == targets, targets, folds.held_weights, log_shares)
+
+    def tested(self, shares: np.ndarray) -> Tested:
+        """With each class weighed by its one of ``shares``, and not by its number of labels."""
+        totals = np.bincount(self.targets, self.weights)
+        return Tested(self.right, self.weights * shares[self.targets] / totals[self.targets])
 
 
 def spread(logits: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""Several classes a document: the thresholds, and the accuracy that held-out labels suggest.
+"""Several classes a document: the thresholds, and the confidence that held-out labels suggest.
 
 The labels are taken to show how common each class is, so there is no prior shift.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..model.views import Views
-from .estimate import DEPENDENCE, NO_IDEA, Belief, carrying_variance, sampling_variance
+from .estimate import Tested
 from .experts import Experts
 from .held_out import LEAST_ROWS, replay
 from .outputs import SeveralClasses
@@ -27,8 +27,8 @@ def fit_label_sets(
     sample: np.ndarray,
     class_weights: np.ndarray | None,
     recipe: Recipe,
-) -> tuple[np.ndarray, np.ndarray, SeveralClasses, Belief]:
-    """The prior, the shift of the logits, the output function, and the belief in its accuracy."""
+) -> tuple[np.ndarray, np.ndarray, SeveralClasses, Tested | None]:
+    """The prior, the shift of the logits, the output function, and the held-out labels' results."""
     folds, labels = experts.folds, experts.folds.labels
     assert labels.sets is not None
     prior = folds.counts / labels.weights.sum()
@@ -38,7 +38,7 @@ def fit_label_sets(
     typical = logits[sample if len(sample) >= LEAST_ROWS else np.r_[sample, folds.scored]]
     output = SeveralClasses(labels.sets, best_thresholds(expit(typical)))
     if not experts.replays:
-        return prior, shift, output, NO_IDEA
+        return prior, shift, output, None
 
     right, claimed = np.zeros((2, len(folds.held)))
     for fold, (_, scored) in enumerate(replay(experts, views, recipe)):
@@ -50,16 +50,10 @@ def fit_label_sets(
     weights = folds.held_weights / folds.held_weights.sum()
     # A label that is all that its class has could not be held out, and would have been missed.
     lone = labels.given & (folds.counts[labels.targets] <= labels.weights)
-    found = weights @ right
-    noise = sampling_variance(found, weights)
-    found = (found * len(right) + 0.5) / (len(right) + 1)
+    found = (weights @ right * len(right) + 0.5) / (len(right) + 1)
     found *= 1 - labels.weights @ lone / (labels.weights @ labels.given)
     power = POWERS[np.abs(claimed ** POWERS[:, None] @ weights - found).argmin()]
-    output, accuracy = replace(output, power=float(power)), found
-    if len(sample):
-        accuracy = output.confidence(output.probabilities(logits[sample] + shift)).mean()
-    variance = DEPENDENCE * noise + carrying_variance(accuracy - found)
-    return prior, shift, output, Belief(float(accuracy), float(np.sqrt(variance)))
+    return prior, shift, replace(output, power=float(power)), Tested(right, weights)
 
 
 def best_thresholds(probabilities: np.ndarray) -> np.ndarray:

@@ -25,11 +25,17 @@ from .stack import Stack
 @dataclass(frozen=True)
 class Prediction:
     probabilities: np.ndarray
+    confidence: np.ndarray
+    """The probability that each document's decision is right."""
     uninformed: np.ndarray
     """Whether each document has nothing to go by, and so gets the prior."""
     linked: np.ndarray
     """Whether it has a link that the model follows."""
     novelty: np.ndarray | None = None
+
+    def set_given(self, rows: np.ndarray, classes: np.ndarray) -> None:
+        """Put in the labels of ``rows``, as indicators of their ``classes``."""
+        self.probabilities[rows], self.confidence[rows] = classes, 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,8 @@ class Model:
         logits[rows], uninformed[rows], tempered[rows] = of_copies, False, False
         probabilities = self.output.probabilities(logits, tempered)
         probabilities[uninformed] = self.prior
-        return Prediction(probabilities, uninformed, views.linked)
+        confidence = self.output.confidence(probabilities, tempered & ~uninformed)
+        return Prediction(probabilities, confidence, uninformed, views.linked)
 
     def indicators(self, codes: np.ndarray) -> np.ndarray:
         """Rows × classes: whether each of ``codes`` has each class."""

@@ -27,8 +27,10 @@ MAX_CANDIDATES = 50_000
 MAX_CLAIMED = 10_000
 # A class's seeds are this share of the documents that are nearest to it, up to a number.
 SEED_SHARE, MAX_SEEDS = 0.5, 300
-# The limits for ``largest_shares``. Many rows of a class lack its name's words, so that is lower.
-WEAK_MEANING, WEAK_SPELLING = 0.5, 0.3
+# The share of the documents that are taken to mention a name.
+MENTION_SHARE = 0.1
+# The limit for ``largest_shares``.
+WEAK_MEANING = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Seeds:
     """For each class, clearest first. It has none if no document is like its descriptions."""
     classes: np.ndarray
     claims: Claims
+    mentions: np.ndarray
+    """The rows that spell out a name most nearly. They show whether the names mean the classes."""
+    mentioned: np.ndarray
+    """The class of that name, for each."""
 
     @classmethod
     def of(cls, views: Views, depths: np.ndarray, names: ClassNames, recipe: Recipe) -> Self:
@@ -64,9 +70,9 @@ class Seeds:
         share = recipe.name_spelling_share
         scores = (1 - share) * _standardised(meaning) + share * _standardised(spelling)
 
-        if names.cosines is None:
-            shares = largest_shares(spelling, WEAK_SPELLING)
-        else:
+        shares = np.ones(len(classes))
+        # On words alone, a weak name is no sign of an absent class: its rows may use other words.
+        if names.cosines is not None:
             by_class = [names.cosines[own > 0].max(axis=0, initial=0) for own in members]
             shares = largest_shares(np.array(by_class).T, WEAK_MEANING)
         centres, outside = core_centres(vectors, scores * (shares == 1)), np.zeros(len(rows), bool)
@@ -82,7 +88,9 @@ class Seeds:
             unnamed = rows[outside] if outside.any() else rows[[scores.max(axis=1).argmin()]]
             seeds[rest] = np.r_[seeds[rest], rng.permutation(unnamed)[:MAX_SEEDS]]
         kept = sample_rows(np.arange(len(rows)), MAX_CLAIMED, rng)
-        return cls(seeds, classes, Claims(space, rows[kept], meaning[kept], centres, shares, rest))
+        claims = Claims(space, rows[kept], meaning[kept], centres, shares, rest)
+        places, mentioned = _mentions(spelling[kept])
+        return cls(seeds, classes, claims, rows[kept][places], mentioned)
 
     def added_to(self, labels: Supervision, weight: float) -> Supervision:
         """A class's seeds weigh as much as ``weight`` labels, so they fade as labels come."""
@@ -111,6 +119,14 @@ def _clearest(scores: np.ndarray, outside: np.ndarray, shares: np.ndarray) -> It
         yield np.argsort(-margins, kind="stable")[
             : int(np.clip(SEED_SHARE * nearest, 1, MAX_SEEDS))
         ]
+
+
+def _mentions(spelling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a row and a class: for each class, the rows that are spelled most like its name."""
+    count = max(2, int(MENTION_SHARE * len(spelling) / spelling.shape[1]))
+    top = np.argsort(-spelling, axis=0, kind="stable")[:count]
+    ranks, classes = np.nonzero(np.take_along_axis(spelling, top, axis=0) > 0)
+    return top[ranks, classes], classes
 
 
 def _by_spelling(

@@ -16,6 +16,10 @@ DOUBT = 0.15
 class OneClass:
     tempering: np.ndarray | None = None
     """For each class, the factor on the logits of the rows that it is predicted for."""
+    offsets: np.ndarray | None = None
+    """What the confidence adds to those logits, since a class may be rarer than they assume."""
+    least_doubt: float = 0.0
+    """The chance of a mistake that the labels are too few to rule out."""
     sets = None
 
     def probabilities(self, logits: np.ndarray, tempered: np.ndarray | bool = True) -> np.ndarray:
@@ -33,9 +37,17 @@ class OneClass:
         """Documents × classes: whether each is given each."""
         return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
 
-    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        """The probability that each document's decision is right."""
-        return probabilities.max(axis=1)
+    def confidence(
+        self, probabilities: np.ndarray, tempered: np.ndarray | bool = True
+    ) -> np.ndarray:
+        """The probability that each decision is right. For a rare class it can be under chance."""
+        highest = probabilities.max(axis=1)
+        if self.offsets is None:
+            return highest
+        odds, chance = softmax(self.offsets.astype(np.float64)), 1 / len(self.offsets)
+        right = highest * odds[probabilities.argmax(axis=1)] / (probabilities @ odds)
+        right -= self.least_doubt * (right - chance).clip(0) / (1 - chance)
+        return np.where(tempered, right, highest)
 
     def contrast(self, label: int, n_classes: int) -> np.ndarray:
         """The weights on the logits that give the log-odds of ``label`` against the others."""
@@ -70,7 +82,9 @@ class SeveralClasses:
         passed = probabilities > self.thresholds
         return passed | OneClass().decide(probabilities) if self.sets.any(axis=1).all() else passed
 
-    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
+    def confidence(
+        self, probabilities: np.ndarray, tempered: np.ndarray | bool = True
+    ) -> np.ndarray:
         each = np.where(self.decide(probabilities), probabilities, 1 - probabilities)
         return each.prod(axis=1) ** self.power
 

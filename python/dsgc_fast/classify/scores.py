@@ -101,8 +101,8 @@ class Evaluation:
             low, high = self.accuracy_interval
             lines.append(
                 "\nThe table is about the labelled documents, which may be unlike the rest. For "
-                f"those, the estimated accuracy is {self.estimated_accuracy:.0%} (likely "
-                f"{low:.0%} to {high:.0%})."
+                f"those, the estimated accuracy is {low:.0%} to {high:.0%} "
+                f"(best guess {self.estimated_accuracy:.0%})."
             )
         return "\n".join(lines)
 

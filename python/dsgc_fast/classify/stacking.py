@@ -6,9 +6,10 @@ import numpy as np
 
 from ..linalg.rows import sample_rows
 from ..model.views import Views
-from .estimate import NO_IDEA, Belief, expected_accuracy
+from .calibration import fit_calibrator
+from .estimate import Tested
 from .experts import Experts
-from .held_out import LEAST_ROWS, HeldOut, Scored, spread
+from .held_out import LEAST_ROWS, HeldOut
 from .label_sets import fit_label_sets
 from .names import Seeds
 from .outputs import OneClass, SeveralClasses
@@ -16,7 +17,6 @@ from .prior_shift import class_shares, class_shift
 from .recipe import Recipe
 from .ridge import ViewScorer
 from .stack import Stack
-from .tempering import fit_factors
 
 # Unlabelled documents that stand in for all of them in the classes' shares.
 SHARE_SAMPLE = 6_000
@@ -31,7 +31,7 @@ class Stacked:
     prior: np.ndarray
     """The classes' shares, as the labels suggest them."""
     output: OneClass | SeveralClasses
-    belief: Belief
+    tested: Tested | None
     decision: dict[str, float]
     """The part of the decision that each kind of scorer makes."""
 
@@ -62,11 +62,11 @@ def fit_stack(
     sample = sample_rows(folds.unlabelled, SHARE_SAMPLE, rng)
     output: OneClass | SeveralClasses
     if labels.sets is None:
-        prior, shift, output, belief = _one_class(
+        prior, shift, output, tested = _one_class(
             views, experts, seeds, logits, sample, class_weights, recipe
         )
     else:
-        prior, shift, output, belief = fit_label_sets(
+        prior, shift, output, tested = fit_label_sets(
             views, experts, logits, sample, class_weights, recipe
         )
     logits += shift
@@ -75,7 +75,7 @@ def fit_stack(
         kind: float(typical.shares[experts.kinds == kind].sum()) for kind in experts.by_kind
     }
     stack = replace(stack, offsets=stack.offsets + shift)
-    return Stacked(stack, logits, prior, output, belief, decision)
+    return Stacked(stack, logits, prior, output, tested, decision)
 
 
 def _one_class(
@@ -86,28 +86,25 @@ def _one_class(
     sample: np.ndarray,
     class_weights: np.ndarray | None,
     recipe: Recipe,
-) -> tuple[np.ndarray, np.ndarray, OneClass, Belief]:
-    """The prior, the shift of the logits, the output function, and the belief in its accuracy."""
+) -> tuple[np.ndarray, np.ndarray, OneClass, Tested | None]:
+    """The prior, the shift of the logits, the output function, and the held-out labels' results."""
     folds, labels = experts.folds, experts.folds.labels
     # With no label to check them, the scores are too rough to say how common the classes are.
     rounds = recipe.share_rounds if labels.given.any() else 0
     prior, shares = class_shares(logits[sample], len(folds.unlabelled), folds.counts, rounds)
-    shift = class_shift(shares, class_weights)
+    shift, claimed = class_shift(shares, class_weights), np.zeros(len(shares), np.float32)
     if seeds is not None:
-        shift += seeds.claims.offsets(views, labels, logits, np.log(shares))
+        claimed = seeds.claims.offsets(views, labels, logits, np.log(shares))
     if not recipe.calibrate:
-        return prior, shift, OneClass(), NO_IDEA
-    predicted = (logits[folds.scored] + shift).argmax(axis=1)
-    held = HeldOut.of(experts, views, predicted, class_weights, recipe)
+        return prior, shift + claimed, OneClass(), None
 
-    own = logits[sample[views.has_content(sample)]]
-    scale = spread(own if len(own) >= LEAST_ROWS else logits[np.r_[sample, folds.scored]])
-    log_shares = np.broadcast_to(np.log(shares, dtype=np.float32), own.shape)
-    typical = Scored(own / scale, log_shares, (own + shift).argmax(axis=1))
-    if not len(own) and len(held.targets):
-        # New documents will fare as the held-out labels did.
-        typical, own = held.rows, held.rows.scores * scale
-    elif not len(own):
-        return prior, shift, OneClass(), NO_IDEA
-    belief = expected_accuracy(held, typical, shares, labels.counts(labels.given))
-    return prior, shift, OneClass(fit_factors(own + shift, belief.mean, len(folds.held))), belief
+    held = HeldOut.from_replays(experts, views, class_weights, recipe)
+    rows = sample[views.has_content(sample)]
+    if len(rows) < LEAST_ROWS:
+        rows = np.r_[sample, folds.scored]
+    mentions = None if seeds is None else (logits[seeds.mentions] + claimed, seeds.mentioned)
+    # ``prior`` discounts the labels' counts, so that a class with few labels is still predicted.
+    # The confidence takes them in full: a class with few labels among many is most often rare.
+    expected = shares * folds.counts / prior
+    output = fit_calibrator(logits[rows] + claimed, held, mentions, expected, shift)
+    return prior, shift + claimed, output, held.tested(shares)

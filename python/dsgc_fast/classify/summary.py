@@ -6,9 +6,8 @@ from scipy import sparse
 from ..model.collection import EMBEDDINGS, Collection
 from ..model.views import Views
 from ..model.walk import Powers
-from .estimate import Estimate
+from .estimate import LEAST_LABELS, Estimate
 from .folds import Folds
-from .missing import MissingClass
 from .stacking import Stacked
 from .supervision import Supervision
 
@@ -56,15 +55,17 @@ def describe_stack(
 
 def describe_estimate(estimate: Estimate | None, folds: Folds) -> str:
     """The estimated accuracy, or how to get one."""
-    labels = folds.labels
     if estimate is None or estimate.interval is None:
-        needed = "a class has two labels" if labels.given.all() else "every class has a label"
-        return f"Accuracy cannot be estimated until {needed}; an audit measures it now."
+        return (
+            f"Too few labels to estimate the accuracy: label at least {LEAST_LABELS} different "
+            "documents of each class, or run an audit."
+        )
     accuracy, (low, high) = estimate.accuracy, estimate.interval
-    exact = "" if labels.sets is None else " A document is right only if all its classes are."
+    several = folds.labels.sets is not None
+    exact = " A document is right only if all its classes are." if several else ""
     wide = " More labels narrow that range, and so does an audit." if high - low > _WIDE else ""
     return (
-        f"Estimated accuracy: {accuracy:.0%} (likely {low:.0%} to {high:.0%}), from "
+        f"Estimated accuracy: {low:.0%} to {high:.0%} (best guess {accuracy:.0%}), from "
         f"{len(folds.held):,} labels hidden in turn.{exact}{wide}"
     )
 
@@ -76,13 +77,8 @@ def describe_names(classes: np.ndarray, labels: Supervision) -> str:
     # A topic's name has commas of its own.
     separator = "; " if any("," in name for name in lacking) else ", "
     listed = f" No label yet: {separator.join(lacking[:_LISTED])}{more}." if lacking else ""
-    ranks = "" if labels.given.any() else " With no labels, the confidence only ranks the rows."
+    ranks = "" if labels.given.any() else " With no labels, the confidence is rough."
     return f"It learned from the documents that best match each class's name.{listed}{ranks}"
-
-
-def describe_missing(group: MissingClass) -> str:
-    about = f", on {', '.join(group.words)}" if group.words else ""
-    return f"A class may be missing: {group.share:.0%} of the unlabelled documents{about}."
 
 
 def advise_encoder(collection: Collection) -> str:

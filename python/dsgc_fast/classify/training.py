@@ -18,6 +18,7 @@ from ..model.views import Views
 from ..model.walk import STILL, Powers, Walk
 from ..text.streamed import Streamed
 from .copies import LabelledTexts
+from .estimate import Estimate, Tested, estimate_accuracy, is_supported
 from .experts import Experts
 from .folds import Folds
 from .model import Model, Prediction
@@ -159,12 +160,8 @@ class Trainer:
             neighbours=self.neighbours,
             output=stacked.output,
         )
-        prediction, estimate = model.predict(views, codes, stacked.logits), None
-        if experts.can_estimate:
-            free = codes < 0
-            confidence = model.output.confidence(prediction.probabilities)[free]
-            known = np.isin(labels.first, labels.first[~free]) | prediction.uninformed
-            estimate = stacked.belief.over(confidence, labels.first[free], ~known[free])
+        prediction = model.predict(views, codes, stacked.logits)
+        estimate = _estimate(stacked.tested, model, prediction, labels)
         about = [
             describe_stack(stacked, experts.on_views.view_shares, views, self.neighbours, texts),
             describe_estimate(estimate, experts.folds),
@@ -202,3 +199,16 @@ class Trainer:
         # The dense products are small, and idle BLAS threads spin on the kernels' cores.
         on_kernels = not self.method.perceptron and not isinstance(self.collection.X, np.ndarray)
         return self.run.limits(1 if on_kernels else None)
+
+
+def _estimate(
+    tested: Tested | None, model: Model, prediction: Prediction, labels: Supervision
+) -> Estimate | None:
+    if tested is None or not len(tested.right):
+        return None
+    free = labels.codes < 0
+    predicted = model.output.decide(prediction.probabilities)[free].sum(axis=0)
+    if not is_supported(labels.counts(labels.given), predicted):
+        return None
+    known = np.isin(labels.first, labels.first[~free]) | prediction.uninformed
+    return estimate_accuracy(tested, prediction.confidence[free], labels.first[free], ~known[free])

@@ -61,7 +61,7 @@ def classify(
     from .documents import read_documents
     from .files.output import check_size, holds_lists
     from .files.targets import check_outputs
-    from .results import warn_of_guesses
+    from .results import warn_of_copied_labels, warn_of_guesses
     from .sheets import write_predictions, write_suspects
 
     if without_documents and not save:
@@ -87,6 +87,7 @@ def classify(
         if sample is not None:
             sample.add_to_summary(model)
         note(model.summary_)
+        warn_of_copied_labels(model._model.labelled_texts)
         if save:
             save_model(model, save, source, documents.nodes, documents=not without_documents)
         if suspects and printed:

@@ -105,8 +105,7 @@ def warn_of_drift(model: DSGCClassifier, nodes: Nodes, prediction: Prediction) -
     if not how and 2 * prediction.uninformed.sum() > max(len(nodes), MIN_ROWS):
         how = "most have no known word"
     if not how and guarantee is not None and len(nodes) >= MIN_ROWS:
-        confidence = model._model.output.confidence(prediction.probabilities)
-        how = guarantee.drift(guarantee.accepts(prediction, confidence))
+        how = guarantee.drift(guarantee.accepts(prediction))
     if how:
         lapsed = "estimated accuracy" if model.min_confidence_ is None else "audit's guarantee"
         warn(

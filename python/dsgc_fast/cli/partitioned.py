@@ -120,5 +120,5 @@ def _schema(writer: _Writer, sampled: Sampled, model: Labeller) -> pa.Schema:
     """The types of a predicted row, since a partition may have only empty cells in a column."""
     no = np.zeros(1, bool)
     novelty = None if model.novelty_ is None else np.zeros(1)
-    prediction = Prediction(np.eye(1, len(model.classes_)), no, no, novelty)
+    prediction = Prediction(np.eye(1, len(model.classes_)), np.ones(1), no, no, novelty)
     return writer.table(model, Labelled(sampled.sample.rows.iloc[:1], 0, prediction, no)).schema

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..classify.copies import LabelledTexts
 from ..io.readers.base import PARQUET_SUFFIXES, name_key
 from ..io.streams import format_suffix
 from .files.fields import for_parquet, take
@@ -97,3 +98,12 @@ def warn_of_guess(n_documents: int, example: str) -> None:
         f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
         "the result for each is a guess"
     )
+
+
+def warn_of_copied_labels(texts: LabelledTexts | None) -> None:
+    """Say so if most of the labels teach nothing, since another row has their text."""
+    if texts is not None and (n_labels := texts.counts.sum()) > 2 * len(texts.fingerprints):
+        warn(
+            f"the {n_labels:,.0f} labels are on only {count(len(texts.fingerprints), 'text')}, and "
+            "copies count once; label other texts to teach the model more"
+        )

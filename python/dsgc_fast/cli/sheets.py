@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def prediction_columns(
     """The columns that stand before the kept ones, and those that stand after."""
     probabilities, novelty = prediction.probabilities, prediction.novelty
     guesses = label_cells(model, model._decide(probabilities), output)
-    confidence, novel = model._model.output.confidence(probabilities), np.zeros(len(given), bool)
+    confidence, novel = prediction.confidence, np.zeros(len(given), bool)
     if max_novelty is not None and novelty is not None:
         novel = (novelty > max_novelty) & ~given
     sources = np.array([review.PREDICTED, review.GIVEN, review.NOVEL], object)
@@ -65,8 +66,8 @@ def prediction_columns(
     if novelty is not None:
         last[review.NOVELTY] = novelty.round(4)
     if (guarantee := model._model.guarantee) is not None:
-        sure = np.where(novel, np.nan, confidence)
-        last[review.DECISION] = guarantee.decide(prediction, sure, given)
+        blanked = replace(prediction, confidence=np.where(novel, np.nan, confidence))
+        last[review.DECISION] = guarantee.decide(blanked, given)
     return columns, last
 
 

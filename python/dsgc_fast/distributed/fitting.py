@@ -123,7 +123,7 @@ def _frame(columns: FrameColumns, model: Any, batch: Labelled) -> Rows:
     table = {
         "id": start + np.arange(len(rows)) if columns.id is None else rows[columns.id].array,
         "label": labels,
-        "confidence": model._model.output.confidence(prediction.probabilities).astype(float),
+        "confidence": prediction.confidence.astype(float),
         "source": pandas.array(["predicted", "given"], _TEXT).take(given.astype(np.intp)),
     }
     for original in columns.kept:

@@ -92,7 +92,7 @@ def _label(part: Partition, expected: _Expected, model: Any, finish: Finish) -> 
             with bypassed():
                 found = model._predict_new(part.columns.texts(rows), None, None, novelty=True)
             places = np.searchsorted(expected.keys, part.keys[some][known])
-            found.probabilities[known] = expected.labels[places].toarray()
+            found.set_given(known, expected.labels[places].toarray())
             if found.novelty is not None:
                 found.novelty[known] = 0
             yield Labelled(rows, expected.start + start, found, known)

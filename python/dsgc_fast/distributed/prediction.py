@@ -62,15 +62,16 @@ def _columns(part: Any, model: Any) -> dict[str, Any]:
         with bypassed():
             prediction = model._predict_new(part, None, None, novelty=guarantee is not None)
     else:
-        prediction = Prediction(np.zeros((0, len(model.classes_))), *np.zeros((2, 0), bool))
+        prediction = Prediction(
+            np.zeros((0, len(model.classes_))), np.zeros(0), *np.zeros((2, 0), bool)
+        )
     labels = model._decide(prediction.probabilities)
-    confidence = model._model.output.confidence(prediction.probabilities)
     columns = {
         "label": model._class_lists(labels) if labels.ndim == 2 else labels,
-        "confidence": confidence,
+        "confidence": prediction.confidence,
     }
     if guarantee is not None:
-        columns["audit_decision"] = guarantee.decide(prediction, confidence, np.zeros(n_rows, bool))
+        columns["audit_decision"] = guarantee.decide(prediction, np.zeros(n_rows, bool))
     return columns
 
 

@@ -63,8 +63,7 @@ class Checker(Predictor):
         if (guarantee := self._model.guarantee) is None:
             raise ValueError("no audit has set a threshold; call audit with a precision first")
         prediction, given = self._predicted(X, adjacency, links, "accepts with no X")
-        confidence = self._model.output.confidence(prediction.probabilities)
-        return given | guarantee.accepts(prediction, confidence)
+        return given | guarantee.accepts(prediction)
 
     def audit_sample(
         self,
@@ -171,7 +170,7 @@ class Checker(Predictor):
         """``on_unknown`` is called if the answered rows are the sample of none of ``seeds``."""
         output, rows = self._model.output, np.flatnonzero(eligible)
         decisions = output.decide(prediction.probabilities)[rows]
-        confidence = output.confidence(prediction.probabilities)[rows]
+        confidence = prediction.confidence[rows]
         answers = answers._replace(rows=np.searchsorted(rows, answers.rows))
         strata = Strata.from_decisions(decisions)
         if match := strata.recognise(answers.rows, seeds):

@@ -11,7 +11,7 @@ import numpy as np
 from ..classify.model import Documents, Model
 from ..classify.names import ClassNames
 from ..classify.picking import pick_next
-from ..classify.summary import advise_encoder, describe_missing
+from ..classify.summary import advise_encoder
 from ..classify.survey import survey
 from ..classify.training import Method, Trainer
 from ..encoders.choice import EncoderOption
@@ -29,7 +29,7 @@ from ..model.memory import (
 )
 from ..model.run import RandomState, Run
 from ..saved.classifier import read_classifier, write_classifier
-from ..saved.origin import read_origin, write_origin
+from ..saved.origin import Groups, read_origin, write_origin
 from ..saved.rare_words import without_rare_words
 from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts, read_classes
@@ -59,6 +59,8 @@ from .inputs import (
 
 class Labeller(Explainer, Checker):
     """``DSGCClassifier`` on texts, without scikit-learn, so that the command starts at once."""
+
+    groups_: Groups | None
 
     def __init__(
         self,
@@ -124,10 +126,9 @@ class Labeller(Explainer, Checker):
             model, views, prediction = trainer.train(codes, weights, sets)
             documents = Documents(replace(views.collection, F=None), codes, prediction)
             model, documents = survey(trainer, model, documents, self._column_names())
-        prediction.probabilities[codes >= 0] = model.indicators(codes[codes >= 0])
+        prediction.set_given(codes >= 0, model.indicators(codes[codes >= 0]))
         advice = advise_encoder(collection) if method.texts and not method.perceptron else ""
-        missing = map(describe_missing, documents.missing)
-        summary = " ".join(filter(None, [model.summary, *missing, remarks, advice]))
+        summary = " ".join(filter(None, [model.summary, remarks, advice]))
         self._set_fitted(classes, replace(model, summary=summary), documents)
         self.ids_, self._pandas_index = identities
         return self
@@ -163,13 +164,13 @@ class Labeller(Explainer, Checker):
             labels = np.fromiter(lists, object, len(labels))
         columns = {
             "label": labels,
-            "confidence": self._model.output.confidence(prediction.probabilities),
+            "confidence": prediction.confidence,
             "source": np.where(given, "given", "predicted"),
         }
         if prediction.novelty is not None:
             columns["novelty"] = prediction.novelty
         if (guarantee := self._model.guarantee) is not None:
-            decisions = guarantee.decide(prediction, columns["confidence"], given)
+            decisions = guarantee.decide(prediction, given)
             columns["audit_decision"] = decisions
         return identities.frame(columns, backend)
 
@@ -208,16 +209,20 @@ class Labeller(Explainer, Checker):
         }
         state = self._shared_state(documents=documents)
         state |= write_classifier(self.classes_, self._model, fitted)
-        state |= write_origin(names, fitted and len(fitted.codes), self._link_separator)
+        state |= write_origin(
+            names, None if fitted is None else len(fitted.codes), self._link_separator
+        )
         if not documents:
-            state = without_rare_words(state, self._documents and self._documents.collection)
+            state = without_rare_words(
+                state, None if self._documents is None else self._documents.collection
+            )
         write_archive(path, "classifier", state)
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model, n_columns = cls._from_shared_state(state)
         model._set_fitted(*read_classifier(state, model._sources, n_columns))
-        n_documents = model._documents and len(model._documents.codes)
+        n_documents = None if model._documents is None else len(model._documents.codes)
         model.ids_, model.groups_, model.text_columns_ = read_origin(state, n_documents)
         return model
 
@@ -299,5 +304,5 @@ class Labeller(Explainer, Checker):
             self.labelled_, self.uninformed_ = fitted.codes >= 0, fitted.prediction.uninformed
             self.label_distributions_ = fitted.prediction.probabilities
             self.transduction_ = self._decide(self.label_distributions_)
-            self.confidence_ = model.output.confidence(self.label_distributions_)
+            self.confidence_ = fitted.prediction.confidence
             self.novelty_, self.missing_classes_ = fitted.prediction.novelty, list(fitted.missing)

@@ -39,8 +39,7 @@ class Predictor(GraphEstimator):
 
     def confidence(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The probability that ``predict`` is right about each new document, in every class."""
-        probabilities = self.predict_proba(X, adjacency, links)
-        return self._model.output.confidence(probabilities)
+        return self._predict_new(X, adjacency, links).confidence
 
     def novelty(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """From 0 to 1, how clearly each new document is of none of the classes."""
@@ -77,7 +76,12 @@ class Predictor(GraphEstimator):
     ) -> Prediction:
         views, codes = self._new_views(X, adjacency, links)
         whole, new = self._model.predict(views, codes), slice(len(codes), None)
-        prediction = Prediction(whole.probabilities[new], whole.uninformed[new], whole.linked[new])
+        prediction = Prediction(
+            whole.probabilities[new],
+            whole.confidence[new],
+            whole.uninformed[new],
+            whole.linked[new],
+        )
         if not novelty or self._model.novelty is None:
             return prediction
         scores = self._model.novelty.of_new(views, prediction.probabilities)

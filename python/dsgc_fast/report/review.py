@@ -25,14 +25,14 @@ class Review:
         fitted = model._fitted_documents("a report")
         self._model, self._probabilities = model, model.label_distributions_
         self.accuracy, self.interval = model.estimated_accuracy_, model.accuracy_interval_
-        self.n_links, self.missing = fitted.collection.graph.nnz // 2, model.missing_classes_
+        self.n_links = fitted.collection.graph.nnz // 2
         self.multilabel, self.guarantee = model.transduction_.ndim == 2, model._model.guarantee
         self.decisions = model._model.output.decide(self._probabilities)
         """Documents × classes."""
         unlabelled = ~model.labelled_
         self.n_given, self.n_accepted = self.decisions[model.labelled_].sum(axis=0), 0
         if self.guarantee is not None:
-            sure = self.guarantee.accepts(fitted.prediction, model.confidence_)
+            sure = self.guarantee.accepts(fitted.prediction)
             self.n_accepted = int(np.count_nonzero(sure & unlabelled))
 
         self.novelty, self.novel = model.novelty_, list[int]()

@@ -1,6 +1,5 @@
 """A fitted classifier: its classes, its model, and what it keeps of its documents."""
 
-
 import numpy as np
 
 from ..classify.copies import LabelledTexts
@@ -44,6 +43,7 @@ def _write_documents(documents: Documents) -> State:
     return write_collection(documents.collection) | {
         "codes": documents.codes.astype(np.int32),
         "probabilities": documents.prediction.probabilities,
+        "confidence": documents.prediction.confidence,
         "uninformed": documents.prediction.uninformed,
         "novelty": documents.prediction.novelty,
         "missing": write_missing(documents.missing),
@@ -93,8 +93,13 @@ def read_classifier(
     codes = saved_array(kept, "codes", len(collection), dtype="i4")
     if codes.min() < -1 or codes.max() >= n_codes:
         raise ValueError("a label is not one of the classes")
+    probabilities = saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8")
     prediction = Prediction(
-        saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8"),
+        probabilities,
+        # Before format version 3, the confidence followed from the probabilities.
+        saved_array(kept, "confidence", len(codes), dtype="f8")
+        if "confidence" in kept
+        else output.confidence(probabilities),
         saved_array(kept, "uninformed", len(codes), dtype="?"),
         collection.has_links & (walk != STILL),
         None if novelty is None else saved_array(kept, "novelty", len(codes), dtype="f8"),

@@ -126,7 +126,12 @@ def _perceptron(state: State, shapes: Shapes) -> Perceptron:
 
 def write_output(output: OneClass | SeveralClasses) -> State:
     if isinstance(output, OneClass):
-        return {"tempering": output.tempering}
+        return {
+            "tempering": output.tempering,
+            "calibration": None
+            if output.offsets is None
+            else {"offsets": output.offsets, "least_doubt": output.least_doubt},
+        }
     return {
         "several": {"sets": output.sets, "thresholds": output.thresholds, "power": output.power}
     }
@@ -135,7 +140,11 @@ def write_output(output: OneClass | SeveralClasses) -> State:
 def read_output(state: State, n_classes: int) -> OneClass | SeveralClasses:
     if (several := state.get("several")) is None:
         has_factors = state["tempering"] is not None
-        return OneClass(saved_array(state, "tempering", n_classes) if has_factors else None)
+        factors = saved_array(state, "tempering", n_classes) if has_factors else None
+        if (calibration := state.get("calibration")) is None:
+            return OneClass(factors)
+        doubt = check_float("least_doubt", calibration["least_doubt"], minimum=0, maximum=0.5)
+        return OneClass(factors, saved_array(calibration, "offsets", n_classes), doubt)
     sets = saved_array(several, "sets", None, n_classes, dtype="?")
     if len(sets) < n_classes:
         raise ValueError("a class is missing from the sets of labels")
