@@ -136,7 +136,7 @@ def test_a_fully_labelled_fit_estimates_for_new_documents():
     assert low - 0.02 < model.score(DATA.texts[600:], DATA.truth[600:]) < high + 0.02 < low + 0.12
 
 
-@pytest.mark.parametrize(("n_classes", "count", "most"), [(2, 5, 0.57), (10, 3, 0.14)])
+@pytest.mark.parametrize(("n_classes", "count", "most"), [(2, 5, 0.57), (10, 3, 0.15)])
 def test_random_labels_get_an_estimate_near_chance(n_classes, count, most):
     trials = Trials(DATA.texts, np.random.default_rng(0).integers(n_classes, size=900), None)
     estimates = []

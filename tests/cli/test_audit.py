@@ -165,7 +165,7 @@ def test_a_threshold_for_linked_rows_accepts_none_without_links(run, write):
 def test_novel_rows_are_left_without_a_class_and_can_be_labelled(run, write):
     texts, truth = topics(400, [0, 1, 2, 3])
     write("nodes.csv", table(texts, [kind if kind < 3 else None for kind in truth[:40]]))
-    result = run("classify nodes.csv --max-novelty 0.99 --keep-columns --save model.dsgc")
+    result = run("classify nodes.csv --max-novelty 0.95 --keep-columns --save model.dsgc")
     blank = [row for row in result.rows if not row["label"]]
     assert sum(truth[int(row["id"])] == 3 for row in blank) > max(90, 0.85 * len(blank))
     assert {(row["source"], row["confidence"]) for row in blank} == {("novel", "")}
