@@ -42,7 +42,7 @@ def test_a_name_that_is_no_topic_is_recognised(classes):
     "classes",
     [
         ["card arrival", "card not working"],
-        ["card working", "card not working", "refund"],
+        ["card working", "card not working"],
         ["refund", "not recognised payment"],
         ["gold", "other minerals"],
         ["small cell", "non-small cell", "mesothelioma"],
@@ -60,6 +60,17 @@ def test_a_catch_all_keeps_the_descriptions_that_are_topics():
     classes = {"sports": None, "Other": ["weather", "all that is not sports"]}
     assert catch_all_of(classes) == ("Other", ["Other", "all that is not sports"])
     assert catch_all_of({1: "sports", 0: "not sports"}) == (0, ["not sports"])
+
+
+@pytest.mark.parametrize(
+    ("classes", "text"),
+    [(["paid", "not paid"], "it isn't yet paid"), (["subscribe", "unsubscribe"], "Unsubscribe me")],
+)
+def test_a_negation_that_the_texts_use_is_a_topic(classes, text):
+    names, codes, _ = read_classes(classes)
+    plain = [f"{classes[0]} today"] * 50
+    assert find_catch_all(names, codes, [*plain, text])[0] is not None
+    assert find_catch_all(names, codes, plain + [text] * 30)[0] is None
 
 
 def fitted(topics, more, encoder, y):

@@ -10,6 +10,10 @@ import numpy as np
 
 from .._native.text import tokenize
 
+# A negation is the texts' own if this share of them have it, and this share of those with the word.
+SAID_OF_ALL, SAID_OF_USES = 0.02, 0.2
+CHARACTERS_READ = 2_000
+
 
 def _words(text: str) -> list[str]:
     return tokenize(text.replace("_", " "), False)
@@ -55,13 +59,17 @@ _FILLERS = frozenset(
 )
 # Prefixes that negate a word, as in "nonfiction" and "irrelevant".
 _PREFIXES = ("non", "not", "un", "ir", "nicht", "не")
+# What negates a word of a sentence. The "t" is that of "isn't".
+_IN_SENTENCES = (_NEGATIONS | {"t", "never"}) - {"but", "than"}
 
 
-def find_catch_all(texts: Sequence[str], codes: np.ndarray) -> tuple[int | None, np.ndarray]:
+def find_catch_all(
+    texts: Sequence[str], codes: np.ndarray, documents: Sequence[str] = ()
+) -> tuple[int | None, np.ndarray]:
     """The class that stands for all the other rows, if any, and which of ``texts`` are topics.
 
     ``codes`` has the class of each text, and a class's first text is its name. The name decides,
-    or else a class's only description.
+    or else a class's only description. ``documents`` are a sample of the collection.
     """
     words, topical = [_words(text) for text in texts], np.ones(len(texts), bool)
     own = {code: np.flatnonzero(codes == code).tolist() for code in np.unique(codes).tolist()}
@@ -73,7 +81,11 @@ def find_catch_all(texts: Sequence[str], codes: np.ndarray) -> tuple[int | None,
     for code, places in own.items():
         others = [theirs for other, theirs in topics.items() if other != code]
         deciding = places if len(places) <= 2 else places[:1]
-        found = [at for at in deciding if _is_catch_all(words[at]) or _negates(words[at], others)]
+        found = [
+            at
+            for at in deciding
+            if _is_catch_all(words[at]) or _negates(words[at], others, documents)
+        ]
         if found and others:
             # "Anything that is not about sports" would point to sports.
             topical[places] = [(_NEGATIONS | _CATCH_ALLS).isdisjoint(words[at]) for at in places]
@@ -89,24 +101,40 @@ def _is_catch_all(words: list[str]) -> bool:
     return bool(meant & _CATCH_ALLS) and meant <= _CATCH_ALLS | _NEGATIONS
 
 
-def _negates(words: list[str], others: list[set[str]]) -> bool:
-    """Whether ``words`` deny every one of the ``others``, and say nothing more.
+def _negates(words: list[str], others: list[set[str]], documents: Sequence[str]) -> bool:
+    """Whether ``words`` open with a negation of every one of the ``others``, and say nothing more.
 
     Beside further classes, "non-small cell" is as much a topic as "small cell".
     """
-    denied = set(words) - _NEGATIONS - _CATCH_ALLS - _FILLERS
-    bare = {
-        word: word.removeprefix(prefix)
-        for word in denied
-        for prefix in _PREFIXES
-        if word.startswith(prefix) and any(word.removeprefix(prefix) in other for other in others)
-    }
-    if not bare and _NEGATIONS.isdisjoint(words):
+    meant = [
+        word for word in words if word not in _FILLERS and word not in _CATCH_ALLS - _NEGATIONS
+    ]
+    denied = [word for word in meant if word not in _NEGATIONS]
+    if not denied:
         return False
-    stems = {_stem(bare.get(word, word)) for word in denied}
+    if meant[0] not in _NEGATIONS:
+        if (prefix := next(filter(denied[0].startswith, _PREFIXES), None)) is None:
+            return False
+        denied[0] = denied[0].removeprefix(prefix)
+    stems = set(map(_stem, denied))
     if any(stems.isdisjoint(map(_stem, other)) for other in others):
         return False
-    return stems <= {_stem(word) for other in others for word in other}
+    known = {_stem(word) for other in others for word in other}
+    return stems <= known and not _is_said(_stem(denied[0]), documents)
+
+
+def _is_said(stem: str, documents: Sequence[str]) -> bool:
+    """Whether ``documents`` negate the word themselves. "Not satisfied" is then their topic."""
+    prefixed = {prefix + stem for prefix in _PREFIXES}
+    having = negating = 0
+    for document in documents:
+        words = _words(document[:CHARACTERS_READ])
+        places = [at for at, word in enumerate(words) if _stem(word) == stem]
+        negates = not prefixed.isdisjoint(map(_stem, words)) or any(
+            not _IN_SENTENCES.isdisjoint(words[max(at - 2, 0) : at]) for at in places
+        )
+        having, negating = having + bool(places or negates), negating + negates
+    return negating > max(SAID_OF_ALL * len(documents), SAID_OF_USES * having)
 
 
 def _stem(word: str) -> str:

@@ -44,6 +44,9 @@ from .inputs import (
     read_word_filter,
 )
 
+# The texts in which the wording of the classes' names is looked for.
+_SAMPLE = 2_000
+
 
 class Read(NamedTuple):
     collection: Collection
@@ -53,6 +56,8 @@ class Read(NamedTuple):
     """The descriptions of the classes, as documents."""
     name_cosines: np.ndarray | None = None
     """Those descriptions × some of the texts, by the encoder."""
+    sample: Sequence[str] = ()
+    """Some of the texts, if there are descriptions."""
 
 
 class GraphEstimator:
@@ -162,6 +167,8 @@ class GraphEstimator:
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
         described = self._sources.read(names, node_graph(None, len(names)), run) if names else None
+        spaced = texts[:: 1 + len(texts) // _SAMPLE] if names else ()
+        sample = [text for text in spaced if isinstance(text, str)]
         if vectors is not None:
             embedded = embed_rows(vectors, collection, run)
         elif self.encoder is not None:
@@ -170,12 +177,12 @@ class GraphEstimator:
             own = self._sources.own_words(texts, collection)
             embedded = encoding.fit(own, tuple(features.vocabulary_), collection, run)
         else:
-            return Read(collection, repeats, described)
+            return Read(collection, repeats, described, None, sample)
         self._sources = replace(self._sources, embeddings=embedded.source)
         if described is not None and embedded.names is not None:
             described = described.with_source(EMBEDDINGS, embedded.names)
         remarks = f"{embedded.summary} {repeats}".strip()
-        return Read(embedded.collection, remarks, described, embedded.name_cosines)
+        return Read(embedded.collection, remarks, described, embedded.name_cosines, sample)
 
     def _check_memory(self, size: Size, targets: Targets, *, streams: bool) -> None:
         raise NotImplementedError
