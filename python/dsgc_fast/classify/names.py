@@ -4,7 +4,7 @@ Such seeds stand in for labels, as in X-Class (Wang, Mekala and Shang, 2021). Th
 no regard to the labels, so a held-out label learns nothing from them about itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,6 +40,8 @@ class ClassNames:
     about: Descriptions
     cosines: np.ndarray | None
     """Of those with some of the texts, by the encoder if there is one."""
+    sample: Sequence[str]
+    """Some of the texts."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Seeds:
         """``depths`` has the share of each depth."""
         rng, (texts, codes, classes) = np.random.default_rng(0), names.about
         rows = sample_rows(views.collection.distinct, MAX_CANDIDATES, rng)
-        rest, topical = find_catch_all(texts, codes)
+        rest, topical = find_catch_all(texts, codes, names.sample)
         members = ((codes == np.arange(len(classes))[:, None]) & topical).astype(np.float32)
         # The encoder's space, or else that of X F.
         basis = 0 if EMBEDDINGS in names.collection.sources else len(views.bases) - 1

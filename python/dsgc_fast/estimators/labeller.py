@@ -279,7 +279,9 @@ class Labeller(Explainer, Checker):
             names=texts,
             targets=targets,
         )
-        names = ClassNames(read.names, about, read.name_cosines) if about and read.names else None
+        names = None
+        if about and read.names:
+            names = ClassNames(read.names, about, read.name_cosines, read.sample)
         plain, on_texts = is_auto(self.attribute_filter), self._sources is not None
         return read.collection, Method(walk, plain, paper, on_texts, names), read.remarks
 
