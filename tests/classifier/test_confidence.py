@@ -92,6 +92,7 @@ def test_a_few_positives_among_300_labels(positives, tmp_path):
     np.testing.assert_array_equal(loaded.confidence_, model.confidence_)
     np.testing.assert_allclose(loaded.confidence(texts)[free], model.confidence_[free], atol=1e-4)
     assert loaded.confidence(texts)[~free].min() > 0.85
+    assert loaded.explain(row := int(free.argmax())).confidence == model.confidence_[row]
 
 
 def test_weights_change_the_labels_and_leave_the_confidence_true():

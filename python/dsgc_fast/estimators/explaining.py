@@ -24,6 +24,7 @@ class Explanation:
 
     label: Label
     confidence: float
+    """The document's confidence; for another class, or one of several, that class's probability."""
     words: list[tuple[str, float]]
     """The words that speak most for the label, from the document and from those linked to it."""
     documents: list[tuple[int | Id, float]]
@@ -68,11 +69,11 @@ class Explainer(Predictor):
             check_no_new_documents(adjacency=adjacency, links=links)
             fitted = self._fitted_documents("explain")
             views, codes, first = self._views(fitted.collection), fitted.codes, 0
-            probabilities = fitted.prediction.probabilities
+            prediction = fitted.prediction
         else:
             views, codes = self._new_views(X, adjacency, links)
-            first = len(codes)
-            probabilities = self._model.predict(views, codes).probabilities[first:]
+            first, prediction = len(codes), self._model.predict(views, codes)
+        probabilities = prediction.probabilities[first:]
         row = check_int("row", row, minimum=0, maximum=len(probabilities) - 1)
         best, classes = int(probabilities[row].argmax()), self.classes_.tolist()
         if label is not None:
@@ -81,6 +82,9 @@ class Explainer(Predictor):
                     f"label must be one of classes_, such as {classes[0]!r}; got {label!r}"
                 )
             best = classes.index(label)
+        confidence = probabilities[row, best]
+        if self._model.output.sets is None and best == probabilities[row].argmax():
+            confidence = prediction.confidence[first + row]
         credit = self._model.explain(views, codes, first + row, best)
         if self._sources is None:
             names, words = self._column_names(), credit.terms[X_SOURCE]
@@ -89,7 +93,7 @@ class Explainer(Predictor):
         similar = self._similar(views, first + row, best, skip=row if X is None else -1)
         return Explanation(
             classes[best],
-            float(probabilities[row, best]),
+            float(confidence),
             [(names[place], float(words[place])) for place in _largest(words, n)],
             [(other, float(credit.documents[other])) for other in _largest(credit.documents, n)],
             [*similar[:n]],
