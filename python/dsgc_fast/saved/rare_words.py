@@ -12,7 +12,6 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary, tokenize
-from ..cluster.naming import distinct_names, short_names
 from ..io.archive import State
 from ..model.collection import EMBEDDINGS, LARGE, NGRAMS, PAIRS, X_SOURCE, Collection
 from ..model.run import Run
@@ -166,6 +165,8 @@ class _Spelling:
 
 def _names(state: State, spelling: _Spelling) -> list[State]:
     """A name that a user gave stays. So does that of a stock answer, which many rows have."""
+    from ..cluster.naming import distinct_names, short_names  # It loads scikit-learn.
+
     paths, n_stock = state["tree"]["paths"], len(state["tree"]["stock"])
     has_namer, levels = state["options"].get("namer") is not None, []
     for level, path in zip(state["names"], paths, strict=True):
