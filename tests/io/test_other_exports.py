@@ -194,6 +194,7 @@ def test_a_folder_of_records_is_no_folder_of_documents(file, name, message):
     "table",
     [
         'id|text|label\nk|"big screen|x\nc|a mouse|\nf|of 27"|y\n',
+        'text|label\ntyped "" here|x\n"big screen|x\nof 27"|y\n',
         'text|label\n"big screen|x\nof 27"|y\n',
         'id|text\nk|"Quoted" \nq|"big screen\n\nc|of 27"\n',
         'id|text|label\nT-8|"a|b"|x\nT-9|"big screen\nT-10|of 27"|y\n',
@@ -221,6 +222,19 @@ def test_a_cell_of_several_lines_stays_whole(file, table, cell):
 def test_in_a_file_that_quotes_a_cell_whose_lines_look_like_rows_draws_a_warning(file):
     with pytest.warns(UserWarning, match="lines 2 to 3: .* one row of what look like several"):
         assert read_all(file('id,text\n1,"costs\n3,000"\n2,"a, b"\n'))[1][1] == "costs\n3,000"
+
+
+@pytest.mark.filterwarnings("error")
+def test_in_one_column_the_only_cell_that_needs_quotes_draws_a_warning(file):
+    table = 'text\n"big screen\na mouse\nof 27"\nplain\n'
+    with pytest.warns(UserWarning, match="lines 2 to 4: .*--no-quotes"):
+        assert len(read_all(file(table))) == 3
+    for other in ('"a, b"', '"a\nb"', '"a ""b"""'):
+        assert len(read_all(file(f"{table}{other}\n"))) == 4
+
+
+def test_fasttext_may_have_a_comma_and_a_tab_after_a_label(file):
+    assert read_all(file("__label__bills,\tmy fees\n", "a.txt"))[1][1] == "bills"
 
 
 def test_an_unquoted_table_keeps_its_rows_or_is_refused(file):

@@ -186,7 +186,8 @@ def as_text(value: Any) -> str:
         case Decimal():
             if not value or value.is_nan():
                 return "" if value else "0"
-            return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+            digits = f"{value:f}"
+            return digits.rstrip("0").rstrip(".") if "." in digits else digits
         case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
             return str(value.date())
         case list() | dict():

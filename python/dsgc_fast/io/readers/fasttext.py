@@ -11,7 +11,7 @@ _LABEL = re.compile(
     r"(?:[,;|](?=__label__)|(?:[,;|:]|(?<!\.\w)\.)?(?!\S)(?: [,;|:](?!\S))?)"
 )
 # Any other comma in the word would be the separator of a table.
-_PLAIN_LABEL = re.compile(r"(?<!\S)__label__[^\s,]++(?:,(?= |__label__)|(?!\S))")
+_PLAIN_LABEL = re.compile(r"(?<!\S)__label__[^\s,]++(?:,(?=[ \t]|__label__)|(?!\S))")
 
 
 def has_label(line: str) -> bool:

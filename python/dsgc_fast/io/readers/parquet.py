@@ -61,9 +61,8 @@ def split_parquet(path: FilePath, options: ReadOptions, max_bytes: int) -> list[
 def _table(
     name: str, schema: _Schema, parts: Sequence[_Part], start: int, options: ReadOptions
 ) -> Table:
-    columns = (
-        schema.columns
-    )  # Shared, so that a nested field that one piece is asked for reaches all.
+    # The list is shared, so a nested field that is added to one piece is in all of them.
+    columns = schema.columns
     typed: dict[int, list[Any]] = {}
 
     def paths(names: Iterable[str]) -> list[FieldPath]:

@@ -12,12 +12,15 @@ class StrayQuotes:
 
     That is so if their ids count on from the row's. It is also so if each line has all the cells of
     a row, and no other cell shows that the file was written with quoting. If one does, there is a
-    warning, unless the file has other cells of several lines.
+    warning, unless the file has other cells of several lines. In a table of one column any line
+    could be a row, so there is a warning if just one cell needs its quotes.
     """
 
     def __init__(self, name: str, separator: str, options: ReadOptions) -> None:
         self._name, self._separator, self._options = name, separator, options
         self._suspect: range | None = None
+        self._alone: range | None = None
+        """The first cell of several lines, in a table of one column."""
         mark = re.escape(separator)
         self._id = re.compile(rf"([^\d\s{mark}]*+)(\d{{1,18}}){mark}")
         self._header_is_quoted = False
@@ -31,7 +34,9 @@ class StrayQuotes:
 
     def line(self, line: str, row: Sequence[str]) -> None:
         """A row on one line."""
-        self.quoting |= line.count(self._separator) >= len(row) or '""' in line
+        # A "" that is still in the cell was typed there, and no writer doubled it.
+        is_doubled = line.count('""') > sum(cell.count('""') for cell in row)
+        self.quoting |= is_doubled or line.count(self._separator) >= len(row)
 
     def lines(self, lines: Sequence[str], row: Sequence[str], first: int) -> None:
         """A row on several lines, from the number ``first``."""
@@ -42,7 +47,13 @@ class StrayQuotes:
         filled = [line for line in lines if not line.isspace()]
         if separator in cell and self._count_on(filled):
             raise ValueError(self._message(span))
-        if self._splits(cell) and all(line.count(separator) == len(row) - 1 for line in filled):
+        if len(row) == 1 and not (self._alone or self.quoting or separator in cell):
+            self._alone = span
+        elif (
+            self._splits(cell)
+            and len(row) > 1
+            and all(line.count(separator) == len(row) - 1 for line in filled)
+        ):
             self._suspect = self._suspect or span
         else:
             self.quoting = self._has_lines = True
@@ -50,8 +61,9 @@ class StrayQuotes:
     def end(self) -> None:
         if self._suspect and not self.quoting:
             raise ValueError(self._message(self._suspect))
-        if self._suspect and not self._has_lines:
-            warnings.warn(self._message(self._suspect), stacklevel=2)
+        doubtful = self._suspect if self.quoting else self._alone
+        if doubtful and not self._has_lines:
+            warnings.warn(self._message(doubtful), stacklevel=2)
 
     def _count_on(self, lines: Sequence[str]) -> bool:
         """Whether they start with ids such as T-7, T-8 and T-9."""
