@@ -100,7 +100,12 @@ def test_a_gap_that_became_a_string_is_no_class(y):
 def test_a_printed_gap_is_a_class_where_that_is_said_or_shown():
     y = ["Low", "None", "High"]
     with pytest.warns(UserWarning, match="pass unlabelled=None"):
-        assert read(y) == ["Low", None, "High"]
+        assert read([*y, "None", "None"]) == ["Low", None, "High", None, None]
+    with pytest.warns(UserWarning, match="read as no label"):
+        assert read([*y, "nan"]) == ["Low", None, "High", None]
+    with pytest.warns(UserWarning, match="read as a class; pass unlabelled='None'"):
+        assert read(y) == y
+    assert read(y, unlabelled="None") == ["Low", None, "High"]
     assert read(y, unlabelled=None) == y
     assert read([*y, None]) == [*y, None]
     names = np.array(["cmn", "nan"])
@@ -142,3 +147,10 @@ def test_one_long_label_takes_no_room_in_other_rows(tmp_path):
     for labels in model.transduction_, dsgc.load(tmp_path / "model").predict(TEXTS):
         assert labels[0] == y[0]
         assert labels.nbytes == 8 * len(TEXTS)
+
+
+def test_rows_of_several_texts_with_no_spaces_are_no_tokens():
+    rows = [["我的银行卡丢了应该怎么办", "请问如何重新设置登录密码"]] * 4
+    with pytest.raises(ValueError, match="lists of whole texts"):
+        dsgc.DSGCClassifier().fit(rows, [0, 1, 0, 1])
+    assert len(dsgc.ppmi_graph([["中华人民共和国", "银行卡"]]).vocabulary) == 2

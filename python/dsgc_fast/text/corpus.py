@@ -1,6 +1,7 @@
 """Reading any kind of corpus, once, into the Rust tokeniser."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -22,8 +23,8 @@ Watcher = Callable[[int, int], None]
 
 _PIECE_BYTES = 2**20
 _NAMES_CHECKED = _LISTS_CHECKED = 100
-# A token of more words than this is a text.
-_LONGEST_PHRASE = 3
+# A token is a text if it has four words, or ten characters of Chinese or Japanese in a row.
+_TEXT = re.compile(r" [^ ]*+ [^ ]*+ |[\u3040-\u9fff]{10}")
 
 
 def check_tokenizer(tokenizer: object) -> None:
@@ -177,7 +178,7 @@ def _check_tokens(documents: Iterator[Any]) -> Iterator[Any]:
         first.append(list(item))  # A generator may refill one list.
         for token in item[:_LISTS_CHECKED]:
             if isinstance(token, str):
-                sizes[token.count(" ") >= _LONGEST_PHRASE] += len(token)
+                sizes[_TEXT.search(token) is not None] += len(token)
     if sizes[True] > sizes[False]:
         raise ValueError(
             "the documents are lists of whole texts, but a list is read as a document's tokens; "

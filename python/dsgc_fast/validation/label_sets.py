@@ -72,7 +72,7 @@ def read_labels(
     if least and not len(found):
         raise ValueError("y has no labels; a row with no 1 in it counts as unlabelled")
     if min_classes and unlabelled == -1 and not multilabel:
-        check_minus_one(_count(rows), classes.tolist())
+        check_minus_one(_count(rows.lists, rows.places), classes.tolist())
     if named is not None:
         classes, found = named, place_labels(classes, named)[found]
     codes = np.full(len(rows.lists), -1)
@@ -108,7 +108,7 @@ def read_answers(
     rows = _read_rows(y, multilabel, unlabelled, order)
     labels, owners, found = _encode(rows, multilabel, unlabelled, 0)
     if unlabelled == -1 and not multilabel:
-        check_minus_one(_count(rows), order, scoring=True)
+        check_minus_one(_count(rows.lists, rows.places), order, scoring=True)
     place = {name: at for at, name in enumerate(classes.tolist())}
     if len(labels) and place.keys().isdisjoint(labels.tolist()):
         raise ValueError(
@@ -134,11 +134,11 @@ def _encode(
     return classes, owners[kept], codes[kept]
 
 
-def _count(rows: _Rows) -> Counter[Any]:
-    """How many rows have each label, where none has several."""
+def _count(lists: list[Sequence[Any]], places: np.ndarray) -> Counter[Any]:
+    """How many rows have each label. ``None`` stands for an empty list."""
     counts: Counter[Any] = Counter()
-    for some, size in zip(rows.lists, np.bincount(rows.places).tolist(), strict=True):
-        counts[some[0] if some else None] += size
+    for some, size in zip(lists, np.bincount(places).tolist(), strict=True):
+        counts.update(dict.fromkeys(some or [None], size))
     return counts
 
 
@@ -165,7 +165,7 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
         raise ValueError("y is a matrix, so it must hold 0 or 1 for each row and class")
     else:
         lists = _several_labels(keys, classes) if multilabel else _single_labels(keys)
-        gaps = printed_gaps({x for some in lists for x in some or [None]}, classes, unlabelled)
+        gaps = printed_gaps(_count(lists, places), classes, unlabelled)
         lists = [[label for label in some if label not in gaps] for some in lists]
         rows = _Rows(lists, places, [], np.zeros(len(keys), bool))
     for place, some in enumerate(() if multilabel else rows.lists):

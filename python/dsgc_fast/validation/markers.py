@@ -12,17 +12,22 @@ PRINTED_GAPS = frozenset(["nan", "NaN", "<NA>", "NaT"])
 """What NumPy and pandas make of a missing value when they convert a column to strings."""
 
 
-def printed_gaps(labels: Collection[Any], classes: Collection[Any], unlabelled: Any) -> set[str]:
-    """Those of the distinct ``labels`` that are gaps turned into strings, and none of ``classes``.
+def printed_gaps(counts: Counter[Any], classes: Collection[Any], unlabelled: Any) -> set[str]:
+    """The labels among ``counts`` that are gaps turned into strings, and none of ``classes``.
 
-    Such a conversion leaves no real gap, so beside one ``"None"`` is a class.
+    ``"None"`` can be a class too. It is one beside a real gap, since such a conversion leaves none.
+    Otherwise it is a gap if most rows have it, or another printed gap shows the conversion.
     """
-    gaps = set(PRINTED_GAPS.intersection(labels).difference(classes))
-    in_doubt = "None" in labels and "None" not in classes and unlabelled not in (None, "None")
-    if in_doubt and not any(is_gap(label) or label == unlabelled for label in labels):
+    gaps = set(PRINTED_GAPS.intersection(counts).difference(classes))
+    in_doubt = "None" in counts and "None" not in classes and unlabelled not in (None, "None")
+    if not in_doubt or any(is_gap(label) or label == unlabelled for label in counts):
+        return gaps
+    if gaps or 2 * counts["None"] > counts.total():
         gaps.add("None")
-        message = "the string 'None' is read as no label; if it is a class, pass unlabelled=None"
-        warnings.warn(message, stacklevel=6)
+        reading = "no label; if it is a class, pass unlabelled=None"
+    else:
+        reading = "a class; pass unlabelled='None' if it is no label, or else unlabelled=None"
+    warnings.warn(f"the string 'None' is read as {reading}", stacklevel=6)
     return gaps
 
 
