@@ -26,7 +26,7 @@ def check(content: bytes) -> None:
         assert len({len(some) for some in flags.values() if some}) < 2
     with tempfile.TemporaryDirectory() as folder, suppress(ValueError):
         (path := Path(folder, "classes.txt")).write_bytes(content)
-        assert len(read_class_file(path, "utf-8")) > 1
+        assert len(read_class_file(path, "utf-8").classes) > 1
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def test_labels_are_checked_against_the_classes(run, refused, tickets):
 )
 def test_files_of_classes(name, content):
     Path(name).write_bytes(content.encode())
-    assert read_class_file(name, "utf-8") == CLASSES
+    assert read_class_file(name, "utf-8").classes == CLASSES
 
 
 @pytest.mark.parametrize(

@@ -150,6 +150,7 @@ def test_any_cells_are_read_or_refused(content):
         "\ufeffClass name: Description\nbills: fees\nlogin",
         "Labels\tKeywords\nbills\tfees\nlogin",
         "Ticket categories\n-----\nbills:\xa0fees\nlogin",
+        "Catégorie\nbills: fees\nlogin",
         "Our teams:\nbills\tfees\nlogin",
         "# Teams\n\n- bills\u202f:\u202ffees\n- login\u200b",
         "bills\N{FULLWIDTH COLON}fees\nlogin:\xa0",
@@ -157,7 +158,7 @@ def test_any_cells_are_read_or_refused(content):
 )
 def test_a_list_of_names_may_have_a_heading_and_any_spaces(content):
     Path("names.txt").write_text(content, "utf-8")
-    assert read_class_file("names.txt", "utf-8") == {"bills": ["fees"], "login": []}
+    assert read_class_file("names.txt", "utf-8").classes == {"bills": ["fees"], "login": []}
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,11 @@ def test_a_list_of_names_may_have_a_heading_and_any_spaces(content):
 )
 def test_a_first_class_is_no_heading(first):
     Path("names.txt").write_text(f"{first}\nlogin: passwords\npost")
-    assert list(read_class_file("names.txt", "utf-8")) == [first.split(":")[0], "login", "post"]
+    assert list(read_class_file("names.txt", "utf-8").classes) == [
+        first.split(":")[0],
+        "login",
+        "post",
+    ]
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.jsonl"])
@@ -186,3 +191,21 @@ def test_texts_that_start_alike_are_told_apart(refused, write, tickets):
     write("in.csv", rows[::-1])
     write("mine.csv", [{"id": at, **rows[at], "label": NAMES[at]} for at in range(3)])
     assert "rows must not move" in refused("classify in.csv --labels mine.csv")
+
+
+def test_a_first_line_that_rows_have_as_their_label_is_a_class(run, write, tickets):
+    Path("names.txt").write_text("Category\nlogin\nshipping")
+    write("in.csv", [t | {"label": t["label"].replace("billing", "Category")} for t in tickets])
+    result = run("classify in.csv --classes names.txt")
+    assert labels(result) == [name.replace("billing", "Category") for name in truth(tickets)]
+    assert "Skipped" not in result.err
+    assert (
+        "Skipped the heading" in run("classify nodes.csv --label-column= --classes names.txt").err
+    )
+
+
+@pytest.mark.parametrize("tick", ["✓", "{}"])
+def test_a_class_column_may_hold_ticks_or_its_own_name(run, write, tickets, tick):
+    ticks = [{name: tick.format(name) * (t["label"] == name) for name in NAMES} for t in tickets]
+    write("in.csv", [{"text": t["text"]} | row for t, row in zip(tickets, ticks, strict=True)])
+    assert labels(run(f"classify in.csv --label-column {','.join(NAMES)}")) == truth(tickets)

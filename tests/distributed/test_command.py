@@ -89,3 +89,26 @@ def test_an_address_with_no_scheduler_is_refused(refused):
         silent.bind(("127.0.0.1", 0))
         line = f"classify in --scheduler tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert "no Dask scheduler answers" in refused(line)
+
+
+@pytest.mark.parametrize("options", ["--classes names.txt", "--labels flags.csv"])
+def test_rows_with_indicators_are_all_in_the_sample(run, cluster, options):
+    labelled = TABLE.dropna()
+    flags = labelled[["id"]].join(pd.get_dummies(labelled["label"], dtype=int))
+    flags.to_csv("flags.csv", index=False)
+    Path("names.txt").write_text("\n".join(flags.columns[1:]))
+    table = TABLE[["id", "text"]]
+    write_folder(Path("in"), table if "labels" in options else table.merge(flags, how="left"), 3)
+    rows = run(
+        f"classify in --scheduler {cluster.scheduler.address} --sample-size 30 {options}"
+    ).rows
+    given = {row["id"]: row["label"] for row in rows if row["source"] == "given"}
+    assert given == dict(zip(labelled["id"], labelled["label"], strict=True))
+
+
+def test_workers_read_a_nested_list_of_texts_as_its_lines(run, cluster):
+    turns = [[{"said": "\n".join(text.split())}, {"said": "bye"}] for text in DATA.texts]
+    flat = [f"{turn[0]['said']}\nbye" for turn in turns]
+    write_folder(Path("in"), TABLE.assign(text=flat, turns=turns), 3)
+    line = f"classify in --scheduler {cluster.scheduler.address} --sample-size 50 --text-column"
+    assert run(f"{line} turns.said").rows == run(f"{line} text").rows

@@ -10,15 +10,23 @@ from scipy import sparse
 from ..io.columns import LABEL, TEXT, find_column, has_column, listing, named_column
 from ..io.other_texts import other_texts
 from ..io.readers.base import ReadOptions, Table
+from ..validation.classes import plain_name
 from ..validation.documents import WithVectors
-from .files.classes import read_class_file
+from .files.classes import ClassFile, read_class_file
 from .files.ids import RowOf
 from .files.labels import open_labels
 from .files.matrices import is_matrix_file, read_matrix
 from .files.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
 from .files.review import LabelColumn, is_earlier_output
 from .indicators import find_indicators
-from .labels import add_labels, check_labels, refuse_joined, spell_as_classes, split_labels
+from .labels import (
+    add_labels,
+    check_labels,
+    class_sizes,
+    refuse_joined,
+    spell_as_classes,
+    split_labels,
+)
 from .links import read_links
 from .messages import count, note, progress, warn
 from .source import ALL_COLUMNS, NO_COLUMN, Source
@@ -54,30 +62,46 @@ def read_documents(
     min_classes: int = 0,
     keeper: Keeper | None = None,
     table: Table | None = None,
+    class_file: ClassFile | None = None,
 ) -> Documents:
-    """Read every input, and say what was found. ``min_classes=0`` makes labels optional."""
+    """Read every input, and say what was found. ``min_classes=0`` makes labels optional.
+
+    ``table`` and ``class_file`` are NODES and ``--classes``, if they have been opened already.
+    """
     if paper and source.features:  # The paper's method has one source.
         source = replace(source, text_column=())
-    classes = None
-    if labels and source.classes:
-        classes = read_class_file(source.classes, source.labels_encoding)
+    classes, heading = class_file or (read_classes(source) if labels else ClassFile({}))
     nodes, X = read_rows(
         source,
         labels=labels,
         need_labels=min_classes > 0 and not classes,
         table=table,
-        classes=classes or (),
+        classes=classes,
         keeper=keeper,
     )
+    if heading and plain_name(heading) in map(plain_name, class_sizes(nodes.labels)):
+        classes = {heading: []} | classes
+    elif heading:
+        note(
+            f"Skipped the heading {heading!r:.80} of {source.classes}; "
+            "if it is a class, add a line 'Classes' above it."
+        )
     if labels:
-        refuse_joined(nodes, source, classes or ())
+        refuse_joined(nodes, source, classes)
     if classes:
         if not isinstance(X, Sequence | WithVectors):
             raise ValueError("--classes needs texts, since names say nothing of a matrix's rows")
         spell_as_classes(nodes, classes)
     if labels:
         check_labels(nodes, 0 if classes else min_classes)
-    return Documents(nodes, X, read_links(source, nodes), classes, source.multi_label)
+    return Documents(nodes, X, read_links(source, nodes), classes or None, source.multi_label)
+
+
+def read_classes(source: Source) -> ClassFile:
+    """Those of ``--classes``, or none."""
+    if not source.classes:
+        return ClassFile({})
+    return read_class_file(source.classes, source.labels_encoding)
 
 
 def open_label_files(source: Source) -> list[Table]:
@@ -176,7 +200,7 @@ def _columns_to_keep(table: Table, source: Source, text_at: Sequence[int]) -> li
 
 
 def label_column(
-    table: Table, source: Source, files: list[Table], needed: bool, classes: Collection[str] = ()
+    table: Table, source: Source, files: list[Table], needed: bool, classes: Collection[str]
 ) -> LabelColumn | None:
     name = source.label_column
     if name == NO_COLUMN:

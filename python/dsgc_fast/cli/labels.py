@@ -115,15 +115,22 @@ def _read_indicators(
     }
 
 
+def file_label_column(
+    table: Table, source: Source, classes: Collection[str], text_columns: Iterable[str]
+) -> LabelColumn:
+    """The labels of a second file, in one column or in one for each class."""
+    if indicators := find_file_indicators(table, source, classes, text_columns):
+        return indicators
+    name = source.label_column
+    position = require_column(table, LABEL, name if name and has_column(table, name) else None)
+    return LabelColumn(table, position, source.unlabelled)
+
+
 def labels_by_row(
     nodes: Nodes, table: Table, source: Source, classes: Collection[str], *, blanks: bool = False
 ) -> dict[int, str]:
     """The labels of a second file; with ``blanks``, an empty one for each of its other rows."""
-    column: LabelColumn | None = find_file_indicators(table, source, classes, nodes.text_columns)
-    if column is None:
-        name = source.label_column
-        position = require_column(table, LABEL, name if name and has_column(table, name) else None)
-        column = LabelColumn(table, position, source.unlabelled)
+    column = file_label_column(table, source, classes, nodes.text_columns)
     cells = read_labels(
         table,
         column,

@@ -1,6 +1,6 @@
 """Reading a folder on a cluster: its sample goes through the reader of any other table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,15 +9,16 @@ import numpy as np
 from ..distributed.parquet import ParquetFolder, typed_values
 from ..distributed.partitions import Partitions, Rows
 from ..distributed.sampling import SAMPLE_SIZE, Sample, draw_sample, salt_of
-from ..io.columns import ID, LABEL, find_column, has_column, named_column, require_column
+from ..io.columns import ID, find_column, named_column
 from ..io.readers.base import Batch, Table
 from ..io.tables import read_batches
-from .documents import Documents, label_column, open_label_files, read_documents
+from .documents import Documents, label_column, open_label_files, read_classes, read_documents
 from .files.fields import warn_of_text
 from .files.ids import RowOf
 from .files.labels import find_label_ids
-from .files.nodes import ROW_NUMBERS, find_texts
+from .files.nodes import ROW_NUMBERS, TextColumns, find_texts
 from .files.review import LabelColumn
+from .labels import file_label_column
 from .messages import note
 from .settings import Settings
 from .source import Source
@@ -28,7 +29,7 @@ class TableColumns:
     """For partitions whose columns are named by their positions in the table."""
 
     id_at: int | None
-    text_at: Sequence[int]
+    text: TextColumns
     labels: LabelColumn | None
     labelled_ids: frozenset[str]
     """Those that the files of ``--labels`` give a label."""
@@ -41,7 +42,7 @@ class TableColumns:
         return rows[self.id_at].tolist() if self.has_ids else list(map(str, rows.index))
 
     def texts(self, rows: Rows) -> list[str]:
-        return list(map("\n".join, zip(*(rows[at].tolist() for at in self.text_at), strict=True)))
+        return self.text.join({at: rows[at].tolist() for at in self.text.positions})
 
     def labelled(self, rows: Rows) -> np.ndarray:
         found = np.zeros(len(rows), bool)
@@ -70,7 +71,8 @@ def read_sampled(source: Source, settings: Settings, size: int | None, *, typed:
     """
     folder = ParquetFolder(source.nodes, source.node_options)
     header, drawn = folder.header, []
-    columns = _find_columns(header, source)
+    class_file = read_classes(source)
+    columns = _find_columns(header, source, class_file.classes)
     values: dict[int, list[Any]] = {}
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
@@ -89,7 +91,7 @@ def read_sampled(source: Source, settings: Settings, size: int | None, *, typed:
 
     table = replace(header, name=f"the sample of {header.name}", read=read, typed=values)
     documents = read_documents(
-        source, paper=settings.paper, labels=True, min_classes=2, table=table
+        source, paper=settings.paper, labels=True, min_classes=2, table=table, class_file=class_file
     )
     [(sample, partitions)], nodes = drawn, documents.nodes
     nodes.row_of = RowOf(columns.identities(sample.rows))
@@ -97,22 +99,22 @@ def read_sampled(source: Source, settings: Settings, size: int | None, *, typed:
     return Sampled(documents, sample, partitions, kept)
 
 
-def _find_columns(header: Table, source: Source) -> TableColumns:
+def _find_columns(header: Table, source: Source, classes: Collection[str]) -> TableColumns:
     files = open_label_files(source)
     id_at = None if source.id_column == ROW_NUMBERS else find_column(header, ID, source.id_column)
     id_column = None if id_at is None else header.columns[id_at]
-    return TableColumns(
-        id_at,
-        find_texts(header, source.text_column),
-        label_column(header, source, files, not source.classes),
-        frozenset(key for file in files for key in _labelled_ids(file, source, id_column)),
-    )
+    text_at = find_texts(header, source.text_column)
+    labels = label_column(header, source, files, not classes, classes)
+    ids: set[str] = set()
+    for file in files:
+        column = file_label_column(file, source, classes, [header.columns[at] for at in text_at])
+        ids.update(_labelled_ids(file, column, source, id_column))
+    return TableColumns(id_at, TextColumns(header, text_at), labels, frozenset(ids))
 
 
-def _labelled_ids(file: Table, source: Source, id_column: str | None) -> Iterator[str]:
-    name = source.label_column
-    position = require_column(file, LABEL, name if name and has_column(file, name) else None)
-    labels = LabelColumn(file, position, source.unlabelled)
+def _labelled_ids(
+    file: Table, labels: LabelColumn, source: Source, id_column: str | None
+) -> Iterator[str]:
     if id_column is None or (id_at := find_label_ids(file, labels, id_column)) is None:
         raise ValueError(
             f"with --scheduler, --labels needs a column of ids in both {source.nodes} and "

@@ -2,20 +2,32 @@
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 from ...io.readers.base import ReadOptions, name_key
 from ...io.streams import FilePath, format_suffix, iter_lines, name_of
 from ...io.tables import open_table, read_batches
 from ...validation.classes import plain_name
-from ..messages import note
 from .flags import LABEL_FLAGS
 
 _PLURALS = ("classes", "names", "labels", "categories", "topics", "intents")
 NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent", *_PLURALS)
 # A heading has only these words,
 _KINDS = ("tag", "theme", "type", "department", "genre", "sentiment", "reason", "classification")
+_TRANSLATIONS = (
+    "kategorie kategorien catégorie catégories categoría categorías categoria categorias categorie "
+    "категория категории 类别 分类"
+)
 _HEADING_WORDS = frozenset(
-    [*NAME_COLUMNS, *_KINDS, *(f"{k}s" for k in _KINDS), "list", "of", "the"]
+    [
+        *NAME_COLUMNS,
+        *_KINDS,
+        *(f"{k}s" for k in _KINDS),
+        *_TRANSLATIONS.split(),
+        "list",
+        "of",
+        "the",
+    ]
 )
 # or ends in one of these. "Business class" and "Shipping labels" are classes.
 _HEADING_ENDS = frozenset(["category", "categories", "intents"])
@@ -31,32 +43,39 @@ _SUMMARY = {"cluster", "size", "typical", "outliers", "text 1"}
 _DESCRIBING = re.compile(r"(words|text|description|keyword|example)s?( \d+)?")
 
 
-def read_class_file(path: FilePath, encoding: str) -> dict[str, list[str]]:
-    """Each class's descriptions, which are its other cells. A class may have several rows.
+class ClassFile(NamedTuple):
+    classes: dict[str, list[str]]
+    """Each class's descriptions, which are its other cells."""
+    heading: str = ""
+    """A first line that was left out of them."""
+
+
+def read_class_file(path: FilePath, encoding: str) -> ClassFile:
+    """A class may have several rows.
 
     Names that differ only in case or spacing are one class, spelt as it first is.
     """
-    lines = format_suffix(path) in ("", ".txt")
+    is_list = format_suffix(path) in ("", ".txt")
+    heading, rows = _lines(path, encoding) if is_list else ("", _rows(path, encoding))
     classes: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
-    for name, *cells in (_lines if lines else _rows)(path, encoding):
+    for name, *cells in rows:
         name = spellings.setdefault(plain_name(name), unicodedata.normalize("NFC", name))
         classes.setdefault(name, []).extend(filter(None, cells))
     if len(classes) < 2:
         raise ValueError(f"{name_of(path)} must name two classes or more, one on each line")
-    return classes
+    return ClassFile(classes, heading)
 
 
-def _lines(path: FilePath, encoding: str) -> list[list[str]]:
-    """A description follows the name after a tab, or after a colon and a space."""
+def _lines(path: FilePath, encoding: str) -> tuple[str, list[list[str]]]:
+    """Any heading, and the rows. A description follows a tab, or a colon and a space."""
     read = iter_lines(path, encoding, _FLAGS["encoding"])
     lines = [_SPACES.sub(" ", _INVISIBLE.sub("", line)).strip() for line in read]
     lines = [line for line in lines if line and not _RULE.fullmatch(line)]
-    if len(lines) > 2 and _is_heading(lines[0], lines[1:]):
-        note(f"Skipped the heading {lines.pop(0)!r:.80} of {name_of(path)}.")
+    heading = lines.pop(0) if len(lines) > 2 and _is_heading(lines[0], lines[1:]) else ""
     if all(map(_BULLET.match, lines)):
         lines = [_BULLET.sub("", line) for line in lines]
-    return list(map(_cells, lines))
+    return heading, list(map(_cells, lines))
 
 
 def _cells(line: str) -> list[str]:

@@ -13,7 +13,7 @@ from .review import LabelColumn
 ZEROS = "\0"
 """Stands for a row whose indicators are all 0. What that means depends on the other rows."""
 # What people type in a sheet, beside the flags of programs.
-_TICKS = {"x": "1", "yes": "1", "y": "1", "no": "0", "n": "0"}
+_TICKS = dict.fromkeys(["x", "✓", "✔", "yes", "y"], "1") | dict.fromkeys(["no", "n"], "0")
 
 
 class IndicatorColumns(LabelColumn):
@@ -21,7 +21,8 @@ class IndicatorColumns(LabelColumn):
 
     def __init__(self, table: Table, positions: Sequence[int]) -> None:
         super().__init__(table, positions[0])
-        self.positions, self._table = list(positions), table
+        # The table itself is not kept, since this object is sent to Dask's workers.
+        self.positions, self._listing = list(positions), listing(table)
         self._classes = [table.columns[at] for at in positions]
         self.name = ",".join(self._classes)
 
@@ -31,14 +32,16 @@ class IndicatorColumns(LabelColumn):
         return [labels[row] for row in rows]
 
     def _label(self, row: tuple[str, ...]) -> str | None:
+        flags = []
         for name, cell in zip(self._classes, row, strict=True):
-            if not is_flag(_flag(cell)):
+            # Survey tools write a ticked option's own text.
+            if not is_flag(flag := "1" if cell == name and not is_flag(cell) else _flag(cell)):
                 raise ValueError(
-                    f"{self._table.name}: {name!r} is read as a class's column of 0 and 1, but "
+                    f"{self._file}: {name!r} is read as a class's column of 0 and 1, but "
                     f"holds {cell!r:.80}; correct it, or name the labels with --label-column; "
-                    f"{listing(self._table)}"
+                    f"{self._listing}"
                 )
-        flags = [is_set(_flag(cell)) for cell in row]
+            flags.append(is_set(flag))
         if any(flags):
             return json.dumps(list(compress(self._classes, flags)), ensure_ascii=False)
         return ZEROS if False in flags else None

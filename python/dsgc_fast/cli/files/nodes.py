@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -112,7 +112,7 @@ def read_nodes(
     groups: dict[int, list[str]] = {at: [] for at in group_at}
     kept: dict[int, list[str]] = {at: [] for at in kept_at}
     shared: dict[str, str] = {}
-    nested = {at for at in text_at if names[at] in table.on_request}
+    text = TextColumns(table, text_at)
     if table.typed is not None:
         table.typed.update({at: [] for at in kept_at})
 
@@ -128,10 +128,7 @@ def read_nodes(
             for at, seen in rivals.items():
                 seen.update(cells[at])
             bar("Reading documents", len(nodes), 0)
-            parts = [
-                list(map(_as_lines, cells[at])) if at in nested else cells[at] for at in text_at
-            ]
-            joined = parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
+            joined = text.join(cells)
             if id_at is None:
                 nodes.checks.extend(text_checks(joined))
             yield joined
@@ -159,6 +156,22 @@ def read_nodes(
                 nodes.hidden.add(name)
     nodes.n_predicted = labels.n_predicted if labels else 0
     return nodes
+
+
+class TextColumns:
+    """The columns at ``positions``, which together hold each row's text."""
+
+    def __init__(self, table: Table, positions: Sequence[int]) -> None:
+        self.positions = positions
+        self._nested = {at for at in positions if table.columns[at] in table.on_request}
+
+    def join(self, cells: Mapping[int, list[str]]) -> list[str]:
+        """The texts of one batch, whose columns are keyed by position."""
+        parts = [
+            list(map(_as_lines, cells[at])) if at in self._nested else cells[at]
+            for at in self.positions
+        ]
+        return parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
 
 
 def _as_lines(cell: str) -> str:
