@@ -39,6 +39,7 @@ def with_columns(tickets, names=NAMES, gap=""):
     [
         str,
         lambda some: f"[{' '.join(f'{x}.' for x in some)}]",
+        lambda some: " ".join(f"{x:.18e}" for x in some),
         lambda some: str(tuple(map(bool, some))),
         lambda some: ",".join(map(str, some)),
     ],

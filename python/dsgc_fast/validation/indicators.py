@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 Flags: TypeAlias = tuple[bool, ...] | None
@@ -9,21 +10,27 @@ Flags: TypeAlias = tuple[bool, ...] | None
 Key = TypeVar("Key", bound=Hashable)
 
 _FLAGS: dict[str, bool | None] = (
-    dict.fromkeys(["0", "0.", "0.0", "false"], False)
-    | dict.fromkeys(["1", "1.", "1.0", "true"], True)
-    | dict.fromkeys(["", "-1", "-1.", "-1.0", "nan", "none", "null", "<na>"])
+    dict.fromkeys(["0", "false"], False)
+    | dict.fromkeys(["1", "true"], True)
+    | dict.fromkeys(["", "-1", "nan", "none", "null", "<na>"])
 )
 _BRACKETS = re.compile(r"\[(.*)\]|(?:tensor|array)\(\[(.*)\]\)|\((.*)\)", re.DOTALL)
 
 
 def is_flag(value: Any) -> bool:
     """Whether ``value`` is 0, 1 or a gap, as a number, a boolean or a string."""
-    return str(value).lower() in _FLAGS
+    return _plain(str(value)) in _FLAGS
 
 
 def is_set(value: Any) -> bool | None:
     """What a flag says, or ``None`` for a gap."""
-    return _FLAGS[str(value).lower()]
+    return _FLAGS[_plain(str(value))]
+
+
+@lru_cache
+def _plain(text: str) -> str:
+    """In lower case, and with 1.00 or 1.0e+00 as 1."""
+    return re.sub(r"(?<=[01])(\.0*+)?(e\+?0++)?\Z", "", text.lower())
 
 
 def read_indicators(
