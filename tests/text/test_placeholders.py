@@ -1,6 +1,4 @@
-"""Stock phrases beside a text make no topic, and teach no class."""
-
-import csv
+"""Stock phrases beside a text make no topic."""
 
 import numpy as np
 import pytest
@@ -8,7 +6,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
 from benches.synthetic import Planted
-from dsgc_fast.cli import main
 from dsgc_fast.text.placeholders import Placeholders
 from dsgc_fast.text.resources import Resources
 
@@ -81,18 +78,13 @@ def test_a_placeholder_makes_no_topic():
     assert "'no abstract available'" in messy.summary_
 
 
-def test_a_placeholder_teaches_no_class_in_the_command_or_in_its_saved_model(tmp_path):
-    # The labels of one class all have it, and no other label does.
-    rows = [np.flatnonzero((c == CLASSES) & ((c == 0) == LACKING))[:3] for c in range(4)]
-    y = np.where(np.isin(np.arange(400), rows), CLASSES.astype(str), "")
-    with open(tmp_path / "in.csv", "w", newline="") as file:
-        cells = zip(TITLES, np.where(LACKING, FILLER, ""), y, strict=True)
-        csv.writer(file).writerows([("title", "abstract", "label"), *cells])
-    columns = ["--text-column", "title", "--text-column", "abstract"]
-    paths = [str(tmp_path / name) for name in ("in.csv", "out.csv", "model.dsgc")]
-    with pytest.raises(SystemExit, match="0"):
-        main(["classify", paths[0], *columns, "-o", paths[1], "--save", paths[2]])
-    model, clean = dsgc.load(paths[2]), dsgc.DSGCClassifier().fit(TITLES, y)
-    np.testing.assert_array_equal(model.transduction_, clean.transduction_)
-    new = [f"{title} {FILLER}" for title in TITLES[:50]]
-    np.testing.assert_array_equal(model.predict_proba(new), model.predict_proba(TITLES[:50]))
+def test_a_saved_model_leaves_its_placeholders_out_of_new_texts(tmp_path):
+    dsgc.DSGCEmbedding(4).fit(beside(f"{{}}\n{FILLER}")).save(tmp_path / "model")
+    model, new = dsgc.load(tmp_path / "model"), [f"{title} {FILLER}" for title in TITLES[:50]]
+    np.testing.assert_array_equal(model.transform(new), model.transform(TITLES[:50]))
+
+
+@pytest.mark.parametrize("form", ["[Bug] {}", "{}. Please call me back.", "{}\nUrgent"])
+def test_a_classifier_learns_from_a_stock_phrase(form):
+    y = np.where(np.arange(400) < 100, LACKING, -1)
+    assert np.mean(dsgc.DSGCClassifier().fit(beside(form), y).transduction_ == LACKING) > 0.95

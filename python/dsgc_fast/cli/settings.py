@@ -141,7 +141,8 @@ class Settings:
                 memory.check_memory(least, size, self.memory_limit, memory.SAMPLE_THEN_PREDICT)
 
         with Resources(self.threads, False, self.memory_limit).job() as job:
-            return ReadAhead.of(batches, self.vectorizer(), job, watch)
+            tokenize = partial(self.vectorizer()._read, job=job, min_names=1)
+            return ReadAhead.of(batches, tokenize, watch)
 
     def _features(self, *, scikit: bool) -> "Vectorizer | None":
         """The same, or ``None`` if they change nothing."""

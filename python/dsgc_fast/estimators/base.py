@@ -70,6 +70,7 @@ class GraphEstimator:
     A matrix needs that class.
     """
 
+    _drops_placeholders = False
     node_filter: NodeFilter
     attribute_filter: AttributeFilter
     features: Vectorizer | None
@@ -161,7 +162,14 @@ class GraphEstimator:
         self._check_memory(size, targets, streams=subwords)
         features = self._new_features(paper=paper)
         word_filter = read_word_filter(self.attribute_filter)
-        plan = TextPlan(features, word_filter, subwords, self.features is None, copies=not paper)
+        plan = TextPlan(
+            features,
+            word_filter,
+            subwords,
+            any_word=self.features is None,
+            copies=not paper,
+            placeholders=self._drops_placeholders,
+        )
         self._sources, collection, repeats = plan.fit(texts, graph, run)
         self.features_ = features
         for stale in ("n_features_in_", "feature_names_in_"):

@@ -29,6 +29,7 @@ _PRODUCTS = 12
 class ProjectionEstimator(ScikitEstimator):
     """Applies a fitted ``Projection`` to new documents, and saves it."""
 
+    _drops_placeholders = True
     _kind: ClassVar[str]
     _projection: Projection
     summary_: str

@@ -13,7 +13,6 @@ from ..graphs.word_graph import WordGraph
 from ..linalg.rows import sample_rows
 from ..progress import Progress
 from ..text.placeholders import Placeholders
-from ..text.read_ahead import ReadAhead
 from ..text.repeats import quote, without_repeats
 from ..text.resources import Job
 from ..text.tokenized import Thinning, Tokenized, Usage
@@ -125,15 +124,16 @@ class TextPlan:
     """Whether a word outside the vocabulary counts, through its n-grams."""
     copies: bool
     """Whether to note the copies, so that they count once."""
+    placeholders: bool
+    """Whether to leave them out. A classifier does not: a tag such as "[Bug]" can be the class."""
 
     def fit(
         self, texts: Sequence[object], graph: sparse.csr_array, run: Run
     ) -> tuple[TextSources, Collection, str]:
         """The fitted sources, the collection, and what a summary should say of its repeats."""
         with run.job() as job:
-            if isinstance(texts, ReadAhead):
-                placeholders = texts.placeholders
-            else:
+            placeholders = Placeholders()
+            if self.placeholders:
                 placeholders = Placeholders.find(texts, self.features, job)
                 texts = placeholders.apply(texts, self.features)
             documents, usage = self.features._fit(texts, job)

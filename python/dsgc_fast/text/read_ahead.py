@@ -3,16 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Self, overload
+from typing import Self, overload
 
 from .._native.text import Tokens
-from .placeholders import Placeholders
-from .resources import Job
 
-if TYPE_CHECKING:
-    from .vectorizer import Vectorizer
-
-# The first texts are kept, up to about this many characters, to find placeholders and to quote.
+# The first texts are kept, up to about this many characters, so that a summary can quote one.
 KEPT_CHARACTERS = 8_000_000
 
 
@@ -23,37 +18,27 @@ class ReadAhead(Sequence[str | None]):
     tokens: Tokens
     first: list[str]
     length: int
-    placeholders: Placeholders
-    """Those that the first texts show. They are left out of ``tokens`` and ``first``."""
 
     @classmethod
     def of(
         cls,
         batches: Iterable[list[str]],
-        features: "Vectorizer",
-        job: Job,
+        tokenize: Callable[[Iterable[str]], Tokens],
         watch: Callable[[int, int], None],
     ) -> Self:
         """``watch`` hears how many texts and characters have been read."""
+        first: list[str] = []
         length = characters = 0
 
         def noted() -> Iterator[list[str]]:
             nonlocal length, characters
             for batch in batches:
+                first.extend(batch if characters < KEPT_CHARACTERS else ())
                 length, characters = length + len(batch), characters + sum(map(len, batch))
                 watch(length, characters)
                 yield batch
 
-        first: list[str] = []
-        for batch in (rest := noted()):
-            first += batch
-            if characters >= KEPT_CHARACTERS:
-                break
-        placeholders = Placeholders.find(first, features, job)
-        first = list(placeholders.apply(first, features))
-        later = chain.from_iterable(placeholders.apply(batch, features) for batch in rest)
-        tokens = features._read(chain(first, later), job, min_names=1)
-        return cls(tokens, first, length, placeholders)
+        return cls(tokenize(chain.from_iterable(noted())), first, length)
 
     def __len__(self) -> int:
         return self.length
