@@ -41,6 +41,21 @@ def test_new_documents_of_an_unseen_class_stand_out(encoder, documents, tmp_path
         np.testing.assert_allclose(novelty, model.novelty(texts), atol=1e-4)
 
 
+@pytest.mark.parametrize("documents", [True, False])
+def test_a_few_known_words_among_unknown_ones_are_novel(documents, tmp_path):
+    def with_new_words(texts, n, seed):
+        letters = np.random.default_rng(seed).choice(list("qxzjkvw"), (len(texts), n, 7))
+        return [" ".join([t, *map("".join, own)]) for t, own in zip(texts, letters, strict=True)]
+
+    texts, truth = topics(800, [0, 1, 2])
+    texts[::2] = with_new_words(texts[::2], 1, seed=0)
+    fitted = dsgc.DSGCClassifier().fit(texts, np.where(np.arange(800) < 40, truth, -1))
+    fitted.save(tmp_path / "model", documents=documents)
+    model, new = dsgc.load(tmp_path / "model"), topics(200, [0, 1, 2], seed=1)[0]
+    assert (model.novelty(with_new_words(new, 1, seed=1)) > 0.95).mean() < 0.2
+    assert (model.novelty(with_new_words(new, 20, seed=1)) > 0.95).all()
+
+
 def test_a_class_with_no_label_is_reported_and_its_documents_are_novel(tmp_path):
     fitted, truth = fit([0, 1, 2, 3])
     fitted.save(tmp_path / "model")

@@ -2,8 +2,9 @@
 
 A fitted document is novel if it is far from every class's labels. A new one is novel if it is far
 from all the fitted documents, and the model is unsure of it: it may be about something that the
-views have no direction for. Each measure is standardised, and its normal distribution function is
-the score, so about one ordinary document in 20 is above 0.95.
+views have no direction for. They do not see unknown words, so the share of those adds to the
+distance. Each measure is standardised, and its normal distribution function is the score, so about
+one ordinary document in 20 is above 0.95.
 """
 
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ class Novelty:
     """The share of the documents that each class is predicted for, without links and with them."""
     centres: Centres | None = None
     """Kept if a class may be missing, since its new documents are then not isolated."""
+    unfamiliar_weight: float = 0.0
+    """What the share of unfamiliar words counts for, in the isolation from the prototypes."""
 
     @classmethod
     def fit(cls, views: Views, rows: np.ndarray, probabilities: np.ndarray) -> Self:
@@ -51,6 +54,10 @@ class Novelty:
         prototypes = _prototypes(directions(views, rows[: max(half, 1)], None))
         rows, probabilities = rows[half:], probabilities[:, half:]
         isolation = [1 - nearest_cosines(views, rows, None, prototypes)] * 2
+        weight = 0.0
+        if (unfamiliar := views.collection.unfamiliar) is not None:
+            weight = float(isolation[0].std() / (unfamiliar[rows].std() + LEAST_SPREAD))
+            isolation = [isolation[0] + weight * unfamiliar[rows]] * 2
         if views.collection.isolation is not None:
             isolation[1] = views.collection.isolation[rows]
         weights, high = np.zeros((2, 2, 3), np.float32), 0.0
@@ -65,7 +72,8 @@ class Novelty:
             own[2] = -scores.mean()
             own /= max(scores.std(), 0.5)
             high = max(high, float((ndtr(measures @ own) > HIGH).mean()))
-        return cls(prototypes, weights, high, np.array([*map(_mix, probabilities)], np.float32))
+        mixes = np.array([*map(_mix, probabilities)], np.float32)
+        return cls(prototypes, weights, high, mixes, unfamiliar_weight=weight)
 
     def of_new(self, views: Views, probabilities: np.ndarray) -> np.ndarray:
         """For the last documents of ``views``, which have these ``probabilities``."""
@@ -73,6 +81,8 @@ class Novelty:
         isolation, weights = views.collection.isolation, self.weights[1]
         if isolation is None:
             isolation = 1 - nearest_cosines(views, rows, None, self.prototypes)
+            if views.collection.unfamiliar is not None:
+                isolation += self.unfamiliar_weight * views.collection.unfamiliar
             weights = self.weights[0]
         by_row = weights[views.linked[rows].astype(np.intp)]
         scores = (_measures(isolation, probabilities) * by_row).sum(axis=1)

@@ -124,6 +124,9 @@ class Collection:
     isolation: np.ndarray | None = None
     """How far each document's embedding is from the fitted ones; see ``Anchors``. If the collection
     was extended, only the new documents have it."""
+    unfamiliar: np.ndarray | None = None
+    """The share of each document's tokens whose word is in fewer than two other fitted documents.
+    If the collection was extended, only the new documents have it."""
 
     def __len__(self) -> int:
         return len(self.fingerprints)
@@ -175,7 +178,8 @@ class Collection:
         sources = {name: rows.stacked(new.sources[name]) for name, rows in own.items()}
         graph = join_graphs(self.graph, new.graph, links, outward)
         fingerprints = np.r_[self.fingerprints, new.fingerprints]
-        return Collection(sources, self.kind, graph, fingerprints, isolation=new.isolation)
+        both = Collection(sources, self.kind, graph, fingerprints)
+        return replace(both, isolation=new.isolation, unfamiliar=new.unfamiliar)
 
 
 def matrix_collection(

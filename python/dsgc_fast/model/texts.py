@@ -58,10 +58,13 @@ class TextSources:
         """The collection of texts that arrive after fitting, before any embeddings."""
         texts = self.placeholders.apply(texts, self.features)
         with run.job() as job:
-            return self.collect(self.features._tokenize(texts, job), graph, job).whole()
+            documents = self.features._tokenize(texts, job)
+            return self.collect(documents, graph, ~self.features._rare, job).whole()
 
-    def collect(self, documents: Tokenized, graph: sparse.csr_array, job: Job) -> Collection:
-        """The collection, with ``Streamed`` sources."""
+    def collect(
+        self, documents: Tokenized, graph: sparse.csr_array, familiar: np.ndarray, job: Job
+    ) -> Collection:
+        """The collection, with ``Streamed`` sources. ``familiar`` is a mask of the vocabulary."""
         job = replace(job, progress=Progress(False))
         sources = {X_SOURCE: Rows(self.features._rows(documents, job))}
         openings = replace(documents, opening=self.opening)
@@ -69,8 +72,9 @@ class TextSources:
             sources[NGRAMS] = self.ngrams.rows(openings, self.features.idf_, job)
         if self.pairs is not None:
             sources[PAIRS] = self.pairs.rows(openings, job)
-        fingerprints = documents.fingerprints
-        return Collection(sources, Kind.COUNTS, graph, fingerprints, repeated=documents.repeated)
+        collection = Collection(sources, Kind.COUNTS, graph, documents.fingerprints)
+        unfamiliar = openings.share_outside(familiar, job)
+        return replace(collection, repeated=documents.repeated, unfamiliar=unfamiliar)
 
     def as_read(self, texts: Sequence[object]) -> Sequence[object]:
         """The ``texts`` as the tokeniser gets them."""
@@ -143,7 +147,8 @@ class TextPlan:
                 ngrams = NGrams.fit(documents, usage, job, any_word=self.any_word)
                 sources = replace(sources, ngrams=ngrams, pairs=Pairs.fit(openings, usage, job))
             graph_of_words = self._word_graph(documents, usage, job, run)
-            collection = sources.collect(documents, graph, job)
+            # A fitted document counts toward its own words, so they need a third.
+            collection = sources.collect(documents, graph, usage.documents > 2, job)
         if not (self.subwords and len(collection) > LARGE):
             run.progress("Weighting words", 0, 0)
             collection = collection.whole()

@@ -20,6 +20,7 @@ def write_novelty(novelty: Novelty) -> State:
         "weights": novelty.weights,
         "high": novelty.high,
         "mixes": novelty.mixes,
+        "unfamiliar_weight": novelty.unfamiliar_weight,
         "centres": centres
         and {"scales": centres.scales, "points": centres.points, "usual": centres.usual},
     }
@@ -46,6 +47,7 @@ def read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelt
         check_float("high", state["high"], minimum=0, maximum=1),
         saved_array(state, "mixes", 2, shapes.n_classes),
         centres,
+        check_float("unfamiliar_weight", state.get("unfamiliar_weight", 0.0), minimum=0),
     )
 
 

@@ -49,6 +49,12 @@ class Tokenized:
             lambda rows, job: tokens.tfidf((rows, most), columns, idf, *switches, job), idf, job
         )
 
+    def share_outside(self, words: np.ndarray, job: Job) -> np.ndarray:
+        """The share of each document's tokens that are none of ``words``, a mask of the columns."""
+        inside = np.append(words, False)[np.minimum(self.columns, len(words))]
+        counts = self.tfidf(inside.astype(np.uint32), np.ones(2), (False, False), job)[:].toarray()
+        return counts[:, 0] / counts.sum(axis=1).clip(1)
+
     def pair_rows(self, keys: np.ndarray, idf: np.ndarray, job: Job) -> Streamed:
         tokens, most, columns = self.tokens, self.opening, self.columns
         return self._streamed(
