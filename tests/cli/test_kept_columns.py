@@ -118,6 +118,19 @@ def test_a_sheet_for_a_reviewer_has_no_column_that_was_not_asked_for(run, ticket
     assert columns("--keep-columns") == {"id", "text", "thread", "truth"}
 
 
+def test_a_hidden_column_is_the_text_only_if_it_is_named(run, refused, tickets):
+    for name, heading in ("both.xlsx", "Description"), ("alone.xlsx", "Request"):
+        book = openpyxl.Workbook()
+        for row in ["text", heading], *(["internal note", ticket["text"]] for ticket in tickets):
+            book.active.append(row)
+        book.active.column_dimensions["A"].hidden = True
+        book.save(name)
+    run("cluster both.xlsx -k 2 --summary topics.csv")
+    assert "internal" not in str(read_all("topics.csv"))
+    assert "hides the column 'text'" in refused("cluster alone.xlsx")
+    assert "text from 'text'" in run("suggest alone.xlsx --text-column text -n 1").err
+
+
 @pytest.mark.parametrize("line", [*SHEETS, "classify {} -o", "predict model.dsgc {} -o"])
 def test_a_hidden_column_never_becomes_visible(run, tickets, line):
     book = openpyxl.Workbook()

@@ -73,11 +73,7 @@ def find_column(table: Table, role: Role, name: str | None = None) -> int | None
     """The column ``name``, or else the only one with a usual name for ``role``, or ``None``."""
     option = table.names.get(role.name)
     if name is None:
-        found = _positions(table, role.name)
-        if not found and role.name in table.usual:
-            found = [table.columns.index(table.usual[role.name])]
-        found = found or _positions(table, *role.synonyms)
-        found = [at for at in found if at not in table.hidden] or found
+        found = _usual_positions(table, role)
         if not (names := list(dict.fromkeys(table.columns[at] for at in found))):
             return None
         if len(names) > 1:
@@ -110,6 +106,25 @@ def listing(table: Table) -> str:
     distinct = list(dict.fromkeys([*table.columns, *table.on_request]))
     names = [repr(name if len(name) <= 40 else f"{name[:37]}...") for name in distinct[:30]]
     return f"its columns are {', '.join(names)}{', ...' if len(distinct) > 30 else ''}"
+
+
+def _usual_positions(table: Table, role: Role) -> list[int]:
+    """Outputs quote the text, so a hidden column is the text only if the user names it."""
+    found = _positions(table, role.name)
+    if not found and role.name in table.usual:
+        found = [table.columns.index(table.usual[role.name])]
+    synonyms = _positions(table, *role.synonyms)
+    found = found or synonyms
+    if (shown := [at for at in found if at not in table.hidden]) or role is not TEXT:
+        return shown or found
+    shown = [at for at in synonyms if at not in table.hidden]
+    if found and not shown:
+        raise ValueError(
+            f"{table.name} hides the column {table.columns[found[0]]!r}, so it is not taken as "
+            f"the text; unhide it, or name a column with {table.names.get(role.name)}; "
+            f"{listing(table)}"
+        )
+    return shown
 
 
 def _on_request(table: Table, name: str) -> str | None:
