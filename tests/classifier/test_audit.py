@@ -93,6 +93,14 @@ def test_a_threshold_is_saved_and_lapses_with_a_refit(model, tmp_path):
     assert model.fit(DATA.texts, DATA.y).min_confidence_ is None
 
 
+def test_rows_gone_from_the_sample_of_another_process_are_mistakes(fitted, model):
+    rows = copy.copy(fitted).audit_sample(random_state=42)
+    right = (model.transduction_ == DATA.truth)[rows]
+    with pytest.warns(UserWarning, match="are gone count as mistakes"):
+        result = model.audit(rows[right], DATA.truth[rows[right]], precision=0.95)
+    assert result.accuracy == pytest.approx(right.mean(), abs=0.01)
+
+
 @pytest.mark.parametrize("why", ["novelty", "uninformed"])
 def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
     fitted, wrong = model._documents, model.transduction_ != DATA.truth

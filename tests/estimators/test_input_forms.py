@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import dsgc_fast as dsgc
+from dsgc_fast.report import Report
 from tests.reference.classifier import planted
 
 DATA = planted(90)
@@ -141,6 +142,9 @@ X, TURNED = TABLE["text"], TABLE[::-1]
         lambda model: model.to_frame(X, ids=TURNED["id"]),
         lambda model: model.audit([20, 21], pd.Series(["art", "law"], [21, 20])),
         lambda model: model.audit([20, 21], pd.Series(["art", "law"], [147, 140]), X=X),
+        lambda model: model.audit(pd.Series([20, 21]), pd.Series(["art", "law"], [1, 0])),
+        lambda model: Report(model, X, by=TURNED["label"]),
+        lambda _: dsgc.link_by(TABLE["id"], TURNED["label"]),
     ],
 )
 def test_an_index_in_another_order_is_refused(model, call):

@@ -17,6 +17,8 @@ from scipy.special import bdtr, gammaln, rel_entr
 QUOTA = 2 / 3
 # How often rows that were drawn in some other way may pass for a spoiled sample.
 FALSE_MATCH = 1e-6
+# The seeds that are tried on a sample that the given ones did not draw.
+USUAL_SEEDS = range(100)
 
 
 class Match(NamedTuple):
@@ -72,14 +74,23 @@ class Strata:
         return 1 / (chances / chances.min()).round(2)[self.codes]
 
     def recognise(self, rows: np.ndarray, seeds: Iterable[int]) -> Match | None:
-        """The sample of the first of ``seeds`` that ``rows`` come from, in whatever order.
+        """The sample that ``rows`` come from, in any order, with one of ``seeds`` or a usual one.
 
         It is the uniform one if that lacks fewer rows, as when another fit did the topping up.
         """
-        for seed in seeds:
+        for seed in self._seeds_to_try(rows, seeds):
             if matches := list(self._matches(rows, seed)):
                 return min(matches, key=lambda match: len(np.setdiff1d(match.rows, rows)))
         return None
+
+    def _seeds_to_try(self, rows: np.ndarray, seeds: Iterable[int]) -> Iterator[int]:
+        """``seeds``, and then the usual seed whose uniform sample holds the most of ``rows``."""
+
+        def overlap(seed: int) -> int:
+            return int(np.isin(self.draw(seed, topped_up=False)[: len(rows)], rows).sum())
+
+        yield from seeds
+        yield max(USUAL_SEEDS, key=overlap)
 
     def _matches(self, rows: np.ndarray, seed: int) -> Iterator[Match]:
         for topped_up in True, False:

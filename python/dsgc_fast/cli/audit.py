@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from .files.nodes import Nodes
 
 DEFAULT_SIZE = 300
-# The seeds that are tried on a sample if --seed is not the one that drew it.
-USUAL_SEEDS = range(100)
 
 
 @click.command(cls=Command, short_help="Measure the accuracy on a random sample.")
@@ -122,8 +120,7 @@ def audit(
         )
     replaced = ", in place of its earlier threshold" * (model.min_confidence_ is not None)
     on_unknown = partial(_unknown_sample, answers, refuse=was_drawn and bool(precision))
-    seeds = [seed, *USUAL_SEEDS] if was_drawn else [seed]
-    result = model._audit(prediction, eligible, found, precision, seeds, nodes.ids, on_unknown)
+    result = model._audit(prediction, eligible, found, precision, [seed], nodes.ids, on_unknown)
     if loaded:
         with loaded.unchanged():
             model.save(path)

@@ -17,7 +17,7 @@ from ..devices import to_numpy
 from ..validation.frames import Index
 from ..validation.label_sets import read_answers
 from ..validation.options import check_float, check_int
-from ..validation.order import check_answer_order
+from ..validation.order import check_answer_order, check_same_order
 from .identity import Identities
 from .inputs import Classes, Data, Graph, Label, Labels, check_no_new_documents
 from .predicting import Predictor
@@ -99,14 +99,16 @@ class Checker(Predictor):
 
         The ``rows`` come from ``audit_sample``, or are drawn uniformly. They are unlabelled fitted
         documents, or else new ones of ``X``. An answer that is missing, or is none of the classes,
-        counts as a mistake. So does a row that is gone from the middle of the last sample, or of
-        that of ``random_state``. A ``precision`` such as 0.95 sets the threshold of ``accepts``,
-        which is saved with the model and lapses with the next fit.
+        counts as a mistake. So does a row that is gone from the middle of the sample; for one that
+        another process drew with a ``random_state`` over 99, give that. A ``precision`` such as
+        0.95 sets the threshold of ``accepts``, which is saved with the model and lapses with the
+        next fit.
         """
         if precision is not None and not 0 < check_float("precision", precision) < 1:
             raise ValueError(f"precision must be between 0 and 1, such as 0.95; got {precision}")
         seeds = [check_int("random_state", random_state, minimum=0), self._audit_seed]
         prediction, eligible = self._auditable(X, adjacency, links)
+        check_same_order(None, rows=rows, y=y)
         rows = to_numpy(rows)
         if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
             raise ValueError("rows must be the numbers of one or more documents")
@@ -167,7 +169,7 @@ class Checker(Predictor):
         ids: Sequence[str] | None = None,
         on_unknown: Callable[[], None] = lambda: None,
     ) -> Audit:
-        """``on_unknown`` is called if the answered rows are the sample of none of ``seeds``."""
+        """``on_unknown`` is called if the answered rows are no sample that is known again."""
         output, rows = self._model.output, np.flatnonzero(eligible)
         decisions = output.decide(prediction.probabilities)[rows]
         confidence = prediction.confidence[rows]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..validation.options import check_int
+from ..validation.order import check_same_order
 from .group_values import Memberships, read_groups
 from .hashed_values import HashedColumn
 
@@ -68,6 +69,8 @@ def link_by(
             "as in link_by(new_threads, fitted=[old_threads])"
         )
     both = [columns] if fitted is None else [columns, fitted]
+    for name, side in zip(("columns", "fitted"), both, strict=False):
+        check_same_order(None, **{f"{name}[{at}]": column for at, column in enumerate(side)})
     read = [_read(sides, separator) for sides in zip(*both, strict=True)]
     new, old = ([sides[at] for sides, _ in read] for at in (0, -1))
     shape = _row_count(new, "columns"), _row_count(old, "fitted")

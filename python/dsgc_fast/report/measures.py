@@ -23,6 +23,7 @@ from ..model.walk import PAPER_WALK, node_filter
 from ..progress import Progress
 from ..validation.documents import as_list, split_texts
 from ..validation.options import check_int, is_auto
+from ..validation.order import check_same_order
 from .explorer import explorer_data
 from .maps import tsne_map
 from .outcome import read_outcome
@@ -90,6 +91,7 @@ class Report:
         progress: bool | None = None,
     ) -> None:
         check_int("map_size", map_size, minimum=0, maximum=MAX_MAP_SIZE)
+        check_same_order(X, ids=ids, by=by)
         self.title = title
         self._outcome = outcome = read_outcome(model)
         n = len(outcome.codes)
