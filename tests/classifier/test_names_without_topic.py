@@ -31,7 +31,10 @@ def catch_all_of(classes):
         ["cats", "dogs", "neither cats nor dogs"],
         *(["cats", "dogs", name] for name in ("Other", "Misc.", "none of these", "N/A")),
         *(["cats", "dogs", name] for name in ("Everything else", "Other (please specify)")),
-        *(["cats", "dogs", name] for name in ("other_topics", "Off-topic", "Прочее", "其他")),
+        *(
+            ["cats", "dogs", name]
+            for name in ("other_topics", "Off-topic", "Прочее", "其他", "99 Other", "the rest")
+        ),
     ],
 )
 def test_a_name_that_is_no_topic_is_recognised(classes):
@@ -49,6 +52,7 @@ def test_a_name_that_is_no_topic_is_recognised(classes):
         ["politics.guns", "politics.misc", "misc.forsale"],
         ["yes", "no", "maybe"],
         ["come", "income"],
+        ["soap", "graphql", "rest"],
         ["other", "misc"],
     ],
 )

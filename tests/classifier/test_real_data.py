@@ -88,3 +88,9 @@ def test_the_confidence_from_names_is_near_the_accuracy(real_graph, count):
         assert run["confidence"] == pytest.approx(run["accuracy"], abs=0.12)
         assert run["held"] is None
         assert run["novel"] < 0.1
+
+
+def test_a_few_labels_do_not_count_against_the_classes_that_have_none(real_graph):
+    trials = Trials(*real_graph("agnews"), classes=class_names("agnews")).changed(calibrate=False)
+    alone = trials.accuracy(np.zeros(len(trials.labels), bool))
+    assert np.mean([trials.accuracy(shown) for shown in trials.uniform(5)]) > alone - 0.02

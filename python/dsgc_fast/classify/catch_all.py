@@ -29,7 +29,7 @@ _NEGATIONS = frozenset(
 )
 _CATCH_ALLS = frozenset(
     _words(
-        "other others misc miscellaneous else rest remainder remaining various none neither "
+        "other others misc miscellaneous else remainder remaining various none neither "
         "unknown unrelated irrelevant uncategorized uncategorised unclassified unassigned "
         "unsorted unspecified offtopic oos nota "
         "sonstige sonstiges andere anderes verschiedenes autre autres divers otro otros otra otras "
@@ -42,7 +42,14 @@ _PHRASES = frozenset(
     for phrase in (
         *("n/a", "not applicable", "not listed", "not elsewhere classified", "no match"),
         *("no category", "no class", "no topic", "off topic", "out of scope", "out of domain"),
-        *("catch all", "not relevant", "not related", "none of the above"),
+        *(
+            "the rest",
+            "all the rest",
+            "catch all",
+            "not relevant",
+            "not related",
+            "none of the above",
+        ),
         *("其他", "其它", "その他"),
     )
 )
@@ -95,6 +102,7 @@ def find_catch_all(
 
 
 def _is_catch_all(words: list[str]) -> bool:
+    words = [word for word in words if not word.isdigit()]  # A code frame has "99 Other".
     if tuple(words) in _PHRASES:
         return True
     meant = set(words) - _FILLERS

@@ -17,6 +17,8 @@ from .unnamed import fit_nothing
 # A name is further from its class's rows than their labels are, so a row that seems to belong to a
 # labelled class counts only this much against the name.
 LOSS_WEIGHT = 0.5
+# The chance that an ordinary class is taken for an absent one.
+RISK = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Claims:
         examples = self.meaning.vectors(views, labels.rows[given])
         topics = np.arange(len(offsets)) != self.catch_all
         if topics.sum() > 1:
-            gains = self._gains(vectors, labels.indicators(given).T @ examples, labelled & topics)
+            rivals = labelled & topics & _would_have_label(labelled[topics], len(given))
+            gains = self._gains(vectors, labels.indicators(given).T @ examples, rivals)
             among_topics = np.where(topics, logits, -np.inf)
             winners = among_topics.argmax(axis=1)
             for code in np.flatnonzero(~labelled & topics).tolist():
@@ -80,6 +83,11 @@ class Claims:
         theirs = np.maximum(self.cosines[:, rivals], vectors @ unit_rows(sums[rivals]).T)
         gains = self.cosines - theirs.max(axis=1, keepdims=True)
         return np.maximum(gains, LOSS_WEIGHT * gains)
+
+
+def _would_have_label(labelled: np.ndarray, n_labels: int) -> bool:
+    """Whether a class of the usual size would have a label by now. Until then, none is suspect."""
+    return labelled.mean() > 0.5 and (1 - 1 / len(labelled)) ** n_labels < RISK
 
 
 def largest_shares(cosines: np.ndarray, weak: float) -> np.ndarray:

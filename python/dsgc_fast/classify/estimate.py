@@ -1,7 +1,7 @@
 """A range for the accuracy on the documents that have no label, where held-out labels support one.
 
 Two figures stand for that accuracy. The share of held-out labels that come out right assumes
-nothing of the model, but is too low if people labelled the doubtful rows. The mean confidence
+nothing of the model, but is off if the labels are not typical rows. The mean confidence
 allows for that, but is only as good as the calibrator. The range covers a binomial interval around
 each. Where they disagree the confidence is an extrapolation, which may err either way, so the range
 also reaches as far beyond it as the labels' figure is short of it. Nothing else depends on it.
@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
 
 
 class Tested(NamedTuple):
-    """Whether each held-out label came out right, and the share of the documents it stands for."""
+    """Whether each held-out label came out right, and its weight."""
 
     right: np.ndarray
     weights: np.ndarray

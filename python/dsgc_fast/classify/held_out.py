@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 
 from ..model.views import Views
-from .estimate import Tested
 from .experts import Experts
 from .folds import Folds
 from .prior_shift import class_shares, class_shift
@@ -61,11 +60,6 @@ class HeldOut:
             guesses[own] = (held + class_shift(shares, class_weights)).argmax(axis=1)
         targets, log_shares = folds.labels.targets[folds.held], np.log(folds.counts, dtype="f4")
         return cls(scores, means, guesses == targets, targets, folds.held_weights, log_shares)
-
-    def tested(self, shares: np.ndarray) -> Tested:
-        """With each class weighed by its one of ``shares``, and not by its number of labels."""
-        totals = np.bincount(self.targets, self.weights)
-        return Tested(self.right, self.weights * shares[self.targets] / totals[self.targets])
 
 
 def spread(logits: np.ndarray) -> float:

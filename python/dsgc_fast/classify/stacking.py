@@ -107,4 +107,4 @@ def _one_class(
     # The confidence takes them in full: a class with few labels among many is most often rare.
     expected = shares * folds.counts / prior
     output = fit_calibrator(logits[rows] + claimed, held, mentions, expected, shift)
-    return prior, shift + claimed, output, held.tested(shares)
+    return prior, shift + claimed, output, Tested(held.right, held.weights)
