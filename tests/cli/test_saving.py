@@ -10,7 +10,7 @@ def test_addresses_link_new_rows_and_are_not_in_the_file(command, run, write, ti
     senders = [f"user{row % 12}@example.org, all{row % 3}@example.org" for row in range(60)]
     write("nodes.csv", [row | {"from": cell} for row, cell in zip(tickets, senders, strict=True)])
     said = run(f"{command} --link-by from --link-separator , --save model.dsgc").err
-    assert "hashes of the --link-by values" in said
+    assert ", plus hashes of the --link-by values;" in said
     assert b"example.org" not in Path("model.dsgc").read_bytes()
     write("new.csv", [{"id": "n", "text": "hello", "from": "x@example.org,user1@example.org"}])
     assert "and 5 to fitted documents" in run("predict model.dsgc new.csv").err

@@ -33,12 +33,10 @@ def _contents(model: Any, nodes: "Nodes", *, documents: bool) -> str:
         return f"It holds {_listed(held)}, but no ids or links."
     held = ["id", "label" if is_classifier else "topic", "links"]
     held.append("words" if is_classifier and on_texts else "vector")
-    extras = ["the vocabulary"] if on_texts and not is_classifier else []
-    extras += ["hashes of the --link-by values"] if nodes.groups else []
-    return (
-        f"It holds {_listed([*extras, f'the {_listed(held)} of each document'])}; "
-        "to pass it on, save it --without-documents."
-    )
+    parts = [f"each document's {_listed(held)}"]
+    parts += ["the vocabulary"] if on_texts and not is_classifier else []
+    parts += ["hashes of the --link-by values"] if nodes.groups else []
+    return f"It holds {', plus '.join(parts)}; to pass it on, save it --without-documents."
 
 
 def _listed(items: list[str]) -> str:
