@@ -54,7 +54,8 @@ def estimate_accuracy(
     if len(confidence):
         noise += float(np.square(np.bincount(texts) / len(texts)).sum())
         figures = [float(np.where(inferred, figures[0], confidence).mean()), confidence.mean()]
-    rates = [Tally(share / noise, max(1 - share, 0) / noise).rate for share in figures]
+    figures = np.clip(figures, 0, 1).tolist()  # A sum can round to just over 1.
+    rates = [Tally(share / noise, (1 - share) / noise).rate for share in figures]
     mirrored = float(np.clip(2 * figures[-1] - figures[0], 0, 1))
     ends = [mirrored, *(end for rate in rates for end in (rate.low, rate.high))]
     return Estimate(float(figures[-1]), (min(ends), max(ends)))

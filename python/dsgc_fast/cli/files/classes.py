@@ -94,7 +94,8 @@ def _is_heading(line: str, others: list[str]) -> bool:
     last_words = {word for other in others for word in name_key(_cells(other)[0]).split()[-1:]}
     return (
         not _HEADING_ENDS.difference(last_words).isdisjoint(words[-1:])
-        or (line.endswith(":") and not any(":" in other for other in others))
+        # One word and a colon is a class whose description is still empty.
+        or (line.endswith(":") and len(words) > 1 and not any(":" in other for other in others))
         or (line.startswith("#") and not any(other.startswith("#") for other in others))
         or (not _BULLET.match(line) and all(map(_BULLET.match, others)))
     )
