@@ -65,6 +65,13 @@ def test_labels_that_all_come_out_right_do_not_claim_certainty():
     assert len(set(confidence.round(4))) > 50
 
 
+def test_rows_whose_classes_take_turns_are_calibrated_like_any():
+    data = planted(4500, on_topic=0.3, labels=30)
+    confidence, right = figures(dsgc.DSGCClassifier().fit(data.texts, data.y), data.truth)
+    for code in range(3):
+        assert confidence[code::3].mean() == pytest.approx(right[code::3].mean(), abs=0.1)
+
+
 def test_a_distinct_rare_class_gets_a_confidence_near_its_precision():
     texts, truth = planted(4500, on_topic=0.45).texts, np.arange(4500) % 3
     rows, gaps, recalls = with_rare_class(truth, 0), [], []

@@ -21,7 +21,9 @@ def test_names_and_an_encoder_through_every_command(run, tickets):
     done, truth = run(f"classify {options} --save model.dsgc"), [row["truth"] for row in tickets]
     assert labels(done) == labels(run("predict model.dsgc nodes.csv")) == truth
     assert "all-MiniLM-L6-v2" in done.err
-    assert {row["truth"] for row in run(f"suggest {options} -n 3 --keep-columns").rows} == set(truth)
+    assert {row["truth"] for row in run(f"suggest {options} -n 3 --keep-columns").rows} == set(
+        truth
+    )
     run(f"report {options} --map-size 0")
     assert "No label yet" in Path("report.html").read_text()
     assert "100.0" in run("evaluate nodes.csv --encoder auto --classes names.txt --splits 2").out

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import log_softmax, softmax
 
+from ..linalg.rows import sample_rows
 from .combiner import posterior_mode
 from .held_out import LEAST_ROWS, HeldOut, spread
 from .outputs import OneClass
@@ -49,10 +50,9 @@ class Examples(NamedTuple):
     """The share of the ``targets`` that are random."""
 
     def loss(self, tau: float) -> float:
-        some = slice(None, None, 1 + len(self.targets) // MAX_LABELS)
-        logs = log_softmax(np.float32(tau) * self.scores[some] + self.log_shares, axis=1)
-        right = np.exp(logs[np.arange(len(logs)), self.targets[some]], dtype=np.float64)
-        return -self.weights[some] @ np.log((1 - self.noise) * right + self.noise / logs.shape[1])
+        logs = log_softmax(np.float32(tau) * self.scores + self.log_shares, axis=1)
+        right = np.exp(logs[np.arange(len(logs)), self.targets], dtype=np.float64)
+        return -self.weights @ np.log((1 - self.noise) * right + self.noise / logs.shape[1])
 
 
 def fit_calibrator(
@@ -67,9 +67,11 @@ def fit_calibrator(
     ``typical`` has the logits of a sample of the documents, and ``mentions`` those of the texts
     that spell out a name, with its class. ``shares`` are what the classes are expected to have.
     """
-    typical = typical[:: 1 + len(typical) // MAX_ROWS]
-    scale = spread(typical)
-    examples = [Examples(held.scores, held.targets, held.weights / DEPENDENCE, held.log_shares)]
+    rng = np.random.default_rng(0)
+    typical = typical[sample_rows(np.arange(len(typical)), MAX_ROWS, rng)]
+    scale, some = spread(typical), sample_rows(np.arange(len(held.targets)), MAX_LABELS, rng)
+    weights = held.weights[some] / DEPENDENCE
+    examples = [Examples(held.scores[some], held.targets[some], weights, held.log_shares)]
     if mentions is not None and (n := len(mentions[1])):
         weights = np.full(n, MENTIONS_WEIGHT / n)
         examples.append(Examples(mentions[0] / scale, mentions[1], weights, noise=STRAY_MENTIONS))
@@ -91,9 +93,8 @@ def separation(logits: np.ndarray) -> float:
         points -= points.mean(axis=1, keepdims=True)
         members = np.eye(points.shape[1], dtype=np.float32)[points.argmax(axis=1)]
         means = members.T @ points / members.sum(axis=0).clip(1)[:, None]
-        return float(np.square(points - members @ means).sum() + 1e-9) / float(
-            np.square(points).sum() + 1e-9
-        )
+        left, total = np.square(points - members @ means).sum(), np.square(points).sum()
+        return float((left + 1e-9) / (total + 1e-9))
 
     noise = np.random.default_rng(0).standard_normal(logits.shape, np.float32)
     return max(0.0, 1 - within(logits) / within(noise))
