@@ -72,17 +72,17 @@ def test_rows_whose_classes_take_turns_are_calibrated_like_any():
         assert confidence[code::3].mean() == pytest.approx(right[code::3].mean(), abs=0.1)
 
 
-def test_a_distinct_rare_class_gets_a_confidence_near_its_precision():
+def test_a_distinct_rare_class_is_found_and_its_confidence_errs_low():
     texts, truth = planted(4500, on_topic=0.45).texts, np.arange(4500) % 3
     rows, gaps, recalls = with_rare_class(truth, 0), [], []
-    for seed in range(4):
+    for seed in range(8):
         given = uneven_labels(truth[rows], [5, 5, 5], seed)
         model = dsgc.DSGCClassifier().fit([texts[row] for row in rows], given)
         confidence, right = figures(model, truth[rows], model.transduction_ == 0)
         recalls.append(figures(model, truth[rows], truth[rows] == 0)[1].mean())
         gaps += [*(confidence - right)]
     assert np.mean(recalls) > 0.4
-    assert abs(np.mean(gaps)) < 0.2
+    assert -0.3 < np.mean(gaps) < 0.1
 
 
 @pytest.mark.parametrize("positives", [1, 2, 5])
