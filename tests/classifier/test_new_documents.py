@@ -68,7 +68,7 @@ def test_top_words_are_the_planted_ones(model):
 def test_an_explanation_names_the_planted_words_and_neighbours(model):
     row = 45 + model.label_distributions_[45:].max(axis=1).argmax()
     why, code = model.explain(row, 5), row % 3
-    assert (why.label, why.confidence) == (DATA.truth[row], model.label_distributions_[row].max())
+    assert (why.label, why.confidence) == (DATA.truth[row], model.confidence_[row])
     assert np.isin([word for word, _ in why.words], WORDS[100 * code :][:100]).sum() >= 4
     assert [other % 3 for other, _ in why.documents] == [code] * 5
     assert row not in dict(why.documents)

@@ -18,7 +18,7 @@ def model():
 
 def check(found, model, X):
     assert list(found["label"]) == model.predict(X).tolist()
-    np.testing.assert_allclose(found["confidence"], model.predict_proba(X).max(axis=1), atol=1e-5)
+    np.testing.assert_allclose(found["confidence"], model.confidence(X), atol=1e-5)
 
 
 def test_a_saved_model_labels_a_bag_on_a_worker_process(cluster, model, tmp_path):

@@ -54,7 +54,8 @@ def _kept_columns(
 ) -> dict[str, Any]:
     """In their own types, where the format has types. Only a workbook can hide a column."""
     kept: dict[str, Any] = dict(nodes.kept)
-    if hidden := [name for name in kept if name in nodes.hidden]:
+    # Our own workbooks hide a copy of the ids, which gives nothing away.
+    if hidden := [name for name in kept if name in nodes.hidden and [*kept[name]] != [*nodes.ids]]:
         names = ", ".join(map(repr, hidden))
         if not is_workbook:
             warn(f"columns that {nodes.name} hides are left out: {names}. Unhide any that you need")
