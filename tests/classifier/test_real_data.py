@@ -94,3 +94,13 @@ def test_a_few_labels_do_not_count_against_the_classes_that_have_none(real_graph
     trials = Trials(*real_graph("agnews"), classes=class_names("agnews")).changed(calibrate=False)
     alone = trials.accuracy(np.zeros(len(trials.labels), bool))
     assert np.mean([trials.accuracy(shown) for shown in trials.uniform(5)]) > alone - 0.02
+
+
+def test_no_class_takes_all_the_confidence_among_many(real_graph):
+    texts, labels, _ = real_graph("clinc150")
+    trials = Trials(
+        texts[:6000], labels[:6000], None, encoder="auto", classes=class_names("clinc150")
+    )
+    for shown in trials.protocol(1, 6):
+        accuracy = trials.accuracy(shown)
+        assert trials.prediction.confidence[~shown].mean() > accuracy - 0.15

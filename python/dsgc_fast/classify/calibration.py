@@ -28,6 +28,9 @@ DEPENDENCE = 1.5
 MENTIONS_WEIGHT, STRAY_MENTIONS = 10.0, 0.05
 # The prior deviation of an offset, for a class that seems to have almost no rows.
 MAX_OFFSET_DEVIATION = 3.0
+# How far an offset may rise over that of the largest class. With many classes, the likelihood has
+# a false mode in which one of them takes all the probability.
+MAX_OFFSET = 1.0
 # N labels cannot rule out mistakes at a rate of 2 / N. This many more are added to that N.
 PRIOR_LABELS = 50
 # Logits that barely vary are stretched by at most this factor.
@@ -139,4 +142,4 @@ def _fit_offsets(tau: float, typical: np.ndarray, held: HeldOut, shares: np.ndar
 
     # The smaller a class, the less its logarithm is known.
     deviations = np.minimum(shares.mean() / shares, MAX_OFFSET_DEVIATION)
-    return posterior_mode(loss, expected, deviations, (-40.0, 40.0))
+    return posterior_mode(loss, expected, deviations, (-40.0, MAX_OFFSET))
