@@ -19,6 +19,8 @@ from .unnamed import fit_nothing
 LOSS_WEIGHT = 0.5
 # The chance that an ordinary class is taken for an absent one.
 RISK = 0.05
+# How near to its rows a name must be, against the usual best name, for its class to be present.
+WEAK = 0.5
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,17 @@ def _would_have_label(labelled: np.ndarray, n_labels: int) -> bool:
     return labelled.mean() > 0.5 and (1 - 1 / len(labelled)) ** n_labels < RISK
 
 
-def largest_shares(cosines: np.ndarray, weak: float) -> np.ndarray:
+def largest_shares(cosines: np.ndarray) -> np.ndarray:
     """From the uncentred ``cosines`` of rows and names: 1 for each name that fits an equal part.
 
-    If the rows of that part are under ``weak`` times as near to it as a row usually is to its best
+    If the rows of that part are under ``WEAK`` times as near to it as a row usually is to its best
     name, the class is rare or absent, and may take only the rows that are nearest to its name.
     """
     n_rows, n_classes = cosines.shape
     best = cosines.max(axis=1, keepdims=True)
     part = np.sort(cosines, axis=0)[-n_rows // n_classes :].mean(axis=0)
     nearest = np.mean((cosines == best) & (cosines > 0), axis=0)
-    return np.where(part < weak * best.mean(), nearest, 1.0)
+    return np.where(part < WEAK * best.mean(), nearest, 1.0)
 
 
 def _margins(logits: np.ndarray, code: int) -> np.ndarray:

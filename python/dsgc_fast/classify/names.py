@@ -29,8 +29,6 @@ MAX_CLAIMED = 10_000
 SEED_SHARE, MAX_SEEDS = 0.5, 300
 # The share of the documents that are taken to mention a name.
 MENTION_SHARE = 0.1
-# The limit for ``largest_shares``.
-WEAK_MEANING = 0.5
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Seeds:
         # On words alone, a weak name is no sign of an absent class: its rows may use other words.
         if names.cosines is not None:
             by_class = [names.cosines[own > 0].max(axis=0, initial=0) for own in members]
-            shares = largest_shares(np.array(by_class).T, WEAK_MEANING)
+            shares = largest_shares(np.array(by_class).T)
         centres, outside = core_centres(vectors, scores * (shares == 1)), np.zeros(len(rows), bool)
         if rest is not None:
             outside = fit_nothing(vectors, centres, vectors[:0], rows[:0])

@@ -121,17 +121,21 @@ class Checker(Predictor):
             check_answer_order(y, rows, self._pandas_index, self.ids_)
         else:
             check_answer_order(y, rows, Identities.read(X, None, None)[0].pandas_index, None)
-        truth, known, given = read_answers(
+        truth, known, given = self._read_answers(y)
+        if len(truth) != len(rows):
+            raise ValueError(f"y has {len(truth):,} answers for {len(rows):,} rows")
+        answers = SampleAnswers(rows, truth, known, ~given)
+        return self._audit(prediction, eligible, answers, precision, dict.fromkeys(seeds))
+
+    def _read_answers(self, y: Labels) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """``read_answers``, for this model's classes."""
+        return read_answers(
             y,
             self.classes_,
             multilabel=self._model.output.sets is not None,
             unlabelled=self.unlabelled,
             named=self.classes,
         )
-        if len(truth) != len(rows):
-            raise ValueError(f"y has {len(truth):,} answers for {len(rows):,} rows")
-        answers = SampleAnswers(rows, truth, known, ~given)
-        return self._audit(prediction, eligible, answers, precision, dict.fromkeys(seeds))
 
     def _predicted(
         self, X: Data | None, adjacency: Graph, links: Graph, user: str

@@ -8,7 +8,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length
 
 from ..devices import to_numpy
-from ..validation.label_sets import read_answers
 from ..validation.labels import check_label_count
 from ..validation.order import check_same_order
 from .explaining import Explanation as Explanation
@@ -106,13 +105,7 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
         """
         check_same_order(X, y=y, sample_weight=sample_weight)
         probabilities = self.predict_proba(X)
-        truth, known, given = read_answers(
-            y,
-            self.classes_,
-            multilabel=self._model.output.sets is not None,
-            unlabelled=self.unlabelled,
-            named=self.classes,
-        )
+        truth, known, given = self._read_answers(y)
         check_label_count(given, len(probabilities))
         check_consistent_length(given, sample_weight)
         if not given.any():

@@ -151,13 +151,11 @@ class Labeller(Explainer, Checker):
         """
         if X is None:
             check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
-            fitted = self._fitted_documents("to_frame with no X")
+            self._check_fitted()
             identities = Identities(self.ids_, self._pandas_index)
-            prediction, given = fitted.prediction, fitted.codes >= 0
         else:
             identities, adjacency = Identities.read(X, ids, adjacency)
-            prediction = self._predict_new(X, adjacency, links, novelty=True)
-            given = np.zeros(len(prediction.probabilities), bool)
+        prediction, given = self._predicted(X, adjacency, links, "to_frame with no X")
         labels = self._decide(prediction.probabilities)
         if labels.ndim == 2:
             lists = (self.classes_[row].tolist() for row in labels)
