@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from .data import CACHE, GRAPHS, load_graph
 from .paper_method import paper_method

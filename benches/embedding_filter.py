@@ -6,7 +6,7 @@ python -m benches.embedding_filter
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from .data import load_graph
 from .paper_method import paper_method

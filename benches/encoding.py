@@ -18,11 +18,11 @@ from typing import TypeVar
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.cli.files.output import write_table
 from dsgc_fast.encoders.cache import VARIABLE
 from dsgc_fast.encoders.choice import ENGLISH, Machine, choose
-from dsgc_fast.evaluation import protocol_splits
 from dsgc_fast.progress import Progress
+from dsgc_fast.review.evaluation import protocol_splits
+from dsgc_fast.tables.output import write_table
 
 from .data import load_graph
 from .synthetic import Planted

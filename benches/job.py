@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from .data import load_graph
 from .paper_method import PAPER_VOCABULARY, paper_method

@@ -17,8 +17,8 @@ from dask.distributed import Client, LocalCluster, WorkerPlugin
 from dask.utils import key_split
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.splits import protocol_splits
 from dsgc_fast.distributed.sampling import SAMPLE_SIZE
+from dsgc_fast.review.splits import protocol_splits
 
 from .data import EVERYDAY, GRAPHS, load_graph
 

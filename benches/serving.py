@@ -46,7 +46,7 @@ def serve(path: str, texts: list[str]) -> dict[str, float]:
 def fit(path: str, encoder: str | None, documents: bool) -> list[str]:
     """Save a model of ``banking77``, and return some of its texts as new ones."""
     import dsgc_fast as dsgc
-    from dsgc_fast.evaluation import protocol_splits
+    from dsgc_fast.review.evaluation import protocol_splits
 
     from .data import load_graph
 

@@ -47,10 +47,10 @@ def save_as_excel_does(path: Path, table: dict[str, list[Any]]) -> None:
 
 def time_step(step: str, path: Path, n_rows: int) -> float:
     """In seconds, with whichever version of the package is on the path."""
-    package = "dsgc_fast.io" if find_spec("dsgc_fast.io.output") else "dsgc_fast.cli.files"
+    package = "dsgc_fast.io" if find_spec("dsgc_fast.io.output") else "dsgc_fast.tables"
     table, write_table = make_table(n_rows), import_module(f"{package}.output").write_table
-    from dsgc_fast.io.readers.base import ReadOptions
-    from dsgc_fast.io.tables import open_table, read_batches
+    from dsgc_fast.tables.formats import open_table, read_batches
+    from dsgc_fast.tables.readers.base import ReadOptions
 
     start, texts = time.perf_counter(), []
     if step == "write":

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from .data import DATA, load_graph
 from .job import JOBS, prepare

@@ -9,8 +9,8 @@ import sys
 import numpy as np
 import pytest
 
-from dsgc_fast.cli.files.output import write_table
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
+from dsgc_fast.tables.output import write_table
 
 from .data import DATA, load_graph
 from .job import prepare

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.picking import pick_uncertain
 from dsgc_fast.classify.training import Trainer
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
+from dsgc_fast.review.picking import pick_uncertain
 
 SPLITS = 10
 # The fields of a recipe that the label-free work depends on.

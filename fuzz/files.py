@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dsgc_fast.cli.files.edges import read_edges
-from dsgc_fast.cli.files.labels import LabelColumn, open_labels, read_labels, warn_of_slips
-from dsgc_fast.cli.files.matrices import is_matrix_file, read_matrix
-from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.cli.files.output import write_table
-from dsgc_fast.io.columns import LABEL, require_column
-from dsgc_fast.io.other_texts import other_texts
-from dsgc_fast.io.readers.base import ReadOptions
-from dsgc_fast.io.readers.rich_text import visible_texts
+from dsgc_fast.tables.columns import LABEL, require_column
+from dsgc_fast.tables.edges import read_edges
+from dsgc_fast.tables.label_files import LabelColumn, open_labels, read_labels, warn_of_slips
+from dsgc_fast.tables.matrices import is_matrix_file, read_matrix
+from dsgc_fast.tables.nodes import find_texts, open_nodes, read_nodes
+from dsgc_fast.tables.other_texts import other_texts
+from dsgc_fast.tables.output import write_table
+from dsgc_fast.tables.readers.base import ReadOptions
+from dsgc_fast.tables.readers.rich_text import visible_texts
 
 
 def _saved(save: Callable[..., Any], value: Any) -> bytes:
@@ -90,7 +90,7 @@ def main() -> None:
     import atheris
 
     for name, module in list(sys.modules.items()):
-        if name.startswith(("dsgc_fast.io.", "dsgc_fast.cli.files.")):
+        if name.startswith(("dsgc_fast.io.", "dsgc_fast.tables.")):
             _instrument(vars(module).values(), name, atheris.instrument_func)
     warnings.simplefilter("ignore")
     names = list(SAMPLES)

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from dsgc_fast.cli.files.classes import read_class_file
+from dsgc_fast.tables.classes import read_class_file
 from dsgc_fast.validation.cells import split_cells
 from dsgc_fast.validation.indicators import read_indicators
 

@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from dsgc_fast.classify.suspects import rank_suspects
 from dsgc_fast.classify.training import Trainer
 from dsgc_fast.encoders.choice import Machine, choose
-from dsgc_fast.evaluation import protocol_splits
 from dsgc_fast.progress import Progress
+from dsgc_fast.review.evaluation import protocol_splits
+from dsgc_fast.review.suspects import rank_suspects
 
 from ..data import load_graph
 from ..trials import SPLITS, Trials

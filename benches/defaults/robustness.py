@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import load_graph
 from ..messy import signed, uneven_labels, with_stock_answers

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import load_graph
 from . import peers

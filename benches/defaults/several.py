@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.splits import random_splits
+from dsgc_fast.review.splits import random_splits
 from dsgc_fast.validation.label_sets import read_labels
 
 from ..data import read_nodes

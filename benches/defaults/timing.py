@@ -9,7 +9,7 @@ import json
 import sys
 import time
 
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import load_graph
 from .scores import LABELS, predictor

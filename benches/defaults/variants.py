@@ -7,8 +7,8 @@ import numpy as np
 
 import dsgc_fast as dsgc
 from dsgc_fast.classify.recipe import VECTORS, Blocks, Recipe
-from dsgc_fast.model.collection import NGRAMS, PAIRS, X_SOURCE
-from dsgc_fast.model.texts import everyday_options
+from dsgc_fast.features.collection import NGRAMS, PAIRS, X_SOURCE
+from dsgc_fast.features.texts import everyday_options
 
 from ..data import load_graph
 from ..trials import Trials

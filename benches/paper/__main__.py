@@ -10,8 +10,8 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from dsgc_fast.cluster.spectral import clustering_scores
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.paper.spectral import clustering_scores
+from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import CACHE
 from .classification import TABLE_1, TABLE_2, Method

@@ -9,8 +9,8 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator
 
 import dsgc_fast as dsgc
-from dsgc_fast.cluster.spectral import k_means, nearest_centre
 from dsgc_fast.linalg.svd import truncated_svd
+from dsgc_fast.paper.spectral import k_means, nearest_centre
 
 from .classification import Method
 from .inputs import Inputs

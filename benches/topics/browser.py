@@ -15,7 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from dsgc_fast.cli.files.output import write_table
+from dsgc_fast.tables.output import write_table
 
 from ..data import load_graph
 

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.cluster.spectral import clustering_scores
+from dsgc_fast.paper.spectral import clustering_scores
 
 from ..data import GRAPHS, class_names, load_graph
 from ..paper_method import PAPER_VOCABULARY

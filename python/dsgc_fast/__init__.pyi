@@ -6,13 +6,11 @@ from . import distributed as distributed
 from . import filters as filters
 from . import nn as nn
 from . import report as report
+from .classifier import DSGCClassifier as DSGCClassifier
+from .clustering import DSGCClustering as DSGCClustering
 from .convolution import convolve as convolve
-from .estimators.classifier import DSGCClassifier as DSGCClassifier
-from .estimators.clustering import DSGCClustering as DSGCClustering
-from .estimators.embedding import DSGCEmbedding as DSGCEmbedding
-from .estimators.neighbors import KNNTransformer as KNNTransformer
+from .embedding import DSGCEmbedding as DSGCEmbedding
 from .estimators.suggestion import suggest as suggest
-from .evaluation import evaluate as evaluate
 from .filters import Filter as Filter
 from .graphs.counts import CooccurrenceCounts as CooccurrenceCounts
 from .graphs.embedding import embedding_graph as embedding_graph
@@ -24,8 +22,10 @@ from .graphs.ppmi import cooccurrence as cooccurrence
 from .graphs.ppmi import ppmi_graph as ppmi_graph
 from .graphs.recall import knn_recall as knn_recall
 from .graphs.text_gcn import text_gcn_graph as text_gcn_graph
+from .graphs.transformer import KNNTransformer as KNNTransformer
 from .graphs.word_graph import WordGraph as WordGraph
 from .loading import load as load
+from .review.evaluation import evaluate as evaluate
 from .sparse import spmm as spmm
 from .text.features import TextFeatures as TextFeatures
 from .text.phrases import find_phrases as find_phrases

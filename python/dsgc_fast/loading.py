@@ -9,10 +9,10 @@ from .saved import version1, version2
 
 # A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
 _KINDS = {
-    "classifier": (".estimators.classifier", "DSGCClassifier"),
-    "clustering": (".estimators.clustering", "DSGCClustering"),
+    "classifier": (".classifier", "DSGCClassifier"),
+    "clustering": (".clustering", "DSGCClustering"),
     "counts": (".graphs.counts", "CooccurrenceCounts"),
-    "embedding": (".estimators.embedding", "DSGCEmbedding"),
+    "embedding": (".embedding", "DSGCEmbedding"),
     "filter": (".filters", "Filter"),
     "text_features": (".text.features", "TextFeatures"),
     "word_graph": (".graphs.word_graph", "WordGraph"),

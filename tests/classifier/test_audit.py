@@ -8,11 +8,11 @@ import pytest
 from scipy.stats import binomtest
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.audit import audit, rows_needed
-from dsgc_fast.classify.audit_rates import Answered
-from dsgc_fast.classify.audit_sample import Strata
-from dsgc_fast.classify.guarantee import Guarantee
 from dsgc_fast.classify.model import Prediction
+from dsgc_fast.review.audit import audit, rows_needed
+from dsgc_fast.review.audit_rates import Answered
+from dsgc_fast.review.audit_sample import Strata
+from dsgc_fast.review.guarantee import Guarantee
 from tests.reference.classifier import planted
 
 DATA = planted(1500, on_topic=0.33, labels=20)

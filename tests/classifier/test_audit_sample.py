@@ -8,7 +8,7 @@ from sklearn.metrics import precision_score, recall_score
 
 import dsgc_fast as dsgc
 from benches.defaults.audits import audits
-from dsgc_fast.classify.audit_sample import Strata
+from dsgc_fast.review.audit_sample import Strata
 
 N = 4000
 TRUTH = (np.arange(N) % 50 == 0).astype(np.intp)

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 import dsgc_fast as dsgc
-from dsgc_fast.evaluation import Scores, fold_splits, protocol_splits
+from dsgc_fast.review.evaluation import Scores, fold_splits, protocol_splits
 from tests.reference.classifier import planted
 
 

@@ -9,14 +9,14 @@ from scipy import sparse
 import dsgc_fast as dsgc
 from benches.synthetic import Planted
 from dsgc_fast._native import packed, simd
-from dsgc_fast.evaluation import protocol_splits
+from dsgc_fast.features import texts as text_sources
+from dsgc_fast.features.collection import matrix_collection
+from dsgc_fast.features.packed import Packed, PackedViews
+from dsgc_fast.features.run import Run
+from dsgc_fast.features.views import Views
+from dsgc_fast.features.walk import Powers
 from dsgc_fast.graphs.nodes import node_graph
-from dsgc_fast.model import texts as text_sources
-from dsgc_fast.model.collection import matrix_collection
-from dsgc_fast.model.packed import Packed, PackedViews
-from dsgc_fast.model.run import Run
-from dsgc_fast.model.views import Views
-from dsgc_fast.model.walk import Powers
+from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.text import streamed
 
 TEXTS, CLASSES, LINKS = Planted(1500, 70, 2000, 3, classes=5).graph()

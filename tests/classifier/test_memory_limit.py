@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 import dsgc_fast as dsgc
-from dsgc_fast.model.memory import Size, Targets, classifier_bytes, count_tokens
+from dsgc_fast.features.memory import Size, Targets, classifier_bytes, count_tokens
 from tests.reference.classifier import planted
 
 TEXTS = ["word " * 20] * 20_000

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify import mlp
+from dsgc_fast.paper import mlp
 from tests.reference.classifier import planted
 
 PAPER = {"node_filter": 2, "attribute_filter": "ppmi", "head": "mlp"}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dsgc_fast.classify.picking import NOISE, POOL, pick_uncertain
+from dsgc_fast.review.picking import NOISE, POOL, pick_uncertain
 
 
 def doubt_left(points, doubt, known):

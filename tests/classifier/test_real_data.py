@@ -8,7 +8,7 @@ from benches.calibration import measure
 from benches.data import class_names
 from benches.messy import signed, uneven_labels
 from benches.trials import Trials
-from dsgc_fast.cluster.spectral import clustering_scores
+from dsgc_fast.paper.spectral import clustering_scores
 
 # Percent at 5 and at 20 labels a class: about 1.5 under the mean of the first three splits.
 FLOORS = {

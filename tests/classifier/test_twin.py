@@ -12,7 +12,7 @@ from dsgc_fast.classify.folds import N_FOLDS
 from dsgc_fast.classify.logistic import solve
 from dsgc_fast.classify.ridge import ridge
 from dsgc_fast.classify.supervision import Supervision
-from dsgc_fast.model.run import Run
+from dsgc_fast.features.run import Run
 from tests.reference import default_classifier as twin
 from tests.reference.classifier import WORDS, planted
 

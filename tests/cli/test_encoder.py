@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dsgc_fast.cli.files.classes import read_class_file
+from dsgc_fast.tables.classes import read_class_file
 
 CLASSES = {"billing": ["refund, invoice"], "login": ["password"], "shipping": ["parcel: late"]}
 

@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 import dsgc_fast as dsgc
 from dsgc_fast.cli import main, scipy_docs
-from dsgc_fast.cli.files.replacing import replace
 from dsgc_fast.io.atomic import atomic_write, replacing_with
+from dsgc_fast.tables.replacing import replace
 from dsgc_fast.validation import options
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and devices")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsgc_fast.cli.files.classes import read_class_file
+from dsgc_fast.tables.classes import read_class_file
 from dsgc_fast.validation.cells import split_cells
 from fuzz.labels import SAMPLES, check
 

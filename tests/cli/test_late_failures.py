@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from dsgc_fast.cli import main
-from dsgc_fast.cli.files import output
+from dsgc_fast.tables import output
 
 
 @pytest.mark.parametrize("line", ["classify nodes.csv --suspects", "cluster nodes.csv --summary"])

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from dsgc_fast.cli import documents
-from dsgc_fast.cli.files import replacing
-from dsgc_fast.cli.files.output import write_table
 from dsgc_fast.io.atomic import replacing_with
+from dsgc_fast.tables import replacing
+from dsgc_fast.tables.output import write_table
 
 OUTPUTS = [
     *(f"classify nodes.csv -o out.{end}" for end in ("csv", "tsv.gz", "xlsx", "jsonl", "parquet")),

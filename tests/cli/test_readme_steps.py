@@ -5,7 +5,7 @@ from pathlib import Path
 
 import openpyxl
 
-from dsgc_fast.cli.files.output import write_table
+from dsgc_fast.tables.output import write_table
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 STEPS = re.findall(r"^# \d\. .*\ndsgc-fast (.*)$", README, re.MULTILINE)

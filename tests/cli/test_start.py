@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from dsgc_fast.cli.settings import Settings
-from dsgc_fast.model import collection
+from dsgc_fast.features import collection
 from dsgc_fast.text import read_ahead
 
 

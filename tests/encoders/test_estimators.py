@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 import dsgc_fast as dsgc
-from dsgc_fast.model import embeddings, smoothing
-from dsgc_fast.model.run import Run
+from dsgc_fast.features import embeddings, smoothing
+from dsgc_fast.features.run import Run
 from tests.thesaurus import Thesaurus, corpus, first
 
 TEXTS, LABELS = corpus()

@@ -14,9 +14,9 @@ import dsgc_fast as dsgc
 from benches.messy import STOCK_ANSWERS, signed, with_stock_answers
 from benches.synthetic import Planted
 from dsgc_fast.cluster.shares import shares_by
-from dsgc_fast.cluster.spectral import clustering_scores
 from dsgc_fast.cluster.ward import ward
 from dsgc_fast.io.archive import write_archive
+from dsgc_fast.paper.spectral import clustering_scores
 
 PLANTED = Planted(1200, 30, 1200, 4, classes=6, topical_words=0.5)
 TEXTS, CLASSES, LINKS = PLANTED.graph()

@@ -11,8 +11,8 @@ from scipy import sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import devices, filters
-from dsgc_fast.classify import mlp
 from dsgc_fast.filters import engine, tensors
+from dsgc_fast.paper import mlp
 from tests.reference import filters as reference
 
 LONG_JOB = 1e15

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsgc_fast.cli.files import bulk_edges, edges
+from dsgc_fast.tables import bulk_edges, edges
 from tests.reference.tables import edges_of
 
 IDS = ["007", "7", "NA", str(2**53 + 1), str(2**53)]

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 
-from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.io.readers.base import ReadOptions
+from dsgc_fast.tables.nodes import find_texts, open_nodes, read_nodes
+from dsgc_fast.tables.readers.base import ReadOptions
 from tests.reference.workbooks import ODS_TEXT, write_ods
 
 ROWS = [

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.cli.files.output import write_table
-from dsgc_fast.io.readers.base import MAX_COLUMNS
 from dsgc_fast.io.streams import MAX_CELL_CHARS
+from dsgc_fast.tables.output import write_table
+from dsgc_fast.tables.readers.base import MAX_COLUMNS
 from tests.reference.tables import read_all
 from tests.reference.workbooks import ODS_TEXT, write_ods, write_xlsx
 
@@ -26,7 +26,7 @@ import json, os, resource, sys, time
 from pathlib import Path
 os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # The default reserves more than it uses.
 import pandas, pyarrow.parquet, scipy.io._fast_matrix_market
-from dsgc_fast.cli.files.matrices import is_matrix_file, read_matrix
+from dsgc_fast.tables.matrices import is_matrix_file, read_matrix
 from tests.reference.tables import read_all
 
 used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()

@@ -4,7 +4,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from dsgc_fast.io.readers import markup
+from dsgc_fast.tables.readers import markup
 from tests.reference.tables import read_all
 
 BODY = "Die Überweisung kam nie an. " * 4 + "Grüße"

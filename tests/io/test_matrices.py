@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 from scipy import sparse
 
-from dsgc_fast.cli.files.matrices import read_matrix
+from dsgc_fast.tables.matrices import read_matrix
 
 M = np.array([[0, 1.5, 0], [1.5, 0, 2], [0, 2, 4]])
 WRITERS = {

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.cli.files.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.io.columns import has_column, named_column
-from dsgc_fast.io.other_texts import other_texts
-from dsgc_fast.io.readers.base import ReadOptions
-from dsgc_fast.io.readers.parquet import split_parquet
+from dsgc_fast.tables.columns import has_column, named_column
+from dsgc_fast.tables.nodes import find_texts, open_nodes, read_nodes
+from dsgc_fast.tables.other_texts import other_texts
+from dsgc_fast.tables.readers.base import ReadOptions
+from dsgc_fast.tables.readers.parquet import split_parquet
 from tests.reference.tables import column_batches, read_all
 
 

@@ -14,8 +14,8 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.cli.files.output import write_table
-from dsgc_fast.cli.files.targets import check_outputs
+from dsgc_fast.tables.output import write_table
+from dsgc_fast.tables.targets import check_outputs
 from tests.reference.tables import read_all
 
 RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=quoted"]

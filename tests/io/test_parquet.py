@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.io.readers.base import ReadOptions
-from dsgc_fast.io.readers.parquet import split_parquet
+from dsgc_fast.tables.readers.base import ReadOptions
+from dsgc_fast.tables.readers.parquet import split_parquet
 from tests.reference.tables import column_batches, read_all
 
 

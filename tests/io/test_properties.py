@@ -7,8 +7,8 @@ import random
 
 import pytest
 
-from dsgc_fast.cli.files import edges
-from dsgc_fast.cli.files.output import write_table
+from dsgc_fast.tables import edges
+from dsgc_fast.tables.output import write_table
 from fuzz.files import SAMPLES, read_file
 from tests.reference.tables import edges_of, read_all
 

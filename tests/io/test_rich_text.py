@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from dsgc_fast.io.readers.markup import html_text
-from dsgc_fast.io.readers.rich_text import VisibleTexts, visible_text
+from dsgc_fast.tables.readers.markup import html_text
+from dsgc_fast.tables.readers.rich_text import VisibleTexts, visible_text
 
 HIDDEN = [
     "<div hidden>x</div>",

@@ -15,19 +15,19 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "python" / "dsgc_fast"
 # A module imports only from its own layer and those before it, even inside a function.
 LAYERS = [
-    "_native _runtime memory progress devices validation io linalg",
-    "sparse text",
+    "_native _runtime memory progress devices validation io linalg errors",
+    "sparse text tables",
     "filters convolution",
     "graphs encoders",
     "nn diagnostics",
-    "model",
-    "classify cluster",
+    "features",
+    "classify cluster paper review",
     "saved",
-    "estimators evaluation loading",
+    "estimators classifier clustering embedding loading",
     "distributed report cli __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
-MODEL_LAYERS = ("model", "classify", "cluster", "saved", "estimators")
+MODEL_LAYERS = ("features", "classif", "cluster", "embedding", "paper", "saved", "estimators")
 MODULES = {
     ".".join(path.relative_to(SOURCE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
     for path in SOURCE.rglob("*.py")
@@ -55,7 +55,7 @@ def test_each_module_imports_only_from_earlier_layers():
 def test_the_model_layers_have_no_import_cycle():
     graph = {name: set(imported(name)) for name in MODULES if name.startswith(MODEL_LAYERS)}
     order = list(TopologicalSorter(graph).static_order())
-    assert order.index("model.views") < order.index("estimators.classifier")
+    assert order.index("features.views") < order.index("classifier")
 
 
 def test_the_model_layers_declare_their_types():

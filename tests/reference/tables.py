@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from dsgc_fast.cli.files.edges import read_edges
-from dsgc_fast.cli.files.flags import EDGE_FLAGS, NODE_FLAGS
-from dsgc_fast.cli.files.nodes import open_nodes
-from dsgc_fast.io.columns import named_column
-from dsgc_fast.io.readers.base import ReadOptions
-from dsgc_fast.io.tables import read_batches
+from dsgc_fast.tables.columns import named_column
+from dsgc_fast.tables.edges import read_edges
+from dsgc_fast.tables.flags import EDGE_FLAGS, NODE_FLAGS
+from dsgc_fast.tables.formats import read_batches
+from dsgc_fast.tables.nodes import open_nodes
+from dsgc_fast.tables.readers.base import ReadOptions
 
 
 def read_all(path: Any, **options: Any) -> list[list[str]]:

@@ -7,8 +7,8 @@ import pytest
 
 import dsgc_fast as dsgc
 from dsgc_fast._native.text import Vocabulary
+from dsgc_fast.features.run import Run
 from dsgc_fast.io.archive import read_archive
-from dsgc_fast.model.run import Run
 from dsgc_fast.saved import version2
 from tests.saved.record import N, texts
 from tests.thesaurus import Thesaurus

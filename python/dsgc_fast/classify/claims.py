@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..features.views import Views
 from ..linalg.rows import unit_rows
-from ..model.views import Views
 from .supervision import Supervision
 from .unnamed import fit_nothing
 

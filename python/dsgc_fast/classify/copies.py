@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..model.collection import Collection
+from ..features.collection import Collection
 from ..text.repeats import rows_among
 
 

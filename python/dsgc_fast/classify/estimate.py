@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .audit_rates import Tally
+from ..review.audit_rates import Tally
 
 # A fit without one of a class's labels stands for the whole fit only if it keeps a few more.
 LEAST_LABELS = 3

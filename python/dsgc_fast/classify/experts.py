@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..features.collection import EMBEDDINGS
+from ..features.views import Views
 from ..linalg.rows import sample_rows
-from ..model.collection import EMBEDDINGS
-from ..model.views import Views
 from . import ridge, self_training
 from .combiner import Combination, combine
 from .folds import Folds

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ..model.views import Views
+from ..features.views import Views
 from .experts import Experts
 from .folds import Folds
 from .prior_shift import class_shares, class_shift

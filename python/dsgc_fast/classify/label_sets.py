@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from ..model.views import Views
+from ..features.views import Views
 from .estimate import Tested
 from .experts import Experts
 from .held_out import LEAST_ROWS, replay

@@ -10,11 +10,11 @@ from scipy import sparse
 from scipy.special import logit
 
 from .._native import logistic
+from ..features.basis import Basis
+from ..features.collection import X_SOURCE, Collection, Rows
+from ..features.run import Run
+from ..features.views import Views
 from ..linalg.rows import squared_lengths
-from ..model.basis import Basis
-from ..model.collection import X_SOURCE, Collection, Rows
-from ..model.run import Run
-from ..model.views import Views
 from ..validation.matrices import csr_parts
 from .folds import Folds
 from .recipe import VECTORS, Blocks

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..features.basis import MIN_COLUMNS_FOR_ANGLES, Basis
+from ..features.collection import Collection
+from ..features.views import Views
+from ..features.walk import Walk
 from ..linalg.rows import squared_lengths
-from ..model.basis import MIN_COLUMNS_FOR_ANGLES, Basis
-from ..model.collection import Collection
-from ..model.views import Views
-from ..model.walk import Walk
-from .centres import Centres
+from ..paper.perceptron import Perceptron
+from ..review.centres import Centres
+from ..review.guarantee import Guarantee
+from ..review.missing import MissingClass
+from ..review.novelty import Novelty
 from .copies import LabelledTexts
 from .estimate import Estimate
-from .guarantee import Guarantee
-from .missing import MissingClass
-from .novelty import Novelty
 from .outputs import OneClass, SeveralClasses, indicators
-from .perceptron import Perceptron
 from .scorer import Credit
 from .stack import Stack
 

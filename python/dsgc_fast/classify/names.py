@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
+from ..features.collection import EMBEDDINGS, NGRAMS, Collection
+from ..features.views import Views
 from ..linalg.rows import sample_rows, unit_rows
-from ..model.collection import EMBEDDINGS, NGRAMS, Collection
-from ..model.views import Views
 from ..validation.classes import Descriptions
 from .catch_all import find_catch_all
 from .claims import Claims, Meaning, largest_shares

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ..features.collection import Collection, Kind
 from ..linalg.rows import sample_rows, squared_lengths
-from ..model.collection import Collection, Kind
 from .supervision import Supervision
 
 # The cosine from which two rows of X are near copies.

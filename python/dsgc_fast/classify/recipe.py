@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..model.basis import BasisPlan
-from ..model.collection import NGRAMS, PAIRS, X_SOURCE
+from ..features.basis import BasisPlan
+from ..features.collection import NGRAMS, PAIRS, X_SOURCE
 
 # A block of a logistic scorer's features, besides the sources: the vectors of the last basis.
 VECTORS = "vectors"

@@ -6,10 +6,10 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from ..model.basis import Basis
-from ..model.collection import Collection, Rows
-from ..model.run import Run
-from ..model.views import Views
+from ..features.basis import Basis
+from ..features.collection import Collection, Rows
+from ..features.run import Run
+from ..features.views import Views
 
 
 @dataclass

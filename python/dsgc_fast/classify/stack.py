@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..model.basis import Basis
-from ..model.collection import X_SOURCE, Rows
-from ..model.run import Run
-from ..model.views import Views
-from ..model.walk import Powers
+from ..features.basis import Basis
+from ..features.collection import X_SOURCE, Rows
+from ..features.run import Run
+from ..features.views import Views
+from ..features.walk import Powers
 from .logistic import FeatureScorer
 from .ridge import ViewScorer
 from .scorer import Credit, Question, Scorer

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..features.views import Views
 from ..linalg.rows import sample_rows
-from ..model.views import Views
 from .calibration import fit_calibrator
 from .estimate import Tested
 from .experts import Experts

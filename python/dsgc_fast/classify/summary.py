@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from ..model.collection import EMBEDDINGS, Collection
-from ..model.views import Views
-from ..model.walk import Powers
+from ..features.collection import EMBEDDINGS, Collection
+from ..features.views import Views
+from ..features.walk import Powers
 from .estimate import LEAST_LABELS, Estimate
 from .folds import Folds
 from .stacking import Stacked

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..model.collection import Collection
+from ..features.collection import Collection
 from ..text.repeats import first_copies
 from .outputs import indicators
 

@@ -8,14 +8,15 @@ from typing import Self
 import numpy as np
 
 from ..devices import torch_threads
-from ..model.basis import fit_bases, ready_basis
-from ..model.collection import EMBEDDINGS, Collection
-from ..model.links import weigh_links
-from ..model.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
-from ..model.packed import views_of
-from ..model.run import Run
-from ..model.views import Views
-from ..model.walk import STILL, Powers, Walk
+from ..features.basis import fit_bases, ready_basis
+from ..features.collection import EMBEDDINGS, Collection
+from ..features.links import weigh_links
+from ..features.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
+from ..features.packed import views_of
+from ..features.run import Run
+from ..features.views import Views
+from ..features.walk import STILL, Powers, Walk
+from ..paper.perceptron import Perceptron
 from ..text.streamed import Streamed
 from .copies import LabelledTexts
 from .estimate import Estimate, Tested, estimate_accuracy, is_supported
@@ -24,7 +25,6 @@ from .folds import Folds
 from .model import Model, Prediction
 from .names import ClassNames, Seeds
 from .near_copies import fold_groups
-from .perceptron import Perceptron
 from .recipe import Recipe
 from .stacking import fit_stack
 from .summary import describe_estimate, describe_names, describe_perceptron, describe_stack
@@ -173,7 +173,7 @@ class Trainer:
     def _perceptron(
         self, codes: np.ndarray, class_weights: np.ndarray | None
     ) -> tuple[Model, Views, np.ndarray]:
-        from .mlp import train_mlp
+        from ..paper.mlp import train_mlp
 
         collection, walk, rng = self.collection, self.walk, np.random.default_rng(self.seed)
         if isinstance(walk, Powers) and walk.n_depths > 1:

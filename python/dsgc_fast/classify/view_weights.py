@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model.links import LinkEvidence
+from ..features.links import LinkEvidence
 from .supervision import Supervision
 
 # The weight of the label-free guess, in degrees of freedom of the labels.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.basis import Basis
-from ..model.collection import Rows
-from ..model.run import Run
-from ..model.views import Views
+from ..features.basis import Basis
+from ..features.collection import Rows
+from ..features.run import Run
+from ..features.views import Views
 from .folds import Folds
 from .scorer import Credit, CrossFitted, Question
 from .supervision import balanced_weights

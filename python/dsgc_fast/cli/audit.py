@@ -12,9 +12,9 @@ from .settings import threads_option
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    from ..classify.audit_answers import SampleAnswers
-    from ..estimators.classifier import DSGCClassifier
-    from .files.nodes import Nodes
+    from ..classifier import DSGCClassifier
+    from ..review.audit_answers import SampleAnswers
+    from ..tables.nodes import Nodes
 
 DEFAULT_SIZE = 300
 
@@ -74,10 +74,10 @@ def audit(
 
     import numpy as np
 
-    from ..io.readers.base import name_key
-    from .files.replacing import Snapshot
-    from .files.review import AUDITED
-    from .files.targets import check_outputs
+    from ..tables.readers.base import name_key
+    from ..tables.replacing import Snapshot
+    from ..tables.review_columns import AUDITED
+    from ..tables.targets import check_outputs
     from .links import read_new_links
     from .new_documents import open_model, read_for_model
     from .sheets import class_names, write_predictions, write_to_label
@@ -159,12 +159,12 @@ def _read_answers(
     """The sample's answers, and whether its file is a sheet that a command wrote."""
     import numpy as np
 
-    from ..classify.audit_answers import SampleAnswers
-    from ..io.readers.base import ReadOptions
+    from ..review.audit_answers import SampleAnswers
+    from ..tables.label_files import open_labels
+    from ..tables.readers.base import ReadOptions
+    from ..tables.review_columns import is_earlier_output
     from ..validation.cells import listed
     from ..validation.classes import plain_name
-    from .files.labels import open_labels
-    from .files.review import is_earlier_output
     from .labels import class_sizes, labels_by_row
 
     table = open_labels(path, ReadOptions(encoding=source.labels_encoding))

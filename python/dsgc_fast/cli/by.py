@@ -19,9 +19,9 @@ def read_with_column(
     source: Source, by: str | None, **options: Any
 ) -> tuple["Documents", list[str] | None]:
     """The documents, and the cells of the column ``by``, which is kept only if that was asked."""
-    from ..io.readers.base import name_key
+    from ..tables.matrices import is_matrix_file
+    from ..tables.readers.base import name_key
     from .documents import read_documents
-    from .files.matrices import is_matrix_file
 
     if by is None:
         return read_documents(source, **options), None

@@ -58,9 +58,9 @@ def classify(
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
       dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
     """
+    from ..tables.output import check_size, holds_lists
+    from ..tables.targets import check_outputs
     from .documents import read_documents
-    from .files.output import check_size, holds_lists
-    from .files.targets import check_outputs
     from .results import warn_of_copied_labels, warn_of_guesses
     from .sheets import write_predictions, write_suspects
 

@@ -13,7 +13,7 @@ from .settings import Settings, settings_options
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    from ..estimators.clustering import DSGCClustering
+    from ..clustering import DSGCClustering
     from .documents import Documents
 
 # The clusters that are listed on the terminal.
@@ -76,8 +76,8 @@ def cluster(
       dsgc-fast cluster nodes.csv --edges edges.csv -k 10 -o clusters.csv
     """
     from ..cluster.shares import shares_by
-    from .files.output import check_size, write_table
-    from .files.targets import check_outputs
+    from ..tables.output import check_size, write_table
+    from ..tables.targets import check_outputs
     from .results import warn_of_guesses
     from .topic_tables import share_columns, summary_table, write_clusters
 
@@ -133,7 +133,7 @@ def cluster(
 
 def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSGCClustering":
     """An unfitted clustering, as the options ask."""
-    from ..estimators.clustering import DSGCClustering
+    from ..clustering import DSGCClustering
 
     options = settings.estimator_options(texts=documents.has_texts)
     return DSGCClustering(k, normalize=False if settings.paper else "auto", **options)

@@ -49,7 +49,7 @@ def demo(folder: Path | None) -> None:
         f"Given the subpackage of {LABELS_PER_CLASS} functions in each, how many of the other "
         f"{n_nodes - LABELS_PER_CLASS * n_classes:,} can be placed?\n"
     )
-    from ..evaluation import evaluate
+    from ..review.evaluation import evaluate
 
     start = time.perf_counter()
     scores = evaluate(
@@ -76,9 +76,9 @@ def demo(folder: Path | None) -> None:
 def _write(folder: Path, graph: Any) -> None:
     import numpy as np
 
-    from ..evaluation import protocol_splits
     from ..io.atomic import atomic_write
-    from .files.output import write_table
+    from ..review.evaluation import protocol_splits
+    from ..tables.output import write_table
 
     codes = np.unique(graph.labels, return_inverse=True)[1]
     y = np.where(next(protocol_splits(codes, LABELS_PER_CLASS, 1)) >= 0, graph.labels, None)

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..io.columns import LABEL, TEXT, find_column, has_column, listing, named_column
-from ..io.other_texts import other_texts
-from ..io.readers.base import ReadOptions, Table
+from ..tables.classes import ClassFile, read_class_file
+from ..tables.columns import LABEL, TEXT, find_column, has_column, listing, named_column
+from ..tables.ids import RowOf
+from ..tables.label_files import open_labels
+from ..tables.matrices import is_matrix_file, read_matrix
+from ..tables.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
+from ..tables.other_texts import other_texts
+from ..tables.readers.base import ReadOptions, Table
+from ..tables.review_columns import LabelColumn, is_earlier_output
 from ..validation.classes import plain_name
 from ..validation.documents import WithVectors
-from .files.classes import ClassFile, read_class_file
-from .files.ids import RowOf
-from .files.labels import open_labels
-from .files.matrices import is_matrix_file, read_matrix
-from .files.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
-from .files.review import LabelColumn, is_earlier_output
 from .indicators import find_indicators
 from .labels import (
     add_labels,

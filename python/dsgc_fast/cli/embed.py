@@ -42,15 +42,15 @@ def embed(
     Example:
       dsgc-fast embed nodes.csv --edges edges.csv -d 64 -o vectors.npy
     """
+    from ..tables.output import OUTPUT_SUFFIXES, check_size
+    from ..tables.targets import check_outputs
     from .documents import read_documents
-    from .files.output import OUTPUT_SUFFIXES, check_size
-    from .files.targets import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
     documents = read_documents(source, paper=settings.paper)
     check_size(output, len(documents.nodes), dimensions + 1)
 
-    from ..estimators.embedding import DSGCEmbedding
+    from ..embedding import DSGCEmbedding
 
     options = settings.estimator_options(texts=documents.has_texts)
     model = DSGCEmbedding(dimensions, normalize=normalize, **options)

@@ -49,7 +49,7 @@ def evaluate(
         raise click.UsageError("give --cross-validate or --labels-per-class, not both.")
     documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
 
-    from ..evaluation import evaluate as run
+    from ..review.evaluation import evaluate as run
 
     evaluation = run(
         documents.X,

@@ -4,14 +4,14 @@ import os
 import warnings
 from collections.abc import Collection, Iterable
 
-from ..io.columns import ID, LABEL, TEXT, has_column, named_column
-from ..io.readers.base import ReadOptions, Table, name_key
 from ..io.streams import STANDARD_STREAM
-from ..io.tables import read_batches
+from ..tables.columns import ID, LABEL, TEXT, has_column, named_column
+from ..tables.formats import read_batches
+from ..tables.indicators import IndicatorColumns, scan_for_indicators
+from ..tables.label_files import open_labels
+from ..tables.nodes import open_nodes
+from ..tables.readers.base import ReadOptions, Table, name_key
 from ..validation.cells import split_cells
-from .files.indicators import IndicatorColumns, scan_for_indicators
-from .files.labels import open_labels
-from .files.nodes import open_nodes
 from .messages import note
 from .source import NO_COLUMN, Source
 

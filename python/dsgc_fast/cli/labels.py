@@ -10,16 +10,16 @@ from itertools import compress
 
 import numpy as np
 
-from ..io.columns import LABEL, has_column, require_column
-from ..io.readers.base import Table
+from ..tables.columns import LABEL, has_column, require_column
+from ..tables.indicators import ZEROS
+from ..tables.label_files import read_labels, warn_of_slips
+from ..tables.nodes import Nodes
+from ..tables.readers.base import Table
+from ..tables.review_columns import LabelColumn, is_earlier_output
 from ..validation.cells import SEPARATORS, find_separator, joined_labels, listed, split_cells
 from ..validation.classes import place_labels
 from ..validation.indicators import indicator_classes, read_indicators
 from ..validation.markers import PRINTED_GAPS
-from .files.indicators import ZEROS
-from .files.labels import read_labels, warn_of_slips
-from .files.nodes import Nodes
-from .files.review import LabelColumn, is_earlier_output
 from .indicators import find_file_indicators
 from .messages import count, note, warn
 from .source import Source

@@ -11,11 +11,11 @@ from scipy import sparse
 from ..graphs.group_values import guess_separator
 from ..graphs.groups import link_by
 from ..graphs.nodes import node_graph
-from ..io.readers.base import name_key
-from .files.edges import read_edges
-from .files.labels import PLACEHOLDERS
-from .files.matrices import is_matrix_file, read_matrix
-from .files.nodes import Nodes
+from ..tables.edges import read_edges
+from ..tables.label_files import PLACEHOLDERS
+from ..tables.matrices import is_matrix_file, read_matrix
+from ..tables.nodes import Nodes
+from ..tables.readers.base import name_key
 from .messages import count, note, progress, warn
 from .source import Source
 

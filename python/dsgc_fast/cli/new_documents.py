@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..classify.guarantee import covered
+from ..classifier import DSGCClassifier
 from ..classify.model import Prediction
-from ..classify.novelty import MIN_ROWS
-from ..estimators.classifier import DSGCClassifier
-from ..io.columns import TEXT, has_column, listing
+from ..review.guarantee import covered
+from ..review.novelty import MIN_ROWS
+from ..tables.columns import TEXT, has_column, listing
+from ..tables.matrices import is_matrix_file
+from ..tables.nodes import Nodes
 from .documents import open_source, read_rows
-from .files.matrices import is_matrix_file
-from .files.nodes import Nodes
 from .messages import note, progress, warn
 from .saved import load_classifier
 from .source import NO_COLUMN, Source

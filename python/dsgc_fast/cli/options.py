@@ -21,7 +21,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         from ..io.atomic import replacing_with
-        from .files.replacing import replace
+        from ..tables.replacing import replace
 
         with replacing_with(replace):
             return super().invoke(ctx)

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from ..distributed.partitions import compute, task
 from ..io.atomic import atomic_write, partial_name
-from .files.replacing import replace
-from .files.targets import SUCCESS
+from ..tables.replacing import replace
+from ..tables.targets import SUCCESS
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from ..distributed.parquet import typed_key, typed_values
 from ..distributed.partitions import Columns
 from ..estimators.labeller import Labeller
 from ..progress import Progress
-from .files import review
-from .files.output import holds_lists, write_table
+from ..tables import review_columns as review
+from ..tables.output import holds_lists, write_table
 from .messages import count, note, progress
 from .output_folder import OutputFolder
 from .results import join_columns, warn_of_guess

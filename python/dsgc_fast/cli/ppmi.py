@@ -89,8 +89,8 @@ def ppmi(
     """
     from ..graphs.ppmi import ppmi_graph
     from ..io.streams import iter_lines
-    from .files.output import write_table
-    from .files.targets import check_outputs
+    from ..tables.output import write_table
+    from ..tables.targets import check_outputs
 
     if dimensions and not save_vectors:
         raise click.UsageError("--dimensions applies to --save-vectors.")

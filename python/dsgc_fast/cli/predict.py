@@ -35,7 +35,7 @@ def predict(
     """
     import numpy as np
 
-    from .files.targets import check_outputs
+    from ..tables.targets import check_outputs
     from .links import read_new_links
     from .new_documents import open_model, read_for_model, warn_of_drift
     from .results import warn_of_guesses

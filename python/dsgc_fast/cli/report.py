@@ -49,7 +49,7 @@ def report(
     Example:
       dsgc-fast report nodes.csv --edges edges.csv -o report.html
     """
-    from .files.targets import check_outputs
+    from ..tables.targets import check_outputs
 
     check_outputs([*source.paths, *settings.paths], page=output)
 

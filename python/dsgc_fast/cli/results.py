@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..classify.copies import LabelledTexts
-from ..io.readers.base import PARQUET_SUFFIXES, name_key
 from ..io.streams import format_suffix
-from .files.fields import for_parquet, take
-from .files.ids import IdColumn
-from .files.nodes import Nodes
-from .files.output import Layout, holds_lists, write_table
-from .files.review import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
-from .files.text_check import TEXT_CHECK
-from .files.typed import column_type
+from ..tables.fields import for_parquet, take
+from ..tables.ids import IdColumn
+from ..tables.nodes import Nodes
+from ..tables.output import Layout, holds_lists, write_table
+from ..tables.readers.base import PARQUET_SUFFIXES, name_key
+from ..tables.review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
+from ..tables.text_check import TEXT_CHECK
+from ..tables.typed import column_type
 from .messages import count, note, warn
 
 

@@ -9,15 +9,15 @@ import numpy as np
 from ..distributed.parquet import ParquetFolder, typed_values
 from ..distributed.partitions import Partitions, Rows
 from ..distributed.sampling import SAMPLE_SIZE, Sample, draw_sample, salt_of
-from ..io.columns import ID, find_column, named_column
-from ..io.readers.base import Batch, Table
-from ..io.tables import read_batches
+from ..tables.columns import ID, find_column, named_column
+from ..tables.fields import warn_of_text
+from ..tables.formats import read_batches
+from ..tables.ids import RowOf
+from ..tables.label_files import find_label_ids
+from ..tables.nodes import ROW_NUMBERS, TextColumns, find_texts
+from ..tables.readers.base import Batch, Table
+from ..tables.review_columns import LabelColumn
 from .documents import Documents, label_column, open_label_files, read_classes, read_documents
-from .files.fields import warn_of_text
-from .files.ids import RowOf
-from .files.labels import find_label_ids
-from .files.nodes import ROW_NUMBERS, TextColumns, find_texts
-from .files.review import LabelColumn
 from .labels import file_label_column
 from .messages import note
 from .settings import Settings

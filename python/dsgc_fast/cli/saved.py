@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..estimators.classifier import DSGCClassifier
-from ..estimators.clustering import DSGCClustering
+from ..classifier import DSGCClassifier
+from ..clustering import DSGCClustering
 from ..io.streams import format_suffix
 from ..loading import load
-from .files.output import OUTPUT_SUFFIXES
+from ..tables.output import OUTPUT_SUFFIXES
 
 
 def load_classifier(path: str, *, or_clustering: bool = False) -> Any:

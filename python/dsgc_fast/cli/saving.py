@@ -6,7 +6,7 @@ from .messages import note
 from .source import Source
 
 if TYPE_CHECKING:
-    from .files.nodes import Nodes
+    from ..tables.nodes import Nodes
 
 
 def save_model(model: Any, path: str, source: Source, nodes: "Nodes", *, documents: bool) -> None:

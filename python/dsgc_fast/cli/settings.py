@@ -81,7 +81,7 @@ class Settings:
         With ``scikit=False`` it need not be an estimator of scikit-learn, which is slow to import.
         """
         if scikit or not documents.has_texts:
-            from ..estimators.classifier import DSGCClassifier as Classifier
+            from ..classifier import DSGCClassifier as Classifier
         else:
             from ..estimators.labeller import Labeller as Classifier  # type: ignore[assignment]
 
@@ -128,8 +128,8 @@ class Settings:
 
     def read_ahead(self, batches: Iterable[list[str]]) -> "ReadAhead":
         """Tokenise texts as they are read, for a fit that needs no more of them."""
-        from ..model import memory
-        from ..model.collection import LARGE
+        from ..features import memory
+        from ..features.collection import LARGE
         from ..text.read_ahead import ReadAhead
         from ..text.resources import Resources
 
@@ -158,7 +158,7 @@ class Settings:
         return features
 
     def _default_text_options(self) -> dict[str, Any]:
-        from ..model.texts import everyday_options
+        from ..features.texts import everyday_options
 
         own_graph = self.vectors or self._graph_file
         return {} if self.paper else everyday_options(fold=not own_graph)

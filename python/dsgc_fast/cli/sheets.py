@@ -8,10 +8,10 @@ import numpy as np
 
 from ..classify.model import Prediction
 from ..estimators.labeller import Labeller
+from ..tables import review_columns as review
+from ..tables.nodes import Nodes
+from ..tables.output import holds_lists
 from ..validation.cells import find_separator
-from .files import review
-from .files.nodes import Nodes
-from .files.output import holds_lists
 from .messages import count, note
 from .results import write_rows
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import click
 
-from ..io.readers.base import ReadOptions
-from .files.flags import EDGE_FLAGS, NODE_FLAGS
+from ..tables.flags import EDGE_FLAGS, NODE_FLAGS
+from ..tables.readers.base import ReadOptions
 from .options import Decorator, gather, section
 
 ALL_COLUMNS, NO_COLUMN = "*", ""

@@ -30,9 +30,9 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
       dsgc-fast suggest tickets.xlsx --link-by customer -o round1.xlsx
       dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
     """
+    from ..tables.review_columns import SUGGESTED
+    from ..tables.targets import check_outputs
     from .documents import read_documents
-    from .files.review import SUGGESTED
-    from .files.targets import check_outputs
     from .labels import class_sizes
 
     check_outputs([*source.paths, *settings.paths], output)

@@ -8,12 +8,12 @@ import numpy as np
 from ..cluster.shares import Shares
 from ..cluster.terms import UNSPACED
 from ..cluster.tree import Results
-from ..io.readers.rich_text import VisibleTexts
-from .files.nodes import Nodes
+from ..tables.nodes import Nodes
+from ..tables.readers.rich_text import VisibleTexts
 from .results import write_rows
 
 if TYPE_CHECKING:
-    from ..estimators.clustering import DSGCClustering
+    from ..clustering import DSGCClustering
 
 N_WORDS, N_TYPICAL = 8, 3
 TEXT_CHARACTERS = 1_000

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..features.collection import Collection
 from ..linalg.rows import unit_rows
-from ..model.collection import Collection
 from .space import Space
 
 # A stock answer has this many copies, this share of the rows, and this many times the usual count.

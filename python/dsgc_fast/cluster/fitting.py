@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from ..features.collection import EMBEDDINGS, X_SOURCE, Collection, Kind
+from ..features.links import weigh_links
+from ..features.projection import FOLLOW_LINKS, Axes, Projection, choose_walk, follows_links
+from ..features.run import Run
+from ..features.walk import Polynomial, Walk, node_filter
 from ..filters import Filter
 from ..linalg.rows import take_rows
-from ..model.collection import EMBEDDINGS, X_SOURCE, Collection, Kind
-from ..model.links import weigh_links
-from ..model.projection import FOLLOW_LINKS, Axes, Projection, choose_walk, follows_links
-from ..model.run import Run
-from ..model.walk import Polynomial, Walk, node_filter
+from ..paper.spectral import k_means
 from .apart import TightGroups, marked_fingerprints, stock_answers, with_copied_words
 from .centres import means, nearest_centre
 from .levels import Growth
 from .partition import Partitions, n_axes
 from .refinement import Head, by_whitening, by_words
 from .space import Space, fit_space
-from .spectral import k_means
 from .tree import Results, Tree
 
 # A document with many links would lose its own content in theirs, so it keeps up to this share.

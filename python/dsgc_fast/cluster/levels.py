@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
+from ..features.basis import MAX_DOCUMENTS
 from ..linalg.rows import sample_rows, unit_rows
-from ..model.basis import MAX_DOCUMENTS
 from .centres import groups_of, large_enough, lloyd, means
 from .partition import leading, small_groups
 from .refinement import Head

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._native.text import tokenize
 from ..encoders.passages import as_text
-from ..model.run import Run
+from ..features.run import Run
 from ..text.vectorizer import Vectorizer
 from .centres import groups_of, members
 from .sources import topicality

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features.run import Run
 from ..linalg.rows import unit_rows
-from ..model.run import Run
 from .centres import lloyd, margins, means, nearest_centre
 from .space import Space
 from .ward import ward

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..features.basis import MAX_DOCUMENTS
+from ..features.collection import Collection, Kind
+from ..features.run import Run
 from ..linalg.rows import squared_lengths
-from ..model.basis import MAX_DOCUMENTS
-from ..model.collection import Collection, Kind
-from ..model.run import Run
 
 
 class Profiles(NamedTuple):

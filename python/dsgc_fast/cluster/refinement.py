@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..features.collection import Collection
+from ..features.run import Run
 from ..filters import Filter
 from ..linalg.rows import unit_rows
-from ..model.collection import Collection
-from ..model.run import Run
 from .centres import lloyd, means, members
 
 ROUNDS, STEPS = 3, 2

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary, count_ngrams, spell
+from ..features.basis import MAX_DOCUMENTS, Basis, BasisPlan, fit_bases, leading_directions
+from ..features.collection import X_SOURCE, Collection, Rows
+from ..features.joined import Joined
+from ..features.run import Run
+from ..features.subwords import NGRAM_SIZES
 from ..filters import Filter
 from ..linalg.rows import normalize_rows, sample_rows, squared_lengths, unit_rows
 from ..linalg.svd import iterate
-from ..model.basis import MAX_DOCUMENTS, Basis, BasisPlan, fit_bases, leading_directions
-from ..model.collection import X_SOURCE, Collection, Rows
-from ..model.joined import Joined
-from ..model.run import Run
-from ..model.subwords import NGRAM_SIZES
 from ..sparse import scale
 from ..text.rows import to_csr
 from ..text.tokenized import inverse_frequency

@@ -16,15 +16,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from ..features.basis import MAX_DOCUMENTS, centred_directions, leading_directions
+from ..features.collection import FEW_COLUMNS, Collection, Kind
+from ..features.joined import Joined
+from ..features.neighbours import find_nearest
+from ..features.projection import Axes, smooth_columns
+from ..features.run import Run
 from ..filters import Filter
 from ..filters.adjacency import inverse_power
 from ..linalg.rows import sample_rows, unit_rows
-from ..model.basis import MAX_DOCUMENTS, centred_directions, leading_directions
-from ..model.collection import FEW_COLUMNS, Collection, Kind
-from ..model.joined import Joined
-from ..model.neighbours import find_nearest
-from ..model.projection import Axes, smooth_columns
-from ..model.run import Run
 from ..sparse import row_sums, scale
 from .islands import find_islands, island_points, neighbour_graph
 from .sources import GUIDED_RANK, RANK, guided_vectors, word_vectors

@@ -11,8 +11,8 @@ from sklearn.base import clone
 
 from .._native.text import tokenize
 from ..encoders.passages import as_text
-from ..model.run import Run
-from ..model.subwords import Pairs
+from ..features.run import Run
+from ..features.subwords import Pairs
 from ..text.vectorizer import Vectorizer
 
 CHARACTERS = 1_500

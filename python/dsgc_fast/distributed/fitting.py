@@ -14,7 +14,7 @@ from .partitions import Rows
 from .sampling import SAMPLE_SIZE, Sample, draw_sample
 
 if TYPE_CHECKING:
-    from ..estimators.classifier import DSGCClassifier
+    from ..classifier import DSGCClassifier
 
 _RESULTS = ("id", "label", "confidence", "source", "novelty")
 _TEXT = "string[pyarrow]"
@@ -86,7 +86,7 @@ def classify(
 
 
 def _open(model: "DSGCClassifier", documents: Any, wanted: Wanted, sample_size: int) -> Opened:
-    from ..estimators.classifier import DSGCClassifier
+    from ..classifier import DSGCClassifier
 
     if not isinstance(model, DSGCClassifier):
         raise TypeError(

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..io.columns import ID, LABEL, TEXT, find_column, named_column, require_column
-from ..io.readers.base import ReadOptions, Table, as_text
+from ..tables.columns import ID, LABEL, TEXT, find_column, named_column, require_column
+from ..tables.readers.base import ReadOptions, Table, as_text
 from ..validation.documents import as_list
 from ..validation.extras import require
 from ..validation.label_sets import read_labels

@@ -11,9 +11,9 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from ..classify.model import Prediction
-from ..classify.novelty import Novelty
 from ..encoders.cache import bypassed
-from ..model.views import Views
+from ..features.views import Views
+from ..review.novelty import Novelty
 from .partitions import Partition, Partitions, Rows, shared
 from .sampling import Sample, check_unchanged
 

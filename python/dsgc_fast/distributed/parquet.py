@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from ..io.readers.base import PARQUET_SUFFIXES, ReadOptions, Table, join_typed
 from ..io.streams import STANDARD_STREAM, format_suffix
-from ..io.tables import read_batches
+from ..tables.formats import read_batches
+from ..tables.readers.base import PARQUET_SUFFIXES, ReadOptions, Table, join_typed
 from ..validation.extras import require
 from .partitions import Rows, compute, shared, task
 
@@ -22,7 +22,7 @@ class ParquetFolder:
     """Only the files' footers are read here. A single file is a folder too."""
 
     def __init__(self, path: str | os.PathLike[str], options: ReadOptions) -> None:
-        from ..io.readers.parquet import split_parquet
+        from ..tables.readers.parquet import split_parquet
 
         name = os.fspath(path)
         if path == STANDARD_STREAM:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..classify.guarantee import DECISIONS
 from ..classify.model import Prediction
 from ..encoders.cache import bypassed
 from ..loading import load
+from ..review.guarantee import DECISIONS
 from ..validation.extras import require
 
 
@@ -29,7 +29,7 @@ def predict(model: Any, documents: Any) -> Any:
     two columns, in the order and with the partitions of ``documents``. With ``multilabel``, each
     label is a list. Once an audit has set a threshold, ``audit_decision`` follows them.
     """
-    from ..estimators.classifier import DSGCClassifier
+    from ..classifier import DSGCClassifier
 
     dask = require("dask", extra="dask")
     if isinstance(model, str | os.PathLike):

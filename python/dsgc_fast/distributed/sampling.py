@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.run import RandomState, generator
+from ..features.run import RandomState, generator
 from ..validation.extras import require
 from .ids import id_keys, refuse_repeats, repeated_keys
 from .partitions import Partition, Partitions, Rows, compute

@@ -10,8 +10,8 @@ from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from ..io.readers.folder import visible_files
 from ..progress import Progress
+from ..tables.readers.folder import visible_files
 from ..validation.options import is_auto
 from . import hub, onnx, transformer
 from .cache import VectorCache, cache_file

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from ..encoders.choice import EncoderOption
+from ..features.collection import EMBEDDINGS, Collection, matrix_collection
+from ..features.embeddings import Distil, Encoding, embed_rows
+from ..features.memory import NO_TARGETS, Size, Targets, count_tokens
+from ..features.run import RandomState, Run, generator
+from ..features.texts import TextPlan, TextSources, everyday_options
+from ..features.walk import Custom, Walk
 from ..graphs.nodes import node_graph
 from ..io.archive import State
-from ..model.collection import EMBEDDINGS, Collection, matrix_collection
-from ..model.embeddings import Distil, Encoding, embed_rows
-from ..model.memory import NO_TARGETS, Size, Targets, count_tokens
-from ..model.run import RandomState, Run, generator
-from ..model.texts import TextPlan, TextSources, everyday_options
-from ..model.walk import Custom, Walk
 from ..progress import Progress
 from ..saved.options import Lost, read_options, write_options
 from ..saved.sources import read_sources, write_sources

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..classify.audit import RULED_OUT, Audit
-from ..classify.audit_answers import SampleAnswers, check_typical, score
-from ..classify.audit_rates import Answered
-from ..classify.audit_sample import Strata
-from ..classify.guarantee import acceptable
 from ..classify.model import Prediction
-from ..classify.suspects import Suspects, rank_suspects
 from ..classify.training import Trainer
 from ..devices import to_numpy
+from ..review.audit import RULED_OUT, Audit
+from ..review.audit_answers import SampleAnswers, check_typical, score
+from ..review.audit_rates import Answered
+from ..review.audit_sample import Strata
+from ..review.guarantee import acceptable
+from ..review.suspects import Suspects, rank_suspects
 from ..validation.frames import Index
 from ..validation.label_sets import read_answers
 from ..validation.options import check_float, check_int

@@ -5,9 +5,9 @@ from typing import cast
 
 import numpy as np
 
-from ..model.collection import X_SOURCE, Rows
-from ..model.run import Run
-from ..model.views import Views
+from ..features.collection import X_SOURCE, Rows
+from ..features.run import Run
+from ..features.views import Views
 from ..validation.ids import Id, Ids
 from ..validation.options import check_int
 from .inputs import Data, Graph, Label, check_no_new_documents

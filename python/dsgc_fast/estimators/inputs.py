@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ..features.embeddings import Distil
+from ..features.texts import WordFilter
+from ..features.walk import STILL, Custom, FilterBuilder, Powers, Walk
 from ..filters import Filter
 from ..graphs.word_graph import WordGraph
-from ..model.embeddings import Distil
-from ..model.texts import WordFilter
-from ..model.walk import STILL, Custom, FilterBuilder, Powers, Walk
 from ..validation.documents import WithVectors
 from ..validation.frames import stack_vectors
 from ..validation.matrices import Matrix, as_csr

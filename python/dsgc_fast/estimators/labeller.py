@@ -10,15 +10,12 @@ import numpy as np
 
 from ..classify.model import Documents, Model
 from ..classify.names import ClassNames
-from ..classify.picking import pick_next
 from ..classify.summary import advise_encoder
-from ..classify.survey import survey
 from ..classify.training import Method, Trainer
 from ..encoders.choice import EncoderOption
-from ..io.archive import State, write_archive
-from ..model.collection import Collection
-from ..model.embeddings import Distil
-from ..model.memory import (
+from ..features.collection import Collection
+from ..features.embeddings import Distil
+from ..features.memory import (
     NO_TARGETS,
     SAMPLE_THEN_PREDICT,
     TORCH,
@@ -27,7 +24,10 @@ from ..model.memory import (
     check_memory,
     classifier_bytes,
 )
-from ..model.run import RandomState, Run
+from ..features.run import RandomState, Run
+from ..io.archive import State, write_archive
+from ..review.picking import pick_next
+from ..review.survey import survey
 from ..saved.classifier import read_classifier, write_classifier
 from ..saved.origin import Groups, read_origin, write_origin
 from ..saved.rare_words import without_rare_words

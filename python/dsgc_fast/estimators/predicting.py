@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.model import Documents, Model, Prediction
+from ..features.collection import Collection
+from ..features.neighbours import nearest_links
+from ..features.packed import views_of
+from ..features.run import Run
+from ..features.views import Views
+from ..features.walk import STILL, Custom
 from ..graphs.nodes import link_matrix
-from ..model.collection import Collection
-from ..model.neighbours import nearest_links
-from ..model.packed import views_of
-from ..model.run import Run
-from ..model.views import Views
-from ..model.walk import STILL, Custom
 from ..validation.ids import Id
 from .base import GraphEstimator
 from .inputs import Data, Graph, Label

@@ -9,13 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..cluster.apart import marked_fingerprints
 from ..cluster.space import WIDTH
+from ..features.collection import Collection
+from ..features.memory import Size, Targets, check_memory, projection_bytes
+from ..features.projection import Projection, follows_links
+from ..features.run import Run
+from ..features.texts import without_quote
 from ..graphs.nodes import link_matrix
 from ..io.archive import State, write_archive
-from ..model.collection import Collection
-from ..model.memory import Size, Targets, check_memory, projection_bytes
-from ..model.projection import Projection, follows_links
-from ..model.run import Run
-from ..model.texts import without_quote
 from ..saved.projection import read_projection, write_projection
 from ..saved.rare_words import without_rare_words
 from ..saved.sources import source_widths

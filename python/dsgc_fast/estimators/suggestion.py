@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.base import clone
 
-from ..classify.picking import pick_uncertain
+from ..classifier import DSGCClassifier
 from ..classify.training import Trainer
 from ..encoders.choice import EncoderOption
+from ..review.picking import pick_uncertain
 from ..validation.graph_data import labels_of
 from ..validation.options import check_int
 from ..validation.order import check_same_order
-from .classifier import DSGCClassifier
 from .inputs import Classes, Data, Graph, Labels
 
 

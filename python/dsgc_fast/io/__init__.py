@@ -1,1 +1,1 @@
-"""Reading and writing files."""
+"""Bytes on disk: streams, atomic writes, the saved archive and word vectors."""

@@ -12,15 +12,15 @@ from .. import diagnostics
 from ..cluster.shares import shares_by
 from ..estimators.base import GraphEstimator
 from ..estimators.inputs import read_walk
+from ..features.collection import Collection
+from ..features.links import LinkEvidence, weigh_links
+from ..features.run import Run
+from ..features.views import paper_variants
+from ..features.walk import PAPER_WALK, node_filter
 from ..filters.operator import Operator
 from ..io.atomic import atomic_write
-from ..io.readers.rich_text import VisibleTexts
-from ..model.collection import Collection
-from ..model.links import LinkEvidence, weigh_links
-from ..model.run import Run
-from ..model.views import paper_variants
-from ..model.walk import PAPER_WALK, node_filter
 from ..progress import Progress
+from ..tables.readers.rich_text import VisibleTexts
 from ..validation.documents import as_list, split_texts
 from ..validation.options import check_int, is_auto
 from ..validation.order import check_same_order

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.classifier import DSGCClassifier
-from ..estimators.clustering import DSGCClustering
-from ..model.run import Run
-from ..model.walk import node_filter
+from ..classifier import DSGCClassifier
+from ..clustering import DSGCClustering
+from ..features.run import Run
+from ..features.walk import node_filter
 
 N_WORDS, N_TYPICAL = 10, 3
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..classify.novelty import HIGH
-from ..estimators.classifier import DSGCClassifier
+from ..classifier import DSGCClassifier
+from ..review.novelty import HIGH
 
 N_LISTED = 10
 # Suspect labels take five more fits, which a page waits for up to this many documents.

@@ -1,8 +1,8 @@
 """A basis."""
 
+from ..features.basis import Basis
+from ..features.collection import X_SOURCE
 from ..io.archive import State, saved_array
-from ..model.basis import Basis
-from ..model.collection import X_SOURCE
 
 
 def write_basis(basis: Basis) -> State:

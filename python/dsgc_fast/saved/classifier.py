@@ -4,11 +4,11 @@ import numpy as np
 
 from ..classify.copies import LabelledTexts
 from ..classify.estimate import Estimate
-from ..classify.guarantee import Guarantee
 from ..classify.model import Documents, Model, Prediction
+from ..features.texts import TextSources, without_quote
+from ..features.walk import STILL
 from ..io.archive import State, saved_array
-from ..model.texts import TextSources, without_quote
-from ..model.walk import STILL
+from ..review.guarantee import Guarantee
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
 from ..validation.options import check_float, check_int

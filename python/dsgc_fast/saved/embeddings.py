@@ -1,10 +1,10 @@
 """The source of dense vectors: its basis, which encoder it had, and its anchors."""
 
 from ..encoders.choice import Identity
+from ..features.embeddings import Embeddings
+from ..features.neighbours import NEIGHBOURS
+from ..features.smoothing import Anchors
 from ..io.archive import State, saved_array
-from ..model.embeddings import Embeddings
-from ..model.neighbours import NEIGHBOURS
-from ..model.smoothing import Anchors
 from .bases import read_basis, write_basis
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..classify.logistic import FeatureScorer, SparseWeights
 from ..classify.outputs import OneClass, SeveralClasses
-from ..classify.perceptron import Perceptron
 from ..classify.ridge import ViewScorer
 from ..classify.scorer import Scorer
 from ..classify.stack import Stack
 from ..classify.votes import VoteScorer
+from ..features.basis import Basis
+from ..features.collection import EMBEDDINGS, X_SOURCE
 from ..io.archive import State, saved_array
-from ..model.basis import Basis
-from ..model.collection import EMBEDDINGS, X_SOURCE
+from ..paper.perceptron import Perceptron
 from ..validation.options import check_float, check_int
 from .bases import read_basis, write_basis
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..classify.centres import Centres
-from ..classify.missing import MissingClass
-from ..classify.novelty import Novelty
+from ..features.basis import Basis
+from ..features.collection import X_SOURCE
 from ..io.archive import State, saved_array
-from ..model.basis import Basis
-from ..model.collection import X_SOURCE
+from ..review.centres import Centres
+from ..review.missing import MissingClass
+from ..review.novelty import Novelty
 from ..validation.options import check_float, check_int
 from .heads import Shapes
 

@@ -7,12 +7,12 @@ from typing import NoReturn
 
 import numpy as np
 
+from ..features.walk import Custom, Polynomial, Powers, Walk
 from ..filters import Filter
 from ..filters.polynomials import read_coefficients
 from ..filters.steps import MAX_ORDER
 from ..graphs.word_graph import WordGraph
 from ..io.archive import State, saved_array
-from ..model.walk import Custom, Polynomial, Powers, Walk
 from ..text.vectorizer import Vectorizer
 from ..validation.classes import class_texts
 from ..validation.options import check_int

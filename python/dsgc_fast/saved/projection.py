@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from ..features.collection import EMBEDDINGS, X_SOURCE
+from ..features.joined import Joined
+from ..features.projection import Axes, Projection
 from ..graphs.nodes import node_graph
 from ..io.archive import State, saved_array
-from ..model.collection import EMBEDDINGS, X_SOURCE
-from ..model.joined import Joined
-from ..model.projection import Axes, Projection
 from ..validation.matrices import as_csr
 from ..validation.options import check_float
 from .bases import read_basis, write_basis

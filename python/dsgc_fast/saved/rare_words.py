@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary, tokenize
+from ..features.collection import EMBEDDINGS, LARGE, NGRAMS, PAIRS, X_SOURCE, Collection
+from ..features.run import Run
+from ..features.subwords import NGrams
 from ..io.archive import State
-from ..model.collection import EMBEDDINGS, LARGE, NGRAMS, PAIRS, X_SOURCE, Collection
-from ..model.run import Run
-from ..model.subwords import NGrams
 
 # For each source, whether each of its columns stays.
 Kept = dict[str, np.ndarray]

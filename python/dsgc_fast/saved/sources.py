@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary
+from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from ..features.run import Run
+from ..features.subwords import NGrams, Pairs
+from ..features.texts import TextSources
 from ..graphs.nodes import node_graph
 from ..io.archive import State, saved_array
-from ..model.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
-from ..model.run import Run
-from ..model.subwords import NGrams, Pairs
-from ..model.texts import TextSources
 from ..text.placeholders import Placeholders
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite

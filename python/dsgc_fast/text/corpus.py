@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._native.text import Encoder
-from ..io.readers.rich_text import visible_texts
 from ..io.streams import FilePath, file_position, open_binary
+from ..tables.readers.rich_text import visible_texts
 from ..validation.frames import frame_columns, is_dataset
 from .files import FileOptions
 

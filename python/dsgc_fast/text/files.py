@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ..io.columns import TEXT, find_column, listing
-from ..io.readers.base import ReadOptions
-from ..io.readers.folder import visible_files
 from ..io.streams import FilePath, format_suffix, iter_lines, text_codec
-from ..io.tables import TABLE_SUFFIXES, open_table, read_batches, require_header
+from ..tables.columns import TEXT, find_column, listing
+from ..tables.formats import TABLE_SUFFIXES, open_table, read_batches, require_header
+from ..tables.readers.base import ReadOptions
+from ..tables.readers.folder import visible_files
 from ..validation.options import check_choice
 
 

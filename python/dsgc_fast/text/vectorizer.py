@@ -9,7 +9,7 @@ import numpy as np
 
 from .._native.text import Tokens, Vocabulary
 from ..io.archive import State, saved_array
-from ..io.readers.rich_text import VisibleTexts
+from ..tables.readers.rich_text import VisibleTexts
 from ..validation.options import check_int
 from . import stop_words
 from .corpus import Corpus, Tokenizer

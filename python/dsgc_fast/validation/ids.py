@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..io.readers.base import as_text
+from ..tables.readers.base import as_text
 from .documents import as_list
 
 Id: TypeAlias = Hashable

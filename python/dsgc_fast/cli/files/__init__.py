@@ -1,1 +1,0 @@
-"""The files that only the commands read and write."""

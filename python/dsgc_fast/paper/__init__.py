@@ -1,0 +1,1 @@
+"""The paper's own method: a perceptron on Z, and spectral clustering."""

@@ -1,0 +1,1 @@
+"""Checking a fitted model: audits, novelty, suspect labels, suggestions and evaluation."""

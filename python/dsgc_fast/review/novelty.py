@@ -1,0 +1,124 @@
+"""``Novelty``: from 0 to 1, how clearly a document belongs to none of the classes.
+
+A fitted document is novel if it is far from every class's labels. A new one is novel if it is far
+from all the fitted documents, and the model is unsure of it: it may be about something that the
+views have no direction for. They do not see unknown words, so the share of those adds to the
+distance. Each measure is standardised, and its normal distribution function is the score, so about
+one ordinary document in 20 is above 0.95.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr, ndtr
+
+from ..features.views import Views
+from ..linalg.rows import unit_rows
+from .centres import LEAST_SPREAD, Centres, directions, nearest_cosines
+
+# Without anchors, isolation is the distance to the nearest of some k-means centres.
+MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, ROUNDS = 400, 10, 2
+# What the entropy of the probabilities counts for, against 1 for isolation.
+ENTROPY_WEIGHT = 0.4
+# In nats. Where the fit is sure of every document, a trace of doubt must not pass for novelty.
+LEAST_ENTROPY_SPREAD = 0.2
+# New documents look unlike the fitted ones if this share more are above that novelty, or if that
+# share must change class to restore the mix. Sampling error comes on top of each.
+HIGH, MAX_EXCESS, MAX_SHIFT = 0.95, 0.08, 0.15
+MIN_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Novelty:
+    prototypes: np.ndarray
+    weights: np.ndarray
+    """Of the isolation, the entropy and 1, in a standard score: 2 × 2 × 3. The first axis is for
+    isolation from the prototypes and from the embeddings' anchors, which a model saved without its
+    documents lacks. The second is for documents without links and with them."""
+    high: float
+    """The share of ordinary documents that are above ``HIGH``."""
+    mixes: np.ndarray
+    """The share of the documents that each class is predicted for, without links and with them."""
+    centres: Centres | None = None
+    """Kept if a class may be missing, since its new documents are then not isolated."""
+    unfamiliar_weight: float = 0.0
+    """What the share of unfamiliar words counts for, in the isolation from the prototypes."""
+
+    @classmethod
+    def fit(cls, views: Views, rows: np.ndarray, probabilities: np.ndarray) -> Self:
+        """From a shuffled sample of ``rows``, and their probabilities without links and with."""
+        # One half lie as far from the other half's prototypes as new documents will.
+        half = len(rows) // 2
+        prototypes = _prototypes(directions(views, rows[: max(half, 1)], None))
+        rows, probabilities = rows[half:], probabilities[:, half:]
+        isolation = [1 - nearest_cosines(views, rows, None, prototypes)] * 2
+        weight = 0.0
+        if (unfamiliar := views.collection.unfamiliar) is not None:
+            weight = float(isolation[0].std() / (unfamiliar[rows].std() + LEAST_SPREAD))
+            isolation = [isolation[0] + weight * unfamiliar[rows]] * 2
+        if views.collection.isolation is not None:
+            isolation[1] = views.collection.isolation[rows]
+        weights, high = np.zeros((2, 2, 3), np.float32), 0.0
+        for source, linked in np.ndindex(2, 2):
+            measures, own = (
+                _measures(isolation[source], probabilities[linked]),
+                weights[source, linked],
+            )
+            spreads = np.maximum(measures[:, :2].std(axis=0), [0, LEAST_ENTROPY_SPREAD])
+            own[:2] = [1, ENTROPY_WEIGHT] / (spreads + LEAST_SPREAD)
+            scores = measures @ own
+            own[2] = -scores.mean()
+            own /= max(scores.std(), 0.5)
+            high = max(high, float((ndtr(measures @ own) > HIGH).mean()))
+        mixes = np.array([*map(_mix, probabilities)], np.float32)
+        return cls(prototypes, weights, high, mixes, unfamiliar_weight=weight)
+
+    def of_new(self, views: Views, probabilities: np.ndarray) -> np.ndarray:
+        """For the last documents of ``views``, which have these ``probabilities``."""
+        rows = np.arange(len(views.collection) - len(probabilities), len(views.collection))
+        isolation, weights = views.collection.isolation, self.weights[1]
+        if isolation is None:
+            isolation = 1 - nearest_cosines(views, rows, None, self.prototypes)
+            if views.collection.unfamiliar is not None:
+                isolation += self.unfamiliar_weight * views.collection.unfamiliar
+            weights = self.weights[0]
+        by_row = weights[views.linked[rows].astype(np.intp)]
+        scores = (_measures(isolation, probabilities) * by_row).sum(axis=1)
+        if self.centres is not None:
+            scores = np.maximum(scores, self.centres.misfit(views, rows))
+        return ndtr(scores)
+
+    def drift(self, novelty: np.ndarray, probabilities: np.ndarray) -> str:
+        """How some distinct new texts differ from the fitted ones, if they clearly do."""
+        if (n := len(novelty)) < MIN_ROWS:
+            return ""
+        usual, high = self.high, (novelty > HIGH).mean()
+        if high > usual + MAX_EXCESS + 3 * np.sqrt(max(usual, 1 - HIGH) / n):
+            return f"{high:.0%} have a novelty above {HIGH}, against {usual:.0%}"
+        shifts = np.abs(_mix(probabilities) - self.mixes).sum(axis=1) / 2
+        shift, mix = shifts.min(), self.mixes[shifts.argmin()]
+        if shift > MAX_SHIFT + np.sqrt(mix * (1 - mix) / n).sum() / 2:
+            return f"the mix of classes differs by {shift:.0%} of the documents"
+        return ""
+
+
+def _measures(isolation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return np.c_[isolation, entr(probabilities).sum(axis=1), np.ones(len(isolation))]
+
+
+def _prototypes(points: np.ndarray) -> np.ndarray:
+    """Spherical k-means on shuffled ``points``. No centre is left to stand for one document."""
+    centres = points[: np.clip(len(points) // ROWS_PER_PROTOTYPE, 8, MAX_PROTOTYPES)]
+    for _ in range(ROUNDS):
+        nearest = (points @ centres.T).argmax(axis=1)
+        members = np.ones(len(points), np.float32), (nearest, np.arange(len(points)))
+        centres = unit_rows(sparse.csr_array(members) @ points)
+    shared = np.bincount(nearest) > 1
+    return centres[shared] if shared.any() else unit_rows(points.sum(axis=0)[None])
+
+
+def _mix(probabilities: np.ndarray) -> np.ndarray:
+    n_rows, n_classes = probabilities.shape
+    return np.bincount(probabilities.argmax(axis=1), minlength=n_classes) / n_rows

@@ -1,0 +1,1 @@
+"""From files to ``Documents``, and from ``Predictions`` to files."""

@@ -1,0 +1,181 @@
+"""Reading links from a table or an edge list."""
+
+import codecs
+import math
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from ..io.streams import FilePath
+from ..progress import Progress
+from .bulk_edges import read_in_bulk
+from .columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
+from .formats import open_table, read_batches
+from .ids import RowOf
+from .readers.base import Batch, ReadOptions, Table
+
+UNWEIGHTED = ""
+"""As the weight column, it gives every edge a weight of 1."""
+
+BULK_BYTES = 2**16
+"""From this size, a file of edges is worth a try in bulk."""
+
+_MAX_WEIGHT = float(np.finfo(np.float32).max)
+
+
+class Edges(NamedTuple):
+    """As in the file: directed, and with any repeats."""
+
+    ends: np.ndarray
+    """2 x m row numbers."""
+    weights: np.ndarray | None
+
+
+def read_edges(
+    path: FilePath,
+    row_of: Mapping[str, int],
+    options: ReadOptions,
+    *,
+    source: str | None = None,
+    target: str | None = None,
+    weight: str | None = None,
+    drop_unknown: bool = False,
+    progress: bool | None = None,
+) -> Edges:
+    """Read pairs of ids. A first row that names a document is an edge, and otherwise a header."""
+    named = [name for name in (source, target, weight) if name]
+    # Where ids look like "#123", only a mark that stands alone starts a comment.
+    ids = row_of if isinstance(row_of, RowOf) else RowOf(row_of)
+    comments = tuple(f"{mark} " if ids.ids.any_starts_with(mark) else mark for mark in "#%")
+    expected = [*named, *SOURCE.names, *TARGET.names]
+    table = open_table(path, replace(options, expected=expected, comments=comments))
+    if not table.columns:
+        return _resolve([], table, row_of, drop_unknown, Progress(False))
+    positions, has_header = _layout(table, row_of, source, target, weight)
+    number = table.header_number or 1
+    with Progress(progress) as bar:
+        is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
+        is_large = os.path.isfile(table.name) and os.path.getsize(path) >= BULK_BYTES
+        if table.separator and is_utf8 and is_large:
+            found = read_in_bulk(table, positions, number - (not has_header), ids, bar)
+            if found is not None and (found[1] is None or _are_weights(found[1]).all()):
+                ends, weights = found
+                ends = ends if ids is row_of else np.fromiter(row_of.values(), np.int32)[ends]
+                return Edges(ends, None if weights is None else weights.astype(np.float32))
+        first = [] if has_header else [Batch([number], [[table.columns[at]] for at in positions])]
+        batches = chain(first, read_batches(table, positions))
+        return _resolve(batches, table, row_of, drop_unknown, bar)
+
+
+def _layout(
+    table: Table,
+    row_of: Mapping[str, int],
+    source: str | None,
+    target: str | None,
+    weight: str | None,
+) -> tuple[list[int], bool]:
+    """The columns of the source, the target and any weight, and whether there is a header."""
+    first = table.columns
+    filled = [at for at, cell in enumerate(first) if cell]
+    if len(filled) < 2:
+        raise ValueError(
+            f"{table.name} needs two ids on each row, a source and a target; {listing(table)}"
+        )
+    unnamed = all(
+        find_column(table, *role) is None for role in [(SOURCE, source), (TARGET, target)]
+    )
+    if table.header_number and not (source or target or weight):
+        n_known = sum(first[at] in row_of for at in filled[:2])
+        # A header has no numbers in it, so such a row is an edge between unknown ids.
+        numeric = all(first[at].isdigit() for at in filled[:2])
+        if (n_known or numeric) if unnamed else n_known == 2 and not _is_usual_header(table):
+            return filled[: 2 if weight == UNWEIGHTED else 3], False
+
+    weight_at = find_column(table, WEIGHT, weight or None)
+    positions = [at for at in filled if at != weight_at]
+    if not unnamed or len(positions) != 2:
+        positions = [require_column(table, SOURCE, source), require_column(table, TARGET, target)]
+    if weight != UNWEIGHTED:
+        if weight_at is not None:
+            positions.append(weight_at)
+        elif len(filled) == 3:
+            warnings.warn(
+                f"{table.name}: the column {first[min(set(filled) - set(positions))]!r} is not "
+                "read; name it with --weight-column if it holds weights, or pass "
+                "--weight-column=",
+                stacklevel=2,
+            )
+    return positions, True
+
+
+def _is_usual_header(table: Table) -> bool:
+    """Words can be ids, but ``source`` beside ``target`` is still a header."""
+    return None not in (find_column(table, SOURCE), find_column(table, TARGET))
+
+
+def _resolve(
+    batches: Iterable[Batch],
+    table: Table,
+    row_of: Mapping[str, int],
+    drop_unknown: bool,
+    bar: Progress,
+) -> Edges:
+    """Turn batches of sources, targets and any weights into edges between rows."""
+    ends, weights = [np.empty((2, 0), np.int32)], []
+    n_read, n_dropped, unknown = 0, 0, ""
+    for batch in batches:
+        rows = np.array([list(map(row_of.get, ids, repeat(-1))) for ids in batch.columns[:2]])
+        known = (rows >= 0).all(axis=0)
+        if not unknown and not known.all():
+            at = int(known.argmin())
+            key = batch.columns[int(rows[0, at] >= 0)][at]
+            unknown = f"{table.place(batch.numbers[at])}: no document has the id {key!r}"
+            if not drop_unknown:
+                raise ValueError(
+                    f"{unknown} (ids are text, such as {next(iter(row_of))!r}); correct it, "
+                    "or pass --drop-unknown-edges"
+                )
+        n_dropped += int((~known).sum())
+        ends.append(rows[:, known].astype(np.int32))
+        if len(batch.columns) > 2:
+            weights.append(_weights(batch, table)[known])
+        n_read += len(batch.numbers)
+        bar("Reading edges", n_read, 0)
+    if n_dropped:
+        warnings.warn(
+            f"dropped {n_dropped:,} of {n_read:,} edges for an unknown id; the first is {unknown}",
+            stacklevel=2,
+        )
+    if not n_read:
+        warnings.warn(f"{table.name} holds no edges", stacklevel=2)
+    return Edges(np.concatenate(ends, axis=1), np.concatenate(weights) if weights else None)
+
+
+def _weights(batch: Batch, table: Table) -> np.ndarray:
+    weights = np.array(list(map(_number, batch.columns[2])))
+    valid = _are_weights(weights)
+    if not valid.all():
+        at = int(valid.argmin())
+        source, target, weight = (cells[at] for cells in batch.columns)
+        raise ValueError(
+            f"{table.place(batch.numbers[at])}: the edge from {source!r} to {target!r} has the "
+            f"weight {weight!r}; write a finite number of 0 or more, such as 1500.5, or pass "
+            "--weight-column= to ignore weights"
+        )
+    return weights.astype(np.float32)
+
+
+def _are_weights(numbers: np.ndarray) -> np.ndarray:
+    return (numbers >= 0) & (numbers <= _MAX_WEIGHT)
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan

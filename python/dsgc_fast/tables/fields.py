@@ -1,0 +1,105 @@
+"""Carrying the typed values of a kept column between JSON and Parquet.
+
+A column is a list of Python's values, or an Arrow ``ChunkedArray``.
+"""
+
+import json
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+from .readers.base import as_text, encodable
+
+# Objects with more keys than this among them are maps, and a struct would give each row every key.
+MAX_STRUCT_FIELDS = 1000
+
+
+def take(column: Any, rows: Sequence[int]) -> Any:
+    """Some rows of a column."""
+    if not is_arrow(column):
+        return [column[row] for row in rows]
+    import pyarrow as pa
+
+    # Arrow's own `take` lacks kernels for some types, such as views.
+    return pa.chunked_array(
+        [one for row in rows for one in column[row : row + 1].chunks], column.type
+    )
+
+
+def is_arrow(column: Any) -> bool:
+    return hasattr(column, "to_pylist")
+
+
+def for_parquet(name: str, column: Any) -> Any:
+    """The column with one type: its own, or else text, in which other values are spelt as JSON."""
+    import pyarrow as pa
+
+    if is_arrow(column) or set(map(type, column)) <= {str, type(None)}:
+        return column
+    with suppress(pa.ArrowException, OverflowError, UnicodeError, RecursionError):
+        if _have_one_type(column):
+            return pa.chunked_array([pa.array(column)])
+    warn_of_text(name)
+    return [v if v is None or type(v) is str else encodable(to_json(v)) for v in column]
+
+
+def warn_of_text(name: str) -> None:
+    warnings.warn(
+        f"the values of the column {name!r} fit no single type, so they are written as text",
+        stacklevel=2,
+    )
+
+
+def _have_one_type(values: Iterable[Any]) -> bool:
+    """Arrow would turn ``true`` beside 0.5 into 1.0, and a text beside lists into its letters."""
+    filled = [value for value in values if value is not None]
+    kinds = set(map(type, filled))
+    if kinds == {list}:
+        return _have_one_type(chain.from_iterable(filled))
+    if kinds == {dict}:
+        keys = set().union(*filled)
+        fields = ((value.get(key) for value in filled) for key in keys)
+        # Parquet has no struct without fields.
+        return 0 < len(keys) <= MAX_STRUCT_FIELDS and all(map(_have_one_type, fields))
+    return len(kinds) <= 1 or kinds == {int, float}
+
+
+def to_json(value: Any) -> str:
+    """Strict JSON, which has no NaN or infinity: one is written as null, and the other as text."""
+    try:
+        return _ENCODER.encode(value)
+    except ValueError:
+        return _ENCODER.encode(_finite(value))
+
+
+def _finite(value: Any) -> Any:
+    match value:
+        case float() if not math.isfinite(value):
+            return as_text(value) or None
+        case dict():
+            return {key: _finite(item) for key, item in value.items()}
+        case list() | tuple():
+            return list(map(_finite, value))
+    return value
+
+
+def _nearest_in_json(value: Any) -> Any:
+    """A decimal is a number if that loses no digit. Dates, bytes and the rest are text."""
+    if isinstance(value, Decimal):
+        if value == int(value):
+            return int(value)
+        if value == Decimal(str(float(value))):
+            return float(value)
+    if isinstance(value, bytes):
+        from .readers.parquet import decoded
+
+        text = decoded(value, "utf-8")
+        return text.hex() if isinstance(text, bytes) else text
+    return as_text(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_nearest_in_json)

@@ -1,0 +1,114 @@
+"""Opening a table in the format that its name gives, and streaming its columns."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..io.streams import MAX_CELL_CHARS, STANDARD_STREAM, FilePath, format_suffix, name_of, too_long
+from .columns import ID, TEXT, has_column
+from .readers.base import (
+    JSON_SUFFIXES,
+    MAX_COLUMNS,
+    PARQUET_SUFFIXES,
+    Batch,
+    ReadOptions,
+    Table,
+    too_wide,
+)
+from .readers.delimited import open_delimited
+from .readers.folder import (
+    HTML_SUFFIXES,
+    MAIL_SUFFIXES,
+    file_kinds,
+    is_data,
+    open_document,
+    open_folder,
+    table_format,
+)
+from .readers.records import open_json
+from .readers.signatures import first_bytes, suffix_by_content
+from .readers.unread import refuse_by_suffix, refuse_records
+
+_SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", *JSON_SUFFIXES, *PARQUET_SUFFIXES, *_SPREADSHEET_SUFFIXES),
+    *(*MAIL_SUFFIXES, *HTML_SUFFIXES),
+)
+# For the columns that mark a tool's export, a role and the column that serves it.
+_EXPORTS = {
+    ("id", "data", "label"): (TEXT, "data"),  # doccano, before it wrote "text"
+    ("ResponseId",): (ID, "ResponseId"),  # Qualtrics
+}
+
+
+def open_table(path: FilePath, options: ReadOptions) -> Table:
+    """Read the header of a file, a folder or ``-``. Text of no known format is read as CSV."""
+    table = _open(path, replace(options, expected=options.expected or TEXT.names))
+    if len(table.columns) > MAX_COLUMNS:
+        raise too_wide(table.name)
+    table.names = options.names
+    for marks, (role, column) in _EXPORTS.items():
+        if {*marks} <= {*table.columns} and not any(has_column(table, n) for n in role.names):
+            table.usual[role.name] = column
+    return table
+
+
+def _open(path: FilePath, options: ReadOptions) -> Table:
+    if path != STANDARD_STREAM and os.path.isdir(path):
+        kinds = file_kinds(root := Path(path))
+        data = [kind for file, kind in kinds.items() if is_data(file, root)]
+        n_parquet = data.count(".parquet")
+        # A data set may come with a README, and documents with the odd table.
+        if not n_parquet or (2 * n_parquet < len(data) and not table_format(root)):
+            return open_folder(root, kinds, options)
+        suffix = ".parquet"
+    else:
+        suffix = _format_of(path)
+    if suffix in JSON_SUFFIXES:
+        return open_json(path, options)
+    if suffix in (*MAIL_SUFFIXES, *HTML_SUFFIXES):
+        return open_document(path, suffix, options)
+    if suffix in PARQUET_SUFFIXES:
+        from .readers.parquet import open_parquet
+
+        return open_parquet(path, options)
+    if suffix in _SPREADSHEET_SUFFIXES:
+        from .readers.spreadsheet import open_spreadsheet
+
+        return open_spreadsheet(path, options)
+    return open_delimited(path, options)
+
+
+def _format_of(path: FilePath) -> str:
+    """By its name; or by its content, if the name says nothing or calls a binary format text."""
+    suffix, delimited = format_suffix(path), (".csv", ".tsv")
+    refuse_by_suffix(name_of(path), suffix)
+    is_pipe = path != STANDARD_STREAM and not os.path.isfile(path)  # It can be read only once.
+    if not is_pipe and (suffix in delimited or suffix not in TABLE_SUFFIXES):
+        if (found := suffix_by_content(start := first_bytes(path))) == ".gz":
+            raise ValueError(
+                f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2"
+            )
+        if found and (suffix not in delimited or found in (".xlsx", ".parquet")):
+            suffix = found
+        elif not found and b"\0" in start:  # The delimited reader tells the formats that are text.
+            refuse_records(name_of(path), start=start)
+    refuse_by_suffix(name_of(path), suffix)
+    return suffix
+
+
+def read_batches(table: Table, positions: Sequence[int]) -> Iterator[Batch]:
+    """Stream the columns at ``positions``, and refuse a cell that is past the limit."""
+    for batch in table.read(positions):
+        for cells in batch.columns:
+            if len(longest := max(cells, key=len, default="")) > MAX_CELL_CHARS:
+                raise too_long(table.place(batch.numbers[cells.index(longest)]))
+        yield batch
+
+
+def require_header(table: Table) -> Table:
+    """Return ``table``, unless its file is empty."""
+    if not table.columns:
+        raise ValueError(f"{table.name} is empty; it needs a header and a row for each document")
+    return table

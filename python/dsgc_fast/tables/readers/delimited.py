@@ -1,0 +1,232 @@
+"""CSV, TSV and lists separated by spaces, on the standard library's strict parser."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+from ...io.streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
+from ..formulas import restore
+from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, in_batches, too_wide
+from .fasttext import has_label, open_fasttext
+from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
+from .signatures import suffix_by_content
+from .stray_quotes import StrayQuotes
+from .unread import refuse_records
+
+_SAMPLE_CHARS, _SNIFFED_CHARS = 2**14, 1024
+_OPENING_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
+# By preference, since a column's name is likelier to hold a comma.
+_SEPARATORS = "\t;,"
+
+
+def open_delimited(path: FilePath, options: ReadOptions) -> Table:
+    name, suffix = name_of(path), format_suffix(path)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
+    lines = options.lines(path)
+    if marks := options.comments:
+        lines = ("\n" if line.lstrip().startswith(marks) else line for line in lines)
+    blank = 0
+    while (first := next(lines, None)) is not None and not first.strip(" ,;\t\r\n"):
+        blank += 1
+    head = [] if first is None else [first, *islice(lines, MAX_TITLE_ROWS)]
+
+    usual = " " if options.comments else "\t" if suffix == ".tsv" else ","
+    samples = list(_row_starts(head, options.quotes))
+    if samples and "\0" in samples[0]:
+        raise ValueError(
+            f"{name}, line {blank + 1}: not {options.encoding} text, as it holds NUL characters; "
+            "end its name in its format"
+            + options.advice("encoding", ", or name utf-16 with {} for Excel's Unicode text")
+        )
+    start = "".join(line[:_SAMPLE_CHARS] for line in head).encode(errors="replace")
+    if (kind := suffix_by_content(start)) in (".json", ".mbox", ".eml", ".html"):
+        raise ValueError(
+            f"{name} starts as a {kind} file does, and not as a table of delimited text; "
+            f"give it as a file whose name ends in {kind}"
+        )
+    refuse_records(name, start=start)
+    if marks:
+        samples = [sample.partition(" # ")[0] for sample in samples]
+    separators = list(_separators(samples, usual, options))
+    split = [next(csv.reader([s], delimiter=d)) for s, d in zip(samples, separators, strict=True)]
+    found = find_header(split, options)
+    headless = found is None and suffix not in (".csv", ".tsv")
+    if not marks and any(map(has_label, head if headless else head[:1])):
+        return open_fasttext(name, enumerate(chain(head, lines), blank + 1))
+    title = found or 0
+    separator = separators[title] if head else usual
+
+    if head and head[title].count(separator) >= MAX_COLUMNS:
+        raise too_wide(name)
+
+    body = chain(head[title:], lines)
+    if separator == " ":
+        rows = _split_on_spaces(body, blank + title, options.comments)
+    else:
+        rows = _parse(body, blank + title, name, separator, options)
+    number, header = next(rows, (1, []))
+    columns = restore([cell.strip() for cell in header])
+    peek = Peek(columns)
+
+    def read(positions: Sequence[int]) -> Iterator[Batch]:
+        even = _as_wide_as(header, rows, name, options)
+        if found is not None or not marks:  # The first row of edges may be an edge.
+            even = without_headers([cell.strip() for cell in header], even, name)
+        for numbers, cells in in_batches(peek.watch(even), positions):
+            yield Batch(numbers, list(map(restore, cells)))
+
+    return Table(
+        name=name,
+        columns=columns,
+        read=read,
+        unit="line",
+        header_number=number,
+        separator=separator,
+        peek=peek,
+    )
+
+
+def _row_starts(lines: Iterable[str], quotes: bool) -> Iterator[str]:
+    """The start of each line, or nothing for one inside a quoted cell, which is no header."""
+    inside = False
+    for line in lines:
+        yield "" if inside else line[:_SAMPLE_CHARS]
+        if quotes and line.count('"') % 2:
+            inside = not inside and _OPENING_QUOTE.search(line) is not None
+
+
+def _separators(lines: Iterable[str], usual: str, options: ReadOptions) -> Iterator[str]:
+    """For each line, the one that reveals the most expected names; among equals, the sniffer's.
+
+    One that has revealed some stays, or the commas of "title, body, summary" would make a header.
+    """
+    sniffer, known = csv.Sniffer(), ""
+    sniffer.preferred = list(_SEPARATORS)
+    for line in lines:
+        if options.separator or (known and known in line):
+            yield options.separator or known
+            continue
+        present = [separator for separator in _SEPARATORS if separator in line]
+        sniffed = usual
+        with suppress(csv.Error):
+            sniffed = sniffer.sniff(line[:_SNIFFED_CHARS], delimiters=_SEPARATORS).delimiter
+        revealed = {
+            mark: n_expected(next(csv.reader([line], delimiter=mark)), options.expected)
+            for mark in dict.fromkeys([sniffed, *present])
+        }
+        yield (best := max(revealed, key=revealed.__getitem__))
+        known = best if revealed[best] and best in present else known
+
+
+def _split_on_spaces(lines: Iterable[str], skipped: int, marks: tuple[str, ...]) -> Iterator[Row]:
+    for number, line in enumerate(lines, skipped + 1):
+        for mark in marks:
+            line = line.partition(f" {mark}")[0]
+        if cells := line.split():
+            yield number, cells
+
+
+def _parse(
+    lines: Iterator[str], number: int, name: str, separator: str, options: ReadOptions
+) -> Iterator[Row]:
+    """Yield the rows after line ``number`` that are not empty.
+
+    ``csv`` looks at each character, so it gets only the lines that ``str`` cannot split. Its
+    strictness keeps a stray quote from swallowing rows.
+    """
+    pending: list[str] = []
+    held: list[str] = []
+    reader, quotes = _strict_reader(pending, held, lines, separator), options.quotes
+    strays = StrayQuotes(name, separator, options)
+    strays.header(header := next(lines, ""))
+    for line in chain([header], lines):
+        first = number = number + 1
+        if not quotes or '"' not in line:
+            row = line.split(separator)
+        elif row := _split_around_quotes(line, separator):
+            if not strays.quoting:
+                strays.line(line, row)
+        else:
+            pending.append(line)
+            held.clear()
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                if "field limit" in str(error):
+                    raise too_long(f"{name}, line {first}") from error
+                raise ValueError(
+                    f"{name}, line {first}: a cell opens with a quote that does not close at its "
+                    'end; write a quote inside a quoted cell as ""'
+                    + options.advice("quotes", ", or pass {} if the file does not quote its cells")
+                ) from error
+            if len(held) > 1:
+                number += len(held) - 1
+                strays.lines(held, row, first)
+            elif not strays.quoting:
+                strays.line(line, row)
+        if row[0].strip() or "".join(row).strip():
+            yield first, row
+    strays.end()
+
+
+def _split_around_quotes(line: str, separator: str) -> list[str]:
+    """The cells of a line on which just one is quoted, and none for any other line."""
+    before, _, rest = line.partition('"')
+    quoted, closed, after = rest.rpartition('"')
+    left, right = before.split(separator), after.split(separator)
+    if not closed or left[-1] or right[0].strip("\r\n") or '"' in quoted.replace('""', ""):
+        return []
+    left[-1] = quoted.replace('""', '"')
+    return left + right[1:]
+
+
+def _strict_reader(
+    pending: list[str], held: list[str], lines: Iterator[str], separator: str
+) -> Any:
+    """A ``csv.reader`` that starts each row with the ``pending`` line. ``held`` gets each line."""
+    # The strict parser would also refuse spaces between a closing quote and the separator.
+    # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
+    mark = re.escape(separator)
+    spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
+
+    def fed() -> Iterator[str]:
+        while line := pending.pop() if pending else next(lines, ""):
+            held.append(line)
+            yield spaces.sub(r"\1", line) if '" ' in line else line
+
+    return csv.reader(fed(), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _as_wide_as(
+    header: Sequence[str], rows: Iterator[Row], name: str, options: ReadOptions
+) -> Iterator[Row]:
+    """Fill short rows, with a warning, and refuse long ones, whose cells may have shifted."""
+    named = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
+    head = list(islice(rows, MAX_TITLE_ROWS))
+    # Some programs end every row but the header with a separator.
+    width = max(len(header), min((len(row) for _, row in head), default=0))
+    extra = width > len(header)
+    n_short, first_short = 0, 0
+    for number, row in chain(head, rows):
+        if len(row) > width or (extra and "".join(row[len(header) :]).strip()):
+            raise ValueError(
+                f"{name}, line {number} has {len(row)} cells, but the header has {len(header)}; "
+                "put quotes around cells that hold the separator, or remove any title above the "
+                "header" + options.advice("separator", ", or name the separator with {}")
+            )
+        if len(row) < width:
+            if len(row) < named:
+                n_short, first_short = n_short + 1, first_short or number
+            row = [*row, *[""] * (width - len(row))]
+        yield number, row
+    if n_short:
+        warnings.warn(
+            f"{name}: rows with fewer cells than the header: {n_short:,}, the first on line "
+            f"{first_short}. Their last cells are read as empty; if a text was cut there by a "
+            "line break, put it in quotes",
+            stacklevel=2,
+        )

@@ -1,0 +1,255 @@
+"""Files of documents, as a table with the columns ``id``, ``text`` and ``folder``."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from ...io.streams import (
+    MAX_CELL_CHARS,
+    STANDARD_STREAM,
+    FilePath,
+    format_suffix,
+    name_of,
+    too_long,
+)
+from .base import (
+    JSON_SUFFIXES,
+    PARQUET_SUFFIXES,
+    PEEKED_ROWS,
+    Batch,
+    ReadOptions,
+    Table,
+    encodable,
+    in_batches,
+)
+from .signatures import first_bytes, suffix_by_content
+from .unread import refuse_records
+
+HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+MAILBOX_SUFFIXES = (".mbox", ".mbx")
+MAIL_SUFFIXES = (".eml", *MAILBOX_SUFFIXES)
+TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".xml", ".log")
+_COLUMNS = ("id", "text", "folder")
+_MAIL_COLUMNS = ("subject", "from", "to", "date", "thread")
+_TABLES = (".parquet", ".json")
+_ABOUT = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
+# What Windows, macOS, Office, Spark, Hadoop, Apple Mail and Thunderbird leave in a folder.
+_LITTER = re.compile(
+    r"[.].*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|\$recycle\.bin|table_of_contents"
+    r"|_(success|(common_|spark_)?metadata|temporary|(started|committed)_\d+)|.*_\$folder\$"
+    r"|.*\.msf",
+    re.IGNORECASE | re.DOTALL,
+)
+# The logs of table formats whose folders keep deleted and replaced files.
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+
+
+def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOptions) -> Table:
+    """``id`` is a file's path in the folder, and ``folder`` the first subfolder on that path."""
+    kinds = {file: None if kind in _TABLES else kind for file, kind in visible.items()}
+    if all(_ABOUT.fullmatch(file.stem) for file, kind in kinds.items() if kind):
+        _refuse_records(root, visible)
+    advice = "convert them to plain text (.txt), HTML or mail (.eml, .mbox)"
+    if not any(kinds.values()):
+        raise ValueError(
+            f"{root} holds no text files; if it holds other documents, {advice}"
+            + (f", and name a table by itself, such as {str(min(visible))!r}" if visible else "")
+        )
+    if others := [file for file, kind in kinds.items() if not kind]:
+        warnings.warn(
+            f"{root}: files left out: {len(others):,}, such as {others[0].name!r}; "
+            f"if they are documents, {advice}",
+            stacklevel=2,
+        )
+    files = [(file, kind, file.relative_to(root).parts) for file, kind in kinds.items() if kind]
+    return _table(name_of(root), files, options, "file")
+
+
+def _refuse_records(root: Path, visible: Mapping[Path, str | None]) -> None:
+    """For a folder with no document but a README."""
+    for file, kind in visible.items():
+        refuse_records(name_of(file), suffix=format_suffix(file))
+        if kind == ".json":
+            raise ValueError(
+                f"{root} holds files of JSON records, such as {str(file)!r}, which are not read as "
+                "one table; name one by itself, or join them into one .jsonl file, as `cat` does "
+                "for JSON Lines and `jq -c '.[]'` for arrays"
+            )
+
+
+def open_document(path: FilePath, suffix: str, options: ReadOptions) -> Table:
+    """One page, one mail or one mailbox."""
+    return _table(name_of(path), [(path, suffix, (Path(name_of(path)).name,))], options, "document")
+
+
+def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files at any depth, without hidden ones and those that systems leave, such as Thumbs.db.
+
+    A link back to a folder on the way down is not followed.
+    """
+    if (real := folder.resolve()) in above:
+        return
+    maildir = _is_maildir(folder)
+    for entry in folder.iterdir():
+        if maildir:  # Its subfolders are hidden, and all else is the server's own.
+            if entry.name not in ("cur", "new") and not _is_maildir(entry):
+                continue
+        elif _LITTER.fullmatch(entry.name):
+            continue
+        if entry.is_dir():
+            yield from visible_files(entry, (*above, real))
+        elif entry.is_file():
+            yield entry
+
+
+def file_kinds(root: Path) -> dict[Path, str | None]:
+    """The visible files in order, with the suffix to read each document or table by."""
+    return {file: _kind(file) for file in sorted(visible_files(root))}
+
+
+def is_data(file: Path, root: Path) -> bool:
+    """As in Spark, a name that starts with ``_`` is no part of a table, but for a partition's."""
+    return not any(part[0] == "_" and "=" not in part for part in file.relative_to(root).parts)
+
+
+def table_format(root: Path) -> str | None:
+    """The name of any format, such as Delta Lake, whose log is in the folder."""
+    return next((name for pattern, name in _LOGS.items() if any(root.rglob(pattern))), None)
+
+
+def _is_maildir(folder: Path) -> bool:
+    return all((folder / name).is_dir() for name in ("cur", "new", "tmp"))
+
+
+def _kind(file: Path) -> str | None:
+    suffix = format_suffix(file)
+    if suffix in (*TEXT_SUFFIXES, *HTML_SUFFIXES, *MAIL_SUFFIXES):
+        return suffix
+    if suffix in PARQUET_SUFFIXES:
+        return ".parquet"
+    if suffix in JSON_SUFFIXES:
+        return ".json"
+    # Hive, mail servers and mail programs give their files no suffix, or one that says nothing.
+    start = first_bytes(file)
+    if (found := suffix_by_content(start)) in (*_TABLES, ".mbox", ".eml", ".html"):
+        return found
+    if file.name == "mbox" or (not start and file.with_name(f"{file.name}.msf").exists()):
+        return ".mbox"  # An empty one of Apple Mail or Thunderbird.
+    return ".txt" if not suffix or suffix[1:].isdigit() else None  # 2104.0815 has no suffix.
+
+
+_File = tuple[FilePath, str, tuple[str, ...]]
+"""A path, the suffix to read it by, and the parts of its path within the folder."""
+
+
+def _table(name: str, files: Sequence[_File], options: ReadOptions, unit: str) -> Table:
+    columns = list(_COLUMNS)
+
+    def read(positions: Sequence[int]) -> Iterator[Batch]:
+        return in_batches(enumerate((_row(file, options) for file in files), 1), positions)
+
+    def read_mail(positions: Sequence[int]) -> Iterator[Batch]:
+        headers = columns[len(_COLUMNS) + len(_MAIL_COLUMNS) :]
+        return in_batches(enumerate(_with_mail(name, files, headers, options), 1), positions)
+
+    if not any(kind in MAIL_SUFFIXES for _, kind, _ in files):
+        return Table(name=name, columns=columns, read=read, unit=unit)
+    columns += _MAIL_COLUMNS
+    return Table(
+        name=name,
+        columns=columns,
+        read=read_mail,
+        unit="document",
+        open_ended=True,
+        on_request=_first_headers(files),
+        link_by=("thread",),
+    )
+
+
+def _first_headers(files: Sequence[_File]) -> list[str]:
+    """The further headers of the first mails. A pipe is left alone, as it can be read only once."""
+    from .mail import header_names
+
+    mails = chain.from_iterable(
+        header_names(path, mailbox=kind in MAILBOX_SUFFIXES)
+        for path, kind, _ in files
+        if kind in MAIL_SUFFIXES and (path == STANDARD_STREAM or Path(path).is_file())
+    )
+    names = {name.lower(): name for some in islice(mails, PEEKED_ROWS) for name in some}
+    return [name for key, name in names.items() if key not in (*_COLUMNS, *_MAIL_COLUMNS)]
+
+
+def _place(parts: Sequence[str]) -> tuple[str, str]:
+    return encodable("/".join(parts)), encodable(parts[0]) if len(parts) > 1 else ""
+
+
+def _row(file: _File, options: ReadOptions) -> list[str]:
+    path, kind, parts = file
+    key, folder = _place(parts)
+    return [key, (_read_page if kind in HTML_SUFFIXES else _read_text)(path, options), folder]
+
+
+def _with_mail(
+    name: str, files: Sequence[_File], headers: Sequence[str], options: ReadOptions
+) -> Iterator[list[str]]:
+    """The rows are held, since a later mail can join two threads."""
+    from .mail import MailReader, threads
+
+    reader, rows, taken = MailReader(options, headers), [], {""}
+    n_headers = len(_MAIL_COLUMNS) + len(headers)
+    chains: list[list[str]] = []
+    for path, kind, parts in files:
+        if kind not in MAIL_SUFFIXES:
+            rows.append(_row((path, kind, parts), options) + [""] * n_headers)
+            chains.append([])
+            continue
+        place, mailbox = _place(parts)[0], kind in MAILBOX_SUFFIXES
+        folder = _mail_folder(Path(path), parts, mailbox=mailbox)
+        for number, mail in enumerate(reader.read(path, mailbox=mailbox), 1):
+            key = mail.message_id if mailbox else place
+            taken.add(key := f"{place}:{number}" if key in taken else key)
+            rows.append([key, mail.text, folder, *mail.headers, "", *mail.others])
+            chains.append(list(filter(None, [*mail.ancestors, mail.message_id])))
+    if reader.unseen:
+        raise ValueError(
+            f"no mail of {name} has the header {min(reader.unseen)!r}; the columns are "
+            + ", ".join(map(repr, [*_COLUMNS, *_MAIL_COLUMNS, *_first_headers(files)[:30]]))
+        )
+    reader.warn()
+    for row, thread in zip(rows, threads(chains), strict=True):
+        row[len(_COLUMNS) + _MAIL_COLUMNS.index("thread")] = thread
+    return iter(rows)
+
+
+def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:
+    """The first folder as a mail program shows it. A mailbox is one, and ``.sbd`` holds some."""
+    above = parts if mailbox else parts[: -2 if _is_maildir(path.parent.parent) else -1]
+    first = next((part for part in above if not part.endswith(".sbd")), "")
+    return encodable(re.sub(r"^\.|\.mbo?x(\.\w+)?$", "", first, flags=re.IGNORECASE))
+
+
+def _read_page(path: FilePath, options: ReadOptions) -> str:
+    """Pages that were saved again often keep an old ``meta`` tag, so the options come first."""
+    from .markup import declared_encoding, html_text
+
+    declared = replace(options, encoding=declared_encoding(first_bytes(path)) or options.encoding)
+    # Unless the page's own is one that no other text passes for.
+    sure = declared.encoding.startswith(("utf", "iso2022"))
+    try:
+        page = _read_text(path, declared if sure else options)
+    except ValueError:
+        page = _read_text(path, options if sure else declared)
+    return html_text(page, name_of(path))
+
+
+def _read_text(path: FilePath, options: ReadOptions) -> str:
+    lines, size = [], 0
+    for line in options.lines(path):
+        lines.append(line)
+        size += len(line)
+        if size > MAX_CELL_CHARS:
+            raise too_long(name_of(path))
+    return "".join(lines)

@@ -1,0 +1,178 @@
+"""Refusing, before any work, an output that cannot be written or would harm another file."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations
+from pathlib import Path
+
+from ..io.atomic import naming_errors, partial_name
+from ..io.streams import STANDARD_STREAM, format_suffix, open_binary
+from ..validation.extras import require
+from .output import OUTPUT_SUFFIXES
+from .readers.base import PARQUET_SUFFIXES
+from .replacing import FINDER_FILE, is_model, warn_of_kept_copy
+
+SUCCESS = "_SUCCESS"
+_OF_OUTPUT_FOLDER = re.compile(rf"labels-\d+\.parquet|{SUCCESS}|{re.escape(FINDER_FILE)}")
+_PAGE_SUFFIXES = (".html", ".htm")
+
+
+def check_outputs(
+    inputs: Iterable[str | None],
+    output: str | None = None,
+    model: str | None = None,
+    *,
+    table: str | None = None,
+    page: str | None = None,
+    vectors: str | None = None,
+    folder: str | None = None,
+    suffixes: Sequence[str] = OUTPUT_SUFFIXES,
+) -> None:
+    """Check all that a command will write against all that it reads.
+
+    ``output`` has one of the ``suffixes``, and ``table`` is a second table. Those two and
+    ``vectors`` may be ``-``, for standard output. Dask's workers write the ``folder``.
+    """
+    sources = [source for source in inputs if source]
+    output, table, vectors = (None if x == STANDARD_STREAM else x for x in (output, table, vectors))
+    targets = [Path(name) for name in (output, table, page, model, vectors, folder) if name]
+    for one, other in combinations(targets, 2):
+        if _identity(one) == _identity(other):
+            raise ValueError(f"two outputs are named {one}; give each a file of its own")
+    if folder:
+        _check_folder(Path(folder).resolve(), [*sources, table, model])
+    for target in filter(_is_stored, targets):
+        for source in sources:
+            _check_apart(target, source)
+    for name, allowed in (output, suffixes), (table, OUTPUT_SUFFIXES), (page, _PAGE_SUFFIXES):
+        if name:
+            _check_format(Path(name), allowed)
+    if model:
+        _check_kind(Path(model), is_model, "a model that dsgc-fast saved")
+    if vectors:
+        _check_kind(Path(vectors), _is_word2vec, "a file of word vectors")
+    for target in filter(_is_stored, targets):
+        if target.is_dir() and not (folder and target == Path(folder)):
+            raise ValueError(f"{target} is a folder; name a file to write")
+        _check_writable(target)
+    for source in sources:
+        warn_of_kept_copy(Path(source))
+
+
+def _is_stored(target: Path) -> bool:
+    """Whether it is no device or pipe, which is written directly and replaces nothing."""
+    return not target.exists() or target.is_file() or target.is_dir()
+
+
+def _identity(path: Path) -> tuple[int, int] | str:
+    """What all the names of one file have in common, even if it does not exist yet."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+def _check_folder(target: Path, others: Iterable[str | None]) -> None:
+    """An output folder is replaced whole, so it must hold nothing else."""
+    for other in (Path(name).resolve() for name in others if name):
+        if target.is_relative_to(other) or other.is_relative_to(target):
+            raise ValueError(f"the output folder {target} overlaps {other}; write it elsewhere")
+    if target.exists() and not all(map(_OF_OUTPUT_FOLDER.fullmatch, os.listdir(target))):
+        raise ValueError(f"{target} exists, and is no earlier output; name a new or empty folder")
+
+
+def _check_apart(target: Path, source: str) -> None:
+    if _is_input(target, source):
+        raise ValueError(f"{target} is also an input; write the output under another name")
+    if source == STANDARD_STREAM or not os.path.isdir(source):
+        return
+    # If the name is a link, both its own place and the file's count.
+    real, folder = Path(os.path.realpath(target)), target.parent.resolve()
+    places = set(map(_identity, (real, *real.parents, folder, *folder.parents)))
+    if not places.isdisjoint(map(_identity, _reached(Path(source), set()))):
+        raise ValueError(
+            f"{target} is in the input folder {source}, where the next run could read it as "
+            "input; write the output elsewhere"
+        )
+
+
+def _is_input(target: Path, source: str) -> bool:
+    if source != STANDARD_STREAM:
+        return target.exists() and _identity(target) == _identity(Path(source))
+    with suppress(OSError, AttributeError):  # Standard input may be closed.
+        return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
+    return False
+
+
+def _reached(path: Path, seen: set[str]) -> Iterator[Path]:
+    """``path``, and whatever the visible links under it lead to, since readers follow them."""
+    if (real := os.path.realpath(path)) in seen:
+        return
+    seen.add(real)
+    yield Path(real)
+    folders = [real]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in (entry for entry in entries if not entry.name.startswith(".")):
+                if entry.is_symlink():
+                    yield from _reached(Path(entry.path), seen)
+                elif entry.is_dir():
+                    folders.append(entry.path)
+
+
+def _check_format(target: Path, suffixes: Sequence[str]) -> None:
+    if target.exists() and not target.is_file():
+        return
+    if format_suffix(target) not in suffixes:
+        raise ValueError(
+            f"cannot tell which format to write {target} in; end its name in {', '.join(suffixes)}"
+        )
+    if format_suffix(target) in PARQUET_SUFFIXES:
+        require("pyarrow")
+
+
+def _check_kind(target: Path, is_kind: Callable[[Path], bool], kind: str) -> None:
+    """For an output that may have any name, so that a slip can name any file."""
+    if target.is_file() and target.stat().st_size and not is_kind(target):
+        raise ValueError(f"{target} exists, and is not {kind}; save under another name")
+
+
+def _is_word2vec(path: Path) -> bool:
+    with open_binary(path) as stream:
+        return re.fullmatch(rb"\d+ \d+\s+", stream.readline(64)) is not None
+
+
+def _check_writable(target: Path) -> None:
+    """Only a trial tells, on Windows and on network drives."""
+    folder = target.resolve().parent
+    if not folder.is_dir():
+        raise ValueError(f"cannot write {target}: the folder {target.parent} does not exist")
+    trial = partial_name(folder / target.name)
+    try:
+        with naming_errors(target, trial):
+            trial.touch(exist_ok=False)
+    except PermissionError:
+        raise ValueError(f"cannot write {target}: no permission to write in {folder}") from None
+    finally:
+        with suppress(OSError):
+            trial.unlink()
+    if not target.exists():
+        return
+    # Renaming would replace a read-only file, and root has access to any.
+    if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise ValueError(
+            f"cannot write {target}: it is read-only; make it writable, or write the output "
+            "under another name"
+        )
+    if target.is_file():
+        try:
+            target.open("r+b").close()
+        except PermissionError:
+            raise ValueError(
+                f"cannot write {target}: it is open in another program, such as Excel; close it, "
+                "or write the output under another name"
+            ) from None
