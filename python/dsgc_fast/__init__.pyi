@@ -10,6 +10,7 @@ from .classifier import DSGCClassifier as DSGCClassifier
 from .clustering import DSGCClustering as DSGCClustering
 from .convolution import convolve as convolve
 from .embedding import DSGCEmbedding as DSGCEmbedding
+from .errors import InputError as InputError
 from .estimators.suggestion import suggest as suggest
 from .filters import Filter as Filter
 from .graphs.counts import CooccurrenceCounts as CooccurrenceCounts

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length
 
 from .devices import to_numpy
+from .errors import InputError
 from .estimators.explaining import Explanation as Explanation
 from .estimators.inputs import Data, Labels
 from .estimators.labeller import Labeller
@@ -109,7 +110,7 @@ class DSGCClassifier(ClassifierMixin, ScikitEstimator, Labeller):
         check_label_count(given, len(probabilities))
         check_consistent_length(given, sample_weight)
         if not given.any():
-            raise ValueError("y has no labels, so there is nothing to score; pass labelled rows")
+            raise InputError("y has no labels, so there is nothing to score; pass labelled rows")
         weights = None if sample_weight is None else to_numpy(sample_weight)[given]
         right = known & (self._model.output.decide(probabilities) == truth).all(axis=1)
         return float(np.average(right[given], weights=weights))

@@ -16,6 +16,7 @@ from .cluster.profiles import describe
 from .cluster.sources import RANK
 from .cluster.tree import Results
 from .encoders.choice import EncoderOption
+from .errors import InputError, InputTypeError
 from .estimators.identity import Identities
 from .estimators.inputs import (
     AttributeFilter,
@@ -176,7 +177,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         if texts is not None:
             X = texts if matrix is None else WithVectors(texts, matrix)
         elif self.namer is not None:
-            raise ValueError("namer applies to texts, but X is a matrix; leave it None")
+            raise InputError("namer applies to texts, but X is a matrix; leave it None")
         else:
             X = matrix
         with self._run() as run:
@@ -188,7 +189,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                 texts = self._sources.as_read(texts)
             for name in ("n_clusters", "min_cluster_size"):
                 if not is_auto(value := getattr(self, name)) and value > (n := len(collection)):
-                    raise ValueError(
+                    raise InputError(
                         f"{name}={value} is more than the n_samples={n} documents; lower it"
                     )
             words = None if self.features_ is None else tuple(self.features_.vocabulary_)
@@ -225,11 +226,11 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
 
     def _check_options(self) -> Request:
         if not (is_auto(self.normalize) or isinstance(self.normalize, bool | np.bool_)):
-            raise ValueError(f"normalize must be 'auto', True or False; got {self.normalize!r}")
+            raise InputError(f"normalize must be 'auto', True or False; got {self.normalize!r}")
         if isinstance(self.n_clusters, str) and not is_auto(self.n_clusters):
-            raise ValueError(f"n_clusters must be a number or 'auto'; got {self.n_clusters!r}")
+            raise InputError(f"n_clusters must be a number or 'auto'; got {self.n_clusters!r}")
         if not (self.namer is None or callable(self.namer)):
-            raise TypeError(
+            raise InputTypeError(
                 f"namer must be None or a function of (words, texts); got {self.namer!r}"
             )
         self._check_not_lost("namer")
@@ -254,7 +255,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
     def _level_names(self) -> list[list[str]]:
         """``level_names_``, with any list that a user has put in the place of ``names_``."""
         if len(self.names_) != self.n_clusters_:
-            raise ValueError(f"names_ must have a name for each of the {self.n_clusters_} clusters")
+            raise InputError(f"names_ must have a name for each of the {self.n_clusters_} clusters")
         names = [*self.level_names_]
         names[self.level_] = list(map(str, self.names_))
         return names
@@ -290,7 +291,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
             return identities.frame(self._table(self._predict_new(X, adjacency, links)), backend)
         check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
         if self._projection.fitted is None:
-            raise ValueError("the model was saved with documents=False; pass documents as X")
+            raise InputError("the model was saved with documents=False; pass documents as X")
         return Identities(self.ids_, self._pandas_index).frame(self._table(self._results), backend)
 
     def _table(self, results: Results) -> dict[str, np.ndarray]:
@@ -326,7 +327,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
         check_is_fitted(self)
         n = check_int("n", n)
         if self._projection.fitted is None:
-            raise ValueError("the model was saved with documents=False, so it has none to show")
+            raise InputError("the model was saved with documents=False, so it has none to show")
         order = np.lexsort((-self._typicality, self.labels_))
         order = order[self._typicality[order] >= 0]
         ends = np.bincount(self.labels_[order], minlength=self.n_clusters_).cumsum()

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from .convolution import convolve
+from .errors import InputError, InputTypeError
 from .filters import random_walk
 from .filters.operator import BLOCK_ENTRIES, Operator
 from .graphs.nodes import node_graph
@@ -90,7 +91,7 @@ def class_variance(
     sizes = np.bincount(codes)
     n, k = len(rows), len(sizes)
     if unbiased and n == k:
-        raise ValueError("unbiased=True needs a class with two labels; y has one of each")
+        raise InputError("unbiased=True needs a class with two labels; y has one of each")
     average = sparse.csr_array((1 / sizes[codes], (codes, np.arange(n))))
     within = between = 0.0
     for block in _blocks(Z, rows, n_probes, random_state):
@@ -126,7 +127,7 @@ def connected_components(adjacency: Any, *, n_nodes: int | None = None) -> np.nd
     ``n_nodes`` is needed unless ``adjacency`` is a sparse matrix.
     """
     if n_nodes is None and not sparse.issparse(adjacency):
-        raise TypeError("a list of edges does not show the isolated nodes; pass n_nodes")
+        raise InputTypeError("a list of edges does not show the isolated nodes; pass n_nodes")
     n_nodes = adjacency.shape[0] if n_nodes is None else check_int("n_nodes", n_nodes, minimum=0)
     components = csgraph.connected_components(node_graph(adjacency, n_nodes), directed=False)[1]
     return np.argsort(np.argsort(-np.bincount(components), kind="stable"))[components]
@@ -204,7 +205,7 @@ def _labelled(y: Any, n_rows: int, unlabelled: Any) -> tuple[np.ndarray, np.ndar
     """The labelled rows, and the number of each one's class."""
     codes = read_labels(y, multilabel=False, unlabelled=unlabelled).codes
     if len(codes) != n_rows:
-        raise ValueError(f"y has {len(codes)} labels for {n_rows} rows; mark the others with None")
+        raise InputError(f"y has {len(codes)} labels for {n_rows} rows; mark the others with None")
     rows = np.flatnonzero(codes >= 0)
     return rows, codes[rows]
 

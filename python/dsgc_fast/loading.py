@@ -4,6 +4,7 @@ import os
 from importlib import import_module
 from typing import Any
 
+from .errors import InputError
 from .io.archive import MALFORMED, read_versioned, unreadable
 from .saved import version1, version2
 
@@ -27,7 +28,7 @@ def load(path: str | os.PathLike[str], *, tokenizer: Any = None) -> Any:
     version, kind, state = read_versioned(path)
     _restore_tokenizer(state, tokenizer, path)
     if kind not in _KINDS:
-        raise ValueError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
+        raise InputError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
     module, name = _KINDS[kind]
     try:
         if version == 1:
@@ -45,7 +46,7 @@ def _restore_tokenizer(node: Any, tokenizer: Any, path: str | os.PathLike[str]) 
         return
     if isinstance(node.get("tokenizer"), str):
         if tokenizer is None:
-            raise ValueError(
+            raise InputError(
                 f"{os.fspath(path)} was made with a custom tokenizer, which a file cannot hold; "
                 "pass the same one as load(path, tokenizer=...)"
             )

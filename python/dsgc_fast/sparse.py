@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from ._native import sparse as native
+from .errors import InputError, InputTypeError
 from .validation.matrices import as_csr, as_dense, csr_parts, float_dtype, stored_parts
 
 _CACHE_LINE = 64
@@ -41,7 +42,7 @@ def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
     array([20., 11.])
     """
     if not issparse(A):
-        raise TypeError(
+        raise InputTypeError(
             f"A must be a SciPy sparse array or matrix; got {type(A).__name__}, "
             "so wrap it in scipy.sparse.csr_array"
         )
@@ -62,7 +63,7 @@ class Prepared:
     def __init__(self, A: Any, *, symmetric: bool = False, n_threads: int | None = None) -> None:
         self.matrix = as_csr(A, "A", n_threads=n_threads)
         if symmetric and self.shape[0] != self.shape[1]:
-            raise ValueError(f"a symmetric matrix must be square; got shape {self.shape}")
+            raise InputError(f"a symmetric matrix must be square; got shape {self.shape}")
         self.symmetric = symmetric
         self._transpose: Prepared | None = None
         self._layout: native.Layout | None = None
@@ -132,7 +133,7 @@ def _multiply(
     dtype = np.promote_types(float_dtype(A.dtype, "A"), B.dtype)
     parts, transposed = stored_parts(A, "A", dtype)
     if len(B) != A.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"B must have a row for each column of A; A is {A.shape} and B is {B.shape}"
         )
     out = _aligned_empty((A.shape[0], *B.shape[1:]), dtype)

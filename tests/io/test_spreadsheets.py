@@ -128,7 +128,7 @@ def test_an_empty_workbook(tmp_path):
 
 def test_a_workbook_that_is_left_unread_lets_python_end_quietly(tmp_path):
     path = write_xlsx(tmp_path / "a.xlsx", '<row><c t="s"><v>0</v></c></row>', ["text"])
-    script = "from dsgc_fast.io.tables import *; import sys, warnings; "
+    script = "from dsgc_fast.tables.formats import *; import sys, warnings; "
     script += "warnings.showwarning = lambda *_: 0; "  # This keeps the table until the very end.
     script += "table = open_table(sys.argv[1], ReadOptions())"
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True)

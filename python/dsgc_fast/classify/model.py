@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..errors import InputError
 from ..features.basis import MIN_COLUMNS_FOR_ANGLES, Basis
 from ..features.collection import Collection
 from ..features.views import Views
@@ -75,7 +76,7 @@ class Model:
         if logits is None:
             logits = self.head.logits(views, codes)
         if not np.isfinite(logits).all():
-            raise ValueError("the scores are not finite; scale the values of X down")
+            raise InputError("the scores are not finite; scale the values of X down")
         uninformed, tempered = (
             ~(self._has_content(views) | views.linked),
             np.ones(len(logits), bool),

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, Collection
 from ..features.views import Views
 from ..linalg.rows import sample_rows, unit_rows
@@ -97,7 +98,7 @@ class Seeds:
         sizes = np.array([len(rows) for rows in self.rows])
         labelled = indicators(labels.labels, labels.sets, len(sizes)).any(axis=0)
         if lost := self.classes[(sizes == 0) & ~labelled].tolist():
-            raise ValueError(
+            raise InputError(
                 f"the class {lost[0]!r} has no label, and its name picks out no text; give it "
                 "keywords that the texts have, or a label, or add an encoder if there is none"
             )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from .messages import count, note, show, warn
 from .options import Command, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
@@ -114,7 +115,7 @@ def audit(
 
     found, was_drawn = _read_answers(answers, model, nodes, source)
     if len(trained := found.rows[~eligible[found.rows]]):
-        raise ValueError(
+        raise InputError(
             f"{path} was trained on {nodes.ids[trained[0]]!r}, so that row cannot test it; "
             "draw a new sample for this model"
         )
@@ -133,7 +134,7 @@ def audit(
 
 def _describe(model: "DSGCClassifier", nodes: "Nodes", eligible: Any, *, is_fitted: bool) -> None:
     if not (size := int(eligible.sum())):
-        raise ValueError(f"the model has a label for every document of {nodes.name}; audit others")
+        raise InputError(f"the model has a label for every document of {nodes.name}; audit others")
     if is_fitted:
         note(f"Auditing {count(size, 'unlabelled document')}.")
         return
@@ -146,7 +147,7 @@ def _describe(model: "DSGCClassifier", nodes: "Nodes", eligible: Any, *, is_fitt
 def _unknown_sample(path: str, *, refuse: bool) -> None:
     problem = f"{path} is not a sample that `audit` draws for this model and this table"
     if refuse:
-        raise ValueError(
+        raise InputError(
             f"{problem}, so it can guarantee nothing; give the model, the table and the --seed "
             "that drew it, or draw a new sample"
         )
@@ -178,7 +179,7 @@ def _read_answers(
     spellings = {x: x if x in classes else alike.get(plain_name(x)) for x in sizes}
     known = {answer: classes[name] for answer, name in spellings.items() if name is not None}
     if not known:
-        raise ValueError(f"{path} has none of the model's classes; fill in its column 'label'")
+        raise InputError(f"{path} has none of the model's classes; fill in its column 'label'")
     if n_blank := [*found.values()].count(""):
         warn(
             f"rows with no answer count as mistakes, since hard rows get skipped: {n_blank:,}. "

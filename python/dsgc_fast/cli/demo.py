@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from ..errors import InputError
 from .options import Command
 
 LABELS_PER_CLASS, N_SPLITS = 5, 5
@@ -91,7 +92,7 @@ def _write(folder: Path, graph: Any) -> None:
         for name, table in tables.items():
             write_table(Path(scratch, name), table)
             if (folder / name).exists() and not filecmp.cmp(folder / name, Path(scratch, name)):
-                raise ValueError(f"{folder / name} exists and would be lost; name another folder")
+                raise InputError(f"{folder / name} exists and would be lost; name another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for name in tables:
             with atomic_write(folder / name) as stream:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..tables.classes import ClassFile, read_class_file
 from ..tables.columns import LABEL, TEXT, find_column, has_column, listing, named_column
 from ..tables.ids import RowOf
@@ -90,7 +91,7 @@ def read_documents(
         refuse_joined(nodes, source, classes)
     if classes:
         if not isinstance(X, Sequence | WithVectors):
-            raise ValueError("--classes needs texts, since names say nothing of a matrix's rows")
+            raise InputError("--classes needs texts, since names say nothing of a matrix's rows")
         spell_as_classes(nodes, classes)
     if labels:
         check_labels(nodes, 0 if classes else min_classes)
@@ -124,7 +125,7 @@ def read_rows(
     files = open_label_files(source)
     if is_matrix_file(source.nodes):
         if source.link_by or source.keep_columns or source.features or source.text_column:
-            raise ValueError(
+            raise InputError(
                 f"{source.nodes} is a matrix, which has no named columns; "
                 f"give a table as NODES, and the matrix as --features"
             )
@@ -154,7 +155,7 @@ def read_rows(
         nodes.labels[:] = map(split_labels(nodes.labels, table, source, classes).get, nodes.labels)
         X = read_matrix(source.features) if source.features else nodes.texts
         if source.features and X.shape[0] != len(nodes):
-            raise ValueError(
+            raise InputError(
                 f"{source.features} has {count(X.shape[0], 'row')}, but {nodes.name} has "
                 f"{len(nodes):,}; it needs a row for each document, in the same order"
             )
@@ -215,7 +216,7 @@ def label_column(
     position = find_column(table, LABEL, name)
     if position is None:
         if needed and not files:
-            raise ValueError(
+            raise InputError(
                 f"{table.name} has no column with a usual name for the label; {listing(table)}. "
                 "Name one with --label-column, give a file with --labels, or give the classes' "
                 "names with --classes"
@@ -225,13 +226,13 @@ def label_column(
     # An earlier output came from this table and its labels. Beside any other file of labels, a
     # column such as "category" may mean something else.
     if not (name or has_column(table, LABEL.name) or all(map(is_earlier_output, files))):
-        raise ValueError(
+        raise InputError(
             f"{table.name}: {column!r} may hold labels too; pass --label-column {column!r} to "
             "add them to those of --labels, or --label-column= to leave them out"
         )
     for option, names in ("--link-by", source.link_by), ("--text-column", source.text_column):
         if any(named_column(table, other, option) == position for other in names if other):
-            raise ValueError(
+            raise InputError(
                 f"{column!r} holds the labels, so as {option} it would give them away and make "
                 "the estimate of accuracy false; name another column, or another --label-column"
             )

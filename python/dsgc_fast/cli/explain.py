@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..errors import InputError
 from .messages import show
 from .options import Command
 
@@ -45,13 +46,13 @@ def explain(path: str, ids: tuple[str, ...], number: int) -> None:
 
 def _documents(model: Any, path: str, ids: Sequence[str], number: int) -> Iterator[str]:
     if model.ids_ is None:
-        raise ValueError(
+        raise InputError(
             f"{path} holds no ids; save it with `dsgc-fast classify --save`, and keep its documents"
         )
     row_of = {key: row for row, key in enumerate(model.ids_)}
     for key in ids:
         if key not in row_of:
-            raise ValueError(f"no document of {path} has the id {key!r}; one is {model.ids_[0]!r}")
+            raise InputError(f"no document of {path} has the id {key!r}; one is {model.ids_[0]!r}")
         row = row_of[key]
         labels = [None]
         if model.multilabel:

@@ -10,6 +10,7 @@ from itertools import compress
 
 import numpy as np
 
+from ..errors import InputError
 from ..tables.columns import LABEL, has_column, require_column
 from ..tables.indicators import ZEROS
 from ..tables.label_files import read_labels, warn_of_slips
@@ -59,7 +60,7 @@ def split_labels(
         labels = [NO_CLASS if x == ZEROS else x for x in labels]
         labels = [label for label in labels if label not in source.unlabelled]
         if len(labels) > 1 and not source.multi_label:
-            raise ValueError(
+            raise InputError(
                 f"{table.name}: the cell {cell!r:.80} holds several labels; "
                 "add --multi-label, or --label-separator= if it is a class of its own"
             )
@@ -99,7 +100,7 @@ def _read_indicators(
     width = max(len(some or ()) for some in flags.values())
     numbers = list(map(str, range(width)))
     if not names and not set(others) <= {*numbers, NO_CLASS}:
-        raise ValueError(
+        raise InputError(
             f"{table.name} has indicators, a 0 or a 1 for each class, but the other labels are "
             "names; list the classes in the indicators' order with --classes"
         )
@@ -185,7 +186,7 @@ def spell_as_classes(nodes: Nodes, classes: dict[str, list[str]]) -> None:
     except ValueError as error:
         if nodes.label_column is None:
             raise
-        raise ValueError(
+        raise InputError(
             f"{error}. If the column {nodes.label_column!r} holds no labels, pass --label-column="
         ) from error
     nodes.labels[:] = respell(nodes.labels, spelling)
@@ -196,10 +197,10 @@ def refuse_joined(nodes: Nodes, source: Source, classes: Iterable[str]) -> None:
     if source.multi_label or source.label_separator == "":
         return
     if source.label_separator:
-        raise ValueError("--label-separator applies to several labels a cell; add --multi-label")
+        raise InputError("--label-separator applies to several labels a cell; add --multi-label")
     named = set(classes)
     if joined := joined_labels({*class_sizes(nodes.labels), *named}).keys() - named:
-        raise ValueError(
+        raise InputError(
             f"the label {min(joined)!r:.80} is several of the others; add --multi-label, or "
             "--label-separator= if it is a class of its own"
         )
@@ -215,7 +216,7 @@ def check_labels(nodes: Nodes, min_classes: int) -> None:
             warn(f"earlier {skipped}. To confirm one, change its source from predicted to given")
     if len(sizes) < min_classes:
         found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
-        raise ValueError(
+        raise InputError(
             f"{found}; label a few documents of each of two or more classes "
             "(`dsgc-fast suggest` picks good ones), name the column with --label-column, "
             "or give the classes' names with --classes"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..graphs.group_values import guess_separator
 from ..graphs.groups import link_by
 from ..graphs.nodes import node_graph
@@ -120,4 +121,4 @@ def _read_graph(
     try:
         return node_graph(graph, n_nodes)
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}") from error

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..classifier import DSGCClassifier
 from ..classify.model import Prediction
+from ..errors import InputError
 from ..review.guarantee import covered
 from ..review.novelty import MIN_ROWS
 from ..tables.columns import TEXT, has_column, listing
@@ -25,7 +26,7 @@ def open_model(
     model.set_params(n_threads=threads, progress=progress())
     if encoder:
         if model.encoder is None:
-            raise ValueError(f"{path} was made without an encoder; drop --encoder, or fit again")
+            raise InputError(f"{path} was made without an encoder; drop --encoder, or fit again")
         model.set_params(encoder=encoder)
     return model
 
@@ -35,11 +36,11 @@ def read_for_model(model: Any, path: str, source: Source) -> tuple[Source, Nodes
     is_matrix = is_matrix_file(source.nodes)
     if model._takes_vectors:
         if is_matrix or not source.features:
-            raise ValueError(
+            raise InputError(
                 f"{path} was made from texts and a matrix; give a table and --features"
             )
     elif (model.features_ is None) != bool(is_matrix or source.features):
-        raise ValueError(
+        raise InputError(
             f"{path} was made from a matrix; give the new rows as NODES or as --features"
             if model.features_ is None
             else f"{path} was made from texts, so it needs a table of texts, and no matrix"
@@ -57,7 +58,7 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
     def saved(names: Any, option: str, advice: str) -> tuple[str, ...]:
         # In an open-ended table a later row may have the column, so its reader has the last word.
         if lacking := [x for x in names or () if not (table.open_ended or has_column(table, x))]:
-            raise ValueError(
+            raise InputError(
                 f"the model was made with {option} {lacking[0]!r}, a column that {table.name} "
                 f"lacks; {listing(table)}. {advice}"
             )
@@ -78,7 +79,7 @@ def _with_saved_columns(source: Source, table: Any, model: Any) -> Source:
         advice = "If it has another name, give every column of text with --text-column"
         text = saved(names, "--text-column", advice)
         if source.features and not text:
-            raise ValueError(f"name the column of text in {table.name} with --text-column")
+            raise InputError(f"name the column of text in {table.name} with --text-column")
     advice = "If it has another name, rename it; to do without those links, pass --link-by="
     link_by = source.link_by or saved(model.groups_, "--link-by", advice)
     if link_by and not source.link_by:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..distributed.partitions import compute, task
+from ..errors import InputError
 from ..io.atomic import atomic_write, partial_name
 from ..tables.replacing import replace
 from ..tables.targets import SUCCESS
@@ -32,7 +33,7 @@ class OutputFolder:
 
     def check_visible(self) -> None:
         if not self.path.is_dir():
-            raise ValueError(
+            raise InputError(
                 f"a worker does not see the folder {self.path.parent} that this machine sees; "
                 "write the output to one that all machines share"
             )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from .messages import count, note, progress
 from .options import Command, quiet_option, section
 from .settings import TOKENIZERS, stop_word_set, threads_option
@@ -99,7 +100,7 @@ def ppmi(
     check_outputs([*corpus, vocabulary, stop_words_file], output, save, vectors=save_vectors)
     options = {name: value for name, value in given.items() if value is not None}
     if whole_document and options.setdefault("window", None):
-        raise ValueError("--whole-document leaves no room for --window; drop one of them")
+        raise InputError("--whole-document leaves no room for --window; drop one of them")
     if vocabulary:
         lines = iter_lines(vocabulary, options.get("encoding", "utf-8"))
         options["vocabulary"] = [word for line in lines if (word := line.strip())]
@@ -131,7 +132,7 @@ def _documents(corpus: tuple[str, ...], options: dict[str, Any]) -> Any:
     if "-" not in corpus:
         return list(map(Path, corpus))
     if len(corpus) > 1 or "text_column" in options or options.get("documents") == "files":
-        raise ValueError("standard input must be the only corpus, with one document a line")
+        raise InputError("standard input must be the only corpus, with one document a line")
     encoding = text_codec(options.get("encoding", "utf-8"))
     return open(standard_input().fileno(), encoding=encoding, closefd=False)
 

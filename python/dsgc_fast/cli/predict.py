@@ -2,6 +2,7 @@
 
 import click
 
+from ..errors import InputError
 from .options import Command, max_novelty_option, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
 from .source import Source, source_options
@@ -47,7 +48,7 @@ def predict(
     clusters = not hasattr(model, "classes_")
     if max_novelty is not None:
         if clusters:
-            raise ValueError(f"{path} holds clusters, which flag outliers; drop --max-novelty")
+            raise InputError(f"{path} holds clusters, which flag outliers; drop --max-novelty")
         model._check_novelty()
     source, nodes, X = read_for_model(model, path, source)
     adjacency, links = read_new_links(source, nodes, model.ids_, model.groups_ or {})

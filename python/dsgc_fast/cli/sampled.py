@@ -9,6 +9,7 @@ import numpy as np
 from ..distributed.parquet import ParquetFolder, typed_values
 from ..distributed.partitions import Partitions, Rows
 from ..distributed.sampling import SAMPLE_SIZE, Sample, draw_sample, salt_of
+from ..errors import InputError
 from ..tables.columns import ID, find_column, named_column
 from ..tables.fields import warn_of_text
 from ..tables.formats import read_batches
@@ -116,7 +117,7 @@ def _labelled_ids(
     file: Table, labels: LabelColumn, source: Source, id_column: str | None
 ) -> Iterator[str]:
     if id_column is None or (id_at := find_label_ids(file, labels, id_column)) is None:
-        raise ValueError(
+        raise InputError(
             f"with --scheduler, --labels needs a column of ids in both {source.nodes} and "
             f"{file.name}; add one, or name it with --id-column"
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..classifier import DSGCClassifier
 from ..clustering import DSGCClustering
+from ..errors import InputError
 from ..io.streams import format_suffix
 from ..loading import load
 from ..tables.output import OUTPUT_SUFFIXES
@@ -16,12 +17,12 @@ def load_classifier(path: str, *, or_clustering: bool = False) -> Any:
     except ValueError as error:
         if format_suffix(path) not in OUTPUT_SUFFIXES:
             raise
-        raise ValueError(
+        raise InputError(
             f"{path} is not a model; give the file from `dsgc-fast classify --save` first"
         ) from error
     kinds = (DSGCClassifier, DSGCClustering) if or_clustering else DSGCClassifier
     if not isinstance(model, kinds):
-        raise ValueError(
+        raise InputError(
             f"{path} holds a {type(model).__name__}, not a classifier; "
             "make one with `dsgc-fast classify --save`"
         )

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from ..errors import InputError
 from ..validation.extras import require
 from .messages import note
 from .options import Decorator, gather, section
@@ -64,7 +65,7 @@ class Scheduler:
             try:
                 client = distributed.Client(self.scheduler)
             except (OSError, ValueError) as error:
-                raise ValueError(
+                raise InputError(
                     f"no Dask scheduler answers at {self.scheduler!r} ({error}); give the address "
                     "that `dask scheduler` prints, such as tcp://HOST:8786"
                 ) from error
@@ -73,12 +74,12 @@ class Scheduler:
                     _check_machines(client)
                     yield client
                 except distributed.KilledWorker as error:
-                    raise ValueError(
+                    raise InputError(
                         "several workers died on one task, most likely for lack of memory; give "
                         "them more, or write the Parquet files with smaller row groups"
                     ) from error
                 except (CancelledError, distributed.comm.CommClosedError) as error:
-                    raise ValueError(
+                    raise InputError(
                         f"the scheduler at {self.scheduler} stopped the job, or was lost; "
                         "see its log, and run the command again"
                     ) from error
@@ -96,7 +97,7 @@ def _check_machines(client: Any) -> None:
     found = {"the scheduler": client.run_on_scheduler(installed)}
     for machine, version in (found | client.run(installed, on_error="ignore")).items():
         if version != __version__:
-            raise ValueError(
+            raise InputError(
                 f"{machine} has {f'dsgc-fast {version}' if version else 'no dsgc-fast'}; "
                 f"install dsgc-fast[dask]=={__version__} on every machine"
             )

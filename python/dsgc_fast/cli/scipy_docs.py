@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
+
 SUBPACKAGES = (
     "fft",
     "integrate",
@@ -53,7 +55,7 @@ def scipy_graph() -> Graph:
                     docs[f"{path}.{name}"] = doc
                 row_of[f"{path}.{name}"] = rows.setdefault(doc, len(rows))
     if not docs:
-        raise ValueError("SciPy's docstrings are stripped; run Python without -OO")
+        raise InputError("SciPy's docstrings are stripped; run Python without -OO")
 
     edges = set()
     for name, doc in docs.items():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from .messages import progress
 from .options import AutoOr, Decorator, gather, quiet_option, section
 
@@ -57,11 +58,11 @@ class Settings:
         """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
         given = self._text_options()
         if not texts and (given or self.vectors or self.encoder):
-            raise ValueError(
+            raise InputError(
                 "--vectors, --encoder and the options for text do not apply to a matrix"
             )
         if self.distil != "auto" and not self.encoder:
-            raise ValueError("--distil applies to an encoder; add --encoder auto")
+            raise InputError("--distil applies to an encoder; add --encoder auto")
         return {
             "node_filter": 2 if self.paper and self.node_filter == "auto" else self.node_filter,
             "attribute_filter": self._attribute_filter(texts),
@@ -88,7 +89,7 @@ class Settings:
         options |= self.estimator_options(texts=documents.has_texts, scikit=scikit)
         head = "mlp" if self.paper else "auto"
         if self.paper and documents.multi_label:
-            raise ValueError("the paper's method gives one label a document; drop --paper")
+            raise InputError("the paper's method gives one label a document; drop --paper")
         options |= {"classes": documents.classes, "multilabel": documents.multi_label}
         return Classifier(head=head, unlabelled=None, **options)
 
@@ -96,7 +97,7 @@ class Settings:
         choice = self.attribute_filter
         if self.vectors:
             if choice != "auto":
-                raise ValueError("--vectors builds the attribute filter; drop --attribute-filter")
+                raise InputError("--vectors builds the attribute filter; drop --attribute-filter")
             from ..graphs.embedding import embedding_graph
 
             open(self.vectors, "rb").close()  # A wrong name fails before the work does.
@@ -116,7 +117,7 @@ class Settings:
         try:
             return load(choice)
         except FileNotFoundError:
-            raise ValueError(
+            raise InputError(
                 f"--attribute-filter takes auto, none, ppmi or a saved word graph; got {choice!r}"
             ) from None
 

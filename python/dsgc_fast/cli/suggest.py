@@ -2,6 +2,7 @@
 
 import click
 
+from ..errors import InputError
 from .options import Command, output_option
 from .settings import Settings, settings_options
 from .source import Source, source_options
@@ -39,7 +40,7 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
     documents = read_documents(source.for_review(), paper=settings.paper, labels=True)
     n_unlabelled = documents.nodes.labels.count(None)
     if not n_unlabelled:
-        raise ValueError("every document has a label already; `dsgc-fast evaluate` tests them")
+        raise InputError("every document has a label already; `dsgc-fast evaluate` tests them")
 
     from ..estimators.suggestion import pick_rows
     from .sheets import write_to_label

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._native.text import tokenize
 from ..encoders.passages import as_text
+from ..errors import InputTypeError
 from ..features.run import Run
 from ..text.vectorizer import Vectorizer
 from .centres import groups_of, members
@@ -101,7 +102,9 @@ def renamed(names: Names, tree: Tree, namer: Namer, typical: list[list[object]])
     written = []
     for cluster, (words, texts) in enumerate(zip(names.keywords[tree.main], typical, strict=True)):
         if not isinstance(name := namer(list(words), list(map(as_text, texts))), str):
-            raise TypeError(f"namer must return a string; got {name!r:.80} for cluster {cluster}")
+            raise InputTypeError(
+                f"namer must return a string; got {name!r:.80} for cluster {cluster}"
+            )
         written.append(" ".join(name.split()) or names.names[tree.main][cluster])
     written = distinct_names(written)
     of_leaves = {(*own,): written[cluster] for cluster, own in groups_of(tree.paths[tree.main])}

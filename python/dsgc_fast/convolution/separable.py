@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..errors import InputError
 from ..filters.matrices import as_step
 from ..filters.operator import Operator
 from ..filters.steps import Chain, Step
@@ -53,7 +54,7 @@ def axis_step(matrix: Any, name: str, signal: Step, *, axis: int) -> Step:
     """The step for a square ``matrix`` that acts along one axis of ``signal``."""
     step, size = as_step(matrix, name), signal.shape[axis]
     if step.shape != (size, size):
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {step.shape}, but X has {size} {('rows', 'columns')[axis]}; "
             f"build it from a graph of X's {('nodes', 'attributes')[axis]}, in the same order"
         )

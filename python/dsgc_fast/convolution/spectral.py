@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from ..errors import InputError
 from ..filters.adjacency import read_adjacency, require_undirected
 from ..filters.laplacians import laplacian_of
 from ..filters.matrices import as_step
@@ -69,7 +70,7 @@ class FourierBasis:
         step = as_step(matrix, name)
         shape = len(self.node_frequencies), len(self.attribute_frequencies)
         if step.shape != shape:
-            raise ValueError(
+            raise InputError(
                 f"{name} has shape {step.shape}, but the graphs need {shape}: "
                 "a row for each node and a column for each attribute"
             )
@@ -101,7 +102,7 @@ def _read(graph: Any, name: str, self_loops: bool, max_size: int) -> sparse.csr_
     matrix = read_adjacency(graph, self_loops=self_loops, name=name)
     size = matrix.shape[0]
     if size > max_size:
-        raise ValueError(
+        raise InputError(
             f"{name} has {size:,} vertices, over max_size={max_size:,}, and its dense eigenvectors "
             f"take {size**2 * 8 / 1e9:.2g} GB; use localized_convolve or filters.chebyshev, "
             "which are lazy, or raise max_size"

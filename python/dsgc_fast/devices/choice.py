@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from .._native import pool
+from ..errors import InputError, InputTypeError
 from ..validation.extras import require
 
 # "auto" takes a card once the kernels would need longer than the card needs to start.
@@ -27,7 +28,7 @@ def resolve_device(device: Any, *, work: float, n_threads: int | None = None) ->
     if str(device) != "auto":
         name = check_device(device)
         if fault := _fault(name):
-            raise ValueError(f"{fault}; install a build of torch for it, or use device 'cpu'")
+            raise InputError(f"{fault}; install a build of torch for it, or use device 'cpu'")
         return name
     seconds = work / (MULTIPLY_ADDS_PER_CORE_SECOND * pool.resolve_threads(n_threads))
     warm = (torch := sys.modules.get("torch")) and torch.cuda.is_initialized()
@@ -69,19 +70,19 @@ def check_device(device: Any) -> str:
     """Return the name of a torch device that this machine has."""
     accepted = f"device must be 'auto', 'cpu', 'cuda', 'cuda:N' or 'mps'; got {device!r}"
     if isinstance(device, str) and device.partition(":")[0] not in ("cpu", "cuda", "mps"):
-        raise ValueError(accepted)
+        raise InputError(accepted)
     torch = require("torch")
     if not isinstance(device, str | torch.device):
-        raise TypeError(accepted)
+        raise InputTypeError(accepted)
     try:
         parsed = torch.device(device)
     except RuntimeError as error:
-        raise ValueError(accepted) from error
+        raise InputError(accepted) from error
     counts = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.backends.mps.is_available()}
     if parsed.type not in counts:
-        raise ValueError(accepted)
+        raise InputError(accepted)
     if (parsed.index or 0) >= counts[parsed.type]:
-        raise ValueError(
+        raise InputError(
             f"device is '{parsed}', but torch {torch.__version__} finds "
             f"{int(counts[parsed.type])} of that kind; check the driver and torch's build, "
             "or use device 'cpu'"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import InputTypeError
 from ..validation.extras import require
 from ..validation.options import check_int
 from .frames import FrameColumns, Names, Opened, Wanted, open_documents
@@ -89,7 +90,7 @@ def _open(model: "DSGCClassifier", documents: Any, wanted: Wanted, sample_size: 
     from ..classifier import DSGCClassifier
 
     if not isinstance(model, DSGCClassifier):
-        raise TypeError(
+        raise InputTypeError(
             f"model must be a DSGCClassifier, and come first; got a {type(model).__name__}"
         )
     check_int("sample_size", sample_size)

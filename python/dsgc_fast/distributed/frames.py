@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from ..tables.columns import ID, LABEL, TEXT, find_column, named_column, require_column
 from ..tables.readers.base import ReadOptions, Table, as_text
 from ..validation.documents import as_list
@@ -103,7 +104,7 @@ def open_documents(documents: Any, wanted: Wanted, model: Any) -> Opened:
         return _open_frame("the series", documents.to_frame(TEXT.name), wanted, model)
     if isinstance(documents, frames.DataFrame):
         return _open_frame("the data frame", documents, wanted, model)
-    raise TypeError(
+    raise InputTypeError(
         "documents must be a Dask data frame or series, or the path of a folder of Parquet files; "
         f"got a {type(documents).__name__}. DSGCClassifier.fit takes texts that are in memory"
     )
@@ -142,9 +143,9 @@ def _choose(
     id_at = None if wanted.id == "" else find_column(table, ID, wanted.id)
     label, key = (None if at is None else names[at] for at in (label_at, id_at))
     if label is None and model.classes is None:
-        raise ValueError("with no label_column, the model needs the names of its classes")
+        raise InputError("with no label_column, the model needs the names of its classes")
     if label in text:
-        raise ValueError(
+        raise InputError(
             f"{label!r} holds the labels, so as text_column it would give them away and make the "
             "estimate of accuracy false; name another column"
         )

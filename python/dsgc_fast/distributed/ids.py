@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from .partitions import Partition, Partitions, compute, task
 
 # The keys of so many partitions are sorted together, and cut into at most so many ranges.
@@ -23,7 +24,7 @@ def id_keys(part: Partition, name: str) -> np.ndarray:
     if not part.columns.has_ids:
         return np.zeros(0, np.uint64)
     if "" in part.identities:
-        raise ValueError(f"{name}: an id is empty; {_ADVICE}")
+        raise InputError(f"{name}: an id is empty; {_ADVICE}")
     return part.keys
 
 
@@ -42,7 +43,7 @@ def refuse_repeats(documents: Partitions, keys: np.ndarray) -> None:
     found = compute(documents.map(partial(_ids_with, keys=keys[:MAX_SUSPECTS])))
     key, count = Counter(chain.from_iterable(found)).most_common(1)[0]
     if count > 1:
-        raise ValueError(f"{documents.name}: the id {key!r} is on several rows; {_ADVICE}")
+        raise InputError(f"{documents.name}: the id {key!r} is on several rows; {_ADVICE}")
 
 
 def _ranges(pieces: list[np.ndarray], n_ranges: int) -> list[np.ndarray]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from ..errors import InputError
 from ..io.streams import STANDARD_STREAM, format_suffix
 from ..tables.formats import read_batches
 from ..tables.readers.base import PARQUET_SUFFIXES, ReadOptions, Table, join_typed
@@ -26,14 +27,14 @@ class ParquetFolder:
 
         name = os.fspath(path)
         if path == STANDARD_STREAM:
-            raise ValueError(
+            raise InputError(
                 "workers cannot read standard input; give them a folder of .parquet files"
             )
         if os.path.isfile(path) and format_suffix(path) not in PARQUET_SUFFIXES:
-            raise ValueError(f"{name} is not Parquet; give a cluster a folder of .parquet files")
+            raise InputError(f"{name} is not Parquet; give a cluster a folder of .parquet files")
         # A worker has a working directory of its own.
         if not (pieces := split_parquet(os.path.abspath(path), options, PARTITION_BYTES)):
-            raise ValueError(f"{name} has no rows; it needs a row for each document")
+            raise InputError(f"{name} has no rows; it needs a row for each document")
         self.header = replace(
             pieces[0][0], name=name, names=options.names, read=lambda _: iter(()), typed=None
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..classify.model import Prediction
 from ..encoders.cache import bypassed
+from ..errors import InputTypeError
 from ..loading import load
 from ..review.guarantee import DECISIONS
 from ..validation.extras import require
@@ -35,9 +36,11 @@ def predict(model: Any, documents: Any) -> Any:
     if isinstance(model, str | os.PathLike):
         model = load(model)
     if not isinstance(model, DSGCClassifier):
-        raise TypeError(f"model must be a DSGCClassifier or its file; got a {type(model).__name__}")
+        raise InputTypeError(
+            f"model must be a DSGCClassifier or its file; got a {type(model).__name__}"
+        )
     if not dask.is_dask_collection(documents):
-        raise TypeError(
+        raise InputTypeError(
             f"documents must be a Dask bag, series, data frame or array; got a "
             f"{type(documents).__name__}, which model.predict takes"
         )

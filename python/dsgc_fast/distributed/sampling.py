@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..features.run import RandomState, generator
 from ..validation.extras import require
 from .ids import id_keys, refuse_repeats, repeated_keys
@@ -62,7 +63,7 @@ def draw_sample(documents: Partitions, size: int) -> Sample:
     refuse_repeats(documents, repeated)
     lengths, labels = np.array(counts).T
     if not lengths.any():
-        raise ValueError(f"{documents.name} has no rows; it needs a row for each document")
+        raise InputError(f"{documents.name} has no rows; it needs a row for each document")
     starts, n_others = np.r_[0, lengths.cumsum()], int(lengths.sum() - labels.sum())
     wanted = size + _MARGIN * (math.isqrt(size) + _MARGIN)
     highest = np.uint64((2**64 - 1) * min(wanted, n_others) // max(n_others, 1))
@@ -79,7 +80,7 @@ def draw_sample(documents: Partitions, size: int) -> Sample:
 def check_unchanged(part: Partition, same: bool) -> None:
     """Refuse a partition that is not what an earlier pass found."""
     if not same:
-        raise ValueError(
+        raise InputError(
             f"partition {part.number} holds other rows than when it was first read; leave the "
             "files alone during the run, and persist a data frame that is random"
         )

@@ -10,6 +10,7 @@ from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from ..progress import Progress
 from ..tables.readers.folder import visible_files
 from ..validation.options import is_auto
@@ -75,7 +76,7 @@ class Identity:
         if option is not None and self._points_elsewhere(option):
             encoder = _open(option, machine)
         elif not self.revision:
-            raise ValueError(
+            raise InputError(
                 f"the model was fitted with an object as its encoder ({self.name}), which a file "
                 "cannot hold; give it back with set_params(encoder=...)"
             )
@@ -85,7 +86,7 @@ class Identity:
             encoder = _from_hub(self.name, self.revision, machine)
         encoder = replace(encoder, cache=replace(encoder.cache, read_only=True))
         if not (self.revision and encoder.revision == self.revision) and self._differs(encoder):
-            raise ValueError(
+            raise InputError(
                 f"the model was fitted with the encoder {self}, but {encoder.name} gives other "
                 "vectors; give that encoder, or fit again"
             )
@@ -125,7 +126,7 @@ def _open(option: EncoderOption, machine: Machine) -> Encoder:
         name = option if "/" in option else f"sentence-transformers/{option}"
         return _from_hub(name, None, machine)
     if not isinstance(option, Encodes):
-        raise TypeError(
+        raise InputTypeError(
             "encoder must be None, 'auto', a model's name or folder, or an object with "
             f"encode(texts); got a {type(option).__name__}"
         )
@@ -143,7 +144,7 @@ def _from_hub(name: str, revision: str | None, machine: Machine) -> Encoder:
 
 def _from_folder(folder: Path, machine: Machine) -> Encoder:
     if not any((folder / name).is_file() for name in ("modules.json", "config.json")):
-        raise ValueError(
+        raise InputError(
             f"{folder} is not a folder that holds a sentence-transformers model; "
             "give the encoder's folder or name"
         )
@@ -171,7 +172,7 @@ def _encoder(name: str, revision: str, folder: Path, machine: Machine) -> Encode
             raise
         except Exception as error:  # Each library has errors of its own for a damaged file.
             cause = " ".join(str(error).split())[:300]
-            raise ValueError(f"cannot load the encoder in {folder}: {cause}") from error
+            raise InputError(f"cannot load the encoder in {folder}: {cause}") from error
 
     cache = VectorCache(cache_file(), f"{name}@{revision}")
     return Encoder(name, revision, lambda texts: load()(texts, machine.n_threads), cache)

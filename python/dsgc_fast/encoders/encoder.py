@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_numpy
+from ..errors import InputError
 from ..linalg.rows import unit_rows
 from ..progress import Progress
 from .cache import VectorCache
@@ -57,10 +58,10 @@ class Encoder:
     def _encode(self, texts: list[str]) -> np.ndarray:
         vectors = np.asarray(to_numpy(self.run(texts)), np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
-            raise ValueError(
+            raise InputError(
                 f"the encoder {self.name} must give a vector for each text; "
                 f"got shape {vectors.shape} for {len(texts):,} texts"
             )
         if not np.isfinite(vectors).all():
-            raise ValueError(f"the encoder {self.name} gave a vector with NaN or infinity")
+            raise InputError(f"the encoder {self.name} gave a vector with NaN or infinity")
         return unit_rows(vectors).astype(STORED)

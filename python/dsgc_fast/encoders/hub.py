@@ -4,6 +4,7 @@ import sys
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from ..errors import InputError
 from ..validation.extras import require
 
 # Settings and weights, and never a model's code.
@@ -42,7 +43,7 @@ def snapshot(name: str, revision: str | None, files: tuple[str, ...], *, quiet: 
         with utils.disable_progress_bars() if quiet else nullcontext():
             return Path(hub.snapshot_download(name, **wanted))
     except errors.HFValidationError as error:
-        raise ValueError(f"encoder {name!r} is neither a folder nor a model's name") from error
+        raise InputError(f"encoder {name!r} is neither a folder nor a model's name") from error
     except Exception as error:  # The client's network errors share no narrower class.
         cause = " ".join(str(error.__cause__ or error).split())[:160]
         raise OSError(

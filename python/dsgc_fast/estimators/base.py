@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..encoders.choice import EncoderOption
+from ..errors import InputError, InputTypeError
 from ..features.collection import EMBEDDINGS, Collection, matrix_collection
 from ..features.embeddings import Distil, Encoding, embed_rows
 from ..features.memory import NO_TARGETS, Size, Targets, count_tokens
@@ -134,7 +135,7 @@ class GraphEstimator:
         if texts is None:
             for name in ("features", "encoder", "classes"):
                 if getattr(self, name, None) is not None:
-                    raise ValueError(f"{name} applies to texts, but X is a matrix; leave it None")
+                    raise InputError(f"{name} applies to texts, but X is a matrix; leave it None")
             rows = self._read_matrix(matrix, reset=True)
             check_label_count(codes, rows.shape[0])
             graph = node_graph(adjacency, rows.shape[0], run.n_threads)
@@ -150,9 +151,9 @@ class GraphEstimator:
         graph, distil = node_graph(adjacency, len(texts), run.n_threads), read_distil(self.distil)
         vectors = None if matrix is None else read_vectors(matrix, len(texts))
         if self.encoder is not None and vectors is not None:
-            raise ValueError("the texts come with vectors of their own; give those or an encoder")
+            raise InputError("the texts come with vectors of their own; give those or an encoder")
         if paper and (self.encoder is not None or vectors is not None or names):
-            raise ValueError("the paper's method takes no encoder, no vectors and no class names")
+            raise InputError("the paper's method takes no encoder, no vectors and no class names")
         size = Size(
             len(texts),
             count_tokens(texts),
@@ -204,7 +205,7 @@ class GraphEstimator:
         run = Run(n_threads=n_threads, progress=Progress(progress))
         collection = reader._read(X, adjacency, run).collection
         if not np.array_equal(reader._column_names(), self._column_names()):
-            raise ValueError("X gives other columns than the model was fitted on; pass the same X")
+            raise InputError("X gives other columns than the model was fitted on; pass the same X")
         return collection
 
     def _read_new(self, X: Data, adjacency: Graph, run: Run) -> Collection:
@@ -214,7 +215,7 @@ class GraphEstimator:
         texts, matrix = split_texts(X, () if self.features_ is None else self.features_.vocabulary_)
         if self._sources is None:
             if texts is not None:
-                raise ValueError(
+                raise InputError(
                     "X holds texts, but the model was fitted on a matrix; "
                     f"pass a matrix with the same {self.n_features_in_} columns"
                 )
@@ -223,10 +224,10 @@ class GraphEstimator:
             return matrix_collection(rows, graph, copies=True)
         if texts is None:
             if not (isinstance(matrix, list) and not matrix):
-                raise ValueError("X holds numbers, but the model was fitted on texts; pass texts")
+                raise InputError("X holds numbers, but the model was fitted on texts; pass texts")
             texts, matrix = [], None
         if texts and self._takes_vectors == (matrix is None):
-            raise ValueError(
+            raise InputError(
                 "the model was fitted on texts with vectors; pass WithVectors(texts, vectors)"
                 if matrix is None
                 else "the model was fitted without vectors of yours; pass the texts alone"
@@ -273,14 +274,14 @@ class GraphEstimator:
         except ValueError as error:
             if "convert string to float" not in str(error):
                 raise
-            raise ValueError(
+            raise InputError(
                 f"X has several columns, so they must hold numbers ({error!s:.100}); pass one "
                 "column of texts, or join them into one"
             ) from error
 
     def _new_features(self, *, paper: bool) -> Vectorizer:
         if not isinstance(self.features, Vectorizer | None):
-            raise TypeError(
+            raise InputTypeError(
                 f"features must be a dsgc_fast.TextFeatures or None; got {self.features!r}. "
                 "To use another vectoriser, pass its matrix as X"
             )
@@ -334,6 +335,6 @@ class GraphEstimator:
         model.n_features_in_ = check_int("columns", inputs["columns"])
         if inputs["names"] is not None:
             if len(inputs["names"]) != model.n_features_in_:
-                raise ValueError("the column names do not match the number of columns")
+                raise InputError("the column names do not match the number of columns")
             model.feature_names_in_ = np.array(inputs["names"], dtype=object)
         return model, model.n_features_in_

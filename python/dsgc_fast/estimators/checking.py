@@ -8,6 +8,7 @@ import numpy as np
 from ..classify.model import Prediction
 from ..classify.training import Trainer
 from ..devices import to_numpy
+from ..errors import InputError
 from ..review.audit import RULED_OUT, Audit
 from ..review.audit_answers import SampleAnswers, check_typical, score
 from ..review.audit_rates import Answered
@@ -61,7 +62,7 @@ class Checker(Predictor):
         """
         self._check_fitted()
         if (guarantee := self._model.guarantee) is None:
-            raise ValueError("no audit has set a threshold; call audit with a precision first")
+            raise InputError("no audit has set a threshold; call audit with a precision first")
         prediction, given = self._predicted(X, adjacency, links, "accepts with no X")
         return given | guarantee.accepts(prediction)
 
@@ -105,15 +106,15 @@ class Checker(Predictor):
         next fit.
         """
         if precision is not None and not 0 < check_float("precision", precision) < 1:
-            raise ValueError(f"precision must be between 0 and 1, such as 0.95; got {precision}")
+            raise InputError(f"precision must be between 0 and 1, such as 0.95; got {precision}")
         seeds = [check_int("random_state", random_state, minimum=0), self._audit_seed]
         prediction, eligible = self._auditable(X, adjacency, links)
         check_same_order(None, rows=rows, y=y)
         rows = to_numpy(rows)
         if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
-            raise ValueError("rows must be the numbers of one or more documents")
+            raise InputError("rows must be the numbers of one or more documents")
         if len(np.intersect1d(rows, np.flatnonzero(eligible))) < len(rows):
-            raise ValueError(
+            raise InputError(
                 "rows must be distinct documents whose labels the model has not seen; "
                 "draw them with audit_sample, or leave the labelled documents out of X"
             )
@@ -123,7 +124,7 @@ class Checker(Predictor):
             check_answer_order(y, rows, Identities.read(X, None, None)[0].pandas_index, None)
         truth, known, given = self._read_answers(y)
         if len(truth) != len(rows):
-            raise ValueError(f"y has {len(truth):,} answers for {len(rows):,} rows")
+            raise InputError(f"y has {len(truth):,} answers for {len(rows):,} rows")
         answers = SampleAnswers(rows, truth, known, ~given)
         return self._audit(prediction, eligible, answers, precision, dict.fromkeys(seeds))
 
@@ -217,7 +218,7 @@ class Checker(Predictor):
     def _suspects(self, n: int | None = None) -> Suspects:
         self._check_fitted()
         if not self._model.bases:
-            raise ValueError("suspect labels need the default head, and not the paper's")
+            raise InputError("suspect labels need the default head, and not the paper's")
         fitted, model = self._fitted_documents("suspect_labels"), self._model
         trainer = Trainer.resumed(self._views(fitted.collection), texts=model.texts)
         found = rank_suspects(trainer, fitted.codes, model.output.sets, len(self.classes_))

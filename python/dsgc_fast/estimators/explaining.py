@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from ..features.collection import X_SOURCE, Rows
 from ..features.run import Run
 from ..features.views import Views
@@ -59,10 +60,10 @@ class Explainer(Predictor):
         """
         check_int("n", n)
         if (row is None) == (id is None):
-            raise TypeError("explain takes one document: give its row, or its id=")
+            raise InputTypeError("explain takes one document: give its row, or its id=")
         if id is not None or isinstance(row, str):
             if X is not None:
-                raise ValueError("an id names a fitted document; give the row of a new one in X")
+                raise InputError("an id names a fitted document; give the row of a new one in X")
             check_no_new_documents(adjacency=adjacency, links=links)
             return self._explain_id(row if id is None else id, n, label)
         if X is None:
@@ -78,7 +79,7 @@ class Explainer(Predictor):
         best, classes = int(probabilities[row].argmax()), self.classes_.tolist()
         if label is not None:
             if label not in classes:
-                raise ValueError(
+                raise InputError(
                     f"label must be one of classes_, such as {classes[0]!r}; got {label!r}"
                 )
             best = classes.index(label)
@@ -102,7 +103,7 @@ class Explainer(Predictor):
     def _explain_id(self, wanted: Id, n: int, label: Label | None) -> Explanation:
         self._fitted_documents("explain")
         if (ids := self.ids_) is None:
-            raise ValueError("the model has no ids; fit it with ids=, or give a row number")
+            raise InputError("the model has no ids; fit it with ids=, or give a row number")
         found = self.explain(int(Ids(ids).rows([wanted], "explain")[0]), n, label=label)
         documents, similar = (
             [(ids[cast(int, row)], weight) for row, weight in pairs]

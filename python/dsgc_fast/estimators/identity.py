@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..errors import InputError
 from ..graphs.named_edges import by_rows
 from ..validation.documents import WithVectors
 from ..validation.frames import Frame, Index, make_frame, read_index
@@ -31,7 +32,7 @@ class Identities(NamedTuple):
 
     def check_count(self, n_rows: int) -> None:
         if self.ids is not None and len(self.ids) != n_rows:
-            raise ValueError(
+            raise InputError(
                 f"ids has {len(self.ids):,} values, but X has {n_rows:,} rows; give one for each"
             )
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ..errors import InputError, InputTypeError
 from ..features.embeddings import Distil
 from ..features.texts import WordFilter
 from ..features.walk import STILL, Custom, FilterBuilder, Powers, Walk
@@ -42,7 +43,7 @@ _ATTRIBUTE_FILTERS = (
 def read_walk(option: NodeFilter) -> Walk | None:
     """The walk that ``node_filter`` asks for, or ``None`` for "auto"."""
     if isinstance(option, Filter):
-        raise TypeError(
+        raise InputTypeError(
             "node_filter is a Filter, which is tied to one graph; pass a function that builds it, "
             "such as lambda A: dsgc_fast.filters.random_walk(A, order=2)"
         )
@@ -51,7 +52,7 @@ def read_walk(option: NodeFilter) -> Walk | None:
     if callable(option):
         return Custom(option)
     if not (option is None or is_auto(option)):
-        raise ValueError(f"node_filter must be {_NODE_FILTERS}; got {option!r}")
+        raise InputError(f"node_filter must be {_NODE_FILTERS}; got {option!r}")
     return STILL if option is None else None
 
 
@@ -61,7 +62,7 @@ def read_word_filter(option: AttributeFilter) -> WordFilter:
     if isinstance(option, Filter) or not (
         named or isinstance(option, WordGraph | None) or callable(option)
     ):
-        raise ValueError(f"attribute_filter must be {_ATTRIBUTE_FILTERS}; got {option!r}")
+        raise InputError(f"attribute_filter must be {_ATTRIBUTE_FILTERS}; got {option!r}")
     return option
 
 
@@ -70,12 +71,12 @@ def read_matrix_filter(option: AttributeFilter, X: Matrix) -> Filter | None:
     if option is None or is_auto(option):
         return None
     if not isinstance(option, Filter):
-        raise ValueError(
+        raise InputError(
             f"attribute_filter={option!r} does not fit a matrix X, whose columns have no "
             "words; pass texts, or a filter in column order, such as graph.filter(vocabulary)"
         )
     if option.shape[0] != X.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"attribute_filter has {option.shape[0]} rows, but X has {X.shape[1]} columns; "
             "build it over X's columns, as graph.filter(vocabulary) does"
         )
@@ -84,7 +85,7 @@ def read_matrix_filter(option: AttributeFilter, X: Matrix) -> Filter | None:
 
 def read_distil(option: Distil) -> Distil:
     if isinstance(option, str) and not is_auto(option):
-        raise ValueError(f"distil must be 'auto', None or a number of texts; got {option!r}")
+        raise InputError(f"distil must be 'auto', None or a number of texts; got {option!r}")
     return option if isinstance(option, str | None) else check_int("distil", option)
 
 
@@ -96,11 +97,11 @@ def read_vectors(vectors: Data, n_texts: int, n_columns: int | None = None) -> M
         vectors = as_csr(vectors, "vectors", np.float32)
     matrix = check_array(vectors, "csr", dtype=np.float32, order="C", input_name="vectors")
     if matrix.shape[0] != n_texts:
-        raise ValueError(
+        raise InputError(
             f"there are {matrix.shape[0]:,} vectors for {n_texts:,} texts; give one for each"
         )
     if n_columns not in (None, matrix.shape[1]):
-        raise ValueError(
+        raise InputError(
             f"the vectors have {matrix.shape[1]:,} columns, but the model's had {n_columns:,}"
         )
     return matrix
@@ -109,4 +110,4 @@ def read_vectors(vectors: Data, n_texts: int, n_columns: int | None = None) -> M
 def check_no_new_documents(**arguments: object) -> None:
     """Refuse the arguments that mean nothing without ``X``."""
     if given := [name for name, value in arguments.items() if value is not None]:
-        raise ValueError(f"{' and '.join(given)} would describe new documents; pass those as X")
+        raise InputError(f"{' and '.join(given)} would describe new documents; pass those as X")

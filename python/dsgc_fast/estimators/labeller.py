@@ -13,6 +13,7 @@ from ..classify.names import ClassNames
 from ..classify.summary import advise_encoder
 from ..classify.training import Method, Trainer
 from ..encoders.choice import EncoderOption
+from ..errors import InputError
 from ..features.collection import Collection
 from ..features.embeddings import Distil
 from ..features.memory import (
@@ -239,7 +240,7 @@ class Labeller(Explainer, Checker):
             if y is None:
                 y = []
             elif {self.unlabelled, str(self.unlabelled)} & set(named.tolist()) - {"None"}:
-                raise ValueError(
+                raise InputError(
                     f"unlabelled={self.unlabelled!r} is one of the classes; set it to None"
                 )
         labels = read_labels(
@@ -264,7 +265,7 @@ class Labeller(Explainer, Checker):
         paper = check_choice("head", self.head, ("auto", "mlp")) == "mlp"
         walk = read_walk(self.node_filter)
         if paper and self.multilabel:
-            raise ValueError("the paper's head gives one class a document; drop multilabel or head")
+            raise InputError("the paper's head gives one class a document; drop multilabel or head")
         about = None if self.classes is None else read_classes(self.classes)
         texts = about.texts if about else ()
         read = self._read(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.model import Documents, Model, Prediction
+from ..errors import InputError
 from ..features.collection import Collection
 from ..features.neighbours import nearest_links
 from ..features.packed import views_of
@@ -51,7 +52,7 @@ class Predictor(GraphEstimator):
     def _check_novelty(self) -> None:
         self._check_fitted()
         if self._model.novelty is None:
-            raise ValueError(
+            raise InputError(
                 "the model has no novelty score, since it has the paper's head or was saved by "
                 "an earlier release; fit it again with the default head"
             )
@@ -94,7 +95,7 @@ class Predictor(GraphEstimator):
     def _fitted_documents(self, user: str) -> Documents:
         self._check_fitted()
         if self._documents is None:
-            raise ValueError(
+            raise InputError(
                 f"{user} needs the fitted documents, but the model was saved without them; "
                 "save it with documents=True"
             )

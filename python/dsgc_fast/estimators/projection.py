@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..cluster.apart import marked_fingerprints
 from ..cluster.space import WIDTH
+from ..errors import InputError
 from ..features.collection import Collection
 from ..features.memory import Size, Targets, check_memory, projection_bytes
 from ..features.projection import Projection, follows_links
@@ -57,7 +58,7 @@ class ProjectionEstimator(ScikitEstimator):
             linked = new.has_links
             if links is not None:
                 if projection.fitted is None:
-                    raise ValueError(
+                    raise InputError(
                         "links names fitted documents, but the model was saved without them; "
                         "leave links out, or save it with documents=True"
                     )

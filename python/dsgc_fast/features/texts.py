@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
 from ..linalg.rows import sample_rows
@@ -174,7 +175,7 @@ class TextPlan:
         if not isinstance(option, str):
             graph = option(words) if callable(option) else option
             if not isinstance(graph, WordGraph):
-                raise ValueError(
+                raise InputError(
                     f"the attribute_filter function must return a WordGraph; got {graph!r}"
                 )
             return graph

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputTypeError
 from ..filters import Filter, polynomial, random_walk
 
 Steps: TypeAlias = list[Filter | None]
@@ -57,7 +58,7 @@ class Custom:
     def steps(self, graph: sparse.csr_array) -> Steps:
         G = self.build(graph.copy())
         if not isinstance(G, Filter) or G.shape != graph.shape:
-            raise TypeError(
+            raise InputTypeError(
                 f"the node_filter function must return a Filter of shape {graph.shape}, "
                 f"such as dsgc_fast.filters.random_walk(A); got {G!r}"
             )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError, InputTypeError
 from ..sparse import row_sums, scale
 from ..validation.matrices import as_csr
 
@@ -14,10 +15,10 @@ def read_adjacency(
 ) -> sparse.csr_array:
     """``adjacency`` as a checked CSR matrix, with its diagonal set to 1 if ``self_loops``."""
     if not isinstance(self_loops, bool | np.bool_):
-        raise TypeError(f"self_loops must be True or False; got {self_loops!r}")
+        raise InputTypeError(f"self_loops must be True or False; got {self_loops!r}")
     matrix = as_csr(adjacency, name)
     if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"{name} must be a square matrix; got shape {matrix.shape}. "
             "For an edge_index, build scipy.sparse.csr_array((weights, edge_index), shape=(n, n))"
         )
@@ -33,7 +34,7 @@ def check_weights(matrix: sparse.csr_array | sparse.coo_array, name: str) -> Non
         return
     entries = matrix.tocoo()
     at = np.argmax(~np.isfinite(entries.data) | (entries.data < 0))
-    raise ValueError(
+    raise InputError(
         f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]:g}; weights must be "
         "finite and not negative, so replace or remove that edge"
     )
@@ -49,7 +50,7 @@ def is_undirected(matrix: sparse.csr_array) -> bool:
 def require_undirected(matrix: sparse.csr_array, name: str, purpose: str) -> None:
     """Refuse a directed graph, for a ``purpose`` that has no meaning on one."""
     if not is_undirected(matrix):
-        raise ValueError(
+        raise InputError(
             f"{name} is not symmetric, and {purpose} needs an undirected graph; pass A.maximum(A.T)"
         )
 
@@ -58,7 +59,7 @@ def weighted_degrees(matrix: sparse.csr_array) -> np.ndarray:
     """The row sums, in float64."""
     degrees = row_sums(matrix)
     if degrees.max(initial=0) > np.finfo(matrix.dtype).max:
-        raise ValueError(
+        raise InputError(
             f"a row of the graph sums to more than {matrix.dtype} holds; scale it down"
         )
     return degrees

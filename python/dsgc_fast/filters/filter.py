@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from ..errors import InputError
 from ..io.archive import State, write_archive
 from ..validation.options import check_int
 from .matrices import as_step
@@ -22,13 +23,13 @@ class Filter(Operator):
     def __init__(self, matrix: Any) -> None:
         super().__init__(as_step(matrix, "matrix"))
         if self.shape[0] != self.shape[1]:
-            raise ValueError(f"a filter's matrix must be square; got shape {self.shape}")
+            raise InputError(f"a filter's matrix must be square; got shape {self.shape}")
 
     def dot(self, x: Any) -> Any:
         if not isinstance(x, Filter):
             return super().dot(x)
         if x.shape != self.shape:
-            raise ValueError(f"cannot compose filters of sizes {self.shape[0]} and {x.shape[0]}")
+            raise InputError(f"cannot compose filters of sizes {self.shape[0]} and {x.shape[0]}")
         return self._with_step(Chain.of(self._step, x._step))
 
     def __pow__(self, order: int) -> "Filter":

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..devices import namespace
+from ..errors import InputError
 from .engine import Engine
 from .steps import ROW_WORK, Product, Wrapper
 
@@ -30,7 +31,7 @@ class Inverse(Wrapper):
     def of(cls, product: Product) -> "Inverse":
         diagonal = product.matrix.diagonal()
         if not (diagonal > 0).all():
-            raise ValueError("a filter inverts a matrix that is not positive definite")
+            raise InputError("a filter inverts a matrix that is not positive definite")
         return cls(product, 1 / diagonal[:, None])
 
     @property
@@ -62,7 +63,7 @@ class Inverse(Wrapper):
             previous, size = size, dots(residual, weighted)
             direction *= unsolved * size / (previous + ~unsolved)
             direction += weighted
-        raise ValueError(
+        raise InputError(
             f"the filter's solve did not converge in {MAX_ITERATIONS:,} iterations; "
             "lower alpha, or scale the graph's weights down"
         )

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from ..devices import check_device, memory_errors, to_device, to_host, to_numpy
+from ..errors import InputError, InputTypeError
 from ..validation.matrices import as_csr, as_dense
 from .engine import Engine
 from .steps import Chain, Step
@@ -58,7 +59,7 @@ class Operator(LinearOperator):
         if not is_torch_array(signal) and not sparse.issparse(signal):
             signal = np.asarray(signal)
         if signal.ndim not in (1, 2) or signal.shape[0] != self.shape[1]:
-            raise ValueError(
+            raise InputError(
                 f"cannot multiply {self.shape[0]} x {self.shape[1]} by shape "
                 f"{tuple(signal.shape)}; pass a vector or a matrix with {self.shape[1]} rows"
             )
@@ -68,7 +69,7 @@ class Operator(LinearOperator):
             signal = (as_csr if sparse.issparse(signal) else as_dense)(signal, "signal")
             signal = signal.astype(np.result_type(self.dtype, signal.dtype), copy=False)
         elif signal.is_complex():
-            raise TypeError("signal must hold real numbers; filter its two parts separately")
+            raise InputTypeError("signal must hold real numbers; filter its two parts separately")
         return self._evaluate(signal, self.n_threads if n_threads is None else n_threads)
 
     def _evaluate(self, signal: Any, n_threads: int | None) -> Any:
@@ -108,7 +109,7 @@ class Operator(LinearOperator):
     def __getitem__(self, rows: Any) -> np.ndarray:
         """The dense rows at an index, a slice, a list of indices or a mask."""
         if isinstance(rows, tuple):
-            raise TypeError("only whole rows can be taken; write Z[rows][:, columns]")
+            raise InputTypeError("only whole rows can be taken; write Z[rows][:, columns]")
         chosen = np.arange(self.shape[0])[to_host(rows)]
         if chosen.ndim != 1:
             return self[chosen.ravel()].reshape(*chosen.shape, self.shape[1])
@@ -130,9 +131,9 @@ class Operator(LinearOperator):
         if out is None:
             out = np.empty(self.shape, self.dtype)
         elif not isinstance(out, np.ndarray) or out.dtype.kind != "f":
-            raise TypeError("out must be a NumPy array of floats")
+            raise InputTypeError("out must be a NumPy array of floats")
         elif out.shape != self.shape or not out.flags.writeable:
-            raise ValueError(f"out must be writeable, with shape {self.shape}; got {out.shape}")
+            raise InputError(f"out must be writeable, with shape {self.shape}; got {out.shape}")
         for span, block in self._column_blocks():
             out[:, span] = block
         return out

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.fft import dct
 
+from ..errors import InputError, InputTypeError
 from ..validation.matrices import as_dense, check_finite
 from ..validation.options import check_float, check_int
 from .adjacency import read_adjacency, require_undirected
@@ -63,7 +64,7 @@ def chebyshev(
         The graph and its L, as in :func:`laplacian`.
     """
     if (coefficients is None) == (response is None):
-        raise TypeError("chebyshev takes coefficients or response=; pass exactly one of them")
+        raise InputTypeError("chebyshev takes coefficients or response=; pass exactly one of them")
     matrix = read_adjacency(adjacency, self_loops=self_loops)
     L = laplacian_of(matrix, laplacian)
     # A diagonal entry is a Rayleigh quotient, and twice the largest bounds every eigenvalue.
@@ -84,10 +85,10 @@ def chebyshev(
 def read_coefficients(values: Any, name: str, *, ndim: int = 1) -> np.ndarray:
     """A float64 copy of one or more finite coefficients."""
     if callable(values):
-        raise TypeError(f"{name} must be numbers; a function goes in chebyshev's response=")
+        raise InputTypeError(f"{name} must be numbers; a function goes in chebyshev's response=")
     array = as_dense(values, name, np.float64).copy()
     if array.ndim != ndim or not 0 < array.size <= MAX_ORDER + 1:
-        raise ValueError(
+        raise InputError(
             f"{name} must be a {('list', 'matrix')[ndim - 1]} of 1 to {MAX_ORDER + 1:,} numbers; "
             f"got shape {array.shape}"
         )
@@ -98,20 +99,20 @@ def read_coefficients(values: Any, name: str, *, ndim: int = 1) -> np.ndarray:
 def gains(response: Callable[..., Any], *frequencies: np.ndarray) -> np.ndarray:
     """``response`` at every combination of ``frequencies`` that broadcasting makes, checked."""
     if not callable(response):
-        raise TypeError(f"response must be a function of frequencies; got {response!r}")
+        raise InputTypeError(f"response must be a function of frequencies; got {response!r}")
     grids = np.broadcast_arrays(*frequencies)
     values = np.asarray(response(*frequencies))
     if values.dtype.kind not in "biuf":
-        raise TypeError(f"response must return real numbers; got dtype {values.dtype}")
+        raise InputTypeError(f"response must return real numbers; got dtype {values.dtype}")
     try:
         values = np.broadcast_to(values.astype(np.float64, copy=False), grids[0].shape)
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"response must return a gain for each frequency, in shape {grids[0].shape}; "
             f"got {values.shape}"
         ) from None
     if not np.isfinite(values).all():
         at = np.argmin(np.isfinite(values))
         where = ", ".join(f"{grid.flat[at]:g}" for grid in grids)
-        raise ValueError(f"response({where}) is {values.flat[at]}; every gain must be finite")
+        raise InputError(f"response({where}) is {values.flat[at]}; every gain must be finite")
     return values

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..sparse import Prepared, scale
 from ..validation.options import check_float
 from .adjacency import (
@@ -67,7 +68,7 @@ def doubly_stochastic(
     """
     coefficients = read_coefficients(coefficients, "coefficients")
     if coefficients.min() < 0 or not math.isclose(coefficients.sum(), 1, rel_tol=1e-6):
-        raise ValueError(
+        raise InputError(
             "coefficients must sum to 1 with none negative, or the filter is not doubly "
             f"stochastic; got {coefficients.tolist()}"
         )
@@ -81,7 +82,7 @@ def _system(matrix: sparse.csr_array, kind: str, alpha: float) -> sparse.csr_arr
     L = laplacian_of(matrix, kind)
     largest = alpha * float(L.diagonal().max(initial=0))
     if largest > 1e12:
-        raise ValueError(
+        raise InputError(
             f"alpha times the Laplacian reaches {largest:g}, beside which the I of I + αL is lost; "
             "lower alpha, or scale the graph's weights down"
         )
@@ -101,7 +102,7 @@ def _jacobi(system: sparse.csr_array, alpha: float, kind: str) -> Filter:
     # The terms shrink by at least the share 1 / largest at each step.
     terms = math.ceil(largest * -math.log(TOLERANCES[system.dtype.itemsize]))
     if terms > MAX_ORDER:
-        raise ValueError(
+        raise InputError(
             f"on this directed graph, alpha={alpha:g} and laplacian={kind!r} need {terms:,} steps; "
             "lower alpha, or pass the undirected A.maximum(A.T)"
         )

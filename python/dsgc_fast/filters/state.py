@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from ..io.archive import State
 from ..validation.options import check_int
 from .inverse import Inverse
@@ -31,7 +32,7 @@ def step_state(step: Step) -> State:
         case Series(operand, coefficients, chebyshev):
             kind = "chebyshev" if chebyshev else "polynomial"
             return {"step": kind, "of": step_state(operand), "coefficients": coefficients}
-    raise TypeError(f"a filter that holds a {type(step).__name__} cannot be saved")
+    raise InputTypeError(f"a filter that holds a {type(step).__name__} cannot be saved")
 
 
 def step_from_state(state: State) -> Step:
@@ -43,7 +44,7 @@ def step_from_state(state: State) -> Step:
         case "chain":
             factors = [step_from_state(factor) for factor in state["factors"]]
             if not factors or any(a.shape[1] != b.shape[0] for a, b in pairwise(factors)):
-                raise ValueError("a filter's factors do not fit together")
+                raise InputError("a filter's factors do not fit together")
             return Chain.of(*factors)
     operand = _square(step_from_state(state["of"]))
     match state["step"]:
@@ -56,13 +57,13 @@ def step_from_state(state: State) -> Step:
         case "polynomial" | "chebyshev" as kind:
             coefficients = _vector(state["coefficients"], max(1, len(state["coefficients"])))
             return Series(operand, coefficients, kind == "chebyshev")
-    raise ValueError(f"a filter has the unknown step {state['step']!r}")
+    raise InputError(f"a filter has the unknown step {state['step']!r}")
 
 
 def check_length(step: Step) -> Step:
     """Refuse nested powers that would make a small file take hours to apply."""
     if _length(step) > MAX_LENGTH:
-        raise ValueError(f"a saved filter may take at most {MAX_LENGTH:,} steps; lower its order")
+        raise InputError(f"a saved filter may take at most {MAX_LENGTH:,} steps; lower its order")
     return step
 
 
@@ -79,11 +80,11 @@ def _length(step: Step) -> int:
 
 def _square(step: Step) -> Step:
     if step.shape[0] != step.shape[1]:
-        raise ValueError("a filter's matrix is not square")
+        raise InputError("a filter's matrix is not square")
     return step
 
 
 def _vector(values: Any, length: int) -> np.ndarray:
     if values.shape != (length,) or values.dtype.kind != "f" or not np.isfinite(values).all():
-        raise ValueError(f"a filter lacks a vector of {length} finite numbers")
+        raise InputError(f"a filter lacks a vector of {length} finite numbers")
     return values

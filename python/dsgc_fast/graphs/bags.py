@@ -14,6 +14,7 @@ from scipy import sparse
 
 from .._native import pairs
 from .._native.text import Vocabulary, merge_tallies, read_tally
+from ..errors import InputError, InputTypeError
 from ..text.encoding import Reading
 from ..text.resources import Resources
 from ..text.rows import borrow, to_csr
@@ -38,7 +39,7 @@ class BagCounter:
     def __init__(self, bag: Any, reading: Reading, window: Window, resources: Resources) -> None:
         self.dask = require("dask", extra="dask")
         if not isinstance(bag, require("dask.bag", extra="dask").Bag):
-            raise TypeError(
+            raise InputTypeError(
                 f"a Dask corpus must be a bag; got {type(bag).__name__}, "
                 "so pass its column of texts as frame['text'].to_bag()"
             )
@@ -160,7 +161,7 @@ def _add_counts(parts: list[sparse.csr_array]) -> sparse.csr_array:
     if sum(part.data.astype(np.float64).sum() for part in parts) >= 2.0**63:
         sums = sum(part.astype(np.float64).sum(axis=1) for part in parts)
         if np.max(sums) >= 2.0**63:
-            raise ValueError("a word is too frequent for 64-bit counts; add it to stop_words")
+            raise InputError("a word is too frequent for 64-bit counts; add it to stop_words")
     return sum(parts[1:], parts[0])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native import pairs
+from ..errors import InputError
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
 from ..text.encoding import Reading
@@ -120,12 +121,12 @@ class CooccurrenceCounts:
         for name in ("window", "weighting", "stop_words", "tokenizer_name"):
             if getattr(ours, name) != getattr(theirs, name):
                 option = name.removesuffix("_name")
-                raise ValueError(
+                raise InputError(
                     f"cannot add counts that differ in {option}; count both with the same {option}"
                 )
         same_fixed = "fixed" in (ours.words, theirs.words) and self.vocabulary == other.vocabulary
         if not (same_fixed or ours.words == theirs.words == "all"):
-            raise ValueError(
+            raise InputError(
                 "cannot add counts whose vocabularies were chosen apart, since each dropped other "
                 "tokens; count the second with vocabulary=first.vocabulary, or count both with "
                 "no vocabulary, min_count or max_vocab"

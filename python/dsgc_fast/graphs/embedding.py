@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..io.vectors import read_vectors
 from ..text.vocabulary import ordered_words
 from ..validation.options import check_int
@@ -58,7 +59,7 @@ def embedding_graph(
     found, rows = read_vectors(vectors, wanted, encoding=encoding, progress=progress)
     words = wanted or tuple(found)
     if len(found) <= k:
-        raise ValueError(
+        raise InputError(
             f"k={k} needs at least {k + 1} words with a vector, but {len(found):,} of "
             f"{len(words):,} have one; use vectors of the texts' language, or lower k"
         )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputTypeError
 from ..validation.cells import listed
 from ..validation.documents import as_list
 from ..validation.options import is_auto
@@ -41,11 +42,11 @@ def read_cells(column: Any) -> tuple[list[Any], Collection[Any]]:
     """The cells of ``column``, and the distinct ones."""
     advice = "each column must hold one value for each row, or a list, such as table['thread']"
     if isinstance(column, str | bytes | dict | set) or len(getattr(column, "shape", [0])) != 1:
-        raise TypeError(f"{advice}; got a {type(column).__name__}")
+        raise InputTypeError(f"{advice}; got a {type(column).__name__}")
     try:
         return (cells := _cells(column)), dict.fromkeys(cells)
     except TypeError as error:
-        raise TypeError(f"{advice}; {error}") from error
+        raise InputTypeError(f"{advice}; {error}") from error
 
 
 def _cells(column: Any) -> list[Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError, InputTypeError
 from ..validation.options import check_int
 from ..validation.order import check_same_order
 from .group_values import Memberships, read_groups
@@ -58,13 +59,13 @@ def link_by(
     max_links = check_int("max_links", max_links, minimum=2)
     rng = np.random.default_rng(check_int("random_state", random_state, minimum=0))
     if not columns:
-        raise TypeError("link_by needs at least one column of values")
+        raise InputTypeError("link_by needs at least one column of values")
     if separator is not None and not (isinstance(separator, str) and separator):
-        raise ValueError(f"separator must be 'auto', None or text such as ','; got {separator!r}")
+        raise InputError(f"separator must be 'auto', None or text such as ','; got {separator!r}")
     if fitted is not None and not (
         isinstance(fitted, list | tuple) and len(fitted) == len(columns)
     ):
-        raise ValueError(
+        raise InputError(
             f"fitted must be a list of {len(columns)} column(s), one for each that is given, "
             "as in link_by(new_threads, fitted=[old_threads])"
         )
@@ -132,7 +133,7 @@ class _Members:
 
 def _row_count(columns: Iterable[Memberships], name: str) -> int:
     if len(lengths := {column.n_rows for column in columns}) > 1:
-        raise ValueError(
+        raise InputError(
             f"{name} must have one length, a value for each row; got {sorted(lengths)}"
         )
     return lengths.pop()

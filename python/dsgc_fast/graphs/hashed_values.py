@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..errors import InputTypeError
 from .group_values import (
     Memberships,
     guess_separator,
@@ -42,7 +43,7 @@ class HashedColumn:
         return self.members.n_rows
 
     def __iter__(self) -> Iterator[str]:
-        raise TypeError(
+        raise InputTypeError(
             "a saved model holds hashes of its groups' values, and not the values; "
             "give the column to link_by in fitted="
         )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native import knn as native
+from ..errors import InputError, InputTypeError
 from ..progress import Progress
 from ..validation.matrices import CsrParts, as_dense
 from ..validation.options import check_choice, check_float, check_int
@@ -190,7 +191,7 @@ def check_search(metric: str, method: str, recall: float) -> None:
     check_choice("metric", metric, METRICS)
     check_choice("method", method, METHODS)
     if check_float("recall", recall, minimum=0, maximum=1) == 0:
-        raise ValueError("recall must be above 0; 0.95 finds 19 of every 20 true neighbours")
+        raise InputError("recall must be above 0; 0.95 finds 19 of every 20 true neighbours")
 
 
 def as_generator(random_state: Any) -> np.random.Generator:
@@ -221,14 +222,14 @@ def _matrices(vectors: Any, queries: Any) -> tuple[np.ndarray, np.ndarray | None
 def as_vectors(array: Any, name: str) -> np.ndarray:
     """A matrix of floats or of int8 in C order, with a vector in each row."""
     if sparse.issparse(array):
-        raise TypeError(
+        raise InputTypeError(
             f"{name} must be dense; reduce a sparse matrix first, with TruncatedSVD or "
             "dsgc_fast.DSGCEmbedding, or call its .toarray() if it is narrow"
         )
     is_narrow = isinstance(array, np.ndarray) and array.dtype in NARROW
     rows = as_dense(array, name, array.dtype if is_narrow else None)
     if rows.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"{name} must have a vector in each row; got shape {rows.shape}, so use "
             ".reshape(1, -1) for one vector or .reshape(-1, 1) for one dimension"
         )
@@ -238,7 +239,7 @@ def as_vectors(array: Any, name: str) -> np.ndarray:
 def _check_k(k: int, n: int, *, besides_self: bool) -> int:
     k = check_int("k", k)
     if k > n - besides_self:
-        raise ValueError(
+        raise InputError(
             f"k={k} needs at least {k + besides_self} vectors, but there are {n}; lower k"
         )
     return k

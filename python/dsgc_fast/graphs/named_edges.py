@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_host
+from ..errors import InputError, InputTypeError
 from ..validation.documents import as_list
 from ..validation.frames import frame_columns
 from ..validation.ids import Ids, id_column
@@ -44,7 +45,7 @@ def link_ids(
     new = id_column(ids, "ids")
     every = Ids(new) if fitted is None else Ids(new + id_column(fitted, "fitted"), "ids + fitted")
     if (numbered := number_edges(edges, every, "edges")) is None:
-        raise TypeError(
+        raise InputTypeError(
             f"edges must be a data frame or a NetworkX graph; got a {type(edges).__name__}"
         )
     graph = node_graph(numbered, len(every))
@@ -52,7 +53,7 @@ def link_ids(
         return sparse.csr_array(graph)  # Without node_graph's mark, since the caller may edit it.
     links = graph[: len(new), len(new) :]
     if 2 * links.nnz < graph.nnz:
-        raise ValueError(
+        raise InputError(
             "with fitted, each edge must join a new document to a fitted one; "
             "pass the edges among new documents as adjacency, and drop those among fitted ones"
         )
@@ -69,10 +70,10 @@ def number_edges(graph: Any, ids: Ids, name: str) -> Any:
     else:
         return None
     if None in sources or None in targets:
-        raise ValueError(f"{name} has an edge with a missing end; drop such rows")
+        raise InputError(f"{name} has an edge with a missing end; drop such rows")
     if weights and None in weights[0]:
         at = weights[0].index(None)
-        raise ValueError(
+        raise InputError(
             f"{name} has no weight for the edge from {sources[at]!r} to {targets[at]!r}; "
             "give it one, or drop the weights"
         )
@@ -90,7 +91,7 @@ def by_rows(adjacency: Any, ids: Ids) -> Any:
     numbers = np.flatnonzero(np.diff(graph.indptr))
     rows = ids.find(numbers.tolist())
     if (rows >= 0).all() and (rows != numbers).any():
-        raise ValueError(
+        raise InputError(
             "the numbers in adjacency could be rows or ids; pass edges of ids as a data frame with "
             "the columns source and target, and edges of rows as a SciPy sparse matrix"
         )
@@ -107,7 +108,7 @@ def _edge_columns(columns: dict[Any, Any], name: str) -> list[list[Any]]:
     if len(ends) != 2:
         ends = [key for key in columns if key not in weight]
     if len(ends) != 2:
-        raise ValueError(
+        raise InputError(
             f"{name} has the columns {list(columns)!r:.100}; name its two ends source and target"
         )
     return [as_list(columns[key]) for key in ends + weight[:1]]

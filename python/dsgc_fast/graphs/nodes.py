@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._native.edges import undirected
 from ..devices import to_host, to_numpy
+from ..errors import InputError, InputTypeError
 from ..filters.adjacency import check_weights, without_diagonal
 from ..text.resources import Resources
 from ..text.rows import to_csr
@@ -51,7 +52,7 @@ def _undirected(ends: np.ndarray, n_nodes: int, n_threads: int | None) -> sparse
 def link_matrix(links: Any, n_new: int, n_fitted: int) -> sparse.csr_array:
     """The float32 new x fitted weights, from a sparse matrix or an ``edge_index`` of such pairs."""
     if is_networkx(links):
-        raise TypeError(
+        raise InputTypeError(
             f"links must be a sparse new x fitted matrix or an edge_index; {_BY_ID['links']}"
         )
     return _read(links, "links", (n_new, n_fitted))
@@ -68,7 +69,7 @@ def _read(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
     # Two rows with no such heading are an edge_index.
     columns = frame_columns(graph)
     if columns is not None and (len(graph) != 2 or "source" in map(str.lower, map(str, columns))):
-        raise ValueError(
+        raise InputError(
             f"{name} is a data frame, whose edges name documents by id; {_BY_ID[name]}"
         )
     if isinstance(graph, tuple | list) and len(graph) == 2 and np.ndim(graph[0]) == 2:
@@ -78,13 +79,13 @@ def _read(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
 
 def _from_matrix(graph: Any, name: str, shape: tuple[int, int]) -> sparse.csr_array:
     if name == "adjacency" and graph.shape[1] > graph.shape[0] == shape[0]:
-        raise ValueError(
+        raise InputError(
             f"adjacency has shape {graph.shape}, but the documents need {shape}; take its columns "
             "as well as its rows. scikit-learn's splitters take only rows, so cross-validate "
             "with dsgc_fast.evaluate"
         )
     if graph.shape != shape:
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {graph.shape}, but the documents need {shape}; "
             "give the shape when you build the matrix"
         )
@@ -105,7 +106,7 @@ def _from_edges(edges: Any, weights: Any, name: str, shape: tuple[int, int]) -> 
         return matrix
     weights = to_numpy(weights)
     if weights.shape != ends.shape[1:] or weights.dtype.kind not in "biuf":
-        raise ValueError(
+        raise InputError(
             f"{name} has {ends.shape[1]} edges, so it needs that many numbers as weights; "
             f"got shape {weights.shape} and type {weights.dtype}"
         )
@@ -128,11 +129,11 @@ def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
     try:
         ends = to_numpy(edges)
     except ValueError as error:
-        raise ValueError(f"{forms}; got rows of different lengths") from error
+        raise InputError(f"{forms}; got rows of different lengths") from error
     if ends.ndim != 2:
-        raise TypeError(f"{forms}; got {type(edges).__name__}")
+        raise InputTypeError(f"{forms}; got {type(edges).__name__}")
     if len(ends) != 2 or (ends.size and ends.dtype.kind not in "iu"):
-        raise ValueError(
+        raise InputError(
             f"{forms}; got shape {ends.shape} and type {ends.dtype}. Transpose a list of pairs of "
             "rows, put pairs of ids in a data frame, and wrap a dense matrix in "
             "scipy.sparse.csr_array"
@@ -140,7 +141,7 @@ def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
     for row, size in zip(ends, shape, strict=True):
         if row.size and not 0 <= row.min() <= row.max() < size:
             at = np.argmax((row < 0) | (row >= size))
-            raise ValueError(
+            raise InputError(
                 f"{name} has the edge ({ends[0, at]}, {ends[1, at]}), but {row[at]} is not a row "
                 f"number from 0 to {size - 1}; number the documents in their order"
             )
@@ -150,7 +151,7 @@ def _edge_index(edges: Any, name: str, shape: tuple[int, int]) -> np.ndarray:
 def _to_float32(matrix: sparse.csr_array, name: str) -> sparse.csr_array:
     matrix = matrix.copy()
     if matrix.data.max(initial=0) > np.finfo(np.float32).max:
-        raise ValueError(f"{name} has the weight {matrix.data.max():g}; scale it to fit float32")
+        raise InputError(f"{name} has the weight {matrix.data.max():g}; scale it to fit float32")
     matrix = matrix.astype(np.float32, copy=False)
     matrix.eliminate_zeros()
     return matrix
@@ -163,7 +164,7 @@ def is_networkx(graph: Any) -> bool:
 def _networkx_edges(graph: Any, name: str, n_nodes: int) -> tuple[np.ndarray, list[Any]]:
     for node in graph:
         if not isinstance(node, Integral) or not 0 <= int(node) < n_nodes:
-            raise ValueError(
+            raise InputError(
                 f"{name} has the node {node!r}, which is not a row number from 0 to {n_nodes - 1}; "
                 f"{_BY_ID[name]}"
             )

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._native import pairs
 from .._native.text import Stream
+from ..errors import InputError
 from ..io.streams import FilePath
 from ..text.corpus import Corpus, Tokenizer
 from ..text.encoding import EncodedCorpus, Reading
@@ -182,7 +183,7 @@ def _encode(
     rule = reading.rule
     cuts = rule.min_count > 1 or rule.max_words not in (None, DEFAULT_MAX_VOCAB)
     if cuts or rule.fixed or len(rule.stop_words) or reading.tokenizer:
-        raise ValueError(
+        raise InputError(
             "this corpus is already tokenised, with its own vocabulary; to choose other words, "
             "pass the texts themselves"
         )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_numpy
+from ..errors import InputError, InputTypeError
 from ..validation.matrices import as_csr
 from ..validation.options import check_int
 from .knn import as_generator, as_vectors, knn_search
@@ -82,18 +83,18 @@ def _lists(neighbors: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarr
     if sparse.issparse(neighbors):
         graph = as_csr(neighbors, "neighbors")
         if graph.shape != shape or not shape[0]:
-            raise ValueError(f"neighbors must have shape {shape} and a row; got {graph.shape}")
+            raise InputError(f"neighbors must have shape {shape} and a row; got {graph.shape}")
         return graph.indptr, graph.indices
     ids = to_numpy(neighbors[0] if isinstance(neighbors, tuple) else neighbors)
     if ids.dtype.kind not in "iu":
-        raise TypeError(
+        raise InputTypeError(
             "neighbors must be a sparse graph, whole-number indices, or (indices, distances) in "
             f"that order; got {ids.dtype} values"
         )
     if ids.ndim != 2 or len(ids) != shape[0] or not ids.size:
-        raise ValueError(f"neighbors must have shape ({shape[0]}, k); got {ids.shape}")
+        raise InputError(f"neighbors must have shape ({shape[0]}, k); got {ids.shape}")
     if ids.min() < -1 or ids.max() >= shape[1]:
-        raise ValueError(
+        raise InputError(
             f"neighbors holds indices from {ids.min()} to {ids.max()}, "
             f"but vectors has {shape[1]} rows; pass the vectors that were searched"
         )

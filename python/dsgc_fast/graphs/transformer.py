@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..devices import to_host
+from ..errors import InputError
 from ..validation.frames import stack_vectors
 from ..validation.options import check_choice, check_int
 from .knn import MODES, check_search, csr_from_rows, knn_search
@@ -75,7 +76,7 @@ class KNNTransformer(  # type: ignore[call-arg]
         check_is_fitted(self)
         rows, k = self._read(X, reset=False), self._row_length()
         if k > self.n_samples_fit_:
-            raise ValueError(
+            raise InputError(
                 f"n_neighbors={self.n_neighbors} needs at least {k} fitted vectors, "
                 f"but n_samples = {self.n_samples_fit_}; lower n_neighbors"
             )

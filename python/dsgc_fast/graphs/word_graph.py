@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..io.archive import State, saved_array, write_archive
 from ..io.streams import FilePath
 from ..io.word2vec import word2vec_keys, write_word2vec
@@ -85,7 +86,7 @@ class WordGraph:
         check_int("min_count", min_count, minimum=0)
         if word not in self._rows:
             hint = f"try {word.lower()!r}" if str(word).lower() in self else "see .vocabulary"
-            raise ValueError(f"{word!r} is not in the graph's vocabulary; {hint}")
+            raise InputError(f"{word!r} is not in the graph's vocabulary; {hint}")
         row, A = self._rows[word], self.adjacency
         span = slice(A.indptr[row], A.indptr[row + 1])
         columns, weights = A.indices[span], A.data[span]
@@ -111,7 +112,7 @@ class WordGraph:
         rows = np.array([self._rows.get(word, -1) for word in words])
         known = np.flatnonzero(rows >= 0)
         if not len(known):
-            raise ValueError(
+            raise InputError(
                 f"none of the words, such as {words[0]!r}, is in the word graph; "
                 "build the graph with the same tokenizer and language"
             )
@@ -191,12 +192,12 @@ def symmetric_matrix(matrix: Any, name: str, size: int, dtype: type) -> sparse.c
 
     A = as_csr(matrix, name, dtype)
     if A.shape != (size, size):
-        raise ValueError(
+        raise InputError(
             f"{name} must have a row and a column for each of {size} words; got {A.shape}"
         )
     check_weights(A, name)
     if (Prepared(A).T.matrix != A).nnz:
-        raise ValueError(f"{name} must be symmetric; pass A.maximum(A.T) to keep both directions")
+        raise InputError(f"{name} must be symmetric; pass A.maximum(A.T) to keep both directions")
     return A
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..validation.matrices import check_finite
 from .atomic import atomic_write
 
@@ -30,7 +31,7 @@ def write_archive(path: str | os.PathLike[str], kind: str, state: State) -> None
         header = {"format": FORMAT, "version": VERSION, "kind": kind}
         text = json.dumps(header | {"state": _pack(state, archive)})
         if len(text) > MAX_HEADER_BYTES:
-            raise ValueError(f"cannot save: the header would pass {MAX_HEADER_BYTES:,} bytes")
+            raise InputError(f"cannot save: the header would pass {MAX_HEADER_BYTES:,} bytes")
         archive.writestr(zipfile.ZipInfo("header.json"), text)
 
 
@@ -88,11 +89,11 @@ MALFORMED = (
 )
 
 
-def unreadable(path: str | os.PathLike[str], cause: Exception) -> ValueError:
+def unreadable(path: str | os.PathLike[str], cause: Exception) -> InputError:
     """The error for a file that cannot be loaded."""
     if isinstance(cause, _NewerVersionError):
-        return ValueError(f"{os.fspath(path)} {cause}")
-    return ValueError(
+        return InputError(f"{os.fspath(path)} {cause}")
+    return InputError(
         f"{os.fspath(path)} is damaged, or is not a file that dsgc-fast saved ({cause}); "
         "save or copy it again"
     )
@@ -109,12 +110,12 @@ def saved_array(
         or not (array.size or may_be_empty)
         or any(size not in (found, None) for found, size in sizes)
     ):
-        raise ValueError(f"{name} has the wrong shape or type")
+        raise InputError(f"{name} has the wrong shape or type")
     check_finite(array, name)
     return np.ascontiguousarray(array)
 
 
-class _NewerVersionError(ValueError):
+class _NewerVersionError(InputError):
     pass
 
 
@@ -123,17 +124,17 @@ class _Reader:
         self.archive = archive
         self.unread = {info.filename: info for info in archive.infolist()}
         if any(info.compress_type != zipfile.ZIP_STORED for info in self.unread.values()):
-            raise ValueError("it has compressed members")
+            raise InputError("it has compressed members")
         if sum(info.file_size for info in self.unread.values()) > file_size:
-            raise ValueError("it claims more bytes than it holds")
+            raise InputError("it claims more bytes than it holds")
 
     def read(self) -> tuple[int, str, State]:
         info = self.unread.pop("header.json")
         if info.file_size > MAX_HEADER_BYTES:
-            raise ValueError(f"its header is over the limit of {MAX_HEADER_BYTES:,} bytes")
+            raise InputError(f"its header is over the limit of {MAX_HEADER_BYTES:,} bytes")
         header = json.loads(self.archive.read(info))
         if header["format"] != FORMAT:
-            raise ValueError("its header names another format")
+            raise InputError("its header names another format")
         if header["version"] > VERSION:
             raise _NewerVersionError(
                 f"has format version {header['version']}, and this dsgc-fast reads up to "
@@ -148,7 +149,7 @@ class _Reader:
             case {"$strings": name}:
                 strings = json.loads(self.archive.read(self.unread.pop(name)))
                 if not isinstance(strings, list) or not set(map(type, strings)) <= {str}:
-                    raise ValueError(f"{name} is not a list of strings")
+                    raise InputError(f"{name} is not a list of strings")
                 return tuple(strings)
             case {"$csr": parts}:
                 data, indices, indptr, shape = self.unpack(parts)
@@ -156,7 +157,7 @@ class _Reader:
                 matrix.check_format(full_check=True)
                 # SciPy skips this test when the last pointer is zero.
                 if (np.diff(matrix.indptr) < 0).any():
-                    raise ValueError("a sparse matrix has falling row pointers")
+                    raise InputError("a sparse matrix has falling row pointers")
                 return matrix
             case dict():
                 return {key: self.unpack(value) for key, value in node.items()}
@@ -167,11 +168,11 @@ class _Reader:
     def array(self, info: zipfile.ZipInfo) -> np.ndarray:
         with self.archive.open(info) as member:
             if np.lib.format.read_magic(member) != (1, 0):
-                raise ValueError(f"{info.filename} is not a version 1.0 .npy array")
+                raise InputError(f"{info.filename} is not a version 1.0 .npy array")
             shape, _, dtype = np.lib.format.read_array_header_1_0(member)
             size = math.prod(shape) * dtype.itemsize
             if dtype.kind not in "biuf" or member.tell() + size != info.file_size:
-                raise ValueError(f"{info.filename} does not hold the numbers that it claims")
+                raise InputError(f"{info.filename} does not hold the numbers that it claims")
             member.seek(0)
             array: np.ndarray = np.lib.format.read_array(member, allow_pickle=False)
         return array

@@ -15,6 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, BinaryIO, TextIO
 
+from ..errors import InputError
 from .atomic import atomic_write, naming_errors
 
 FilePath = str | os.PathLike[str]
@@ -62,7 +63,7 @@ def file_position(stream: Any) -> int:
 
 def standard_input() -> TextIO:
     if sys.stdin is None:
-        raise ValueError("standard input is closed; name a file in place of -")
+        raise InputError("standard input is closed; name a file in place of -")
     return sys.stdin
 
 
@@ -123,7 +124,7 @@ class _Decompressed(io.RawIOBase):
         try:
             return int(self._stream.readinto(buffer))
         except self._errors as error:
-            raise ValueError(
+            raise InputError(
                 f"{self._name} is cut short, or is not {self._codec} data as its name says "
                 f"({str(error).strip()}); copy it again, or correct its name"
             ) from error
@@ -168,7 +169,7 @@ def text_codec(encoding: str) -> str:
         codec = codecs.lookup(encoding).name
         "".encode(codec)  # Refuses codecs that are not for text, such as "zip".
     except LookupError:
-        raise ValueError(
+        raise InputError(
             f"unknown encoding {encoding!r}; common ones are utf-8, cp1252, latin-1 and utf-16"
         ) from None
     return codec
@@ -198,15 +199,15 @@ def iter_lines(
             raise undecodable(f"{name_of(path)}, line {count + 1}", encoding, option) from error
 
 
-def undecodable(place: str, encoding: str, option: str) -> ValueError:
+def undecodable(place: str, encoding: str, option: str) -> InputError:
     """The error for bytes that are not text in ``encoding``."""
-    return ValueError(
+    return InputError(
         f"{place}: not {encoding} text; save the file as UTF-8, or name its encoding with {option} "
         "(cp1252 for most Windows files, utf-16 for Excel's Unicode text and Qualtrics' TSV)"
     )
 
 
-class TooLongError(ValueError):
+class TooLongError(InputError):
     """A line, a cell or a document is past the limit."""
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._native import knn as native
+from ..errors import InputError, InputTypeError
 from ..progress import Progress
 from ..validation.matrices import as_dense
 from .streams import FilePath, file_position, iter_lines, open_binary, text_codec
@@ -53,7 +54,7 @@ def _from_mapping(source: Any, wanted: Sequence[str] | None) -> tuple[list[str],
     keys = source if isinstance(source, Mapping) else getattr(source, "index_to_key", None)
     if keys is None:
         hint = "pass its .wv" if hasattr(source, "wv") else "for an array, use dict(zip(words, it))"
-        raise TypeError(
+        raise InputTypeError(
             "vectors must be a file, a mapping from word to vector or gensim's KeyedVectors; "
             f"got {type(source).__name__}: {hint}"
         )
@@ -65,14 +66,14 @@ def _from_mapping(source: Any, wanted: Sequence[str] | None) -> tuple[list[str],
     rows = [as_dense(source[key], f"vectors[{key!r}]") for key in key_of.values()]
     for key, row in zip(key_of.values(), rows, strict=True):
         if not isinstance(key, str):
-            raise TypeError(f"the keys of vectors must be strings; got {key!r}")
+            raise InputTypeError(f"the keys of vectors must be strings; got {key!r}")
         if row.shape != (rows[0].size,):
-            raise ValueError(
+            raise InputError(
                 f"vectors[{key!r}] has shape {row.shape}, but each must have shape "
                 f"({rows[0].size},), the size of the first"
             )
         if not np.isfinite(row).all():
-            raise ValueError(f"vectors[{key!r}] holds NaN or infinity; correct or remove it")
+            raise InputError(f"vectors[{key!r}] holds NaN or infinity; correct or remove it")
     return list(key_of), np.array(rows)
 
 

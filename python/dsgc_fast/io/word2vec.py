@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..errors import InputError
 from .streams import FilePath, format_suffix, open_output
 
 
@@ -12,7 +13,7 @@ def word2vec_keys(words: Sequence[str]) -> list[bytes]:
     """White space ends a key, so it becomes ``_``."""
     keys = [re.sub(r"\s", "_", word).encode(errors="backslashreplace") for word in words]
     if len(set(keys)) < len(keys) or not all(keys):
-        raise ValueError(
+        raise InputError(
             "a word is empty, or two differ only in white space and '_', which word2vec's format "
             "cannot tell apart; change the tokenizer"
         )

@@ -9,6 +9,7 @@ from array_api_compat import is_numpy_array
 from scipy import linalg
 
 from ..devices import namespace, to_device, to_numpy
+from ..errors import InputError
 
 OVERSAMPLING = 8
 GRAM_ROWS = 1_024
@@ -200,7 +201,7 @@ def _orthonormal(block: Any, shortest: float = 0.0) -> Any:
 def _largest(block: Any) -> float:
     largest = max(float(block.max()), -float(block.min()))
     if not np.isfinite(largest):
-        raise ValueError("the products with X are not finite; scale its values down")
+        raise InputError("the products with X are not finite; scale its values down")
     return largest
 
 

@@ -6,6 +6,7 @@ import torch
 from scipy import sparse
 
 from ..devices import memory_errors, to_host
+from ..errors import InputError, InputTypeError
 from ..filters import Filter
 from ..filters.matrices import as_step
 from ..filters.operator import Operator
@@ -68,7 +69,7 @@ class AttributeLinear(torch.nn.Module):
         ``convolve(X)`` is the fastest form of a fixed sparse X, since it keeps its transpose.
         """
         if X.shape[-1] != self.in_features:
-            raise ValueError(
+            raise InputError(
                 f"X has {X.shape[-1]} columns, but the attribute filter has {self.in_features}; "
                 "build the filter over X's columns, as graph.filter(vocabulary) does"
             )
@@ -85,7 +86,7 @@ class AttributeLinear(torch.nn.Module):
                 return torch.sparse.mm(X, weights)
             X = to_host(X)
         elif not (sparse.issparse(X) or isinstance(X, Operator)):
-            raise TypeError(
+            raise InputTypeError(
                 f"X must be a tensor, a sparse matrix or a Z; got {type(X).__name__}, "
                 "so wrap it in torch.as_tensor"
             )

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 import torch
 
+from ..errors import InputError, InputTypeError
 from ..filters import Filter
 from ..validation.extras import require
 from .linear import AttributeLinear, read_filter
@@ -38,14 +39,14 @@ def with_attribute_filter(layer: M, attribute_filter: Any, *, n_threads: int | N
     first: Any = layer.convs[0] if isinstance(layer, pyg.models.basic_gnn.BasicGNN) else layer
     kind = next((name for name in _INPUT_MAPS if isinstance(first, getattr(pyg, name))), None)
     if kind is None:
-        raise TypeError(
+        raise InputTypeError(
             f"layer must be one of PyG's {', '.join(_INPUT_MAPS)}; got a {type(first).__name__}. "
             f"Pass your model's first layer, or {_FALLBACK}"
         )
     # These two aggregate before they multiply, and F commutes only with a linear aggregation.
     linear = isinstance(first.aggr_module, pyg.aggr.SumAggregation | pyg.aggr.MeanAggregation)
     if kind in ("SAGEConv", "GraphConv") and (not linear or getattr(first, "project", False)):
-        raise ValueError(
+        raise InputError(
             f"this {kind} transforms the features before its weights do; "
             f"use aggr='mean' or 'sum' without project, or {_FALLBACK}"
         )
@@ -61,11 +62,11 @@ class _Filtered(AttributeLinear):
 
     def __init__(self, original: Any, F: Filter, n_threads: int | None) -> None:
         if isinstance(original, AttributeLinear):
-            raise ValueError("layer already has an attribute filter; to chain two, pass F1 @ F2")
+            raise InputError("layer already has an attribute filter; to chain two, pass F1 @ F2")
         if torch.nn.parameter.is_lazy(original.weight):
             original(torch.zeros(1, F.shape[0]).to(original.weight.device, original.weight.dtype))
         if original.in_channels != F.shape[0]:
-            raise ValueError(
+            raise InputError(
                 f"layer takes {original.in_channels} features, but attribute_filter has "
                 f"{F.shape[0]}; pass the model's first layer, and a filter over its columns"
             )

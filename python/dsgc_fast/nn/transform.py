@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ..convolution import convolve
 from ..devices import to_host
+from ..errors import InputError
 from ..filters.digest import digest
 from ..validation.extras import require
 from .linear import read_filter
@@ -34,7 +35,7 @@ class AttributeFilter(BaseTransform):
     def forward(self, data: Any) -> Any:
         x, size = getattr(data, "x", None), self.attribute_filter.shape[0]
         if not isinstance(x, torch.Tensor) or x.ndim != 2 or x.shape[1] != size:
-            raise ValueError(
+            raise InputError(
                 f"data.x must be a tensor with the filter's {size} columns; "
                 f"got {tuple(x.shape) if isinstance(x, torch.Tensor) else type(x).__name__}"
             )

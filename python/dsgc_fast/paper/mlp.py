@@ -8,6 +8,7 @@ import numpy as np
 
 from ..convolution.separable import Convolution
 from ..devices import to_device, to_numpy
+from ..errors import InputError
 from ..validation.extras import require
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def train_mlp(
         loss.backward()
         optimiser.step()
     if not np.isfinite(lowest):
-        raise ValueError("the training loss is not finite; scale the values of X down")
+        raise InputError("the training loss is not finite; scale the values of X down")
 
     first = np.zeros((Z.shape[1], HIDDEN_UNITS), np.float32)
     first[columns] = to_numpy(best[0])

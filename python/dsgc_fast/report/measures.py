@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from .. import diagnostics
 from ..cluster.shares import shares_by
+from ..errors import InputError
 from ..estimators.base import GraphEstimator
 from ..estimators.inputs import read_walk
 from ..features.collection import Collection
@@ -104,11 +105,11 @@ class Report:
         by = None if by is None else as_list(by)
         for name, column in {"ids": self._ids, "by": by}.items():
             if column is not None and len(column) != n:
-                raise ValueError(
+                raise InputError(
                     f"{name} has {len(column):,} values, but the model has {n:,} documents"
                 )
         if (rows := np.shape(X)[0] if hasattr(X, "shape") else len(X)) != n:
-            raise ValueError(
+            raise InputError(
                 f"X has {rows:,} rows, but the model was fitted on {n:,}; pass the same X"
             )
         rng = np.random.default_rng(random_state)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..classifier import DSGCClassifier
 from ..clustering import DSGCClustering
+from ..errors import InputError, InputTypeError
 from ..features.run import Run
 from ..features.walk import node_filter
 
@@ -61,12 +62,12 @@ class Outcome:
 def read_outcome(model: Any) -> Outcome:
     """What ``model`` made of the documents that it was fitted on."""
     if not isinstance(model, DSGCClassifier | DSGCClustering):
-        raise TypeError(
+        raise InputTypeError(
             f"model must be a fitted DSGCClassifier or DSGCClustering; got a {type(model).__name__}"
         )
     check_is_fitted(model)
     if not hasattr(model, "labelled_" if isinstance(model, DSGCClassifier) else "margins_"):
-        raise ValueError("model was saved without its results for the documents; fit it again")
+        raise InputError("model was saved without its results for the documents; fit it again")
     return _classified(model) if isinstance(model, DSGCClassifier) else _clustered(model)
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from ..errors import InputError
 from .wording import VIEWS, shorten
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ RATIO = "variance within classes ÷ between"
 def plot_variance(report: "Report") -> Figure:
     """The variance ratios of X, GX, XF and GXF (the paper's Fig. 2), beside their accuracies."""
     if not report.variances:
-        raise ValueError(
+        raise InputError(
             "this report has no variance ratios: they need paper_panels=True, two groups, "
             "and one of two"
         )
@@ -55,7 +56,7 @@ def plot_oversmoothing(report: "Report") -> Figure:
     """The variance left, and the variance ratio, at each depth of G."""
     curve = report.curve
     if curve is None:
-        raise ValueError("this report has no over-smoothing curve: it needs links and paper_panels")
+        raise InputError("this report has no over-smoothing curve: it needs links and paper_panels")
     separated = curve.ratios is not None and np.isfinite(curve.ratios).any()
     figure, panels = _figure(1 + separated, height=2.9)
     places = np.arange(len(curve.orders))
@@ -88,7 +89,7 @@ def plot_certainty(report: "Report") -> Figure:
 def plot_maps(report: "Report") -> Figure:
     """t-SNE maps of X, GX, XF and GXF (the paper's Fig. 3), coloured by the model's result."""
     if not report.maps:
-        raise ValueError("this report has no maps; they need a map_size above 0 and paper_panels")
+        raise InputError("this report has no maps; they need a map_size above 0 and paper_panels")
     outcome = report._outcome
     codes, given = outcome.codes[report.map_rows], outcome.given[report.map_rows]
     sizes = np.bincount(outcome.codes, minlength=len(outcome.names))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..errors import InputError
 from .audit import Audit, Baseline, audit
 from .audit_rates import Answered, audit_class
 
@@ -52,7 +53,7 @@ def check_typical(sample: Answered, confidence: np.ndarray) -> None:
     excess = np.average(confidence[sample.rows], weights=weights) - confidence.mean()
     error = confidence.std() * np.sqrt(sample.weights.max() / weights.sum())
     if excess > MAX_EXCESS * error + 1e-9:
-        raise ValueError(
+        raise InputError(
             "the answered rows are no random sample, as the model is far surer of them than of "
             "the rest, so they can guarantee nothing; draw a sample, and answer all of it"
         )

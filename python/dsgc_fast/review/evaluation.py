@@ -10,6 +10,7 @@ from ..classifier import DSGCClassifier
 from ..classify.supervision import counted_as, strata
 from ..classify.training import Method, Trainer
 from ..encoders.choice import EncoderOption
+from ..errors import InputError
 from ..estimators.inputs import Data, Graph, Labels
 from ..features.collection import Collection
 from ..features.memory import Targets
@@ -67,7 +68,7 @@ def evaluate(
     check_same_order(X, y=y)
     (classes, codes, sets), weights = model._read_labels(y)
     if codes.max(initial=-1) < 0:
-        raise ValueError(
+        raise InputError(
             "no document has a label, so there is nothing to hide; label some documents"
         )
     splits, protocol = _splits(codes, sets, labels_per_class, check_int("n_splits", n_splits))
@@ -130,7 +131,7 @@ def _splits(
         return [], ""
     count = check_int("labels_per_class", count)
     if sizes.max() <= count:
-        raise ValueError(
+        raise InputError(
             f"no class has more than {count} labels, so none is left to test on; "
             "lower labels_per_class"
         )
@@ -144,7 +145,7 @@ def _folds(
     """Folds that hide all the copies of a text together, and a line that describes them."""
     folds = text_folds(codes, sets, first, n_splits)
     if not (splits := [shown for shown in folds if (shown != codes).any()]):
-        raise ValueError("every class has one label, so none can be hidden; label more documents")
+        raise InputError("every class has one label, so none can be hidden; label more documents")
     check_int("n_splits", n_splits, minimum=2)
     tested = sum(len(np.unique(first[shown != codes])) for shown in splits)
     return splits, f"Cross-validation of {tested:,} labels in {len(splits)} folds; percent"

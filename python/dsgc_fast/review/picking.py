@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..classify.model import Documents, Model
+from ..errors import InputError
 from ..features.run import RandomState, generator
 from ..linalg.rows import sample_rows
 from ..validation.options import check_int
@@ -85,7 +86,7 @@ def pick_uncertain(
 
 def _check_count(n: int, labelled: np.ndarray) -> None:
     if check_int("n", n) > (most := np.count_nonzero(~labelled)):
-        raise ValueError(f"n is {n}, but only {most:,} documents are unlabelled; lower it")
+        raise InputError(f"n is {n}, but only {most:,} documents are unlabelled; lower it")
 
 
 def _unknown_parts(points: np.ndarray, n_free: int) -> np.ndarray:

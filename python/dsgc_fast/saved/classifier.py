@@ -5,6 +5,7 @@ import numpy as np
 from ..classify.copies import LabelledTexts
 from ..classify.estimate import Estimate
 from ..classify.model import Documents, Model, Prediction
+from ..errors import InputError
 from ..features.texts import TextSources, without_quote
 from ..features.walk import STILL
 from ..io.archive import State, saved_array
@@ -66,7 +67,7 @@ def read_classifier(
     """Undo ``write_classifier``, for a model whose X has ``n_columns``."""
     classes, order = encode_labels(list(state["classes"]), unlabelled=None)
     if not np.array_equal(order, np.arange(len(order))):
-        raise ValueError("the classes are not distinct and in order")
+        raise InputError("the classes are not distinct and in order")
     walk, texts, kept = read_walk(state["walk"]), state["labelled_texts"], state["documents"]
     output = read_output(state, len(classes))
     n_codes = len(classes if output.sets is None else output.sets)
@@ -92,7 +93,7 @@ def read_classifier(
     collection = read_collection(kept, sources, n_columns)
     codes = saved_array(kept, "codes", len(collection), dtype="i4")
     if codes.min() < -1 or codes.max() >= n_codes:
-        raise ValueError("a label is not one of the classes")
+        raise InputError("a label is not one of the classes")
     probabilities = saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8")
     prediction = Prediction(
         probabilities,
@@ -136,5 +137,5 @@ def _labelled_texts(state: State, n_codes: int) -> LabelledTexts:
     check_finite(counts, "counts")
     in_order = (fingerprints[:-1] < fingerprints[1:]).all()
     if counts.shape != (len(fingerprints), n_codes) or (counts.data < 0).any() or not in_order:
-        raise ValueError("the labelled texts do not match their counts")
+        raise InputError("the labelled texts do not match their counts")
     return LabelledTexts(fingerprints, counts)

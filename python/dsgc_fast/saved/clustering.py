@@ -6,6 +6,7 @@ from ..cluster.apart import TightGroups
 from ..cluster.naming import Names
 from ..cluster.refinement import Head
 from ..cluster.tree import Results, Tree
+from ..errors import InputError
 from ..io.archive import State, saved_array
 from ..validation.options import check_float, check_int
 
@@ -33,7 +34,7 @@ def read_tree(state: State, width: int) -> Tree:
     axes = None if tree["axes"] is None else saved_array(tree, "axes", None, None)
     wide, narrow = (width, width) if axes is None else axes.shape
     if wide > width:
-        raise ValueError("the axes read more columns than the points have")
+        raise InputError("the axes read more columns than the points have")
     head = Head(axes, saved_array(state, "centres", None, narrow + width - wide))
     centres = saved_array(tree, "leaves", None, wide)
     hosts = saved_array(tree, "hosts", len(centres), dtype="i8")
@@ -43,7 +44,7 @@ def read_tree(state: State, width: int) -> Tree:
     paths = saved_array(tree, "paths", None, len(hosts) + len(limits) + len(stock), dtype="i8")
     numbered = [(hosts, len(head.centres)), *((path, len(np.unique(path))) for path in paths)]
     if not all(np.array_equal(np.unique(numbers), np.arange(n)) for numbers, n in numbered):
-        raise ValueError("the clusters are not numbered from 0")
+        raise InputError("the clusters are not numbered from 0")
     main = check_int("main", tree["main"], minimum=0, maximum=len(paths) - 1)
     fence, floor = (tree[key] and check_float(key, tree[key]) for key in ("fence", "floor"))
     return Tree(head, centres, hosts, tight, stock, paths, main, fence, floor)
@@ -62,7 +63,7 @@ def read_names(levels: list[State], tree: Tree) -> Names:
     keywords = [[words.splitlines() for words in level["keywords"]] for level in levels]
     counts = (tree.paths.max(axis=1) + 1).tolist()
     if not [*map(len, names)] == [*map(len, keywords)] == counts:
-        raise ValueError("the names do not match the clusters")
+        raise InputError("the names do not match the clusters")
     return Names(names, keywords)
 
 
@@ -74,7 +75,7 @@ def read_results(state: State, n: int, tree: Tree) -> Results:
     """The labels are the leaves. With no outliers in the file, they are the uninformed."""
     leaves = saved_array(state, "labels", n, dtype="i8")
     if not 0 <= leaves.min() <= leaves.max() < tree.paths.shape[1]:
-        raise ValueError("a document's cluster is out of range")
+        raise InputError("a document's cluster is out of range")
     keys = "outliers" if "outliers" in state else "uninformed", "uninformed"
     flags = (saved_array(state, key, n, dtype="?") for key in keys)
     return Results(leaves, saved_array(state, "margins", n), *flags)

@@ -1,6 +1,7 @@
 """The source of dense vectors: its basis, which encoder it had, and its anchors."""
 
 from ..encoders.choice import Identity
+from ..errors import InputError
 from ..features.embeddings import Embeddings
 from ..features.neighbours import NEIGHBOURS
 from ..features.smoothing import Anchors
@@ -38,7 +39,7 @@ def read_embeddings(state: State, n_columns: int) -> Embeddings:
     if anchors is not None:
         points = saved_array(anchors, "points", None, basis.rank)
         if len(points) < NEIGHBOURS:
-            raise ValueError("there are too few anchors")
+            raise InputError("there are too few anchors")
         originals, shape = None, (len(points), len(basis.directions))
         if anchors.get("originals") is not None:
             originals = saved_array(anchors, "originals", *shape, dtype="f2")

@@ -11,6 +11,7 @@ from ..classify.ridge import ViewScorer
 from ..classify.scorer import Scorer
 from ..classify.stack import Stack
 from ..classify.votes import VoteScorer
+from ..errors import InputError
 from ..features.basis import Basis
 from ..features.collection import EMBEDDINGS, X_SOURCE
 from ..io.archive import State, saved_array
@@ -70,7 +71,7 @@ def read_head(state: State, shapes: Shapes) -> tuple[Stack | Perceptron, list[Ba
     bases = [_basis(basis, shapes.widths) for basis in state["bases"]]
     ridge, *others = (_scorer(scorer, bases, shapes) for scorer in state["scorers"])
     if state["kind"] != "stack" or not bases or not isinstance(ridge, ViewScorer):
-        raise ValueError("the head has an unknown form")
+        raise InputError("the head has an unknown form")
     n_experts = 1 + sum(scorer.n_experts for scorer in others)
     coefficients = saved_array(state, "coefficients", 2, n_experts)
     offsets = saved_array(state, "offsets", 2, shapes.n_classes)
@@ -80,7 +81,7 @@ def read_head(state: State, shapes: Shapes) -> tuple[Stack | Perceptron, list[Ba
 def _basis(state: State, widths: Mapping[str, int]) -> Basis:
     basis = read_basis(state, widths[X_SOURCE])
     if basis.source != X_SOURCE and (basis.source, basis.rank) != (EMBEDDINGS, widths[EMBEDDINGS]):
-        raise ValueError("a basis does not match its source")
+        raise InputError("a basis does not match its source")
     return basis
 
 
@@ -94,7 +95,7 @@ def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:
         weights = [saved_array(s, "weights", n_depths, b.rank, n_classes) for s, b in blocks]
         return ViewScorer(weights, bias)
     if state["kind"] != "features":
-        raise ValueError("a scorer has an unknown kind")
+        raise InputError("a scorer has an unknown kind")
     sources = {n: _sparse_weights(s, widths[n], n_classes) for n, s in state["sources"].items()}
     vectors = None
     if state["vector_weights"] is not None:
@@ -107,14 +108,14 @@ def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:
 def _sparse_weights(state: State, width: int, n_classes: int) -> SparseWeights:
     features = saved_array(state, "features", None, dtype="i8", may_be_empty=True)
     if (np.diff(features, prepend=-1, append=width) <= 0).any():
-        raise ValueError("a scorer's features are out of order or out of range")
+        raise InputError("a scorer's features are out of order or out of range")
     values = saved_array(state, "weights", len(features), n_classes, may_be_empty=True)
     return SparseWeights(features, values)
 
 
 def _perceptron(state: State, shapes: Shapes) -> Perceptron:
     if shapes.n_depths != 1:
-        raise ValueError("a perceptron has one depth")
+        raise InputError("a perceptron has one depth")
     weights = saved_array(state, "weights", shapes.widths[X_SOURCE], None)
     return Perceptron(
         weights,
@@ -147,6 +148,6 @@ def read_output(state: State, n_classes: int) -> OneClass | SeveralClasses:
         return OneClass(factors, saved_array(calibration, "offsets", n_classes), doubt)
     sets = saved_array(several, "sets", None, n_classes, dtype="?")
     if len(sets) < n_classes:
-        raise ValueError("a class is missing from the sets of labels")
+        raise InputError("a class is missing from the sets of labels")
     power = check_float("power", several["power"], minimum=0)
     return SeveralClasses(sets, saved_array(several, "thresholds", n_classes), power)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..errors import InputError
 from ..features.basis import Basis
 from ..features.collection import X_SOURCE
 from ..io.archive import State, saved_array
@@ -28,7 +29,7 @@ def write_novelty(novelty: Novelty) -> State:
 
 def read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelty:
     if not bases:
-        raise ValueError("a perceptron has no novelty")
+        raise InputError("a perceptron has no novelty")
     rank, lift, centres = sum(basis.rank for basis in bases), int(not bases[-1].angular), None
     if (kept := state["centres"]) is not None:
         centres = Centres(
@@ -37,7 +38,7 @@ def read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelt
             saved_array(kept, "usual", 2, 2),
         )
         if (centres.usual[:, 1] <= 0).any():
-            raise ValueError("a spread is not positive")
+            raise InputError("a spread is not positive")
     of_x = sum(basis.rank for basis in bases if basis.source == X_SOURCE)
     return Novelty(
         saved_array(

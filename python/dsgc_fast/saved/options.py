@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from ..errors import InputError
 from ..features.walk import Custom, Polynomial, Powers, Walk
 from ..filters import Filter
 from ..filters.polynomials import read_coefficients
@@ -28,7 +29,7 @@ class Lost:
     name: str
 
     def __call__(self, *_: object) -> NoReturn:
-        raise ValueError(
+        raise InputError(
             f"the model was fitted with a value of {self.name} that its file does not hold, such "
             f"as a function; give it back with set_params({self.name}=...)"
         )
@@ -82,7 +83,7 @@ def _read_option(name: str, value: object) -> object:
             return Lost(name)
         case str() | int() | float() | None:
             return value
-    raise ValueError(f"the option {name} has an unknown form")
+    raise InputError(f"the option {name} has an unknown form")
 
 
 def write_walk(walk: Walk) -> State:
@@ -102,4 +103,4 @@ def read_walk(state: State) -> Walk:
             return Polynomial(coefficients)
         case {"lost": True}:
             return Custom(Lost("node_filter"))
-    raise ValueError("the walk has an unknown form")
+    raise InputError("the walk has an unknown form")

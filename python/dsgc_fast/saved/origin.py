@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from ..graphs.group_values import Memberships
 from ..graphs.hashed_values import HashedColumn
 from ..io.archive import State, saved_array
@@ -30,7 +31,7 @@ def write_origin(state: State, n_documents: int | None, separator: str | None) -
         if not isinstance(state["groups"], Mapping) or not all(
             isinstance(name, str) for name in state["groups"]
         ):
-            raise TypeError("groups must map the name of each column to its values")
+            raise InputTypeError("groups must map the name of each column to its values")
         mark = "auto" if separator is None else separator or None
         hashed = {
             name: _write_column(values, f"groups[{name!r}]", n_documents, mark)
@@ -44,7 +45,7 @@ def read_origin(state: State, n_documents: int | None) -> Origin:
     if n_documents is None:
         ids = groups = None
     if ids is not None and len(set(ids := _strings(ids, "ids", n_documents))) < len(ids):
-        raise ValueError("ids has repeats; give each fitted document its own")
+        raise InputError("ids has repeats; give each fitted document its own")
     if groups is not None and n_documents is not None:
         groups = {name: _read_column(column, n_documents) for name, column in groups.items()}
     return Origin(ids, groups, None if columns is None else _strings(columns, "text_columns", None))
@@ -72,7 +73,7 @@ def _read_column(state: State, n_documents: int) -> HashedColumn | tuple[str, ..
     salt, mark = bytes.fromhex(state["salt"]), state["separator"]
     inside = (rows >= 0) & (rows < n_documents) & (groups >= 0) & (groups < len(hashes))
     if not inside.all() or (hashes[:-1] >= hashes[1:]).any() or len(salt) != 16:
-        raise ValueError("the groups do not match their hashes")
+        raise InputError("the groups do not match their hashes")
     members = Memberships(n_documents, rows, groups)
     return HashedColumn(members, hashes, salt, str(mark) if mark else None)
 
@@ -85,10 +86,10 @@ def _strings(values: object, name: str, length: int | None) -> tuple[str, ...]:
 
 def _cells(values: object, name: str) -> list[object]:
     if isinstance(values, str):
-        raise TypeError(f"{name} must be a sequence of strings; put {values!r} in a list")
+        raise InputTypeError(f"{name} must be a sequence of strings; put {values!r} in a list")
     return as_list(values)
 
 
 def _check_length(found: int, name: str, length: int | None) -> None:
     if length not in (None, found):
-        raise ValueError(f"{name} has {found:,} values for {length:,} fitted documents")
+        raise InputError(f"{name} has {found:,} values for {length:,} fitted documents")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from ..errors import InputError
 from ..features.collection import EMBEDDINGS, X_SOURCE
 from ..features.joined import Joined
 from ..features.projection import Axes, Projection
@@ -39,7 +40,7 @@ def read_projection(state: State, widths: Mapping[str, int]) -> Projection:
         n_columns = widths.get(EMBEDDINGS, 0) + sum(basis.rank for basis in joined.bases)
     weights, walk = saved_array(state, "weights", n_columns, None), read_walk(state["walk"])
     if walk.n_depths != 1:
-        raise ValueError("a projection has one depth")
+        raise InputError("a projection has one depth")
     width = weights.shape[1] + (0 if direct is None else direct.shape[1])
     axes = Axes(weights, saved_array(state, "offset", width), bool(state["unit"]), direct)
     if state["fitted"] is None:

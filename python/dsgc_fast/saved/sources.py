@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary
+from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from ..features.run import Run
 from ..features.subwords import NGrams, Pairs
@@ -47,7 +48,7 @@ def read_sources(state: State) -> TextSources:
     if PAIRS in state:
         pairs = Pairs(*_keys_and_idf(state[PAIRS]))
         if any(side.max(initial=0) >= len(features.idf_) for side in pairs.columns()):
-            raise ValueError("a pair has a word outside the vocabulary")
+            raise InputError("a pair has a word outside the vocabulary")
     embeddings = None
     if EMBEDDINGS in state:
         embeddings = read_embeddings(state[EMBEDDINGS], len(features.idf_))
@@ -101,7 +102,7 @@ def read_collection(state: State, sources: TextSources | None, n_columns: int) -
 def _matrix(state: State, name: str, *shape: int) -> Matrix:
     matrix = state[name]
     if matrix.shape != shape or matrix.dtype != np.float32:
-        raise ValueError(f"{name} has the wrong shape or type")
+        raise InputError(f"{name} has the wrong shape or type")
     checked = as_csr(matrix, name) if sparse.issparse(matrix) else np.ascontiguousarray(matrix)
     check_finite(checked, name)
     return checked

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, iter_lines, name_of
 from ..validation.classes import plain_name
 from .flags import LABEL_FLAGS
@@ -63,7 +64,7 @@ def read_class_file(path: FilePath, encoding: str) -> ClassFile:
         name = spellings.setdefault(plain_name(name), unicodedata.normalize("NFC", name))
         classes.setdefault(name, []).extend(filter(None, cells))
     if len(classes) < 2:
-        raise ValueError(f"{name_of(path)} must name two classes or more, one on each line")
+        raise InputError(f"{name_of(path)} must name two classes or more, one on each line")
     return ClassFile(classes, heading)
 
 
@@ -107,7 +108,7 @@ def _rows(path: FilePath, encoding: str) -> list[list[str]]:
     keys = [name_key(column) for column in table.columns]
     found = [keys.index(name) for name in NAME_COLUMNS if name in keys]
     if not found:
-        raise ValueError(
+        raise InputError(
             f"{table.name} needs a header with a column called class; other columns may hold "
             "descriptions, keywords or examples. A .txt file takes a plain name on each line"
         )
@@ -120,5 +121,5 @@ def _rows(path: FilePath, encoding: str) -> list[list[str]]:
             if name := cells.pop(positions.index(found[0])):
                 rows.append([name, *cells])
             elif any(cells) and not summary:
-                raise ValueError(f"{table.place(number)} has no class; fill it in")
+                raise InputError(f"{table.place(number)} has no class; fill it in")
     return rows

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..errors import InputError
 from .readers.base import Batch, Table, as_list, name_key
 
 Join = Callable[[Iterable[str]], str]
@@ -50,7 +51,7 @@ def named_column(table: Table, name: str, option: str, join: Join | None = as_li
         found = _positions(table, name_key(name))
     if len(found) > 1:
         if not (join and name and len({table.columns[at] for at in found}) == 1):
-            raise ValueError(
+            raise InputError(
                 f"{table.name} has {len(found)} columns named {name!r}; rename all but one"
             )
         _join(table, found, join)
@@ -59,7 +60,7 @@ def named_column(table: Table, name: str, option: str, join: Join | None = as_li
     if (requested := _on_request(table, name)) or table.open_ended:
         table.columns.append(requested or name)
         return len(table.columns) - 1
-    raise ValueError(f"{table.name} has no column {name!r} for {option}; {listing(table)}")
+    raise InputError(f"{table.name} has no column {name!r} for {option}; {listing(table)}")
 
 
 def has_column(table: Table, name: str) -> bool:
@@ -79,7 +80,7 @@ def find_column(table: Table, role: Role, name: str | None = None) -> int | None
         if len(names) > 1:
             # The library's option takes one column.
             repeat = ", which can be repeated to join several" * (option != "text_column")
-            raise ValueError(
+            raise InputError(
                 f"{table.name}: the {role.name} could be in {' or '.join(map(repr, names))}; "
                 + (f"choose with {option}{repeat * (role is TEXT)}" if option else "rename one")
                 + f"; {listing(table)}"
@@ -93,7 +94,7 @@ def require_column(table: Table, role: Role, name: str | None = None) -> int:
     found = find_column(table, role, name)
     if found is None:
         option = table.names.get(role.name)
-        raise ValueError(
+        raise InputError(
             f"{table.name} has no column with a usual name for the {role.name}; {listing(table)}. "
             + (f"Name one with {option}" if option else f"Call one {role.name!r}")
             + ("; if those are no header, add one above them" if table.header_number else "")
@@ -119,7 +120,7 @@ def _usual_positions(table: Table, role: Role) -> list[int]:
         return shown or found
     shown = [at for at in synonyms if at not in table.hidden]
     if found and not shown:
-        raise ValueError(
+        raise InputError(
             f"{table.name} hides the column {table.columns[found[0]]!r}, so it is not taken as "
             f"the text; unhide it, or name a column with {table.names.get(role.name)}; "
             f"{listing(table)}"

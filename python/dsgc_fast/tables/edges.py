@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..io.streams import FilePath
 from ..progress import Progress
 from .bulk_edges import read_in_bulk
@@ -83,7 +84,7 @@ def _layout(
     first = table.columns
     filled = [at for at, cell in enumerate(first) if cell]
     if len(filled) < 2:
-        raise ValueError(
+        raise InputError(
             f"{table.name} needs two ids on each row, a source and a target; {listing(table)}"
         )
     unnamed = all(
@@ -136,7 +137,7 @@ def _resolve(
             key = batch.columns[int(rows[0, at] >= 0)][at]
             unknown = f"{table.place(batch.numbers[at])}: no document has the id {key!r}"
             if not drop_unknown:
-                raise ValueError(
+                raise InputError(
                     f"{unknown} (ids are text, such as {next(iter(row_of))!r}); correct it, "
                     "or pass --drop-unknown-edges"
                 )
@@ -162,7 +163,7 @@ def _weights(batch: Batch, table: Table) -> np.ndarray:
     if not valid.all():
         at = int(valid.argmin())
         source, target, weight = (cells[at] for cells in batch.columns)
-        raise ValueError(
+        raise InputError(
             f"{table.place(batch.numbers[at])}: the edge from {source!r} to {target!r} has the "
             f"weight {weight!r}; write a finite number of 0 or more, such as 1500.5, or pass "
             "--weight-column= to ignore weights"

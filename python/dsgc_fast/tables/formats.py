@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..errors import InputError
 from ..io.streams import MAX_CELL_CHARS, STANDARD_STREAM, FilePath, format_suffix, name_of, too_long
 from .columns import ID, TEXT, has_column
 from .readers.base import (
@@ -87,7 +88,7 @@ def _format_of(path: FilePath) -> str:
     is_pipe = path != STANDARD_STREAM and not os.path.isfile(path)  # It can be read only once.
     if not is_pipe and (suffix in delimited or suffix not in TABLE_SUFFIXES):
         if (found := suffix_by_content(start := first_bytes(path))) == ".gz":
-            raise ValueError(
+            raise InputError(
                 f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2"
             )
         if found and (suffix not in delimited or found in (".xlsx", ".parquet")):
@@ -110,5 +111,5 @@ def read_batches(table: Table, positions: Sequence[int]) -> Iterator[Batch]:
 def require_header(table: Table) -> Table:
     """Return ``table``, unless its file is empty."""
     if not table.columns:
-        raise ValueError(f"{table.name} is empty; it needs a header and a row for each document")
+        raise InputError(f"{table.name} is empty; it needs a header and a row for each document")
     return table

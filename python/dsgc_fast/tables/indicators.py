@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
+from ..errors import InputError
 from ..validation.indicators import is_flag, is_set
 from .columns import listing
 from .formats import read_batches
@@ -36,7 +37,7 @@ class IndicatorColumns(LabelColumn):
         for name, cell in zip(self._classes, row, strict=True):
             # Survey tools write a ticked option's own text.
             if not is_flag(flag := "1" if cell == name and not is_flag(cell) else _flag(cell)):
-                raise ValueError(
+                raise InputError(
                     f"{self._file}: {name!r} is read as a class's column of 0 and 1, but "
                     f"holds {cell!r:.80}; correct it, or name the labels with --label-column; "
                     f"{self._listing}"

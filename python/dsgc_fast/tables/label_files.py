@@ -8,6 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 
+from ..errors import InputError
 from ..io.streams import FilePath
 from ..validation.classes import plain_name
 from .columns import ID, LABEL, find_column, has_column, named_column, require_column
@@ -76,7 +77,7 @@ def read_labels(
                 continue
             row = n_rows + at if id_at is None else row_of.get(key)
             if row is None:
-                raise ValueError(
+                raise InputError(
                     f"{table.place(batch.numbers[at])}: no document has the id {key!r}; "
                     "correct it, or remove the row"
                 )
@@ -86,21 +87,21 @@ def read_labels(
                 remedy = f"if only the texts changed, delete the column {TEXT_CHECK!r}"
                 raise _moved(table.place(batch.numbers[at]), key, remedy)
             if found.setdefault(row, label) != label:
-                raise ValueError(
+                raise InputError(
                     f"{table.place(batch.numbers[at])}: the id {key!r} is labelled both "
                     f"{found[row]!r} and {label!r}; keep one label for each document"
                 )
         n_rows += len(batch.numbers)
     if id_at is None and n_rows != len(row_of):
-        raise ValueError(
+        raise InputError(
             f"{table.name} has {n_rows:,} filled rows for {len(row_of):,} documents; "
             "add an id column, so that each label names its document"
         )
     return found
 
 
-def _moved(place: str, key: str, remedy: str) -> ValueError:
-    return ValueError(
+def _moved(place: str, key: str, remedy: str) -> InputError:
+    return InputError(
         f"{place}: its text is not that of document {key}. The ids are row numbers, so rows must "
         f"not move; restore the table that this file came from, or {remedy}"
     )

@@ -14,6 +14,7 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
+from ..errors import InputError
 from ..io.archive import MALFORMED
 from ..io.streams import FilePath, codec_of, format_suffix, name_of, open_binary
 from ..validation.matrices import as_csr, as_dense, check_finite, float_dtype
@@ -32,7 +33,7 @@ def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
     """A finite matrix: an integer array as it is, and anything else as floats."""
     name, suffix = os.fspath(path), format_suffix(path)
     if suffix not in _READERS:
-        raise ValueError(f"{name_of(path)}: a matrix must be a file named .npy, .npz or .mtx")
+        raise InputError(f"{name_of(path)}: a matrix must be a file named .npy, .npz or .mtx")
     with open_binary(path) as file:
         stream = io.BytesIO(file.read()) if codec_of(path) or not file.seekable() else file
         size = stream.seek(0, os.SEEK_END)
@@ -42,7 +43,7 @@ def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
             _check_shape(matrix.shape)
             float_dtype(matrix.dtype, "it")
         except (*MALFORMED, zipfile.BadZipFile, zlib.error, SyntaxError, TokenError) as error:
-            raise ValueError(
+            raise InputError(
                 f"{name} cannot be read as a {suffix} matrix ({error}); save it again with "
                 "numpy.save, scipy.sparse.save_npz or scipy.io.mmwrite"
             ) from error
@@ -56,11 +57,11 @@ def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
 
 def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
-        raise ValueError(f"its shape is {shape}, not rows by columns")
+        raise InputError(f"its shape is {shape}, not rows by columns")
     if not min(shape):
-        raise ValueError(f"its shape, {shape}, holds nothing")
+        raise InputError(f"its shape, {shape}, holds nothing")
     if max(shape) > MAX_DIMENSION:
-        raise ValueError(f"its shape, {shape}, is over the limit of {MAX_DIMENSION:,} a side")
+        raise InputError(f"its shape, {shape}, is over the limit of {MAX_DIMENSION:,} a side")
 
 
 def _check_npy(stream: IO[bytes], size: int) -> None:
@@ -70,9 +71,9 @@ def _check_npy(stream: IO[bytes], size: int) -> None:
     read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
     if dtype.hasobject:
-        raise ValueError("it holds pickled objects, not numbers")
+        raise InputError("it holds pickled objects, not numbers")
     if math.prod(shape) * dtype.itemsize > size:
-        raise ValueError(f"it claims the shape {shape}, but is too short for that")
+        raise InputError(f"it claims the shape {shape}, but is too short for that")
 
 
 def _read_npy(stream: IO[bytes], size: int) -> Any:
@@ -91,7 +92,7 @@ def _read_npz(stream: IO[bytes], size: int) -> Any:
     if "format.npy" in names:
         return sparse.load_npz(stream)
     if len(names) != 1:
-        raise ValueError(f"it holds {len(names)} arrays, not one")
+        raise InputError(f"it holds {len(names)} arrays, not one")
     with np.load(stream, allow_pickle=False) as arrays:
         return arrays[arrays.files[0]]
 
@@ -106,17 +107,17 @@ def _read_matrix_market(stream: IO[bytes], size: int) -> Any:
     n_rows, n_columns, n_entries, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(content))
     _check_shape((n_rows, n_columns))
     if n_entries > size:
-        raise ValueError(f"it claims {n_entries:,} entries, but is too short for that")
+        raise InputError(f"it claims {n_entries:,} entries, but is too short for that")
     sizes = re.search(rb"^[ \t]*+[^%\s].*", content, re.M)
     body = content[sizes.end() :] if sizes else b""
     allowed = b"0123456789+- \t\r\n" + (b"" if "integer" in field else b".eE")
     if stray := body.translate(None, allowed):
         line = content.count(b"\n", 0, len(content) - len(body) + body.index(stray[0])) + 1
-        raise ValueError(f"line {line} holds {chr(stray[0])!r}, in place of plain {field} numbers")
+        raise InputError(f"line {line} holds {chr(stray[0])!r}, in place of plain {field} numbers")
     if symmetry != "general":
         n_stored = n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
         if n_rows != n_columns or (layout == "array" and len(body.split()) != n_stored):
-            raise ValueError(f"it does not hold the half of a square that {symmetry!r} promises")
+            raise InputError(f"it does not hold the half of a square that {symmetry!r} promises")
     return scipy.io.mmread(io.BytesIO(content))
 
 

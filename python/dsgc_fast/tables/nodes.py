@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
+from ..errors import InputError
 from ..io.streams import FilePath
 from ..progress import Progress
 from ..validation.cells import listed
@@ -136,9 +137,9 @@ def read_nodes(
     with Progress(progress) as bar:
         nodes.texts = keeper(texts(bar)) if keeper else list(chain.from_iterable(texts(bar)))
     if not nodes:
-        raise ValueError(f"{table.name} has a header but no rows; it needs a row for each document")
+        raise InputError(f"{table.name} has a header but no rows; it needs a row for each document")
     if distinct := [names[at] for at, seen in rivals.items() if len(seen) == len(nodes)]:
-        raise ValueError(
+        raise InputError(
             f"{table.name}: the ids could be in {distinct[0]!r}, or be row numbers from 0; name a "
             f"column with --id-column, or pass --id-column= for row numbers; {listing(table)}"
         )
@@ -197,11 +198,11 @@ def _add_ids(row_of: RowOf, ids: list[str] | None, batch: Batch, table: Table) -
     if ids and (at := len(row_of) - first) < len(ids):
         fault = f"the id {ids[at]!r} is on an earlier row too" if ids[at] else "the id is empty"
         if ids[at] and {"annotation_id", "annotator"} <= set(table.columns):
-            raise ValueError(
+            raise InputError(
                 f"{table.place(batch.numbers[at])}: {fault}, as Label Studio writes a row for each "
                 "annotation; export the project as JSON, which has a record for each task"
             )
-        raise ValueError(
+        raise InputError(
             f"{table.place(batch.numbers[at])}: {fault}; give each row an id of its own, name "
             "another column with --id-column, or pass --id-column= for row numbers"
         )

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from ..cli.process import until_pipe_closes
+from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, open_output
 from .fields import is_arrow, to_json
 from .formats import JSON_SUFFIXES
@@ -46,7 +47,7 @@ def check_size(path: FilePath | None, n_rows: int, n_columns: int = 1) -> None:
     if format_suffix(path or "-") == ".xlsx" and (
         n_rows >= MAX_SHEET_ROWS or n_columns > MAX_SHEET_COLUMNS
     ):
-        raise ValueError(
+        raise InputError(
             f"cannot write {path}: an Excel sheet holds {MAX_SHEET_ROWS:,} rows and "
             f"{MAX_SHEET_COLUMNS:,} columns; write .csv or .parquet instead"
         )

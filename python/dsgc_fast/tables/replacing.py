@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..cli.messages import warn
+from ..errors import InputError
 from ..io.atomic import partial_name, replacing_with
 
 FINDER_FILE = ".DS_Store"
@@ -62,7 +63,7 @@ class Snapshot:
     def _replace(self, new: Path, target: Path) -> None:
         version = _version(target)
         if version is None or _digest(target) != self._content or _version(target) != version:
-            raise ValueError(
+            raise InputError(
                 f"{self.path} was saved again or removed while this command ran, so nothing was "
                 "saved over it; start again from the newer file"
             )

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
+from ..errors import InputError
 from ..validation.cells import listed
 from .columns import ID, LABEL
 from .error_cells import is_sheet_error, warn_of_error
@@ -58,7 +59,7 @@ class LabelColumn:
             warn_of_error(self._file, self.name, cell)
             return None
         if (label := label_cell(cell)) is None:
-            raise ValueError(
+            raise InputError(
                 f"{self._file}: the column {self.name!r} holds {cell!r:.80}, which is no class, "
                 "but spans or records, as doccano and Label Studio export for other tasks; export "
                 "a project of text classification, or name another column with --label-column"
@@ -68,7 +69,7 @@ class LabelColumn:
     def _accepted(self, label: str, guess: str, answer: str) -> str:
         """An accepted guess fills an empty label."""
         if answer.casefold() not in _YES | _NO:
-            raise ValueError(
+            raise InputError(
                 f"{self._file}: the column {ACCEPT!r} holds {answer!r}; write yes, no or nothing "
                 "there, and any other class in the column 'label'"
             )

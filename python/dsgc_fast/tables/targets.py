@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
+from ..errors import InputError
 from ..io.atomic import naming_errors, partial_name
 from ..io.streams import STANDARD_STREAM, format_suffix, open_binary
 from ..validation.extras import require
@@ -41,7 +42,7 @@ def check_outputs(
     targets = [Path(name) for name in (output, table, page, model, vectors, folder) if name]
     for one, other in combinations(targets, 2):
         if _identity(one) == _identity(other):
-            raise ValueError(f"two outputs are named {one}; give each a file of its own")
+            raise InputError(f"two outputs are named {one}; give each a file of its own")
     if folder:
         _check_folder(Path(folder).resolve(), [*sources, table, model])
     for target in filter(_is_stored, targets):
@@ -56,7 +57,7 @@ def check_outputs(
         _check_kind(Path(vectors), _is_word2vec, "a file of word vectors")
     for target in filter(_is_stored, targets):
         if target.is_dir() and not (folder and target == Path(folder)):
-            raise ValueError(f"{target} is a folder; name a file to write")
+            raise InputError(f"{target} is a folder; name a file to write")
         _check_writable(target)
     for source in sources:
         warn_of_kept_copy(Path(source))
@@ -80,21 +81,21 @@ def _check_folder(target: Path, others: Iterable[str | None]) -> None:
     """An output folder is replaced whole, so it must hold nothing else."""
     for other in (Path(name).resolve() for name in others if name):
         if target.is_relative_to(other) or other.is_relative_to(target):
-            raise ValueError(f"the output folder {target} overlaps {other}; write it elsewhere")
+            raise InputError(f"the output folder {target} overlaps {other}; write it elsewhere")
     if target.exists() and not all(map(_OF_OUTPUT_FOLDER.fullmatch, os.listdir(target))):
-        raise ValueError(f"{target} exists, and is no earlier output; name a new or empty folder")
+        raise InputError(f"{target} exists, and is no earlier output; name a new or empty folder")
 
 
 def _check_apart(target: Path, source: str) -> None:
     if _is_input(target, source):
-        raise ValueError(f"{target} is also an input; write the output under another name")
+        raise InputError(f"{target} is also an input; write the output under another name")
     if source == STANDARD_STREAM or not os.path.isdir(source):
         return
     # If the name is a link, both its own place and the file's count.
     real, folder = Path(os.path.realpath(target)), target.parent.resolve()
     places = set(map(_identity, (real, *real.parents, folder, *folder.parents)))
     if not places.isdisjoint(map(_identity, _reached(Path(source), set()))):
-        raise ValueError(
+        raise InputError(
             f"{target} is in the input folder {source}, where the next run could read it as "
             "input; write the output elsewhere"
         )
@@ -128,7 +129,7 @@ def _check_format(target: Path, suffixes: Sequence[str]) -> None:
     if target.exists() and not target.is_file():
         return
     if format_suffix(target) not in suffixes:
-        raise ValueError(
+        raise InputError(
             f"cannot tell which format to write {target} in; end its name in {', '.join(suffixes)}"
         )
     if format_suffix(target) in PARQUET_SUFFIXES:
@@ -138,7 +139,7 @@ def _check_format(target: Path, suffixes: Sequence[str]) -> None:
 def _check_kind(target: Path, is_kind: Callable[[Path], bool], kind: str) -> None:
     """For an output that may have any name, so that a slip can name any file."""
     if target.is_file() and target.stat().st_size and not is_kind(target):
-        raise ValueError(f"{target} exists, and is not {kind}; save under another name")
+        raise InputError(f"{target} exists, and is not {kind}; save under another name")
 
 
 def _is_word2vec(path: Path) -> bool:
@@ -150,13 +151,13 @@ def _check_writable(target: Path) -> None:
     """Only a trial tells, on Windows and on network drives."""
     folder = target.resolve().parent
     if not folder.is_dir():
-        raise ValueError(f"cannot write {target}: the folder {target.parent} does not exist")
+        raise InputError(f"cannot write {target}: the folder {target.parent} does not exist")
     trial = partial_name(folder / target.name)
     try:
         with naming_errors(target, trial):
             trial.touch(exist_ok=False)
     except PermissionError:
-        raise ValueError(f"cannot write {target}: no permission to write in {folder}") from None
+        raise InputError(f"cannot write {target}: no permission to write in {folder}") from None
     finally:
         with suppress(OSError):
             trial.unlink()
@@ -164,7 +165,7 @@ def _check_writable(target: Path) -> None:
         return
     # Renaming would replace a read-only file, and root has access to any.
     if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
-        raise ValueError(
+        raise InputError(
             f"cannot write {target}: it is read-only; make it writable, or write the output "
             "under another name"
         )
@@ -172,7 +173,7 @@ def _check_writable(target: Path) -> None:
         try:
             target.open("r+b").close()
         except PermissionError:
-            raise ValueError(
+            raise InputError(
                 f"cannot write {target}: it is open in another program, such as Excel; close it, "
                 "or write the output under another name"
             ) from None

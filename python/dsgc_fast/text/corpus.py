@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._native.text import Encoder
+from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath, file_position, open_binary
 from ..tables.readers.rich_text import visible_texts
 from ..validation.frames import frame_columns, is_dataset
@@ -29,7 +30,7 @@ _TEXT = re.compile(r" [^ ]*+ [^ ]*+ |[\u3040-\u9fff]{10}")
 
 def check_tokenizer(tokenizer: object) -> None:
     if tokenizer is not None and not callable(tokenizer):
-        raise TypeError(
+        raise InputTypeError(
             f"tokenizer must be None or a function from text to tokens, such as str.split; "
             f"got {tokenizer!r}"
         )
@@ -106,7 +107,7 @@ class Reader:
         except ValueError as error:
             if str(file) in str(error):
                 raise
-            raise ValueError(f"{file}: {error}") from error
+            raise InputError(f"{file}: {error}") from error
         return True
 
 
@@ -135,7 +136,7 @@ def _text_column(corpus: Any, name: str | None) -> Any:
 
 def _field(record: Mapping[Any, Any], name: str) -> Any:
     if name not in record:
-        raise ValueError(
+        raise InputError(
             f"corpus has no column {name!r} for text_column; its columns are {list(record)!r:.200}"
         )
     return record[name]
@@ -144,12 +145,12 @@ def _field(record: Mapping[Any, Any], name: str) -> Any:
 def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
     """An iterator over the documents, unless ``corpus`` is a common mistake."""
     if hasattr(corpus, "columns") or is_dataset(corpus) or isinstance(corpus, Mapping):
-        raise TypeError(
+        raise InputTypeError(
             f"corpus must hold documents; got a whole {type(corpus).__name__}, "
             "so pass its column of texts, or its values"
         )
     if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
-        raise TypeError(
+        raise InputTypeError(
             "corpus must be a path, or an iterable of strings, token lists or paths; "
             f"got {type(corpus).__name__}"
         )
@@ -161,7 +162,7 @@ def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
         if len(names) == _NAMES_CHECKED:
             break
     if len(names) >= min_names and any(map(os.path.isfile, names)):
-        raise ValueError(
+        raise InputError(
             f"corpus is a list of file names, such as {names[0]!r}, but a string in a list is a "
             "document; to read the files, pass [pathlib.Path(name) for name in names]"
         )
@@ -180,7 +181,7 @@ def _check_tokens(documents: Iterator[Any]) -> Iterator[Any]:
             if isinstance(token, str):
                 sizes[_TEXT.search(token) is not None] += len(token)
     if sizes[True] > sizes[False]:
-        raise ValueError(
+        raise InputError(
             "the documents are lists of whole texts, but a list is read as a document's tokens; "
             "join each into one string, as [' '.join(row) for row in rows] does"
         )
@@ -199,6 +200,6 @@ def _plain(item: Any) -> Any:
     if isinstance(item, Iterable) and not isinstance(item, bytes | bytearray | Mapping):
         return list(item)
     advice = ", so decode it" if isinstance(item, bytes | bytearray) else ""
-    raise TypeError(
+    raise InputTypeError(
         f"a document must be a string, a token list or a path; got {type(item).__name__}{advice}"
     )

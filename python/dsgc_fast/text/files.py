@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, iter_lines, text_codec
 from ..tables.columns import TEXT, find_column, listing
 from ..tables.formats import TABLE_SUFFIXES, open_table, read_batches, require_header
@@ -24,7 +25,7 @@ class FileOptions:
     def __post_init__(self) -> None:
         check_choice("documents", self.documents, (None, "lines", "files"))
         if self.text_column is not None and self.documents is not None:
-            raise ValueError("text_column makes each row a document; leave documents as None")
+            raise InputError("text_column makes each row a document; leave documents as None")
         text_codec(self.encoding)
 
     def is_table(self, file: Path) -> bool:
@@ -35,14 +36,14 @@ class FileOptions:
         """The files at ``path`` in sorted order, each with whether its lines are documents."""
         if not os.path.exists(path):
             shown = repr(os.fspath(path)[:200])
-            raise ValueError(
+            raise InputError(
                 f"corpus {shown}: No such file; to pass one document, put it in a list"
             )
         if not os.path.isdir(path):
             return [(Path(path), self.documents != "files")]
         files = sorted(visible_files(Path(path)))
         if not files:
-            raise ValueError(f"the folder {os.fspath(path)} holds no files, so no documents")
+            raise InputError(f"the folder {os.fspath(path)} holds no files, so no documents")
         return [(file, self.documents == "lines") for file in files]
 
     def column(self, file: Path) -> Iterator[str]:
@@ -53,7 +54,7 @@ class FileOptions:
         )
         position = find_column(table, TEXT, self.text_column)
         if position is None:
-            raise ValueError(
+            raise InputError(
                 f"{table.name} is named like a table, and {listing(table)}; name the one to count "
                 "with text_column, or pass documents='lines' to read it as plain text"
             )
@@ -73,7 +74,7 @@ class FileOptions:
             return
         first = next(pieces, b"")
         if 4 * first.count(0) > len(first):
-            raise ValueError(
+            raise InputError(
                 "line 1 is full of zero bytes, so this is not UTF-8 text; "
                 "if it is UTF-16, say so with the encoding option"
             )
@@ -89,7 +90,7 @@ class FileOptions:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
-            raise ValueError(
+            raise InputError(
                 f"line {line} is not valid {self.encoding}; "
                 "name the file's encoding with the encoding option"
             ) from error

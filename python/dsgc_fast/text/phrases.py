@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from .._native import text
+from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..validation.options import check_float, check_int
 from .corpus import Corpus, Tokenizer
@@ -62,7 +63,7 @@ def check_phrases(phrases: Phrases) -> bool | list[Pair]:
     pairs = list(phrases) if isinstance(phrases, Iterable) else [phrases]
     for pair in pairs:
         if not isinstance(pair, tuple | list) or [isinstance(w, str) for w in pair] != [True] * 2:
-            raise TypeError(
+            raise InputTypeError(
                 "phrases must be True, False, or pairs of words such as [('new', 'york')]; "
                 f"got {pair!r:.80}"
             )
@@ -91,12 +92,14 @@ def encode_with_phrases(
 def _every_word(corpus: Corpus | EncodedCorpus, reading: Reading, job: Job) -> EncodedCorpus:
     """A dropped word would make neighbours of the two beside it."""
     if isinstance(corpus, EncodedCorpus) or hasattr(corpus, "__dask_graph__"):
-        raise TypeError("phrases are found in files or in an iterable of texts, on one machine")
+        raise InputTypeError(
+            "phrases are found in files or in an iterable of texts, on one machine"
+        )
     try:
         return replace(reading, rule=Rule()).encode(corpus, job)
     except ValueError as error:
         if "the vocabulary does not fit" not in str(error):
             raise
-        raise ValueError(
+        raise InputError(
             "phrases need every distinct word of the corpus in memory; raise memory_limit"
         ) from error

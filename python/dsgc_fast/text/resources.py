@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from .._native import pool
+from ..errors import InputError
 from ..io.streams import FilePath
 from ..memory import available_memory
 from ..progress import Progress
@@ -48,7 +49,7 @@ class Resources:
             limit = parse_memory(self.memory_limit)
         folder = tempfile.gettempdir() if self.temp_dir is None else os.fspath(self.temp_dir)
         if not os.path.isdir(folder):
-            raise ValueError(f"temp_dir {folder!r} is not a folder; create it, or name another")
+            raise InputError(f"temp_dir {folder!r} is not a folder; create it, or name another")
         n_threads = min(pool.resolve_threads(self.n_threads), max(1, limit // BYTES_PER_THREAD))
         with Progress(self.progress) as bar:
             yield Job(n_threads, limit, folder, bar)
@@ -62,9 +63,9 @@ def parse_memory(limit: object) -> int:
         number, prefix, binary = match.groups()
         size = float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or " ").lower())
     else:
-        raise ValueError(f"memory_limit must be bytes, or text such as '2GB'; got {limit!r}")
+        raise InputError(f"memory_limit must be bytes, or text such as '2GB'; got {limit!r}")
     if size < MIN_MEMORY:
-        raise ValueError(
+        raise InputError(
             f"memory_limit must be at least {MIN_MEMORY:,} bytes; got {limit!r}. "
             "Add a unit, as in '400MB'"
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._native.text import tokenize
+from ..errors import InputError, InputTypeError
 from . import stop_lists
 
 
@@ -31,7 +32,9 @@ def _listed(stop_words: Any, segmented: bool) -> frozenset[str]:
         return for_languages(stop_words.split(","), segmented=segmented)
     words = list(stop_words) if isinstance(stop_words, Iterable) else [stop_words]
     if not all(isinstance(word, str) for word in words):
-        raise TypeError("stop_words must be None, languages such as 'en,de', or a list of words")
+        raise InputTypeError(
+            "stop_words must be None, languages such as 'en,de', or a list of words"
+        )
     if words and all(map(_is_language, words)):
         warnings.warn(
             f"stop_words={words!r} drops just those words; "
@@ -56,7 +59,7 @@ def _language(code: str, segmented: bool) -> Iterable[str]:
 
     code = {"no": "nb"}.get(code, code)
     if not _is_language(code):
-        raise ValueError(
+        raise InputError(
             f"stop_words has no list for {code!r}; the languages are "
             f"{', '.join(sorted(LANGUAGE_MAPPING))}. Pass your own words as a list"
         )

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._native.text import Tokens, Vocabulary
+from ..errors import InputError
 from ..io.archive import State, saved_array
 from ..tables.readers.rich_text import VisibleTexts
 from ..validation.options import check_int
@@ -164,7 +165,7 @@ class Vectorizer:
         features, passages = cls._from_options(state), None
         idf = np.asarray(state["idf"], np.float64)
         if idf.ndim != 1 or not np.isfinite(idf).all():
-            raise ValueError("the idf must be one finite number for each word")
+            raise InputError("the idf must be one finite number for each word")
         if "passages" in state:
             keys = saved_array(state["passages"], "keys", None, dtype="u8")
             passages = Passages(

@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 from .._native.text import Vocabulary
+from ..errors import InputError, InputTypeError
 from ..validation.options import check_int
 from . import stop_words
 
@@ -23,7 +24,7 @@ class Rule:
     min_documents: int = 1
     max_words: int | None = None
 
-    def nothing_left(self, removed: Sequence[int] = ()) -> ValueError:
+    def nothing_left(self, removed: Sequence[int] = ()) -> InputError:
         """The error for a corpus with no word. ``removed`` counts the words each option cut."""
         causes = (
             ("stop_words", "pass other stop_words, or None"),
@@ -34,14 +35,14 @@ class Rule:
         )
         found = [(n, *cause) for n, cause in zip(removed, causes, strict=False) if n]
         if not found:
-            return ValueError("the corpus holds no words; check that it is not empty")
+            return InputError("the corpus holds no words; check that it is not empty")
         parts = ", ".join(f"{option} removed {n:,}" for n, option, _ in found)
-        return ValueError(f"no word is left: {parts}; {found[-1][2]}")
+        return InputError(f"no word is left: {parts}; {found[-1][2]}")
 
-    def no_match(self) -> ValueError:
+    def no_match(self) -> InputError:
         """The error for a corpus that has tokens, but none in the fixed vocabulary."""
         besides = " and outside stop_words" if len(self.stop_words) else ""
-        return ValueError(
+        return InputError(
             f"no token of the corpus is in vocabulary{besides}; the default tokenizer gives lower "
             "case and no punctuation, so pass words in that form, or a tokenizer that matches them"
         )
@@ -53,7 +54,7 @@ def counting_rule(
     """The rule for the options of ``ppmi_graph`` and its kin."""
     min_count = check_int("min_count", min_count, minimum=0)
     if vocabulary is not None and min_count > 1:
-        raise ValueError("min_count chooses words, but vocabulary is given; pass only one of them")
+        raise InputError("min_count chooses words, but vocabulary is given; pass only one of them")
     return Rule(
         fixed=None if vocabulary is None else Vocabulary(ordered_words(vocabulary)),
         stop_words=Vocabulary(sorted(stop_words.resolve(stops, segmented=tokenizer is not None))),
@@ -65,20 +66,20 @@ def counting_rule(
 def ordered_words(vocabulary: Any) -> tuple[str, ...]:
     """Distinct words in row order, from a sequence or a mapping to rows. A set is sorted."""
     if isinstance(vocabulary, str | bytes | PathLike) or not isinstance(vocabulary, Iterable):
-        raise TypeError(
+        raise InputTypeError(
             f"vocabulary must be a list of words or a mapping from word to row; got {vocabulary!r}"
         )
     words = tuple(vocabulary)
     if not words:
-        raise ValueError("vocabulary is empty; pass at least one word, or None")
+        raise InputError("vocabulary is empty; pass at least one word, or None")
     if set(map(type, words)) != {str}:
         if others := [word for word in words if not isinstance(word, str)]:
-            raise TypeError(f"vocabulary must hold strings; got {others[0]!r}")
+            raise InputTypeError(f"vocabulary must hold strings; got {others[0]!r}")
         words = tuple(map(str, words))
     if isinstance(vocabulary, Mapping):
         by_row = dict(zip(vocabulary.values(), words, strict=True))
         if by_row.keys() != set(range(len(words))):
-            raise ValueError(
+            raise InputError(
                 f"a vocabulary mapping must give the rows 0 to {len(words) - 1} once each; "
                 "to number its words in their own order, pass list(vocabulary)"
             )
@@ -87,5 +88,5 @@ def ordered_words(vocabulary: Any) -> tuple[str, ...]:
         return tuple(sorted(words))
     if not isinstance(vocabulary, Set) and len(set(words)) < len(words):
         repeated = Counter(words).most_common(1)[0][0]
-        raise ValueError(f"vocabulary repeats the word {repeated!r}; list each word once")
+        raise InputError(f"vocabulary repeats the word {repeated!r}; list each word once")
     return words

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from .documents import as_list
 from .labels import encode_labels
 
@@ -30,9 +31,11 @@ def read_classes(option: Any) -> Descriptions:
     try:
         classes, codes = encode_labels(list(about), unlabelled=None, min_classes=0)
     except (TypeError, ValueError) as error:
-        raise TypeError("the names in classes must be all strings or all whole numbers") from error
+        raise InputTypeError(
+            "the names in classes must be all strings or all whole numbers"
+        ) from error
     if len(classes) < 2 or codes.min() < 0:
-        raise ValueError("classes must name two classes or more, and no name may be empty")
+        raise InputError("classes must name two classes or more, and no name may be empty")
     said = [
         (text, code)
         for (name, texts), code in zip(about.items(), codes, strict=True)
@@ -40,7 +43,7 @@ def read_classes(option: Any) -> Descriptions:
         if text.strip()
     ]
     if not said:
-        raise ValueError("classes that are numbers need descriptions; give a dict from each to one")
+        raise InputError("classes that are numbers need descriptions; give a dict from each to one")
     return Descriptions([t for t, _ in said], np.array([c for _, c in said], np.intp), classes)
 
 
@@ -52,7 +55,7 @@ def class_texts(option: Any) -> dict[Any, list[str]]:
     if isinstance(option, Collection) and not isinstance(option, str | bytes):
         with suppress(TypeError):
             return {name: [] for name in as_list(option)}
-    raise TypeError(
+    raise InputTypeError(
         "classes must be a list of names, or a dict from each name to a description or a "
         f"list of keywords and examples; got {option!r:.80}"
     )
@@ -64,7 +67,9 @@ def _texts(name: object, about: object) -> list[str]:
     several = isinstance(about, Collection) and not isinstance(about, str | Mapping)
     texts: list[Any] = as_list(about) if several else [about]
     if not all(isinstance(text, str) for text in texts):
-        raise TypeError(f"classes[{name!r}] must be a string or a list of strings; got {about!r}")
+        raise InputTypeError(
+            f"classes[{name!r}] must be a string or a list of strings; got {about!r}"
+        )
     return texts
 
 
@@ -79,7 +84,7 @@ def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
         if len(found := alike.get(plain_name(label), [])) != 1:
             close = get_close_matches(plain_name(label)[:100], alike, n=1, cutoff=0.7)
             guess = f" if it means {alike[close[0]][0]!r}" if close else ""
-            raise ValueError(
+            raise InputError(
                 f"the label {label!r} is not one of the classes; correct it{guess}, "
                 "add it to the classes, or name it as the value for unlabelled"
             )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_host
+from ..errors import InputTypeError
 from .frames import first_column, is_dataset, stack_vectors
 from .graph_data import features_of
 
@@ -33,7 +34,7 @@ def as_list(column: Any) -> list[Any]:
     """
     if hasattr(column, "isna"):
         if hasattr(column, "__dask_graph__"):
-            raise TypeError(
+            raise InputTypeError(
                 "a Dask series is not in memory; compute it, or pass its data frame to "
                 "dsgc_fast.distributed.fit or .classify, or the series to .predict"
             )
@@ -54,18 +55,18 @@ def split_texts(X: Any, words: Container[str] = ()) -> tuple[list[Any] | None, A
     if isinstance(X, WithVectors):
         texts, other = split_texts(X.texts, words)
         if X.vectors is None or (texts is None and not (isinstance(other, list) and not other)):
-            raise TypeError("WithVectors takes the texts first, and then the matrix")
+            raise InputTypeError("WithVectors takes the texts first, and then the matrix")
         return texts or [], to_host(X.vectors)
     X = to_host(features_of(X))
     if is_dataset(X) and getattr(X, "num_columns", None) != 1:
-        raise TypeError(f"X is a whole {type(X).__name__}; pass its column, such as X['text']")
+        raise InputTypeError(f"X is a whole {type(X).__name__}; pass its column, such as X['text']")
     if isinstance(X, str | bytes | os.PathLike):
-        raise TypeError(
+        raise InputTypeError(
             "X must be a sequence of texts or a matrix, not one string or path; "
             "to pass one document, put it in a list"
         )
     if isinstance(X, Mapping | set | frozenset) and not sparse.issparse(X):
-        raise TypeError(f"X must have rows in order; got a {type(X).__name__}, so pass a list")
+        raise InputTypeError(f"X must have rows in order; got a {type(X).__name__}, so pass a list")
     shape = getattr(X, "shape", (0,))
     is_column = len(shape) == 1 and isinstance(X, Iterable)
     if sparse.issparse(X) or not (is_column or shape[1:] == (1,)):

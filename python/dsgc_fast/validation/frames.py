@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from .extras import require
 from .options import check_choice
 
@@ -64,7 +65,7 @@ def stack_vectors(value: Any, name: str) -> Any:
         return value
     for at, row in enumerate(rows):
         if not hasattr(row, "__len__") or len(row) != len(first):
-            raise ValueError(
+            raise InputError(
                 f"row {at} of {name} is no vector of {len(first):,} numbers, as others are; "
                 "fill it in, or drop the row"
             )

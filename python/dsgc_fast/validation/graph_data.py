@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from ..devices import to_numpy
+from ..errors import InputError, InputTypeError
 
 
 def features_of(X: Any) -> Any:
@@ -11,7 +12,7 @@ def features_of(X: Any) -> Any:
     if not is_data(X):
         return X
     if X.x is None:
-        raise ValueError("X is a Data with no x; pass the texts as X, and the Data as adjacency")
+        raise InputError("X is a Data with no x; pass the texts as X, and the Data as adjacency")
     return X.x
 
 
@@ -32,7 +33,7 @@ def labels_of(X: Any, y: Any) -> Any:
     labels = to_numpy(X.y).astype(object)
     if "train_mask" in X:
         if (shown := to_numpy(X.train_mask)).shape != labels.shape[:1]:
-            raise ValueError(
+            raise InputError(
                 f"X.train_mask has shape {shown.shape}, but must have one value for each row of "
                 "X.y; keep the column of one split, or pass y"
             )
@@ -45,5 +46,5 @@ def is_data(value: Any) -> bool:
     if (module := sys.modules.get("torch_geometric.data")) is None:
         return False
     if isinstance(value, module.HeteroData):
-        raise TypeError("a HeteroData has several kinds of node; pass its .to_homogeneous()")
+        raise InputTypeError("a HeteroData has several kinds of node; pass its .to_homogeneous()")
     return isinstance(value, module.Data)

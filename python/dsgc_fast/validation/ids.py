@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..errors import InputError, InputTypeError
 from ..tables.readers.base import as_text
 from .documents import as_list
 
@@ -20,9 +21,9 @@ class Ids:
         self._rows: dict[str, int] = {}
         for row, text in enumerate(map(as_text, self.values)):
             if not text:
-                raise ValueError(f"{name} has no id for row {row}; give each document one")
+                raise InputError(f"{name} has no id for row {row}; give each document one")
             if self._rows.setdefault(text, row) != row:
-                raise ValueError(
+                raise InputError(
                     f"{name} has {text!r} for rows {self._rows[text]} and {row}; "
                     "give each document its own"
                 )
@@ -40,7 +41,7 @@ class Ids:
         rows = self.find(wanted)
         if len(unknown := np.flatnonzero(rows < 0)):
             more = f" ({len(unknown):,} unknown in all)" * (len(unknown) > 1)
-            raise ValueError(
+            raise InputError(
                 f"{name} names {wanted[unknown[0]]!r}, which is not among the ids{more}; "
                 f"they are compared as text, and begin {self.values[:3]!r:.80}"
             )
@@ -50,7 +51,7 @@ class Ids:
 def id_column(ids: Iterable[Any], name: str) -> list[Any]:
     unordered = isinstance(ids, str | bytes | Mapping | set) or not isinstance(ids, Iterable)
     if unordered or len(getattr(ids, "shape", [0])) != 1:
-        raise TypeError(
+        raise InputTypeError(
             f"{name} must hold an id for each row, such as table['id']; got a {type(ids).__name__}"
         )
     return as_list(ids)

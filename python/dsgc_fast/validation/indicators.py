@@ -5,6 +5,8 @@ from collections.abc import Collection, Hashable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
+from ..errors import InputError
+
 Flags: TypeAlias = tuple[bool, ...] | None
 """Whether a row has each class, or ``None`` if it has no answer."""
 Key = TypeVar("Key", bound=Hashable)
@@ -56,7 +58,7 @@ def read_indicators(
     widths = sorted(set(map(len, answered.values())))
     # No list of the classes 0 and 1 is longer than two.
     if len(widths) > 1 and any(len(some) - some.count(None) > 2 for some in answered.values()):
-        raise ValueError(
+        raise InputError(
             f"the labels are indicators, a 0 or a 1 for each class, but one row has {widths[0]} "
             f"and another {widths[-1]}; give every row one for each class"
         )
@@ -69,7 +71,7 @@ def read_indicators(
 def indicator_classes(width: int, classes: Sequence[Any]) -> list[Any]:
     """The class of each place among ``width`` flags: ``classes`` in their order, or its number."""
     if len(classes) not in (0, width):
-        raise ValueError(
+        raise InputError(
             f"the labels are indicators, a 0 or a 1 for each of {width} classes, but "
             f"{len(classes)} classes are named; name one for each, in the same order"
         )

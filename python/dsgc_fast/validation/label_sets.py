@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ..devices import to_host
+from ..errors import InputError, InputTypeError
 from .cells import joined_labels, listed, split_cells
 from .classes import class_texts, place_labels
 from .documents import as_list
@@ -70,7 +71,7 @@ def read_labels(
     least = min_classes if named is None else 0
     classes, owners, found = _encode(rows, multilabel, unlabelled, least)
     if least and not len(found):
-        raise ValueError("y has no labels; a row with no 1 in it counts as unlabelled")
+        raise InputError("y has no labels; a row with no 1 in it counts as unlabelled")
     if min_classes and unlabelled == -1 and not multilabel:
         check_minus_one(_count(rows.lists, rows.places), classes.tolist())
     if named is not None:
@@ -111,7 +112,7 @@ def read_answers(
         check_minus_one(_count(rows.lists, rows.places), order, scoring=True)
     place = {name: at for at, name in enumerate(classes.tolist())}
     if len(labels) and place.keys().isdisjoint(labels.tolist()):
-        raise ValueError(
+        raise InputError(
             f"no answer is one of the classes: one is {labels.tolist()[0]!r}, and a "
             f"class is {classes.tolist()[0]!r}"
         )
@@ -162,7 +163,7 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
         columns = (is_matrix and headings) or indicator_classes(width, classes)
         rows = _from_flags([flags[key] for key in keys], places, columns)
     elif is_matrix and not all(map(is_flag, chain(*keys))) and np.asarray(y).dtype.kind in "fiu":
-        raise ValueError("y is a matrix, so it must hold 0 or 1 for each row and class")
+        raise InputError("y is a matrix, so it must hold 0 or 1 for each row and class")
     else:
         lists = _several_labels(keys, classes) if multilabel else _single_labels(keys)
         gaps = printed_gaps(_count(lists, places), classes, unlabelled)
@@ -170,7 +171,7 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
         rows = _Rows(lists, places, [], np.zeros(len(keys), bool))
     for place, some in enumerate(() if multilabel else rows.lists):
         if len(set(some) - {None}) > 1:
-            raise ValueError(
+            raise InputError(
                 f"row {np.argmax(places == place)} of y has several labels, {list(some)!r:.80}; "
                 "pass multilabel=True, or keep one"
             )
@@ -192,7 +193,7 @@ def _distinct(values: list[Any], multilabel: bool) -> tuple[list[Any], np.ndarra
         ]
     except TypeError as error:
         wanted = "a list of labels" if multilabel else "one string or number"
-        raise TypeError(f"y must hold {wanted} for each row ({error})") from error
+        raise InputTypeError(f"y must hold {wanted} for each row ({error})") from error
     return list(places), np.array(found, np.intp)
 
 

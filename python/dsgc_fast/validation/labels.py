@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..devices import to_host
+from ..errors import InputError, InputTypeError
 from .documents import as_list
 from .frames import first_column
 from .markers import is_gap
@@ -28,18 +29,18 @@ def encode_labels(
     """
     values = label_column(y)
     if not isinstance(unlabelled, str | Real | None):
-        raise TypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
+        raise InputTypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
     markers = set() if unlabelled is None else {unlabelled, str(unlabelled)}
     if isinstance(unlabelled, int):
         markers.add(f"{unlabelled}.0")
     try:
         found = [value for value in set(values) - markers if not is_gap(value)]
     except TypeError as error:
-        raise TypeError(f"y must hold one string or number for each row ({error})") from error
+        raise InputTypeError(f"y must hold one string or number for each row ({error})") from error
     ordered = _sorted_classes(found)
     if len(ordered) < min_classes:
         held = f"only one class, {ordered[0]!r}" if ordered else "no labels"
-        raise ValueError(
+        raise InputError(
             f"y has {held}; label rows of at least two classes. None, NaN, '' and "
             f"unlabelled={unlabelled!r} mark the rows that have no label"
             + f"; if {unlabelled!r} is a class, pass unlabelled=None"
@@ -56,12 +57,14 @@ def encode_labels(
 def label_column(y: Any) -> list[Any]:
     """The rows of ``y``, as Python objects."""
     if y is None:
-        raise ValueError("fitting requires y to be passed, but the target y is None")
+        raise InputError("fitting requires y to be passed, but the target y is None")
     y = to_host(y)
     if not isinstance(y, Iterable) and hasattr(y, "__array__"):
         y = np.asarray(y)
     if isinstance(y, str | bytes | Mapping | set) or not isinstance(y, Iterable):
-        raise TypeError(f"y must be a sequence with a label for each row; got a {type(y).__name__}")
+        raise InputTypeError(
+            f"y must be a sequence with a label for each row; got a {type(y).__name__}"
+        )
     shape = getattr(y, "shape", (0,))
     if tuple(shape[1:]) == (1,):
         from sklearn.exceptions import DataConversionWarning
@@ -70,7 +73,7 @@ def label_column(y: Any) -> list[Any]:
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         return as_list(first_column(y))
     if len(shape) != 1:
-        raise ValueError(
+        raise InputError(
             f"y should be a 1d array, with one label for each row; got shape {shape}. "
             "For an indicator matrix, pass multilabel=True"
         )
@@ -83,17 +86,17 @@ def _sorted_classes(found: list[Any]) -> list[Any]:
         return sorted(values)
     for value in values:
         if isinstance(value, complex):
-            raise ValueError(f"Complex data not supported: y holds {value!r}; use whole numbers")
+            raise InputError(f"Complex data not supported: y holds {value!r}; use whole numbers")
         if not isinstance(value, str | int | float):
-            raise TypeError(f"y must hold strings or whole numbers; got {value!r}")
+            raise InputTypeError(f"y must hold strings or whole numbers; got {value!r}")
     if any(isinstance(value, str) for value in values):
         number = min(value for value in values if not isinstance(value, str))
-        raise TypeError(
+        raise InputTypeError(
             f"y mixes strings with the number {number!r}; use one type, "
             f"or pass unlabelled={number!r} if it marks rows with no label"
         )
     if odd := [value for value in values if not math.isfinite(value) or value != int(value)]:
-        raise ValueError(
+        raise InputError(
             f"y holds continuous values such as {min(odd)!r}; "
             "classes must be strings or whole numbers"
         )
@@ -103,7 +106,7 @@ def _sorted_classes(found: list[Any]) -> list[Any]:
 def check_label_count(codes: np.ndarray | None, n_rows: int) -> None:
     """Refuse labels that are not one for each document."""
     if codes is not None and len(codes) != n_rows:
-        raise ValueError(
+        raise InputError(
             f"y has {len(codes):,} labels, but X has {n_rows:,} rows; give one for each row, "
             "with None where it is unknown"
         )
@@ -114,7 +117,7 @@ def class_weights(option: Any, classes: np.ndarray) -> np.ndarray | None:
     if isinstance(option, str) and option == "balanced":
         return None
     if not isinstance(option, Mapping | None):
-        raise ValueError(
+        raise InputError(
             f"class_weight must be None, 'balanced' or a dict from class to weight; got {option!r}"
         )
     weights = dict.fromkeys(classes.tolist(), 1.0)
@@ -122,9 +125,9 @@ def class_weights(option: Any, classes: np.ndarray) -> np.ndarray | None:
     unknown = [label for label in option if label not in weights]
     # A fold may lack a class, so a surplus key is a slip only beside a class that has no key.
     if unknown and not weights.keys() <= option.keys():
-        raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the labels in y")
+        raise InputError(f"class_weight names {unknown[0]!r}, which is not among the labels in y")
     for label in weights.keys() & option.keys():
         weights[label] = check_float(f"class_weight[{label!r}]", option[label], minimum=0)
     if weights and not any(weights.values()):
-        raise ValueError("class_weight is 0 for every class; give one a positive weight")
+        raise InputError("class_weight is 0 for every class; give one a positive weight")
     return np.array(list(weights.values()))

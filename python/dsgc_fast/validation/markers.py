@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
+
 PRINTED_GAPS = frozenset(["nan", "NaN", "<NA>", "NaT"])
 """What NumPy and pandas make of a missing value when they convert a column to strings."""
 
@@ -56,7 +58,7 @@ def check_minus_one(
         "class. If it is one, fit with unlabelled=None; if not, mark those rows with None or NaN"
     )
     if is_clear and scoring:
-        raise ValueError(message)
+        raise InputError(message)
     if is_clear or is_minority:
         warnings.warn(message, stacklevel=5)
 

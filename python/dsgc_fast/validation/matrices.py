@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._native import sparse as native
 from ..devices import to_host
+from ..errors import InputError, InputTypeError
 from .frames import stack_vectors
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
@@ -48,14 +49,16 @@ class CsrParts(NamedTuple):
 def float_dtype(dtype: np.dtype, name: str) -> np.dtype:
     """float32 if it holds every value of ``dtype``, or else float64."""
     if dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers; got dtype {dtype}")
+        raise InputTypeError(f"{name} must hold real numbers; got dtype {dtype}")
     return np.dtype(np.float32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else np.float64)
 
 
 def as_dense(array: Any, name: str, dtype: DTypeLike | None = None) -> np.ndarray:
     """A float vector or matrix in C order, copied only if ``array`` is not one already."""
     if sparse.issparse(array := to_host(array)):
-        raise TypeError(f"{name} must be a dense array; got a sparse one, so call its .toarray()")
+        raise InputTypeError(
+            f"{name} must be a dense array; got a sparse one, so call its .toarray()"
+        )
     array = stack_vectors(array, name)
     try:
         array = np.asarray(array)
@@ -63,10 +66,10 @@ def as_dense(array: Any, name: str, dtype: DTypeLike | None = None) -> np.ndarra
             # `astype` would turn None into NaN.
             array = np.fromiter(map(float, array.flat), np.float64).reshape(array.shape)
     except (TypeError, ValueError) as error:
-        raise TypeError(f"{name} must be a rectangular array of numbers: {error}") from error
+        raise InputTypeError(f"{name} must be a rectangular array of numbers: {error}") from error
     own_dtype = float_dtype(array.dtype, name)
     if array.ndim not in (1, 2):
-        raise ValueError(f"{name} must have 1 or 2 dimensions; got shape {array.shape}")
+        raise InputError(f"{name} must have 1 or 2 dimensions; got shape {array.shape}")
     return _packed(array, own_dtype if dtype is None else dtype)
 
 
@@ -101,7 +104,7 @@ def stored_parts(matrix: Any, name: str, dtype: DTypeLike | None = None) -> tupl
     if not sparse.issparse(matrix := to_host(matrix)):
         matrix = as_dense(matrix, name, dtype)
     if matrix.ndim != 2:
-        raise ValueError(f"{name} must have 2 dimensions; got shape {matrix.shape}")
+        raise InputError(f"{name} must have 2 dimensions; got shape {matrix.shape}")
     own_dtype = float_dtype(matrix.dtype, name)
     dtype = own_dtype if dtype is None else dtype
     if getattr(matrix, "format", None) not in ("csr", "csc"):
@@ -109,9 +112,9 @@ def stored_parts(matrix: Any, name: str, dtype: DTypeLike | None = None) -> tupl
 
     indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
     if not (indptr.ndim == indices.ndim == data.ndim == 1):
-        raise ValueError(f"{name} is a malformed sparse matrix: its arrays must be vectors")
+        raise InputError(f"{name} is a malformed sparse matrix: its arrays must be vectors")
     if indptr.dtype.kind not in "iu" or indices.dtype.kind not in "iu":
-        raise ValueError(f"{name} is a malformed sparse matrix: its indices must be integers")
+        raise InputError(f"{name} is a malformed sparse matrix: its indices must be integers")
     narrow = indptr.dtype == indices.dtype == np.int32 and max(matrix.shape) < 2**31
     index = np.int32 if narrow else np.int64
     arrays = _packed(indptr, index), _packed(indices, index), _packed(data, dtype)
@@ -130,7 +133,7 @@ def check_finite(matrix: sparse.csr_array | np.ndarray, name: str) -> None:
         position = np.unravel_index(first, matrix.shape)
     else:
         position = np.searchsorted(matrix.indptr, first, "right") - 1, matrix.indices[first]
-    raise ValueError(
+    raise InputError(
         f"{name}[{', '.join(map(str, position))}] is {values.flat[first]}; "
         "replace it with a finite number"
     )
@@ -155,4 +158,4 @@ def _compressed(matrix: Any, name: str, dtype: DTypeLike | None) -> sparse.csr_a
             matrix.check_format(full_check=True)
         return matrix.tocsr()
     except ValueError as error:
-        raise ValueError(f"{name} is a malformed sparse matrix: {error}") from error
+        raise InputError(f"{name} is a malformed sparse matrix: {error}") from error

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from .documents import WithVectors
 from .frames import Index, is_pandas
 
@@ -18,7 +19,7 @@ def check_same_order(X: Any, **columns: Any) -> None:
     (first, expected), *others = indexes.items()
     for name, index in others:
         if not index.equals(expected) and _is_reordered(index, expected):
-            raise ValueError(
+            raise InputError(
                 f"{name} has the index of {first} in another order, but rows are matched by "
                 f"position; pass {name}.loc[{first}.index], or {name}.to_numpy() if the positions "
                 "are right"
@@ -36,7 +37,7 @@ def check_answer_order(y: Any, rows: np.ndarray, index: Index, ids: Sequence[Any
     names = [rows.tolist(), [] if ids is None else [ids[row] for row in rows]]
     names.append(list(levels[0] if len(levels) == 1 else zip(*levels, strict=True)))
     if list(y.index) not in names and any(_is_reordered(y.index, some) for some in names):
-        raise ValueError(
+        raise InputError(
             "y has the audited rows in another order than rows, but answers are matched by "
             "position; put y in the order of rows, or pass y.to_numpy() if the positions are right"
         )

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...errors import InputError
 from .base import as_list, as_text
 
 Record = tuple[int, dict[str, Any]]
@@ -31,7 +32,7 @@ class Exports:
                 try:
                     record = self._task(record)
                 except (AttributeError, KeyError, TypeError) as error:
-                    raise ValueError(
+                    raise InputError(
                         f"{self._name}: task {number} is not as Label Studio exports it; "
                         "export the project again, as JSON or CSV"
                     ) from error

@@ -11,6 +11,7 @@ from decimal import Decimal
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ...errors import InputError
 from ...io.streams import ENCODING_OPTION, FilePath, iter_lines, text_codec
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -91,9 +92,9 @@ class Table:
         return f"{self.name}, {self.unit} {number}"
 
 
-def too_wide(name: str) -> ValueError:
+def too_wide(name: str) -> InputError:
     """The error for a table past the limit on columns."""
-    return ValueError(
+    return InputError(
         f"{name} has more than the limit of {MAX_COLUMNS:,} columns; "
         "save a matrix as .npz, .npy or .mtx"
     )

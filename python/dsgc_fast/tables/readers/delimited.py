@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
+from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
 from ..formulas import restore
 from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, in_batches, too_wide
@@ -37,14 +38,14 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     usual = " " if options.comments else "\t" if suffix == ".tsv" else ","
     samples = list(_row_starts(head, options.quotes))
     if samples and "\0" in samples[0]:
-        raise ValueError(
+        raise InputError(
             f"{name}, line {blank + 1}: not {options.encoding} text, as it holds NUL characters; "
             "end its name in its format"
             + options.advice("encoding", ", or name utf-16 with {} for Excel's Unicode text")
         )
     start = "".join(line[:_SAMPLE_CHARS] for line in head).encode(errors="replace")
     if (kind := suffix_by_content(start)) in (".json", ".mbox", ".eml", ".html"):
-        raise ValueError(
+        raise InputError(
             f"{name} starts as a {kind} file does, and not as a table of delimited text; "
             f"give it as a file whose name ends in {kind}"
         )
@@ -158,7 +159,7 @@ def _parse(
             except csv.Error as error:
                 if "field limit" in str(error):
                     raise too_long(f"{name}, line {first}") from error
-                raise ValueError(
+                raise InputError(
                     f"{name}, line {first}: a cell opens with a quote that does not close at its "
                     'end; write a quote inside a quoted cell as ""'
                     + options.advice("quotes", ", or pass {} if the file does not quote its cells")
@@ -213,7 +214,7 @@ def _as_wide_as(
     n_short, first_short = 0, 0
     for number, row in chain(head, rows):
         if len(row) > width or (extra and "".join(row[len(header) :]).strip()):
-            raise ValueError(
+            raise InputError(
                 f"{name}, line {number} has {len(row)} cells, but the header has {len(header)}; "
                 "put quotes around cells that hold the separator, or remove any title above the "
                 "header" + options.advice("separator", ", or name the separator with {}")

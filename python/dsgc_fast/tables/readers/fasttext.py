@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from ...errors import InputError
 from .base import Batch, Row, Table, as_list, in_batches
 
 # People write punctuation after a label, and between two. It is no part of the class.
@@ -27,7 +28,7 @@ def open_fasttext(name: str, lines: Iterable[tuple[int, str]]) -> Table:
                 parts = _LABEL.split(line)
                 text, labels = "".join(parts[::2]), parts[1::2]
                 if "__label__" in text + " ".join(labels):
-                    raise ValueError(
+                    raise InputError(
                         f"{name}, line {number}: __label__ does not start a label; as fastText "
                         "asks, write each as a word of its own, with no quotes around the line"
                     )

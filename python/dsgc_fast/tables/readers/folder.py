@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from ...errors import InputError
 from ...io.streams import (
     MAX_CELL_CHARS,
     STANDARD_STREAM,
@@ -54,7 +55,7 @@ def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOpt
         _refuse_records(root, visible)
     advice = "convert them to plain text (.txt), HTML or mail (.eml, .mbox)"
     if not any(kinds.values()):
-        raise ValueError(
+        raise InputError(
             f"{root} holds no text files; if it holds other documents, {advice}"
             + (f", and name a table by itself, such as {str(min(visible))!r}" if visible else "")
         )
@@ -73,7 +74,7 @@ def _refuse_records(root: Path, visible: Mapping[Path, str | None]) -> None:
     for file, kind in visible.items():
         refuse_records(name_of(file), suffix=format_suffix(file))
         if kind == ".json":
-            raise ValueError(
+            raise InputError(
                 f"{root} holds files of JSON records, such as {str(file)!r}, which are not read as "
                 "one table; name one by itself, or join them into one .jsonl file, as `cat` does "
                 "for JSON Lines and `jq -c '.[]'` for arrays"
@@ -214,7 +215,7 @@ def _with_mail(
             rows.append([key, mail.text, folder, *mail.headers, "", *mail.others])
             chains.append(list(filter(None, [*mail.ancestors, mail.message_id])))
     if reader.unseen:
-        raise ValueError(
+        raise InputError(
             f"no mail of {name} has the header {min(reader.unseen)!r}; the columns are "
             + ", ".join(map(repr, [*_COLUMNS, *_MAIL_COLUMNS, *_first_headers(files)[:30]]))
         )

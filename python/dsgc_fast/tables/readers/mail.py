@@ -14,6 +14,7 @@ from functools import partial
 from itertools import chain, count, pairwise
 from typing import Any, NamedTuple
 
+from ...errors import InputError
 from ...io.streams import FilePath, name_of, open_binary
 from .base import ReadOptions, as_list, encodable
 from .markup import codec_for, declared_encoding, html_text
@@ -108,7 +109,7 @@ class MailReader:
         for number, content in enumerate(_messages(path, mailbox), 1):
             self._place = name_of(path) + f", mail {number}" * mailbox
             if b"\0" in content[:64]:
-                raise ValueError(
+                raise InputError(
                     f"{self._place}: not a mail, as it holds NUL characters; "
                     "save it from the mail program as .eml or mbox"
                 )
@@ -117,7 +118,7 @@ class MailReader:
             try:
                 message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip(), _Part)
             except _TooComplexError:
-                raise ValueError(
+                raise InputError(
                     f"{self._place}: over the limit of {MAX_MAIL_PARTS:,} parts, "
                     f"{MAX_MAIL_DEPTH} levels of them or {MAX_MAIL_HEADERS:,} headers; remove it"
                 ) from None
@@ -250,7 +251,7 @@ def _messages(path: FilePath, mailbox: bool) -> Iterator[bytes]:
                 content = bytearray()
             elif content is None:
                 if line.removeprefix(codecs.BOM_UTF8).strip():
-                    raise ValueError(
+                    raise InputError(
                         f"{name_of(path)} does not start as a mailbox does, with a line 'From ...' "
                         "and then headers, each ended by LF or CRLF; name a single mail .eml"
                     )

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from html.parser import HTMLParser
 
+from ...errors import InputError
 from .styles import Styles
 
 MAX_TAG_CHARS = 2**18
@@ -67,12 +68,12 @@ def html_text(page: str, name: str) -> str:
         try:
             parser.feed(page[start : start + _PIECE_CHARS])
         except ValueError as error:
-            raise ValueError(
+            raise InputError(
                 f"{name}: a character's number, after &#, is too long; remove it"
             ) from error
         in_tag = parser.unseen not in UNSEEN and parser.rawdata[1:2].isalpha()
         if in_tag and len(_QUOTED.sub("=", parser.rawdata)) > MAX_TAG_CHARS:
-            raise ValueError(
+            raise InputError(
                 f"{name}: an HTML tag is over the limit of {MAX_TAG_CHARS:,} characters; "
                 "close it, or save the page as plain text"
             )

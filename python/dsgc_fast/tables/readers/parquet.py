@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_binary, too_long
 from .base import BATCH_CHARS, BATCH_ROWS, PEEKED_ROWS, Batch, ReadOptions, Table, as_text
 from .folder import file_kinds, is_data, table_format
@@ -119,7 +120,7 @@ def _survey(path: FilePath, max_bytes: int) -> tuple[_Schema, list[_Part]]:
         with _opened(file) as opened:
             names, about = opened.schema_arrow.names, opened.metadata
             if len(set(names)) < len(names):
-                raise ValueError(f"{name_of(file)} has two columns of one name; rename one")
+                raise InputError(f"{name_of(file)} has two columns of one name; rename one")
             ranges = _index_ranges(opened)
             columns |= dict.fromkeys([*names, *ranges, *partitions])
             fields.update(_fields(opened.schema_arrow))
@@ -163,14 +164,14 @@ def _index_ranges(file: pq.ParquetFile) -> dict[str, range]:
 def _files(root: Path) -> dict[FilePath, dict[str, str]]:
     """A folder's Parquet files with their partitions, with ``part.10`` after ``part.9``."""
     if name := table_format(root):
-        raise ValueError(
+        raise InputError(
             f"{root} holds a table of {name}, whose files also hold deleted rows; "
             "export its current rows as plain Parquet"
         )
     visible = {file: kind for file, kind in file_kinds(root).items() if is_data(file, root)}
     files = [file for file, kind in visible.items() if kind == ".parquet"]
     if not files:
-        raise ValueError(f"{root} holds no Parquet files")
+        raise InputError(f"{root} holds no Parquet files")
     if others := [file.name for file in visible.keys() - files]:
         warnings.warn(
             f"{root} is read as one Parquet table; files left out: {len(others):,}, "
@@ -275,11 +276,11 @@ def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
                 **options,
             )
         except MemoryError:
-            raise ValueError(
+            raise InputError(
                 f"{name_of(path)} needs more memory than is free; split its longest cells"
             ) from None
         except (pa.ArrowException, OSError, UnicodeError, KeyError, OverflowError) as error:
-            raise ValueError(
+            raise InputError(
                 f"{name_of(path)} cannot be read as Parquet ({error}); copy or export it again"
             ) from error
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix, name_of
 from .annotations import Exports, Record
 from .base import (
@@ -92,7 +93,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
 
         yield from in_batches(((n, cells(r)) for n, r in chain(first, rest)), range(len(keys)))
         if unseen:
-            raise ValueError(
+            raise InputError(
                 f"no record of {name} has the key {min(unseen)!r}; its keys are "
                 + ", ".join(repr(key) for key in [*columns, *nested][:30] if key not in unseen)
             )
@@ -125,7 +126,7 @@ def _with_advice_for_one_line(lines: Iterator[str], name: str) -> Iterator[str]:
     try:
         yield from islice(lines, 1)
     except TooLongError:
-        raise ValueError(
+        raise InputError(
             f"{name} is one line, over the limit of {MAX_CELL_CHARS:,} characters; break it "
             "into lines, as `python -m json.tool IN.json OUT.json` does"
         ) from None
@@ -135,7 +136,7 @@ def _with_advice_for_one_line(lines: Iterator[str], name: str) -> Iterator[str]:
 def _refuse_columns(record: dict[str, Any], name: str) -> None:
     """A whole table in one object would be read as one document."""
     if record and all(isinstance(value, list | dict) for value in record.values()):
-        raise ValueError(
+        raise InputError(
             f"{name} is one object, whose keys such as {next(iter(record))!r} hold whole columns "
             "or tables; save an object for each row, as pandas' to_json(orient='records') does"
         )
@@ -161,7 +162,7 @@ def _decode(text: str, name: str, number: int) -> Any:
             number, cause = number + error.lineno - 1, f"{error.msg}: column {error.colno}"
         else:
             cause = "too deep, or a number is too long"
-        raise ValueError(
+        raise InputError(
             f"{name}, line {number}: not valid JSON ({cause}); the file should hold one object a "
             "line, or be named .json and hold one array of objects"
         ) from error
@@ -169,7 +170,7 @@ def _decode(text: str, name: str, number: int) -> Any:
 
 def _as_record(item: Any, name: str, unit: str, number: int) -> Record:
     if not isinstance(item, dict):
-        raise ValueError(
+        raise InputError(
             f'{name}, {unit} {number}: not a JSON object; write each row as {{"column": value}}'
         )
     return number, item

@@ -11,6 +11,8 @@ from itertools import chain
 from typing import IO
 from xml.etree import ElementTree
 
+from ...errors import InputError
+
 Cell = tuple[int, int]
 """A row and a column, from 0."""
 Range = tuple[Cell, Cell]
@@ -75,7 +77,7 @@ def find_special(content: bytes, title: str, worksheets: Sequence[str]) -> Speci
             return posixpath.normpath(posixpath.join(folder, targets[ending])).lstrip("/").lower()
 
         if (main := related("", "Type", "officeDocument")).endswith(".bin"):
-            raise ValueError("it is .xlsb")
+            raise InputError("it is .xlsb")
         book = ElementTree.fromstring(archive.read(members[main]))
         sheet = next(one for one in book.iterfind(".//{*}sheet") if one.get("name") == title)
         link = next(value for key, value in sheet.items() if key.endswith("}id"))

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ...errors import InputError
 from ...io.streams import FilePath, codec_of, name_of, open_binary
 from .base import Batch, Peek, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
@@ -45,7 +46,7 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
     with open_binary(path) as stream:
         content = stream.read()
     if content and suffix_by_content(content[:8]) != ".xlsx":
-        raise ValueError(
+        raise InputError(
             f"{name} cannot be read as an Excel or OpenDocument workbook, as it does not start as "
             "one. Some tools export a web page, XML or CSV under such a name: open it, and save it "
             "as .xlsx or CSV"
@@ -92,7 +93,7 @@ def _unpacked_size(content: bytes, name: str) -> int:
         with _reading(name):
             size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).filelist)
     if size > min(MAX_WORKBOOK_BYTES, max(2**24, MAX_EXPANSION * len(content))):
-        raise ValueError(
+        raise InputError(
             f"{name} unpacks to {size:,} bytes, over the limit of {MAX_WORKBOOK_BYTES:,} or of "
             f"{MAX_EXPANSION} times its size; save it as CSV"
         )
@@ -103,7 +104,7 @@ def _within_memory(items: Iterator[Any], name: str, memory: int) -> Iterator[Any
     try:
         yield from items
     except MemoryError:
-        raise ValueError(
+        raise InputError(
             f"{name} needs more memory than is free, or than its limit of {memory:,} bytes; "
             "delete any stray cells far from the table, on each sheet, or save it as CSV"
         ) from None
@@ -126,7 +127,7 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
     else:
         titles = [s.name for s in sheets if s.name.casefold() == options.sheet.casefold()]
     if not titles:
-        raise ValueError(
+        raise InputError(
             f"{name} has the sheets {', '.join(repr(sheet.name) for sheet in sheets)}; "
             + (options.advice("sheet", "name one of them with {}") or "unhide the table's")
         )
@@ -233,7 +234,7 @@ def _reading(name: str) -> Iterator[None]:
     except BaseException as error:  # A Rust panic is no Exception.
         if "Cell limit" in str(error):  # calamine's own, on the area that a sheet spans.
             raise MemoryError from error
-        raise ValueError(
+        raise InputError(
             f"{name} cannot be read as an Excel or OpenDocument workbook ({error}); "
             "open it, and save it again as .xlsx without a password, or as CSV"
         ) from error

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 
+from ...errors import InputError
 from .base import ReadOptions
 
 
@@ -46,7 +47,7 @@ class StrayQuotes:
         cell = next(cell for cell in row if "\n" in cell or "\r" in cell)
         filled = [line for line in lines if not line.isspace()]
         if separator in cell and self._count_on(filled):
-            raise ValueError(self._message(span))
+            raise InputError(self._message(span))
         if len(row) == 1 and not (self._alone or self.quoting or separator in cell):
             self._alone = span
         elif (
@@ -60,7 +61,7 @@ class StrayQuotes:
 
     def end(self) -> None:
         if self._suspect and not self.quoting:
-            raise ValueError(self._message(self._suspect))
+            raise InputError(self._message(self._suspect))
         doubtful = self._suspect if self.quoting else self._alone
         if doubtful and not self._has_lines:
             warnings.warn(self._message(doubtful), stacklevel=2)

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ...errors import InputError
+
 _AS_TABLE = "save the table as .csv, .tsv, .xlsx, .jsonl or .parquet"
 _UNPACK = "unpack it, and name the table inside, as an export of doccano or Qualtrics holds one"
 # Zotero imports each of these. PubMed's own CSV has no abstracts.
@@ -59,7 +61,7 @@ _FORMATS = (
 
 def refuse_by_suffix(name: str, suffix: str) -> None:
     if suffix in _ADVICE:
-        raise ValueError(f"{name}: {suffix} files are not read as tables; {_ADVICE[suffix]}")
+        raise InputError(f"{name}: {suffix} files are not read as tables; {_ADVICE[suffix]}")
     refuse_records(name, suffix=suffix)
 
 
@@ -67,4 +69,4 @@ def refuse_records(name: str, *, suffix: str = "", start: bytes = b"") -> None:
     """Refuse a file of records that has this ``suffix``, or these first bytes."""
     for known in _FORMATS:
         if suffix in known.suffixes or (start and re.match(known.start, start)):
-            raise ValueError(f"{name} is {known.name}, which is not read; {known.advice}")
+            raise InputError(f"{name} is {known.name}, which is not read; {known.advice}")
