@@ -1,0 +1,160 @@
+"""``Predictions``: what a classifier says of some documents, and the table of those results."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..validation.frames import Frame, Index, make_frame
+from ..validation.options import check_float
+from .review_columns import DECISION, GIVEN, NOVEL, NOVELTY, PREDICTED, SECOND_GUESS
+
+SOURCES = (PREDICTED, GIVEN, NOVEL)
+DECISIONS = ("review", "accept")
+
+Spelling = Callable[[list[Any]], object]
+"""Makes the cell for a row's list of classes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A classifier's results. Each array but ``classes`` has a row for each document.
+
+    The arrays may be the model's own, so copy one before you change it.
+    """
+
+    classes: np.ndarray
+    probabilities: np.ndarray = field(repr=False)
+    """Documents × classes."""
+    confidence: np.ndarray
+    """The probability that the label is right."""
+    uninformed: np.ndarray
+    """Whether the document has no known word and no link, and so gets the classes' prior."""
+    linked: np.ndarray
+    """Whether it has a link that the model follows."""
+    given: np.ndarray
+    """Whether its label was given, and not predicted."""
+    chosen: np.ndarray | None = field(default=None, repr=False)
+    """For a multilabel model, documents × classes: whether the document gets the class."""
+    novelty: np.ndarray | None = None
+    """From 0 to 1, how clearly it is of none of the classes."""
+    accepted: np.ndarray | None = None
+    """Once an audit has set a threshold, whether the label needs no review."""
+    ids: Sequence[Hashable] | None = field(default=None, repr=False)
+    index: Index = field(default=(), repr=False)
+    """The documents' pandas index, if they had one."""
+
+    def __len__(self) -> int:
+        return len(self.confidence)
+
+    def take(self, rows: slice | np.ndarray) -> Self:
+        """The results for some rows. With a slice, the arrays are views."""
+        taken: dict[str, Any] = {
+            name: values[rows]
+            for name, values in vars(self).items()
+            if isinstance(values, np.ndarray) and name != "classes"
+        }
+        if self.ids is not None:
+            taken["ids"] = [self.ids[row] for row in np.arange(len(self))[rows].tolist()]
+        return replace(self, **taken, index=[(name, level[rows]) for name, level in self.index])
+
+    def set_given(self, rows: np.ndarray, indicators: np.ndarray) -> None:
+        """Overwrite the predictions for ``rows`` with their known labels, as rows × classes."""
+        self.probabilities[rows], self.confidence[rows], self.given[rows] = indicators, 1, True
+        if self.chosen is not None:
+            self.chosen[rows] = indicators
+        if self.accepted is not None:
+            self.accepted[rows] = True
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each document's class; for a multilabel model, the boolean matrix ``chosen``."""
+        if self.chosen is not None:
+            return self.chosen
+        return self.classes[self.probabilities.argmax(axis=1)]
+
+    @property
+    def indicators(self) -> np.ndarray:
+        """Documents × classes: whether the document gets the class, for any model."""
+        if self.chosen is not None:
+            return self.chosen
+        return self.probabilities.argmax(axis=1)[:, None] == np.arange(len(self.classes))
+
+    @property
+    def second_guesses(self) -> np.ndarray:
+        """The likeliest class that each document did not get, or ``None`` if it got them all."""
+        best, highest = np.full(len(self), -1), np.full(len(self), -1.0)
+        # A class at a time, so that the probabilities are not copied.
+        for at, is_chosen in enumerate(self.indicators.T):
+            better = (self.probabilities[:, at] > highest) & ~is_chosen
+            best[better], highest[better] = at, self.probabilities[better, at]
+        return np.array([*self.classes.tolist(), None], object)[best]
+
+    def columns(
+        self,
+        *,
+        second_guess: bool = False,
+        max_novelty: float | None = None,
+        spelling: Spelling = list,
+    ) -> dict[str, np.ndarray]:
+        """The table of results, without the ids. The options are those of ``to_frame``."""
+        labels, confidence = label_cells(self.classes, self.labels, spelling), self.confidence
+        novel = np.zeros(len(self), bool)
+        if max_novelty is not None and self.novelty is not None:
+            novel = (self.novelty > check_float("max_novelty", max_novelty)) & ~self.given
+            labels, confidence = blanked(labels, novel), np.where(novel, np.nan, confidence)
+        source = np.where(novel, SOURCES.index(NOVEL), self.given)
+        columns = {
+            "label": labels,
+            "confidence": confidence,
+            "source": np.array(SOURCES, object)[source],
+        }
+        if second_guess:
+            columns[SECOND_GUESS] = blanked(self.second_guesses, self.given)
+        if self.novelty is not None:
+            columns[NOVELTY] = self.novelty
+        if self.accepted is not None:
+            columns[DECISION] = np.array(DECISIONS, object)[(self.accepted & ~novel).astype(int)]
+        return columns
+
+    def to_frame(
+        self,
+        backend: str = "pandas",
+        *,
+        second_guess: bool = False,
+        max_novelty: float | None = None,
+    ) -> Frame:
+        """The results as a data frame of "pandas", "polars" or "pyarrow".
+
+        The columns are ``id`` if there are ids, ``label``, ``confidence``, ``source`` ("given",
+        "predicted" or "novel"), ``second_guess`` if it is asked for, ``novelty`` if the model has
+        it, and ``audit_decision`` once an audit has set a threshold. A prediction whose novelty is
+        over ``max_novelty`` is "novel", and has no label and no confidence.
+        """
+        columns = self.columns(second_guess=second_guess, max_novelty=max_novelty)
+        if self.chosen is not None:  # Each row gets its own list, since a user may edit one.
+            lists = (None if cell is None else list(cell) for cell in columns["label"])
+            columns["label"] = np.fromiter(lists, object, len(self))
+        if self.ids is not None:
+            columns = {"id": np.fromiter(self.ids, object, len(self)), **columns}
+        return make_frame(columns, self.index, backend)
+
+
+def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> np.ndarray:
+    """A cell for each row: a class as it is, and a row of a boolean matrix as its classes.
+
+    Rows with the same classes share one cell.
+    """
+    if labels.ndim == 1:
+        return labels
+    packed = np.packbits(labels, axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    cells = (spelling(classes[labels[row]].tolist()) for row in first)
+    return np.fromiter(cells, object, len(first))[places]
+
+
+def blanked(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """``values`` as objects, with ``None`` in the rows of ``mask``."""
+    return np.where(mask, np.array(None), values)
