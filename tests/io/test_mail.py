@@ -4,7 +4,6 @@ from email.message import EmailMessage
 
 import pytest
 
-from dsgc_fast.tables.readers import markup
 from tests.reference.tables import read_all
 
 BODY = "Die Überweisung kam nie an. " * 4 + "Grüße"
@@ -172,18 +171,16 @@ def test_a_mail_that_stays_encoded_draws_a_warning(file, content):
         ("a<!-- <p>b --><![if x]> c < d &", "a c < d &"),
         ("<div>" * 20_000 + "deep", "deep"),
         (f'<img src="data:{"a" * 2**20}">b', "b"),
+        ("<a " + "b " * 2**18 + ">c", "c"),
+        (f"a&#{'9' * 10**4};", "a\ufffd"),
+        ("<html><body>a</body></html><p>a footer", "a\na footer"),
+        ("a</br>b</p>c\0", "a b c\ufffd"),
+        ("", ""),
     ],
-    ids=range(5),
+    ids=range(10),
 )
 def test_a_page_is_its_visible_text(file, page, text):
     assert records(file(page, "a.html"))[0]["text"] == text
-
-
-def test_the_pieces_in_which_a_page_is_parsed_change_nothing(monkeypatch):
-    for size in range(1, 12):
-        monkeypatch.setattr(markup, "_PIECE_CHARS", size)
-        page = "<p class='a b'>one  two&amp;three </p><style>x</style>four <i>five</i>"
-        assert markup.html_text(page, "") == "one two&three\nfour five"
 
 
 @pytest.mark.parametrize(

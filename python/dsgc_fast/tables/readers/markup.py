@@ -1,45 +1,25 @@
 """The text that a reader of an HTML page sees."""
 
 import codecs
-import io
 import re
-from collections import Counter
-from html.parser import HTMLParser
+from collections.abc import Mapping
 
 from ...errors import InputError
-from .styles import Styles
 
-MAX_TAG_CHARS = 2**18
-"""Not counting quoted values, which can hold a whole picture. The parser's memory grows with it."""
-
-_PIECE_CHARS = 2**19
-_QUOTED = re.compile(r"""="[^"]*"?|='[^']*'?""")
 UNSEEN = frozenset(["script", "style", "template", "noscript", "iframe", "noframes", "datalist"])
 VOID = frozenset(
     "area base br col embed hr img input link meta source track wbr".split()  # noqa: SIM905
 )
-_ENDING_P = (
-    "address article aside blockquote dd details div dl dt fieldset figure footer form h1 h2 h3 h4 "
-    "h5 h6 header hr li main nav ol p pre section table td th tr ul"
-)
-OPTIONAL_END = {
-    tag: (frozenset(enders.split()), nested.split())
-    for tags, enders, nested in (
-        ("p", _ENDING_P, ""),
-        ("li", "li", "ul ol"),
-        ("dd dt", "dd dt", "dl"),
-        ("td th", "td th tr", "table"),
-        ("tr", "tr", "table"),
-        ("option", "option optgroup", ""),
-    )
-    for tag in tags.split()
-}
-"""The start tags that end each such element, unless they are inside one of the second list."""
 # These can stand inside a word. Any other tag ends one.
 INLINE = frozenset(
     "a abbr b bdi bdo big cite code del em font i ins kbd mark q s samp small span strike strong "  # noqa: SIM905
     "sub sup tt u var wbr".split()
 )
+# For each end tag, the parser may search all the open elements. This bounds depth × end tags.
+_MAX_SEARCH_STEPS = 2**29
+_BLOCK_END = "\0"  # The parser gives no NUL as text.
+# These end a word in a browser even with no start tag, and the parser then drops them.
+_LONE_END_TAG = re.compile(r"</(?:br|p)>", re.IGNORECASE)
 _CHARSET = re.compile(
     rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
 )
@@ -57,27 +37,20 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "iso2022_jp": "iso2022_jp_ext",
 }
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SIMPLE_SELECTOR = re.compile(r"\w*+[.#][\w-]++")
+_CLASS_OR_ID = re.compile(r"[.#][\w-]+")
+_ZERO = re.compile(r"0[a-z%]*")
+_PROPERTIES = re.compile(r"display|visibility|max-height", re.IGNORECASE)
 
 
 def html_text(page: str, name: str) -> str:
     """The title and the visible text, with a line for each block, and entities decoded."""
-    parser = _Text()
-    # The last tag flushes the text. close() would do so too, in quadratic time on unclosed tags.
-    page += "<br>"
-    for start in range(0, len(page), _PIECE_CHARS):
-        try:
-            parser.feed(page[start : start + _PIECE_CHARS])
-        except ValueError as error:
-            raise InputError(
-                f"{name}: a character's number, after &#, is too long; remove it"
-            ) from error
-        in_tag = parser.unseen not in UNSEEN and parser.rawdata[1:2].isalpha()
-        if in_tag and len(_QUOTED.sub("=", parser.rawdata)) > MAX_TAG_CHARS:
-            raise InputError(
-                f"{name}: an HTML tag is over the limit of {MAX_TAG_CHARS:,} characters; "
-                "close it, or save the page as plain text"
-            )
-    return parser.text.getvalue()
+    from lxml import etree
+
+    target = _VisibleText(name, max_depth=_MAX_SEARCH_STEPS // (1 + page.count("</")))
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
+    return etree.fromstring(_LONE_END_TAG.sub(r" \g<0>", page).encode(errors="replace"), parser)
 
 
 def declared_encoding(page: bytes) -> str | None:
@@ -100,68 +73,101 @@ def codec_for(charset: str | None) -> str | None:
     return None if codec == "ascii" else _SUPERSETS.get(codec, codec)
 
 
-class _Text(HTMLParser):
-    """Gathers text. It builds no tree, so depth costs nothing."""
+class _VisibleText:
+    """A target for lxml's parser, which ends every element that it starts. No tree is built."""
+
+    def __init__(self, name: str, max_depth: int) -> None:
+        self._name, self._max_depth = name, max_depth
+        self._pieces: list[str] = []
+        self._styles = _Styles()
+        self._depth = 0
+        self._hidden_depth = 0  # That of the outermost hidden element, or 0 outside one.
+        self._sheet: list[str] | None = None  # The CSS of an open style element.
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._depth += 1
+        if self._depth > self._max_depth:
+            raise InputError(
+                f"{self._name}: its HTML is nested past the limit of {self._max_depth:,} levels "
+                "for a page of its size; save it as plain text"
+            )
+        if self._hidden_depth:
+            return
+        # A page that hides its whole body shows it by a script, once it has loaded.
+        can_hide = attributes and tag not in VOID and tag not in ("html", "body")
+        if tag in UNSEEN or (can_hide and self._styles.hide(tag, attributes)):
+            self._hidden_depth = self._depth
+            for_screen = tag == "style" and attributes.get("media") in (None, "all", "screen")
+            self._sheet = [] if for_screen else None
+        elif tag not in INLINE:
+            self._pieces.append(_BLOCK_END)
+
+    def end(self, tag: str) -> None:
+        if self._hidden_depth == self._depth:
+            self._hidden_depth = 0
+            if self._sheet:
+                self._styles.add("".join(self._sheet))
+        elif not self._hidden_depth and tag not in INLINE:
+            self._pieces.append(_BLOCK_END)
+        self._depth -= 1
+
+    def data(self, data: str) -> None:
+        if not self._hidden_depth:
+            self._pieces.append(data)
+        elif self._sheet is not None:
+            self._sheet.append(data)
+
+    def close(self) -> str:
+        blocks = "".join(self._pieces).split(_BLOCK_END)
+        return "\n".join(filter(None, (" ".join(block.split()) for block in blocks)))
+
+
+class _Styles:
+    """A page's rules for single classes and ids. One that any rule shows again counts as visible.
+
+    That keeps the open tab among hidden ones, and what appears only on wide screens.
+    """
 
     def __init__(self) -> None:
-        super().__init__()
-        self.text = io.StringIO()
-        self.unseen: str | None = None
-        """The tag of the outermost hidden element that is open."""
-        self._outside, self._inside = Counter[str](), Counter[str]()  # The other open elements.
-        self._styles = Styles()
-        self._sheet: list[str] | None = None
-        self._gap = ""  # What goes before the next word.
+        self._hidden: set[str] = set()
+        self._shown: set[str] = set()
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if self.unseen in OPTIONAL_END:
-            enders, nested = OPTIONAL_END[self.unseen]
-            if tag in enders and not any(self._inside[name] for name in nested):
-                self.unseen = None
-        if self.unseen:
-            self._inside[tag] += tag not in VOID
-        elif tag in UNSEEN or (attrs and self._is_hidden(tag, dict(attrs))):
-            self.unseen = tag
-            self._inside.clear()
-            for_screen = tag == "style" and dict(attrs).get("media") in (None, "all", "screen")
-            self._sheet = [] if for_screen else None
-        else:
-            self._outside[tag] += tag not in VOID
-            self._gap = self._gap if tag in INLINE else "\n"
+    def add(self, sheet: str) -> None:
+        """Take the content of a ``style`` element."""
+        depth = 0
+        for rule in _COMMENT.sub("", sheet).replace("<!--", "").split("}"):
+            *heads, declarations = rule.split("{")
+            depth += len(heads)
+            if heads and (hides := _hides(declarations)) is not None:
+                for selector in map(str.strip, heads[-1].rpartition(";")[2].split(",")):
+                    if not hides:
+                        self._shown.update(_CLASS_OR_ID.findall(selector.rpartition(" ")[2]))
+                    elif depth == 1 and _SIMPLE_SELECTOR.fullmatch(selector):  # Not in @media.
+                        self._hidden.add(selector)
+            depth = max(depth - 1, 0)
 
-    def _is_hidden(self, tag: str, attributes: dict[str, str | None]) -> bool:
-        # A page that hides its whole body shows it by a script, once it has loaded.
-        return (
-            tag not in VOID and tag not in ("html", "body") and self._styles.hide(tag, attributes)
-        )
+    def hide(self, tag: str, attributes: Mapping[str, str]) -> bool:
+        """Whether an element is out of sight."""
+        inline = _hides(attributes.get("style", ""))
+        if inline or "hidden" in attributes:
+            return True
+        if inline is not None or not self._hidden:
+            return False
+        names = [f".{name}" for name in attributes.get("class", "").split()]
+        names.append(f"#{attributes.get('id', '')}")
+        hidden = any(name in self._hidden or tag + name in self._hidden for name in names)
+        return hidden and self._shown.isdisjoint(names)
 
-    def handle_endtag(self, tag: str) -> None:
-        if self.unseen:
-            if self._inside[tag]:
-                self._inside[tag] -= 1
-                return
-            if tag == self.unseen:
-                if self._sheet:
-                    self._styles.add("".join(self._sheet))
-                self.unseen = None
-                return
-            if not self._outside[tag] or self.unseen in UNSEEN:
-                return
-            self.unseen = None  # The end of an element around it ends it too.
-        self._outside[tag] -= self._outside[tag] > 0
-        self._gap = self._gap if tag in INLINE else "\n"
 
-    def handle_data(self, data: str) -> None:
-        if self.unseen:
-            if self._sheet is not None:
-                self._sheet.append(data)
-            return
-        gap = self._gap or " " * data[:1].isspace()
-        if words := " ".join(data.split()):
-            self.text.write(gap + words if self.text.tell() else words)
-            gap = " " * data[-1].isspace()
-        self._gap = gap
-
-    def parse_marked_section(self, i: int, report: bool = True) -> int:
-        """As a browser does. Older Pythons raise on a ``<![`` that they do not know."""
-        return self.parse_bogus_comment(i)
+def _hides(declarations: str) -> bool | None:
+    """``None`` if they do not say. A font size of 0 does not: mail layouts set it on wrappers."""
+    if not _PROPERTIES.search(declarations):
+        return None
+    pairs = (one.partition(":") for one in _COMMENT.sub("", declarations).lower().split(";"))
+    style = {name.strip(): value.partition("!")[0].strip() for name, _, value in pairs}
+    clipped = _ZERO.fullmatch(style.get("max-height", "")) and style.get("overflow") == "hidden"
+    if clipped or style.get("display") == "none":
+        return True
+    if style.get("visibility") in ("hidden", "collapse"):
+        return True
+    return False if style.keys() & {"display", "visibility", "max-height"} else None

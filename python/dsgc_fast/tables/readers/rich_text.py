@@ -10,17 +10,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from .markup import INLINE, OPTIONAL_END, UNSEEN, VOID, html_text
+from .markup import INLINE, UNSEEN, VOID, html_text
 
 _BLOCKS = frozenset(
     "address article aside blockquote body button caption center colgroup details div dl "  # noqa: SIM905
     "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header html label legend main "
     "nav ol picture pre section select summary svg table tbody tfoot thead time ul video".split()
 )
+_OPTIONAL_END = frozenset(["p", "li", "dd", "dt", "td", "th", "tr", "option"])
 # These take all that follows them, up to their end tag.
 _SWALLOWING = UNSEEN | {"textarea", "title"}
-_ELEMENTS = _BLOCKS | INLINE | VOID | _SWALLOWING | OPTIONAL_END.keys()
+_ELEMENTS = _BLOCKS | INLINE | VOID | _SWALLOWING | _OPTIONAL_END
 _BREAKS = ("br", "hr", "img", "p", "li", "div")
+# Any text that is HTML has an end tag or a break. Few others do, so this spares them the rest.
+_END_TAG_OR_BREAK = re.compile(rf"<(?:/[A-Za-z]|(?i:{'|'.join(_BREAKS)})[\s/>])")
 
 # No branch but a comment's reads past the next "<", so the search takes linear time.
 _MARKUP = (
@@ -42,7 +45,7 @@ def visible_text(text: str) -> str:
         if not _ENTITY_IN_USE.search(text) or _BARE_AMPERSAND.search(text):
             return text
         text = html.unescape(text)  # Some exports escape their HTML once more.
-    if ">" not in text:
+    if not _may_be_html(text):
         return text
     is_page = text.lstrip().startswith("<") and text.rstrip().endswith(">")
     found = list((_IN_PAGE if is_page else _IN_MARKDOWN).finditer(text))
@@ -88,6 +91,14 @@ class VisibleTexts(Sequence[Any]):
         if isinstance(rows, slice):
             return VisibleTexts(self._documents[rows])
         return next(visible_texts([self._documents[rows]]))
+
+
+def _may_be_html(text: str) -> bool:
+    """``find`` skips to each ``<`` many times faster than a search by the pattern would."""
+    at = text.find("<")
+    while at >= 0 and not _END_TAG_OR_BREAK.match(text, at):
+        at = text.find("<", at + 1)
+    return at >= 0
 
 
 def _is_html(match: re.Match[str]) -> bool:
@@ -146,7 +157,7 @@ def _is_markup_alone(match: re.Match[str]) -> bool:
         return False
     if match["end"] or "=" in match[0] or match[0].endswith("/>"):
         return True
-    return name in VOID or name in OPTIONAL_END or (name in _ELEMENTS and _touches_next(match))
+    return name in VOID or name in _OPTIONAL_END or (name in _ELEMENTS and _touches_next(match))
 
 
 def _is_beside_tag(found: Sequence[re.Match[str]], at: int) -> bool:
