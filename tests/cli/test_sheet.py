@@ -5,7 +5,7 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from dsgc_fast.tables.typed import column_type
+from dsgc_fast.tables.workbook import column_type
 from tests.cli.test_review import edit
 
 

@@ -1,6 +1,8 @@
 """What the commands say to the user."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -22,6 +24,18 @@ def note(message: str) -> None:
 def warn(message: str) -> None:
     """Print a warning on one line. ``warnings.warn`` comes here too."""
     show(f"Warning: {one_line(message)}", err=True)
+
+
+@contextmanager
+def writing(output: str | None, what: str | None = None) -> Iterator[None]:
+    """Around the writing of ``output``: say ``what`` a file got, and let a pipe's reader leave."""
+    if output in (None, "-"):
+        with until_pipe_closes(sys.stdout):
+            yield
+    else:
+        yield
+        if what:
+            note(f"Wrote {what} to {output}.")
 
 
 def is_quiet() -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError
-from .messages import count, note, progress
+from .messages import count, note, progress, writing
 from .options import Command, quiet_option, section
 from .settings import TOKENIZERS, stop_word_set, threads_option
 
@@ -95,8 +95,6 @@ def ppmi(
 
     if dimensions and not save_vectors:
         raise click.UsageError("--dimensions applies to --save-vectors.")
-    if save_vectors == "-" == output:
-        raise click.UsageError("only one file can be printed; name -o or --save-vectors.")
     check_outputs([*corpus, vocabulary, stop_words_file], output, save, vectors=save_vectors)
     options = {name: value for name, value in given.items() if value is not None}
     if whole_document and options.setdefault("window", None):
@@ -123,7 +121,8 @@ def ppmi(
         size = dimensions or min(100, len(graph.vocabulary))
         graph.save_vectors(save_vectors, size, n_threads=threads, progress=progress())
     if output or not (save or save_vectors):
-        write_table(output, _edges(graph))
+        with writing(output):
+            write_table(output, _edges(graph))
 
 
 def _documents(corpus: tuple[str, ...], options: dict[str, Any]) -> Any:

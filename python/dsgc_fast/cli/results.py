@@ -14,8 +14,7 @@ from ..tables.output import Layout, holds_lists, write_table
 from ..tables.readers.base import PARQUET_SUFFIXES, name_key
 from ..tables.review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
 from ..tables.text_check import TEXT_CHECK
-from ..tables.typed import column_type
-from .messages import count, note, warn
+from .messages import count, note, warn, writing
 
 
 def write_rows(
@@ -43,10 +42,11 @@ def write_rows(
         if original in nodes.hidden or original == nodes.id_column:
             hidden.add(name)
         if is_workbook and original not in (nodes.id_column, *nodes.text_columns, *nodes.groups):
+            from ..tables.workbook import column_type
+
             types[name] = column_type(table[name])
-    write_table(output, table, Layout(choices or {}, types, hidden))
-    if output not in (None, "-"):
-        note(f"Wrote {count(len(table['id']), 'row')} to {output}.")
+    with writing(output, count(len(table["id"]), "row")):
+        write_table(output, table, Layout(choices or {}, types, hidden))
 
 
 def _kept_columns(

@@ -1,21 +1,20 @@
 """Writing a table, atomically, in the format that its file name asks for."""
 
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..cli.process import until_pipe_closes
 from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, open_output
 from .fields import is_arrow, to_json
 from .formats import JSON_SUFFIXES
 from .formulas import neutralise
 from .readers.base import PARQUET_SUFFIXES
-from .typed import Typed
+
+if TYPE_CHECKING:
+    from .workbook import CellType
 
 Columns = Mapping[str, Any]
 """Names to columns of one length: lists of text, numbers or ``None``, or NumPy or Arrow arrays."""
@@ -33,7 +32,7 @@ class Layout:
 
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Those that a reviewer fills in, with what their drop-downs offer."""
-    types: Mapping[str, Typed | None] = field(default_factory=dict)
+    types: Mapping[str, "CellType | None"] = field(default_factory=dict)
     hidden: Collection[str] = ()
 
 
@@ -64,8 +63,7 @@ def write_table(
         batches = {name: _arrow(column) for name, column in batches.items()}
     slices = _slices([batches] if isinstance(batches, Mapping) else batches, path)
     suffix = format_suffix(path or "-")
-    printing = until_pipe_closes(sys.stdout) if path in (None, "-") else nullcontext()
-    with printing, open_output(path) as stream:
+    with open_output(path) as stream:
         if suffix in PARQUET_SUFFIXES:
             _write_parquet(stream, slices)
         elif suffix == ".xlsx":
@@ -120,7 +118,7 @@ def _write_delimited(stream: BinaryIO, slices: Iterator[Columns], separator: str
 
 
 def _cells(column: Any, separator: str) -> Sequence[str]:
-    """As ``csv`` spells them. A column at a time is several times as fast."""
+    """The cells as ``csv.writer`` spells them, in half to three quarters of its time."""
     import numpy as np
 
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":

@@ -10,13 +10,13 @@ import json
 import os
 import re
 import shutil
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..cli.messages import warn
 from ..errors import InputError
 from ..io.atomic import partial_name, replacing_with
 
@@ -31,7 +31,8 @@ def replace(new: Path, target: Path) -> None:
         new.replace(target)
     elif not _is_disposable(target, new, digest):
         kept = _set_aside(target, new)
-        warn(f"{_shown(target)} may hold your work, so it was renamed to {_shown(kept)}")
+        message = f"{_shown(target)} may hold your work, so it was renamed to {_shown(kept)}"
+        warnings.warn(message, stacklevel=2)
     elif target.is_dir():
         _swap(target, new, old := partial_name(target))
         shutil.rmtree(old, ignore_errors=True)
@@ -89,9 +90,10 @@ def warn_of_kept_copy(path: Path) -> None:
         target = path.resolve()
         record = _record(target).read_bytes()
         if (number := _last_kept(target)) and record == _digest(target):
-            warn(
+            warnings.warn(
                 f"{path} has not been edited since it was written; if you meant the earlier file "
-                f"of that name, give {_shown(_kept_name(target, number))}"
+                f"of that name, give {_shown(_kept_name(target, number))}",
+                stacklevel=2,
             )
 
 

@@ -34,9 +34,12 @@ def check_outputs(
 ) -> None:
     """Check all that a command will write against all that it reads.
 
-    ``output`` has one of the ``suffixes``, and ``table`` is a second table. Those two and
+    ``output`` has one of the ``suffixes``, and ``table`` is a second table. One of those two and
     ``vectors`` may be ``-``, for standard output. Dask's workers write the ``folder``.
     """
+    prints_output = output == STANDARD_STREAM or not (output or folder or vectors)
+    if prints_output and STANDARD_STREAM in (table, vectors):
+        raise InputError("only one output can be printed; name a file with -o")
     sources = [source for source in inputs if source]
     output, table, vectors = (None if x == STANDARD_STREAM else x for x in (output, table, vectors))
     targets = [Path(name) for name in (output, table, page, model, vectors, folder) if name]

@@ -3,12 +3,13 @@
 import datetime
 import io
 import math
+import re
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from unicodedata import east_asian_width
 
 from xlsxwriter import Workbook
@@ -16,7 +17,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from ..io.atomic import naming_errors
 from .output import Layout
-from .readers.base import encodable
+from .readers.base import as_text, encodable
 
 MAX_SHEET_CELL_CHARS = 32_767
 """In UTF-16 units, of which an emoji takes two."""
@@ -28,6 +29,10 @@ _MAX_LINES, _LINE_POINTS = 8, 15
 _MEASURED_ROWS = 500
 # In place of the time, so that the same table gives the same file.
 _CREATED = datetime.datetime(2000, 1, 1)
+# A spreadsheet keeps 15 digits, shows a longer whole number in short, and has no date before 1900.
+_DIGITS = 15
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?")
+_DATE = re.compile(r"(?!1[0-8]|1900|0)[0-9]{4}-[0-9-]{5}(?:[ T][0-9:]{5,8}(?:\.[0-9]{3}0{0,3})?)?")
 _OPTIONS = {
     "constant_memory": True,
     "use_zip64": True,
@@ -39,6 +44,35 @@ _OPTIONS = {
         "text_wrap": True,
     },
 }
+
+
+class CellType(NamedTuple):
+    """How a column of text that holds numbers or dates is written."""
+
+    parse: Callable[[str], Any]
+    number_format: str
+
+
+def column_type(cells: Sequence[str]) -> CellType | None:
+    """The type that every filled cell has, if it loses nothing. ``007`` stays text."""
+    if not (filled := set(cells) - {""}):
+        return None
+    if all(map(_DATE.fullmatch, filled)):
+        try:
+            timed = {datetime.datetime.fromisoformat(c).time() for c in filled} != {datetime.time()}
+        except ValueError:
+            return None
+        return CellType(datetime.datetime.fromisoformat, "yyyy-mm-dd" + " hh:mm:ss" * timed)
+    decimals = set()
+    for cell in filled:
+        match = _NUMBER.fullmatch(cell)
+        if match is None or len(cell.replace(".", "").lstrip("-0")) > _DIGITS or cell == "-0":
+            return None
+        decimals.add(len(match[1] or ""))
+    if len(decimals) == 1 and (places := decimals.pop()) <= _DIGITS:
+        return CellType(float, f"0.{'0' * places}".rstrip("."))
+    # Beside 1.1, the cell 1.10 is a version and not a number.
+    return CellType(float, "General") if all(as_text(float(c)) == c for c in filled) else None
 
 
 def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]], layout: Layout) -> None:
