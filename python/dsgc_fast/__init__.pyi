@@ -15,10 +15,8 @@ from .estimators.suggestion import suggest as suggest
 from .filters import Filter as Filter
 from .graphs.counts import CooccurrenceCounts as CooccurrenceCounts
 from .graphs.embedding import embedding_graph as embedding_graph
-from .graphs.groups import link_by as link_by
 from .graphs.knn import knn_graph as knn_graph
 from .graphs.knn import knn_search as knn_search
-from .graphs.named_edges import link_ids as link_ids
 from .graphs.ppmi import cooccurrence as cooccurrence
 from .graphs.ppmi import ppmi_graph as ppmi_graph
 from .graphs.recall import knn_recall as knn_recall
@@ -28,6 +26,10 @@ from .graphs.word_graph import WordGraph as WordGraph
 from .loading import load as load
 from .review.evaluation import evaluate as evaluate
 from .sparse import spmm as spmm
+from .tables.documents import Documents as Documents
+from .tables.graph import link_ids as link_ids
+from .tables.groups import link_by as link_by
+from .tables.predictions import Predictions as Predictions
 from .text.features import TextFeatures as TextFeatures
 from .text.phrases import find_phrases as find_phrases
 from .validation.documents import WithVectors as WithVectors

@@ -11,9 +11,9 @@ from .convolution import convolve
 from .errors import InputError, InputTypeError
 from .filters import random_walk
 from .filters.operator import BLOCK_ENTRIES, Operator
-from .graphs.nodes import node_graph
 from .progress import Progress
 from .sparse import row_sums, spmm
+from .tables.graph import node_graph
 from .validation.label_sets import read_labels
 from .validation.options import check_int
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import coo_array, csr_array, diags_array, issparse
 
 from ._native import sparse as native
 from .errors import InputError, InputTypeError
@@ -151,3 +151,27 @@ def _aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     buffer = np.empty(size + _CACHE_LINE // dtype.itemsize, dtype)
     start = -buffer.ctypes.data % _CACHE_LINE // dtype.itemsize
     return buffer[start : start + size].reshape(shape)
+
+
+def check_weights(matrix: csr_array | coo_array, name: str) -> None:
+    """Refuse a negative, NaN or infinite weight, and name the first."""
+    if matrix.data.min(initial=0) >= 0 and matrix.data.max(initial=0) < np.inf:
+        return
+    entries = matrix.tocoo()
+    at = np.argmax(~np.isfinite(entries.data) | (entries.data < 0))
+    raise InputError(
+        f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]:g}; weights must be "
+        "finite and not negative, so replace or remove that edge"
+    )
+
+
+def without_diagonal(matrix: csr_array) -> csr_array:
+    """``matrix`` with zeros on its diagonal."""
+    return add_diagonal(matrix, -matrix.diagonal())
+
+
+def add_diagonal(matrix: csr_array, values: np.ndarray) -> csr_array:
+    """``matrix + diag(values)``, or ``matrix`` itself if the values are all zero."""
+    if not values.any():
+        return matrix
+    return matrix + diags_array(values.astype(matrix.dtype), format="csr")

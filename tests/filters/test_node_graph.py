@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from dsgc_fast import filters
-from dsgc_fast.graphs.nodes import link_matrix, node_graph
+from dsgc_fast.tables.graph import link_matrix, node_graph
 
 # 0 -> 1 twice, 1 -> 0, 0 -> 0 and 2 -> 1; node 3 is isolated.
 EDGES = np.array([[0, 0, 1, 0, 2], [1, 1, 0, 0, 1]])

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from ..graphs.group_values import guess_separator
-from ..graphs.groups import link_by
-from ..graphs.nodes import node_graph
 from ..tables.edges import read_edges
+from ..tables.graph import node_graph
+from ..tables.group_values import guess_separator
+from ..tables.groups import link_by
 from ..tables.label_files import PLACEHOLDERS
 from ..tables.matrices import is_matrix_file, read_matrix
 from ..tables.nodes import Nodes

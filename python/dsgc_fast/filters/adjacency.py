@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, InputTypeError
-from ..sparse import row_sums, scale
+from ..sparse import add_diagonal, check_weights, row_sums, scale, without_diagonal
 from ..validation.matrices import as_csr
 
 
@@ -26,18 +26,6 @@ def read_adjacency(
     if not self_loops:
         return matrix
     return add_diagonal(without_diagonal(matrix), np.ones(matrix.shape[0]))
-
-
-def check_weights(matrix: sparse.csr_array | sparse.coo_array, name: str) -> None:
-    """Refuse a negative, NaN or infinite weight, and name the first."""
-    if matrix.data.min(initial=0) >= 0 and matrix.data.max(initial=0) < np.inf:
-        return
-    entries = matrix.tocoo()
-    at = np.argmax(~np.isfinite(entries.data) | (entries.data < 0))
-    raise InputError(
-        f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]:g}; weights must be "
-        "finite and not negative, so replace or remove that edge"
-    )
 
 
 def is_undirected(matrix: sparse.csr_array) -> bool:
@@ -63,18 +51,6 @@ def weighted_degrees(matrix: sparse.csr_array) -> np.ndarray:
             f"a row of the graph sums to more than {matrix.dtype} holds; scale it down"
         )
     return degrees
-
-
-def without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
-    """``matrix`` with zeros on its diagonal."""
-    return add_diagonal(matrix, -matrix.diagonal())
-
-
-def add_diagonal(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
-    """``matrix + diag(values)``, or ``matrix`` itself if the values are all zero."""
-    if not values.any():
-        return matrix
-    return matrix + sparse.diags_array(values.astype(matrix.dtype), format="csr")
 
 
 def inverse_power(degrees: np.ndarray, exponent: float) -> np.ndarray:

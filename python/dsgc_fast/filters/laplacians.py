@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..sparse import add_diagonal, without_diagonal
 from ..validation.options import check_choice
-from .adjacency import add_diagonal, normalize, read_adjacency, weighted_degrees, without_diagonal
+from .adjacency import normalize, read_adjacency, weighted_degrees
 
 KINDS = ("combinatorial", "symmetric", "random_walk")
 

@@ -188,7 +188,7 @@ class WordGraph:
 
 def symmetric_matrix(matrix: Any, name: str, size: int, dtype: type) -> sparse.csr_array:
     """``matrix`` as CSR, if it is symmetric with ``size`` rows of finite, non-negative weights."""
-    from ..filters.adjacency import check_weights
+    from ..sparse import check_weights
 
     A = as_csr(matrix, name, dtype)
     if A.shape != (size, size):

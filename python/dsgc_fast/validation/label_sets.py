@@ -30,6 +30,15 @@ class Labelling(NamedTuple):
     sets: np.ndarray | None = None
     """Codes × classes. The first rows are the classes alone."""
 
+    def to_list(self) -> list[frozenset[Any] | None]:
+        """The set of each row's classes, or ``None`` if it has no label."""
+        names = self.classes.tolist()
+        members = ([name] for name in names)
+        if self.sets is not None:
+            members = (list(compress(names, row)) for row in self.sets)
+        by_code = [*map(frozenset, members), None]
+        return [by_code[code] for code in self.codes.tolist()]
+
 
 class Answers(NamedTuple):
     """True labels, to set beside a model's decisions."""

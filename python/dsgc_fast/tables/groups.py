@@ -9,8 +9,7 @@ from scipy import sparse
 from ..errors import InputError, InputTypeError
 from ..validation.options import check_int
 from ..validation.order import check_same_order
-from .group_values import Memberships, read_groups
-from .hashed_values import HashedColumn
+from .group_values import HashedColumn, Memberships, read_groups
 
 Pairs = Iterator[tuple[np.ndarray, np.ndarray]]
 
