@@ -86,9 +86,7 @@ class Documents:
         return int(self.matrix.shape[0]) if hasattr(self.matrix, "shape") else len(self.matrix)
 
     def __repr__(self) -> str:
-        return (
-            f"<Documents: {len(self):,} from {self.origin.name}, {self.labelled.sum():,} labelled>"
-        )
+        return f"<{len(self):,} documents of {self.origin.name}, {self.labelled.sum():,} labelled>"
 
     @property
     def X(self) -> Any:
