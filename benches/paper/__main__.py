@@ -10,10 +10,10 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from dsgc_fast.paper.spectral import clustering_scores
 from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import CACHE
+from ..topics.matching import clustering_scores
 from .classification import TABLE_1, TABLE_2, Method
 from .clustering import TABLE_3
 from .inputs import Inputs

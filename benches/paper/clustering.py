@@ -9,8 +9,8 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator
 
 import dsgc_fast as dsgc
+from dsgc_fast.linalg.kmeans import k_means
 from dsgc_fast.linalg.svd import truncated_svd
-from dsgc_fast.paper.spectral import k_means, nearest_centre
 
 from .classification import Method
 from .inputs import Inputs
@@ -27,7 +27,7 @@ def spectral(Z: Any, k: int, seed: int) -> np.ndarray:
 
 
 def _k_means(points: np.ndarray, k: int, seed: int) -> np.ndarray:
-    return nearest_centre(points, k_means(points, k, np.random.default_rng(seed)))
+    return k_means(points, k, np.random.default_rng(seed))
 
 
 def paper(order: int | None, data: Inputs, part: Any, seed: int) -> np.ndarray:

@@ -13,11 +13,11 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.paper.spectral import clustering_scores
 
 from ..data import GRAPHS, class_names, load_graph
 from ..paper_method import PAPER_VOCABULARY
 from . import peers
+from .matching import clustering_scores
 
 SETS = ("agnews", "banking77", "hwu64", "nber", "ohsumed", "stackoverflow")
 Runs = dict[str, list[np.ndarray]]

@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 import dsgc_fast as dsgc
-from dsgc_fast.paper.spectral import clustering_scores
 
 from ..data import load_graph
 from ..encoding import cold, peer, timed

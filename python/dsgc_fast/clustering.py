@@ -201,7 +201,7 @@ class DSGCClustering(ClusterMixin, ProjectionEstimator):
                 profiles = describe(collection, self.labels_, results.margins, run)
                 self._contrasts, self._typicality = profiles
                 if texts is None or self.features_ is None:
-                    names = name_columns(collection.X, self._column_names(), tree, results.leaves)
+                    names = name_columns(collection, self._column_names(), tree, results.leaves)
                 else:
                     documents = results.leaves, found.points, collection.distinct
                     names = name_texts(texts, self.features_, tree, *documents, run)

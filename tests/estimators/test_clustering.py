@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
 from benches.synthetic import Planted
-from dsgc_fast.paper.spectral import clustering_scores
+from benches.topics.matching import clustering_scores
 
 PAPER = {"node_filter": 2, "attribute_filter": "ppmi", "normalize": False}
 

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
 from benches.synthetic import Planted
-from dsgc_fast.paper.spectral import clustering_scores
+from benches.topics.matching import clustering_scores
 
 CLEAR = Planted(600, 40, 400, 4, classes=4, topical_words=0.4)
 NOISY = replace(CLEAR, words_per_document=12, topical_words=0.25, same_class_edges=0.9)

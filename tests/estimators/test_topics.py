@@ -13,10 +13,10 @@ from sklearn.metrics import adjusted_rand_score
 import dsgc_fast as dsgc
 from benches.messy import STOCK_ANSWERS, signed, with_stock_answers
 from benches.synthetic import Planted
+from benches.topics.matching import clustering_scores
 from dsgc_fast.cluster.shares import shares_by
-from dsgc_fast.cluster.ward import ward
 from dsgc_fast.io.archive import write_archive
-from dsgc_fast.paper.spectral import clustering_scores
+from dsgc_fast.linalg.kmeans import ward
 
 PLANTED = Planted(1200, 30, 1200, 4, classes=6, topical_words=0.5)
 TEXTS, CLASSES, LINKS = PLANTED.graph()

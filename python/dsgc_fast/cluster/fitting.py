@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from ..features.basis import MAX_DOCUMENTS
 from ..features.collection import EMBEDDINGS, X_SOURCE, Collection, Kind
 from ..features.links import weigh_links
 from ..features.projection import FOLLOW_LINKS, Axes, Projection, choose_walk, follows_links
 from ..features.run import Run
 from ..features.walk import Polynomial, Walk, node_filter
 from ..filters import Filter
-from ..linalg.rows import take_rows
-from ..paper.spectral import k_means
+from ..linalg.kmeans import k_means, means, nearest_centre
+from ..linalg.rows import sample_rows
 from .apart import TightGroups, marked_fingerprints, stock_answers, with_copied_words
-from .centres import means, nearest_centre
 from .levels import Growth
 from .partition import Partitions, n_axes
 from .refinement import Head, by_whitening, by_words
@@ -95,7 +95,8 @@ def find_clusters(
         axes = Axes.through_origin(weights, unit=asked.normalize)
         projection = Projection.fit(collection, None, axes, walk, run)
         points = projection.points(G, run)
-        head = Head(None, k_means(np.asarray(take_rows(points, rows)), min(k, len(rows)), run.rng))
+        sample = points[sample_rows(rows, MAX_DOCUMENTS, run.rng)]
+        head = Head(None, means(sample, k_means(sample, k, run.rng)))
 
     run.progress("Finding levels", 0, 0)
     growth = Growth(

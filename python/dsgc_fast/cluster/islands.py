@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ..linalg.kmeans import members
 from ..validation.matrices import Matrix
-from .centres import members
 
 # Two documents are bound if each is the other's neighbour, and they share this part of the rest.
 SHARED = 1 / 3

@@ -6,12 +6,11 @@ import numpy as np
 from scipy import stats
 
 from ..features.basis import MAX_DOCUMENTS
+from ..linalg.kmeans import Merges, groups_of, large_enough, lloyd, means, small_groups, ward
 from ..linalg.rows import sample_rows, unit_rows
-from .centres import groups_of, large_enough, lloyd, means
-from .partition import leading, small_groups
+from .partition import leading
 from .refinement import Head
 from .tree import Placed, Tree
-from .ward import Merges, ward
 
 # Each level has about twice the clusters of the one before. There are up to so many finer ones,
 FINER = 3

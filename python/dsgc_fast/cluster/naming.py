@@ -9,9 +9,11 @@ from scipy import sparse
 from .._native.text import tokenize
 from ..encoders.passages import as_text
 from ..errors import InputTypeError
+from ..features.collection import Collection, Kind
 from ..features.run import Run
+from ..linalg.kmeans import groups_of, members
 from ..text.vectorizer import Vectorizer
-from .centres import groups_of, members
+from .profiles import distinctiveness, top_columns
 from .sources import topicality
 from .terms import UNSPACED, Terms
 from .tree import Tree
@@ -80,20 +82,20 @@ def name_texts(
 
 
 def name_columns(
-    X: np.ndarray | sparse.csr_array, columns: np.ndarray, tree: Tree, leaves: np.ndarray
+    collection: Collection, columns: np.ndarray, tree: Tree, leaves: np.ndarray
 ) -> Names:
-    """For a matrix, the terms are the columns in which a cluster most exceeds the mean."""
+    """For a matrix, the terms are the names of the ``columns`` that most mark each cluster."""
     sizes = np.bincount(leaves, minlength=tree.paths.shape[1])
-    sums, keywords = members(leaves, len(sizes)) @ X, []
-    for path in tree.paths:
-        level = []
-        for _, own in groups_of(path):
-            excess = sums[own].sum(axis=0) / max(sizes[own].sum(), 1) - sums.sum(axis=0) / len(
-                leaves
-            )
-            best = np.argsort(-excess, kind="stable")[:KEYWORDS]
-            level.append([str(name) for name in columns[best[excess[best] > 0]]])
-        keywords.append(level)
+    counts = collection.kind is Kind.COUNTS
+    sums = members(leaves, len(sizes)) @ collection.X
+    usual = sums.sum(axis=0) / len(leaves)
+
+    def terms(cluster_leaves: np.ndarray) -> list[str]:
+        inside = sums[cluster_leaves].sum(axis=0) / max(sizes[cluster_leaves].sum(), 1)
+        best = top_columns(distinctiveness(inside, usual, counts=counts), KEYWORDS)
+        return list(map(str, columns[best]))
+
+    keywords = [[terms(group) for _, group in groups_of(path)] for path in tree.paths]
     return Names([short_names(level) for level in keywords], keywords)
 
 
@@ -154,18 +156,16 @@ def _worth(terms: Terms, points: np.ndarray, run: Run) -> np.ndarray:
 def _keywords(
     terms: Terms, counts: sparse.csr_array, sizes: np.ndarray, path: np.ndarray, worth: np.ndarray
 ) -> list[list[str]]:
-    """By p ln(p / q), for a term in a share p of the cluster's texts and q of the others."""
+    """By each term's share of the cluster's texts, against its smoothed share of the others."""
     totals, clusters = counts.sum(axis=0), members(path, path.max() + 1)
     counts, n, found = clusters @ counts, sizes.sum(), []
     for cluster, size in enumerate(clusters @ sizes):
         row = slice(*counts.indptr[cluster : cluster + 2])
         places, inside = counts.indices[row], counts.data[row]
         shares = inside / max(size, 1)
-        others = (totals[places] - inside + 1) / (n - size + 1) if size < n else 1 / (n + 1)
-        scores = shares * np.log(shares / others) * worth[places]
-        least = np.partition(scores, -CANDIDATES)[-CANDIDATES] if len(scores) > CANDIDATES else 0
-        best = np.flatnonzero((scores >= least) & (scores > 0))
-        best = best[np.argsort(-scores[best], kind="stable")[:CANDIDATES]]
+        elsewhere = totals[places] - inside + 1 if size < n else np.ones(len(places))
+        others = elsewhere / (n - size + 1 if size < n else n + 1)
+        best = top_columns(distinctiveness(shares, others, counts=True) * worth[places], CANDIDATES)
         found.append(_varied(terms, dict(zip(places[best].tolist(), inside[best], strict=True))))
     return found
 

@@ -6,16 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.run import Run
+from ..linalg.kmeans import (
+    GROUPS,
+    GROUPS_PER_CLUSTER,
+    ROUGH_STEPS,
+    STEPS,
+    lloyd,
+    margins,
+    means,
+    merge_groups,
+    nearest_centre,
+    small_groups,
+    ward,
+)
 from ..linalg.rows import unit_rows
-from .centres import lloyd, margins, means, nearest_centre
 from .space import Space
-from .ward import ward
 
 AXES_PER_CLUSTER, MIN_AXES = 2, 16
-# Ward's tree starts from this many small groups, and at least so many for each cluster.
-GROUPS, GROUPS_PER_CLUSTER, STEPS = 1_000, 2, 15
-# A number that is only being tried gets less work.
-TRIAL_GROUPS, TRIAL_STEPS = 400, 3
+# A number that is only being tried starts from fewer small groups.
+TRIAL_GROUPS = 400
 # With this share of the documents on islands smaller than a cluster, it starts from those.
 ON_ISLANDS = 0.8
 # The numbers that are tried first grow by this factor.
@@ -45,7 +54,7 @@ def leading(points: np.ndarray, k: int) -> np.ndarray:
 
 
 class Partitions:
-    """k-means from the cut of Ward's tree, which is steadier than restarts, and as good."""
+    """k-means for many values of k, which share their small groups."""
 
     def __init__(self, space: Space, run: Run) -> None:
         self.space, self.run = space, run
@@ -62,8 +71,7 @@ class Partitions:
         if not trial and len(subtopics) > k and sum(subtopics) >= ON_ISLANDS * len(points):
             return self._merged_islands(k)
         groups = self._small_groups(k, TRIAL_GROUPS if trial else GROUPS)
-        merged = ward(means(points, groups), np.bincount(groups)).cut(k)
-        return lloyd(points, merged[groups], TRIAL_STEPS if trial else STEPS)
+        return lloyd(points, merge_groups(points, groups, k), ROUGH_STEPS if trial else STEPS)
 
     def _merged_islands(self, k: int) -> np.ndarray:
         """No neighbour tells which islands are related, so their own means do."""
@@ -127,11 +135,3 @@ class Partitions:
         if count not in self._groups:
             self._groups[count] = small_groups(self.points(count), count, self.run.rng)
         return self._groups[count]
-
-
-def small_groups(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Up to ``count`` groups, from a few steps of k-means that start at distinct points."""
-    order = rng.permutation(len(points))
-    keys = points[order] @ rng.normal(size=points.shape[1])
-    first = np.sort(np.unique(keys, return_index=True)[1])
-    return lloyd(points, nearest_centre(points, points[order[first[:count]]]), TRIAL_STEPS)

@@ -11,10 +11,27 @@ from ..features.run import Run
 from ..linalg.rows import squared_lengths
 
 
+def distinctiveness(inside: np.ndarray, usual: np.ndarray, *, counts: bool) -> np.ndarray:
+    """How strongly each column marks a group, from its mean m ``inside`` and its ``usual`` mean c.
+
+    That is m − c. For ``counts`` of words it is (m − c) |ln(m / c)|, the word's term in the
+    Jeffreys divergence, so that a word which is common everywhere ranks lower.
+    """
+    if not counts:
+        return inside - usual
+    lifts = np.divide(inside, usual, out=np.zeros_like(inside), where=usual > 0)
+    return (inside - usual) * np.abs(np.log(lifts.clip(1e-3)))
+
+
+def top_columns(scores: np.ndarray, n: int) -> np.ndarray:
+    """The places of up to ``n`` of the positive ``scores``, highest first."""
+    best = np.argsort(-scores, kind="stable")[:n]
+    return best[scores[best] > 0]
+
+
 class Profiles(NamedTuple):
     contrasts: np.ndarray
-    """For each column of X and each cluster, the cluster's mean m less the collection's c. For
-    counts it is (m − c) |ln(m / c)|, so that a word which is common everywhere ranks lower."""
+    """The :func:`distinctiveness` of each column of X for each cluster."""
     typicality: np.ndarray
     """For each document, from 0 to 1, how well its own row of X, without its links, fits its
     cluster; -1 for a copy of an earlier document in the cluster."""
@@ -33,25 +50,22 @@ def describe(collection: Collection, labels: np.ndarray, margins: np.ndarray, ru
     means = sparse.csr_array((1 / sizes[labels[rows]], places), (k, n), np.float32) @ X
     means = (means.toarray() if sparse.issparse(means) else means).T
     overall = (means @ (sizes / len(rows))).astype(np.float32)[:, None]
-    contrasts = means - overall
-    targets = contrasts if counts else means
+    targets = means - overall if counts else means
     largest = float(abs(targets).max()) or 1.0
     overlaps, scaled = np.empty(n), np.ascontiguousarray(targets / largest)
     for start in range(0, n, MAX_DOCUMENTS):
-        own = labels[batch := slice(start, start + MAX_DOCUMENTS)]
-        overlaps[batch] = run.multiply(X[batch], scaled)[np.arange(len(own)), own]
+        batch = slice(start, start + MAX_DOCUMENTS)
+        products = run.multiply(X[batch], scaled)
+        overlaps[batch] = products[np.arange(len(products)), labels[batch]]
     squares = squared_lengths(X)
     if counts:
         fit = margins * overlaps / np.sqrt(np.where(squares > 0, squares, 1))
-        lifts = np.divide(means, overall, out=np.zeros_like(means), where=overall > 0)
-        contrasts *= np.abs(np.log(lifts.clip(1e-3)))
-    else:
-        fit = 2 * largest * overlaps - squares
-    if counts:
         # Texts with no word, such as "-", have no fingerprint. One stands for the rest.
         blank = rows[(squares[rows] == 0) & (collection.fingerprints[rows] == 0)]
         spare = np.delete(blank, np.unique(labels[blank], return_index=True)[1])
         rows = rows[np.isin(rows, spare, invert=True)]
+    else:
+        fit = 2 * largest * overlaps - squares
     typicality = np.full(n, -1, np.float32)
     typicality[rows[np.argsort(-fit[rows], kind="stable")]] = np.linspace(1, 0, len(rows))
-    return Profiles(contrasts, typicality)
+    return Profiles(distinctiveness(means, overall, counts=counts), typicality)

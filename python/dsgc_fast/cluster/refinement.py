@@ -7,8 +7,8 @@ import numpy as np
 from ..features.collection import Collection
 from ..features.run import Run
 from ..filters import Filter
+from ..linalg.kmeans import lloyd, means, members
 from ..linalg.rows import unit_rows
-from .centres import lloyd, means, members
 
 ROUNDS, STEPS = 3, 2
 # The share of a cluster's words that are taken to come from the whole collection.

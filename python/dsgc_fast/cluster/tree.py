@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..features.basis import MAX_DOCUMENTS
+from ..linalg.kmeans import groups_of, margins, nearest_centre
 from ..linalg.rows import squared_lengths, unit_rows
 from .apart import TightGroups
-from .centres import groups_of, margins, nearest_centre
 from .refinement import Head
 
 
