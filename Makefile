@@ -3,27 +3,23 @@ PYTHON ?= python3
 VENV ?= .venv
 # Empty files that say what is installed.
 STAMPS := .make
-# The versions that the tests install. `make test-newest` replaces both.
+# The versions that the tests install. `make test-newest` empties this.
 LOCKED := --constraint lock/python.txt
-HIGHEST_TOKENIZERS := --requirement lock/tokenizers.txt
-# The range of the extra "encoder", whose two ends differ in their APIs.
-LOWEST_TOKENIZERS := tokenizers==0.23.1
-ANY_TOKENIZERS := tokenizers<2
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH):$(HOME)/.cargo/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 MATURIN := 'maturin>=1.17,<2'
 PIP := $(BIN)/python -m pip install --quiet
-SOURCES := pyproject.toml skinny/pyproject.toml lock/python.txt Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+SOURCES := pyproject.toml lock/python.txt Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
 .PHONY: demo test test-newest lock test-arm lint bench wheel tools
 
-# The install with no torch, unless the full one is already there.
-demo: $(STAMPS)/$(if $(wildcard $(BIN)/pytest),dev,skinny)
+# The plain install, unless the tests' is already there.
+demo: $(STAMPS)/$(if $(wildcard $(BIN)/pytest),dev,plain)
 	$(BIN)/dsgc-fast demo
 
-test: lint $(STAMPS)/tokenizers
+test: lint
 	cargo test --locked -p dsgc-core
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
@@ -31,7 +27,7 @@ test: lint $(STAMPS)/tokenizers
 NEWEST := $(abspath $(VENV))-newest
 test-newest:
 	rm -rf '$(NEWEST)'
-	$(MAKE) test VENV=$(NEWEST) STAMPS=$(NEWEST)/stamps LOCKED= HIGHEST_TOKENIZERS="'$(ANY_TOKENIZERS)'"
+	$(MAKE) test VENV=$(NEWEST) STAMPS=$(NEWEST)/stamps LOCKED=
 
 # Pins the newest versions that serve every platform and Python. `make lock UPGRADE=` keeps what it can.
 UPGRADE ?= --upgrade
@@ -40,7 +36,6 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 lock: $(BIN)/maturin
 	$(PIP) $(LOCKED) uv
 	$(COMPILE) pyproject.toml --extra dev --group tools --output-file lock/python.txt
-	echo '$(ANY_TOKENIZERS)' | $(COMPILE) - --no-deps --output-file lock/tokenizers.txt
 
 # Needs this Rust target, and Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
 ARM := aarch64-unknown-linux-gnu
@@ -64,7 +59,6 @@ bench: $(STAMPS)/bench
 
 wheel: $(BIN)/maturin | tools
 	$(BIN)/maturin build --release --locked --sdist --out dist
-	cd skinny && $(BIN)/maturin build --release --locked --out ../dist
 
 tools:
 	@command -v cargo >/dev/null || { \
@@ -76,22 +70,10 @@ $(BIN)/maturin: | tools
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) $(LOCKED) $(MATURIN)
 
-$(STAMPS)/tokenizers: $(STAMPS)/dev lock/tokenizers.txt
-	rm -rf '$(VENV)/tokenizers'
-	$(PIP) --no-deps --target $(VENV)/tokenizers/lowest $(LOWEST_TOKENIZERS)
-	$(PIP) --no-deps --target $(VENV)/tokenizers/highest $(HIGHEST_TOKENIZERS)
-	@touch $@
-
-# The installs are editable, so Python edits need no new build.
-$(STAMPS)/skinny: $(SOURCES) $(BIN)/maturin | tools
-	@echo "Building and installing into $(VENV), with no torch. The first run takes a few minutes."
-	$(PIP) $(LOCKED) --no-build-isolation -e ./skinny
-	@mkdir -p $(STAMPS) && touch $@
-
-# The full package, with the extra of the same name. The benchmarks' peers are not locked.
+# Installs the extra of the stamp's name, or none for "plain". The benchmarks' peers are not locked.
+# The install is editable, so Python edits need no new build.
 $(STAMPS)/%: $(SOURCES) $(BIN)/maturin | tools
-	@echo "Building and installing into $(VENV). The first run fetches torch, and takes some minutes."
-	@$(BIN)/python -m pip uninstall --quiet --quiet --yes dsgc-fast-skinny && rm -f $(STAMPS)/skinny
+	@echo "Building and installing into $(VENV). The first run takes some minutes."
 	$(PIP) $(LOCKED) $(MATURIN)
-	$(PIP) $(if $(filter dev,$*),$(LOCKED)) --no-build-isolation -e '.[$*]'
+	$(PIP) $(if $(filter bench,$*),,$(LOCKED)) --no-build-isolation -e '.$(filter-out [plain],[$*])'
 	@mkdir -p $(STAMPS) && touch $@

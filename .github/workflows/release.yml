@@ -26,10 +26,10 @@ jobs:
           - { runner: windows-11-arm, target: aarch64, python: arm64 }
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
           architecture: ${{ matrix.python }}
@@ -41,19 +41,13 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --locked --out dist
-      - uses: PyO3/maturin-action@v1
-        with:
-          working-directory: skinny
-          target: ${{ matrix.target }}
-          manylinux: "2_28"
-          args: --release --locked --out ../dist
       - name: Try the wheel's kernels
         if: ${{ !matrix.cross }}
         shell: bash
         run: |
-          python -m pip install dist/dsgc_fast_skinny-*.whl
+          python -m pip install dist/dsgc_fast-*.whl
           python -c "import dsgc_fast as d; assert d.cooccurrence(['a a b']).counts[0, 1] == 1.5"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.runner }}-${{ matrix.target }}
           path: dist
@@ -61,7 +55,7 @@ jobs:
   sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Point the README's links at this commit
@@ -74,7 +68,7 @@ jobs:
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test -f "dist/dsgc_fast-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist
@@ -87,7 +81,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

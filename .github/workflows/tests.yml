@@ -30,10 +30,10 @@ jobs:
         shell: bash
     steps:
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
@@ -49,38 +49,38 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: rustup toolchain install 1.95 --profile minimal -c clippy,rustfmt && rustup default 1.95
       - run: make lint
 
-  # Where torch has no wheel, `pip install .` must do without it.
-  without-torch:
+  # `pip install .` brings no torch, so it also serves the systems that torch has no wheel for.
+  plain-install:
     strategy:
       fail-fast: false
       matrix:
         include:
-          - { runner: ubuntu-24.04, project: ./skinny }
-          - { runner: macos-15-intel, project: . }
-          - { runner: windows-11-arm, project: ., architecture: arm64 }
+          - { runner: ubuntu-24.04 }
+          - { runner: macos-15-intel }
+          - { runner: windows-11-arm, architecture: arm64 }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
           architecture: ${{ matrix.architecture }}
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: python -m pip install --constraint lock/python.txt maturin
-      - run: python -m pip install --constraint lock/python.txt --no-build-isolation ${{ matrix.project }}
+      - run: python -m pip install --constraint lock/python.txt --no-build-isolation .
       - run: .ci/try-install

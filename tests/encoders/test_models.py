@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,13 +50,17 @@ def test_int8_agrees_with_the_model_that_a_card_would_run():
     assert (ours * theirs).sum(axis=1).min() > 0.97
 
 
-@pytest.mark.parametrize("end", ["lowest", "highest"])
-def test_the_default_runs_without_torch_on_each_version_of_tokenizers(end):
-    if not (path := Path(sys.prefix, "tokenizers", end)).exists():
-        pytest.skip("`make test` installs these")
-    search = os.pathsep.join([str(path), os.environ.get("PYTHONPATH", "")])
-    done = python("-c", FIT, "auto", PYTHONPATH=search)
+def test_the_default_runs_without_torch():
+    done = python("-c", FIT, "auto")
     assert done.stdout.split() == [*RIGHT, "huggingface_hub"], done.stderr
+
+
+def test_without_sentence_transformers_only_the_english_default_runs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    assert vectors("auto", "cpu:0")[0] == ENGLISH_INT8
+    monkeypatch.delattr(hub, "snapshot")  # Nothing is downloaded.
+    with pytest.raises(ModuleNotFoundError, match=r"install dsgc-fast\[transformers\]"):
+        vectors("all-mpnet-base-v2")
 
 
 def test_words_alone_load_no_client_of_the_hub():

@@ -1,8 +1,10 @@
 """The choice of a device, with the card played by mocks."""
 
+import os
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,10 +25,14 @@ def card(monkeypatch):
     """A card that torch lists. Its tensors are really in main memory."""
     ones = torch.ones
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    driver = SimpleNamespace(cuInit=lambda _: 0)
+    monkeypatch.setattr(devices.choice, "ctypes", SimpleNamespace(CDLL=lambda _: driver))
     monkeypatch.setattr(torch, "ones", lambda *shape, device: ones(*shape))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    return driver
 
 
 def test_auto_takes_a_card_only_for_a_job_that_repays_its_start(card, monkeypatch):
@@ -68,6 +74,22 @@ def test_auto_passes_over_a_torch_that_does_not_import(card, error, tmp_path, mo
         assert devices.resolve_device("auto", work=LONG_JOB) is None
 
 
+@pytest.mark.skipif(os.path.exists("/dev/kfd"), reason="this machine has an AMD card")
+def test_a_driver_that_finds_no_card_leaves_the_job_on_the_kernels(card):
+    card.cuInit = lambda _: 100  # CUDA_ERROR_NO_DEVICE
+    assert devices.resolve_device("auto", work=LONG_JOB) is None
+
+
+def test_apples_gpu_gets_only_the_jobs_that_need_no_float64(card, monkeypatch):
+    monkeypatch.setattr(devices.choice, "sys", SimpleNamespace(platform="darwin", modules={}))
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(devices.choice, "_driver_has_card", lambda: False)
+    for device in "auto", "mps":
+        assert devices.resolve_device(device, work=LONG_JOB) == "mps"
+        assert devices.resolve_device(device, work=LONG_JOB, needs_float64=True) is None
+
+
 def test_hidden_cards_are_not_looked_for(card, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert devices.resolve_device("auto", work=LONG_JOB) is None
@@ -82,11 +104,15 @@ def test_a_wrong_device_is_named(card, device, message):
         devices.resolve_device(device, work=0)
 
 
-def test_a_short_job_does_not_load_torch():
+@pytest.mark.parametrize("work", [1e6, LONG_JOB])
+def test_torch_is_loaded_only_for_a_long_job_on_a_card(work, monkeypatch):
+    if work == LONG_JOB and (torch.cuda.is_available() or torch.backends.mps.is_available()):
+        pytest.skip("this machine has a card")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     code = (
         "import sys, dsgc_fast as d; from dsgc_fast import devices;"
         "Z = d.convolve([[1.]], node_filter=d.filters.autoregressive([[0.]]));"
-        "Z.to(devices.resolve_device('auto', work=1e6)).toarray(); d.diagnostics;"
+        f"Z.to(devices.resolve_device('auto', work={work})).toarray(); d.diagnostics;"
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -110,15 +136,9 @@ def test_matrices_move_to_the_device_once_and_products_stay_there(Z, monkeypatch
     assert len(moved) == 5  # G and X, their transposes, and the symmetric F
 
 
-@pytest.mark.parametrize(
-    "error",
-    [
-        torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB"),
-        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
-        RuntimeError("MPS backend out of memory"),
-    ],
-)
-def test_running_out_of_memory_says_what_to_do(Z, error, monkeypatch):
+def test_running_out_of_memory_says_what_to_do(Z, monkeypatch):
+    error = torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
     def fail(*_):
         raise error
 

@@ -5,54 +5,32 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import requires
 from itertools import chain
 from pathlib import Path
 
-import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from dsgc_fast.validation import extras
-
 ROOT = Path(__file__).parents[2]
-FULL, SKINNY = (
-    tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))
-    for folder in (ROOT, ROOT / "skinny")
-)
-BRING_TORCH = {"torch", "sentence-transformers"}
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 
 
-def test_the_skinny_project_is_the_full_one_without_torch():
-    def light(requirements):
-        return [line for line in requirements if Requirement(line).name not in BRING_TORCH]
+def test_the_readmes_install_brings_no_torch():
+    def packages(lines, extra=""):
+        """Every package that these requirements bring, by the installed packages' metadata."""
+        for wanted in map(Requirement, lines):
+            if wanted.marker is None or wanted.marker.evaluate({"extra": extra}):
+                yield wanted.name
+                for name in wanted.extras or [""]:
+                    is_ours = wanted.name == "dsgc-fast"
+                    further = EXTRAS[name] if is_ours else requires(wanted.name) or ()
+                    yield from packages(further, name)
 
-    full, shared = FULL["project"], ("dask", "encoder", "networkx", "plot")
-    assert SKINNY["project"] == full | {
-        "name": extras.SKINNY,
-        "dependencies": light(full["dependencies"]),
-        "optional-dependencies": {k: light(full["optional-dependencies"][k]) for k in shared},
-    }
-    assert SKINNY["build-system"] == FULL["build-system"]
-    assert (ROOT / "skinny" / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("system", "machine", "left_out"),
-    [
-        ("linux", "x86_64", set()),
-        ("linux", "aarch64", set()),
-        ("darwin", "arm64", set()),
-        ("win32", "AMD64", set()),
-        ("darwin", "x86_64", BRING_TORCH),
-        ("win32", "ARM64", {"pyarrow", *BRING_TORCH}),
-    ],
-)
-def test_a_dependency_is_left_out_only_where_it_has_no_wheel(system, machine, left_out):
-    project, platform = FULL["project"], {"sys_platform": system, "platform_machine": machine}
-    wanted = map(Requirement, project["dependencies"] + project["optional-dependencies"]["encoder"])
-    assert {r.name for r in wanted if r.marker and not r.marker.evaluate(platform)} - {
-        "tzdata"
-    } == left_out
+    names = re.search(r'pip install "\.(\[.*\])"', (ROOT / "README.md").read_text("utf-8"))[1]
+    assert "torch" not in packages([*PYPROJECT["project"]["dependencies"], f"dsgc-fast{names}"])
+    assert "torch" in packages(["dsgc-fast[transformers]"])
 
 
 WITHOUT = """
@@ -81,12 +59,12 @@ for line in (
     "ppmi corpus.txt -o words.csv",
 ):
     assert (result := run(line))[0] == 0, result
-for line, package in (
-    ("classify nodes.csv --paper", "torch"),
-    ("classify nodes.csv --device cuda", "torch"),
-    ("classify nodes.csv -o labels.parquet", "pyarrow"),
+for line, fix in (
+    ("classify nodes.csv --paper", "install dsgc-fast[torch]"),
+    ("classify nodes.csv --device cuda", "install dsgc-fast[torch]"),
+    ("classify nodes.csv -o labels.parquet", "pip install pyarrow"),
 ):
-    assert (result := run(line))[0] == 2 and f"pip install {package}`" in result[1], result
+    assert (result := run(line))[0] == 2 and fix in result[1], result
 assert resolve_device("auto", work=1e15) is None
 dsgc.nn
 """
@@ -101,16 +79,8 @@ def test_without_torch_and_arrow_only_what_needs_them_asks_for_them(tmp_path):
     (tmp_path / "corpus.txt").write_text("\n".join(texts))
     command = [sys.executable, "-c", WITHOUT]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
-    assert errors.splitlines()[-1] == f"ModuleNotFoundError: {extras.advice('torch')}", errors
-
-
-def test_advice_names_the_distribution_that_is_installed(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(tmp_path)])
-    assert extras.advice("bokeh", "plot").endswith("install dsgc-fast[plot]")
-    (tmp_path / "site" / "dsgc_fast_skinny-1.dist-info").mkdir(parents=True)
-    monkeypatch.setattr(sys, "path", [str(tmp_path / "site")])
-    assert extras.advice("bokeh", "plot").endswith("install dsgc-fast-skinny[plot]")
-    assert extras.advice("sentence_transformers", "encoder").endswith("sentence-transformers`")
+    last_line = errors.splitlines()[-1]
+    assert re.search(r"NotInstalledError: .* install dsgc-fast\[torch\]$", last_line), errors
 
 
 def test_the_readme_that_goes_to_pypi_has_no_relative_link(tmp_path):
@@ -129,10 +99,8 @@ def test_the_lock_pins_all_that_the_tests_ask_for_and_names_no_host():
     lines = (ROOT / "lock" / "python.txt").read_text("utf-8").splitlines()
     pins = [Requirement(line) for line in lines if not line.startswith("#")]
     assert [pin for pin in pins if [s.operator for s in pin.specifier] != ["=="]] == []
-    extras = [
-        lines for name, lines in FULL["project"]["optional-dependencies"].items() if name != "bench"
-    ]
-    asked = FULL["project"]["dependencies"] + FULL["build-system"]["requires"]
+    extras = [lines for name, lines in EXTRAS.items() if name != "bench"]
+    asked = PYPROJECT["project"]["dependencies"] + PYPROJECT["build-system"]["requires"]
     for wanted in map(Requirement, chain(asked, *extras)):
         name = canonicalize_name(wanted.name)
         versions = [s.version for pin in pins if pin.name == name for s in pin.specifier]

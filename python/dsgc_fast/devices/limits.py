@@ -15,9 +15,8 @@ def memory_errors() -> Iterator[None]:
     except MemoryError:
         raise
     except RuntimeError as error:
-        # Only torch's CUDA allocator has a class for it; its libraries and MPS have a message.
-        full = any(sign in str(error) for sign in ("out of memory", "_STATUS_ALLOC_FAILED"))
-        if not (full and "torch" in sys.modules):
+        torch = sys.modules.get("torch")
+        if not (torch and isinstance(error, torch.cuda.OutOfMemoryError)):
             raise
         from .errors import OutOfMemoryError
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import InputError, InputTypeError
 from ..progress import Progress
 from ..tables.readers.folder import visible_files
+from ..validation.extras import NotInstalledError, advice
 from ..validation.options import is_auto
 from . import hub, onnx, transformer
 from .cache import VectorCache, cache_file
@@ -49,7 +50,7 @@ class Machine:
 def choose(option: EncoderOption, texts: Sequence[str], machine: Machine) -> Encoder:
     """The encoder that ``option`` asks for, given the ``texts`` of a fit."""
     if is_auto(option):
-        english = ENGLISH if machine.device else ENGLISH_INT8
+        english = ENGLISH if machine.device and transformer.is_installed() else ENGLISH_INT8
         return _from_hub(english if is_english(texts) else MULTILINGUAL, None, machine)
     return _open(option, machine)
 
@@ -137,8 +138,14 @@ def _open(option: EncoderOption, machine: Machine) -> Encoder:
 def _from_hub(name: str, revision: str | None, machine: Machine) -> Encoder:
     if name == ENGLISH_INT8:
         folder = hub.snapshot(name, revision, onnx.FILES, quiet=machine.quiet)
-    else:
+    elif transformer.is_installed():
         folder = hub.sentence_transformer(name, revision, quiet=machine.quiet)
+    else:  # Refused before the download, which may be large.
+        raise NotInstalledError(
+            f"the encoder is {name}, and only the English default runs without torch; "
+            + advice("sentence_transformers", "transformers"),
+            name="sentence_transformers",
+        )
     return _encoder(name, folder.name, folder, machine)
 
 

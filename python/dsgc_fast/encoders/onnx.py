@@ -25,11 +25,7 @@ class QuantisedMiniLM:
         runtime.disable_telemetry_events()
         tokenizers = require("tokenizers", extra="encoder")
         self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
-        if hasattr(self.tokenizer, "compile"):  # From version 1.0.
-            self.tokenizer.padding = None
-            self.tokenizer = self.tokenizer.compile()
-        else:
-            self.tokenizer.no_padding()
+        self.tokenizer.no_padding()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = runtime.InferenceSession(folder / WEIGHTS, options, ["CPUExecutionProvider"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,15 @@ from ..validation.extras import require
 from .hub import stop_telemetry
 
 
+def is_installed() -> bool:
+    return find_spec("sentence_transformers") is not None
+
+
 class Transformer:
     def __init__(self, folder: Path, device: str | None) -> None:
         stop_telemetry()
-        library = require("sentence_transformers", extra="encoder")
-        require("transformers", extra="encoder").logging.disable_progress_bar()
+        library = require("sentence_transformers", extra="transformers")
+        require("transformers", extra="transformers").logging.disable_progress_bar()
         # From version 6, trust_remote_code covers a local folder too.
         self.model = library.SentenceTransformer(
             str(folder), device=device or "cpu", trust_remote_code=False, local_files_only=True

@@ -3,17 +3,9 @@
 from importlib import import_module
 from types import ModuleType
 
-# The same package under a second name, which does not depend on torch.
-SKINNY = "dsgc-fast-skinny"
 
-# What some installs lack, though no extra of theirs would bring it.
-_ALONE = {
-    "pyarrow": "Parquet files need pyarrow, which is not installed",
-    "sentence_transformers": (
-        "every encoder but the English default needs sentence-transformers, which brings torch"
-    ),
-    "torch": "the perceptron, dsgc_fast.nn and the GPU need torch, which is not installed",
-}
+class NotInstalledError(ModuleNotFoundError):
+    """A missing dependency, whose message says what to install."""
 
 
 def require(module: str, *, extra: str | None = None) -> ModuleType:
@@ -21,16 +13,16 @@ def require(module: str, *, extra: str | None = None) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(advice(error.name or module, extra), name=error.name) from error
+        raise NotInstalledError(advice(error.name or module, extra), name=error.name) from error
 
 
 def advice(module: str, extra: str | None = None) -> str:
-    """What needs the missing ``module``, and how to add it."""
-    from importlib.metadata import distributions
-
-    name = SKINNY if any(distributions(name=SKINNY)) else "dsgc-fast"
+    """How to add the missing ``module``."""
     package = module.partition(".")[0]
-    if extra is None or (name == SKINNY and package in _ALONE):
-        cause = _ALONE.get(package, f"this needs {package}, which is not installed")
-        return f"{cause}; run `pip install {package.replace('_', '-')}`"
-    return f"this needs {module}, which comes with the '{extra}' extra: install {name}[{extra}]"
+    if extra is None and package == "torch":  # Also for a plain `import torch`.
+        extra = "torch"
+    if extra:
+        cause = f"this needs {package}, which comes with the '{extra}' extra"
+        return f"{cause}: install dsgc-fast[{extra}]"
+    command = f"pip install {package.replace('_', '-')}"
+    return f"this needs {package}, which is not installed; run `{command}`"
