@@ -1,4 +1,4 @@
-"""The first release, built from the repository's history, to run beside today's code."""
+"""The last release, built from the repository's history, to run beside today's code."""
 
 import io
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .data import CACHE
 
-COMMIT = "0206202"
+COMMIT = "b50c1a3"
 ROOT = Path(__file__).parents[1]
 
 
@@ -30,8 +30,12 @@ def release_path() -> Path:
     return target
 
 
+def environment(*, release: bool) -> dict[str, str]:
+    """The variables of a process whose ``dsgc_fast`` is the release, or else today's code."""
+    return os.environ | ({"PYTHONPATH": str(release_path())} if release else {})
+
+
 def run_module(module: str, *arguments: object, release: bool) -> str:
     """What ``python -m module`` prints, with the release or else today's code as ``dsgc_fast``."""
-    environment = os.environ | ({"PYTHONPATH": str(release_path())} if release else {})
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    return subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    return subprocess.check_output(command, cwd=ROOT, env=environment(release=release), text=True)

@@ -1,4 +1,4 @@
-"""``classify`` on the planted collection, from files to a file, beside the first release.
+"""``classify`` on the planted collection, from files to a file, beside the last release.
 
     python -m benches.scale DOCUMENTS [--words 100] [--links 10] [--release] [-- OPTION ...]
 
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from .data import CACHE
-from .release import release_path
+from .release import environment
 from .synthetic import Planted
 
 
@@ -34,13 +34,13 @@ def run_command(
 ) -> tuple[str, np.ndarray]:
     """The command's time and peak memory, in words, and the second column of its output."""
     folder = files_of(planted)
-    environment = os.environ | ({"PYTHONPATH": str(release_path())} if release else {})
+    variables = environment(release=release)
     with tempfile.TemporaryDirectory() as temporary:
         output = Path(temporary, "output.csv")
         command = [sys.executable, "-m", "dsgc_fast", name, folder / "nodes.csv", "--quiet"]
         command += ["--edges", folder / "edges.csv", f"--max-features={planted.vocabulary}"]
         start = time.perf_counter()
-        with subprocess.Popen([*command, "-o", output, *map(str, options)], env=environment) as run:
+        with subprocess.Popen([*command, "-o", output, *map(str, options)], env=variables) as run:
             usage = os.wait4(run.pid, 0)[2]
         cost = f"{time.perf_counter() - start:.1f} s, peak {usage.ru_maxrss * 1024e-9:.2f} GB"
         return cost, np.loadtxt(output, int, delimiter=",", skiprows=1, usecols=1, quotechar='"')

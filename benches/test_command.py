@@ -1,8 +1,7 @@
-"""``classify`` on 20ng from a cold start, beside the first release and the same call."""
+"""``classify`` on 20ng from a cold start, beside the last release and the same call."""
 
 import gzip
 import json
-import os
 import subprocess
 import sys
 
@@ -14,7 +13,7 @@ from dsgc_fast.tables.output import write_table
 
 from .data import DATA, load_graph
 from .job import prepare
-from .release import release_path
+from .release import environment
 
 pytestmark = [
     pytest.mark.skipif(not DATA.is_dir(), reason="the real graphs are absent; set DSGC_DATA"),
@@ -30,7 +29,7 @@ def y():
 
 def time_python(benchmark, *arguments, release=False):
     command = [sys.executable, *arguments]
-    options = {"env": os.environ | ({"PYTHONPATH": str(release_path())} if release else {})}
+    options = {"env": environment(release=release)}
     return benchmark.pedantic(
         subprocess.check_output, (command,), options, rounds=5, warmup_rounds=1
     )
