@@ -1,28 +1,26 @@
 """Telling a refusal from a fault of the program's own, and saying each in one line."""
 
 import errno
-import inspect
-import linecache
+import re
 import traceback
-from importlib import import_module
 
 import click
 
-from .._native import InputError
-from ..validation.extras import advice
+from ..errors import InputError
+from ..validation.extras import NotInstalledError, advice
 from .messages import one_line, show
 
 REFUSED, FAILED = 2, 1
 _PACKAGE = __name__.partition(".")[0]
-# The modules whose `raise` statements check the input.
-_CHECKS = f"{_PACKAGE}.", "sklearn.utils.validation."
+# The Python name of each flag that is not spelt like it.
+_PYTHON_NAMES = {"clusters": "n_clusters", "dimensions": "n_components", "splits": "n_splits"}
 
 
-def report(error: BaseException, *, debug: bool) -> int:
+def report(error: BaseException, *, debug: bool, command: click.Command | None = None) -> int:
     """Print ``error`` on standard error, and return the exit status."""
     if debug:
         traceback.print_exception(error)
-    if refusal := _refusal(error):
+    if refusal := _refusal(error, command):
         show(f"Error: {one_line(refusal)}", err=True)
         return REFUSED
     cause = one_line("".join(traceback.format_exception_only(error)))
@@ -31,7 +29,7 @@ def report(error: BaseException, *, debug: bool) -> int:
     return FAILED
 
 
-def _refusal(error: BaseException) -> str | None:
+def _refusal(error: BaseException, command: click.Command | None) -> str | None:
     """What to say, if the input or the machine is the cause."""
     match error:
         case click.UsageError(ctx=click.Context() as context):
@@ -47,52 +45,20 @@ def _refusal(error: BaseException) -> str | None:
             return f"out of memory: {error}" if str(error) else "out of memory"
         case UnicodeDecodeError():
             return f"{error}; save the text as UTF-8, or name its encoding with --encoding"
-        case ModuleNotFoundError() if _raised_on_purpose(error):
+        case NotInstalledError():
             return str(error)
         case ModuleNotFoundError(name=str(name)) if not name.startswith(_PACKAGE):
             return advice(name)
-        case ValueError() | TypeError() if _raised_on_purpose(error):
-            return f"{error}{_flags_for(str(error))}"
+        case InputError():
+            return f"{error}{_flags_for(str(error), command)}"
     return None
 
 
-def _raised_on_purpose(error: BaseException) -> bool:
-    """Whether it comes from a kernel's check, or from a ``raise`` statement in one of ours.
-
-    A ``ValueError`` that Python or a library raised got past every check, so it is a bug.
-    """
-    if isinstance(error, InputError):
-        return True
-    *_, (frame, number) = traceback.walk_tb(error.__traceback__)
-    module = frame.f_globals.get("__name__", "")
-    if not f"{module}.".startswith(_CHECKS):
-        return False
-    # The frame may be a copy of one on a Dask worker, whose files are elsewhere.
-    source = inspect.getfile(import_module(module))
-    return linecache.getline(source, number).split()[:1] == ["raise"]
-
-
-def _flags_for(message: str) -> str:
-    """Say which flags stand for the Python options that a message names."""
-    named = [f"{name} is {flag}" for name, flag in _FLAGS.items() if name in message]
+def _flags_for(message: str, command: click.Command | None) -> str:
+    """Say which of the command's flags stand for the Python options that a message names."""
+    # A name in quotes or in a path is the user's own: a column, a label or a file.
+    words = re.findall(r"(?<![\w'\"/.-])[a-z]+(?:_[a-z]+)+(?![\w'\"/]|\.\w)", message)
+    options = [each for each in command.params if isinstance(each, click.Option)] if command else []
+    flags = {_PYTHON_NAMES.get(str(each.name), each.name): each.opts[-1] for each in options}
+    named = [f"{word} is {flags[word]}" for word in dict.fromkeys(words) if word in flags]
     return f" ({', '.join(named)})" if named else ""
-
-
-_FLAGS = {
-    "n_clusters": "-k",
-    "n_components": "--dimensions",
-    "n_splits": "--splits",
-} | {
-    name: f"--{name.replace('_', '-')}"
-    for name in (
-        "attribute_filter",
-        "keep_digits",
-        "keep_single_letters",
-        "labels_per_class",
-        "max_features",
-        "min_cluster_size",
-        "min_df",
-        "node_filter",
-        "stop_words",
-    )
-}

@@ -1,7 +1,6 @@
 """Phrases such as ``new_york``: finding them, and making each one token."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from .._native import text
@@ -95,11 +94,14 @@ def _every_word(corpus: Corpus | EncodedCorpus, reading: Reading, job: Job) -> E
         raise InputTypeError(
             "phrases are found in files or in an iterable of texts, on one machine"
         )
+    rule = Rule()
+    encoder = reading.tokenize(corpus, job)
     try:
-        return replace(reading, rule=Rule()).encode(corpus, job)
-    except ValueError as error:
-        if "the vocabulary does not fit" not in str(error):
-            raise
+        words, removed = encoder.select(rule, job)
+    except InputError as error:  # Its only refusal advises max_vocab, which does not apply here.
         raise InputError(
             "phrases need every distinct word of the corpus in memory; raise memory_limit"
         ) from error
+    if not len(words):
+        raise rule.nothing_left(removed)
+    return EncodedCorpus(encoder.finish(words, rule.stop_words, job), words)
