@@ -17,6 +17,3 @@ class ScikitEstimator(BaseEstimator, GraphEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    def _unfitted(self, features: Vectorizer) -> Vectorizer:
-        return clone(features)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -17,10 +16,9 @@ from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection
 from .distillation import distil
+from .options import Distil
 from .run import Run
 from .smoothing import Anchors
-
-Distil: TypeAlias = Literal["auto"] | int | None
 
 PLAN = BasisPlan(rank=128, emphasis=0)
 # Under distil="auto", the most text that is encoded.

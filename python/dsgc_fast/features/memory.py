@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..memory import available_memory
-from ..text.read_ahead import ReadAhead
 from ..text.resources import parse_memory
+from ..text.tfidf import TextTokens
 from .collection import LARGE
 
 CHARACTERS_PER_TOKEN = 6
@@ -51,9 +51,9 @@ class Targets(NamedTuple):
 NO_TARGETS = Targets()
 
 
-def count_tokens(texts: Sequence[object]) -> int:
+def count_tokens(texts: Sequence[object] | TextTokens) -> int:
     """An estimate, from the lengths of some of the texts."""
-    if isinstance(texts, ReadAhead):
+    if isinstance(texts, TextTokens):
         return texts.tokens.n_tokens
     sample = texts[:: 1 + len(texts) // 1_000]
     sizes = (

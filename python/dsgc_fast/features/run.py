@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeAlias, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -22,19 +22,7 @@ from ..text.resources import Job, Resources
 from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 
-RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 Result = TypeVar("Result")
-
-
-def generator(random_state: RandomState) -> np.random.Generator:
-    """A generator for anything that scikit-learn takes as ``random_state``."""
-    if isinstance(random_state, np.random.Generator):
-        return random_state
-    if isinstance(random_state, int):
-        return np.random.default_rng(np.random.RandomState(random_state).randint(2**31))
-    from sklearn.utils import check_random_state
-
-    return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 @dataclass(frozen=True)
@@ -115,3 +103,11 @@ class Run:
             device=self.device,
             progress=self.progress,
         )
+
+
+def __getattr__(name: str) -> object:  # Until its importers have switched.
+    if name not in ("generator", "RandomState"):
+        raise AttributeError(name)
+    from . import options
+
+    return getattr(options, name)

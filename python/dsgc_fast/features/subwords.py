@@ -40,13 +40,24 @@ class NGrams:
     """The idf of a word outside the vocabulary, or ``None`` if such words do not count."""
 
     @classmethod
-    def fit(cls, documents: Tokenized, usage: Usage, job: Job, *, any_word: bool) -> Self:
-        """The commonest n-grams of the vocabulary."""
-        arguments = documents.vocabulary, usage.documents, NGRAM_SIZES, MAX_NGRAMS
-        keys, counts = count_ngrams(*arguments, job)
-        n = len(usage.rows)
-        unknown = float(inverse_frequency(n, np.array(1))) if any_word else None
-        return cls(NGRAM_SIZES, keys, inverse_frequency(n, counts), unknown)
+    def fit(
+        cls,
+        words: Vocabulary,
+        word_documents: np.ndarray,
+        n_documents: int,
+        job: Job,
+        *,
+        most: int = MAX_NGRAMS,
+        min_documents: int = 0,
+    ) -> Self:
+        """The commonest n-grams of ``words``, given how many of the documents have each word."""
+        keys, counts = count_ngrams(words, word_documents.astype(np.uint32), NGRAM_SIZES, most, job)
+        kept, unknown = counts >= min_documents, float(inverse_frequency(n_documents, np.array(1)))
+        return cls(NGRAM_SIZES, keys[kept], inverse_frequency(n_documents, counts[kept]), unknown)
+
+    def spell(self, words: Vocabulary, job: Job) -> sparse.csr_array:
+        """C: words × n-grams."""
+        return to_csr(spell(words, self.sizes, self.keys, self.idf, job), len(self.keys))
 
     def rows(self, documents: Tokenized, word_idf: np.ndarray, job: Job) -> Rows:
         words = documents.tokens.opening_words(documents.opening, job)
@@ -60,8 +71,7 @@ class NGrams:
 
     def spelled(self, terms: sparse.csr_array | Streamed, words: Vocabulary, job: Job) -> Rows:
         """The rows of documents whose ``terms`` are ``words``."""
-        parts = to_csr(spell(words, self.sizes, self.keys, self.idf, job), len(self.keys))
-        return Rows(terms, parts, (words,))
+        return Rows(terms, self.spell(words, job), (words,))
 
 
 @dataclass(frozen=True)

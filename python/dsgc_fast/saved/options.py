@@ -2,37 +2,23 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NoReturn
 
 import numpy as np
 
 from ..errors import InputError
+from ..features.options import Lost
 from ..features.walk import Custom, Polynomial, Powers, Walk
 from ..filters import Filter
 from ..filters.polynomials import read_coefficients
 from ..filters.steps import MAX_ORDER
 from ..graphs.word_graph import WordGraph
 from ..io.archive import State, saved_array
-from ..text.vectorizer import Vectorizer
+from ..text.tfidf import TextSettings
 from ..validation.classes import class_texts
 from ..validation.options import check_int
 
 # These describe the machine that fitted, not the model.
 _UNSAVED = ("device", "n_threads", "progress", "memory_limit")
-
-
-@dataclass(frozen=True)
-class Lost:
-    """Stands for an option that a file did not hold. Any use of it says what to do."""
-
-    name: str
-
-    def __call__(self, *_: object) -> NoReturn:
-        raise InputError(
-            f"the model was fitted with a value of {self.name} that its file does not hold, such "
-            f"as a function; give it back with set_params({self.name}=...)"
-        )
 
 
 def write_options(options: Mapping[str, object]) -> State:
@@ -49,8 +35,8 @@ def _write_option(name: str, value: object) -> object:
         return os.fspath(value)
     if isinstance(value, str | int | float | np.number | np.bool_ | None):
         return value
-    if isinstance(value, Vectorizer):
-        return {"features": value._options_state()}
+    if isinstance(value, TextSettings):
+        return {"features": value.to_state()}
     if isinstance(value, WordGraph):
         return {"word_graph": value._state()}
     if isinstance(value, Filter):
@@ -67,9 +53,7 @@ def read_options(state: State) -> dict[str, object]:
 def _read_option(name: str, value: object) -> object:
     match value:
         case {"features": state}:
-            from ..text.features import TextFeatures
-
-            return TextFeatures._from_options(state)
+            return TextSettings.from_state(state)
         case {"word_graph": state}:
             return WordGraph._from_state(state)
         case {"filter": state}:

@@ -7,19 +7,38 @@ from .._native.text import Vocabulary
 from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from ..features.run import Run
+from ..features.space import FeatureSpace
 from ..features.subwords import NGrams, Pairs
 from ..features.texts import TextSources
 from ..graphs.nodes import node_graph
 from ..io.archive import State, saved_array
 from ..text.placeholders import Placeholders
+from ..text.tfidf import Tfidf
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
 from .embeddings import read_embeddings, write_embeddings
 
 
-def write_sources(sources: TextSources, *, documents: bool) -> State:
-    state: State = {"features": sources.features._state(), "opening": sources.opening}
+def write_space(space: FeatureSpace, *, documents: bool) -> State:
+    """A file's ``inputs``. ``documents`` says whether it may hold any document's vector."""
+    if space.texts is None:
+        return {"columns": space.n_columns, "names": space.headings}
+    return _write_sources(space.texts, documents=documents)
+
+
+def read_space(state: State) -> FeatureSpace:
+    if "features" in state:
+        sources = _read_sources(state)
+        return FeatureSpace(len(sources.tfidf.idf), sources)
+    n_columns, names = check_int("columns", state["columns"]), state["names"]
+    if names is not None and len(names) != n_columns:
+        raise InputError("the column names do not match the number of columns")
+    return FeatureSpace(n_columns, headings=names and tuple(names))
+
+
+def _write_sources(sources: TextSources, *, documents: bool) -> State:
+    state: State = {"features": sources.tfidf.to_state(), "opening": sources.opening}
     if sources.placeholders.phrases:
         state["placeholders"] = sources.placeholders.phrases
     if (ngrams := sources.ngrams) is not None:
@@ -36,10 +55,8 @@ def write_sources(sources: TextSources, *, documents: bool) -> State:
     return state
 
 
-def read_sources(state: State) -> TextSources:
-    from ..text.features import TextFeatures
-
-    features, ngrams, pairs = TextFeatures._from_state(state["features"]), None, None
+def _read_sources(state: State) -> TextSources:
+    features, ngrams, pairs = Tfidf.from_state(state["features"]), None, None
     if NGRAMS in state:
         shortest, longest = (check_int("sizes", n, maximum=30) for n in state[NGRAMS]["sizes"])
         unknown = state[NGRAMS]["unknown_idf"]
@@ -47,11 +64,11 @@ def read_sources(state: State) -> TextSources:
         ngrams = NGrams((shortest, longest), *_keys_and_idf(state[NGRAMS]), unknown)
     if PAIRS in state:
         pairs = Pairs(*_keys_and_idf(state[PAIRS]))
-        if any(side.max(initial=0) >= len(features.idf_) for side in pairs.columns()):
+        if any(side.max(initial=0) >= len(features.idf) for side in pairs.columns()):
             raise InputError("a pair has a word outside the vocabulary")
     embeddings = None
     if EMBEDDINGS in state:
-        embeddings = read_embeddings(state[EMBEDDINGS], len(features.idf_))
+        embeddings = read_embeddings(state[EMBEDDINGS], len(features.idf))
     opening = check_int("opening", state["opening"])
     placeholders = Placeholders(tuple(map(str, state.get("placeholders", ()))))
     return TextSources(features, ngrams, pairs, opening, embeddings, placeholders)
@@ -64,11 +81,7 @@ def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
 
 def source_widths(sources: TextSources | None, n_columns: int) -> dict[str, int]:
     """The number of features that each source has."""
-    extra = {} if sources is None else {NGRAMS: sources.ngrams, PAIRS: sources.pairs}
-    widths = {name: len(source.keys) for name, source in extra.items() if source is not None}
-    if sources is not None and sources.embeddings is not None:
-        widths[EMBEDDINGS] = sources.embeddings.basis.rank
-    return {X_SOURCE: n_columns} | widths
+    return FeatureSpace(n_columns, sources).widths
 
 
 def write_collection(collection: Collection) -> State:

@@ -4,12 +4,18 @@ import numpy as np
 
 from ..io.archive import State
 
+# A file that lacks one of these text settings is older than it, and has it off.
+_OFF = {"fold": False, "discount_repeats": False, "strip_html": False}
+
 
 def upgrade(kind: str, state: State) -> State:
     if kind == "text_features":
         return _features(state)
     if "features" in (inputs := state.get("inputs", {})):
-        return state | {"inputs": inputs | {"features": _features(inputs["features"])}}
+        state = state | {"inputs": inputs | {"features": _features(inputs["features"])}}
+    if isinstance(given := state.get("options", {}).get("features"), dict) and "features" in given:
+        settings = {"features": _OFF | given["features"]}
+        state = state | {"options": state["options"] | {"features": settings}}
     return state
 
 
@@ -27,4 +33,4 @@ def _features(state: State) -> State:
         if np.allclose(counts, counts.round(), rtol=0, atol=1e-4):
             rare = counts < 1.5
             break
-    return state | {"rare": rare}
+    return _OFF | state | {"rare": rare}

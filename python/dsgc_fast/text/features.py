@@ -1,6 +1,6 @@
 """``TextFeatures``: the document-word matrix X."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,11 +8,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..io.archive import write_archive
+from ..io.archive import State, write_archive
 from ..io.streams import FilePath
 from .corpus import Corpus
 from .encoding import EncodedCorpus
 from .resources import Resources
+from .tfidf import Tfidf
 from .vectorizer import Vectorizer
 
 
@@ -89,7 +90,7 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
         """The rows of any texts, in the fitted columns."""
         check_is_fitted(self)
         with Resources(self.n_threads, self.progress).job() as job:
-            return self._rows(self._tokenize(X, job), job)[:]
+            return self._rows(self.tfidf_.tokenize(X, job), job)[:]
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Change nothing, since a data frame would make the sparse result dense."""
@@ -103,4 +104,15 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
     def save(self, path: FilePath) -> None:
         """Write the fitted features to a file that ``dsgc_fast.load`` reads."""
         check_is_fitted(self)
-        write_archive(path, "text_features", self._state())
+        write_archive(path, "text_features", self.tfidf_.to_state())
+
+    @classmethod
+    def from_fitted(cls, tfidf: Tfidf, **options: Any) -> Self:
+        """The features of a fit that was made elsewhere."""
+        features = cls(**vars(tfidf.settings), **options)
+        features.set_fitted(tfidf)
+        return features
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        return cls.from_fitted(Tfidf.from_state(state))

@@ -9,16 +9,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..linalg.rows import sample_rows
 from .repeats import MIN_DOCUMENTS, MIN_SHARE
 from .resources import Job
-
-if TYPE_CHECKING:
-    from .vectorizer import Vectorizer
+from .tfidf import TextSettings, Tfidf
 
 # In characters: the longest placeholder, and the longest text in which one could matter.
 MAX_PHRASE, MAX_TEXT = 80, 1_000
@@ -44,12 +42,12 @@ class Placeholders:
     """Commonest first, in lower case and with no punctuation at the ends."""
 
     @classmethod
-    def find(cls, texts: Sequence[Any], features: "Vectorizer", job: Job) -> Self:
-        """In a sample of ``texts``, if ``features`` discount repeats."""
-        if not features.discount_repeats or features.tokenizer is not None:
+    def find(cls, texts: Sequence[Any], settings: TextSettings, job: Job) -> Self:
+        """In a sample of ``texts``, if ``settings`` discount repeats."""
+        if not settings.discount_repeats or settings.tokenizer is not None:
             return cls()
         rows = sample_rows(np.arange(len(texts)), SAMPLE, np.random.default_rng(0))
-        drawn = features._as_read([texts[row] for row in rows])
+        drawn = settings.visible([texts[row] for row in rows])
         sample = list(dict.fromkeys(text for text in drawn if isinstance(text, str)))
         found = _stock_phrases(sample).items()
         holders = {phrase: rows for phrase, rows in found if _stands_alone(phrase, sample, rows)}
@@ -71,11 +69,11 @@ class Placeholders:
         has_more = any(map(str.isalnum, rest)) and _phrase(rest) not in self.phrases
         return rest if has_more and rest != text.strip() else text
 
-    def apply(self, texts: Sequence[Any], features: "Vectorizer") -> Sequence[Any]:
-        """The ``texts`` as ``features`` read them, less their placeholders."""
+    def apply(self, texts: Sequence[Any], settings: TextSettings) -> Sequence[Any]:
+        """The ``texts`` as ``settings`` read them, less their placeholders."""
         if not self.phrases:
             return texts
-        read = features._as_read(texts)
+        read = settings.visible(texts)
         return [self.removed_from(text) if isinstance(text, str) else text for text in read]
 
 
@@ -135,8 +133,6 @@ def _is_topical(phrase: str, sample: list[str], rests: list[str], rows: set[int]
     The ``rests`` are the texts less every stock phrase. Each is cut to the same part, so that a
     title is compared with titles.
     """
-    from .vectorizer import Vectorizer
-
     order = np.random.default_rng(0).permutation(len(rests)).tolist()
     own = [rests[row] for row in order if row in rows][:COMPARED]
     others = [rests[row] for row in order if row not in rows][:COMPARED]
@@ -145,9 +141,10 @@ def _is_topical(phrase: str, sample: list[str], rests: list[str], rows: set[int]
     size = int(np.median([len(rest) for rest in own]))
     opens = _phrase(sample[min(rows)]).startswith(phrase)
     parts = [rest[-size:] if opens else rest[:size] for rest in own + others]
-    words = Vectorizer(min_df=1, stop_words=None, keep_digits=True, keep_single_letters=True)
+    plain = TextSettings(fold=False, discount_repeats=False, strip_html=False)
     # The phrase is one more text, so that there is always a word.
-    X = words._rows(words._fit([*parts, phrase], job)[0], job)[:][:-1]
+    tfidf, documents, _ = Tfidf.fit(plain, [*parts, phrase], job)
+    X = tfidf.rows(documents, job)[:-1]
     cosines = (X @ X.T).toarray()
     np.fill_diagonal(cosines, np.nan)
     n = len(own)

@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from .._native import pool
@@ -30,6 +30,10 @@ class Job:
     memory_limit: int
     temp_dir: str
     progress: Progress
+
+    def quiet(self) -> "Job":
+        """This job with no progress bar."""
+        return replace(self, progress=Progress(False))
 
 
 @dataclass(frozen=True)
