@@ -29,5 +29,3 @@ def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) ->
             module, name = _KINDS[kind]
             return getattr(import_module(module, __package__), name)._from_state(state)
     raise InputError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
-
-

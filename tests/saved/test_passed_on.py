@@ -71,7 +71,7 @@ def test_the_perceptron_drops_its_rare_words(tmp_path):
 def test_no_ngram_of_the_word_is_left_but_those_of_two_documents_are(tmp_path):
     def n_known(model, word):
         with Run().job() as job:
-            return model._sources.ngrams.spelled(None, Vocabulary([word]), job).parts.nnz
+            return model._sources.ngrams.spell(Vocabulary([word]), job).nnz
 
     model = dsgc.DSGCClassifier().fit(TEXTS, Y)
     bare = passed_on(model, tmp_path / "model")
@@ -100,7 +100,7 @@ def test_a_model_with_no_shared_word_is_saved_with_a_warning(name, tmp_path):
 @pytest.mark.parametrize("rows", [TEXTS, TEXTS[1:4], texts(N, 0)])
 @pytest.mark.parametrize("options", [{}, EVERY_WORD, EVERY_WORD | {"discount_repeats": True}])
 def test_the_rare_words_of_an_older_file_follow_from_its_idf(rows, options):
-    state = dsgc.TextFeatures(**options).fit(rows)._state()
+    state = dsgc.TextFeatures(**options).fit(rows).tfidf_.to_state()
     rare = state.pop("rare")
     found = version2.upgrade("text_features", state)["rare"]
     assert found[rare].all()

@@ -8,6 +8,7 @@ import dsgc_fast as dsgc
 from benches.synthetic import Planted
 from dsgc_fast.text.placeholders import Placeholders
 from dsgc_fast.text.resources import Resources
+from dsgc_fast.text.tfidf import TextSettings
 
 PLANTED = Planted(400, 7, 300, 0, classes=4, topical_words=0.6)
 TITLES, CLASSES = list(PLANTED.texts()), PLANTED.labels()
@@ -21,7 +22,7 @@ def beside(form, rows=LACKING):
 
 def found(texts):
     with Resources(1, False, None).job() as job:
-        return Placeholders.find(texts, dsgc.TextFeatures(discount_repeats=True), job)
+        return Placeholders.find(texts, TextSettings(), job)
 
 
 @pytest.mark.parametrize(

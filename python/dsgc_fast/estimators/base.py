@@ -1,52 +1,39 @@
 """What the estimators share: from their arguments to the model layer, and to a saved file."""
 
-import copy
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from ..encoders.choice import EncoderOption
 from ..errors import InputError, InputTypeError
-from ..features.collection import EMBEDDINGS, Collection, matrix_collection
-from ..features.embeddings import Distil, Encoding, embed_rows
-from ..features.memory import NO_TARGETS, Size, Targets, count_tokens
-from ..features.run import Run
+from ..features.collection import Collection
+from ..features.embeddings import Distil
+from ..features.memory import NO_TARGETS, Size, Targets
 from ..features.options import FeatureOptions, RandomState
+from ..features.run import Run
 from ..features.space import FeatureSpace, fit_features
 from ..features.texts import FeaturePlan, TextSources
-from ..text.tfidf import PAPER_TEXT, TextSettings, TextTokens
-from types import SimpleNamespace
 from ..features.walk import Custom, Walk
-from ..graphs.nodes import node_graph
 from ..io.archive import State
 from ..progress import Progress
 from ..saved.options import Lost, read_options, write_options
 from ..saved.sources import read_space, write_space
-from ..text.read_ahead import ReadAhead
+from ..tables.documents import as_documents
+from ..text.tfidf import PAPER_TEXT, TextSettings
 from ..text.vectorizer import Vectorizer
-from ..validation.documents import split_texts
 from ..validation.frames import Index
-from ..validation.graph_data import edges_of
+from ..validation.label_sets import Labelling
 from ..validation.labels import check_label_count
-from ..validation.matrices import Matrix, as_csr
-from ..validation.options import check_int
-from ..validation.order import check_same_order
 from .inputs import (
     AttributeFilter,
     Data,
     Device,
     Graph,
     NodeFilter,
-    read_distil,
-    read_matrix_filter,
-    read_vectors,
-    read_word_filter,
 )
 
 # The texts in which the wording of the classes' names is looked for.
@@ -130,15 +117,16 @@ class GraphEstimator:
         targets: Targets = NO_TARGETS,
     ) -> Read:
         """Fit the sources. ``codes`` are the documents' labels, and ``names`` describe classes."""
-        check_same_order(X)
-        adjacency = edges_of(X, adjacency)
-        if isinstance(X, ReadAhead):
-            X = TextTokens(X.tokens, X.length, X.first)
+        documents = as_documents(X, adjacency, n_threads=run.n_threads)
+        if codes is not None:
+            check_label_count(codes, len(documents))
+            documents = replace(documents, labels=Labelling(np.zeros(0), codes, None))
 
         def check_size(size: Size) -> None:
-            check_label_count(codes, size.documents)
             if paper and (size.encoded or names):
-                raise InputError("the paper's method takes no encoder, no vectors and no class names")
+                raise InputError(
+                    "the paper's method takes no encoder, no vectors " "and no class names"
+                )
             self._check_memory(size, targets, streams=subwords and size.columns is None)
 
         plan = FeaturePlan(
@@ -148,10 +136,8 @@ class GraphEstimator:
             copies=not paper,
             placeholders=self._drops_placeholders,
         )
-        labelled = None if codes is None else np.flatnonzero(codes >= 0)
-        documents = SimpleNamespace(X=X, adjacency=adjacency)
         space, collection, remarks, *rest = fit_features(
-            documents, self._options(), run, plan, check_size=check_size, labelled=labelled, names=names
+            documents, self._options(), run, plan, check_size=check_size, names=names
         )
         self._set_space(space)
         return Read(collection, remarks.full, *rest)
@@ -182,12 +168,11 @@ class GraphEstimator:
     ) -> Collection:
         """The fitted documents' X, graph and F, with this estimator left unchanged."""
         run = Run(n_threads=n_threads, progress=Progress(progress))
-        documents = SimpleNamespace(X=X, adjacency=edges_of(X, adjacency))
+        documents = as_documents(X, adjacency)
         return self._space.read_fitted(documents, self._options(), run)
 
     def _read_new(self, X: Data, adjacency: Graph, run: Run) -> Collection:
-        check_same_order(X)
-        documents = SimpleNamespace(X=X, adjacency=edges_of(X, adjacency))
+        documents = as_documents(X, adjacency, words=self._space.words)
         return self._space.read(documents, run, self.encoder)
 
     @property

@@ -1,23 +1,16 @@
 """The types of the estimators' arguments, and the options as the model layer's values."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..errors import InputError, InputTypeError
-from ..features.embeddings import Distil
+from ..errors import InputError
 from ..features.options import FeatureOptions, WordFilter
-from ..features.walk import STILL, Custom, FilterBuilder, Powers, Walk
+from ..features.walk import FilterBuilder, Walk
 from ..filters import Filter
-from ..graphs.word_graph import WordGraph
 from ..validation.documents import WithVectors
-from ..validation.frames import stack_vectors
-from ..validation.matrices import Matrix, as_csr
-from ..validation.options import check_int, is_auto
 
 if TYPE_CHECKING:
     import torch

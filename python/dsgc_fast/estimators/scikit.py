@@ -1,10 +1,9 @@
 """What makes a class of this package an estimator of scikit-learn."""
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from ..text.features import TextFeatures
-from ..text.vectorizer import Vectorizer
 from .base import GraphEstimator
 
 

@@ -10,8 +10,8 @@ from .._native import pool
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Encoder
 from ..encoders.passages import as_text, bytes_read
-from ..graphs.nodes import node_graph
 from ..linalg.rows import row_hashes, sample_rows, take_rows, unit_rows
+from ..tables.graph import node_graph
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection

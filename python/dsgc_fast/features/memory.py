@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from ..memory import available_memory
 from ..text.resources import parse_memory
-from ..text.tfidf import TextTokens
 from .collection import LARGE
 
 CHARACTERS_PER_TOKEN = 6
@@ -51,10 +50,8 @@ class Targets(NamedTuple):
 NO_TARGETS = Targets()
 
 
-def count_tokens(texts: Sequence[object] | TextTokens) -> int:
+def count_tokens(texts: Sequence[object]) -> int:
     """An estimate, from the lengths of some of the texts."""
-    if isinstance(texts, TextTokens):
-        return texts.tokens.n_tokens
     sample = texts[:: 1 + len(texts) // 1_000]
     sizes = (
         len(text) / CHARACTERS_PER_TOKEN if isinstance(text, str) else len(text)

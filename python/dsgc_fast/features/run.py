@@ -42,9 +42,9 @@ class Run:
 
     def placed(self, work: float, *, needs_float64: bool = True) -> Self:
         """This run on the device that suits ``work`` multiply-adds."""
-        device = resolve_device(self.wanted_device, work=work, n_threads=self.n_threads)
-        lacks = needs_float64 and str(device).startswith("mps")
-        return replace(self, device=None if lacks else device)
+        wanted, n_threads = self.wanted_device, self.n_threads
+        device = resolve_device(wanted, work=work, n_threads=n_threads, needs_float64=needs_float64)
+        return replace(self, device=device)
 
     @contextmanager
     def limits(self, blas_threads: int | None = None) -> Iterator[None]:

@@ -1,8 +1,8 @@
 """From ``Documents`` to a ``Collection``: ``fit_features`` for a fit, ``FeatureSpace`` after it."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,10 +11,8 @@ from scipy import sparse
 
 from ..encoders.choice import EncoderOption
 from ..errors import InputError, InputTypeError
-from ..graphs.nodes import node_graph
 from ..tables.documents import Documents
-from ..text.tfidf import TextSettings, TextTokens
-from ..validation.documents import split_texts
+from ..tables.graph import node_graph
 from ..validation.frames import is_pandas, stack_vectors
 from ..validation.matrices import Matrix, as_csr, check_finite
 from .collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, matrix_collection
@@ -46,6 +44,11 @@ class FeatureSpace:
         return np.array(names or [*map(str, range(self.n_columns))], object)
 
     @property
+    def words(self) -> Container[str]:
+        """The vocabulary, as ``as_documents`` takes it."""
+        return () if self.texts is None else self.texts.tfidf.columns
+
+    @property
     def widths(self) -> dict[str, int]:
         """The number of features that each source has."""
         widths = {X_SOURCE: self.n_columns}
@@ -66,12 +69,20 @@ class FeatureSpace:
         source = self.texts and self.texts.embeddings
         return source is not None and source.encoder is None
 
+    @property
+    def takes_texts(self) -> bool:
+        return self.texts is not None
+
+    @property
+    def takes_matrix(self) -> bool:
+        """Whether new documents need one: in place of texts, or as their vectors."""
+        return self.texts is None or self.takes_vectors
+
     def read(
         self, documents: Documents, run: Run, encoder: EncoderOption | None = None
     ) -> Collection:
         """Documents that arrive after fitting. ``encoder`` is the option as it now stands."""
-        known = () if self.texts is None else self.texts.tfidf.columns
-        texts, matrix = split_texts(documents.X, known)
+        texts, matrix = documents.texts, documents.matrix
         if self.texts is None:
             if texts is not None:
                 raise InputError(
@@ -85,7 +96,7 @@ class FeatureSpace:
                     f"X has {X.shape[1]} features, but DSGC is expecting {self.n_columns} "
                     "features as input; pass the columns that the model was fitted on"
                 )
-            return matrix_collection(X, _graph(documents, X.shape[0], run), copies=True)
+            return matrix_collection(X, documents.graph, copies=True)
         if texts is None:
             if not (isinstance(matrix, list) and not matrix):
                 raise InputError("X holds numbers, but the model was fitted on texts; pass texts")
@@ -96,7 +107,7 @@ class FeatureSpace:
                 if matrix is None
                 else "the model was fitted without vectors of yours; pass the texts alone"
             )
-        collection = self.texts.read(texts, _graph(documents, len(texts), run), run)
+        collection = self.texts.read(texts, documents.graph, run)
         if (source := self.texts.embeddings) is None:
             return collection
         if texts and matrix is not None:
@@ -110,7 +121,9 @@ class FeatureSpace:
         """X, the graph and F of the fitted documents, which a model does not keep whole."""
         settings = self.texts and self.texts.tfidf.settings
         plan = FeaturePlan(placeholders=bool(self.texts and self.texts.placeholders.phrases))
-        again = fit_features(documents, replace(options, features=settings, encoder=None), run, plan)
+        again = fit_features(
+            documents, replace(options, features=settings, encoder=None), run, plan
+        )
         if not np.array_equal(again.space.column_names, self.column_names):
             raise InputError("X gives other columns than the model was fitted on; pass the same X")
         return again.collection
@@ -146,31 +159,28 @@ def fit_features(
     plan: FeaturePlan,
     *,
     check_size: Callable[[Size], None] = lambda size: None,
-    labelled: np.ndarray | None = None,
     names: Sequence[str] = (),
 ) -> FittedFeatures:
     """Fit the sources that ``plan`` names.
 
-    ``check_size`` may refuse the fit before its work starts. An encoder reads the rows that are
-    ``labelled`` even when it reads only a sample. ``names`` describe the classes.
+    ``check_size`` may refuse the fit before its work starts. ``names`` describe the classes.
     """
     options.check_not_lost()
-    X = documents.X
-    texts, matrix = (X, None) if isinstance(X, TextTokens) else split_texts(X)
+    texts, matrix, graph = documents.texts, documents.matrix, documents.graph
     if texts is None:
         given = {"features": options.features, "encoder": options.encoder, "classes": names or None}
         for name, value in given.items():
             if value is not None:
                 raise InputError(f"{name} applies to texts, but X is a matrix; leave it None")
         rows = read_matrix(matrix, "X")
-        (n_rows, n_columns), graph = rows.shape, _graph(documents, rows.shape[0], run)
+        n_rows, n_columns = rows.shape
         check_size(Size(n_rows, rows.size, graph.nnz, columns=n_columns))
         F = options.column_filter(n_columns)
         collection = matrix_collection(rows, graph, F, copies=plan.copies)
         space = FeatureSpace(n_columns, headings=_headings(matrix))
         return FittedFeatures(space, collection, Remarks.on_copies(collection, "row"))
 
-    graph, distil = _graph(documents, len(texts), run), options.texts_to_encode()
+    distil = options.texts_to_encode()
     vectors = None if matrix is None else _read_vectors(matrix, len(texts))
     if options.encoder is not None and vectors is not None:
         raise InputError("the texts come with vectors of their own; give those or an encoder")
@@ -178,16 +188,13 @@ def fit_features(
     check_size(Size(len(texts), count_tokens(texts), graph.nnz, encoded))
     sources, collection, remarks = fit_texts(texts, graph, options, plan, run)
     described = sources.read(names, node_graph(None, len(names)), run) if names else None
-    at_hand = texts.first_texts if isinstance(texts, TextTokens) else texts
-    spaced = at_hand[:: 1 + len(texts) // NAME_SAMPLE] if names else ()
+    spaced = texts[:: 1 + len(texts) // NAME_SAMPLE] if names else ()
     sample, cosines = [text for text in spaced if isinstance(text, str)], None
     if encoded:
         if options.encoder is None:
             embedded = embed_rows(vectors, collection, run)
         else:
-            assert not isinstance(texts, TextTokens), "an encoder needs the texts"
-            rows = np.zeros(0, np.intp) if labelled is None else labelled
-            encoding = Encoding(options.encoder, distil, rows, names)
+            encoding = Encoding(options.encoder, distil, np.flatnonzero(documents.labelled), names)
             unsigned = sources.for_encoder(texts, collection)
             embedded = encoding.fit(unsigned, sources.tfidf.words, collection, run)
         sources, collection = replace(sources, embeddings=embedded.source), embedded.collection
@@ -252,7 +259,3 @@ def _headings(matrix: object) -> tuple[str, ...] | None:
     """The names of a data frame's columns. pandas' numbers are no names."""
     names = list(getattr(matrix, "column_names", None) or getattr(matrix, "columns", ()))
     return tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
-
-
-def _graph(documents: Documents, n_documents: int, run: Run) -> sparse.csr_array:
-    return node_graph(documents.adjacency, n_documents, run.n_threads)

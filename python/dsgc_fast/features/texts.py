@@ -15,7 +15,7 @@ from ..linalg.rows import sample_rows
 from ..text.placeholders import Placeholders
 from ..text.repeats import quote, without_repeats
 from ..text.resources import Job
-from ..text.tfidf import TextSettings, TextTokens, Tfidf
+from ..text.tfidf import TextSettings, Tfidf
 from ..text.tokenized import Thinning, Tokenized, Usage
 from .collection import LARGE, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from .embeddings import Embeddings
@@ -31,12 +31,6 @@ MIN_TOKENS_KEPT, SHARE_KEPT = 500, 1e-4
 TOKENS_READ = 1_000_000
 # The documents are a sample, if their openings hold more tokens than this.
 MAX_TOKENS_READ = 8_000_000
-
-
-def everyday_options(*, fold: bool = True) -> dict[str, object]:
-    """What ``features=None`` stands for, outside the paper's method. No word is dropped by rule."""
-    kept = {"min_df": 1, "stop_words": None, "keep_digits": True, "keep_single_letters": True}
-    return kept | {"fold": fold, "discount_repeats": True, "strip_html": True}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +141,7 @@ class TextSources:
 
 
 def fit_texts(
-    texts: Sequence[object] | TextTokens,
+    texts: Sequence[object],
     graph: sparse.csr_array,
     options: FeatureOptions,
     plan: FeaturePlan,
@@ -157,7 +151,7 @@ def fit_texts(
     settings, word_filter = options.text_settings(plan.text), options.word_filter()
     with run.job() as job:
         placeholders = Placeholders()
-        if plan.placeholders and not isinstance(texts, TextTokens):
+        if plan.placeholders:
             placeholders = Placeholders.find(texts, settings, job)
             texts = placeholders.apply(texts, settings)
         tfidf, documents, usage = Tfidf.fit(settings, texts, job)
@@ -181,8 +175,7 @@ def fit_texts(
         # A graph from elsewhere knows more of its words than these documents do.
         rare = rare[[tfidf.words[column] not in word_graph for column in rare]]
     collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
-    at_hand = texts.first_texts if isinstance(texts, TextTokens) else texts
-    return sources, collection, _remarks(sources, at_hand, documents, collection)
+    return sources, collection, _remarks(sources, texts, documents, collection)
 
 
 def _word_graph(
@@ -221,11 +214,10 @@ def _word_graph(
 def _remarks(
     sources: TextSources, texts: Sequence[object], documents: Tokenized, collection: Collection
 ) -> Remarks:
-    """``texts`` may be only the first of the collection's."""
     remarks, settings = Remarks("", ""), sources.tfidf.settings
     if documents.example is not None:
         (row, start, end), example = documents.example, ""
-        text = settings.visible(texts)[row] if row < len(texts) else None
+        text = settings.visible(texts)[row]
         if isinstance(text, str) and settings.tokenizer is None:
             example = f', such as "{quote(text, start, end, fold=bool(settings.fold))}"'
         n_rows = len(np.unique(documents.repeated[:, 0]))
@@ -240,3 +232,7 @@ def _remarks(
 def without_quote(summary: str) -> str:
     """``summary`` less the passage that it quotes, for a file that must hold no document's text."""
     return re.sub(r'(?<=are discounted), such as ".*"', "", summary)
+
+
+def everyday_options(*, fold: bool = True) -> dict[str, object]:  # Until the command switches.
+    return vars(TextSettings(fold=fold))

@@ -29,7 +29,9 @@ def open_saved(
         raise unreadable(path, error) from error
 
 
-def _restore_tokenizer(node: object, tokenizer: Tokenizer | None, path: str | os.PathLike[str]) -> None:
+def _restore_tokenizer(
+    node: object, tokenizer: Tokenizer | None, path: str | os.PathLike[str]
+) -> None:
     """Put ``tokenizer`` wherever the state has ``"tokenizer": "custom"``."""
     if not isinstance(node, dict):
         return

@@ -10,8 +10,8 @@ from ..features.run import Run
 from ..features.space import FeatureSpace
 from ..features.subwords import NGrams, Pairs
 from ..features.texts import TextSources
-from ..graphs.nodes import node_graph
 from ..io.archive import State, saved_array
+from ..tables.graph import node_graph
 from ..text.placeholders import Placeholders
 from ..text.tfidf import Tfidf
 from ..text.vocabulary import ordered_words

@@ -1,7 +1,7 @@
 """From texts to the rows of X: ``TextSettings`` say how, and ``Tfidf`` is what a fit finds."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -21,9 +21,6 @@ from .resources import Job
 from .streamed import Streamed
 from .tokenized import Tokenized, Usage, inverse_frequency
 from .vocabulary import Rule, ordered_words
-
-# ``TextTokens`` keep the first texts, up to this many characters, for a summary to quote from.
-KEPT_CHARACTERS = 8_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,35 +97,6 @@ PAPER_TEXT = TextSettings(
 
 
 @dataclass(frozen=True)
-class TextTokens:
-    """Texts that were tokenised as they were read, and then freed. They serve one fit."""
-
-    tokens: Tokens
-    n_texts: int
-    first_texts: list[str]
-
-    @classmethod
-    def from_texts(cls, texts: Iterable[str], settings: TextSettings, job: Job) -> Self:
-        """The fit must have the same ``settings``."""
-        first: list[str] = []
-        n_texts = n_characters = 0
-
-        def counted() -> Iterator[str]:
-            nonlocal n_texts, n_characters
-            for n_texts, text in enumerate(texts, 1):  # noqa: B007
-                if n_characters < KEPT_CHARACTERS:
-                    first.append(text)
-                    n_characters += len(text)
-                yield text
-
-        tokens = settings.tokenize(counted(), job)
-        return cls(tokens, n_texts, first)
-
-    def __len__(self) -> int:
-        return self.n_texts
-
-
-@dataclass(frozen=True)
 class Tfidf:
     """A fitted vocabulary, with its weights."""
 
@@ -140,12 +108,10 @@ class Tfidf:
     passages: Passages | None = None
 
     @classmethod
-    def fit(
-        cls, settings: TextSettings, corpus: Corpus | TextTokens, job: Job
-    ) -> tuple[Self, Tokenized, Usage]:
+    def fit(cls, settings: TextSettings, corpus: Corpus, job: Job) -> tuple[Self, Tokenized, Usage]:
         """Also returns the tokens of ``corpus``, and how it uses the vocabulary."""
         rule = settings.rule()
-        tokens = corpus.tokens if isinstance(corpus, TextTokens) else settings.tokenize(corpus, job)
+        tokens = settings.tokenize(corpus, job)
         fingerprints = tokens.fingerprints(job)
         rows, passages = np.arange(len(fingerprints), dtype=np.uintp), None
         if settings.discount_repeats:
