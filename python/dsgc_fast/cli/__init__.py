@@ -5,7 +5,6 @@ NumPy, scikit-learn and torch only inside functions, so that ``--help`` starts a
 """
 
 import sys
-import warnings
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,7 +14,7 @@ from typing import Any, NoReturn
 import click
 
 from .. import __version__
-from .messages import warn
+from .messages import printed_messages
 from .process import orderly_signals, standard_output
 
 COMMANDS = (
@@ -46,8 +45,7 @@ class _Commands(click.Group):
         state = SimpleNamespace(debug=False)
         options |= {"standalone_mode": False, "obj": state}
         try:
-            with orderly_signals(), standard_output(), warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            with orderly_signals(), standard_output(), printed_messages():
                 status: Any = super().main(*args, **options)
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()

@@ -1,12 +1,32 @@
 """What the commands say to the user."""
 
+import logging
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
 from .process import until_pipe_closes
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def printed_messages() -> Iterator[None]:
+    """In this block, what the library logs is a ``note``, and a Python warning is a ``warn``."""
+    logger, handler = logging.getLogger("dsgc_fast"), _Notes()
+    with ExitStack() as undo, warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        undo.callback(logger.setLevel, logger.level)
+        undo.callback(logger.removeHandler, handler)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        yield
 
 
 def show(text: str, *, err: bool = False) -> None:
@@ -22,7 +42,7 @@ def note(message: str) -> None:
 
 
 def warn(message: str) -> None:
-    """Print a warning on one line. ``warnings.warn`` comes here too."""
+    """Print a warning on one line."""
     show(f"Warning: {one_line(message)}", err=True)
 
 
@@ -36,6 +56,18 @@ def writing(output: str | None, what: str | None = None) -> Iterator[None]:
         yield
         if what:
             note(f"Wrote {what} to {output}.")
+
+
+def warn_of_guesses(n_documents: int, example: object) -> None:
+    """Count the documents that the model knows nothing about. ``example`` is the id of one."""
+    warn(
+        f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
+        "the result for each is a guess"
+    )
+
+
+def note_novel(n_documents: int) -> None:
+    note(f"Left {count(n_documents, 'document')} without a class, as too novel.")
 
 
 def is_quiet() -> bool:

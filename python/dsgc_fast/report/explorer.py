@@ -10,8 +10,8 @@ from bokeh.embed import json_item
 from bokeh.resources import Resources
 from matplotlib.colors import to_hex
 
-from ..cluster.centres import groups_of
 from ..encoders.passages import as_text
+from ..linalg.kmeans import groups_of
 from .layout import lay_out
 from .outcome import Level, Outcome
 from .plots import COLOURS, densest

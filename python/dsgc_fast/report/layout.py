@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..cluster.centres import groups_of, means
-from ..cluster.partition import small_groups
 from ..graphs.knn import knn_search
+from ..linalg.kmeans import groups_of, means, small_groups
 from ..linalg.rows import unit_rows
 from .maps import tsne_map
 

@@ -41,6 +41,10 @@ def holds_lists(path: FilePath | None) -> bool:
     return format_suffix(path or "-") in (*JSON_SUFFIXES, *PARQUET_SUFFIXES)
 
 
+def is_parquet(path: FilePath | None) -> bool:
+    return format_suffix(path or "-") in PARQUET_SUFFIXES
+
+
 def check_size(path: FilePath | None, n_rows: int, n_columns: int = 1) -> None:
     """Refuse a table that its format cannot hold."""
     if format_suffix(path or "-") == ".xlsx" and (
@@ -59,7 +63,7 @@ def write_table(
 
     Text stays text: CSV and TSV neutralise formulas, and the other formats keep it verbatim.
     """
-    if isinstance(batches, Mapping) and format_suffix(path or "-") in PARQUET_SUFFIXES:
+    if isinstance(batches, Mapping) and is_parquet(path):
         batches = {name: _arrow(column) for name, column in batches.items()}
     slices = _slices([batches] if isinstance(batches, Mapping) else batches, path)
     suffix = format_suffix(path or "-")

@@ -1,17 +1,39 @@
 """``Predictions``: what a classifier says of some documents, and the table of those results."""
 
-from collections.abc import Callable, Hashable, Sequence
+import json
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from ..errors import InputError
+from ..io.streams import FilePath
+from ..validation.cells import find_separator
+from ..validation.extras import require
 from ..validation.frames import Frame, Index, make_frame
 from ..validation.options import check_float
-from .review_columns import DECISION, GIVEN, NOVEL, NOVELTY, PREDICTED, SECOND_GUESS
+from .documents import Documents
+from .ids import Id, as_texts
+from .output import Columns, holds_lists, is_parquet
+from .results import write_rows
+from .review_columns import (
+    DECISION,
+    GIVEN,
+    NOVEL,
+    NOVELTY,
+    PREDICTED,
+    PREDICTION_COLUMN,
+    SECOND_GUESS,
+)
+from .targets import check_outputs
 
 SOURCES = (PREDICTED, GIVEN, NOVEL)
 DECISIONS = ("review", "accept")
+LEADING = ("label", "confidence", "source")
+"""The results that stand before the documents' own columns."""
 
 Spelling = Callable[[list[Any]], object]
 """Makes the cell for a row's list of classes."""
@@ -41,7 +63,7 @@ class Predictions:
     """From 0 to 1, how clearly it is of none of the classes."""
     accepted: np.ndarray | None = None
     """Once an audit has set a threshold, whether the label needs no review."""
-    ids: Sequence[Hashable] | None = field(default=None, repr=False)
+    ids: Sequence[Id] | None = field(default=None, repr=False)
     index: Index = field(default=(), repr=False)
     """The documents' pandas index, if they had one."""
 
@@ -64,6 +86,8 @@ class Predictions:
         self.probabilities[rows], self.confidence[rows], self.given[rows] = indicators, 1, True
         if self.chosen is not None:
             self.chosen[rows] = indicators
+        if self.novelty is not None:
+            self.novelty[rows] = 0
         if self.accepted is not None:
             self.accepted[rows] = True
 
@@ -91,6 +115,14 @@ class Predictions:
             best[better], highest[better] = at, self.probabilities[better, at]
         return np.array([*self.classes.tolist(), None], object)[best]
 
+    def novel(self, max_novelty: float | None) -> np.ndarray:
+        """Whether each document is left without a class, for a novelty over ``max_novelty``."""
+        if max_novelty is None:
+            return np.zeros(len(self), bool)
+        if self.novelty is None:
+            raise InputError("these predictions have no novelty score; drop max_novelty")
+        return (self.novelty > check_float("max_novelty", max_novelty)) & ~self.given
+
     def columns(
         self,
         *,
@@ -100,9 +132,7 @@ class Predictions:
     ) -> dict[str, np.ndarray]:
         """The table of results, without the ids. The options are those of ``to_frame``."""
         labels, confidence = label_cells(self.classes, self.labels, spelling), self.confidence
-        novel = np.zeros(len(self), bool)
-        if max_novelty is not None and self.novelty is not None:
-            novel = (self.novelty > check_float("max_novelty", max_novelty)) & ~self.given
+        if (novel := self.novel(max_novelty)).any():
             labels, confidence = blanked(labels, novel), np.where(novel, np.nan, confidence)
         source = np.where(novel, SOURCES.index(NOVEL), self.given)
         columns = {
@@ -133,12 +163,79 @@ class Predictions:
         over ``max_novelty`` is "novel", and has no label and no confidence.
         """
         columns = self.columns(second_guess=second_guess, max_novelty=max_novelty)
-        if self.chosen is not None:  # Each row gets its own list, since a user may edit one.
+        if backend == "pyarrow":
+            ids = {} if self.ids is None else {"id": list(self.ids)}
+            return require("pyarrow").table(ids | self._with_arrow_types(columns, list))
+        if self.chosen is not None:  # Each row gets a list of its own, since a user may edit one.
             lists = (None if cell is None else list(cell) for cell in columns["label"])
             columns["label"] = np.fromiter(lists, object, len(self))
         if self.ids is not None:
             columns = {"id": np.fromiter(self.ids, object, len(self)), **columns}
         return make_frame(columns, self.index, backend)
+
+    def write(
+        self, path: FilePath | None, documents: Documents, *, max_novelty: float | None = None
+    ) -> None:
+        """Write the results for ``documents`` beside their columns, as ``dsgc-fast classify`` does.
+
+        The format is the one that ``path`` names: .csv, .tsv, .xlsx, .jsonl or .parquet. ``None``
+        prints CSV. Beside other columns, ``predicted_label`` and ``second_guess`` are added.
+        """
+        if len(documents) != len(self) or not _same_ids(self.ids, documents.ids):
+            raise InputError(
+                "these are not the documents that were predicted; pass those, in order"
+            )
+        check_outputs([], path and os.fspath(path))
+        if documents.ids is None:
+            documents = replace(documents, ids=self.ids)
+        first, last = self.file_columns(path, bool(documents.columns), max_novelty)
+        choices = {"label": list(map(str, self.classes.tolist())), "source": [PREDICTED, GIVEN]}
+        write_rows(path, documents, first, last, choices)
+
+    def file_columns(
+        self, path: FilePath | None, for_review: bool, max_novelty: float | None
+    ) -> tuple[Columns, Columns]:
+        """``columns`` as a file holds them: those before the documents' own, and those after.
+
+        A table ``for_review`` has each prediction twice, so that a correction can be told from it.
+        """
+        spelling = spelling_for(path, self.classes)
+        results = self.columns(second_guess=for_review, max_novelty=max_novelty, spelling=spelling)
+        for name in {"confidence", NOVELTY} & {*results}:
+            results[name] = results[name].round(4)
+        if (novel := self.novel(max_novelty)).any():
+            results["confidence"] = blanked(results["confidence"], novel)
+        if for_review:
+            copy = blanked(label_cells(self.classes, self.labels, spelling), self.given)
+            results = {PREDICTION_COLUMN: copy, **results}
+        last = self._with_arrow_types(results, spelling) if is_parquet(path) else results
+        return {name: last.pop(name) for name in LEADING}, last
+
+    def _with_arrow_types(self, columns: Columns, spelling: Spelling) -> dict[str, Any]:
+        """Types that do not depend on the rows, since a batch may have only blanks, or no rows."""
+        import pyarrow as pa
+
+        one = pa.array(self.classes.tolist()).type
+        label = one if self.chosen is None else pa.scalar(spelling(self.classes.tolist())).type
+        types = {"label": label, PREDICTION_COLUMN: label, SECOND_GUESS: one}
+        types |= {"confidence": pa.float64(), NOVELTY: pa.float64()}
+        return {
+            name: pa.array(values, types.get(name, pa.string()), from_pandas=True)
+            for name, values in columns.items()
+        }
+
+
+def _same_ids(one: Sequence[Id] | None, other: Sequence[Id] | None) -> bool:
+    return one is None or other is None or one is other or as_texts(one) == as_texts(other)
+
+
+def spelling_for(path: FilePath | None, classes: np.ndarray) -> Spelling:
+    """How the file holds several classes in a cell, so that they can be read back."""
+    if holds_lists(path):
+        return list
+    if find_separator(list(map(str, classes.tolist()))):
+        return partial(json.dumps, ensure_ascii=False)
+    return lambda some: "; ".join(map(str, some))
 
 
 def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> np.ndarray:

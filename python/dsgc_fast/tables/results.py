@@ -1,0 +1,100 @@
+"""Putting a model's results beside the columns of the documents that they are for."""
+
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..io.streams import FilePath, format_suffix
+from .documents import Documents
+from .fields import for_parquet
+from .output import Columns, Layout, holds_lists, is_parquet, write_table
+from .readers.base import name_key
+from .review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
+from .text_check import TEXT_CHECK
+
+_log = logging.getLogger(__name__)
+
+
+def write_rows(
+    output: FilePath | None,
+    documents: Documents,
+    first: Columns,
+    last: Columns | None = None,
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Write ``id``, the results ``first``, the documents' columns and the results ``last``.
+
+    In a workbook, the columns named in ``choices`` get drop-downs.
+    """
+    table, names = results_table(output, documents, first, last or {})
+    layout, origin = Layout(), documents.origin
+    if _is_workbook(output):
+        from .workbook import column_type
+
+        # Programs read the kept copy of the ids, and a reviewer needs them only once.
+        hidden = {names[name] for name in (*origin.hidden, origin.id_column) if name in names}
+        hidden |= {"id"} if origin.id_column in origin.hidden else set()
+        as_text = {origin.id_column, *origin.text_columns, *origin.groups}
+        types = {new: column_type(table[new]) for old, new in names.items() if old not in as_text}
+        layout = Layout(choices or {}, types, hidden)
+    write_table(output, table, layout)
+
+
+def results_table(
+    output: FilePath | None, documents: Documents, first: Columns, last: Columns
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The table of ``write_rows``, and the name that each of the documents' columns has there."""
+    ids = np.arange(len(documents)) if documents.ids is None else documents.ids
+    table, names = join_columns({"id": ids, **first}, _kept_columns(output, documents), last)
+    has_texts = all(names.get(name) == name for name in documents.origin.text_columns)
+    if "label" in table and len(documents.text_checks) and not has_texts:
+        table[TEXT_CHECK] = np.asarray(documents.text_checks)
+    return table, names
+
+
+def join_columns(
+    first: Columns, kept: Columns, last: Columns
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """One table with no name twice, and the name that each ``kept`` column has there.
+
+    A kept column gives way, as ``input_NAME``, to the ``first`` results and to the names that are
+    read back from a reviewed table. The ``last`` results give way to it, as ``model_NAME``.
+    """
+    table, names = dict(first), {}
+    reserved = (*REVIEW_COLUMNS, name_key(GUESS), name_key(ACCEPT)) if "label" in table else ()
+    taken = {*map(name_key, table), *reserved}
+    for original, values in kept.items():
+        name = original
+        while name_key(name) in taken or name in table:
+            name = f"input_{name}"
+        table[name], names[original] = values, name
+    for name, values in last.items():
+        while name_key(name) in map(name_key, table):
+            name = f"{PREFIX}{name}"
+        table[name] = values
+    return table, names
+
+
+def _kept_columns(output: FilePath | None, documents: Documents) -> Columns:
+    """In their own types, where the format has types. Only a workbook can hide a column."""
+    cells, origin = documents.cells, documents.origin
+    kept = documents.columns if holds_lists(output) else cells
+    # Our own workbooks hide a copy of the ids, which gives nothing away.
+    hidden = [x for x in kept if x in origin.hidden and [*cells[x]] != [*(documents.ids or ())]]
+    names = ", ".join(map(repr, hidden))
+    if hidden and _is_workbook(output):
+        _log.info("Columns that %s hides stay hidden: %s.", origin.name, names)
+    elif hidden:
+        message = f"columns that {origin.name} hides are left out: {names}"
+        warnings.warn(f"{message}. Unhide any that you need", stacklevel=2)
+        kept = {name: column for name, column in kept.items() if name not in hidden}
+    if is_parquet(output):
+        return {name: for_parquet(name, column) for name, column in kept.items()}
+    return kept
+
+
+def _is_workbook(output: FilePath | None) -> bool:
+    return format_suffix(output or "-") == ".xlsx"
