@@ -49,7 +49,7 @@ def test_a_bug_is_not_called_bad_input(fault, name, monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (lambda: options.check_int("min_df", 0), "min_df must be at least 1; got 0 (min_df is --"),
+        (lambda: options.check_int("min_df", 0), "min_df must be at least 1; got 0"),
         (lambda: dsgc.knn_search(np.full((3, 2), np.nan), 1), "NaN"),
         (lambda: Path("absent.csv").read_text(), "absent.csv: No such file"),
         (lambda: __import__("absent_module"), "pip install absent-module"),

@@ -42,7 +42,7 @@ class _Commands(click.Group):
         return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
-        state = SimpleNamespace(debug=False)
+        state = SimpleNamespace(debug=False, command=None)
         options |= {"standalone_mode": False, "obj": state}
         try:
             with orderly_signals(), standard_output(), printed_messages():
@@ -57,7 +57,7 @@ class _Commands(click.Group):
         except BaseException as error:  # A panic in Rust is not an Exception.
             from .errors import report
 
-            status = report(error, debug=state.debug)
+            status = report(error, debug=state.debug, command=state.command)
         sys.exit(status or 0)
 
 
@@ -67,7 +67,9 @@ def _load(name: str) -> click.Command:
     return _debug_option(command)
 
 
-def _remember_debug(context: click.Context, _: click.Parameter, debug: bool) -> None:
+def _remember_context(context: click.Context, _: click.Parameter, debug: bool) -> None:
+    """Called for the group and then for the command, even without ``--debug``."""
+    context.obj.command = context.command
     if debug:
         context.obj.debug = True
 
@@ -77,7 +79,7 @@ _debug_option = click.option(
     is_flag=True,
     is_eager=True,
     expose_value=False,
-    callback=_remember_debug,
+    callback=_remember_context,
     help="Show the traceback of an error.",
 )
 
