@@ -30,6 +30,8 @@ from .tables.documents import Documents as Documents
 from .tables.graph import link_ids as link_ids
 from .tables.groups import link_by as link_by
 from .tables.predictions import Predictions as Predictions
+from .tables.reader import iter_documents as iter_documents
+from .tables.reader import read_documents as read_documents
 from .text.features import TextFeatures as TextFeatures
 from .text.phrases import find_phrases as find_phrases
 from .validation.documents import WithVectors as WithVectors

@@ -1,4 +1,4 @@
-"""Progress bars for heavy calls."""
+"""Progress bars for heavy calls, and counts in messages."""
 
 import sys
 from typing import Any, Self
@@ -45,3 +45,8 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """``1 label``, ``1,200 labels``."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

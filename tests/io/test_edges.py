@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsgc_fast.tables import bulk_edges, edges
+from dsgc_fast.tables import edges
 from tests.reference.tables import edges_of
 
 IDS = ["007", "7", "NA", str(2**53 + 1), str(2**53)]
@@ -90,7 +90,7 @@ def test_no_edges_is_a_warning(file, content):
 
 def test_a_large_regular_file_never_reaches_the_general_reader(file, monkeypatch):
     monkeypatch.setattr(edges, "BULK_BYTES", 1000)
-    monkeypatch.setattr(bulk_edges, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(edges, "_BLOCK_BYTES", 1000)
     monkeypatch.delattr(edges, "_resolve")
     rng = np.random.default_rng(0)
     expected = [(*map(str, rng.choice(IDS, 2)), at / 4) for at in range(1000)]

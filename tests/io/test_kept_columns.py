@@ -9,8 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 
-from dsgc_fast.tables.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.tables.readers.base import ReadOptions
+from dsgc_fast import read_documents
 from tests.reference.workbooks import ODS_TEXT, write_ods
 
 ROWS = [
@@ -19,26 +18,25 @@ ROWS = [
 ]
 
 
-def nodes_of(path, keep=None):
-    table = open_nodes(path, ReadOptions())
-    return read_nodes(table, text_at=find_texts(table, []), keep=keep)
+def read(path, keep=True):
+    return read_documents(path, keep_columns=keep)
 
 
 def test_json_keeps_its_values_and_holds_a_text_once(file):
-    nodes = nodes_of(file("\n".join(map(json.dumps, ROWS)), "a.jsonl"))
-    assert nodes.typed == {key: [row[key] for row in ROWS] for key in ROWS[0]}
-    assert nodes.typed["text"][0] is nodes.texts[0]
+    documents = read(file("\n".join(map(json.dumps, ROWS)), "a.jsonl"))
+    assert documents.columns == {key: [row[key] for row in ROWS] for key in ROWS[0]}
+    assert documents.columns["text"][0] is documents.texts[0]
 
 
 def test_parquet_keeps_its_types_and_holds_a_text_once(tmp_path):
     table = pa.Table.from_pylist(ROWS).append_column("price", [[Decimal("7.50"), None]])
     pq.write_table(table, path := tmp_path / "a.parquet")
-    nodes = nodes_of(path)
+    documents = read(path)
     for name in "n", "ok", "tags", "meta", "price":
-        assert nodes.typed[name].equals(table[name])
-    assert nodes.typed["note"] == [" x ", None]
-    assert nodes.typed["text"][0] is nodes.texts[0]
-    assert nodes_of(path, ["meta.k"]).typed["meta.k"].to_pylist() == [1, None]
+        assert documents.columns[name].equals(table[name])
+    assert documents.columns["note"] == [" x ", None]
+    assert documents.columns["text"][0] is documents.texts[0]
+    assert read(path, ["meta.k"]).columns["meta.k"].to_pylist() == [1, None]
 
 
 @pytest.mark.filterwarnings("ignore:.*lacks the column")
@@ -46,13 +44,13 @@ def test_files_of_a_folder_that_disagree_on_a_type(tmp_path):
     parts = [{"n": pa.array([1], pa.int8()), "m": [1]}, {"n": [2**40], "m": ["x"]}, {}]
     for at, columns in enumerate(parts):
         pq.write_table(pa.table({"text": ["a"]} | columns), tmp_path / f"{at}.parquet")
-    typed = nodes_of(tmp_path).typed
+    typed = read(tmp_path).columns
     assert (typed["n"].to_pylist(), typed["m"]) == ([1, 2**40, None], [1, "x", None])
 
 
-def test_only_typed_formats_and_kept_columns_have_values(file):
-    assert not nodes_of(file("text,n\na,1\n")).typed
-    assert not nodes_of(file(json.dumps(ROWS), "a.json"), keep=()).typed
+def test_other_formats_give_text_and_only_kept_columns_are_read(file):
+    assert read(file("text,n\na,1\n")).columns["n"] == ["1"]
+    assert not read(file(json.dumps(ROWS), "a.json"), keep=()).columns
 
 
 HEADER = ["text", "salary", "home", "team", "phone"]
@@ -66,7 +64,7 @@ def test_hidden_columns_of_excel(tmp_path):
     book.active.column_dimensions["E"].width = 30
     book.active.column_dimensions["F"].hidden = True
     book.save(path := tmp_path / "a.xlsx")
-    assert nodes_of(path).hidden == {"salary", "home", "phone"}
+    assert read(path).origin.hidden == {"salary", "home", "phone"}
 
 
 def test_hidden_columns_of_the_old_excel_format(tmp_path):
@@ -77,7 +75,7 @@ def test_hidden_columns_of_the_old_excel_format(tmp_path):
         sheet.write(1, column, "x")
     sheet.col(1).hidden, sheet.col(3).width, sheet.col(4).width = True, 5000, 0
     book.save(path := tmp_path / "a.xls")
-    assert nodes_of(path).hidden == {"salary", "phone"}
+    assert read(path).origin.hidden == {"salary", "phone"}
 
 
 def test_hidden_columns_of_open_document(tmp_path):
@@ -91,4 +89,4 @@ def test_hidden_columns_of_open_document(tmp_path):
         + "</table:table-row>"
         for row in (HEADER, "abcde")
     )
-    assert nodes_of(write_ods(tmp_path / "a.ods", columns + rows)).hidden == {"salary", "home"}
+    assert read(write_ods(tmp_path / "a.ods", columns + rows)).origin.hidden == {"salary", "home"}

@@ -12,10 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from dsgc_fast.tables.columns import has_column, named_column
-from dsgc_fast.tables.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.tables.other_texts import other_texts
+from dsgc_fast.tables.reader import read_documents
 from dsgc_fast.tables.readers.base import ReadOptions
 from dsgc_fast.tables.readers.parquet import split_parquet
+from dsgc_fast.tables.rows import find_texts, open_nodes
+from dsgc_fast.tables.texts import other_texts
 from tests.reference.tables import column_batches, read_all
 
 
@@ -69,8 +70,7 @@ def test_a_dotted_name_picks_a_nested_field(records):
 
 def test_the_texts_of_a_list_of_objects_are_joined(records):
     path = records([{"turns": [{"say": "a\nb"}, {"say": "c"}]}, {"turns": [{"say": "d"}]}])
-    table = open_nodes(path, ReadOptions())
-    assert read_nodes(table, text_at=find_texts(table, ["turns.say"])).texts == ["a\nb\nc", "d"]
+    assert read_documents(path, text_column="turns.say").texts == ["a\nb\nc", "d"]
 
 
 def test_errors_list_the_nested_fields(records):

@@ -4,10 +4,11 @@ from typing import Any
 
 from dsgc_fast.tables.columns import named_column
 from dsgc_fast.tables.edges import read_edges
-from dsgc_fast.tables.flags import EDGE_FLAGS, NODE_FLAGS
 from dsgc_fast.tables.formats import read_batches
-from dsgc_fast.tables.nodes import open_nodes
+from dsgc_fast.tables.ids import Ids
 from dsgc_fast.tables.readers.base import ReadOptions
+from dsgc_fast.tables.rows import open_nodes
+from dsgc_fast.tables.source import EDGE_FLAGS, NODE_FLAGS
 
 
 def read_all(path: Any, **options: Any) -> list[list[str]]:
@@ -26,7 +27,6 @@ def column_batches(path: Any, name: str) -> list[list[str]]:
 def edges_of(path: Any, ids: Any, **options: Any) -> list[tuple[Any, ...]]:
     """Each edge as its two ids, and its weight if it has one."""
     ids = list(ids)
-    row_of = {key: row for row, key in enumerate(ids)}
-    ends, weights = read_edges(path, row_of, ReadOptions(names=EDGE_FLAGS), **options)
+    ends, weights = read_edges(path, Ids(ids), ReadOptions(names=EDGE_FLAGS), **options)
     columns = [[ids[row] for row in end] for end in ends]
     return list(zip(*columns, *([] if weights is None else [weights.tolist()]), strict=True))

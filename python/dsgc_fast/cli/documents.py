@@ -14,9 +14,9 @@ from ..tables.ids import RowOf
 from ..tables.label_files import open_labels
 from ..tables.matrices import is_matrix_file, read_matrix
 from ..tables.nodes import Keeper, Nodes, find_texts, open_nodes, read_nodes
-from ..tables.other_texts import other_texts
 from ..tables.readers.base import ReadOptions, Table
 from ..tables.review_columns import LabelColumn, is_earlier_output
+from ..tables.texts import other_texts
 from ..validation.classes import plain_name
 from ..validation.documents import WithVectors
 from .indicators import find_indicators

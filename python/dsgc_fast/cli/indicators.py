@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from ..io.streams import STANDARD_STREAM
 from ..tables.columns import ID, LABEL, TEXT, has_column, named_column
 from ..tables.formats import read_batches
-from ..tables.indicators import IndicatorColumns, scan_for_indicators
+from ..tables.indicators import IndicatorColumns
+from ..tables.indicators import _scan as scan_for_indicators
 from ..tables.label_files import open_labels
 from ..tables.nodes import open_nodes
 from ..tables.readers.base import ReadOptions, Table, name_key

@@ -13,7 +13,8 @@ import numpy as np
 from ..errors import InputError
 from ..tables.columns import LABEL, has_column, require_column
 from ..tables.indicators import ZEROS
-from ..tables.label_files import read_labels, warn_of_slips
+from ..tables.label_files import read_labels
+from ..tables.labels import _warn_of_slips
 from ..tables.nodes import Nodes
 from ..tables.readers.base import Table
 from ..tables.review_columns import LabelColumn, is_earlier_output
@@ -221,7 +222,7 @@ def check_labels(nodes: Nodes, min_classes: int) -> None:
             "(`dsgc-fast suggest` picks good ones), name the column with --label-column, "
             "or give the classes' names with --classes"
         )
-    warn_of_slips(sizes.elements())
+    _warn_of_slips(sizes)
     if sizes:
         least, most = min(sizes.values()), max(sizes.values())
         spread = f"{least:,} each" if least == most else f"{least:,} to {most:,}"

@@ -13,7 +13,8 @@ from ..tables.edges import read_edges
 from ..tables.graph import node_graph
 from ..tables.group_values import guess_separator
 from ..tables.groups import link_by
-from ..tables.label_files import PLACEHOLDERS
+from ..tables.ids import Ids
+from ..tables.labels import PLACEHOLDERS
 from ..tables.matrices import is_matrix_file, read_matrix
 from ..tables.nodes import Nodes
 from ..tables.readers.base import name_key
@@ -109,7 +110,7 @@ def _read_graph(
     else:
         ends, weights = read_edges(
             path,
-            row_of,
+            Ids(row_of),
             source.edge_options,
             source=source.source_column,
             target=source.target_column,
@@ -117,6 +118,7 @@ def _read_graph(
             drop_unknown=source.drop_unknown_edges,
             progress=progress(),
         )
+        ends = np.fromiter(row_of.values(), np.int32)[ends]
         graph = ends if weights is None else (ends, weights)
     try:
         return node_graph(graph, n_nodes)

@@ -1,73 +1,16 @@
 """The options that say which files to read, and how."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import click
 
-from ..tables.flags import EDGE_FLAGS, NODE_FLAGS
-from ..tables.readers.base import ReadOptions
+from ..tables.source import ALL_COLUMNS, NO_COLUMN, Source
 from .options import Decorator, gather, section
-
-ALL_COLUMNS, NO_COLUMN = "*", ""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
-    nodes: str
-    text_column: tuple[str, ...] = ()
-    id_column: str | None = None
-    features: str | None = None
-    keep_columns: tuple[str, ...] = ()
-    keep_text: bool = False
-    """Whether to keep the columns of text, where ``keep_columns`` names none."""
-    labels: tuple[str, ...] = ()
-    classes: str | None = None
-    label_column: str | None = None
-    multi_label: bool = False
-    label_separator: str | None = None
-    labels_encoding: str = "utf-8"
-    unlabelled: tuple[str, ...] = ()
-    edges: tuple[str, ...] = ()
-    link_by: tuple[str, ...] = ()
-    link_separator: str | None = None
-    source_column: str | None = None
-    target_column: str | None = None
-    weight_column: str | None = None
-    drop_unknown_edges: bool = False
-    encoding: str = "utf-8"
-    separator: str | None = None
-    no_quotes: bool = False
-    sheet: str | None = None
-
-    @property
-    def paths(self) -> list[str | None]:
-        """The files that an output must not replace."""
-        return [self.nodes, self.features, self.classes, *self.edges, *self.labels]
-
-    def for_review(self) -> "Source":
-        """For a sheet that is passed on, which holds just the text unless columns are asked for."""
-        return replace(self, keep_text=not self.keep_columns)
-
-    @property
-    def node_options(self) -> ReadOptions:
-        return ReadOptions(
-            encoding=self.encoding,
-            separator=self.separator,
-            quotes=not self.no_quotes,
-            sheet=self.sheet,
-            names=NODE_FLAGS,
-        )
-
-    @property
-    def edge_options(self) -> ReadOptions:
-        return ReadOptions(encoding=self.encoding, names=EDGE_FLAGS)
-
-
-def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    value = "\t" if value in ("tab", r"\t") else value
-    if value is not None and (len(value) != 1 or value in '"\r\n '):
-        raise click.BadParameter("give one character, such as ';' or '|', or the word tab.")
-    return value
+class _Unlabelled(Source):
+    label_column: str | None = NO_COLUMN
 
 
 _document, _label, _link, _file = map(section, ("Documents", "Labels", "Links", "Reading files"))
@@ -181,7 +124,6 @@ _FILES = (
     _file(
         "--separator",
         metavar="CHAR",
-        callback=_separator,
         help="The separator in NODES, if not a comma, a semicolon or a tab.",
     ),
     _file("--no-quotes", is_flag=True, help="Read quotes in NODES as ordinary characters."),
@@ -192,4 +134,5 @@ _FILES = (
 def source_options(*, labels: bool = True, keep_columns: bool = True) -> Decorator:
     """Add the argument NODES and the options of the input files, passed on as ``source``."""
     keep = [_KEEP] if keep_columns else []
-    return gather("source", Source, *_DOCUMENTS, *keep, *_LABELS * labels, *_LINKS, *_FILES)
+    kind = Source if labels else _Unlabelled
+    return gather("source", kind, *_DOCUMENTS, *keep, *_LABELS * labels, *_LINKS, *_FILES)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, iter_lines, name_of
 from ..validation.classes import plain_name
-from .flags import LABEL_FLAGS
 from .formats import open_table, read_batches
 from .readers.base import ReadOptions, name_key
+from .source import LABEL_FLAGS
 
 _PLURALS = ("classes", "names", "labels", "categories", "topics", "intents")
 NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent", *_PLURALS)

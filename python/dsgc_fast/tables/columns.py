@@ -1,5 +1,7 @@
 """Finding a table's columns by their usual names, or by the name that the user gave."""
 
+import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,6 +9,9 @@ from ..errors import InputError
 from .readers.base import Batch, Table, as_list, name_key
 
 Join = Callable[[Iterable[str]], str]
+
+# In any language: #REF!, #¡VALOR!, #DIV/0!, #NAME?, and the spellings of #N/A. Then LibreOffice's.
+_ERROR = re.compile(r"#[¡¿]?[^\W\d_]{3,}(?:/0)?[!?]|#(?:N/[ABD]|NV|Н/Д|GETTING_DATA)|Err:5\d\d")
 
 
 class Role(NamedTuple):
@@ -157,3 +162,17 @@ def _join(table: Table, repeats: list[int], join: Join) -> None:
         table.hidden.add(repeats[0])
     for at in repeats[1:]:
         table.columns[at] = ""
+
+
+def is_sheet_error(cell: str) -> bool:
+    """Whether a cell is an error of a formula, which a CSV export holds as text."""
+    return _ERROR.fullmatch(cell) is not None and (cell.isupper() or cell[0] != "#")
+
+
+def warn_of_error(table: str, column: str, cell: str) -> None:
+    """Say that such a cell is read as empty."""
+    warnings.warn(
+        f"{table}: {cell} in the column {column!r} is a spreadsheet's error, and is read as "
+        "empty; mend the formula, and export the table again",
+        stacklevel=2,
+    )

@@ -50,6 +50,11 @@ class Origin:
     index: Index = field(default=(), repr=False)
     """That of a pandas series or frame."""
 
+    @property
+    def group_separator(self) -> str | None:
+        """``link_separator``, as ``link_by`` takes it."""
+        return "auto" if self.link_separator is None else self.link_separator or None
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Documents:
@@ -83,6 +88,8 @@ class Documents:
     def __len__(self) -> int:
         if self.texts is not None:
             return len(self.texts)
+        if self.matrix is None:
+            return len(self.ids or ())
         return int(self.matrix.shape[0]) if hasattr(self.matrix, "shape") else len(self.matrix)
 
     def __repr__(self) -> str:

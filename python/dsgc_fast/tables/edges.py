@@ -4,20 +4,19 @@ import codecs
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from ..io.streams import FilePath
+from ..io.streams import MAX_CELL_CHARS, FilePath, open_binary
 from ..progress import Progress
-from .bulk_edges import read_in_bulk
 from .columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
 from .formats import open_table, read_batches
-from .ids import RowOf
+from .ids import Ids
 from .readers.base import Batch, ReadOptions, Table
 
 UNWEIGHTED = ""
@@ -26,6 +25,7 @@ UNWEIGHTED = ""
 BULK_BYTES = 2**16
 """From this size, a file of edges is worth a try in bulk."""
 
+_BLOCK_BYTES = 2**24
 _MAX_WEIGHT = float(np.finfo(np.float32).max)
 
 
@@ -39,7 +39,7 @@ class Edges(NamedTuple):
 
 def read_edges(
     path: FilePath,
-    row_of: Mapping[str, int],
+    ids: Ids,
     options: ReadOptions,
     *,
     source: str | None = None,
@@ -51,31 +51,61 @@ def read_edges(
     """Read pairs of ids. A first row that names a document is an edge, and otherwise a header."""
     named = [name for name in (source, target, weight) if name]
     # Where ids look like "#123", only a mark that stands alone starts a comment.
-    ids = row_of if isinstance(row_of, RowOf) else RowOf(row_of)
-    comments = tuple(f"{mark} " if ids.ids.any_starts_with(mark) else mark for mark in "#%")
+    comments = tuple(f"{mark} " if ids.table.any_starts_with(mark) else mark for mark in "#%")
     expected = [*named, *SOURCE.names, *TARGET.names]
     table = open_table(path, replace(options, expected=expected, comments=comments))
     if not table.columns:
-        return _resolve([], table, row_of, drop_unknown, Progress(False))
-    positions, has_header = _layout(table, row_of, source, target, weight)
+        return _resolve([], table, ids, drop_unknown, Progress(False))
+    positions, has_header = _layout(table, ids, source, target, weight)
     number = table.header_number or 1
     with Progress(progress) as bar:
         is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
         is_large = os.path.isfile(table.name) and os.path.getsize(path) >= BULK_BYTES
         if table.separator and is_utf8 and is_large:
-            found = read_in_bulk(table, positions, number - (not has_header), ids, bar)
+            found = _read_in_bulk(table, positions, number - (not has_header), ids, bar)
             if found is not None and (found[1] is None or _are_weights(found[1]).all()):
                 ends, weights = found
-                ends = ends if ids is row_of else np.fromiter(row_of.values(), np.int32)[ends]
                 return Edges(ends, None if weights is None else weights.astype(np.float32))
         first = [] if has_header else [Batch([number], [[table.columns[at]] for at in positions])]
         batches = chain(first, read_batches(table, positions))
-        return _resolve(batches, table, row_of, drop_unknown, bar)
+        return _resolve(batches, table, ids, drop_unknown, bar)
+
+
+def _read_in_bulk(
+    table: Table, positions: Sequence[int], skipped: int, ids: Ids, bar: Progress
+) -> tuple[np.ndarray, np.ndarray | None] | None:
+    """The 2 x m row numbers and any weights, from the lines of a UTF-8 file after ``skipped``.
+
+    Rust parses them, and makes no Python object for a cell.
+    The result is ``None`` unless each line holds two known ids and any weight, and nothing else.
+    Such a file has one meaning. Any other is for the general reader, which can name its faults.
+    """
+    if sorted(positions) != list(range(len(table.columns))):
+        return None
+    if not (table.separator and table.separator.isascii()):
+        return None
+    cells = positions[0], positions[1], positions[2] if len(positions) > 2 else None
+    ends, weights, n_read = [], [], 0
+    with open_binary(table.name) as stream:
+        head = [stream.readline(MAX_CELL_CHARS) for _ in range(skipped)]
+        if any(b"\r" in line.rstrip(b"\r\n") for line in head):
+            return None
+        while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_CELL_CHARS):
+            block = block if n_read else block.removeprefix(codecs.BOM_UTF8)
+            if (found := ids.table.parse_edges(block, ord(table.separator), cells)) is None:
+                return None
+            ends.append(found[0])
+            weights.append(found[1])
+            bar("Reading edges", n_read := n_read + len(found[0]) // 2, 0)
+    if not n_read:
+        return None
+    pairs = np.concatenate(ends).reshape(-1, 2).T
+    return pairs, None if cells[2] is None else np.concatenate(weights)
 
 
 def _layout(
     table: Table,
-    row_of: Mapping[str, int],
+    ids: Ids,
     source: str | None,
     target: str | None,
     weight: str | None,
@@ -91,7 +121,7 @@ def _layout(
         find_column(table, *role) is None for role in [(SOURCE, source), (TARGET, target)]
     )
     if table.header_number and not (source or target or weight):
-        n_known = sum(first[at] in row_of for at in filled[:2])
+        n_known = sum(first[at] in ids for at in filled[:2])
         # A header has no numbers in it, so such a row is an edge between unknown ids.
         numeric = all(first[at].isdigit() for at in filled[:2])
         if (n_known or numeric) if unnamed else n_known == 2 and not _is_usual_header(table):
@@ -122,7 +152,7 @@ def _is_usual_header(table: Table) -> bool:
 def _resolve(
     batches: Iterable[Batch],
     table: Table,
-    row_of: Mapping[str, int],
+    ids: Ids,
     drop_unknown: bool,
     bar: Progress,
 ) -> Edges:
@@ -130,7 +160,7 @@ def _resolve(
     ends, weights = [np.empty((2, 0), np.int32)], []
     n_read, n_dropped, unknown = 0, 0, ""
     for batch in batches:
-        rows = np.array([list(map(row_of.get, ids, repeat(-1))) for ids in batch.columns[:2]])
+        rows = np.array([ids.find(cells) for cells in batch.columns[:2]])
         known = (rows >= 0).all(axis=0)
         if not unknown and not known.all():
             at = int(known.argmin())
@@ -138,7 +168,7 @@ def _resolve(
             unknown = f"{table.place(batch.numbers[at])}: no document has the id {key!r}"
             if not drop_unknown:
                 raise InputError(
-                    f"{unknown} (ids are text, such as {next(iter(row_of))!r}); correct it, "
+                    f"{unknown} (ids are text, such as {ids[0]!r}); correct it, "
                     "or pass --drop-unknown-edges"
                 )
         n_dropped += int((~known).sum())

@@ -1,29 +1,157 @@
-"""Labels in files: in the table of documents, in a second file, or in a corrected output."""
+"""Labels in a second file: a table of ids and labels, a corrected output or an audit's sample."""
 
-import re
 import warnings
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
-from itertools import islice
 
 from ..errors import InputError
 from ..io.streams import FilePath
-from ..validation.classes import plain_name
+from ..validation.cells import split_cells
 from .columns import ID, LABEL, find_column, has_column, named_column, require_column
-from .flags import LABEL_FLAGS
+from .documents import Documents, Origin
 from .formats import open_table, read_batches, require_header
+from .ids import Ids
+from .indicators import can_read_again, find_file_indicators
+from .labels import LabelSet, split_labels
 from .readers.base import ReadOptions, Table, name_key
-from .review_columns import REVIEW_COLUMNS, LabelColumn
-from .text_check import TEXT_CHECK, is_copy
-
-PLACEHOLDERS = frozenset(
-    ["-1", "-", "?", "na", "n/a", "nan", "null", "none", "unlabelled", "unlabeled"]
-)
-"""What people type for no value. In a file each is a value like any other, with a warning."""
+from .review_columns import REVIEW_COLUMNS, TEXT_CHECK, LabelColumn, is_earlier_output
+from .source import LABEL_FLAGS, Source
+from .texts import is_copy
 
 
+def open_label_file(path: str, source: Source) -> Table:
+    """Open a file of ids and labels."""
+    expected = [*filter(None, [source.id_column, source.label_column]), *ID.names, *LABEL.names]
+    return require_header(open_table(path, replace(source.label_options, expected=expected)))
+
+
+class LabelFile:
+    """An open file of labels for the documents of ``origin``. Its rows can be read once.
+
+    A file of one column labels every row, in order.
+    """
+
+    def __init__(
+        self, table: Table, source: Source, classes: Collection[str], origin: Origin
+    ) -> None:
+        self.table, self._source, self._classes = table, source, classes
+        name = source.label_column
+        self.column = find_file_indicators(table, source, classes, origin.text_columns) or (
+            LabelColumn(
+                table,
+                require_column(table, LABEL, name if name and has_column(table, name) else None),
+                source.unlabelled,
+            )
+        )
+        self.id_at = self._find_ids(origin.id_column)
+
+    def _find_ids(self, id_column: str | None) -> int | None:
+        table = self.table
+        if len(table.columns) == 1:
+            return None
+        if id_column and has_column(table, id_column) and not has_column(table, ID.name):
+            return find_column(table, ID, id_column)
+        if id_column and len(table.columns) == 2:
+            return 1 - self.column.positions[0]
+        return require_column(table, ID)
+
+    def rows(self, others: Sequence[int] = ()) -> Iterator[tuple[int, str, str, list[str]]]:
+        """Each row's number, id and cell of labels, and its cells in the columns at ``others``."""
+        positions = sorted({*self.column.positions, *others, self.id_at or 0})
+        for batch in read_batches(self.table, positions):
+            cells = dict(zip(positions, batch.columns, strict=True))
+            for at, label in enumerate(self.column.given(cells)):
+                key = "" if self.id_at is None else cells[self.id_at][at]
+                yield batch.numbers[at], key, label or "", [cells[c][at] for c in others]
+
+    def read(
+        self, documents: Documents, known: Collection[str] = (), *, blanks: bool = False
+    ) -> dict[int, LabelSet]:
+        """The labels by row. With ``blanks``, a row that has an id and no label is there too.
+
+        ``known`` are the labels that the documents have already, which are never split.
+        """
+        cells = self._cells(documents, blanks)
+        gaps = [None] * (len(cells) < len(documents))
+        sets = split_labels(
+            [*cells.values(), *gaps], self.table, self._source, self._classes, known
+        )
+        return {row: sets[cell] for row, cell in cells.items() if sets[cell] or blanks}
+
+    def _cells(self, documents: Documents, blanks: bool) -> dict[int, str]:
+        """Row numbers shift when a table is sorted or cut, so where they are the ids, any texts or
+        checksums in this file must agree with the documents'."""
+        table, origin, checks = self.table, documents.origin, documents.text_checks
+        ids, texts = Ids.from_column(documents.ids or ()), documents.texts or ()
+        text_at, check_at, names = [], [], origin.text_columns
+        if origin.id_column is None and self.id_at is not None:
+            if all(has_column(table, c) and name_key(c) not in REVIEW_COLUMNS for c in names):
+                text_at = [named_column(table, name, "--text-column") for name in names]
+            elif checks and has_column(table, TEXT_CHECK):
+                check_at = [named_column(table, TEXT_CHECK, "--labels")]
+        found: dict[int, str] = {}
+        n_rows = 0
+        for n_rows, (number, key, label, others) in enumerate(self.rows(text_at + check_at), 1):
+            if not (label or (blanks and key)):
+                continue
+            row = n_rows - 1 if self.id_at is None else ids.table.find(key)
+            if row is None:
+                raise InputError(
+                    f"{table.place(number)}: no document has the id {key!r}; "
+                    "correct it, or remove the row"
+                )
+            if text_at and not is_copy(others, texts[row]):
+                raise _moved(table.place(number), key, "give this file as NODES")
+            if check_at and others[0].removesuffix(".0") not in ("", str(checks[row])):
+                remedy = f"if only the texts changed, delete the column {TEXT_CHECK!r}"
+                raise _moved(table.place(number), key, remedy)
+            if found.setdefault(row, label) != label:
+                raise InputError(
+                    f"{table.place(number)}: the id {key!r} is labelled both "
+                    f"{found[row]!r} and {label!r}; keep one label for each document"
+                )
+        if self.id_at is None and n_rows != len(documents):
+            raise InputError(
+                f"{table.name} has {n_rows:,} filled rows for {len(documents):,} documents; "
+                "add an id column, so that each label names its document"
+            )
+        return found
+
+
+def _moved(place: str, key: str, remedy: str) -> InputError:
+    return InputError(
+        f"{place}: its text is not that of document {key}. The ids are row numbers, so rows must "
+        f"not move; restore the table that this file came from, or {remedy}"
+    )
+
+
+def read_answer_file(
+    path: str, documents: Documents, source: Source, classes: Collection[str], multilabel: bool
+) -> tuple[dict[int, LabelSet], bool]:
+    """An audit's answers by row, and whether their file is a sheet that a command wrote.
+
+    Indicators follow the order of ``classes``. A cell may hold several labels even without
+    ``multilabel``: that is no fault of the file's, and the audit scores it as a mistake.
+    """
+    separator = None if multilabel else ""
+    source = replace(source, label_column=None, multi_label=True, label_separator=separator)
+    file = LabelFile(open_label_file(path, source), source, classes, documents.origin)
+    return file.read(documents, blanks=True), is_earlier_output(file.table)
+
+
+def peek_at_labels(source: Source) -> set[str]:
+    """The labels in those files of ``source.labels`` that can be read twice."""
+    cells: set[str] = set()
+    for path in filter(can_read_again, source.labels):
+        with warnings.catch_warnings(action="ignore"):  # The real read gives them.
+            file = open_label_file(path, source)
+            found = [at for at, name in enumerate(file.columns) if name_key(name) in LABEL.names]
+            for batch in read_batches(file, found[:1]) if found else ():
+                cells.update(batch.columns[0])
+    return {label for labels in split_cells(cells - {""}).values() for label in labels}
+
+
+# Until the command has switched.
 def open_labels(path: FilePath, options: ReadOptions, named: Collection[str] = ()) -> Table:
     """Open a file of ids and labels."""
     expected = [*named, *ID.names, *LABEL.names]
@@ -98,40 +226,3 @@ def read_labels(
             "add an id column, so that each label names its document"
         )
     return found
-
-
-def _moved(place: str, key: str, remedy: str) -> InputError:
-    return InputError(
-        f"{place}: its text is not that of document {key}. The ids are row numbers, so rows must "
-        f"not move; restore the table that this file came from, or {remedy}"
-    )
-
-
-def warn_of_slips(labels: Iterable[str | None]) -> None:
-    """Warn of labels that are probably one class, or no class at all."""
-    counts = Counter(label for label in labels if label is not None)
-    spellings: dict[str, list[str]] = {}
-    for label in counts:
-        plain = plain_name(label).replace(" ", "")
-        spellings.setdefault(re.sub(r"(?<=\d)\.0$|\.$", "", plain), []).append(label)
-    if alike := [group for group in spellings.values() if len(group) > 1]:
-        shown = "; ".join(" and ".join(map(repr, group[:4])) for group in alike[:5])
-        warnings.warn(
-            "labels that differ only in case, spacing or a final point are separate classes: "
-            f"{shown}. Spell them alike if they are one",
-            stacklevel=2,
-        )
-    common = [label for label, size in counts.most_common(200) if size > 2 and len(label) < 100]
-    for label, *others in islice((g for g in spellings.values() if counts[g[0]] == 1), 50):
-        if not others and (close := get_close_matches(label[:100], common, n=1, cutoff=0.88)):
-            warnings.warn(
-                f"only one row has the label {label!r}; correct it if it means {close[0]!r}",
-                stacklevel=2,
-            )
-    for label in counts:
-        if label.casefold() in PLACEHOLDERS:
-            warnings.warn(
-                f"{label!r} is read as a class (rows: {counts[label]:,}); "
-                f"if it means that a row has no label, pass --unlabelled={label!r}",
-                stacklevel=2,
-            )

@@ -11,13 +11,22 @@ from ..errors import InputError
 from ..io.streams import FilePath
 from ..progress import Progress
 from ..validation.cells import listed
-from .columns import ID, LABEL, TEXT, find_column, listing, named_column, require_column
-from .error_cells import is_sheet_error, warn_of_error
+from .columns import (
+    ID,
+    LABEL,
+    TEXT,
+    find_column,
+    is_sheet_error,
+    listing,
+    named_column,
+    require_column,
+    warn_of_error,
+)
 from .formats import open_table, read_batches, require_header
 from .ids import RowOf
 from .readers.base import Batch, ReadOptions, Table, join_typed, name_key
 from .review_columns import LabelColumn, result_columns
-from .text_check import text_checks
+from .texts import text_checks
 
 ROW_NUMBERS = ""
 """As the id column, it asks for row numbers even where a column has a usual name."""

@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..errors import InputError
 from ..validation.cells import listed
-from .columns import ID, LABEL
-from .error_cells import is_sheet_error, warn_of_error
+from .columns import ID, LABEL, is_sheet_error, warn_of_error
 from .readers.annotations import label_cell
 from .readers.base import Table, name_key
 
@@ -19,7 +18,9 @@ PREDICTION_COLUMN = "predicted_label"
 REVIEW_COLUMNS = ("confidence", "source", name_key(PREDICTION_COLUMN))
 SECOND_GUESS, NOVELTY, DECISION = "second_guess", "novelty", "audit_decision"
 GUESS, ACCEPT = "model_guess", "accept_guess"
-# Goes before such a name if a column of the user's has it.
+TEXT_CHECK = "text_check"
+"""The column of checksums in an output that has neither real ids nor the texts."""
+# Goes before the name of a result's column, if a column of the user's has that name.
 PREFIX = "model_"
 
 _YES = frozenset(["yes", "y", "x", "ok", "true", "1"])
@@ -37,6 +38,7 @@ class LabelColumn:
         if keys[position] == LABEL.name and "source" in keys:
             names = "source", PREDICTION_COLUMN, GUESS, ACCEPT
             self._review = {n: keys.index(name_key(n)) for n in names if name_key(n) in keys}
+        self.label_at = [position]
         self.positions = [position, *self._review.values()]
 
     def given(self, cells: Mapping[int, list[str]]) -> list[str | None]:

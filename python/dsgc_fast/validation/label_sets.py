@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import chain, compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -30,6 +30,13 @@ class Labelling(NamedTuple):
     sets: np.ndarray | None = None
     """Codes × classes. The first rows are the classes alone."""
 
+    def sizes(self) -> Counter[Any]:
+        """How many rows have each class, for those that any row has."""
+        n_codes = len(self.classes if self.sets is None else self.sets)
+        counts = np.bincount(self.codes[self.codes >= 0], minlength=n_codes)
+        counts = counts if self.sets is None else counts @ self.sets
+        return +Counter(dict(zip(self.classes.tolist(), counts.tolist(), strict=True)))
+
     def to_list(self) -> list[frozenset[Any] | None]:
         """The set of each row's classes, or ``None`` if it has no label."""
         names = self.classes.tolist()
@@ -51,16 +58,22 @@ class Answers(NamedTuple):
     """Whether it has an answer. Indicators that are all 0 are one."""
 
 
-class _Rows(NamedTuple):
-    """The distinct rows of ``y``."""
+class LabelSets(NamedTuple):
+    """The distinct rows of ``y``, or of a table's labels, each as a list of its labels."""
 
     lists: list[Sequence[Any]]
     places: np.ndarray
     """Each row's place among them."""
-    columns: list[Any]
-    """The classes of indicators, some of which may be in no list."""
     zeros: np.ndarray
     """Whether each list is empty because its indicators are all 0."""
+    columns: Sequence[Any] = ()
+    """The classes of indicators, some of which may be in no list."""
+
+    @classmethod
+    def from_rows(cls, rows: list[tuple[str, ...]]) -> Self:
+        place = {row: at for at, row in enumerate(dict.fromkeys(rows))}
+        places = np.fromiter(map(place.__getitem__, rows), np.intp, len(rows))
+        return cls(list(place), places, np.zeros(len(place), bool))
 
 
 def read_labels(
@@ -72,11 +85,23 @@ def read_labels(
     columns: np.ndarray | None = None,
     min_classes: int = 2,
 ) -> Labelling:
-    """The labels, among any ``named`` classes. ``columns`` are those of indicators, in order.
+    """The labels, among any ``named`` classes. ``columns`` are those of indicators, in order."""
+    rows = _read_rows(y, multilabel, unlabelled, [] if columns is None else columns.tolist())
+    return encode_sets(rows, multilabel, named, unlabelled=unlabelled, min_classes=min_classes)
+
+
+def encode_sets(
+    rows: LabelSets,
+    multilabel: bool,
+    named: np.ndarray | None,
+    *,
+    unlabelled: Any = None,
+    min_classes: int = 0,
+) -> Labelling:
+    """Number the labels, and match their spelling to any ``named`` classes.
 
     Indicators that are all 0 say that a row has no class only if other rows are left empty.
     """
-    rows = _read_rows(y, multilabel, unlabelled, [] if columns is None else columns.tolist())
     least = min_classes if named is None else 0
     classes, owners, found = _encode(rows, multilabel, unlabelled, least)
     if least and not len(found):
@@ -133,11 +158,11 @@ def read_answers(
 
 
 def _encode(
-    rows: _Rows, multilabel: bool, unlabelled: Any, min_classes: int
+    rows: LabelSets, multilabel: bool, unlabelled: Any, min_classes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The sorted classes; and for each label in the lists, its list and its class."""
     # With one class a document, a class needs a label, and an empty column gives it none.
-    labels = [label for some in rows.lists for label in some] + rows.columns * multilabel
+    labels = [label for some in rows.lists for label in some] + [*rows.columns] * multilabel
     classes, codes = encode_labels(labels, unlabelled=unlabelled, min_classes=min_classes)
     owners = np.repeat(np.arange(len(rows.lists)), [len(some) for some in rows.lists])
     kept = np.flatnonzero(codes[: len(owners)] >= 0)
@@ -152,7 +177,7 @@ def _count(lists: list[Sequence[Any]], places: np.ndarray) -> Counter[Any]:
     return counts
 
 
-def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) -> _Rows:
+def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) -> LabelSets:
     """``classes`` are those that are known already, in the order of any indicators."""
     if sparse.issparse(y := to_host(y)) and multilabel:
         y = y.toarray()
@@ -177,7 +202,7 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
         lists = _several_labels(keys, classes) if multilabel else _single_labels(keys)
         gaps = printed_gaps(_count(lists, places), classes, unlabelled)
         lists = [[label for label in some if label not in gaps] for some in lists]
-        rows = _Rows(lists, places, [], np.zeros(len(keys), bool))
+        rows = LabelSets(lists, places, np.zeros(len(keys), bool))
     for place, some in enumerate(() if multilabel else rows.lists):
         if len(set(some) - {None}) > 1:
             raise InputError(
@@ -187,9 +212,11 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
     return rows
 
 
-def _from_flags(flags: list[Flags], places: np.ndarray, columns: list[Any]) -> _Rows:
+def _from_flags(flags: list[Flags], places: np.ndarray, columns: list[Any]) -> LabelSets:
     zeros = np.array([some is not None and not any(some) for some in flags])
-    return _Rows([list(compress(columns, some or ())) for some in flags], places, columns, zeros)
+    return LabelSets(
+        [list(compress(columns, some or ())) for some in flags], places, zeros, columns
+    )
 
 
 def _distinct(values: list[Any], multilabel: bool) -> tuple[list[Any], np.ndarray]:

@@ -135,7 +135,7 @@ def check_finite(matrix: sparse.csr_array | np.ndarray, name: str) -> None:
         position = np.searchsorted(matrix.indptr, first, "right") - 1, matrix.indices[first]
     raise InputError(
         f"{name}[{', '.join(map(str, position))}] is {values.flat[first]}; "
-        "replace it with a finite number"
+        "replace NaN and infinity with finite numbers"
     )
 
 

@@ -1,0 +1,121 @@
+"""``Source``: which files to read, and how. Each field is the command's option of its name."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from ..errors import InputError, InputTypeError
+from .readers.base import ReadOptions, as_text
+
+ALL_COLUMNS, NO_COLUMN = "*", ""
+
+# The flags that apply to each input, for the readers' advice.
+_COLUMNS = {role: f"--{role}-column" for role in ("id", "text", "label")}
+NODE_FLAGS = _COLUMNS | {
+    "link": "--link-by",
+    "keep": "--keep-columns",
+    "labels": "--labels",
+    "classes": "--classes",
+    "encoding": "--encoding",
+    "separator": "--separator",
+    "quotes": "--no-quotes",
+    "sheet": "--sheet",
+}
+LABEL_FLAGS = _COLUMNS | {"encoding": "--labels-encoding"}
+EDGE_FLAGS = {role: f"--{role}-column" for role in ("source", "target", "weight")} | {
+    "encoding": "--encoding"
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    nodes: str
+    text_column: tuple[str, ...] = ()
+    id_column: str | None = None
+    features: str | None = None
+    keep_columns: tuple[str, ...] = ()
+    keep_text: bool = False
+    """Whether to keep the columns of text, where ``keep_columns`` names none."""
+    labels: tuple[str, ...] = ()
+    classes: str | Iterable[str] | Mapping[str, Any] | None = None
+    """A file, or what the classifier takes as ``classes``."""
+    label_column: str | None = None
+    multi_label: bool = False
+    label_separator: str | None = None
+    labels_encoding: str = "utf-8"
+    unlabelled: tuple[str, ...] = ()
+    edges: tuple[str, ...] = ()
+    link_by: tuple[str, ...] = ()
+    link_separator: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    weight_column: str | None = None
+    drop_unknown_edges: bool = False
+    encoding: str = "utf-8"
+    separator: str | None = None
+    no_quotes: bool = False
+    sheet: str | None = None
+
+    def with_options(self, options: Mapping[str, Any]) -> Self:
+        """With a caller's keywords. An option that can be repeated takes one value or several."""
+        defaults, changes = {field.name: field.default for field in fields(self)[1:]}, {}
+        for name, value in options.items():
+            if name not in defaults:
+                raise InputTypeError(f"{name!r} is no option; they are {', '.join(defaults)}")
+            if name == "keep_columns" and isinstance(value, bool):
+                value = ALL_COLUMNS if value else None
+            if value is None:
+                value = defaults[name]
+            elif isinstance(defaults[name], tuple):
+                several = isinstance(value, list | tuple | set)
+                value = tuple(_text(name, one) for one in (value if several else [value]))
+            elif isinstance(defaults[name], bool):
+                if value not in (True, False):
+                    raise InputTypeError(f"{name} must be True or False; got {value!r}")
+            elif name != "classes" or isinstance(value, os.PathLike):
+                value = _text(name, value)
+            changes[name] = value
+        return replace(self, **changes)
+
+    @property
+    def paths(self) -> list[str | None]:
+        """The files that an output must not replace."""
+        classes = self.classes if isinstance(self.classes, str) else None
+        return [self.nodes, self.features, classes, *self.edges, *self.labels]
+
+    def for_review(self) -> Self:
+        """For a sheet that is passed on, which holds just the text unless columns are asked for."""
+        return replace(self, keep_text=not self.keep_columns)
+
+    @property
+    def node_options(self) -> ReadOptions:
+        separator = "\t" if self.separator in ("tab", r"\t") else self.separator
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n '):
+            raise InputError("--separator takes one character, such as ';' or '|', or the word tab")
+        return ReadOptions(
+            encoding=self.encoding,
+            separator=separator,
+            quotes=not self.no_quotes,
+            sheet=self.sheet,
+            names=NODE_FLAGS,
+        )
+
+    @property
+    def label_options(self) -> ReadOptions:
+        return ReadOptions(encoding=self.labels_encoding, names=LABEL_FLAGS)
+
+    @property
+    def edge_options(self) -> ReadOptions:
+        return ReadOptions(encoding=self.encoding, names=EDGE_FLAGS)
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if not isinstance(value, str | int | float):
+        raise InputTypeError(
+            f"{name} takes text, such as the name of a column or a file; got a "
+            f"{type(value).__name__}. Data in memory goes to an estimator's fit"
+        )
+    return as_text(value)
