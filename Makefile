@@ -13,7 +13,7 @@ MATURIN := 'maturin>=1.17,<2'
 PIP := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml lock/python.txt Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test test-newest lock test-arm lint bench wheel tools
+.PHONY: demo test quick test-newest lock test-arm lint bench wheel tools
 
 # The plain install, unless the tests' is already there.
 demo: $(STAMPS)/$(if $(wildcard $(BIN)/pytest),dev,plain)
@@ -23,7 +23,11 @@ test: lint
 	cargo test --locked -p dsgc-core
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# The same tests on the newest versions that pyproject.toml allows, in a new environment each time.
+# The tests that tests/quick.txt lists: some of each folder. Those on real collections skip.
+quick: $(STAMPS)/dev
+	DSGC_DATA=absent DSGC_REQUIRE_DATA= $(BIN)/python -m pytest @tests/quick.txt --numprocesses 2 --dist loadfile
+
+# `make test` on the newest versions that pyproject.toml allows, in a new environment each time.
 NEWEST := $(abspath $(VENV))-newest
 test-newest:
 	rm -rf '$(NEWEST)'

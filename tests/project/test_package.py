@@ -15,16 +15,20 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "python" / "dsgc_fast"
 # A module imports only from its own layer and those before it, even inside a function.
 LAYERS = [
-    "_native _runtime memory progress devices validation io linalg errors",
-    "sparse text tables",
-    "filters convolution",
-    "graphs encoders",
-    "nn diagnostics",
+    "_native _runtime errors memory progress job validation linalg sparse devices io",
+    "tables",
+    "text filters convolution graphs nn diagnostics",
+    "encoders",
     "features",
-    "classify cluster paper review",
+    "classify",
+    "cluster paper",
+    "review",
     "saved",
-    "estimators classifier clustering embedding loading",
-    "distributed report cli __main__",
+    "pipeline",
+    "scikit estimators classifier clustering embedding loading",
+    "distributed",
+    "report",
+    "cli __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 MODEL_LAYERS = ("features", "classif", "cluster", "embedding", "paper", "saved", "estimators")
@@ -49,8 +53,7 @@ def test_each_module_imports_only_from_earlier_layers():
     def layer(module):
         return LAYER[module.split(".")[0]]
 
-    upward = {a for a in MODULES for b in imported(a) if layer(b) > layer(a)}
-    assert upward <= {"tables.output", "tables.replacing", "review.evaluation"}
+    assert [(a, b) for a in MODULES for b in imported(a) if layer(b) > layer(a)] == []
 
 
 def test_the_model_layers_have_no_import_cycle():
@@ -86,3 +89,11 @@ def test_each_public_name_loads_is_typed_and_is_in_the_manual(name):
 def test_the_version_is_the_wheels():
     manifest = tomllib.loads((ROOT / "Cargo.toml").read_text(encoding="utf-8"))
     assert dsgc.__version__ == manifest["workspace"]["package"]["version"]
+
+
+def test_the_quick_tier_lists_tests_that_exist_and_some_of_each_folder():
+    listed = [line.partition("::") for line in (ROOT / "tests/quick.txt").read_text().split()]
+    for file, _, name in listed:
+        assert f"def {name}" in (ROOT / file).read_text("utf-8")
+    folders = {path.parent for path in ROOT.glob("tests/*/test_*.py")}
+    assert {(ROOT / file).parent for file, _, _ in listed} == folders
