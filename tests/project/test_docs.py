@@ -1,34 +1,23 @@
 """The manual's Python examples run, page by page, and its links lead somewhere."""
 
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.project.manual import ROOT, examples
+
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+def programs(page):
+    return [code for language, code in examples(page.read_text("utf-8")) if language == "python"]
 
 
-@pytest.fixture(scope="module")
-def example_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo") / "example"
-    subprocess.run([sys.executable, "-m", "dsgc_fast", "demo", "--write", folder], check=True)
-    return folder
-
-
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, example_files, tmp_path, monkeypatch):
-    shutil.copytree(example_files, tmp_path / "example")
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.usefixtures("beside_examples")
+@pytest.mark.parametrize("page", list(filter(programs, PAGES)), ids=lambda page: page.name)
+def test_examples_run(page):
     names = {"__name__": "example"}
-    for example in examples(page):
+    for example in programs(page):
         exec(compile(example, page.name, "exec"), names)
 
 
