@@ -21,7 +21,7 @@ from ..tables.review_columns import LabelColumn, is_earlier_output
 from ..validation.cells import SEPARATORS, find_separator, joined_labels, listed, split_cells
 from ..validation.classes import place_labels
 from ..validation.indicators import indicator_classes, read_indicators
-from ..validation.markers import PRINTED_GAPS
+from ..validation.labels import PRINTED_GAPS
 from .indicators import find_file_indicators
 from .messages import count, note, warn
 from .source import Source

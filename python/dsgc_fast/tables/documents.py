@@ -11,13 +11,18 @@ from scipy import sparse
 
 from ..errors import InputError, InputTypeError
 from ..validation.classes import class_texts, read_classes
-from ..validation.documents import WithVectors, split_texts
+from ..validation.documents import (
+    WithVectors,
+    check_same_order,
+    edges_of,
+    is_data,
+    labels_of,
+    split_texts,
+)
 from ..validation.frames import Index, read_index
-from ..validation.graph_data import edges_of, is_data, labels_of
 from ..validation.label_sets import Labelling, read_labels
 from ..validation.labels import check_label_count
 from ..validation.options import check_flag
-from ..validation.order import check_same_order
 from .fields import take
 from .graph import by_rows, node_graph
 from .group_values import HashedColumn

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, InputTypeError
+from ..validation.documents import check_same_order
 from ..validation.options import check_int
-from ..validation.order import check_same_order
 from .group_values import HashedColumn, Memberships, read_groups
 
 Pairs = Iterator[tuple[np.ndarray, np.ndarray]]

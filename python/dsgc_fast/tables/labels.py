@@ -15,7 +15,7 @@ from ..validation.cells import find_separator, joined_labels, listed, split_cell
 from ..validation.classes import plain_name, read_classes
 from ..validation.indicators import indicator_classes, read_indicators
 from ..validation.label_sets import Labelling, LabelSets, encode_sets
-from ..validation.markers import PRINTED_GAPS
+from ..validation.labels import PRINTED_GAPS
 from .classes import ClassFile
 from .indicators import ZEROS
 from .readers.base import Table

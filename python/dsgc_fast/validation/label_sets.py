@@ -16,8 +16,7 @@ from .classes import class_texts, place_labels
 from .documents import as_list
 from .frames import frame_columns
 from .indicators import Flags, indicator_classes, is_flag, read_indicators
-from .labels import encode_labels, label_column
-from .markers import check_minus_one, printed_gaps
+from .labels import check_minus_one, encode_labels, label_column, printed_gaps
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
