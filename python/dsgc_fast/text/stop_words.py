@@ -1,8 +1,10 @@
 """Stop words, by language or as given."""
 
 import re
+import runpy
 import warnings
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from .._native.text import tokenize
@@ -50,11 +52,18 @@ def _is_language(word: str) -> bool:
     return word in LANGUAGE_MAPPING or word in LANGUAGE_MAPPING.values()
 
 
+@cache
+def _english() -> frozenset[str]:
+    """scikit-learn's list, run from its own file, since importing the package takes a second."""
+    from importlib.metadata import distribution
+
+    path = distribution("scikit-learn").locate_file("sklearn/feature_extraction/_stop_words.py")
+    return runpy.run_path(str(path))["ENGLISH_STOP_WORDS"]
+
+
 def _language(code: str, segmented: bool) -> Iterable[str]:
     if code in ("en", "english"):
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        return frozenset(ENGLISH_STOP_WORDS)
+        return _english()
     from stop_words import LANGUAGE_MAPPING, get_stop_words
 
     code = {"no": "nb"}.get(code, code)
