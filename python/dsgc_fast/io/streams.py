@@ -1,6 +1,5 @@
 """Opening a file, compressed or not, as bytes or as lines."""
 
-import atexit
 import codecs
 import functools
 import io
@@ -13,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from ..errors import InputError
 from .atomic import atomic_write, naming_errors
@@ -25,6 +24,7 @@ MAX_CELL_CHARS = 2**25
 STANDARD_STREAM = "-"
 ENCODING_OPTION = "the encoding option"
 _BUFFER_BYTES = 2**18
+_SPOOL_NAME = "stdin"
 
 
 def codec_of(path: FilePath) -> str | None:
@@ -50,7 +50,7 @@ def open_binary(path: FilePath) -> BinaryIO:
     can be opened again like a file.
     """
     if path == STANDARD_STREAM:
-        return io.BufferedReader(_Cursor(_spooled(standard_input())), _BUFFER_BYTES)
+        return open(Path(_spooled(standard_input()).name, _SPOOL_NAME), "rb")
     if codec := codec_of(path):
         return io.BufferedReader(_Decompressed(path, codec), _BUFFER_BYTES)
     return open(path, "rb")
@@ -68,37 +68,13 @@ def standard_input() -> TextIO:
 
 
 @functools.lru_cache(maxsize=1)
-def _spooled(stdin: Any) -> IO[bytes]:
+def _spooled(stdin: TextIO) -> "tempfile.TemporaryDirectory[str]":
+    """A folder with a copy of ``stdin``, which is removed as Python exits."""
     with naming_errors(tempfile.gettempdir()):
-        copy = tempfile.TemporaryFile()  # noqa: SIM115
-        atexit.register(copy.close)
-        shutil.copyfileobj(stdin.buffer, copy)
-        copy.flush()
-    return copy
-
-
-class _Cursor(io.RawIOBase):
-    """Reads a shared file from a position of its own."""
-
-    def __init__(self, file: Any) -> None:
-        self._file, self._position = file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._file.seek(self._position)
-        self._position = self._file.seek(offset, whence)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        self._file.seek(self._position)
-        size: int = self._file.readinto(buffer)
-        self._position += size
-        return size
+        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        with open(Path(folder.name, _SPOOL_NAME), "wb") as copy:
+            shutil.copyfileobj(stdin.buffer, copy)
+    return folder
 
 
 class _Decompressed(io.RawIOBase):
@@ -182,29 +158,39 @@ def iter_lines(
 
     ``option`` is what an error calls the way to name the encoding.
     """
-    codec, count = text_codec(encoding), 0
-    with io.TextIOWrapper(
-        open_binary(path), "utf-8-sig" if codec == "utf-8" else codec, newline=""
-    ) as text:
-        try:
-            while line := text.readline(MAX_CELL_CHARS + 1):
-                count += 1
-                if len(line) > MAX_CELL_CHARS:
-                    raise too_long(f"{name_of(path)}, line {count}")
-                yield line
-        except UnicodeError as error:
-            # Text is decoded a block ahead of the line that is being read.
-            if isinstance(error, UnicodeDecodeError):
-                count += error.object[: error.start].decode(codec, "replace").count("\n")
-            raise undecodable(f"{name_of(path)}, line {count + 1}", encoding, option) from error
+    name = name_of(path)
+    with open_binary(path) as stream, as_text_stream(stream, encoding) as text:
+        for number, line in enumerate(read_lines(text, name, MAX_CELL_CHARS + 1, option), 1):
+            if len(line) > MAX_CELL_CHARS:
+                raise too_long(f"{name}, line {number}")
+            yield line
 
 
-def undecodable(place: str, encoding: str, option: str) -> InputError:
-    """The error for bytes that are not text in ``encoding``."""
-    return InputError(
-        f"{place}: not {encoding} text; save the file as UTF-8, or name its encoding with {option} "
-        "(cp1252 for most Windows files, utf-16 for Excel's Unicode text and Qualtrics' TSV)"
-    )
+def as_text_stream(stream: BinaryIO, encoding: str) -> TextIO:
+    """``stream`` as text with its own line ends. Closing this closes both."""
+    is_utf8 = text_codec(encoding) == "utf-8"
+    return io.TextIOWrapper(stream, "utf-8-sig" if is_utf8 else encoding, newline="")
+
+
+def read_lines(
+    text: TextIO, name: str, max_chars: int, option: str = ENCODING_OPTION
+) -> Iterator[str]:
+    """Lines in pieces of up to ``max_chars``. Bytes that are no text are refused by their line."""
+    number = 1
+    try:
+        while line := text.readline(max_chars):
+            number += len(line) < max_chars or line[-1] == "\n"
+            yield line
+    except UnicodeError as error:
+        # Text is decoded a block ahead of the line that is being read.
+        if isinstance(error, UnicodeDecodeError):
+            number += error.object[: error.start].decode(text.encoding, "replace").count("\n")
+        encoding = text.encoding.removesuffix("-sig")
+        raise InputError(
+            f"{name}, line {number}: not {encoding} text; save the file as UTF-8, or name its "
+            f"encoding with {option} (cp1252 for most Windows files, utf-16 for Excel's Unicode "
+            "text and Qualtrics' TSV)"
+        ) from error
 
 
 class TooLongError(InputError):

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,6 @@ Corpus = FilePath | Iterable[Any]
 Watcher = Callable[[int, int], None]
 """Called now and then with the bytes of input read, and their total or else 0."""
 
-_PIECE_BYTES = 2**20
 _NAMES_CHECKED = _LISTS_CHECKED = 100
 # A token is a text if it has four words, or ten characters of Chinese or Japanese in a row.
 _TEXT = re.compile(r" [^ ]*+ [^ ]*+ |[\u3040-\u9fff]{10}")
@@ -93,22 +93,22 @@ class Reader:
 
     def _text_file(self, file: Path, by_line: bool) -> None:
         with open_binary(file) as stream:
-            pieces = self.options.utf8(stream, _PIECE_BYTES)
-            while self._push_next(file, pieces, by_line):
+            for piece in self.options.utf8(stream, str(file)):
+                with _naming(file):
+                    self.encoder.push(piece, by_line)
                 self._report(file_position(stream) if self.total else 0)
+        with _naming(file):
+            self.encoder.end(by_line)
         self.done += file.stat().st_size
 
-    def _push_next(self, file: Path, pieces: Iterator[bytes], by_line: bool) -> bool:
-        try:
-            if (piece := next(pieces, None)) is None:
-                self.encoder.end(by_line)
-                return False
-            self.encoder.push(piece, by_line)
-        except ValueError as error:
-            if str(file) in str(error):
-                raise
-            raise InputError(f"{file}: {error}") from error
-        return True
+
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    """The kernel's errors give the line, but it does not know the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
 
 
 class _Name(os.PathLike[str]):

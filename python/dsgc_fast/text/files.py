@@ -1,19 +1,21 @@
 """The files of a corpus: finding them, and reading each as UTF-8 or as documents."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError
-from ..io.streams import FilePath, format_suffix, iter_lines, text_codec
+from ..io.streams import FilePath, as_text_stream, format_suffix, iter_lines, read_lines, text_codec
 from ..tables.columns import TEXT, find_column, listing
 from ..tables.formats import TABLE_SUFFIXES, open_table, read_batches, require_header
 from ..tables.readers.base import ReadOptions
 from ..tables.readers.folder import visible_files
 from ..validation.options import check_choice
+
+_PIECE_BYTES, _LINE_CHARS = 2**20, 2**10
 
 
 @dataclass(frozen=True)
@@ -66,31 +68,19 @@ class FileOptions:
         lines = iter_lines(file, self.encoding)
         return (line.rstrip("\r\n") for line in lines) if by_line else iter(["".join(lines)])
 
-    def utf8(self, stream: BinaryIO, size: int) -> Iterator[bytes]:
+    def utf8(self, stream: BinaryIO, name: str) -> Iterator[bytes]:
         """A text file in pieces. UTF-8 passes through as it is, for the kernel to check."""
-        pieces = iter(lambda: stream.read(size), b"")
         if text_codec(self.encoding) != "utf-8":
-            yield from self._recode(pieces)
+            with as_text_stream(stream, self.encoding) as text:
+                lines = read_lines(text, name, _LINE_CHARS)
+                while piece := "".join(islice(lines, _PIECE_BYTES // _LINE_CHARS)):
+                    yield piece.encode(errors="replace")
             return
-        first = next(pieces, b"")
-        if 4 * first.count(0) > len(first):
+        first = stream.read(_PIECE_BYTES)
+        if 4 * first.count(0) > len(first):  # UTF-16 of ASCII text would pass as UTF-8.
             raise InputError(
-                "line 1 is full of zero bytes, so this is not UTF-8 text; "
+                f"{name}, line 1 is full of zero bytes, so this is not UTF-8 text; "
                 "if it is UTF-16, say so with the encoding option"
             )
         yield first
-        yield from pieces
-
-    def _recode(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
-        line = 1
-        try:
-            for text in codecs.iterdecode(pieces, self.encoding):
-                line += text.count("\n")
-                yield text.encode(errors="replace")
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
-            raise InputError(
-                f"line {line} is not valid {self.encoding}; "
-                "name the file's encoding with the encoding option"
-            ) from error
+        yield from iter(lambda: stream.read(_PIECE_BYTES), b"")
