@@ -144,6 +144,12 @@ def test_an_unencoded_subject_is_in_the_bodys_charset(file, charset, codec, word
             "Content-Disposition: inline; filename=a.log\n\nlog\n--z--",
             "body",
         ),
+        (
+            "multipart/mixed; boundary=z\n\n--z\n\nabove\n--z\n"
+            "Content-Type: image/png\n\nPNG\n--z\n\nbelow\n--z--",
+            "above\n\nbelow",
+        ),
+        ("text/plain; name*\n\nbody", "body"),
     ],
 )
 def test_bodies_as_mail_programs_show_them(file, content, text):

@@ -69,7 +69,10 @@ class _TooComplexError(Exception):
 
 
 class _Part(Message):
-    """Stops the parser at the limits, since its time and memory grow with each."""
+    """Stops the parser at the limits, since its time and memory grow with each.
+
+    ``email.policy.default`` is nine times slower, and fails on headers that mail programs read.
+    """
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -182,7 +185,10 @@ class MailReader:
         return encodable(" ".join(_ENCODED_WORDS.sub(decoded, text).split()))
 
     def _body(self, part: Message) -> str:
-        """The text of the parts that are shown, and of one among alternatives."""
+        """The text of the parts that are shown, and of one among alternatives.
+
+        ``get_body`` gives a single part, and would lose the text that follows an inline picture.
+        """
         if part.get_content_disposition() == "attachment":
             return ""
         payload: Any = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
@@ -263,15 +269,13 @@ def _messages(path: FilePath, mailbox: bool) -> Iterator[bytes]:
 
 def threads(chains: Sequence[Sequence[str]]) -> Iterable[str]:
     """For each chain of ids from a mail's ancestors to itself, the id that began its thread."""
-    parent: dict[str, str] = {}
+    from scipy.cluster.hierarchy import DisjointSet
 
-    def root(key: str) -> str:
-        while (above := parent.get(key, key)) != key:
-            parent[key] = parent.get(above, above)
-            key = parent[key]
-        return key
-
-    for ids in chains:
-        for earlier, later in pairwise(ids):
-            parent[root(later)] = root(earlier)
-    return (root(ids[0]) if ids else "" for ids in chains)
+    joined, replies = DisjointSet(chain.from_iterable(chains)), set()
+    for earlier, later in chain.from_iterable(map(pairwise, chains)):
+        joined.merge(earlier, later)
+        replies.add(later)
+    first: dict[str, str] = {}
+    for key in sorted(joined, key=replies.__contains__):
+        first.setdefault(joined[key], key)
+    return (first[joined[ids[0]]] if ids else "" for ids in chains)
