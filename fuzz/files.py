@@ -39,7 +39,7 @@ def _table(suffix: str) -> bytes:
 
 
 SAMPLES = {
-    "nodes.csv": b'Title\n\nid;text;label\n1;"a ""b""\nc" ;x\n2;\'=d;\n',
+    "nodes.csv": b'Title\n\nid;text;label\n1;"a ""b""\nc";x\n2;\'=d;\n',
     "nodes.jsonl": b'{"id": 1, "text": "a\\ud83d", "label": [1.0]}\n{"id": "2", "text": null}\n',
     "nodes.tsv": b'id\ttext\tlabel\n1\t"a\n\tb"\tx\n3\t<p hidden>c</p> &amp; <b>`<i>`</b>\t\n',
     "nested.json": b'[{"text": "a", "label": 1, "meta": {"by": [{"name": "b"}]}}]',

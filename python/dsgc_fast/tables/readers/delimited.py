@@ -4,9 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
 
 from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
@@ -18,7 +16,7 @@ from .signatures import suffix_by_content
 from .stray_quotes import StrayQuotes
 from .unread import refuse_records
 
-_SAMPLE_CHARS, _SNIFFED_CHARS = 2**14, 1024
+_SAMPLE_CHARS = 2**14
 _OPENING_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
 # By preference, since a column's name is likelier to hold a comma.
 _SEPARATORS = "\t;,"
@@ -101,26 +99,24 @@ def _row_starts(lines: Iterable[str], quotes: bool) -> Iterator[str]:
 
 
 def _separators(lines: Iterable[str], usual: str, options: ReadOptions) -> Iterator[str]:
-    """For each line, the one that reveals the most expected names; among equals, the sniffer's.
+    """For each line, the one that reveals the most expected names, and cuts no quoted cell.
 
     One that has revealed some stays, or the commas of "title, body, summary" would make a header.
     """
-    sniffer, known = csv.Sniffer(), ""
-    sniffer.preferred = list(_SEPARATORS)
+    known = ""
     for line in lines:
         if options.separator or (known and known in line):
             yield options.separator or known
             continue
-        present = [separator for separator in _SEPARATORS if separator in line]
-        sniffed = usual
-        with suppress(csv.Error):
-            sniffed = sniffer.sniff(line[:_SNIFFED_CHARS], delimiters=_SEPARATORS).delimiter
-        revealed = {
-            mark: n_expected(next(csv.reader([line], delimiter=mark)), options.expected)
-            for mark in dict.fromkeys([sniffed, *present])
+        rows = {mark: next(csv.reader([line], delimiter=mark)) for mark in _SEPARATORS}
+        scores = {
+            mark: (n_expected(row, options.expected), -"".join(row).count('"'))
+            for mark, row in rows.items()
+            if len(row) > 1
         }
-        yield (best := max(revealed, key=revealed.__getitem__))
-        known = best if revealed[best] and best in present else known
+        yield (best := max(scores, key=scores.__getitem__, default=usual))
+        if scores and scores[best][0]:
+            known = best
 
 
 def _split_on_spaces(lines: Iterable[str], skipped: int, marks: tuple[str, ...]) -> Iterator[Row]:
@@ -132,74 +128,42 @@ def _split_on_spaces(lines: Iterable[str], skipped: int, marks: tuple[str, ...])
 
 
 def _parse(
-    lines: Iterator[str], number: int, name: str, separator: str, options: ReadOptions
+    lines: Iterable[str], skipped: int, name: str, separator: str, options: ReadOptions
 ) -> Iterator[Row]:
-    """Yield the rows after line ``number`` that are not empty.
+    """Yield the rows that are not empty. Strictness keeps a stray quote from swallowing rows."""
+    source: list[str] = []  # The lines of the row that is being read.
 
-    ``csv`` looks at each character, so it gets only the lines that ``str`` cannot split. Its
-    strictness keeps a stray quote from swallowing rows.
-    """
-    pending: list[str] = []
-    held: list[str] = []
-    reader, quotes = _strict_reader(pending, held, lines, separator), options.quotes
-    strays = StrayQuotes(name, separator, options)
-    strays.header(header := next(lines, ""))
-    for line in chain([header], lines):
-        first = number = number + 1
-        if not quotes or '"' not in line:
-            row = line.split(separator)
-        elif row := _split_around_quotes(line, separator):
-            if not strays.quoting:
-                strays.line(line, row)
-        else:
-            pending.append(line)
-            held.clear()
-            try:
-                row = next(reader)
-            except csv.Error as error:
-                if "field limit" in str(error):
-                    raise too_long(f"{name}, line {first}") from error
-                raise InputError(
-                    f"{name}, line {first}: a cell opens with a quote that does not close at its "
-                    'end; write a quote inside a quoted cell as ""'
-                    + options.advice("quotes", ", or pass {} if the file does not quote its cells")
-                ) from error
-            if len(held) > 1:
-                number += len(held) - 1
-                strays.lines(held, row, first)
-            elif not strays.quoting:
-                strays.line(line, row)
-        if row[0].strip() or "".join(row).strip():
-            yield first, row
+    def recorded() -> Iterator[str]:
+        for line in lines:
+            source.append(line)
+            yield line
+
+    quoting = csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE
+    reader = csv.reader(
+        recorded(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    strays, number = StrayQuotes(name, separator, options), skipped + 1
+    try:
+        for row in reader:
+            if number == skipped + 1:
+                strays.header(source[0])
+            if len(source) > 1:
+                strays.lines(source, row, number)
+            elif not strays.quoting and '"' in source[0]:
+                strays.line(source[0], row)
+            if any(map(str.strip, row)):
+                yield number, row
+            number += len(source)
+            source.clear()
+    except csv.Error as error:
+        if sum(map(len, source)) > MAX_CELL_CHARS:
+            raise too_long(f"{name}, line {number}") from error
+        raise InputError(
+            f"{name}, line {number}: a cell opens with a quote that does not close at its end; "
+            'write a quote inside a quoted cell as "", and no space after the closing one'
+            + options.advice("quotes", ", or pass {} if the file does not quote its cells")
+        ) from error
     strays.end()
-
-
-def _split_around_quotes(line: str, separator: str) -> list[str]:
-    """The cells of a line on which just one is quoted, and none for any other line."""
-    before, _, rest = line.partition('"')
-    quoted, closed, after = rest.rpartition('"')
-    left, right = before.split(separator), after.split(separator)
-    if not closed or left[-1] or right[0].strip("\r\n") or '"' in quoted.replace('""', ""):
-        return []
-    left[-1] = quoted.replace('""', '"')
-    return left + right[1:]
-
-
-def _strict_reader(
-    pending: list[str], held: list[str], lines: Iterator[str], separator: str
-) -> Any:
-    """A ``csv.reader`` that starts each row with the ``pending`` line. ``held`` gets each line."""
-    # The strict parser would also refuse spaces between a closing quote and the separator.
-    # An odd run of quotes closes a cell, unless it is a longer run at the cell's start.
-    mark = re.escape(separator)
-    spaces = re.compile(rf'("(?<!"")(?:(?<=[^{mark}]")(?:"")*+)?) ++(?={mark}|\r?$)')
-
-    def fed() -> Iterator[str]:
-        while line := pending.pop() if pending else next(lines, ""):
-            held.append(line)
-            yield spaces.sub(r"\1", line) if '" ' in line else line
-
-    return csv.reader(fed(), delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _as_wide_as(
