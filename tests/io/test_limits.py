@@ -55,8 +55,7 @@ EXPECTED = {
     "shared.xlsx": "more memory",
     "repeats.ods": "more memory",
     "page.html.gz": CELL,
-    "tag.html": "an HTML tag is over the limit",
-    "number.html": "number, after &#, is too long",
+    "nested.html": "nested past the limit",
     "parts.eml": "over the limit of 10,000 parts",
     "nested.eml": "50 levels",
     "headers.mbox": "10,000 headers",
@@ -116,8 +115,7 @@ def write_workbooks(folder):
 
 def write_documents(folder):
     (folder / "page.html.gz").write_bytes(gigabyte(b"", b"<p>" * 1000 + b"\n"))
-    (folder / "tag.html").write_text("<a " + "b " * 2**22 + ">")
-    (folder / "number.html").write_text(f"&#{'9' * 10**4};")
+    (folder / "nested.html").write_text("<span>" * 10**5 + "</i>" * 10**5)
     multipart = "Content-Type: multipart/mixed; boundary=z\n\n"
     (folder / "parts.eml").write_text(multipart + "--z\n\n" * 10**6)
     (folder / "nested.eml").write_text("Content-Type: message/rfc822\n\n" * 10**4)

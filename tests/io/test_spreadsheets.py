@@ -94,12 +94,12 @@ def test_a_last_column_with_no_name_is_kept(tmp_path):
     assert read_all(path) == [["id", "text", ""], ["1", "a", ""], ["2", "b", "note"]]
 
 
-def test_a_password_is_named_as_the_cause(tmp_path):
+def test_a_password_is_named_in_the_advice(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "a.ods", "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         entry = "<manifest:file-entry><manifest:encryption-data/></manifest:file-entry>"
         archive.writestr("META-INF/manifest.xml", entry)
-    with pytest.raises(ValueError, match="password protected"):
+    with pytest.raises(ValueError, match="without a password"):
         read_all(path)
 
 

@@ -1,4 +1,4 @@
-"""What calamine omits of a sheet: errors, unsaved formulas, long numbers, hidden columns."""
+"""What calamine omits of a sheet: hidden columns, unsaved formulas and long numbers."""
 
 import io
 import posixpath
@@ -18,21 +18,17 @@ Cell = tuple[int, int]
 Range = tuple[Cell, Cell]
 
 _PIECE_BYTES = 2**22
-# A cell that starts with a formula, an error or more digits than a float holds.
+# A cell that starts with a formula, or with more digits than a float holds.
 _CELL = re.compile(
     rb"<(?:\w+:)?c (?P<attributes>[^<>]*+)>\s*+"
-    rb"(?=<(?:\w+:)?(?:f\b|v>(?:#|-?\d{16})))"
+    rb"(?=<(?:\w+:)?(?:f\b|v>-?\d{16}))"
     rb"(?P<formula><(?:\w+:)?f\b[^<]*+(?:</(?:\w+:)?f>)?\s*+)?(?:<(?:\w+:)?v>(?P<value>[^<]*+))?"
 )
 # Quick to look for, and absent from most sheets.
-_HINTS = re.compile(rb"f(?<=[<:]f)"), re.compile(rb"v>(?:#|-?\d{16})")
+_HINTS = re.compile(rb"f(?<=[<:]f)"), re.compile(rb"v>-?\d{16}")
 _ATTRIBUTE = re.compile(rb"""(\w+)=["']([^"']*)""")
-# In .xls, the record that starts a worksheet, and those of an error, typed or calculated.
+# In .xls, the record that starts a worksheet.
 _BIFF_SHEET = b"\x09\x08\x10\x00\x00\x06\x10\x00"
-_BIFF_ERRORS = (
-    re.compile(rb"\x05\x02\x08\x00(...\x00)...\x01", re.DOTALL),
-    re.compile(rb"\x06\x00..(...\x00)..\x02\x00....\xff\xff", re.DOTALL),
-)
 # COLINFO: the first and last column of a run, its width, its format, and flags that can hide it.
 _BIFF_COLUMNS = re.compile(rb"\x7d\x00[\x0b\x0c]\x00(.\x00.[\x00\x01]......)", re.DOTALL)
 _COLUMNS = re.compile(rb"<(?:\w+:)?col ([^<>]*+)>")
@@ -41,13 +37,12 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 @dataclass
 class Special:
-    errors: list[Cell] = field(default_factory=list)
     unsaved: list[Cell] = field(default_factory=list)
     """Formulas that were written by a program, and never calculated."""
     digits: dict[Cell, str] = field(default_factory=dict)
     """Whole numbers that a float would round."""
     merged: list[Range] = field(default_factory=list)
-    """Only in OpenDocument, since calamine gives Excel's."""
+    """Found only in OpenDocument, since calamine gives Excel's."""
     hidden: list[range] = field(default_factory=list)
     """Runs of columns."""
 
@@ -59,7 +54,7 @@ def is_open_document(content: bytes) -> bool:
 
 
 def find_special(content: bytes, title: str, worksheets: Sequence[str]) -> Special:
-    """The special cells of one of the ``worksheets``. In .xls, errors and hidden columns."""
+    """The special cells of one of the ``worksheets``. In .xls, only hidden columns."""
     if not content.startswith(b"PK"):
         return _in_old_excel(content, worksheets.index(title), len(worksheets))
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -87,23 +82,13 @@ def find_special(content: bytes, title: str, worksheets: Sequence[str]) -> Speci
             return _in_excel(xml, stale)
 
 
-def cell_name(row: int, column: int) -> str:
-    """``B3`` for row 2 and column 1."""
-    letters = ""
-    while column >= 0:
-        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
-    return f"{letters}{row + 1}"
-
-
 def _in_old_excel(content: bytes, at: int, n_sheets: int) -> Special:
     """Programs write the records in order, so they can be found without the file's index."""
     if len(sheets := content.split(_BIFF_SHEET)[1:]) != n_sheets:
         return Special()
-    found = (place for pattern in _BIFF_ERRORS for place in pattern.findall(sheets[at]))
     runs = (struct.unpack("<5H", record) for record in _BIFF_COLUMNS.findall(sheets[at]))
     return Special(
-        errors=sorted(struct.unpack("<HH", place) for place in found),
-        hidden=[range(a, b + 1) for a, b, width, _, flags in runs if flags & 1 or not width],
+        hidden=[range(a, b + 1) for a, b, width, _, flags in runs if flags & 1 or not width]
     )
 
 
@@ -121,9 +106,7 @@ def _in_excel(xml: IO[bytes], stale: bool) -> Special:
         kind = attributes.get(b"t", b"n")
         if b"r" not in attributes:
             continue
-        if kind == b"e":
-            special.errors.append(_cell(attributes[b"r"]))
-        elif match["formula"] and kind != b"str" and (not value or (stale and value == b"0")):
+        if match["formula"] and kind != b"str" and (not value or (stale and value == b"0")):
             special.unsaved.append(_cell(attributes[b"r"]))
         elif kind == b"n" and len(value) > 15 and value.removeprefix(b"-").isdigit():
             special.digits[_cell(attributes[b"r"])] = value.decode()
@@ -166,11 +149,6 @@ def _in_open_document(xml: IO[bytes], title: str) -> Special:
         elif element.tag == f"{_TABLE}table-row" and event == "end":
             column = 0
             for cell in element if inside else ():
-                kinds = {value for key, value in cell.items() if key.endswith("}value-type")}
-                if "error" in kinds:
-                    special.errors.append((row, column))
-                elif not kinds and not len(cell) and cell.get(f"{_TABLE}formula"):
-                    special.unsaved.append((row, column))
                 height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
                 if height * width > 1:
                     special.merged.append(((row, column), (row + height - 1, column + width - 1)))

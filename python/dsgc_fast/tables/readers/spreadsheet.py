@@ -1,23 +1,30 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
 import io
-import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
+
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from ...errors import InputError
-from ...io.streams import FilePath, codec_of, name_of, open_binary
+from ...io.streams import FilePath, name_of, open_binary
 from .base import Batch, Peek, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
 from .isolation import isolated
 from .signatures import suffix_by_content
-from .special_cells import Range, Special, cell_name, find_special, is_open_document
+from .special_cells import Cell, Special, find_special, is_open_document
 
 MAX_WORKBOOK_BYTES = 2**31
 # Real workbooks unpack to 5 to 30 times their size.
@@ -26,8 +33,6 @@ MAX_EXPANSION = 200
 BASE_MEMORY, MEMORY_PER_BYTE = 2**31, 8
 # How far past the header's last name a column still counts as the table's.
 _MAX_NAMELESS_COLUMNS = 100
-# A list of rows fits in a pipe, so the parser seldom waits for the reader.
-_LIST_CHARS = 2**14
 
 
 class _Head(NamedTuple):
@@ -52,8 +57,13 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
             "as .xlsx or CSV"
         )
     memory = BASE_MEMORY + MEMORY_PER_BYTE * _unpacked_size(content, name)
-    items = _within_memory(isolated(_parse, content, name, options, memory=memory), name, memory)
-    head: _Head = next(items)
+    try:
+        head, special, rows, errors = isolated(partial(_parse, content, name, options), memory)
+    except MemoryError:
+        raise InputError(
+            f"{name} needs more memory than is free, or than its limit of {memory:,} bytes; "
+            "delete any stray cells far from the table, on each sheet, or save it as CSV"
+        ) from None
     if head.rival:
         warnings.warn(
             f"{name}: only the sheet {head.title!r} is read, though {head.rival!r} looks like a "
@@ -61,24 +71,25 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
             stacklevel=2,
         )
 
-    special: Special = next(items, Special())
     columns, peek = list(head.header), Peek(head.header)
+    unread = iter(rows)  # The table may be kept, and this lets go of the rows at its end.
     hidden = {
         at for at in range(len(columns)) if any(head.left + at in run for run in special.hidden)
     }
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        rows = without_headers(head.header, chain.from_iterable(items), name)
-        yield from in_batches(peek.watch(rows), positions)
+        yield from in_batches(peek.watch(without_headers(head.header, unread, name)), positions)
         used = {head.left + at for at in positions}
         for cells, fault in (
-            (special.errors, "an error such as #REF! or #N/A; mend their formulas"),
+            (errors, "an error such as #REF! or #N/A; mend their formulas"),
             (special.unsaved, "a formula with no saved value; open the workbook and save it again"),
         ):
             if found := [cell for cell in cells if cell[0] >= head.number and cell[1] in used]:
+                from xlsxwriter.utility import xl_rowcol_to_cell
+
                 warnings.warn(
-                    f"{name}: cells read as empty: {len(found):,}, the first {cell_name(*found[0])}"
-                    f". Each holds {fault}",
+                    f"{name}: cells read as empty: {len(found):,}, the first "
+                    f"{xl_rowcol_to_cell(*found[0])}. Each holds {fault}",
                     stacklevel=2,
                 )
 
@@ -100,27 +111,12 @@ def _unpacked_size(content: bytes, name: str) -> int:
     return size
 
 
-def _within_memory(items: Iterator[Any], name: str, memory: int) -> Iterator[Any]:
-    try:
-        yield from items
-    except MemoryError:
-        raise InputError(
-            f"{name} needs more memory than is free, or than its limit of {memory:,} bytes; "
-            "delete any stray cells far from the table, on each sheet, or save it as CSV"
-        ) from None
-
-
-def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
-    """Yield the chosen sheet's ``_Head``, its ``Special`` cells, and then lists of rows."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
+def _parse(
+    content: bytes, name: str, options: ReadOptions
+) -> tuple[_Head, Special, list[Row], list[Cell]]:
+    """The chosen sheet's head, its special cells, its rows, and its cells that hold an error."""
     with _reading(name):
-        try:
-            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        except CalamineError:
-            if os.path.isfile(name) and not codec_of(name):
-                CalamineWorkbook.from_path(name)  # Only by path does it give the cause.
-            raise
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet is None:
         titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -138,17 +134,17 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> Iterator[Any]:
         is_excel = not is_open_document(content)  # calamine gives only Excel's merged cells.
         load = partial(book.get_sheet_by_name, load_merged_cells=is_excel)
         sheet, head = _choose(load, titles, options)
-        yield head
-        if not head.header:
-            return
-        yield (special := in_first.result() if head.title == titles[0] else find(head.title))
-        merged = sheet.merged_cell_ranges if is_excel else special.merged
-        yield from _in_lists(_rows(sheet, head, special, merged))
+        if sheet is None:
+            return head, Special(), [], []
+        special = in_first.result() if head.title == titles[0] else find(head.title)
+        if is_excel:
+            special.merged = sheet.merged_cell_ranges
+        return head, special, *_rows(sheet, head, special)
 
 
 def _choose(
-    load: Callable[[str], Any], titles: Sequence[str], options: ReadOptions
-) -> tuple[Any, _Head]:
+    load: Callable[[str], CalamineSheet], titles: Sequence[str], options: ReadOptions
+) -> tuple[CalamineSheet | None, _Head]:
     """The first sheet that has an expected column, or else the first that is not empty."""
     best, head, fits = None, _Head(titles[0], None, 1, [], 0), False
     for title in titles:
@@ -173,7 +169,7 @@ def _choose(
     return best, head
 
 
-def _header(sheet: Any, number: int, cells: list[str]) -> list[str]:
+def _header(sheet: CalamineSheet, number: int, cells: list[str]) -> list[str]:
     """The ``cells`` of row ``number``, up to the last column with a name or a value below it."""
     width = max(at for at, cell in enumerate(cells, 1) if cell)
     if width < len(cells):
@@ -186,22 +182,29 @@ def _header(sheet: Any, number: int, cells: list[str]) -> list[str]:
     return cells[:width]
 
 
-def _rows(sheet: Any, head: _Head, special: Special, merged: Sequence[Range]) -> Iterator[Row]:
-    """The rows under the header that are not empty. A merged value fills its range."""
+def _rows(sheet: CalamineSheet, head: _Head, special: Special) -> tuple[list[Row], list[Cell]]:
+    """The filled rows under the header, and the error cells. A merged value fills its range."""
+    rows: list[Row] = []
+    errors: list[Cell] = []
     width = len(head.header)
     exact: dict[int, dict[int, str]] = {}
     for (row, column), text in (special.digits | dict.fromkeys(special.unsaved, "")).items():
         if 0 <= column - head.left < width:
             exact.setdefault(row, {})[column - head.left] = text
     starting: dict[int, list[tuple[int, range]]] = {}
-    for (top, left), (bottom, right) in merged:
+    for (top, left), (bottom, right) in special.merged:
         columns = range(left - head.left, min(right - head.left + 1, width))
         # One row from the first column on is a heading, and its text is no label.
         if columns and columns[0] >= 0 and (top < bottom or columns[0] > 0):
             starting.setdefault(top, []).append((bottom, columns))
     filling: dict[int, tuple[int, str]] = {}
-    for row, values in islice(enumerate(sheet.iter_rows()), head.number, None):
+    for row, values in islice(enumerate(sheet.iter_rows(preserve_errors=True)), head.number, None):
         cells = [value if type(value) is str else as_text(value) for value in values[:width]]
+        if CellError in map(type, values):
+            for at, value in enumerate(values[:width]):
+                if type(value) is CellError:
+                    cells[at] = ""
+                    errors.append((row, head.left + at))
         if row in exact:
             for at, text in exact[row].items():
                 cells[at] = text
@@ -211,30 +214,19 @@ def _rows(sheet: Any, head: _Head, special: Special, merged: Sequence[Range]) ->
         if cells[0].strip() or any(map(str.strip, cells)):
             for at, (bottom, text) in filling.items():
                 cells[at] = text if row <= bottom else cells[at]
-            yield row + 1, cells
-
-
-def _in_lists(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    held, size = [], 0
-    for row in rows:
-        held.append(row)
-        size += len(" ".join(row[1]))
-        if size >= _LIST_CHARS:
-            yield held
-            held, size = [], 0
-    yield held
+            rows.append((row + 1, cells))
+    return rows, errors
 
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, GeneratorExit, KeyboardInterrupt, SystemExit):
+    except (MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A Rust panic is no Exception.
-        if "Cell limit" in str(error):  # calamine's own, on the area that a sheet spans.
-            raise MemoryError from error
         raise InputError(
             f"{name} cannot be read as an Excel or OpenDocument workbook ({error}); "
-            "open it, and save it again as .xlsx without a password, or as CSV"
+            "open it, delete any stray cells far from the table, and save it again as .xlsx "
+            "without a password, or as CSV"
         ) from error
