@@ -72,8 +72,6 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
         paths = {k: nested.get(k, (*k.split("."),)) for k in keys if "." in k and k not in own}
         unseen, known = set(keys) - nested.keys(), set(columns)
         kept: dict[int, list[Any]] = {i: [] for i, at in enumerate(positions) if at in typed}
-        for i, values in kept.items():
-            typed[positions[i]].append(values)
 
         def cells(record: dict[str, Any]) -> list[str]:
             if paths:
@@ -91,7 +89,11 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
                     values.append(row[i] if type(one := record.get(keys[i])) is str else one)
             return row
 
-        yield from in_batches(((n, cells(r)) for n, r in chain(first, rest)), range(len(keys)))
+        for batch in in_batches(((n, cells(r)) for n, r in chain(first, rest)), range(len(keys))):
+            for i in kept:
+                typed[positions[i]].append(kept[i])
+                kept[i] = []
+            yield batch
         if unseen:
             raise InputError(
                 f"no record of {name} has the key {min(unseen)!r}; its keys are "
