@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benches.data import EVERYDAY, GRAPHS
 from benches.defaults.scores import NOT_ENGLISH
-from dsgc_fast.encoders.language import is_english
+from dsgc_fast.encoders.language import is_english, language_shares
 from dsgc_fast.encoders.passages import passages
 
 ENGLISH = ["My card has not arrived", "password reset", "E404", "a naïve question about the café"]
@@ -30,6 +30,12 @@ def test_titles_with_lookalikes_of_foreign_words():
     titles = ["Men running shoes", "Car phone holder", "Skin care set", "Dog food", "Winter hat"]
     assert is_english([*titles, *ENGLISH * 2])
     assert not is_english(["Karte ist weg", "der Code", "neue Adresse", "ohne Rechnung", "Login"])
+
+
+def test_the_share_of_each_language():
+    texts = [ENGLISH[0]] * 5 + [FOREIGN[0]] * 3 + [FOREIGN[4]] * 2
+    assert list(language_shares(texts).items()) == [("en", 0.5), ("de", 0.3), ("th", 0.2)]
+    assert language_shares(["", ""]) == {}
 
 
 @pytest.mark.parametrize("name", EVERYDAY + GRAPHS)

@@ -28,8 +28,7 @@ from .readers.folder import (
     table_format,
 )
 from .readers.records import open_json
-from .readers.signatures import first_bytes, suffix_by_content
-from .readers.unread import refuse_by_suffix, refuse_records
+from .readers.signatures import first_bytes, refuse_by_suffix, refuse_records, suffix_by_content
 
 _SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (

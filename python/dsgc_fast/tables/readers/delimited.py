@@ -12,9 +12,8 @@ from ..formulas import restore
 from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, in_batches, too_wide
 from .fasttext import has_label, open_fasttext
 from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
-from .signatures import suffix_by_content
+from .signatures import refuse_records, suffix_by_content
 from .stray_quotes import StrayQuotes
-from .unread import refuse_records
 
 _SAMPLE_CHARS = 2**14
 _OPENING_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')

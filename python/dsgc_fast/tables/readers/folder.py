@@ -26,8 +26,7 @@ from .base import (
     encodable,
     in_batches,
 )
-from .signatures import first_bytes, suffix_by_content
-from .unread import refuse_records
+from .signatures import first_bytes, refuse_records, suffix_by_content
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MAILBOX_SUFFIXES = (".mbox", ".mbx")
