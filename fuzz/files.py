@@ -15,15 +15,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dsgc_fast.tables.columns import LABEL, require_column
-from dsgc_fast.tables.edges import read_edges
-from dsgc_fast.tables.label_files import LabelColumn, open_labels, read_labels, warn_of_slips
-from dsgc_fast.tables.matrices import is_matrix_file, read_matrix
-from dsgc_fast.tables.nodes import find_texts, open_nodes, read_nodes
-from dsgc_fast.tables.other_texts import other_texts
+from dsgc_fast import read_documents
+from dsgc_fast.tables.matrices import is_matrix_file
 from dsgc_fast.tables.output import write_table
-from dsgc_fast.tables.readers.base import ReadOptions
 from dsgc_fast.tables.readers.rich_text import visible_texts
+from dsgc_fast.tables.rows import open_source
+from dsgc_fast.tables.source import Source
 
 
 def _saved(save: Callable[..., Any], value: Any) -> bytes:
@@ -61,29 +58,19 @@ SAMPLES = {
     "a.npz": _saved(sparse.save_npz, sparse.csr_array(np.eye(2))),
     "a.mtx": b"%%MatrixMarket matrix coordinate real symmetric\n%\n2 2 2\n1 1 1.5\n2 1 3\n",
 }
-_ROW_OF = {"1": 0, "2": 1, "a": 2}
 
 
 def read_file(path: Path) -> None:
     """Read a file in the role that its name gives."""
-    options = ReadOptions()
-    if is_matrix_file(path):
-        read_matrix(path)
-    elif path.stem == "edges":
-        read_edges(path, _ROW_OF, options)
-    elif path.stem == "labels":
-        table = open_labels(path, options)
-        column = LabelColumn(table, require_column(table, LABEL))
-        warn_of_slips(read_labels(table, column, _ROW_OF, id_column="id").values())
+    if path.stem in ("edges", "labels"):
+        (table := path.with_name("linked.csv")).write_text("id,text\n1,a\n2,b\na,c\n")
+        read_documents(table, **{path.stem: path})
+    elif is_matrix_file(path):
+        read_documents(path)
     else:
-        table = open_nodes(path, options)
-        column = (
-            LabelColumn(table, require_column(table, LABEL)) if path.stem != "documents" else None
-        )
-        text_at = find_texts(table, []) + find_texts(table, table.on_request[-1:])
-        nodes = read_nodes(table, text_at=text_at, labels=column, keep=None, referenced=True)
-        other_texts(table, nodes.text_columns[0], ())
-        list(visible_texts(nodes.texts))
+        nested = open_source(Source(nodes=str(path))).on_request[-1:]
+        list(visible_texts(read_documents(path, keep_columns=True, multi_label=True).texts))
+        read_documents(path, text_column=list(nested), label_column="")
 
 
 def main() -> None:
