@@ -184,7 +184,7 @@ def oversmoothing_curve(
         if y is None:
             return SmoothingCurve(np.array(depths), remaining, None)
         rows, labels = _labelled(y, X.shape[0], unlabelled)
-        codes = np.full(X.shape[0], -1)
+        codes = np.full(X.shape[0], np.nan)
         codes[rows] = labels
         options: dict[str, Any] = {
             "unbiased": unbiased,

@@ -105,3 +105,10 @@ def test_refusals():
         diagnostics.class_variance(X[:2], [0, 1], unbiased=True)
     with pytest.raises(TypeError, match="n_nodes"):
         diagnostics.connected_components([[0], [1]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_few_unlabelled_rows_bring_no_warning_of_a_class_minus_one():
+    ring = sparse.csr_array(np.roll(np.eye(6), 1, axis=1))
+    curve = diagnostics.oversmoothing_curve(np.eye(6), ring, y=["a", "a", "a", "b", "b", None])
+    assert np.isfinite(curve[2][0])

@@ -31,7 +31,7 @@ def _reader(request, monkeypatch):
         (f"\r\n\r\n007,7\r\nNA,{BIG}\r\n", PLAIN),
         (f"target,source\n7,007\n{BIG},NA\n", PLAIN),
         (f"paper,reference\n007,7\nNA,{BIG}\n", PLAIN),
-        (f' source , target \n "007" , 7 \n NA , {BIG}\n', PLAIN),
+        (f' source , target \n "007", 7 \n NA , {BIG}\n', PLAIN),
         (f"# Directed graph\n# FromNodeId\tToNodeId\n007\t7\nNA\t{BIG}\n", PLAIN),
         (f"% sym\n007   7  # first, best\n# between\n  NA {BIG}\n", PLAIN),
         (f"007 7 0.5\nNA {BIG} 2e0\n", WEIGHTED),

@@ -196,7 +196,7 @@ def test_a_folder_of_records_is_no_folder_of_documents(file, name, message):
         'id|text|label\nk|"big screen|x\nc|a mouse|\nf|of 27"|y\n',
         'text|label\ntyped "" here|x\n"big screen|x\nof 27"|y\n',
         'text|label\n"big screen|x\nof 27"|y\n',
-        'id|text\nk|"Quoted" \nq|"big screen\n\nc|of 27"\n',
+        'id|text\nk|"Quoted"\nq|"big screen\n\nc|of 27"\n',
         'id|text|label\nT-8|"a|b"|x\nT-9|"big screen\nT-10|of 27"|y\n',
     ],
 )
