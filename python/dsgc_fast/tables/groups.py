@@ -115,8 +115,8 @@ class _Members:
             drawn = self.rng.integers(1, np.maximum(self.sizes, 2))
             distances = np.where(large & (step > 1), drawn, step)
             seats = seats[n_steps[groups[seats]] >= step]
-            own = groups[seats]
-            yield self.rows[seats], self._at(own, seats - self.starts[own] + distances[own])
+            group = groups[seats]
+            yield self.rows[seats], self._at(group, seats - self.starts[group] + distances[group])
 
     def pairs_from(self, column: Memberships, max_links: int) -> Pairs:
         """Link each new row to the first ``max_links`` members of its group."""

@@ -121,11 +121,11 @@ def other_texts(table: Table, text: str, used: Collection[str]) -> list[str]:
     """After reading: the columns not ``used`` whose first cells are long, and mostly differ."""
     cells = table.peek()
     enough = min(max(_mean_words(cells.get(text, ())), PHRASE_WORDS), SENTENCE_WORDS)
-    found, own = [], set(cells.get(text, ()))
+    found, texts = [], set(cells.get(text, ()))
     for name, column in cells.items():
         # A list, an object or a copy of the text is no further text.
-        filled = [c for c in column if c.strip() and c not in own and not c.startswith(_JSON)]
-        is_varied = 2 * len(set(filled)) > min(len(filled), len(own))
+        filled = [c for c in column if c.strip() and c not in texts and not c.startswith(_JSON)]
+        is_varied = 2 * len(set(filled)) > min(len(filled), len(texts))
         if name and name not in used and is_varied and _mean_words(filled) >= enough:
             found.append(name)
     return found

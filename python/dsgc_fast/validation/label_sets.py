@@ -27,7 +27,7 @@ class Labelling(NamedTuple):
     codes: np.ndarray
     """For each row, its class's number, or with ``sets`` a row of those; -1 if it has no label."""
     sets: np.ndarray | None = None
-    """Codes × classes. The first rows are the classes alone."""
+    """Codes × classes. Row c, for each class c, is the set of just that class."""
 
     def sizes(self) -> Counter[Any]:
         """How many rows have each class, for those that any row has."""
