@@ -163,6 +163,8 @@ class DocumentReader:
         source, classes, origin = self.source, self._class_file.classes, documents.origin
         if classes and documents.texts is None:
             raise InputError("--classes needs texts, since names say nothing of a matrix's rows")
+        if documents.texts is not None and not source.text_column:
+            _warn_of_other_texts(self.table, origin)
         sets: list[LabelSet] = [()] * len(documents)
         columns = []
         if not self._is_matrix and self.columns.labels:
@@ -210,8 +212,6 @@ class DocumentReader:
             raise InputError(
                 f"{table.name} has a header but no rows; it needs a row for each document"
             )
-        if documents.texts is not None and not source.text_column:
-            _warn_of_other_texts(table, documents.origin)
         if not source.features:
             return documents, cells
         matrix = read_matrix(source.features)

@@ -240,7 +240,9 @@ def _add_ids(known: Ids, ids: list[str], batch: Batch, table: Table) -> None:
                 f"{table.place(batch.numbers[at])}: {fault}, as Label Studio writes a row for each "
                 "annotation; export the project as JSON, which has a record for each task"
             )
+        option = table.names.get("id", "id_column")
+        empty = f"{option}=" if option.startswith("-") else f"{option}=''"
         raise InputError(
             f"{table.place(batch.numbers[at])}: {fault}; give each row an id of its own, name "
-            "another column with --id-column, or pass --id-column= for row numbers"
+            f"another column with {option}, or pass {empty} for row numbers"
         )
