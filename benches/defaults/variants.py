@@ -7,7 +7,7 @@ import numpy as np
 
 import dsgc_fast as dsgc
 from dsgc_fast.classify.recipe import VECTORS, Blocks, Recipe
-from dsgc_fast.features.collection import NGRAMS, PAIRS, X_SOURCE
+from dsgc_fast.features.collection import NGRAMS, X_SOURCE
 from dsgc_fast.features.texts import everyday_options
 
 from ..data import load_graph
@@ -21,8 +21,8 @@ DEFAULT = Recipe()
 Changes = dict[str, object]
 
 
-def _without(block: str) -> tuple[Blocks, ...]:
-    return tuple(tuple(b for b in blocks if b[0] != block) for blocks in DEFAULT.logistic)
+def _without(block: str) -> Blocks:
+    return tuple(each for each in DEFAULT.logistic if each[0] != block)
 
 
 OPTIONS_OFF: dict[str, Changes] = {
@@ -35,16 +35,11 @@ OPTIONS_OFF: dict[str, Changes] = {
 }
 STAGES_OFF: dict[str, Changes] = {
     "Basis of X": {"plain_basis": None},
-    "Emphasis": {
-        "basis": replace(DEFAULT.basis, emphasis=0),
-        "plain_basis": replace(DEFAULT.plain_basis, emphasis=0),
-    },
     "Labels weigh views": {"view_evidence": False},
-    "Both logistic scorers": {"logistic": ()},
+    "Logistic scorer": {"logistic": ()},
     "N-grams": {"logistic": _without(NGRAMS)},
-    "Pairs": {"logistic": _without(PAIRS)},
     "X F beside the n-grams": {"logistic": _without(VECTORS)},
-    "Logistic on words": {"logistic": _without(X_SOURCE)},
+    "Words beside the n-grams": {"logistic": _without(X_SOURCE)},
     "Self-training": {"self_training_share": 0},
     "Votes": {"vote_share": 0},
     "Fitted stacking": {"coefficient_spread": 0},
@@ -52,12 +47,12 @@ STAGES_OFF: dict[str, Changes] = {
     "Recentring": {"recentre": False},
     "Prior shift": {"share_rounds": 0},
 }
-FOR_MANY_LABELS = ("Pairs", "Logistic on words", "Votes")
+FOR_MANY_LABELS = ("Words beside the n-grams", "Votes")
 # For each constant of the recipe, the values that were open to it besides the default.
 CONSTANTS: dict[str, tuple[object, ...]] = {
     "basis": (replace(DEFAULT.basis, rank=64), replace(DEFAULT.basis, rank=144)),
     "ridge_penalty": (0.6, 2.4),
-    "logistic_cost": (7.0, 60.0),
+    "logistic_cost": (10.0, 90.0),
     "logistic_share": (0.15, 0.45),
     "self_training_share": (0.3, 0.9),
     "coefficient_spread": (0.12, 0.5),

@@ -61,10 +61,6 @@ def test_no_word_is_lost(marks):
     assert accuracy(*among_filler(marks), 8 * len(marks)) > 0.95
 
 
-def test_the_order_of_two_words_counts():
-    assert accuracy(*among_filler(["dog bites man", "man bites dog"], 200), 200) > 0.95
-
-
 def test_forms_that_occur_once_count_through_their_shared_parts():
     texts, truth = among_filler(["password@", "доставк@", "INV2024@"])
     endings = np.random.default_rng(0).permutation(300)

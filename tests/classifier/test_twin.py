@@ -49,7 +49,7 @@ def test_the_default_classifier_equals_its_twin(linked, counts):
 def test_the_sources_equal_their_definitions():
     documents = [*short_documents(40), ["ёлка", "ёлками", "ёлка", "a", "aaaaa"]]
     sources = Trials(list(map(" ".join, documents)), None, None).trainer.collection.sources
-    for rows, expected in zip(sources.values(), twin.sources(documents)[1:], strict=True):
+    for rows, expected in zip(map(sources.get, ("X", "ngrams")), twin.sources(documents)[1:], strict=True):
         found = rows.take(np.arange(41)).toarray()
         assert found.shape == expected.shape
         np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-5)

@@ -6,7 +6,6 @@ So is the expected accuracy, to which the confidence is scaled.
 """
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import minimize
@@ -38,16 +37,14 @@ def spell(word):
 
 
 def sources(documents):
-    """The vocabulary, and the rows of the words, of their n-grams and of their pairs."""
+    """The vocabulary, and the rows of the words and of their n-grams."""
     n, words = len(documents), word_graphs.vocabulary(documents)
     counts = counted(documents, words)
     frequencies = (counts > 0).sum(axis=0)
     X = tfidf(counts, idf(n, frequencies))
     parts = counted(map(spell, words), sorted({part for word in words for part in spell(word)}))
     ngrams = X @ tfidf(parts, idf(n, frequencies @ (parts > 0)))
-    pairs = counted(map(pairwise, documents), sorted({p for d in documents for p in pairwise(d)}))
-    pairs = pairs[:, (pairs > 0).sum(axis=0) >= 2]
-    return words, X, ngrams, tfidf(pairs, idf(n, (pairs > 0).sum(axis=0)))
+    return words, X, ngrams
 
 
 def attribute_filter(documents, words):
@@ -56,11 +53,9 @@ def attribute_filter(documents, words):
 
 
 def vectors(Z, plan):
-    """Rows at unit length in the leading subspace, on principal axes that stress broad topics."""
+    """Rows at unit length in the leading subspace, centred."""
     rows = unit(Z @ np.linalg.svd(Z, full_matrices=False)[2][: plan.rank].T)
-    rows -= rows.mean(axis=0)
-    variances, axes = np.linalg.eigh(rows.T @ rows)
-    return unit(rows @ axes * (variances.clip(0) / variances[-1]) ** plan.emphasis)
+    return unit(rows - rows.mean(axis=0))
 
 
 def label_costs(Y):
@@ -159,22 +154,23 @@ def stack(experts, Y, folds, expected, recipe):
     spreads = np.sqrt(squares / Y.size)[..., None, None].clip(1e-9)
     costs, counts = label_costs(Y), Y.sum(axis=0)
 
-    def blend(point):
-        return np.tensordot(point[:-1], (experts - point[-1] * means) / spreads, 1)
+    unevenness = 1 - 1 / (counts.mean() * (1 / counts).mean())
+
+    def blend(weights):
+        return np.tensordot(weights, (experts - unevenness * means) / spreads, 1)
 
     def loss(logits):
         logs = log_softmax(logits[folds[held], held] + np.log(costs @ Y), axis=1)
         return -costs[held] @ (logs * Y[held]).sum(axis=1)
 
-    unevenness = 1 - 1 / (counts.mean() * (1 / counts).mean())
     grid = np.geomspace(0.01, 6, 32)
-    posterior = softmax([-loss(t * blend(np.append(expected, unevenness))) for t in grid])
+    posterior = softmax([-loss(t * blend(expected)) for t in grid])
     sharpness = posterior @ grid
     point = posterior_mode(
         lambda point: loss(blend(point)),
-        np.append(sharpness * expected, unevenness),
-        np.append(np.full(len(expected), recipe.coefficient_spread * max(sharpness, 0.4)), 0.3),
-        [(0, None)] * len(expected) + [(0, 1)],
+        sharpness * expected,
+        recipe.coefficient_spread * max(sharpness, 0.4),
+        [(0, None)] * len(expected),
     )
     logits, spread = blend(point), recipe.offset_spread * sharpness
     offsets = posterior_mode(lambda b: loss(logits + b), 0 * counts, spread)
@@ -198,7 +194,7 @@ def class_shares(probabilities, counts, rounds):
 
 def classify(documents, codes, adjacency, folds, link_share, recipe):
     """Each document's logits. Either every document has a link, or ``adjacency`` is None."""
-    words, X, ngrams, pairs = sources(documents)
+    words, X, ngrams = sources(documents)
     own = [
         vectors(X, recipe.plain_basis),
         vectors(X @ attribute_filter(documents, words), recipe.basis),
@@ -219,18 +215,16 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
     experts = [ridges, [self_train(Z, free, scores) for scores in ridges]]
     trust = recipe.self_training_share * (agreement(experts[1][-1], Y) * free.mean()) ** 2
 
-    blocks = {"X": X, "ngrams": ngrams, "pairs": pairs, "vectors": own[1] - own[1][~free].mean(0)}
-    for sizes in recipe.logistic:
-        scaled = [
-            blocks[name] * np.sqrt(size / np.square(blocks[name][~free]).sum(axis=1).mean())
-            for name, size in sizes
-        ]
-        rows = np.hstack([*scaled, np.full((len(X), 1), 0.1**0.5)])
-        costs = [recipe.logistic_cost * label_costs(fit) for fit in fits]
-        experts.append([rows @ logistic(rows[~free], Y[~free], cost[~free]) for cost in costs])
+    blocks = {"X": X, "ngrams": ngrams, "vectors": own[1] - own[1][~free].mean(0)}
+    scaled = [
+        blocks[name] * np.sqrt(size / np.square(blocks[name][~free]).sum(axis=1).mean())
+        for name, size in recipe.logistic
+    ]
+    rows = np.hstack([*scaled, np.full((len(X), 1), 0.1**0.5)])
+    costs = [recipe.logistic_cost * label_costs(fit) for fit in fits]
+    experts.append([rows @ logistic(rows[~free], Y[~free], cost[~free]) for cost in costs])
     of_logistic = recipe.logistic_share * shares[:: len(walks)].sum()
-    each = (1 - trust) * of_logistic / len(recipe.logistic)
-    expected = [(1 - trust) * (1 - of_logistic), trust] + [each] * len(recipe.logistic)
+    expected = [(1 - trust) * (1 - of_logistic), trust, (1 - trust) * of_logistic]
     if adjacency is not None:
         experts += [[votes(G, fit) for fit in fits] for G in walks]
         # At the first depth a document is alone, and no label but its own could vote.

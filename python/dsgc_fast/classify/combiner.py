@@ -2,13 +2,14 @@
 
 Each expert's scores s[e] are scaled to a spread of 1, and μ[e] is their mean on unlabelled rows:
 
-    logits = Σ a[e] (s[e] − β μ[e]) + b,    a ≥ 0,  0 ≤ β ≤ 1
+    logits = Σ a[e] (s[e] − β μ[e]) + b,    a ≥ 0
 
-A few labels cannot settle all of that, so it is found in three steps, each with a prior.
+A class's scores rise with its number of labels, so β is the labels' unevenness: 1 less the ratio of
+the harmonic mean of their counts to the mean. A few labels cannot settle the rest at once, so it is
+found in three steps, each with a prior.
 
 1. The sharpness τ of the expected blend: its posterior mean, under a log-uniform prior.
-2. a and β: their posterior mode, with a expected near τ times each expert's share. β is expected
-   near the unevenness of the labels, since a class's scores rise with its number of labels.
+2. a: its posterior mode, expected near τ times each expert's share.
 3. b: its posterior mode, expected near 0.
 """
 
@@ -28,7 +29,6 @@ SHARPNESSES = np.geomspace(0.01, 6, 32, dtype=np.float32)
 MAX_SHARPNESS_LABELS = 400
 # The spread of a is in units of τ, or of this, so that one expert can speak where the blend cannot.
 LEAST_SCALE = 0.4
-RECENTRING_SPREAD = 0.3
 # μ is drawn toward 0 by the weight of this many rows.
 MEAN_SHRINKAGE = 20
 
@@ -65,30 +65,33 @@ def combine(
     labels to learn from, of which there may be none.
     """
     scales, means, held = _standardise(experts, folds)
-    labels, likelihood = folds.labels, _Likelihood.of(folds, used)
-    blend = _Blend(
-        held * scales[:, folds.fit_of, None], (means * scales[..., None])[:, folds.fit_of]
-    )
+    n_classes, likelihood = folds.labels.n_classes, _Likelihood.of(folds, used)
     unevenness = 1 - 1 / (folds.counts.mean() * (1 / folds.counts).mean())
-    # The share of an expert that has nothing to say goes to the others.
-    expected = expected * (scales[:, -1] > 0)
-    start = np.append(expected / (expected.sum() or 1), unevenness if recipe.recentre else 0.0)
-    sharpness = float(likelihood.sharpnesses(blend.logits(start)) @ SHARPNESSES)
-    start[:-1] *= sharpness
-    spreads = np.full(len(start), recipe.coefficient_spread * max(sharpness, LEAST_SCALE))
-    spreads[-1] = RECENTRING_SPREAD if recipe.recentre else 0.0
-    point = blend.fit(likelihood, start, spreads)
-    logits = blend.logits(point)
+    means *= unevenness if recipe.recentre else 0
+    held = (held - means[:, folds.fit_of]) * scales[:, folds.fit_of, None]
 
-    def of_offsets(offsets: np.ndarray) -> tuple[float, np.ndarray]:
+    def blend(weights: np.ndarray) -> np.ndarray:
+        return np.tensordot(weights.astype(np.float32), held, 1)
+
+    def weights_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = likelihood(blend(weights))
+        return value, np.tensordot(held, slopes, 2)
+
+    def offsets_loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
         value, slopes = likelihood(logits + offsets.astype(np.float32))
         return value, slopes.sum(axis=0)
 
-    spreads = np.full(labels.n_classes, recipe.offset_spread * sharpness)
-    offsets = posterior_mode(of_offsets, np.zeros(labels.n_classes), spreads, (-np.inf, np.inf))
-    coefficients = point[:-1] * scales[:, -1]
-    offsets -= point[-1] * coefficients @ means[:, -1]
-    return Combination.of(experts, coefficients, offsets, point[:-1] * (scales[:, -1] > 0))
+    # The share of an expert that has nothing to say goes to the others.
+    varies = scales[:, -1] > 0
+    expected = expected * varies / (expected @ varies or 1)
+    sharpness = float(likelihood.sharpnesses(blend(expected)) @ SHARPNESSES)
+    spreads = np.full(len(held), recipe.coefficient_spread * max(sharpness, LEAST_SCALE))
+    weights = posterior_mode(weights_loss, sharpness * expected, spreads, (0.0, np.inf))
+    logits, spreads = blend(weights), np.full(n_classes, recipe.offset_spread * sharpness)
+    offsets = posterior_mode(offsets_loss, np.zeros(n_classes), spreads, (-np.inf, np.inf))
+    coefficients = weights * scales[:, -1]
+    offsets -= coefficients @ means[:, -1]
+    return Combination.of(experts, coefficients, offsets, weights * varies)
 
 
 def _standardise(experts: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -104,29 +107,6 @@ def _standardise(experts: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndar
     # An expert that scores all rows alike has only rounding error to offer.
     varies = (np.ptp(experts[:, -1], axis=1).max(axis=1)[:, None] > 1e-5) & (spreads > 1e-9)
     return np.divide(1, spreads, out=np.zeros_like(spreads), where=varies), means, held
-
-
-@dataclass(frozen=True)
-class _Blend:
-    """The held-out labels' s and μ: experts × labels × classes. A point is a, followed by β."""
-
-    scores: np.ndarray
-    leads: np.ndarray
-
-    def logits(self, point: np.ndarray) -> np.ndarray:
-        a, beta = point[:-1].astype(np.float32), np.float32(point[-1])
-        return np.tensordot(a, self.scores, 1) - np.tensordot(beta * a, self.leads, 1)
-
-    def fit(self, likelihood: "_Likelihood", start: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-            value, slopes = likelihood(self.logits(point))
-            by_score, by_lead = (
-                np.tensordot(part, slopes, 2) for part in (self.scores, self.leads)
-            )
-            return value, np.append(by_score - point[-1] * by_lead, -point[:-1] @ by_lead)
-
-        highest = np.append(np.full(len(self.scores), np.inf), 1.0)
-        return posterior_mode(loss, start, spreads, (0.0, highest))
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Experts:
         _ = views.all  # Made here, so that the kernels and the progress bar stay on this thread.
         cost = recipe.logistic_cost
         with views.run.aside(on_views) as wait:
-            logistic = [fit_logistic(views, folds, blocks, cost) for blocks in recipe.logistic]
+            logistic = [fit_logistic(views, folds, recipe.logistic, cost)]
             embedded = fit_logistic(views, folds, ((EMBEDDINGS, 1.0),), cost)
             votes = [fit_votes(views, folds)] if recipe.vote_share and views.linked.any() else []
             whole, *replays = wait()

@@ -115,9 +115,11 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
     """Fit to ``blocks`` of features, each scaled to its mean squared length; if there are any."""
     labels, run = folds.labels, views.run
     available = {**views.collection.sources, VECTORS: Rows(views.own[-1])}
-    sources = {name: (available[name], size) for name, size in blocks if name in available}
-    if not sources:
+    shares = {name: share for name, share in blocks if name in available}
+    if not shares:
         return None
+    total = sum(shares.values())
+    sources = {name: (available[name], share / total) for name, share in shares.items()}
     per_row = 1 + sum(rows.entries_per_row for rows, _ in sources.values())
     entries, costs = folds.training(int(MAX_ENTRIES / per_row))
     made = {name: _block(*source, labels.rows[entries]) for name, source in sources.items()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..features.basis import BasisPlan
-from ..features.collection import NGRAMS, PAIRS, X_SOURCE
+from ..features.collection import NGRAMS, X_SOURCE
 
 # A block of a logistic scorer's features, besides the sources: the vectors of the last basis.
 VECTORS = "vectors"
@@ -14,9 +14,9 @@ Blocks = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Recipe:
-    basis: BasisPlan = BasisPlan(rank=96, emphasis=0.15)  # noqa: RUF009
+    basis: BasisPlan = BasisPlan(rank=96, emphasis=0)  # noqa: RUF009
     """For X F, or for X where there is no F."""
-    plain_basis: BasisPlan | None = BasisPlan(rank=48, emphasis=0.3)  # noqa: RUF009
+    plain_basis: BasisPlan | None = BasisPlan(rank=48, emphasis=0)  # noqa: RUF009
     """For X beside X F, under ``attribute_filter="auto"``."""
     orders: tuple[int, ...] = (0, 2, 6)
     """The steps from one depth to the next: the document itself, then 2 and 8 links away."""
@@ -25,12 +25,9 @@ class Recipe:
 
     ridge_penalty: float = 1.2
     """As a multiple of a row's mean squared distance from the centre."""
-    logistic: tuple[Blocks, ...] = (
-        ((NGRAMS, 0.55), (PAIRS, 0.12), (VECTORS, 0.33)),
-        ((X_SOURCE, 1.0),),
-    )
-    """For each logistic scorer, its blocks of features and the mean squared length of each."""
-    logistic_cost: float = 20.0
+    logistic: Blocks = ((NGRAMS, 0.45), (X_SOURCE, 0.3), (VECTORS, 0.25))
+    """The logistic scorer's blocks of features, and each one's share of a row's squared length."""
+    logistic_cost: float = 30.0
     """C, the inverse of the penalty."""
 
     logistic_share: float = 0.3

@@ -125,7 +125,7 @@ class GraphEstimator:
         def check_size(size: Size) -> None:
             if paper and (size.encoded or names):
                 raise InputError(
-                    "the paper's method takes no encoder, no vectors " "and no class names"
+                    "the paper's method takes no encoder, no vectors and no class names"
                 )
             self._check_memory(size, targets, streams=subwords and size.columns is None)
 
