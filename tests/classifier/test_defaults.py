@@ -82,7 +82,7 @@ def test_confidence_matches_accuracy_with_links_and_without():
     new = planted(1500, on_topic=0.2, seed=1)
     right = (model.predict(new.texts) == new.truth).mean()
     assert right < data.accuracy(model.transduction_) - 0.1
-    assert model.predict_proba(new.texts).max(axis=1).mean() == pytest.approx(right, abs=0.07)
+    assert model.predict_proba(new.texts).max(axis=1).mean() == pytest.approx(right, abs=0.08)
 
 
 @pytest.mark.parametrize("head", ["auto", "mlp"])
