@@ -13,7 +13,6 @@ from functools import partial
 import numpy as np
 
 import dsgc_fast as dsgc
-from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import load_graph
 from . import peers
@@ -24,6 +23,13 @@ NOT_ENGLISH = ("intents_ru", "thucnews_zh")
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 """From each document's class number, or -1, to each document's predicted class number."""
+
+
+def shown_labels(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """One split of the evaluation protocol. The package's own function has no released name."""
+    rng, classes = np.random.default_rng(seed), np.unique(labels[labels >= 0])
+    rows = [rng.permutation(np.flatnonzero(labels == code))[:count] for code in classes]
+    return np.where(np.isin(np.arange(len(labels)), np.concatenate(rows)), labels, -1)
 
 
 def predictor(method: str, name: str) -> Predictor:
@@ -40,7 +46,7 @@ def accuracies(predict: Predictor, labels: np.ndarray, splits: int = SPLITS) -> 
     """The mean percentage right at each number of labels a class."""
     scores = {}
     for count in LABELS:
-        given = protocol_splits(labels, count, splits)
+        given = (shown_labels(labels, count, seed) for seed in range(splits))
         scores[str(count)] = 100 * np.mean([(predict(y) == labels)[y < 0].mean() for y in given])
     return scores
 

@@ -9,17 +9,15 @@ import json
 import sys
 import time
 
-from dsgc_fast.review.evaluation import protocol_splits
-
 from ..data import load_graph
-from .scores import LABELS, predictor
+from .scores import LABELS, predictor, shown_labels
 
 REPEATS = 3
 
 
 def seconds(method: str, name: str, count: int) -> float:
     """The least of a few runs, so that imports and first calls are left out."""
-    y, times = next(protocol_splits(load_graph(name).labels, count, 1)), []
+    y, times = shown_labels(load_graph(name).labels, count, seed=0), []
     for _ in range(REPEATS):
         start = time.perf_counter()
         predictor(method, name)(y)
