@@ -7,11 +7,12 @@ from . import filters as filters
 from . import nn as nn
 from . import report as report
 from .classifier import DSGCClassifier as DSGCClassifier
+from .classifier import evaluate as evaluate
+from .classifier import suggest as suggest
 from .clustering import DSGCClustering as DSGCClustering
 from .convolution import convolve as convolve
 from .embedding import DSGCEmbedding as DSGCEmbedding
 from .errors import InputError as InputError
-from .estimators.suggestion import suggest as suggest
 from .filters import Filter as Filter
 from .graphs.counts import CooccurrenceCounts as CooccurrenceCounts
 from .graphs.embedding import embedding_graph as embedding_graph
@@ -24,7 +25,6 @@ from .graphs.text_gcn import text_gcn_graph as text_gcn_graph
 from .graphs.transformer import KNNTransformer as KNNTransformer
 from .graphs.word_graph import WordGraph as WordGraph
 from .loading import load as load
-from .review.evaluation import evaluate as evaluate
 from .sparse import spmm as spmm
 from .tables.documents import Documents as Documents
 from .tables.graph import link_ids as link_ids

@@ -2,14 +2,16 @@
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
 from .saved.opening import Tokenizer, open_saved
 
+if TYPE_CHECKING:
+    from .classify.model import Model
+
 # A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
 _KINDS = {
-    "classifier": (".classifier", "DSGCClassifier"),
     "clustering": (".clustering", "DSGCClustering"),
     "counts": (".graphs.counts", "CooccurrenceCounts"),
     "embedding": (".embedding", "DSGCEmbedding"),
@@ -25,7 +27,25 @@ def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) ->
     A function cannot be saved, so an object made with a custom ``tokenizer`` needs it again here.
     """
     with open_saved(path, tokenizer) as (kind, state):
+        if kind == "classifier":
+            from .classifier import DSGCClassifier
+            from .saved.classifier import read_classifier
+
+            return DSGCClassifier.from_model(read_classifier(state))
         if kind in _KINDS:
             module, name = _KINDS[kind]
             return getattr(import_module(module, __package__), name)._from_state(state)
     raise InputError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
+
+
+def load_model(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) -> "Model":
+    """A saved classifier's ``model_``, without importing scikit-learn."""
+    from .saved.classifier import read_classifier
+
+    with open_saved(path, tokenizer) as (kind, state):
+        if kind == "classifier":
+            return read_classifier(state)
+    raise InputError(
+        f"{os.fspath(path)} holds a {kind.replace('_', ' ')}, not a classifier; "
+        "make one with `dsgc-fast classify --save`"
+    )

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..review.audit_rates import Tally
+from ..tables.predictions import Predictions
+from .rates import Tally
+from .supervision import Supervision
 
 # A fit without one of a class's labels stands for the whole fit only if it keeps a few more.
 LEAST_LABELS = 3
@@ -32,7 +34,20 @@ class Tested(NamedTuple):
     weights: np.ndarray
 
 
-def is_supported(labels: np.ndarray, predictions: np.ndarray) -> bool:
+def estimate_accuracy(
+    tested: Tested | None, labels: Supervision, predictions: Predictions
+) -> Estimate | None:
+    """For the fitted documents that have no label; ``None`` if too few labels were tested."""
+    if tested is None or not len(tested.right):
+        return None
+    free = labels.codes < 0
+    if not _is_supported(labels.counts(labels.given), predictions.indicators[free].sum(axis=0)):
+        return None
+    known = np.isin(labels.first, labels.first[~free]) | predictions.uninformed
+    return accuracy_range(tested, predictions.confidence[free], labels.first[free], ~known[free])
+
+
+def _is_supported(labels: np.ndarray, predictions: np.ndarray) -> bool:
     """Whether the held-out labels speak for nearly all rows. Both arguments count by class."""
     few = labels < LEAST_LABELS
     return not few.all() and all(
@@ -40,7 +55,7 @@ def is_supported(labels: np.ndarray, predictions: np.ndarray) -> bool:
     )
 
 
-def estimate_accuracy(
+def accuracy_range(
     tested: Tested, confidence: np.ndarray, texts: np.ndarray, inferred: np.ndarray
 ) -> Estimate:
     """For rows with this ``confidence``; or, if there are none, for new ones like the labels.

@@ -1,12 +1,19 @@
-"""``Folds``: the fits of cross-fitting, and the documents that each of them scores."""
+"""Folds of the labels, for the stack's cross-fitting, ``evaluate`` and ``suspect_labels``.
 
+Every fold is stratified, keeps copies and near copies together, and leaves each class a label.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from ..linalg.rows import sample_rows
-from .supervision import Supervision
+from ..features.collection import Collection, Kind
+from ..linalg.rows import sample_rows, squared_lengths
+from .supervision import Supervision, strata
 
 N_FOLDS = 5
 # Folds are run until this many labels have been held out, and no more are scored.
@@ -15,6 +22,13 @@ MAX_HELD_OUT = 3_000
 MAX_REFERENCE = 1_000
 # Fewer scored rows may be all alike, and show no spread, so the labelled ones join them.
 MIN_SCORED = 10
+# The cosine from which two rows of X are near copies, as a mail and its forward are.
+NEAR = 0.7
+# Near copies are held out together if MIN_SHARE of the labels have one among the labels, and that
+# is MIN_EXCESS times the share of the unlabelled documents that do.
+MIN_SHARE, MIN_EXCESS = 0.3, 3
+# The texts on which each of those shares is measured, and the most labels that are compared.
+PROBES, MAX_COMPARED = 100, 2_000
 
 
 @dataclass(frozen=True)
@@ -34,17 +48,12 @@ class Folds:
     """A sample of those, and in a tiny collection the labelled rows too."""
 
     @classmethod
-    def of(cls, labels: Supervision, groups: np.ndarray, rng: np.random.Generator) -> Self:
-        """Stratified folds that keep each of the entries' ``groups`` whole.
-
-        A seed is never held out, nor is all that a class has.
-        """
-        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-        folds = (labels.ranks % N_FOLDS)[first][group]
-        folds[~labels.given] = -1
-        for fold in range(N_FOLDS):
-            left = np.bincount(labels.targets, folds != fold)[labels.targets]
-            folds[np.isin(group, group[(folds == fold) & (left == 0)])] = -1
+    def from_labels(
+        cls, collection: Collection, labels: Supervision, rng: np.random.Generator
+    ) -> Self:
+        """A seed is never held out."""
+        groups = fold_groups(collection, labels.codes, labels.first)[labels.rows]
+        folds = _assign(labels.ranks % N_FOLDS, labels.targets, groups, labels.given)
         numbers, sizes = np.unique(folds[folds >= 0], return_counts=True)
         numbers = numbers[np.cumsum(sizes) - sizes < MAX_HELD_OUT]
         held = np.flatnonzero(np.isin(folds, numbers))
@@ -99,3 +108,69 @@ class Folds:
     def by_fit(self, scores: np.ndarray) -> np.ndarray:
         """Rows × (fits · classes) as fits × rows × classes."""
         return scores.reshape(len(scores), len(self.masks), -1).transpose(1, 0, 2)
+
+
+def fold_splits(
+    codes: np.ndarray, sets: np.ndarray | None, groups: np.ndarray, n_folds: int
+) -> Iterator[np.ndarray]:
+    """``codes`` with -1 in one fold after another, for whole fits that are tested on that fold.
+
+    Rows with the same value in ``groups`` share a fold. An empty fold is skipped.
+    """
+    rows = np.flatnonzero(codes >= 0)
+    targets = strata(codes, sets)[rows]
+    # Deal the groups out in turn, class by class. A class's only group takes no turn.
+    dealt = np.random.default_rng(0).permutation(np.unique(groups[rows], return_index=True)[1])
+    dealt = dealt[np.bincount(targets[dealt])[targets[dealt]] > 1]
+    dealt = dealt[np.argsort(targets[dealt], kind="stable")]
+    wanted = np.full(len(rows), -1)
+    wanted[dealt] = np.arange(len(dealt)) % n_folds
+    folds = _assign(wanted, targets, groups[rows], np.ones(len(rows), bool))
+    for fold in np.unique(folds[folds >= 0]):
+        shown = codes.copy()
+        shown[rows[folds == fold]] = -1
+        yield shown
+
+
+def fold_groups(collection: Collection, codes: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """``first``, each document's first copy, with one value for labels that are near copies too.
+
+    A held-out label stands for an unlabelled document. So its near copies stay among the training
+    labels, unless the unlabelled documents have far fewer such.
+    """
+    texts, rng = np.unique(first[codes >= 0]), np.random.default_rng(0)
+    if collection.kind is not Kind.COUNTS or not 1 < len(texts) <= MAX_COMPARED:
+        return first
+
+    def unit_length(rows: np.ndarray) -> sparse.csr_array:
+        X = sparse.csr_array(collection.X[rows])
+        return sparse.diags_array(1 / np.sqrt(squared_lengths(X)).clip(1e-30)) @ X
+
+    labelled = unit_length(texts).T.tocsr()
+
+    def near(rows: np.ndarray) -> sparse.csr_array:
+        return unit_length(rows) @ labelled >= NEAR
+
+    share = np.mean(near(sample_rows(texts, PROBES, rng)).sum(axis=1) > 1)
+    if share < MIN_SHARE or not len(others := sample_rows(np.setdiff1d(first, texts), PROBES, rng)):
+        return first
+    if share < MIN_EXCESS * np.mean(near(others).sum(axis=1) > 0):
+        return first
+    merged = np.arange(len(first))
+    merged[texts] = texts[connected_components(near(texts), directed=False)[1]]
+    return merged[first]
+
+
+def _assign(
+    wanted: np.ndarray, targets: np.ndarray, groups: np.ndarray, may_hide: np.ndarray
+) -> np.ndarray:
+    """Each label's fold, which is that ``wanted`` for the first of its group.
+
+    It is -1, for never held out, where the fold would take all that a class has.
+    """
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    folds = np.where(may_hide, wanted[first][group], -1)
+    for fold in range(folds.max(initial=-1) + 1):
+        left = np.bincount(targets, folds != fold)[targets]
+        folds[np.isin(group, group[(folds == fold) & (left == 0)])] = -1
+    return folds

@@ -1,116 +1,244 @@
-"""``Model``: a trained head, with all that it needs to label documents."""
+"""``Model``: a whole fitted classifier, and ``ClassifierOptions``, which ask for one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from ..errors import InputError
 from ..features.basis import MIN_COLUMNS_FOR_ANGLES, Basis
-from ..features.collection import Collection
+from ..features.collection import Collection, Rows
+from ..features.neighbours import nearest_links
+from ..features.options import FeatureOptions
+from ..features.packed import views_of
+from ..features.run import Run
+from ..features.space import FeatureSpace
 from ..features.views import Views
-from ..features.walk import Walk
+from ..features.walk import STILL, Custom, Walk
 from ..linalg.rows import squared_lengths
-from ..paper.perceptron import Perceptron
-from ..review.centres import Centres
-from ..review.guarantee import Guarantee
-from ..review.missing import MissingClass
-from ..review.novelty import Novelty
-from .copies import LabelledTexts
+from ..tables.documents import (
+    Classes,
+    Data,
+    Documents,
+    Graph,
+    Label,
+    Labels,
+    Origin,
+    labelled_documents,
+)
+from ..tables.graph import link_matrix
+from ..tables.ids import Id
+from ..tables.predictions import Predictions
+from ..validation.label_sets import Answers, read_answers
+from ..validation.labels import class_weights
 from .estimate import Estimate
 from .outputs import OneClass, SeveralClasses, indicators
 from .scorer import Credit
-from .stack import Stack
+from .summary import Summary
+from .supervision import LabelledTexts, Supervision
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierOptions(FeatureOptions):
+    """The keywords of ``DSGCClassifier``, which describes them."""
+
+    head: str = "auto"
+    classes: Classes = None
+    multilabel: bool = False
+    class_weight: Literal["balanced"] | Mapping[Label, float] | None = None
+    unlabelled: Label | None = -1
+
+    def read(
+        self,
+        X: Data,
+        y: Labels | None = None,
+        adjacency: Graph = None,
+        *,
+        ids: Iterable[Id] | None = None,
+        min_classes: int = 2,
+    ) -> Documents:
+        """The arguments of a fit, with ``y`` read as these options say."""
+        self.check_not_lost()
+        return labelled_documents(
+            X,
+            y,
+            adjacency,
+            ids=ids,
+            classes=self.classes,
+            multilabel=self.multilabel,
+            unlabelled=self.unlabelled,
+            min_classes=min_classes,
+            n_threads=self.n_threads,
+        )
+
+    def class_weights(self, classes: np.ndarray) -> np.ndarray | None:
+        """A factor on each class's odds, or ``None`` to treat the classes as equally common."""
+        self.check_not_lost()
+        return class_weights(self.class_weight, classes)
+
+
+class Head(Protocol):
+    """What turns views into logits: the default ``Stack``, or the paper's perceptron."""
+
+    def logits(self, views: Views, codes: np.ndarray) -> np.ndarray: ...
+    def embed(self, views: Views, rows: np.ndarray) -> np.ndarray: ...
+    def knows(self, views: Views) -> np.ndarray: ...
+    def explain(
+        self, views: Views, codes: np.ndarray, row: int, contrast: np.ndarray
+    ) -> Credit: ...
+    def column_weights(
+        self, bases: Sequence[Basis], single_words: Mapping[str, Rows], run: Run
+    ) -> np.ndarray: ...
+
+
+class Guarantee(NamedTuple):
+    """What an audit found, and ``review.guarantee`` applies."""
+
+    precision: float
+    min_confidence: float
+    """Infinite if no row can be accepted."""
+    unlinked: float = 1.0
+    """The share of the audited table's documents that had no link."""
+    coverage: float = 0.0
+    """The share of them that are accepted."""
 
 
 @dataclass(frozen=True)
-class Prediction:
-    probabilities: np.ndarray
-    confidence: np.ndarray
-    """The probability that each document's decision is right."""
-    uninformed: np.ndarray
-    """Whether each document has nothing to go by, and so gets the prior."""
-    linked: np.ndarray
-    """Whether it has a link that the model follows."""
-    novelty: np.ndarray | None = None
-
-    def set_given(self, rows: np.ndarray, classes: np.ndarray) -> None:
-        """Put in the labels of ``rows``, as indicators of their ``classes``."""
-        self.probabilities[rows], self.confidence[rows] = classes, 1
-
-
-@dataclass(frozen=True)
-class Documents:
-    """What a classifier keeps of the documents that it was fitted on."""
+class Fitted:
+    """What a model keeps of the documents that it was fitted on."""
 
     collection: Collection
     codes: np.ndarray
     """The code of each given label, or -1."""
-    prediction: Prediction
-    missing: Sequence[MissingClass] = ()
-    centres: Centres | None = None
-    """What their novelty is measured from. A file does not hold it."""
+    predictions: Predictions
+    """With the given labels in place. ``pipeline.predict`` adds the novelty and the rest."""
+    training: tuple[Supervision, np.random.Generator] | None = None
+    """For the novelty: the stack's labels, and the generator as it stood after ordering them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model:
-    head: Stack | Perceptron
-    bases: Sequence[Basis]
+    options: ClassifierOptions
+    space: FeatureSpace
+    classes: np.ndarray
+    head: Head
+    bases: Sequence[Basis] = ()
     walk: Walk
-    texts: bool
-    """Whether the documents are texts, and not the rows of a matrix."""
-    prior: np.ndarray
-    summary: str
-    estimate: Estimate | None = None
-    labelled_texts: LabelledTexts | None = None
     neighbours: int = 0
     """How many of the nearest fitted rows each row is linked to."""
+    prior: np.ndarray
     output: OneClass | SeveralClasses = field(default_factory=OneClass)
-    novelty: Novelty | None = None
+    labelled_texts: LabelledTexts | None = None
+    estimate: Estimate | None = None
+    summary: Summary = field(default_factory=Summary)
     guarantee: Guarantee | None = None
+    fitted: Fitted | None = None
+    """``None`` if the model was saved without its documents."""
+    ids: Sequence[Id] | None = None
+    origin: Origin = field(default_factory=Origin)
+    cache: dict[str, Any] = field(default_factory=dict)
+    """What ``review`` has worked out on request. Copies that ``replace`` makes share it."""
+
+    @property
+    def multilabel(self) -> bool:
+        return self.output.sets is not None
+
+    @property
+    def takes_texts(self) -> bool:
+        return self.space.takes_texts
+
+    @property
+    def takes_matrix(self) -> bool:
+        return self.space.takes_matrix
+
+    def with_options(self, **changes: Any) -> Self:
+        """This model with other threads, another copy of its encoder, and so on."""
+        return replace(self, options=replace(self.options, **changes))
+
+    def require_fitted(self, user: str) -> Fitted:
+        """``fitted``, or an error that names the ``user`` that needs it."""
+        if self.fitted is None:
+            raise InputError(
+                f"{user} needs the fitted documents, but the model was saved without them; "
+                "save it with documents=True"
+            )
+        return self.fitted
+
+    def views(self, collection: Collection) -> Views:
+        walk = self.options.restore(self.walk)
+        return views_of(collection, self.bases, walk, Run(n_threads=self.options.n_threads))
+
+    def embedder(self) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from fitted rows to their vectors, as the head sees them."""
+        return partial(self.head.embed, self.views(self.require_fitted("embedding").collection))
+
+    def read(self, documents: Documents) -> Collection:
+        """New documents in the fitted columns."""
+        with self.options.run(fitting=False) as run:
+            return self.space.read(documents, run, self.options.encoder)
+
+    def new_views(self, documents: Documents, links: Graph = None) -> tuple[Views, np.ndarray]:
+        """Views that end with new ``documents``, and the codes of any fitted ones before them."""
+        collection, codes = self.read(documents), np.zeros(0, np.intp)
+        links = documents.links if links is None else links
+        if links is not None or (self.neighbours and self.fitted):
+            fitted = self.require_fitted("links")
+            old, codes = fitted.collection, fitted.codes
+            outward = both_ways = link_matrix(links, len(collection), len(old))
+            if self.neighbours and self.bases:
+                # These run one way, so that a new row changes no other row.
+                with self.options.run(fitting=False) as run:
+                    near = nearest_links(self.bases[-1], old.X, collection.X, self.neighbours, run)
+                outward = both_ways.maximum(near)
+            collection = old.extended(collection, both_ways, outward)
+        views = self.views(collection)
+        if isinstance(views.walk, Custom) and not collection.graph.nnz:
+            views = replace(views, walk=STILL)
+        return views, codes
 
     def predict(
         self, views: Views, codes: np.ndarray, logits: np.ndarray | None = None
-    ) -> Prediction:
+    ) -> Predictions:
         """For every document of ``views``. ``logits`` are the head's, if they are at hand."""
         if logits is None:
             logits = self.head.logits(views, codes)
         if not np.isfinite(logits).all():
             raise InputError("the scores are not finite; scale the values of X down")
-        uninformed, tempered = (
-            ~(self._has_content(views) | views.linked),
-            np.ones(len(logits), bool),
-        )
-        rows, of_copies = self._copies(views, logits)
-        logits[rows], uninformed[rows], tempered[rows] = of_copies, False, False
+        uninformed = ~(self._has_content(views) | views.linked)
+        tempered = np.ones(len(logits), bool)
+        copies, copy_logits = self._copies(views, logits)
+        logits[copies], uninformed[copies], tempered[copies] = copy_logits, False, False
         probabilities = self.output.probabilities(logits, tempered)
         probabilities[uninformed] = self.prior
         confidence = self.output.confidence(probabilities, tempered & ~uninformed)
-        return Prediction(probabilities, confidence, uninformed, views.linked)
+        chosen = self.output.decide(probabilities) if self.multilabel else None
+        given = np.zeros(len(logits), bool)
+        return Predictions(
+            self.classes, probabilities, confidence, uninformed, views.linked, given, chosen
+        )
+
+    def predict_fitted(self, views: Views, codes: np.ndarray, logits: np.ndarray) -> Fitted:
+        """The end of a fit: each document's prediction, or its label if ``codes`` has one."""
+        predictions = self.predict(views, codes, logits)
+        predictions.set_given(codes >= 0, self.indicators(codes[codes >= 0]))
+        return Fitted(replace(views.collection, F=None), codes, predictions)
 
     def indicators(self, codes: np.ndarray) -> np.ndarray:
         """Rows × classes: whether each of ``codes`` has each class."""
-        return indicators(codes, self.output.sets, len(self.prior))
+        return indicators(codes, self.output.sets, len(self.classes))
 
-    def rows_with(self, codes: np.ndarray, label: int) -> np.ndarray:
-        """The rows of ``codes`` that have the class ``label``."""
-        sets = self.output.sets
-        return np.flatnonzero(np.isin(codes, label if sets is None else sets[:, label].nonzero()))
-
-    def explain(self, views: Views, codes: np.ndarray, row: int, label: int) -> Credit:
-        """What each term and each other document adds to the log-odds of ``label`` in ``row``."""
-        n_classes, fingerprints = len(self.prior), views.collection.fingerprints
-        credit = self.head.explain(views, codes, row, self.output.contrast(label, n_classes))
-        same = (fingerprints[: len(codes)] == fingerprints[row]) & (fingerprints[row] != 0)
-        if len(copies := self.rows_with(np.where(same, codes, -1), label)):
-            sets = self.output.sets
-            n_codes = n_classes if sets is None else len(sets)
-            counts = np.bincount(codes[same & (codes >= 0)], minlength=n_codes)[None]
-            logits = self.output.copy_logits(counts, np.zeros((1, n_classes)))[0]
-            untempered = OneClass() if sets is None else self.output
-            credit.documents[copies] += logits @ untempered.contrast(label, n_classes) / len(copies)
-        credit.documents[row] = 0
-        return credit
+    def read_answers(self, y: Labels | None) -> Answers:
+        """True labels, to set beside this model's predictions."""
+        unlabelled = self.options.unlabelled
+        if {unlabelled, str(unlabelled)} & set(self.classes.tolist()):  # A table's "-1" can be.
+            unlabelled = None
+        named = self.options.classes
+        return read_answers(
+            y, self.classes, multilabel=self.multilabel, unlabelled=unlabelled, named=named
+        )
 
     def _copies(self, views: Views, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are copies of a labelled text, and their logits.
@@ -120,14 +248,20 @@ class Model:
         if self.labelled_texts is None:
             return np.zeros(0, np.intp), logits[:0]
         rows, counts = self.labelled_texts.find(views.collection)
-        alone = logits[rows]
+        unlinked = logits[rows]
         if (linked := views.linked[rows]).any():
-            alone[linked] = self.head.logits(views.alone(rows[linked]), rows[:0])
-        return rows, self.output.copy_logits(counts, alone) + logits[rows] - alone
+            unlinked[linked] = self.head.logits(views.alone(rows[linked]), rows[:0])
+        return rows, self.output.copy_logits(counts, unlinked) + logits[rows] - unlinked
 
     def _has_content(self, views: Views) -> np.ndarray:
-        X = views.collection.X
-        if self.texts:
+        if self.takes_texts:
             return self.head.knows(views)
         # Among a few measurements, zeros are a value like any.
+        X = views.collection.X
         return (squared_lengths(X) > 0) | (X.shape[1] < MIN_COLUMNS_FOR_ANGLES)
+
+
+def limit_blas(run: Run, collection: Collection) -> AbstractContextManager[None]:
+    """One BLAS thread beside a sparse X: the dense products are then small, and idle BLAS threads
+    would spin on the kernels' cores."""
+    return run.limits(None if isinstance(collection.X, np.ndarray) else 1)

@@ -55,7 +55,9 @@ class Seeds:
     """The class of that name, for each."""
 
     @classmethod
-    def of(cls, views: Views, depths: np.ndarray, names: ClassNames, recipe: Recipe) -> Self:
+    def from_names(
+        cls, views: Views, depths: np.ndarray, names: ClassNames, recipe: Recipe
+    ) -> Self:
         """``depths`` has the share of each depth."""
         rng, (texts, codes, classes) = np.random.default_rng(0), names.about
         rows = sample_rows(views.collection.distinct, MAX_CANDIDATES, rng)

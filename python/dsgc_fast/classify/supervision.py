@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from ..features.collection import Collection
-from ..text.repeats import first_copies
+from ..text.repeats import first_copies, rows_among
+from ..validation.label_sets import Labelling
 from .outputs import indicators
 
 # The least that a class weighs in a fit, against the median class.
@@ -37,7 +39,7 @@ class Supervision:
     """The classes of each code, if a document may have several."""
 
     @classmethod
-    def of(
+    def from_codes(
         cls,
         collection: Collection,
         codes: np.ndarray,
@@ -132,6 +134,30 @@ class Supervision:
         """A mask of about ``n_entries``: the same number of each class, ``least`` or more."""
         taken = np.cumsum(np.bincount(self.ranks))
         return self.ranks < max(least, int(np.searchsorted(taken, n_entries, "right")))
+
+
+@dataclass(frozen=True)
+class LabelledTexts:
+    """The labels of each text, which its copies get too."""
+
+    fingerprints: np.ndarray
+    """In rising order."""
+    counts: sparse.csr_array
+    """Texts × codes: how many copies have each label."""
+
+    @classmethod
+    def from_labels(cls, collection: Collection, labels: Labelling) -> Self:
+        codes, n_codes = labels.codes, len(labels.classes if labels.sets is None else labels.sets)
+        rows = np.flatnonzero((codes >= 0) & (collection.fingerprints != 0))
+        fingerprints, texts = np.unique(collection.fingerprints[rows], return_inverse=True)
+        entries = np.ones(len(rows), np.float32), (texts, codes[rows])
+        return cls(fingerprints, sparse.csr_array(entries, (len(fingerprints), n_codes)))
+
+    def find(self, collection: Collection) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are copies of a labelled text, and its counts for each."""
+        rows = rows_among(collection.fingerprints, self.fingerprints)
+        texts = np.searchsorted(self.fingerprints, collection.fingerprints[rows])
+        return rows, self.counts[texts].toarray()
 
 
 def strata(codes: np.ndarray, sets: np.ndarray | None) -> np.ndarray:

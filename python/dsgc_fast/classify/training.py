@@ -1,86 +1,200 @@
-"""``Trainer``: from a collection to a trained model, for one set of labels or for many."""
+"""``Trainer``: from documents to a model with the default head, for one set of labels or many."""
 
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import ClassVar, Self
 
 import numpy as np
 
-from ..devices import torch_threads
 from ..features.basis import fit_bases, ready_basis
 from ..features.collection import EMBEDDINGS, Collection
 from ..features.links import weigh_links
+from ..features.memory import SAMPLE_THEN_PREDICT, Size, Targets, check_memory, classifier_bytes
 from ..features.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
 from ..features.packed import views_of
 from ..features.run import Run
+from ..features.space import FeatureSpace, fit_features
+from ..features.texts import FeaturePlan
 from ..features.views import Views
 from ..features.walk import STILL, Powers, Walk
-from ..paper.perceptron import Perceptron
+from ..tables.documents import Documents
 from ..text.streamed import Streamed
-from .copies import LabelledTexts
-from .estimate import Estimate, Tested, estimate_accuracy, is_supported
+from ..validation.classes import read_classes
+from ..validation.label_sets import Labelling
+from ..validation.options import is_auto
+from .estimate import estimate_accuracy
 from .experts import Experts
 from .folds import Folds
-from .model import Model, Prediction
+from .model import ClassifierOptions, Model, limit_blas
 from .names import ClassNames, Seeds
-from .near_copies import fold_groups
 from .recipe import Recipe
 from .stacking import fit_stack
-from .summary import describe_estimate, describe_names, describe_perceptron, describe_stack
-from .supervision import Supervision, balanced_weights
+from .summary import StackFacts, Summary, needs_encoder
+from .supervision import LabelledTexts, Supervision
 from .view_weights import prior_shares, view_shares
 
-# The columns that go through Z in the course of a fit.
-_PERCEPTRON_COLUMNS = 2 * 64 * 200
-_STACK_COLUMNS = 768
+# About how many columns go through Z in the course of a fit.
+_COLUMNS = 768
 
 
-@dataclass(frozen=True)
-class Method:
-    """What the classifier's options ask for."""
+@dataclass(kw_only=True, eq=False)
+class Trainer:
+    """The work that needs no labels is done once, on first use."""
 
-    walk: Walk | None = None
-    """``None`` leaves it to the evidence."""
+    plan: ClassVar[FeaturePlan] = FeaturePlan(ngrams=True, streams=True)
+    estimates_accuracy: ClassVar[bool] = True
+
+    options: ClassifierOptions
+    space: FeatureSpace
+    collection: Collection
+    run: Run
+    seed: int
+    fixed_walk: Walk | None
+    """``None`` leaves the walk to the evidence."""
     plain_beside_f: bool = True
     """Whether X is a view beside X F."""
-    perceptron: bool = False
-    texts: bool = True
     names: ClassNames | None = None
     recipe: Recipe = field(default_factory=Recipe)
+    summary: Summary = field(default_factory=Summary)
+    """What is known of the documents before any training."""
+
+    @classmethod
+    def from_documents(
+        cls,
+        documents: Documents,
+        options: ClassifierOptions,
+        run: Run,
+        targets: Targets,
+        *,
+        saved: bool,
+    ) -> Self:
+        """Fit the features. The last two arguments are those of ``classifier_bytes``."""
+        walk = options.walk()
+        about = None if documents.classes is None else read_classes(documents.classes)
+        options = replace(options, classes=documents.classes, multilabel=documents.multilabel)
+        check = partial(cls.check_size, options, targets, saved=saved)
+        texts = about.texts if about else ()
+        found = fit_features(documents, options, run, cls.plan, check_size=check, names=texts)
+        names = None
+        if about and found.names:
+            names = ClassNames(found.names, about, found.name_cosines, found.sample)
+        return cls(
+            options=options,
+            space=found.space,
+            collection=found.collection,
+            run=run,
+            seed=draw_seed(run.rng),
+            fixed_walk=walk,
+            plain_beside_f=is_auto(options.attribute_filter),
+            names=names,
+            summary=Summary(
+                remarks=found.remarks,
+                n_unlabelled=int(np.sum(~documents.labelled)),
+                n_left_out=documents.n_left_out,
+            ),
+        )
+
+    @classmethod
+    def from_model(cls, model: Model, views: Views) -> Self:
+        """For more fits on the ``views`` of a fitted model."""
+        trainer = cls(
+            options=model.options,
+            space=model.space,
+            collection=views.collection,
+            run=views.run,
+            seed=draw_seed(views.run.rng),
+            fixed_walk=views.walk,
+        ).uncalibrated()
+        trainer.views = views
+        return trainer
+
+    @classmethod
+    def check_size(
+        cls, options: ClassifierOptions, targets: Targets, size: Size, *, saved: bool
+    ) -> None:
+        """Refuse a fit that cannot be made, before its work starts."""
+        needed = classifier_bytes(size, targets, streams=size.columns is None, saved=saved)
+        check_memory(needed, size, options.memory_limit, SAMPLE_THEN_PREDICT)
 
     def uncalibrated(self) -> Self:
         """The same predictions in about half the time, with no estimate and a rough confidence."""
         return replace(self, recipe=replace(self.recipe, calibrate=False))
 
+    def train(self, labelling: Labelling, class_weights: np.ndarray | None) -> Model:
+        """Each class must have a label, unless there are names or several classes a document."""
+        (classes, codes, sets), views = labelling, self.views
+        recipe = self.recipe if sets is None else self.recipe.for_label_sets()
+        rng = np.random.default_rng(self.seed)
+        with self.limits():
+            _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
+            labels = Supervision.from_codes(views.collection, codes, rng, sets)
+            if self.seeds is not None:
+                labels = self.seeds.added_to(labels, recipe.name_weight)
+            training = labels, deepcopy(rng)
+            self.run.progress("Training", 0, 0)
+            folds = Folds.from_labels(views.collection, labels, rng)
+            experts = Experts.fit(views, folds, self.view_shares, recipe, rng)
+            stacked = fit_stack(views, experts, self.seeds, class_weights, recipe, rng)
+            labelled_texts = None
+            if self.space.takes_texts or views.collection.fingerprints.any():
+                labelled_texts = LabelledTexts.from_labels(views.collection, labelling)
+            model = Model(
+                options=self.options,
+                space=self.space,
+                classes=classes,
+                head=stacked.stack,
+                bases=views.bases,
+                walk=self.walk,
+                neighbours=self.neighbours,
+                prior=stacked.prior,
+                output=stacked.output,
+                labelled_texts=labelled_texts,
+            )
+            fitted = replace(model.predict_fitted(views, codes, stacked.logits), training=training)
+        estimate = estimate_accuracy(stacked.tested, labels, fitted.predictions)
+        lacking = [] if self.seeds is None else classes[labels.counts(labels.given) == 0].tolist()
+        facts = StackFacts(
+            walk=self.walk,
+            has_links=views.collection.graph.nnz > 0,
+            neighbours=self.neighbours,
+            depth_shares=experts.on_views.view_shares.sum(axis=0).tolist(),
+            scorer_shares=stacked.decision,
+            on_texts=self.space.takes_texts,
+            multilabel=sets is not None,
+            estimate=estimate,
+            n_labels=int(labels.given.sum()),
+            n_held_out=len(folds.held),
+            unlabelled_classes=None if self.seeds is None else list(map(str, lacking)),
+        )
+        summary = replace(self.summary, head=facts, advises_encoder=self._needs_encoder)
+        return replace(model, estimate=estimate, summary=summary, fitted=fitted)
 
-class Trainer:
-    """The work that needs no labels is done once, on first use."""
+    @cached_property
+    def neighbours(self) -> int:
+        """How many of the nearest rows each row is linked to."""
+        return NEIGHBOURS if self.fixed_walk is None and wants_neighbours(self.collection) else 0
 
-    def __init__(self, collection: Collection, method: Method, run: Run) -> None:
-        self.collection, self.method, self.run = collection, method, run
-        self.seed = int(run.rng.integers(2**63))
-        chooses = method.walk is None and not method.perceptron
-        self.neighbours = NEIGHBOURS if chooses and wants_neighbours(collection) else 0
-        deep = Powers(method.recipe.orders) if collection.graph.nnz or self.neighbours else STILL
-        self.walk = method.walk or deep
+    @cached_property
+    def walk(self) -> Walk:
+        has_links = self.collection.graph.nnz or self.neighbours
+        return self.fixed_walk or (Powers(self.recipe.orders) if has_links else STILL)
 
-    @classmethod
-    def resumed(cls, views: Views, *, texts: bool) -> Self:
-        """For more fits on the ``views`` of a fitted model."""
-        trainer = cls(views.collection, Method(views.walk, texts=texts).uncalibrated(), views.run)
-        trainer.views = views
-        return trainer
+    @property
+    def blends(self) -> bool:
+        """Whether the fit weighs several filters, and so is none of the paper's four variants."""
+        return self.walk.n_depths > 1 or (self.collection.F is not None and self.plain_beside_f)
 
     @cached_property
     def views(self) -> Views:
-        collection, recipe = self.collection, self.method.recipe
+        collection, recipe = self.collection, self.recipe
         # Packed views are the kernels' work, so a card would not repay its start.
-        work = 0 if isinstance(collection.X, Streamed) else collection.work * _STACK_COLUMNS
+        work = 0 if isinstance(collection.X, Streamed) else collection.work * _COLUMNS
         run = self.run.seeded(self.seed).placed(work)
         with self.limits():
             plans = [(collection.F, recipe.basis)]
-            if recipe.plain_basis and collection.F is not None and self.method.plain_beside_f:
+            if recipe.plain_basis and collection.F is not None and self.plain_beside_f:
                 plans.insert(0, (None, recipe.plain_basis))
             bases = fit_bases(collection, plans, run)
             if EMBEDDINGS in collection.sources:
@@ -101,114 +215,28 @@ class Trainer:
                 evidence = weigh_links(views.collection, views.run)
         return prior_shares(len(views.bases), self.walk.n_depths, evidence)
 
+    def view_shares(self, labels: Supervision) -> np.ndarray:
+        """The same shares, given ``labels``."""
+        prior = self.prior_shares
+        return view_shares(self.views.all, labels, prior) if self.recipe.view_evidence else prior
+
     @cached_property
     def seeds(self) -> Seeds | None:
-        if (names := self.method.names) is None:
+        if self.names is None:
             return None
-        return Seeds.of(self.views, self.prior_shares.sum(axis=0), names, self.method.recipe)
+        return Seeds.from_names(self.views, self.prior_shares.sum(axis=0), self.names, self.recipe)
 
     def embed(self, rows: np.ndarray) -> np.ndarray:
         """The views of ``rows`` side by side, weighed as they are before any label."""
         return self.views.gather(rows, np.sqrt(self.prior_shares.ravel()))
 
-    def train(
-        self, codes: np.ndarray, class_weights: np.ndarray | None, sets: np.ndarray | None = None
-    ) -> tuple[Model, Views, Prediction]:
-        """``codes`` has -1 where there is no label, and ``sets`` the classes of each code if there
-        may be several. Without those or names, each class must have a label."""
-        with self.limits():
-            if not self.method.perceptron:
-                return self._stack(codes, class_weights, sets)
-            model, views, logits = self._perceptron(codes, class_weights)
-            return model, views, model.predict(views, codes, logits)
-
-    def _view_shares(self, labels: Supervision) -> np.ndarray:
-        prior = self.prior_shares
-        if not self.method.recipe.view_evidence:
-            return prior
-        return view_shares(self.views.all, labels, prior)
-
-    def supervision(
-        self, codes: np.ndarray, sets: np.ndarray | None, rng: np.random.Generator
-    ) -> Supervision:
-        labels = Supervision.of(self.views.collection, codes, rng, sets)
-        if self.seeds is None:
-            return labels
-        return self.seeds.added_to(labels, self.method.recipe.name_weight)
-
-    def _stack(
-        self, codes: np.ndarray, class_weights: np.ndarray | None, sets: np.ndarray | None
-    ) -> tuple[Model, Views, Prediction]:
-        views, recipe, rng = self.views, self.method.recipe, np.random.default_rng(self.seed)
-        recipe = recipe if sets is None else recipe.for_label_sets()
-        _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
-        labels = self.supervision(codes, sets, rng)
-        self.run.progress("Training", 0, 0)
-        folds = Folds.of(labels, fold_groups(views.collection, labels), rng)
-        experts = Experts.fit(views, folds, self._view_shares, recipe, rng)
-        stacked = fit_stack(views, experts, self.seeds, class_weights, recipe, rng)
-        texts, n_codes = self.method.texts, labels.n_classes if sets is None else len(sets)
-        noted = texts or views.collection.fingerprints.any()
-        model = Model(
-            stacked.stack,
-            views.bases,
-            self.walk,
-            texts,
-            stacked.prior,
-            summary="",
-            labelled_texts=LabelledTexts.of(views.collection, codes, n_codes) if noted else None,
-            neighbours=self.neighbours,
-            output=stacked.output,
-        )
-        prediction = model.predict(views, codes, stacked.logits)
-        estimate = _estimate(stacked.tested, model, prediction, labels)
-        about = [
-            describe_stack(stacked, experts.on_views.view_shares, views, self.neighbours, texts),
-            describe_estimate(estimate, experts.folds),
-        ]
-        if self.seeds is not None:
-            about.append(describe_names(self.seeds.classes, labels))
-        return replace(model, summary=" ".join(about), estimate=estimate), views, prediction
-
-    def _perceptron(
-        self, codes: np.ndarray, class_weights: np.ndarray | None
-    ) -> tuple[Model, Views, np.ndarray]:
-        from ..paper.mlp import train_mlp
-
-        collection, walk, rng = self.collection, self.walk, np.random.default_rng(self.seed)
-        if isinstance(walk, Powers) and walk.n_depths > 1:
-            labels = Supervision.of(collection, codes, np.random.default_rng(self.seed))
-            # The one depth that best stands for the blend: the median of the shares.
-            median = np.argmax(np.cumsum(self._view_shares(labels).sum(axis=0)) >= 0.5)
-            walk = Powers((sum(walk.orders[: median + 1]),))
-        views = Views(collection, (), walk, self.run)
-        Z = self.run.convolve(collection.X, views.steps[0], collection.F)
-        rows = np.flatnonzero(codes >= 0)
-        targets = codes[rows]
-        weights = balanced_weights(targets) if class_weights is None else class_weights[targets]
-        work = min(Z.work, len(rows) * Z.shape[1]) * _PERCEPTRON_COLUMNS
-        Z = Z.to(self.run.placed(work, needs_float64=False).device)
-        with torch_threads(self.run.n_threads):
-            first, *rest = train_mlp(Z, rows, targets, weights, rng=rng, progress=self.run.progress)
-        head = Perceptron(self.run.apply(collection.F, first), *rest)
-        summary = describe_perceptron(views, len(rows))
-        model = Model(head, (), walk, self.method.texts, np.bincount(targets) / len(rows), summary)
-        return model, views, head.logits(views, codes)
-
     def limits(self) -> AbstractContextManager[None]:
-        # The dense products are small, and idle BLAS threads spin on the kernels' cores.
-        on_kernels = not self.method.perceptron and not isinstance(self.collection.X, np.ndarray)
-        return self.run.limits(1 if on_kernels else None)
+        return limit_blas(self.run, self.collection)
+
+    @cached_property
+    def _needs_encoder(self) -> bool:
+        return self.space.takes_texts and needs_encoder(self.collection)
 
 
-def _estimate(
-    tested: Tested | None, model: Model, prediction: Prediction, labels: Supervision
-) -> Estimate | None:
-    if tested is None or not len(tested.right):
-        return None
-    free = labels.codes < 0
-    predicted = model.output.decide(prediction.probabilities)[free].sum(axis=0)
-    if not is_supported(labels.counts(labels.given), predicted):
-        return None
-    known = np.isin(labels.first, labels.first[~free]) | prediction.uninformed
-    return estimate_accuracy(tested, prediction.confidence[free], labels.first[free], ~known[free])
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))

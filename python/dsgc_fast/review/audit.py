@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrin
 
-from .audit_rates import RISK, Answered, ClassAudit, Tally, class_table
-from .guarantee import Guarantee
+from ..classify.model import Guarantee
+from ..classify.rates import RISK, Tally
+from .audit_rates import Answered, ClassAudit, class_table
 
 # The part of the risk for one more test, of the widest level, which an early mistake cannot stop.
 LAST_RISK = 0.02
@@ -66,11 +67,11 @@ class Audit:
     """Precision against coverage, from the surest documents to all of them."""
     precision: float | None = None
     """What was asked for."""
-    accepted: Level | None = None
-    """The widest level that is guaranteed to reach it, if there is one."""
     classes: dict[Hashable, ClassAudit] = field(default_factory=dict)
     """Each class's precision and recall."""
     baseline: Baseline | None = None
+    unlinked: float = 1.0
+    """The share of the audited table's documents that have no link."""
 
     @property
     def accuracy(self) -> float:
@@ -82,13 +83,27 @@ class Audit:
         return self.levels[-1].interval
 
     @property
+    def accepted(self) -> Level | None:
+        """The widest level that is guaranteed to reach ``precision``, if there is one."""
+        if self.precision is None or not (levels := self._thresholds):
+            return None
+        if levels[-1].shows(self.precision, LAST_RISK):
+            return levels[-1]
+        needed, widest = rows_needed(self.precision, SPARE_MISTAKES), None
+        start = min((needed + needed**0.5) / sum(self.levels[-1].tally), levels[-1].coverage)
+        for level in (level for level in levels if level.coverage >= start):
+            if not level.shows(self.precision, RISK - LAST_RISK):
+                break
+            widest = level
+        return widest
+
+    @property
     def guarantee(self) -> Guarantee | None:
         if self.precision is None:
             return None
-        if self.accepted is None:
-            return Guarantee(self.precision, np.inf)
-        level = self.accepted
-        return Guarantee(self.precision, level.min_confidence, coverage=level.coverage)
+        if (level := self.accepted) is None:
+            return Guarantee(self.precision, np.inf, self.unlinked)
+        return Guarantee(self.precision, level.min_confidence, self.unlinked, level.coverage)
 
     def __str__(self) -> str:
         (low, high), n_audited = self.interval, self.levels[-1].n_audited
@@ -143,9 +158,7 @@ class Audit:
         return verdict
 
 
-def audit(
-    confidence: np.ndarray, sample: Answered, right: np.ndarray, precision: float | None
-) -> Audit:
+def coverage_levels(confidence: np.ndarray, sample: Answered, right: np.ndarray) -> list[Level]:
     """From every document's ``confidence``, and whether each of the ``sample`` was ``right``."""
     usable, levels = confidence[confidence > RULED_OUT], []
     cuts = np.quantile(usable, 1 - COVERAGES, method="lower") if len(usable) else []
@@ -153,25 +166,7 @@ def audit(
         above = confidence >= cut
         seen, tally = right[above[sample.rows]], sample.tally(above, right)
         levels.append(Level(cut, float(above.mean()), len(seen), int(seen.sum()), tally))
-    result = Audit(levels)
-    if precision is None:
-        return result
-    return Audit(levels, precision, _widest(result._thresholds, sum(levels[-1].tally), precision))
-
-
-def _widest(levels: list[Level], size: float, precision: float) -> Level | None:
-    """The widest level that a sample of the weighted ``size`` shows to have ``precision``."""
-    if not levels:
-        return None
-    if levels[-1].shows(precision, LAST_RISK):
-        return levels[-1]
-    needed, accepted = rows_needed(precision, SPARE_MISTAKES), None
-    least = min((needed + needed**0.5) / size, levels[-1].coverage)
-    for level in (level for level in levels if level.coverage >= least):
-        if not level.shows(precision, RISK - LAST_RISK):
-            break
-        accepted = level
-    return accepted
+    return levels
 
 
 def rows_needed(precision: float, mistakes: int) -> int:

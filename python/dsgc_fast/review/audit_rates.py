@@ -1,49 +1,12 @@
-"""Shares that a weighted sample measures, with their intervals: each class's among them."""
+"""What the weighted sample of an audit shows of each class."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
 
-# How often an interval may miss, or a threshold fall short.
-RISK = 0.1
-
-
-class Rate(NamedTuple):
-    """A share, and an interval that holds it at least 9 times in 10."""
-
-    value: float
-    """NaN if the sample has no row to measure it by."""
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        if np.isnan(self.value):
-            return "     -"
-        return f"{self.value:6.1%} ({self.low:.1%} to {self.high:.1%})"
-
-
-class Tally(NamedTuple):
-    """How many audited rows of some group have a property, and how many do not.
-
-    The rows that were least likely to be drawn count as 1, and the others as less. That is what
-    would be left on average, were the sample thinned to a uniform one, and it varies less. So the
-    binomial's bounds, which are exact for a uniform sample, are on the safe side.
-    """
-
-    yes: float
-    no: float
-
-    def least(self, risk: float) -> float:
-        """Clopper and Pearson's (1934) lower bound for the share of ``yes``."""
-        return float(betaincinv(self.yes, self.no + 1, risk)) if self.yes else 0.0
-
-    @property
-    def rate(self) -> Rate:
-        high = 1 - Tally(self.no, self.yes).least(RISK / 2)
-        return Rate(_ratio(self.yes, self.no), self.least(RISK / 2), high)
+from ..classify.rates import Rate, Tally, share_of
 
 
 @dataclass(frozen=True)
@@ -86,10 +49,10 @@ def audit_class(
     missed = n_others * np.array(sample.tally(~predicted, true).rate) if n_others else np.zeros(3)
     most_missed = n_others * sample.tally(~predicted, true | blank).rate.high
     low, high = (
-        _ratio(found[1], most_missed, 0),
-        _ratio(found[2], missed[1], float(n_predicted > 0)),
+        share_of(found[1], most_missed, 0),
+        share_of(found[2], missed[1], float(n_predicted > 0)),
     )
-    recall = Rate(_ratio(found[0], missed[0]), low, high)
+    recall = Rate(share_of(found[0], missed[0]), low, high)
     return ClassAudit(n_predicted, int(predicted[sample.rows].sum()), precision, recall)
 
 
@@ -103,7 +66,3 @@ def class_table(classes: Mapping[Hashable, ClassAudit]) -> list[str]:
                 f"{found.recall!s:<25}  {name}"
             )
     return lines
-
-
-def _ratio(part: float, rest: float, of_nothing: float = np.nan) -> float:
-    return float(part / (part + rest)) if part + rest else of_nothing

@@ -11,8 +11,10 @@ import numpy as np
 from scipy.special import pdtr
 
 from ..classify.supervision import Supervision
+from ..cluster.profiles import distinctiveness, top_columns
 from ..features.collection import Collection
 from ..features.views import Views
+from ..linalg.kmeans import members
 from ..linalg.rows import unit_rows
 from .centres import MAX_LABELS, Centres, directions
 
@@ -51,8 +53,8 @@ def find_missing(
     points, misfit = directions(views, sample, centres.scales), centres.misfit(views, sample)
     spreads = centres.usual[views.linked[sample].astype(np.intp), 1]
     # A few labels place a class roughly, so it first moves to the mean of its nearest documents.
-    members = np.eye(len(centres.points), dtype=np.float32)[(points @ centres.points.T).argmax(1)]
-    classes = unit_rows(members.T @ points + centres.points)
+    closest = members((points @ centres.points.T).argmax(axis=1), len(centres.points))
+    classes = unit_rows(closest @ points + centres.points)
     cosines = points @ classes.T
     nearest, best = cosines.argmax(axis=1), cosines.max(axis=1)
     entries = np.flatnonzero(labels.at_most(MAX_LABELS, 2) & labels.given)
@@ -77,7 +79,7 @@ def find_missing(
             break
         group = (passed * total_gain).argmax()
         rows = np.argsort(-gains[group], kind="stable")[: int(sizes[group])]
-        words = names[_top_columns(views.collection, sample[rows], sample)].tolist()
+        words = names[_marking_columns(views.collection, sample[rows], sample)].tolist()
         found.append(
             MissingClass(len(rows) / len(sample), words, sample[rows[:N_TYPICAL]].tolist())
         )
@@ -85,11 +87,9 @@ def find_missing(
     return found
 
 
-def _top_columns(collection: Collection, rows: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def _marking_columns(collection: Collection, rows: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """The columns of X whose means in ``rows`` are furthest above those in ``sample``."""
-    own, usual = (np.asarray(collection.X[some].mean(axis=0)) for some in (rows, sample))
-    excess = own - usual
-    if not isinstance(collection.X, np.ndarray):  # A word that is common everywhere ranks lower.
-        excess *= np.abs(np.log((np.abs(own) + 1e-9) / (np.abs(usual) + 1e-9)))
-    top = np.argsort(-excess, kind="stable")[:N_WORDS]
-    return top[excess[top] > 0]
+    X = collection.X
+    inside, usual = (np.asarray(X[some].mean(axis=0)) for some in (rows, sample))
+    counts = not isinstance(X, np.ndarray)
+    return top_columns(distinctiveness(inside, usual, counts=counts), N_WORDS)

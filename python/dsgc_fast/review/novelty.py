@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import entr, ndtr
 
 from ..features.views import Views
+from ..linalg.kmeans import lloyd, means, nearest_centre
 from ..linalg.rows import unit_rows
 from .centres import LEAST_SPREAD, Centres, directions, nearest_cosines
 
 # Without anchors, isolation is the distance to the nearest of some k-means centres.
-MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, ROUNDS = 400, 10, 2
+MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, STEPS = 400, 10, 1
 # What the entropy of the probabilities counts for, against 1 for isolation.
 ENTROPY_WEIGHT = 0.4
 # In nats. Where the fit is sure of every document, a trace of doubt must not pass for novelty.
@@ -62,22 +62,19 @@ class Novelty:
             isolation[1] = views.collection.isolation[rows]
         weights, high = np.zeros((2, 2, 3), np.float32), 0.0
         for source, linked in np.ndindex(2, 2):
-            measures, own = (
-                _measures(isolation[source], probabilities[linked]),
-                weights[source, linked],
-            )
+            measures = _measures(isolation[source], probabilities[linked])
+            factors = weights[source, linked]
             spreads = np.maximum(measures[:, :2].std(axis=0), [0, LEAST_ENTROPY_SPREAD])
-            own[:2] = [1, ENTROPY_WEIGHT] / (spreads + LEAST_SPREAD)
-            scores = measures @ own
-            own[2] = -scores.mean()
-            own /= max(scores.std(), 0.5)
-            high = max(high, float((ndtr(measures @ own) > HIGH).mean()))
+            factors[:2] = [1, ENTROPY_WEIGHT] / (spreads + LEAST_SPREAD)
+            scores = measures @ factors
+            factors[2] = -scores.mean()
+            factors /= max(scores.std(), 0.5)
+            high = max(high, float((ndtr(measures @ factors) > HIGH).mean()))
         mixes = np.array([*map(_mix, probabilities)], np.float32)
         return cls(prototypes, weights, high, mixes, unfamiliar_weight=weight)
 
-    def of_new(self, views: Views, probabilities: np.ndarray) -> np.ndarray:
-        """For the last documents of ``views``, which have these ``probabilities``."""
-        rows = np.arange(len(views.collection) - len(probabilities), len(views.collection))
+    def score(self, views: Views, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """For the new ``rows`` of ``views``, which have these ``probabilities``."""
         isolation, weights = views.collection.isolation, self.weights[1]
         if isolation is None:
             isolation = 1 - nearest_cosines(views, rows, None, self.prototypes)
@@ -110,12 +107,9 @@ def _measures(isolation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 
 def _prototypes(points: np.ndarray) -> np.ndarray:
     """Spherical k-means on shuffled ``points``. No centre is left to stand for one document."""
-    centres = points[: np.clip(len(points) // ROWS_PER_PROTOTYPE, 8, MAX_PROTOTYPES)]
-    for _ in range(ROUNDS):
-        nearest = (points @ centres.T).argmax(axis=1)
-        members = np.ones(len(points), np.float32), (nearest, np.arange(len(points)))
-        centres = unit_rows(sparse.csr_array(members) @ points)
-    shared = np.bincount(nearest) > 1
+    starts = points[: np.clip(len(points) // ROWS_PER_PROTOTYPE, 8, MAX_PROTOTYPES)]
+    nearest = lloyd(points, nearest_centre(points, starts), STEPS, spherical=True)
+    centres, shared = unit_rows(means(points, nearest)), np.bincount(nearest) > 1
     return centres[shared] if shared.any() else unit_rows(points.sum(axis=0)[None])
 
 

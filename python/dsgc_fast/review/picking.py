@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..classify.model import Documents, Model
+from ..classify.model import Model
 from ..errors import InputError
-from ..features.run import RandomState, generator
+from ..features.options import RandomState, generator
 from ..linalg.rows import sample_rows
 from ..validation.options import check_int
 
@@ -18,15 +18,10 @@ MAX_KNOWN = 30_000
 NOISE = 1.0
 
 
-def pick_next(
-    embed: Callable[[np.ndarray], np.ndarray],
-    model: Model,
-    fitted: Documents,
-    n: int,
-    random_state: RandomState,
-) -> np.ndarray:
+def pick_next(model: Model, n: int) -> np.ndarray:
     """The likeliest row of each class with no label, largest class first; then doubtful rows."""
-    probabilities, codes = fitted.prediction.probabilities, fitted.codes
+    fitted, embed = model.require_fitted("suggest"), model.embedder()
+    probabilities, codes = fitted.predictions.probabilities, fitted.codes
     _check_count(n, labelled := codes >= 0)
     first, counts = fitted.collection.first, model.indicators(np.unique(codes)).sum(axis=0)
     free, picked = np.setdiff1d(first, first[labelled]), []
@@ -39,6 +34,7 @@ def pick_next(
         sure = model.output.confidence(probabilities)
         probabilities = np.c_[1 + sure, 1 - sure] / 2
     if left := n - len(picked):
+        random_state = model.options.random_state
         picked += [*pick_uncertain(embed, probabilities, labelled, first, left, random_state)]
     return np.array(picked)
 

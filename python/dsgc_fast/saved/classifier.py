@@ -1,54 +1,123 @@
-"""A fitted classifier: its classes, its model, and what it keeps of its documents."""
+"""A classifier's ``Model`` as a file."""
+
+import os
+from dataclasses import replace
 
 import numpy as np
 
-from ..classify.copies import LabelledTexts
 from ..classify.estimate import Estimate
-from ..classify.model import Documents, Model, Prediction
+from ..classify.model import ClassifierOptions, Fitted, Guarantee, Model
+from ..classify.summary import Summary
+from ..classify.supervision import LabelledTexts
 from ..errors import InputError
-from ..features.texts import TextSources, without_quote
+from ..features.texts import Remarks, without_quote
 from ..features.walk import STILL
-from ..io.archive import State, saved_array
-from ..review.guarantee import Guarantee
+from ..io.archive import State, saved_array, write_archive
+from ..review.survey import SURVEY, survey
+from ..tables.predictions import Predictions
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
 from ..validation.options import check_float, check_int
 from .heads import Shapes, read_head, read_output, write_head, write_output
-from .novelty import read_missing, read_novelty, write_missing, write_novelty
-from .options import read_walk, write_walk
-from .sources import read_collection, source_widths, write_collection
+from .options import read_options, read_walk, write_options, write_walk
+from .origin import read_origin, write_origin
+from .rare_words import without_rare_words
+from .sources import read_collection, read_space, write_collection, write_space
+from .survey import read_survey, write_missing, write_novelty
 
 
-def write_classifier(classes: np.ndarray, model: Model, documents: Documents | None) -> State:
-    """The state of a fitted classifier, less its options, inputs and names."""
-    labels, texts = classes.tolist(), model.labelled_texts
+def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bool = True) -> None:
+    """Without ``documents``, the file holds no id, link, passage or word of a single document."""
+    fitted = model.fitted if documents else None
+    origin = write_origin(model.ids, model.origin, fitted and len(fitted.codes))
+    classes, texts, surveyed = model.classes.tolist(), model.labelled_texts, survey(model)
     accuracy, interval = model.estimate or (None, None)
-    return {
-        "classes": tuple(labels) if isinstance(labels[0], str) else labels,
+    state: State = origin | {
+        "options": write_options(vars(model.options)),
+        "inputs": write_space(model.space, documents=documents),
+        "classes": tuple(classes) if isinstance(classes[0], str) else classes,
         "head": write_head(model.head, model.bases),
         "walk": write_walk(model.walk),
         "prior": model.prior,
-        "summary": model.summary if documents else without_quote(model.summary),
+        "summary": model.summary.prose(quotes=fitted is not None),
+        "unquoted_summary": model.summary.prose(quotes=False),
         "accuracy": accuracy,
         "interval": interval and list(interval),
         "labelled_texts": texts and {"fingerprints": texts.fingerprints, "counts": texts.counts},
         "neighbours": model.neighbours,
         **write_output(model.output),
-        "novelty": model.novelty and write_novelty(model.novelty),
+        "novelty": surveyed and write_novelty(surveyed.novelty),
         "guarantee": model.guarantee and _write_guarantee(model.guarantee),
-        "documents": documents and _write_documents(documents),
+        "documents": None,
     }
+    if fitted is not None:
+        state["documents"] = write_collection(fitted.collection) | {
+            "codes": fitted.codes.astype(np.int32),
+            "probabilities": fitted.predictions.probabilities,
+            "confidence": fitted.predictions.confidence,
+            "uninformed": fitted.predictions.uninformed,
+            "novelty": surveyed and surveyed.scores,
+            "missing": write_missing(surveyed.missing if surveyed else ()),
+        }
+    if not documents:
+        state = without_rare_words(state, model.fitted and model.fitted.collection)
+    write_archive(path, "classifier", state)
 
 
-def _write_documents(documents: Documents) -> State:
-    return write_collection(documents.collection) | {
-        "codes": documents.codes.astype(np.int32),
-        "probabilities": documents.prediction.probabilities,
-        "confidence": documents.prediction.confidence,
-        "uninformed": documents.prediction.uninformed,
-        "novelty": documents.prediction.novelty,
-        "missing": write_missing(documents.missing),
-    }
+def read_classifier(state: State) -> Model:
+    classes, order = encode_labels(list(state["classes"]), unlabelled=None)
+    if not np.array_equal(order, np.arange(len(order))):
+        raise InputError("the classes are not distinct and in order")
+    space, walk = read_space(state["inputs"]), read_walk(state["walk"])
+    output = read_output(state, len(classes))
+    n_codes = len(classes if output.sets is None else output.sets)
+    shapes = Shapes(space.widths, walk.n_depths, len(classes), output.sets)
+    head, bases = read_head(state["head"], shapes)
+    texts, guarantee, kept = state["labelled_texts"], state.get("guarantee"), state["documents"]
+    summary = str(state["summary"])
+    unquoted = str(state.get("unquoted_summary", without_quote(summary)))
+    model = Model(
+        options=ClassifierOptions(**read_options(state["options"])),
+        space=space,
+        classes=classes,
+        head=head,
+        bases=bases,
+        walk=walk,
+        neighbours=check_int("neighbours", state["neighbours"], minimum=0, maximum=1000),
+        prior=saved_array(state, "prior", len(classes), dtype="f8"),
+        output=output,
+        labelled_texts=None if texts is None else _labelled_texts(texts, n_codes),
+        estimate=_estimate(state["accuracy"], state["interval"]),
+        summary=Summary(remarks=Remarks(summary, unquoted)),
+        guarantee=None if guarantee is None else _guarantee(guarantee),
+    )
+    fitted = None if kept is None else _fitted(kept, model, n_codes)
+    n_documents = None if fitted is None else len(fitted.codes)
+    ids, origin = read_origin(state, n_documents)
+    cache = {SURVEY: read_survey(state, bases, shapes, n_documents)}
+    return replace(model, fitted=fitted, ids=ids, origin=origin, cache=cache)
+
+
+def _fitted(state: State, model: Model, n_codes: int) -> Fitted:
+    collection = read_collection(state, model.space.texts, model.space.n_columns)
+    codes = saved_array(state, "codes", len(collection), dtype="i4")
+    if codes.min() < -1 or codes.max() >= n_codes:
+        raise InputError("a label is not one of the classes")
+    probabilities = saved_array(state, "probabilities", len(codes), len(model.classes), dtype="f8")
+    if state.get("confidence") is None:  # It follows from the probabilities.
+        confidence = model.output.confidence(probabilities)
+    else:
+        confidence = saved_array(state, "confidence", len(codes), dtype="f8")
+    predictions = Predictions(
+        model.classes,
+        probabilities,
+        confidence,
+        uninformed=saved_array(state, "uninformed", len(codes), dtype="?"),
+        linked=collection.has_links & (model.walk != STILL),
+        given=codes >= 0,
+        chosen=model.output.decide(probabilities) if model.multilabel else None,
+    )
+    return Fitted(collection, codes, predictions)
 
 
 def _write_guarantee(guarantee: Guarantee) -> State:
@@ -59,54 +128,6 @@ def _write_guarantee(guarantee: Guarantee) -> State:
         "unlinked": guarantee.unlinked,
         "coverage": guarantee.coverage,
     }
-
-
-def read_classifier(
-    state: State, sources: TextSources | None, n_columns: int
-) -> tuple[np.ndarray, Model, Documents | None]:
-    """Undo ``write_classifier``, for a model whose X has ``n_columns``."""
-    classes, order = encode_labels(list(state["classes"]), unlabelled=None)
-    if not np.array_equal(order, np.arange(len(order))):
-        raise InputError("the classes are not distinct and in order")
-    walk, texts, kept = read_walk(state["walk"]), state["labelled_texts"], state["documents"]
-    output = read_output(state, len(classes))
-    n_codes = len(classes if output.sets is None else output.sets)
-    shapes = Shapes(source_widths(sources, n_columns), walk.n_depths, len(classes), output.sets)
-    head, bases = read_head(state["head"], shapes)
-    novelty, guarantee = state.get("novelty"), state.get("guarantee")
-    model = Model(
-        head,
-        bases,
-        walk,
-        sources is not None,
-        saved_array(state, "prior", len(classes), dtype="f8"),
-        str(state["summary"]),
-        _estimate(state["accuracy"], state["interval"]),
-        None if texts is None else _labelled_texts(texts, n_codes),
-        check_int("neighbours", state["neighbours"], minimum=0, maximum=1000),
-        output,
-        None if novelty is None else read_novelty(novelty, bases, shapes),
-        None if guarantee is None else _guarantee(guarantee),
-    )
-    if kept is None:
-        return classes, model, None
-    collection = read_collection(kept, sources, n_columns)
-    codes = saved_array(kept, "codes", len(collection), dtype="i4")
-    if codes.min() < -1 or codes.max() >= n_codes:
-        raise InputError("a label is not one of the classes")
-    probabilities = saved_array(kept, "probabilities", len(codes), len(classes), dtype="f8")
-    prediction = Prediction(
-        probabilities,
-        # Before format version 3, the confidence followed from the probabilities.
-        saved_array(kept, "confidence", len(codes), dtype="f8")
-        if "confidence" in kept
-        else output.confidence(probabilities),
-        saved_array(kept, "uninformed", len(codes), dtype="?"),
-        collection.has_links & (walk != STILL),
-        None if novelty is None else saved_array(kept, "novelty", len(codes), dtype="f8"),
-    )
-    missing = read_missing(kept.get("missing", []), len(codes))
-    return classes, model, Documents(collection, codes, prediction, missing)
 
 
 def _guarantee(state: State) -> Guarantee:

@@ -1,54 +1,76 @@
 """What a model's file says of the table that it came from: ids, link values and text columns."""
 
-from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
 from ..errors import InputError, InputTypeError
-from ..graphs.group_values import Memberships
-from ..graphs.hashed_values import HashedColumn
 from ..io.archive import State, saved_array
+from ..tables.documents import Groups, Origin
+from ..tables.group_values import HashedColumn, Memberships
+from ..tables.ids import Id, as_texts
 from ..validation.documents import as_list
 
-# Format versions 1 and 2 held the values as text.
-Groups: TypeAlias = dict[str, HashedColumn | tuple[str, ...]]
+KnownIds: TypeAlias = Sequence[Id] | None
 
 
-class Origin(NamedTuple):
-    ids: tuple[str, ...] | None
-    groups: Groups | None
-    text_columns: tuple[str, ...] | None
-
-
-def write_origin(state: State, n_documents: int | None, separator: str | None) -> State:
-    """For a ``state`` with the keys of ``Origin``. The ids and the groups need the documents.
-
-    ``separator`` is that of ``--link-separator``, which is empty to keep cells whole.
-    """
-    (ids, _, columns), hashed = read_origin(state | {"groups": None}, n_documents), None
-    if n_documents is not None and state["groups"] is not None:
-        if not isinstance(state["groups"], Mapping) or not all(
-            isinstance(name, str) for name in state["groups"]
-        ):
+def renamed(
+    known: KnownIds,
+    origin: Origin,
+    *,
+    ids: Iterable[Id] | None,
+    groups: Groups | None,
+    text_columns: Iterable[str] | None,
+) -> tuple[KnownIds, Origin]:
+    """A model's ids and origin, with any that its ``save`` was given in their place."""
+    if groups is not None:
+        if not isinstance(groups, Mapping) or not all(isinstance(name, str) for name in groups):
             raise InputTypeError("groups must map the name of each column to its values")
-        mark = "auto" if separator is None else separator or None
-        hashed = {
-            name: _write_column(values, f"groups[{name!r}]", n_documents, mark)
-            for name, values in state["groups"].items()
+        origin = replace(origin, groups=groups)
+    if text_columns is not None:
+        origin = replace(origin, text_columns=_strings(text_columns, "text_columns", None))
+    return known if ids is None else _strings(ids, "ids", None), origin
+
+
+def write_origin(ids: KnownIds, origin: Origin, n_documents: int | None) -> State:
+    """The ids and the groups are left out with the documents, for which the count is ``None``."""
+    separator = "auto" if origin.link_separator is None else origin.link_separator
+    state: State = {
+        "ids": None,
+        "groups": None,
+        "text_columns": origin.text_columns or None,
+        "link_separator": separator,
+    }
+    if n_documents is not None:
+        state["ids"] = _distinct_ids(as_texts(ids), n_documents)
+        state["groups"] = {
+            name: _write_column(values, f"groups[{name!r}]", n_documents, separator or None)
+            for name, values in origin.groups.items()
         }
-    return {"ids": ids, "groups": hashed, "text_columns": columns}
+    return state
 
 
-def read_origin(state: State, n_documents: int | None) -> Origin:
-    ids, groups, columns = (state.get(key) for key in Origin._fields)
+def read_origin(state: State, n_documents: int | None) -> tuple[tuple[str, ...] | None, Origin]:
+    separator = str(state.get("link_separator", state["inputs"].get("link_separator", "")))
+    origin = Origin(
+        text_columns=_strings(state.get("text_columns") or (), "text_columns", None),
+        link_separator=None if separator == "auto" else separator,
+    )
     if n_documents is None:
-        ids = groups = None
-    if ids is not None and len(set(ids := _strings(ids, "ids", n_documents))) < len(ids):
+        return None, origin
+    columns = state.get("groups") or {}
+    groups = {name: _read_column(column, n_documents) for name, column in columns.items()}
+    return _distinct_ids(state.get("ids"), n_documents), replace(origin, groups=groups)
+
+
+def _distinct_ids(ids: Iterable[str] | None, n_documents: int) -> tuple[str, ...] | None:
+    if ids is None:
+        return None
+    if len(set(texts := _strings(ids, "ids", n_documents))) < n_documents:
         raise InputError("ids has repeats; give each fitted document its own")
-    if groups is not None and n_documents is not None:
-        groups = {name: _read_column(column, n_documents) for name, column in groups.items()}
-    return Origin(ids, groups, None if columns is None else _strings(columns, "text_columns", None))
+    return texts
 
 
 def _write_column(values: object, name: str, n_documents: int, separator: str | None) -> State:
@@ -65,7 +87,7 @@ def _write_column(values: object, name: str, n_documents: int, separator: str | 
 
 
 def _read_column(state: State, n_documents: int) -> HashedColumn | tuple[str, ...]:
-    if not isinstance(state, dict):
+    if not isinstance(state, dict):  # The values themselves, as releases saved them.
         return _strings(state, "groups", n_documents)
     hashes = saved_array(state, "hashes", None, dtype="u8", may_be_empty=True)
     rows = saved_array(state, "rows", None, dtype="i4", may_be_empty=True)

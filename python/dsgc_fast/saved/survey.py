@@ -9,6 +9,7 @@ from ..io.archive import State, saved_array
 from ..review.centres import Centres
 from ..review.missing import MissingClass
 from ..review.novelty import Novelty
+from ..review.survey import Survey
 from ..validation.options import check_float, check_int
 from .heads import Shapes
 
@@ -27,7 +28,20 @@ def write_novelty(novelty: Novelty) -> State:
     }
 
 
-def read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelty:
+def read_survey(
+    state: State, bases: Sequence[Basis], shapes: Shapes, n_documents: int | None
+) -> Survey | None:
+    """From the whole ``state`` of a classifier."""
+    if state.get("novelty") is None:
+        return None
+    novelty, kept = _read_novelty(state["novelty"], bases, shapes), state["documents"]
+    if n_documents is None:
+        return Survey(novelty)
+    scores = saved_array(kept, "novelty", n_documents, dtype="f8")
+    return Survey(novelty, scores, _read_missing(kept["missing"], n_documents))
+
+
+def _read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelty:
     if not bases:
         raise InputError("a perceptron has no novelty")
     rank, lift, centres = sum(basis.rank for basis in bases), int(not bases[-1].angular), None
@@ -56,7 +70,7 @@ def write_missing(groups: Sequence[MissingClass]) -> list[State]:
     return [{"share": group.share, "words": group.words, "rows": group.rows} for group in groups]
 
 
-def read_missing(states: Sequence[State], n_rows: int) -> list[MissingClass]:
+def _read_missing(states: Sequence[State], n_rows: int) -> list[MissingClass]:
     return [
         MissingClass(
             check_float("share", state["share"], minimum=0, maximum=1),

@@ -1,0 +1,165 @@
+"""The classifier's path, as plain functions: ``Documents`` to a ``Model``, and to ``Predictions``.
+
+``DSGCClassifier``, the command and Dask all call these. Nothing here imports scikit-learn.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .classify.model import ClassifierOptions, Model
+from .classify.training import Trainer
+from .features.memory import Targets
+from .features.run import Run
+from .paper.perceptron import PaperTrainer
+from .review.evaluation import compare_methods, plan_splits
+from .review.guarantee import accepts
+from .review.picking import pick_next, pick_uncertain
+from .review.scores import Evaluation
+from .review.survey import cache_for_new_documents, novelty_of_new, survey
+from .tables.documents import Documents, Graph, Origin
+from .tables.predictions import Predictions
+from .validation.label_sets import Labelling
+from .validation.options import check_choice, check_int
+
+_TRAINERS = {"auto": Trainer, "mlp": PaperTrainer}
+
+
+def fit_classifier(
+    documents: Documents,
+    options: ClassifierOptions,
+    *,
+    novelty: bool = False,
+    saves_documents: bool = False,
+) -> Model:
+    """Learn from the labels, the classes' names and the links that ``documents`` carry.
+
+    ``novelty`` works that out now, which is quicker than later, since the views are at hand.
+    ``saves_documents`` makes the limit on memory cover a save with the documents too.
+    """
+    documents, labels = _labelled(documents, options)
+    weights = options.class_weights(labels.classes)
+    with options.run() as run:
+        trainer = _trainer(documents, options, run, labels, saves_documents=saves_documents)
+        model = replace(trainer.train(labels, weights), ids=documents.ids, origin=documents.origin)
+        if novelty and model.bases:
+            survey(model, trainer.views)
+    return model
+
+
+def predict(
+    model: Model, documents: Documents | None = None, links: Graph = None, *, novelty: bool = True
+) -> Predictions:
+    """For new ``documents``, whose ``links`` go to the fitted ones; or else for the fitted ones.
+
+    Without ``novelty`` there is no audit's decision either, since that rests on it.
+    """
+    if documents is None:
+        found = model.require_fitted("a prediction with no X").predictions
+        if novelty and (surveyed := survey(model)):
+            found = replace(found, novelty=surveyed.scores)
+    elif not len(documents):
+        found = _no_predictions(model, novelty=novelty)
+    else:
+        views, codes = model.new_views(documents, links)
+        found = model.predict(views, codes).take(slice(len(codes), None))
+        if novelty:
+            found = replace(found, novelty=novelty_of_new(model, views, found))
+    if novelty and model.guarantee is not None:
+        found = replace(found, accepted=found.given | accepts(model.guarantee, found))
+    named = model if documents is None else documents
+    return replace(found, ids=named.ids, index=named.origin.index)
+
+
+def for_new_documents(model: Model, *, as_fitted: bool = False) -> Model:
+    """A copy to send to workers, with only what predictions without links need.
+
+    ``as_fitted`` is for the rest of a collection whose sample ``model`` has just been fitted on:
+    their novelty is then measured as that of the fitted documents is.
+    """
+    light = model.with_options(node_filter="auto", attribute_filter="auto", progress=False)
+    return replace(
+        light,
+        fitted=model.fitted if model.neighbours else None,
+        ids=None,
+        origin=Origin(text_columns=model.origin.text_columns),
+        cache=cache_for_new_documents(model, as_fitted=as_fitted),
+    )
+
+
+def can_fit(documents: Documents) -> bool:
+    """Whether they have the names of classes, or labels of two."""
+    labels = documents.labels
+    has_two = labels is not None and len(labels.classes) > 1 and bool(documents.labelled.any())
+    return has_two or documents.classes is not None
+
+
+def suggest(
+    documents: Documents, options: ClassifierOptions, n: int
+) -> tuple[np.ndarray, Model | None]:
+    """The ``n`` rows to label next, and the model that chose them if there is enough to fit on."""
+    check_int("n", n)
+    if can_fit(documents):
+        model = fit_classifier(documents, options)
+        return pick_next(model, n), model
+    with options.run() as run:
+        trainer = _trainer(documents, options, run, None)
+        labelled, first = documents.labelled, trainer.collection.first
+        return pick_uncertain(trainer.embed, None, labelled, first, n, options.random_state), None
+
+
+def evaluate(
+    documents: Documents,
+    options: ClassifierOptions,
+    *,
+    labels_per_class: int | str | None = "auto",
+    n_splits: int = 10,
+) -> Evaluation:
+    """Hide labels and predict them. :func:`dsgc_fast.evaluate` describes the arguments."""
+    documents, labels = _labelled(documents, options)
+    weights = options.class_weights(labels.classes)
+    splits, shown = plan_splits(labels, labels_per_class, n_splits), labels
+    if splits is not None:
+        # A distilled encoder reads the labelled texts, so here it must not know which they are.
+        documents = replace(documents, labels=labels._replace(codes=np.full(len(documents), -1)))
+        shown = labels._replace(codes=splits.shown[0])
+    with options.run() as run:
+        trainer = _trainer(documents, options, run, shown)
+        return compare_methods(trainer, labels, weights, splits, n_splits)
+
+
+def _labelled(documents: Documents, options: ClassifierOptions) -> tuple[Documents, Labelling]:
+    """Refuses documents that have too little to fit on."""
+    if documents.labels is None or not can_fit(documents):
+        documents = options.read(documents)
+    assert documents.labels is not None
+    return documents, documents.labels
+
+
+def _trainer(
+    documents: Documents,
+    options: ClassifierOptions,
+    run: Run,
+    labels: Labelling | None,
+    *,
+    saves_documents: bool = False,
+) -> Trainer:
+    """The trainer of ``options.head``, with its features fitted. It will be given ``labels``."""
+    kind = _TRAINERS[check_choice("head", options.head, tuple(_TRAINERS))]
+    counts = (0, 0) if labels is None else (len(labels.classes), int(np.sum(labels.codes >= 0)))
+    targets = Targets(*counts, named=documents.classes is not None)
+    return kind.from_documents(documents, options, run, targets, saved=saves_documents)
+
+
+def _no_predictions(model: Model, *, novelty: bool) -> Predictions:
+    table, no_rows = np.zeros((0, len(model.classes))), np.zeros(0, bool)
+    return Predictions(
+        model.classes,
+        table,
+        confidence=np.zeros(0),
+        uninformed=no_rows,
+        linked=no_rows,
+        given=no_rows,
+        chosen=table > 0 if model.multilabel else None,
+        novelty=np.zeros(0) if novelty and survey(model) else None,
+    )
