@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 
-from dsgc_fast.classify.model import Documents
 from dsgc_fast.review.novelty import HIGH
 from dsgc_fast.review.survey import survey
 
@@ -27,14 +26,12 @@ Runs = dict[str, list[Run]]
 def measure(trials: Trials, shown: np.ndarray, rare: int | None = None) -> Run:
     """One fit's figures on the rows whose label is not ``shown``."""
     guesses = trials.probabilities(shown).argmax(axis=1)[~shown]
-    right, confidence = guesses == trials.labels[~shown], trials.prediction.confidence[~shown]
+    predictions = trials.model.fitted.predictions
+    right, confidence = guesses == trials.labels[~shown], predictions.confidence[~shown]
     accuracy, (_, interval) = right.mean(), trials.model.estimate or (None, None)
-    collection = trials.trainer.collection
-    documents = Documents(collection, trials.codes, trials.prediction)
-    columns = np.zeros(collection.X.shape[1], str)
-    novelty = survey(trials.trainer, trials.model, documents, columns)[1].prediction.novelty
+    novelty = survey(trials.model, trials.trainer.views).scores
     # A row of a class that has no label and no name is novel by right.
-    ordinary = ~shown & np.isin(trials.labels, trials.classes) & ~trials.prediction.uninformed
+    ordinary = ~shown & np.isin(trials.labels, trials.model.classes) & ~predictions.uninformed
     run = {
         "accuracy": accuracy,
         "confidence": confidence.mean(),

@@ -10,8 +10,10 @@ import numpy as np
 
 import dsgc_fast as dsgc
 from dsgc_fast.classify.training import Trainer
+from dsgc_fast.features.memory import NO_TARGETS
 from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.review.picking import pick_uncertain
+from dsgc_fast.validation.label_sets import Labelling
 
 SPLITS = 10
 # The fields of a recipe that the label-free work depends on.
@@ -20,37 +22,35 @@ LABEL_FREE = {"basis", "plain_basis", "orders"}
 
 class Trials:
     def __init__(self, X: object, labels: np.ndarray, adjacency: object, **options: object) -> None:
-        model = dsgc.DSGCClassifier(progress=False, **options)
-        with model._run() as run:
-            collection, method, _ = model._prepare(X, adjacency, run)
-        self.trainer, self.labels = Trainer(collection, method, run), labels
+        asked = dsgc.DSGCClassifier(progress=False, **options).options()
+        documents = asked.read(X, None, adjacency, min_classes=0)
+        with asked.run() as run:
+            self.trainer = Trainer.from_documents(documents, asked, run, NO_TARGETS, saved=False)
+        self.labels = labels
 
     def changed(self, **changes: object) -> Self:
         """These trials with other values in the recipe. They share what work they can."""
         old, other = self.trainer, copy.copy(self)
-        method = replace(old.method, recipe=replace(old.method.recipe, **changes))
-        other.trainer = new = Trainer(old.collection, method, old.run)
-        new.seed = old.seed
+        other.trainer = new = replace(old, recipe=replace(old.recipe, **changes))
         if not LABEL_FREE & changes.keys():
             new.views, new.prior_shares = old.views, old.prior_shares
         return other
 
     def without_names(self) -> Self:
         other = self.changed()
-        other.trainer.method = replace(other.trainer.method, names=None)
+        other.trainer.names = None
         return other
 
     def probabilities(self, shown: np.ndarray) -> np.ndarray:
         """From a fit on the labels where ``shown`` is true, with a column for every class."""
         classes, targets = np.unique(self.labels[shown], return_inverse=True)
-        if self.trainer.method.names:
+        if self.trainer.names:
             classes, targets = np.arange(self.labels.max() + 1), self.labels[shown]
         codes = np.full(len(shown), -1)
         codes[shown] = targets
         found = np.zeros((len(shown), self.labels.max() + 1))
-        self.classes, self.codes = classes, codes
-        self.model, _, self.prediction = self.trainer.train(codes, np.ones(len(classes)))
-        found[:, classes] = self.prediction.probabilities
+        self.model = self.trainer.train(Labelling(classes, codes), np.ones(len(classes)))
+        found[:, classes] = self.model.fitted.predictions.probabilities
         return found
 
     def accuracy(self, shown: np.ndarray) -> float:

@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from dsgc_fast.classify.training import Trainer
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
-from dsgc_fast.review.suspects import rank_suspects
+from dsgc_fast.review.suspects import find_suspects
+from dsgc_fast.validation.label_sets import Labelling
 
 from ..data import load_graph
 from ..trials import SPLITS, Trials
@@ -41,11 +41,10 @@ def found(name: str) -> dict[str, float]:
         return 100 * np.isin(wrong, ranked[: len(wrong)]).mean()
 
     for method, option in {"words": None, "encoder": "auto"}.items():
-        views = Trials(texts, labels, adjacency, encoder=option).trainer.views
-        trainer, k = Trainer.resumed(views, texts=True), labels.max() + 1
-        row[method] = np.mean(
-            [share(rank_suspects(trainer, y, None, k).rows, w) for y, w in splits]
-        )
+        trainer = Trials(texts, labels, adjacency, encoder=option).trainer.uncalibrated()
+        models = (trainer.train(Labelling(np.unique(labels), y), None) for y, _ in splits)
+        ranked = (find_suspects(model).rows for model in models)
+        row[method] = np.mean([*map(share, ranked, (wrong for _, wrong in splits))])
     encoder, peers = choose("auto", texts, Machine(None, 1, True)), []
     for codes, wrong in splits:
         rows = np.flatnonzero(codes >= 0)

@@ -4,11 +4,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.model import Documents
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
-from dsgc_fast.review.survey import survey
+from dsgc_fast.review.survey import Survey, survey
 
 from ..data import load_graph
 from ..trials import SPLITS, Trials
@@ -63,14 +62,12 @@ def missing_class(name: str, splits: int = 5) -> dict[str, dict[str, float]]:
     the AUROC of ``novelty_``, how often a reported group is mostly that class, and how often a
     group is reported when no class is missing."""
     trials = Trials(*load_graph(name)).changed(calibrate=False)
-    trainer, labels, row = trials.trainer, trials.labels, {}
-    sizes, columns = np.bincount(labels), np.arange(trainer.collection.X.shape[1]).astype(str)
+    labels, row = trials.labels, {}
+    sizes = np.bincount(labels)
 
-    def surveyed(shown: np.ndarray) -> Documents:
-        codes = np.full(len(labels), -1)
-        codes[shown] = np.unique(labels[shown], return_inverse=True)[1]
-        model, views, prediction = trainer.train(codes, np.ones(codes.max() + 1))
-        return survey(trainer, model, Documents(views.collection, codes, prediction), columns)[1]
+    def surveyed(shown: np.ndarray) -> Survey:
+        trials.probabilities(shown)
+        return survey(trials.model, trials.trainer.views)
 
     for count in (5, 20):
         rows = []
@@ -81,7 +78,7 @@ def missing_class(name: str, splits: int = 5) -> dict[str, dict[str, float]]:
             area = named = np.nan
             if len(sizes) > 2:
                 found = surveyed(shown & ~lost)
-                area = roc_auc_score(lost, found.prediction.novelty)
+                area = roc_auc_score(lost, found.scores)
                 named = any(lost[group.rows].mean() > 0.5 for group in found.missing)
             rows.append([area, named, bool(surveyed(shown).missing)])
         names = "AUROC", "reported", "false alarms"
@@ -96,7 +93,8 @@ def drift(name: str, splits: int = 3) -> dict[str, float]:
     for seed in range(splits):
         model, _, late, unseen = fitted_without(name, seed, None)
         files = late[~unseen], late, late[unseen], other
-        new = (model._predict_new(list(texts), None, None, novelty=True) for texts in files)
-        rows.append([bool(model._model.novelty.drift(p.novelty, p.probabilities)) for p in new])
+        new = (model.predictions(list(texts)) for texts in files)
+        novelty = survey(model.model_).novelty
+        rows.append([bool(novelty.drift(p.novelty, p.probabilities)) for p in new])
     names = "alike", "some unseen", "all unseen", "another domain"
     return dict(zip(names, 100 * np.mean(rows, axis=0), strict=True))

@@ -9,8 +9,8 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import dsgc_fast as dsgc
-from dsgc_fast.review.splits import random_splits
-from dsgc_fast.validation.label_sets import read_labels
+from dsgc_fast.review.evaluation import random_splits
+from dsgc_fast.validation.label_sets import Labelling, read_labels
 
 from ..data import read_nodes
 from ..trials import SPLITS, Trials
@@ -53,11 +53,9 @@ def ours(name: str, encoder: str | None, splits: int = SPLITS) -> dict[str, floa
     classes, codes, sets = read_labels(lists, multilabel=True, unlabelled=None)
     trainer, rows = Trials(texts, codes, None, encoder=encoder).trainer, []
     for shown in random_splits(codes, LABELS, splits):
-        model, _, prediction = trainer.train(shown, np.ones(len(classes)), sets)
-        truth, found = (
-            sets[codes][shown < 0],
-            model.output.decide(prediction.probabilities)[shown < 0],
-        )
+        model = trainer.train(Labelling(classes, shown, sets), np.ones(len(classes)))
+        prediction = model.fitted.predictions
+        truth, found = sets[codes][shown < 0], prediction.indicators[shown < 0]
         exact = (truth == found).all(axis=1).mean()
         guess, (low, high) = model.estimate or (np.nan, (np.nan, np.nan))
         rows.append([*f1(truth, found), exact, guess, low <= exact <= high])

@@ -8,11 +8,13 @@ import pytest
 from scipy.stats import binomtest
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.model import Prediction
-from dsgc_fast.review.audit import audit, rows_needed
+from dsgc_fast.classify.model import Guarantee
+from dsgc_fast.review.audit import Audit, coverage_levels, rows_needed
 from dsgc_fast.review.audit_rates import Answered
 from dsgc_fast.review.audit_sample import Strata
-from dsgc_fast.review.guarantee import Guarantee
+from dsgc_fast.review.guarantee import accepts
+from dsgc_fast.review.survey import SURVEY, survey
+from dsgc_fast.tables.predictions import Predictions
 from tests.reference.classifier import planted
 
 DATA = planted(1500, on_topic=0.33, labels=20)
@@ -31,7 +33,7 @@ def model(fitted):
 def uniform(confidence, right, precision):
     """An audit of the first rows, with equal weights."""
     sample = Answered(np.arange(len(right)), np.ones(len(confidence)))
-    return audit(confidence, sample, right, precision)
+    return Audit(coverage_levels(confidence, sample, right), precision)
 
 
 @pytest.mark.parametrize("n_right", [0, 1, 37, 50])
@@ -65,7 +67,8 @@ def test_the_guarantee_holds(mistakes, least, most):
     reached, shares = [], []
     for seed in range(150):
         rows = strata.draw(seed)[:300]
-        result = audit(confidence, Answered(rows, strata.weights(rows)), right[rows], 0.95)
+        sample = Answered(rows, strata.weights(rows))
+        result = Audit(coverage_levels(confidence, sample, right[rows]), 0.95)
         accepted = confidence >= result.guarantee.min_confidence
         reached.append(right[accepted].sum() >= 0.95 * accepted.sum())
         shares.append(accepted.mean())
@@ -103,9 +106,11 @@ def test_rows_gone_from_the_sample_of_another_process_are_mistakes(fitted, model
 
 @pytest.mark.parametrize("why", ["novelty", "uninformed"])
 def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
-    fitted, wrong = model._documents, model.transduction_ != DATA.truth
-    marks = {"novelty": np.zeros(1500), why: wrong}
-    model._documents = replace(fitted, prediction=replace(fitted.prediction, **marks))
+    inner, wrong = model.model_, model.transduction_ != DATA.truth
+    surveyed = replace(survey(inner), scores=1.0 * wrong * (why == "novelty"))
+    marked = replace(inner.fitted.predictions, uninformed=wrong & (why == "uninformed"))
+    fitted = replace(inner.fitted, predictions=marked)
+    model.model_ = replace(inner, fitted=fitted, cache={SURVEY: surveyed})
     rows = model.audit_sample()
     result = model.audit(rows, DATA.truth[rows], precision=0.98)
     assert result.accuracy == (~wrong)[rows].mean() < 0.95
@@ -117,7 +122,7 @@ def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
 def test_no_threshold_accepts_a_row_with_nothing_to_go_by(model):
     with pytest.raises(ValueError, match="call audit with a precision"):
         model.accepts()
-    model._model = replace(model._model, guarantee=Guarantee(0.9, 0.0))
+    model.model_ = replace(model.model_, guarantee=Guarantee(0.9, 0.0))
     assert model.accepts([DATA.texts[0], "???", ""]).tolist() == [True, False, False]
     result = model.audit([0, 1], ["art", "law"], X=["???", "!!!"], precision=0.1)
     assert result.accepted is None
@@ -126,10 +131,9 @@ def test_no_threshold_accepts_a_row_with_nothing_to_go_by(model):
 @pytest.mark.parametrize(("unlinked", "expected"), [(0.1, False), (0.9, True)])
 def test_a_decision_does_not_depend_on_the_batch(unlinked, expected):
     for linked in np.arange(50) > 0, np.zeros(50, bool), np.zeros(1, bool):
-        prediction = Prediction(
-            np.ones((len(linked), 1)), np.ones(len(linked)), np.zeros_like(linked), linked
-        )
-        accepted = Guarantee(0.9, 0.5, unlinked).accepts(prediction)
+        sure, none = np.ones(len(linked)), np.zeros_like(linked)
+        predictions = Predictions(np.zeros(1), sure[:, None], sure, none, linked, none)
+        accepted = accepts(Guarantee(0.9, 0.5, unlinked), predictions)
         assert accepted[0] == expected
         assert accepted[linked].all()
 

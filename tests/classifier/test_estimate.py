@@ -11,6 +11,7 @@ from benches.trials import Trials
 from dsgc_fast.classify import estimate
 from dsgc_fast.classify.experts import Experts
 from dsgc_fast.classify.folds import Folds
+from dsgc_fast.classify.supervision import Supervision
 from tests.reference.classifier import WORDS, planted
 
 DATA = planted(900, on_topic=0.25, labels=10)
@@ -23,9 +24,11 @@ def truth_and_interval(model, truth):
 
 def test_no_stage_of_a_replay_sees_its_own_fold():
     trainer, seen = Trials(DATA.texts, CODES, None).trainer, []
-    rng, recipe = np.random.default_rng(0), trainer.method.recipe
-    labels = trainer.supervision(np.where(np.arange(900) < 30, CODES, -1), None, rng)
-    folds = Folds.of(labels, labels.groups, rng)
+    rng, recipe = np.random.default_rng(0), trainer.recipe
+    labels = Supervision.from_codes(
+        trainer.collection, np.where(np.arange(900) < 30, CODES, -1), rng
+    )
+    folds = Folds.from_labels(trainer.collection, labels, rng)
 
     def view_shares(some):
         seen.append(set(some.rows))
@@ -60,12 +63,10 @@ def test_the_interval_holds_in_most_splits_and_is_no_wider_than_it_must_be():
 def test_the_interval_is_the_binomial_one_where_labels_and_confidence_agree():
     tested, none = estimate.Tested(np.arange(40) < 30, np.ones(40)), np.zeros(0, int)
     expected = binomtest(30, 40).proportion_ci(0.9)
-    assert estimate.estimate_accuracy(tested, none, none, none).interval == pytest.approx(expected)
+    assert estimate.accuracy_range(tested, none, none, none).interval == pytest.approx(expected)
 
     def interval(confidence, n=10**6):
-        return estimate.estimate_accuracy(
-            tested, np.full(n, confidence), np.arange(n), True
-        ).interval
+        return estimate.accuracy_range(tested, np.full(n, confidence), np.arange(n), True).interval
 
     assert interval(0.75) == pytest.approx(expected, abs=1e-4)
     surer = binomtest(32, 40).proportion_ci(0.9)

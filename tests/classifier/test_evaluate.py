@@ -3,8 +3,11 @@ import pytest
 from sklearn import metrics
 
 import dsgc_fast as dsgc
-from dsgc_fast.review.evaluation import Scores, fold_splits, protocol_splits
-from tests.reference.classifier import planted
+from dsgc_fast.classify.folds import fold_splits
+from dsgc_fast.review.evaluation import protocol_splits
+from dsgc_fast.review.scores import Scores
+from dsgc_fast.review.suspects import find_suspects
+from tests.reference.classifier import WORDS, planted
 
 
 def test_splits_follow_the_protocol():
@@ -38,7 +41,7 @@ def test_too_few_labels_to_test_on():
 
 def test_folds_hide_each_label_once_and_keep_every_class():
     codes = np.array([0] * 7 + [1] * 2 + [2] + [-1] * 5)
-    folds = np.array(list(fold_splits(codes, 4)))
+    folds = np.array(list(fold_splits(codes, None, np.arange(15), 4)))
     assert (folds != codes).sum(axis=0).tolist() == [1] * 9 + [0] * 6
     assert all(set(fold) == {-1, 0, 1, 2} for fold in folds)
 
@@ -58,3 +61,16 @@ def test_the_measures_are_scikit_learns():
     scores = Scores(metrics.confusion_matrix(true, predicted)[None])
     assert scores.macro_f1[0] == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
     np.testing.assert_allclose(scores.recall, metrics.recall_score(true, predicted, average=None))
+
+
+def test_near_copies_cannot_vouch_for_each_other():
+    """Each labelled text has a near copy, and the labels say nothing of the words."""
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(WORDS, 30)) for _ in range(300)]
+    forwards = [f"{text} fwd" for text in texts[:40]]
+    # Shuffled words, so that the copy is no repeated passage.
+    X = [*(" ".join(rng.permutation(text.split())) for text in forwards), *texts]
+    y = [*[0, 1] * 40, *[None] * 260]
+    assert dsgc.evaluate(X, y, n_splits=5).scores["X"].accuracy[0] < 0.75
+    suspects = find_suspects(dsgc.DSGCClassifier().fit(X, y).model_)
+    assert np.mean(suspects.support > 0.5) < 0.75

@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 import dsgc_fast as dsgc
 from benches.messy import signed, uneven_labels, with_stock_answers
+from benches.topics.matching import clustering_scores
 from benches.trials import Trials
 from dsgc_fast.classify.prior_shift import class_shares
-from dsgc_fast.paper.spectral import clustering_scores
 from tests.reference.classifier import WORDS, planted
 
 DATA = planted(900, on_topic=0.4)

@@ -68,7 +68,7 @@ def test_a_large_collection_gets_the_same_labels(options, request):
     small = dsgc.DSGCClassifier(**options).fit(TEXTS, y, LINKS)
     request.getfixturevalue("everything_is_large")
     large = dsgc.DSGCClassifier(**options).fit(TEXTS, y, LINKS)
-    assert isinstance(large._documents.collection.X, streamed.Streamed)
+    assert isinstance(large.model_.fitted.collection.X, streamed.Streamed)
     assert (large.transduction_ == small.transduction_).mean() > 0.97
     assert abs(large.label_distributions_ - small.label_distributions_).mean() < 0.02
     assert abs(large.novelty_ - small.novelty_).mean() < 0.03

@@ -75,8 +75,8 @@ def test_an_explanation_names_the_planted_words_and_neighbours(model):
 
 
 def test_documents_contributions_add_up_to_the_logits(model):
-    fitted, head = model._documents, model._model.head
-    views, contrast = model._views(fitted.collection), np.array([1.0, -1.0, 0.0])
+    fitted, head = model.model_.fitted, model.model_.head
+    views, contrast = model.model_.views(fitted.collection), np.array([1.0, -1.0, 0.0])
     logits = head.logits(views, fitted.codes) @ contrast
     if model.head == "mlp":
         active = head.embed(views, np.arange(300)) > 0

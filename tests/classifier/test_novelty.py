@@ -1,5 +1,6 @@
 """Documents that are of none of the classes."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import dsgc_fast as dsgc
+from dsgc_fast.classify.model import ClassifierOptions
+from dsgc_fast.pipeline import fit_classifier, predict
+from dsgc_fast.review import survey
 from tests.reference.classifier import WORDS, planted
 from tests.thesaurus import Thesaurus
 
@@ -107,3 +111,24 @@ def test_a_model_without_the_score_says_so():
     assert model.novelty_ is None
     with pytest.raises(ValueError, match="fit it again"):
         model.novelty(["refund"])
+
+
+def test_novelty_is_worked_out_once_and_only_when_it_is_asked_for(monkeypatch, tmp_path):
+    calls, find_missing = [], survey.find_missing
+    monkeypatch.setattr(survey, "find_missing", lambda *a: calls.append(1) or find_missing(*a))
+    model, _ = fit([0, 1, 2, 3])
+    model.predict(["a text"])
+    unasked = pickle.loads(pickle.dumps(model))
+    assert not calls
+    scores = model.to_frame()["novelty"]
+    model.novelty(["a text"])
+    model.save(tmp_path / "model")
+    assert len(model.missing_classes_) == len(calls) == 1
+    np.testing.assert_array_equal(unasked.novelty_, scores)
+
+
+def test_novelty_is_the_same_whether_the_fit_works_it_out_or_not():
+    data, options = planted(), ClassifierOptions()
+    documents = options.read(data.texts, data.y, data.adjacency)
+    early, late = (fit_classifier(documents, options, novelty=now) for now in (True, False))
+    np.testing.assert_array_equal(predict(early).novelty, predict(late).novelty)

@@ -7,8 +7,8 @@ import dsgc_fast as dsgc
 from benches.calibration import measure
 from benches.data import class_names
 from benches.messy import signed, uneven_labels
+from benches.topics.matching import clustering_scores
 from benches.trials import Trials
-from dsgc_fast.paper.spectral import clustering_scores
 
 # Percent at 5 and at 20 labels a class: about 1.5 under the mean of the first three splits.
 FLOORS = {
