@@ -19,11 +19,11 @@ from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
 from ..validation.options import check_float, check_int
 from .heads import Shapes, read_head, read_output, write_head, write_output
+from .novelty import read_survey, write_missing, write_novelty
 from .options import read_options, read_walk, write_options, write_walk
 from .origin import read_origin, write_origin
 from .rare_words import without_rare_words
 from .sources import read_collection, read_space, write_collection, write_space
-from .survey import read_survey, write_missing, write_novelty
 
 
 def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bool = True) -> None:
