@@ -181,9 +181,11 @@ def test_a_mail_that_stays_encoded_draws_a_warning(file, content):
         (f"a&#{'9' * 10**4};", "a\ufffd"),
         ("<html><body>a</body></html><p>a footer", "a\na footer"),
         ("a</br>b</p>c\0", "a b c\ufffd"),
+        ("a<div hidden><p>cut <a href='", "a"),
+        ("a<script>cut", "a"),
         ("", ""),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_page_is_its_visible_text(file, page, text):
     assert records(file(page, "a.html"))[0]["text"] == text

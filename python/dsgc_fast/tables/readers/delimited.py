@@ -137,9 +137,12 @@ def _parse(
             source.append(line)
             yield line
 
-    quoting = csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE
     reader = csv.reader(
-        recorded(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        recorded(),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
     )
     strays, number = StrayQuotes(name, separator, options), skipped + 1
     try:

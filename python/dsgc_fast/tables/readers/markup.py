@@ -79,10 +79,12 @@ class _VisibleText:
     def __init__(self, name: str, max_depth: int) -> None:
         self._name, self._max_depth = name, max_depth
         self._pieces: list[str] = []
+        self.data = self._pieces.append  # A hidden element's pieces are taken out at its end.
         self._styles = _Styles()
         self._depth = 0
         self._hidden_depth = 0  # That of the outermost hidden element, or 0 outside one.
-        self._sheet: list[str] | None = None  # The CSS of an open style element.
+        self._hidden_start = 0  # How many pieces come before it.
+        self._is_sheet = False  # Whether it holds CSS for the screen.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._depth += 1
@@ -96,26 +98,20 @@ class _VisibleText:
         # A page that hides its whole body shows it by a script, once it has loaded.
         can_hide = attributes and tag not in VOID and tag not in ("html", "body")
         if tag in UNSEEN or (can_hide and self._styles.hide(tag, attributes)):
-            self._hidden_depth = self._depth
-            for_screen = tag == "style" and attributes.get("media") in (None, "all", "screen")
-            self._sheet = [] if for_screen else None
+            self._hidden_depth, self._hidden_start = self._depth, len(self._pieces)
+            self._is_sheet = tag == "style" and attributes.get("media") in (None, "all", "screen")
         elif tag not in INLINE:
             self._pieces.append(_BLOCK_END)
 
     def end(self, tag: str) -> None:
         if self._hidden_depth == self._depth:
             self._hidden_depth = 0
-            if self._sheet:
-                self._styles.add("".join(self._sheet))
+            if self._is_sheet:
+                self._styles.add("".join(self._pieces[self._hidden_start :]))
+            del self._pieces[self._hidden_start :]
         elif not self._hidden_depth and tag not in INLINE:
             self._pieces.append(_BLOCK_END)
         self._depth -= 1
-
-    def data(self, data: str) -> None:
-        if not self._hidden_depth:
-            self._pieces.append(data)
-        elif self._sheet is not None:
-            self._sheet.append(data)
 
     def close(self) -> str:
         blocks = "".join(self._pieces).split(_BLOCK_END)

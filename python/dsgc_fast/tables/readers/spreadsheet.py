@@ -198,7 +198,8 @@ def _rows(sheet: CalamineSheet, head: _Head, special: Special) -> tuple[list[Row
         if columns and columns[0] >= 0 and (top < bottom or columns[0] > 0):
             starting.setdefault(top, []).append((bottom, columns))
     filling: dict[int, tuple[int, str]] = {}
-    for row, values in islice(enumerate(sheet.iter_rows(preserve_errors=True)), head.number, None):
+    typed: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for row, values in islice(enumerate(typed), head.number, None):
         cells = [value if type(value) is str else as_text(value) for value in values[:width]]
         if CellError in map(type, values):
             for at, value in enumerate(values[:width]):
