@@ -45,7 +45,8 @@ def visible_text(text: str) -> str:
         if not _ENTITY_IN_USE.search(text) or _BARE_AMPERSAND.search(text):
             return text
         text = html.unescape(text)  # Some exports escape their HTML once more.
-    if not _may_be_html(text):
+    # find and rfind skip most of a text many times faster than the pattern would.
+    if not _END_TAG_OR_BREAK.search(text, text.find("<"), text.rfind("<") + len("<div>")):
         return text
     is_page = text.lstrip().startswith("<") and text.rstrip().endswith(">")
     found = list((_IN_PAGE if is_page else _IN_MARKDOWN).finditer(text))
@@ -91,14 +92,6 @@ class VisibleTexts(Sequence[Any]):
         if isinstance(rows, slice):
             return VisibleTexts(self._documents[rows])
         return next(visible_texts([self._documents[rows]]))
-
-
-def _may_be_html(text: str) -> bool:
-    """``find`` skips to each ``<`` many times faster than a search by the pattern would."""
-    at = text.find("<")
-    while at >= 0 and not _END_TAG_OR_BREAK.match(text, at):
-        at = text.find("<", at + 1)
-    return at >= 0
 
 
 def _is_html(match: re.Match[str]) -> bool:
