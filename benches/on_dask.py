@@ -18,7 +18,7 @@ from dask.utils import key_split
 
 import dsgc_fast as dsgc
 from dsgc_fast.distributed.sampling import SAMPLE_SIZE
-from dsgc_fast.review.splits import protocol_splits
+from dsgc_fast.review.evaluation import protocol_splits
 
 from .data import EVERYDAY, GRAPHS, load_graph
 

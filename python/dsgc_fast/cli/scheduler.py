@@ -1,21 +1,26 @@
-"""The options that send ``classify`` to a Dask cluster, and the connection to it."""
+"""``classify --scheduler``: its options, the connection to the cluster, and the run."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .. import __version__
 from ..errors import InputError
+from ..tables.source import Source
 from ..validation.extras import require
-from .messages import note
+from .messages import count, note, note_novel, progress, warn_of_guesses, writing
 from .options import Decorator, gather, section
-from .source import Source
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..classify.model import Model
+    from ..tables.documents import Documents
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,48 @@ class Scheduler:
                         f"the scheduler at {self.scheduler} stopped the job, or was lost; "
                         "see its log, and run the command again"
                     ) from error
+
+
+def classify_on_cluster(
+    dask: Scheduler,
+    source: Source,
+    settings: Settings,
+    output: str | None,
+    fit: Callable[["Documents"], "Model"],
+    max_novelty: float | None,
+) -> tuple["Documents", "Model"]:
+    """``fit`` on a sample, write the results for every row, and return the sample and its model."""
+    with dask.connect() as client:
+        from ..distributed.output import output_folder, write_partitions
+        from ..distributed.partitions import Partitions
+        from ..distributed.sampling import SAMPLE_SIZE, draw_sample
+
+        target = output_folder(output) if output and dask.writes_folder(output) else nullcontext()
+        with target as folder:
+            partitions = Partitions.from_folder(source, source.node_options, settings.seed)
+            sample = draw_sample(partitions, dask.sample_size or SAMPLE_SIZE)
+            n_rows = sample.row_ranges[-1].stop
+            note(f"Found {n_rows:,} documents in {len(partitions.pieces):,} partitions.")
+            documents = partitions.reader.with_labels(sample.documents, sample.label_cells)
+            model = fit(documents)
+            with writing(output):
+                tally = write_partitions(
+                    client,
+                    model,
+                    partitions,
+                    sample,
+                    folder or output,
+                    keep_columns=bool(source.keep_columns),
+                    max_novelty=max_novelty,
+                    progress=progress(),
+                )
+                if max_novelty is not None:
+                    note_novel(tally.n_novel)
+                if tally.n_uninformed:
+                    warn_of_guesses(tally.n_uninformed, tally.first_uninformed)
+    if output not in (None, "-"):
+        note(f"Wrote {count(n_rows, 'row')} to {output}.")
+    return documents, model
 
 
 def _check_machines(client: Any) -> None:

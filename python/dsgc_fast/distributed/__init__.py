@@ -1,6 +1,5 @@
 """Fitting and labelling on a Dask cluster."""
 
-from .fitting import classify, fit
-from .prediction import predict
+from .api import classify, fit, predict
 
 __all__ = ["classify", "fit", "predict"]

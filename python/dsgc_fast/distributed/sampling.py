@@ -1,98 +1,148 @@
-"""Every labelled row, and a uniform sample of the others: those with the lowest keys.
+"""A collection past memory: draw a sample to fit on, and then predict each partition.
 
-One pass counts the rows. That says how low a key must be, so the second sends little more than the
-sample. Neither draws a random number, so a task that runs again gives the same rows.
+The sample has every labelled row, and the unlabelled ones with the lowest keys. A first pass counts
+the rows. That says how low a key must be, so the second sends little more than the sample. Neither
+draws a random number, so a task that runs again gives the same rows.
 """
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from .. import pipeline
+from ..classify.model import Model
+from ..encoders.cache import bypassed
 from ..errors import InputError
-from ..features.run import RandomState, generator
-from ..validation.extras import require
-from .ids import id_keys, refuse_repeats, repeated_keys
-from .partitions import Partition, Partitions, Rows, compute
+from ..tables.documents import Documents, concatenate
+from ..tables.predictions import Predictions
+from .partitions import Partition, Partitions
 
 # The bases are fitted to half as many distinct documents at most, which leaves room for copies.
 SAMPLE_SIZE = 100_000
-# So many standard deviations more than the sample are fetched, and the rest is dropped.
+# The second pass fetches this many standard deviations more rows than the sample needs.
 _MARGIN = 8
+# Rows are predicted in batches, since each has a probability for every class.
+BATCH_ROWS = 32_768
 
-
-class _Drawn(NamedTuple):
-    rows: Rows
-    keys: np.ndarray
-    labelled: np.ndarray
+Finish = Callable[[Partition, Iterator[Predictions]], Any]
+"""Makes a task's result from a partition and its predictions, which come in one batch or more."""
 
 
 @dataclass(frozen=True)
 class Sample:
-    rows: Rows
-    """The index has each one's number in the whole table."""
+    documents: Documents
+    """They have no labels yet, since those are parsed together."""
+    label_cells: list[Any]
     keys: np.ndarray
-    starts: np.ndarray
-    """The number of each partition's first row, and then the number of rows."""
-    n_labelled: int
-
-    def add_to_summary(self, model: Any) -> None:
-        """Have a ``model`` that was fitted on this sample say so, if any row was left out."""
-        n_rows, n_labelled = int(self.starts[-1]), self.n_labelled
-        if len(self.keys) < n_rows:
-            model.summary_ = (
-                f"The fit saw every labelled row, and a uniform sample of "
-                f"{len(self.keys) - n_labelled:,} of the {n_rows - n_labelled:,} unlabelled ones. "
-                f"{model.summary_}"
-            )
-            model._model = replace(model._model, summary=model.summary_)
+    partition_numbers: np.ndarray
+    """The partition that each document came from."""
+    row_ranges: list[range]
+    """The rows of the whole collection that each partition holds."""
 
 
-def salt_of(random_state: RandomState) -> str:
-    """What makes the keys differ from seed to seed."""
-    return generator(random_state).bytes(8).hex()
+class _GivenLabels(NamedTuple):
+    """The labelled rows of one partition."""
+
+    keys: np.ndarray
+    """In rising order."""
+    indicators: sparse.csr_array
 
 
-def draw_sample(documents: Partitions, size: int) -> Sample:
-    """The labelled rows and ``size`` others. It refuses ids that are empty or repeated."""
-    counted = documents.map(partial(_count, name=documents.name), outputs=2)
-    repeats = repeated_keys([keys for _, keys in counted])
-    *counts, repeated = compute([*(counts for counts, _ in counted), repeats])
-    refuse_repeats(documents, repeated)
-    lengths, labels = np.array(counts).T
-    if not lengths.any():
-        raise InputError(f"{documents.name} has no rows; it needs a row for each document")
-    starts, n_others = np.r_[0, lengths.cumsum()], int(lengths.sum() - labels.sum())
-    wanted = size + _MARGIN * (math.isqrt(size) + _MARGIN)
-    highest = np.uint64((2**64 - 1) * min(wanted, n_others) // max(n_others, 1))
-    draw = partial(_draw, highest=highest)
-    parts = compute(documents.map(draw, starts[:-1].tolist(), lengths.tolist()))
-    tables, *arrays = zip(*(part for part in parts if len(part.keys)), strict=True)
-    keys, labelled = map(np.concatenate, arrays)
-    order = np.lexsort((keys, ~labelled))[: labelled.sum() + size]
-    order = np.sort(order) if documents.in_order else order[np.argsort(keys[order], kind="stable")]
-    rows = require("pandas", extra="dask").concat(tables).iloc[order]
-    return Sample(rows, keys[order], starts, int(labelled.sum()))
+def draw_sample(partitions: Partitions, size: int) -> Sample:
+    """The labelled rows and ``size`` others."""
+    lengths, n_labelled = partitions.count_rows()
+    if not (n_rows := int(lengths.sum())):
+        raise InputError(f"{partitions.name} has no rows; it needs a row for each document")
+    ranges = [range(end - n, end) for n, end in zip(lengths, lengths.cumsum(), strict=True)]
+    n_unlabelled, wanted = n_rows - n_labelled, size + _MARGIN * (math.isqrt(size) + _MARGIN)
+    highest = np.uint64((2**64 - 1) * min(wanted, n_unlabelled) // max(n_unlabelled, 1))
+    drawn = partitions.run(partial(_draw, highest=highest), ranges)
+    parts, cells, keys_by_part, labelled = zip(*drawn, strict=True)
+    keys, cells = np.concatenate(keys_by_part), tuple(chain.from_iterable(cells))
+    rows = np.lexsort((keys, ~np.concatenate(labelled)))[: n_labelled + size]
+    rows = np.sort(rows) if partitions.is_ordered else rows[np.argsort(keys[rows], kind="stable")]
+    documents = concatenate([part for part in parts if len(part)]).take(rows)
+    origin = replace(documents.origin, name=f"the sample of {partitions.name}")
+    return Sample(
+        replace(documents, origin=origin, n_left_out=n_rows - len(rows)),
+        [cells[row] for row in rows],
+        keys[rows],
+        np.repeat(np.arange(len(parts)), list(map(len, parts)))[rows],
+        ranges,
+    )
 
 
-def check_unchanged(part: Partition, same: bool) -> None:
-    """Refuse a partition that is not what an earlier pass found."""
-    if not same:
-        raise InputError(
-            f"partition {part.number} holds other rows than when it was first read; leave the "
-            "files alone during the run, and persist a data frame that is random"
-        )
+def label_partitions(
+    model: Model, partitions: Partitions, sample: Sample, finish: Finish
+) -> list[Any]:
+    """A task for each partition. ``model`` has just been fitted on ``sample``."""
+    fitted = pipeline.predict(model, novelty=False)
+    rows = np.flatnonzero(fitted.given)
+    rows = rows[np.lexsort((sample.keys[rows], sample.partition_numbers[rows]))]
+    cuts = np.searchsorted(sample.partition_numbers[rows], range(1, len(sample.row_ranges)))
+    given = [
+        _GivenLabels(sample.keys[some], sparse.csr_array(fitted.take(some).indicators))
+        for some in np.split(rows, cuts)
+    ]
+    label = partial(_label, model=pipeline.for_new_documents(model, as_fitted=True), finish=finish)
+    return partitions.map(label, sample.row_ranges, given)
 
 
-def _count(part: Partition, name: str) -> tuple[tuple[int, int], np.ndarray]:
-    return (len(part.rows), int(part.labelled.sum())), id_keys(part, name)
+def predict_batch(model: Model, documents: Documents) -> Predictions:
+    """The same predictions on any worker.
+
+    An int8 encoder's vector depends a little on the other texts of its batch, and with the cache
+    of vectors those would depend on what the worker had done before.
+    """
+    with bypassed():
+        return pipeline.predict(model, documents)
 
 
-def _draw(part: Partition, start: int, length: int, highest: np.uint64) -> _Drawn:
-    check_unchanged(part, len(part.rows) == length)
-    drawn = np.flatnonzero(part.labelled | (part.keys <= highest))
-    return _Drawn(
-        part.rows.iloc[drawn].set_axis(start + drawn), part.keys[drawn], part.labelled[drawn]
+def _draw(
+    partition: Partition, row_range: range, highest: np.uint64
+) -> tuple[Documents, list[Any], np.ndarray, np.ndarray]:
+    partition = _placed(partition, row_range)
+    rows = np.flatnonzero(partition.labelled | (partition.keys <= highest))
+    cells = [partition.label_cells[row] for row in rows]
+    return partition.documents.take(rows), cells, partition.keys[rows], partition.labelled[rows]
+
+
+def _label(
+    partition: Partition, row_range: range, given: _GivenLabels, model: Model, finish: Finish
+) -> Any:
+    partition = _placed(partition, row_range)
+    texts, is_given = partition.documents.texts or [], np.isin(partition.keys, given.keys)
+    if is_given.sum() != len(given.keys):
+        raise _changed(partition)
+
+    def batches() -> Iterator[Predictions]:
+        for start in range(0, max(len(texts), 1), BATCH_ROWS):
+            rows = slice(start, start + BATCH_ROWS)
+            predictions = predict_batch(model, Documents(texts=texts[rows]))
+            places = np.searchsorted(given.keys, partition.keys[rows][is_given[rows]])
+            predictions.set_given(is_given[rows], given.indicators[places].toarray())
+            yield predictions
+
+    return finish(partition, batches())
+
+
+def _placed(partition: Partition, row_range: range) -> Partition:
+    """With its rows' numbers in the whole collection, which are the ids if it has no others."""
+    if len(documents := partition.documents) != len(row_range):
+        raise _changed(partition)
+    if documents.ids is None:
+        documents = replace(documents, ids=list(map(str, row_range)))
+    return replace(partition, documents=documents, row_range=row_range)
+
+
+def _changed(partition: Partition) -> InputError:
+    return InputError(
+        f"partition {partition.number} holds other rows than when it was first read; leave the "
+        "files alone during the run, and persist a data frame that is random"
     )
