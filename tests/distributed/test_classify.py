@@ -1,5 +1,9 @@
 """``fit`` and ``classify`` on a cluster of real processes."""
 
+import subprocess
+import sys
+
+import cloudpickle
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -95,6 +99,31 @@ class TestInProcess:
         written = pd.read_parquet(tmp_path / "out", dtype_backend="pyarrow")
         assert written["label"].tolist()[:15] == lists[:15]
 
+    def test_a_folder_with_no_ids_has_row_numbers_and_is_read_as_text(self, tmp_path):
+        table = pd.DataFrame({"text": DATA.texts[:90], "novelty": range(90)})
+        table["label"] = np.where(table.index < 15, table.index % 3, -1)
+        lazy = classify(write_folder(tmp_path / "in", table, 3), keep_columns="novelty")
+        found = lazy.compute()
+        assert found.dtypes.to_dict() == lazy.dtypes.to_dict()
+        assert list(found) == ["id", "label", "confidence", "source", "novelty", "model_novelty"]
+        assert found["id"].tolist() == found.index.tolist() == list(range(90))
+        assert found["novelty"].tolist() == list(map(str, range(90)))
+        assert set(found["label"]) == {"0", "1", "2"}
+
+    def test_the_tasks_need_no_scikit_learn(self):
+        model = dsgc.DSGCClassifier(features=dsgc.TextFeatures(max_features=500))
+        frame = dd.from_pandas(TABLE, 2)
+        lazy = classify(frame, model), dsgc.distributed.predict(model, frame["text"])
+        worker = (
+            "import dask, pickle, sys; "
+            "frames = dask.compute(*pickle.load(sys.stdin.buffer), scheduler='sync'); "
+            "print(*map(len, frames), *{'sklearn', 'torch'} & set(sys.modules))"
+        )
+        printed = subprocess.check_output(
+            [sys.executable, "-c", worker], input=cloudpickle.dumps(lazy)
+        )
+        assert printed.split() == [b"900", b"900"]
+
     def test_a_series_is_labelled_from_names(self):
         texts = pd.Series(["a wrong bill", "lost password", None, "bill too high"] * 5)
         model = dsgc.DSGCClassifier(classes=["bill", "password"])
@@ -108,6 +137,8 @@ class TestInProcess:
             (TABLE.replace({"id": {"d1": None}}), {}, "an id is empty"),
             (TABLE.drop(columns="label"), {}, "Name one with label_column"),
             (TABLE, {"text_column": "label"}, "would give them away"),
+            (TABLE, {"label_column": "label,truth"}, "label_column is one column"),
+            (TABLE, {"keep_columns": "absent"}, "no column 'absent' for keep_columns"),
             (TABLE, {"sample_size": 0}, "sample_size"),
             (TABLE[:0], {}, "has no rows"),
         ],

@@ -10,6 +10,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from benches.on_dask import write_folder
+from dsgc_fast.distributed import sampling
 from tests.reference.classifier import planted
 
 DATA = planted(120, length=40)
@@ -31,6 +32,31 @@ def test_with_every_row_in_the_sample_the_table_is_that_of_one_machine(run, comm
         numbers = [[float(row.pop(name)) for row in rows] for rows in (found, alone)]
         assert numbers[0] == pytest.approx(numbers[1], abs=0.01)
     assert found == alone
+
+
+@pytest.fixture
+def small_batches(cluster):
+    cluster.run(lambda size: setattr(sampling, "BATCH_ROWS", size), 25)
+    yield
+    cluster.run(lambda size: setattr(sampling, "BATCH_ROWS", size), sampling.BATCH_ROWS)
+
+
+@pytest.mark.usefixtures("small_batches")
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_batches_of_a_table_with_no_ids_give_the_table_and_the_notes_of_one_machine(
+    run, cluster, output
+):
+    table = TABLE.drop(columns="id").assign(number=range(120))
+    table.loc[[70, 110], "text"] = ""
+    write_folder(Path("in"), table, 2)
+    line = f"classify in --keep-columns number --max-novelty 0.999 -o {output}"
+    read = pd.read_csv if output.endswith("csv") else pd.read_parquet
+    notes, expected = run(line).err, read(output)
+    found = run(f"{line} --scheduler {cluster.scheduler.address}").err
+    pd.testing.assert_frame_equal(read(output), expected, atol=0.01)
+    for note in "in 2 documents, such as '70'", "Left 2 documents without a class":
+        assert note in notes
+        assert note in found
 
 
 def test_workers_write_a_folder_that_replaces_only_an_earlier_output(run, refused, command):
@@ -58,7 +84,7 @@ def test_workers_write_a_folder_that_replaces_only_an_earlier_output(run, refuse
 
 def test_a_workers_refusal_is_one_line(refused, command):
     TABLE[:1].assign(id="").to_parquet("in/part-99.parquet", index=False)
-    assert "an id is empty" in refused(command)
+    assert "the id is empty" in refused(command)
 
 
 @pytest.mark.parametrize(

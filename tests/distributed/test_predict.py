@@ -17,8 +17,10 @@ def model():
 
 
 def check(found, model, X):
-    assert list(found["label"]) == model.predict(X).tolist()
-    np.testing.assert_allclose(found["confidence"], model.confidence(X), atol=1e-5)
+    expected = model.to_frame(X)
+    assert list(found) == list(expected)
+    for name, column in expected.items():
+        assert found[name].tolist() == pytest.approx(column.tolist(), abs=1e-5)
 
 
 def test_a_saved_model_labels_a_bag_on_a_worker_process(cluster, model, tmp_path):
@@ -51,10 +53,11 @@ def test_an_audited_model_marks_the_rows_as_it_does_in_one_process():
     expected = model.to_frame(new)["audit_decision"].tolist()
     assert "accept" in expected
     assert expected[-1] == "review"
-    found = dsgc.distributed.predict(model, dd.from_pandas(pd.Series(new), 3)).compute()
-    assert found["audit_decision"].tolist() == expected
+    lazy = dsgc.distributed.predict(model, dd.from_pandas(pd.Series(new), 3))
+    check(found := lazy.compute(), model, new)
+    assert found.dtypes.to_dict() == lazy.dtypes.to_dict()
     bag = dsgc.distributed.predict(model, db.from_sequence(new, partition_size=10))
-    assert [row["audit_decision"] for row in bag.compute(scheduler="sync")] == expected
+    check(pd.DataFrame(bag.compute(scheduler="sync")), model, new)
 
 
 def test_a_list_is_refused(model):
