@@ -31,7 +31,7 @@ def _k_means(points: np.ndarray, k: int, seed: int) -> np.ndarray:
 
 
 def paper(order: int | None, data: Inputs, part: Any, seed: int) -> np.ndarray:
-    options = {"node_filter": order, "attribute_filter": part, "normalize": False}
+    options = {"node_filter": order, "attribute_filter": part, "head": "spectral"}
     model = dsgc.DSGCClustering(data.n_classes, random_state=seed, progress=False, **options)
     return model.fit_predict(data.X, adjacency=data.A)
 

@@ -42,8 +42,8 @@ def ours(name: str, seeds: range, encoder: str | None) -> Runs:
 
 
 def graphs(name: str, seeds: range) -> Runs:
-    features = dsgc.TextFeatures(max_features=PAPER_VOCABULARY.get(name, 20_000))
-    paper = {"node_filter": 2, "attribute_filter": "ppmi", "normalize": False, "features": features}
+    features = dsgc.TextFeatures.paper(max_features=PAPER_VOCABULARY.get(name, 20_000))
+    paper = {"node_filter": 2, "attribute_filter": "ppmi", "head": "spectral", "features": features}
     return {
         "k given": [fit(name, None, seed).labels_ for seed in seeds],
         "paper": [fit(name, None, seed, **paper).labels_ for seed in seeds],

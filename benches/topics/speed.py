@@ -18,6 +18,7 @@ from ..data import load_graph
 from ..encoding import cold, peer, timed
 from ..scale import run_command
 from ..synthetic import Planted
+from .matching import clustering_scores
 
 # BERTopic's encoder reads this many of a set of long texts, and its time is scaled up.
 LONG_BYTES, LONG_SAMPLE = 5_000_000, 500

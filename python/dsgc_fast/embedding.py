@@ -1,32 +1,24 @@
 """``DSGCEmbedding``: a short vector for each document."""
 
-import warnings
+import os
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from .cluster.embedding import Embedding, EmbeddingOptions, fit_embedding
 from .encoders.choice import EncoderOption
-from .estimators.inputs import AttributeFilter, Data, Device, Graph, NodeFilter, read_walk
-from .estimators.projection import ProjectionEstimator
-from .features.embeddings import Distil
-from .features.joined import join_embeddings
-from .features.links import weigh_links
-from .features.projection import Axes, Projection, choose_walk
-from .features.run import RandomState
-from .features.walk import node_filter
-from .io.archive import State, saved_array
-from .linalg.rows import take_rows
+from .features.options import AttributeFilter, Device, Distil, NodeFilter, RandomState
+from .saved.clustering import save_embedding
+from .scikit import get_options, get_parameters, set_input_attributes
+from .tables.documents import Data, Graph, as_documents
 from .text.features import TextFeatures
-from .validation.options import check_flag, check_int
-
-# The last vectors need not converge: any near them keeps almost as much of Z.
-PASSES = 4
 
 
-class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ProjectionEstimator):
+class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Vectors that reflect each document's words and links: the rows of U Σ, for G X F ≈ U Σ Vᵀ.
 
     Their dot products approximate those of the rows of Z = G X F, which is never formed.
@@ -57,6 +49,8 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     singular_values_ : ndarray of shape (n_components,)
     summary_ : str
         What was chosen, in plain words.
+    model_ : Embedding
+        The whole fitted model.
     features_ : TextFeatures or None
 
     Examples
@@ -66,8 +60,6 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
     >>> bool(vectors[0] @ vectors[1] > 0.9 > vectors[0] @ vectors[2])
     True
     """
-
-    _kind = "embedding"
 
     def __init__(
         self,
@@ -95,64 +87,51 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Projectio
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _columns(self) -> int:
-        return self.n_components
+    @property
+    def model_(self) -> Embedding:
+        """The fitted model, with the options as they now stand."""
+        check_is_fitted(self)
+        return replace(self._model, options=get_options(self, EmbeddingOptions))
 
-    def fit(self, X: Data, y: object = None, *, adjacency: Graph = None) -> Self:
-        """Find the directions from texts or a matrix ``X``, and their links. ``y`` is ignored."""
-        self.fit_transform(X, adjacency=adjacency)
+    def fit(self, X: Data, y: object = None, adjacency: Graph = None) -> Self:
+        """Find the directions from ``Documents``, texts or a matrix. ``y`` is ignored."""
+        self.fit_transform(X, y, adjacency)
         return self
 
-    def fit_transform(self, X: Data, y: object = None, *, adjacency: Graph = None) -> np.ndarray:
+    def fit_transform(self, X: Data, y: object = None, adjacency: Graph = None) -> np.ndarray:
         """Fit, and return a float32 row for each document."""
-        k = check_int("n_components", self.n_components, maximum=2**16)
-        unit = check_flag("normalize", self.normalize)
-        asked = read_walk(self.node_filter)
-        with self._run() as run:
-            collection, remarks, *_ = self._read(X, adjacency, run)
-            with run.limits():
-                run = self._placed(run, collection, k)
-                evidence = weigh_links(collection, run) if asked is None else None
-                walk, summary = choose_walk(asked, collection, evidence)
-                G, joined = node_filter(walk, collection.graph), join_embeddings(collection, run)
-                if joined is not None:
-                    collection = joined.collection(collection, run)
-                # G needs every row. Without it, copies count once if the features say so.
-                once = G is None and self.features_ is not None and self.features_.discount_repeats
-                rows = take_rows(collection.X, collection.distinct) if once else collection.X
-                Z = run.convolve(rows, G, collection.F)
-                _, values, right = run.svd(Z, k, max_passes=PASSES)
-                axes = Axes.through_origin(run.apply(collection.F, right), unit=unit)
-                projection = Projection.fit(collection, None, axes, walk, run)
-                self._projection = replace(projection, joined=joined)
-                points = projection.points(G, run)
-        self.singular_values_ = values.astype(np.float32)
-        self.summary_ = f"{summary} {remarks}".strip()
-        if (rank := np.count_nonzero(values)) < k:
-            warnings.warn(
-                f"the documents span only {rank} dimensions, so the last {k - rank} of the "
-                f"n_components={k} columns are zero",
-                stacklevel=3,
-            )
-        return points
+        documents = as_documents(X, adjacency, n_threads=self.n_threads)
+        model, vectors = fit_embedding(documents, get_options(self, EmbeddingOptions))
+        self._set_model(model)
+        return vectors
 
-    def transform(self, X: Data, *, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
+    def transform(self, X: Data, adjacency: Graph = None, links: Graph = None) -> np.ndarray:
         """The vectors of new documents. ``adjacency`` is new × new, and ``links`` new × fitted."""
-        return self._place(X, adjacency, links)[0]
+        model = self.model_
+        return model.transform(as_documents(X, adjacency, words=model.space.words), links)
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.singular_values_)
+    def save(self, path: str | os.PathLike[str], *, documents: bool = True) -> None:
+        """Write the model to a file that :func:`dsgc_fast.load` reads.
 
-    def _state(self, *, documents: bool = True) -> State:
-        return super()._state(documents=documents) | {"singular_values": self.singular_values_}
+        The file holds the options, the vocabulary and the weights. Unless ``documents=False``, it
+        also holds the fitted documents' links and a short vector for each, which ``links`` needs,
+        and the words that only one of them has.
+        """
+        save_embedding(self.model_, path, documents=documents)
 
     @classmethod
-    def _from_state(cls, state: State) -> Self:
-        model = super()._from_state(state)
-        width = model._projection.axes.weights.shape[1]
-        model.singular_values_ = saved_array(state, "singular_values", width)
-        return model
+    def from_model(cls, model: Embedding) -> Self:
+        """The fitted estimator whose ``model_`` this is."""
+        estimator = cls(**get_parameters(model.options))
+        estimator._set_model(model)
+        return estimator
+
+    def _set_model(self, model: Embedding) -> None:
+        self._model, self.summary_ = model, model.remarks.full
+        self.singular_values_ = model.singular_values
+        self._n_features_out = len(model.singular_values)
+        set_input_attributes(self, model.space)

@@ -9,7 +9,8 @@ import dsgc_fast as dsgc
 from benches.synthetic import Planted
 from benches.topics.matching import clustering_scores
 
-PAPER = {"node_filter": 2, "attribute_filter": "ppmi", "normalize": False}
+HEADS = ["auto", "spectral", "normalized_spectral"]
+PAPER = {"node_filter": 2, "attribute_filter": "ppmi", "head": "spectral"}
 
 
 @pytest.fixture(scope="module")
@@ -51,23 +52,21 @@ def test_repeats_exactly_and_on_tensors(planted, options):
     assert adjusted_rand_score(first, on_tensors) > 0.99
 
 
-@pytest.mark.parametrize("normalize", ["auto", False, True])
-def test_ten_equal_cliques_make_three_clusters_of_whole_cliques(normalize):
+@pytest.mark.parametrize("head", HEADS)
+def test_ten_equal_cliques_make_three_clusters_of_whole_cliques(head):
     A = cliques(10, 8)
-    model = dsgc.DSGCClustering(3, node_filter=2, normalize=normalize).fit(
-        sparse.eye_array(80), adjacency=A
-    )
+    model = dsgc.DSGCClustering(3, node_filter=2, head=head).fit(sparse.eye_array(80), adjacency=A)
     assert set(model.labels_) == {0, 1, 2}
     assert (model.labels_.reshape(10, 8) == model.labels_[::8, None]).all()
     assert np.isfinite(model.margins_).all()
 
 
-@pytest.mark.parametrize("normalize", ["auto", False, True])
+@pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize("distinct", [1, 2])
-def test_a_rank_below_the_number_of_clusters_warns(distinct, normalize):
+def test_a_rank_below_the_number_of_clusters_warns(distinct, head):
     X = np.repeat(np.eye(6)[:distinct], 20, axis=0)
     with pytest.warns(ConvergenceWarning, match=f"only {distinct} of"):
-        found = dsgc.DSGCClustering(4, normalize=normalize).fit_predict(X)
+        found = dsgc.DSGCClustering(4, head=head).fit_predict(X)
     assert adjusted_rand_score(X.argmax(axis=1), found) == 1
 
 
@@ -82,7 +81,7 @@ def test_a_zero_matrix_is_one_cluster():
         ({"n_clusters": 0}, "n_clusters must be at least 1"),
         ({"n_clusters": 7}, "n_clusters=7 is more than"),
         ({"n_clusters": 2.5}, "n_clusters must be"),
-        ({"normalize": "yes"}, "normalize must be"),
+        ({"head": False}, "head must be"),
         ({"node_filter": "deep"}, "node_filter must be"),
         ({"device": "abacus"}, "device must be"),
     ],
@@ -94,7 +93,7 @@ def test_refuses_bad_options(options, message):
 
 def test_reaches_the_papers_scores_on_20ng(real_graph):
     texts, labels, A = real_graph("20ng")
-    features = dsgc.TextFeatures(max_features=11_697)
+    features = dsgc.TextFeatures.paper(max_features=11_697)
     found = dsgc.DSGCClustering(20, features=features, **PAPER).fit_predict(texts, adjacency=A)
     accuracy, nmi = clustering_scores(labels, found)
     assert accuracy >= 0.523

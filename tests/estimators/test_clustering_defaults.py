@@ -93,10 +93,10 @@ def test_auto_finds_the_planted_number(classes):
     assert accuracy(labels, model) > 0.97
 
 
-@pytest.mark.parametrize("normalize", ["auto", False])
-def test_auto_counts_blobs_and_copies(normalize):
+@pytest.mark.parametrize("head", ["auto", "spectral"])
+def test_auto_counts_blobs_and_copies(head):
     X, _ = make_blobs(300, n_features=8, centers=6, random_state=0)
-    model = dsgc.DSGCClustering("auto", normalize=normalize)
+    model = dsgc.DSGCClustering("auto", head=head)
     assert model.fit(X).n_clusters_ == 6
     assert "stands out" in model.summary_
     assert model.fit(np.ones((20, 3))).n_clusters_ == 1
@@ -140,10 +140,10 @@ def test_the_typical_number_is_the_nearest_to_the_mean():
     assert [rows.tolist() for rows in model.typical_documents(1)] == [[2], [6]]
 
 
-@pytest.mark.parametrize("normalize", ["auto", False, True])
-def test_new_documents_gain_from_their_links(normalize):
+@pytest.mark.parametrize("head", ["auto", "spectral", "normalized_spectral"])
+def test_new_documents_gain_from_their_links(head):
     texts, labels, A = NOISY.graph()
-    model = dsgc.DSGCClustering(4, normalize=normalize).fit(texts[:500], adjacency=A[:500, :500])
+    model = dsgc.DSGCClustering(4, head=head).fit(texts[:500], adjacency=A[:500, :500])
     again = model.predict(texts[:500], adjacency=A[:500, :500])
     np.testing.assert_array_equal(again, model.labels_)
     alone, linked = (

@@ -31,7 +31,7 @@ def model(request):
 
 
 @pytest.mark.filterwarnings("ignore:the documents span only", "ignore:found only")
-@parametrize_with_checks([dsgc.DSGCClustering(3), dsgc.DSGCEmbedding(2)])
+@parametrize_with_checks([dsgc.DSGCClustering(), dsgc.DSGCEmbedding(2)])
 def test_follows_scikit_learn(estimator, check):
     check(estimator)
 
@@ -89,9 +89,33 @@ def test_a_function_as_node_filter_is_asked_for_again(model, tmp_path):
     ],
 )
 def test_a_file_whose_parts_disagree_is_refused(model, tmp_path, damage):
-    write_archive(tmp_path / "model.dsgc", model._kind, model._state() | damage)
+    model.save(tmp_path / "model.dsgc")
+    kind, state = read_archive(tmp_path / "model.dsgc")
+    write_archive(tmp_path / "model.dsgc", kind, state | damage)
     with pytest.raises(ValueError, match="damaged"):
         dsgc.load(tmp_path / "model.dsgc")
+
+
+def test_documents_and_a_positional_graph_give_the_same_model(model, tmp_path):
+    (tmp_path / "nodes.csv").write_text(
+        "\n".join(["id,text", *map("{},{}".format, "abcdef", TEXTS)])
+    )
+    (tmp_path / "edges.csv").write_text("source,target\na,b\nb,c\nd,e\ne,f\n")
+    documents = dsgc.read_documents(tmp_path / "nodes.csv", edges=tmp_path / "edges.csv")
+    expected = apply(model, NEW, links=LINKS)
+    for other in clone(model).fit(documents), clone(model).fit(TEXTS, None, EDGES):
+        np.testing.assert_array_equal(apply(other, NEW, None, LINKS), expected)
+    np.testing.assert_array_equal(apply(model, documents), apply(model, TEXTS, EDGES))
+
+
+def test_a_file_that_says_normalize_keeps_its_method(tmp_path, monkeypatch):
+    for normalize, head in (False, "spectral"), (True, "normalized_spectral"), ("auto", "auto"):
+        kind, state = read_archive(Path(__file__).parents[1] / "saved" / "v2" / "topics.dsgc")
+        state["options"]["normalize"] = normalize
+        with monkeypatch.context() as patch:
+            patch.setattr("dsgc_fast.io.archive.VERSION", 2)
+            write_archive(tmp_path / "old.dsgc", kind, state)
+        assert dsgc.load(tmp_path / "old.dsgc").head == head
 
 
 def test_opens_a_clustering_saved_by_version_0_1():

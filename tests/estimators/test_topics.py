@@ -15,7 +15,7 @@ from benches.messy import STOCK_ANSWERS, signed, with_stock_answers
 from benches.synthetic import Planted
 from benches.topics.matching import clustering_scores
 from dsgc_fast.cluster.shares import shares_by
-from dsgc_fast.io.archive import write_archive
+from dsgc_fast.io.archive import read_archive, write_archive
 from dsgc_fast.linalg.kmeans import ward
 
 PLANTED = Planted(1200, 30, 1200, 4, classes=6, topical_words=0.5)
@@ -71,9 +71,9 @@ def test_levels_nest_around_the_chosen_one(model):
     assert model.outliers_.mean() < 0.05
 
 
-@pytest.mark.parametrize("normalize", ["auto", False])
-def test_a_given_number_is_one_of_the_levels(normalize):
-    model = dsgc.DSGCClustering(7, normalize=normalize).fit(TEXTS, adjacency=LINKS)
+@pytest.mark.parametrize("head", ["auto", "spectral"])
+def test_a_given_number_is_one_of_the_levels(head):
+    model = dsgc.DSGCClustering(7, head=head).fit(TEXTS, adjacency=LINKS)
     assert model.n_clusters_ == 7
     assert_nested(model)
 
@@ -247,7 +247,8 @@ def test_a_file_keeps_the_levels_and_the_names(model, documents, tmp_path):
 
 @pytest.mark.parametrize("key", ["hosts", "paths", "main", "leaves"])
 def test_a_file_with_a_damaged_tree_is_refused(model, key, tmp_path):
-    state = model._state()
+    model.save(tmp_path / "model")
+    state = read_archive(tmp_path / "model")[1]
     state["tree"][key] = state["tree"][key][1:] if key == "leaves" else state["tree"][key] + 50
     write_archive(tmp_path / "model", "clustering", state)
     with pytest.raises(ValueError, match="damaged"):

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..progress import count
 from .by import by_option, read_with_column
-from .messages import count, note, progress
+from .messages import note, progress, warn, warn_of_uninformed, writing
 from .options import AutoOr, Command, output_option
-from .saving import save_model
 from .settings import Settings, settings_options
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    from ..clustering import DSGCClustering
-    from .documents import Documents
+    from ..cluster.model import Topics
+    from ..tables.documents import Documents
 
 # The clusters that are listed on the terminal.
 _LISTED = 100
@@ -76,49 +76,46 @@ def cluster(
       dsgc-fast cluster nodes.csv --edges edges.csv -k 10 -o clusters.csv
     """
     from ..cluster.shares import shares_by
+    from ..saved.clustering import save_topics
     from ..tables.output import check_size, write_table
     from ..tables.targets import check_outputs
-    from .results import warn_of_guesses
+    from .models import note_saved
     from .topic_tables import share_columns, summary_table, write_clusters
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
-    if summary == "-" == output:
-        raise click.UsageError("only one table can be printed; name a file with -o or --summary.")
     check_outputs([*source.paths, *settings.paths], output, save, table=summary, page=page)
     if page:
-        from ..report import Report
-    documents, column = read_with_column(source, by, paper=settings.paper)
-    check_size(output, len(documents.nodes))
-    model = clustering(settings, documents, clusters).set_params(min_cluster_size=min_cluster_size)
-    model.fit(documents.X, adjacency=documents.adjacency)
-    nodes = documents.nodes
-    note(model.summary_)
+        from ..report import Report  # A missing extra fails before the work does.
+    documents, column = read_with_column(source, by)
+    check_size(output, len(documents))
+    model = find_topics(documents, settings, clusters, min_cluster_size)
+    results = model.results
+    assert results is not None
+    note(model.summary)
     if save:
-        save_model(model, save, source, nodes, documents=not without_documents)
+        save_topics(model, save, documents=not without_documents)
+        note_saved(model, save, documents=not without_documents)
 
-    table, peaks = summary_table(model, nodes), [""] * model.n_clusters_
+    table, peaks = summary_table(model, documents, results), [""] * model.n_clusters
     if by and column is not None:
-        shares = shares_by(column, model.labels_, model.n_clusters_)
+        shares = shares_by(column, results.labels, model.n_clusters)
         table |= share_columns(by, shares)
-        peaks = [f"; {own.max():.0%} of {shares.values[own.argmax()]}" for own in shares.shares]
+        peaks = [f"; {row.max():.0%} of {shares.values[row.argmax()]}" for row in shares.shares]
     rows = zip(table["size"], table["name"], table["words"], peaks, strict=True)
     for number, (size, name, words, peak) in enumerate([*rows][:_LISTED]):
         note(f"{number:4}: {size:7,} on {name} ({words}){peak}")
-    warn_of_guesses(nodes, model.uninformed_)
+    warn_of_uninformed(documents, results.uninformed)
     # A reader of standard output may leave early, so what is printed comes last.
     if output not in (None, "-"):
-        write_clusters(output, nodes, model, model._results)
+        write_clusters(output, documents, model, results)
     if summary:
-        write_table(summary, table)
-        if summary != "-":
-            note(f"Wrote {count(model.n_clusters_, 'topic')} to {summary}.")
+        with writing(summary, count(model.n_clusters, "topic")):
+            write_table(summary, table)
     if page:
         Report(
             model,
-            documents.X,
-            adjacency=documents.adjacency,
-            ids=nodes.ids,
+            documents,
             title=f"The topics of {Path(source.nodes).name}",
             by=column,
             paper_panels=False,
@@ -128,12 +125,22 @@ def cluster(
         ).to_html(page)
         note(f"Wrote {page}.")
     if output in (None, "-"):
-        write_clusters(output, nodes, model, model._results)
+        write_clusters(output, documents, model, results)
 
 
-def clustering(settings: Settings, documents: "Documents", k: int | str) -> "DSGCClustering":
-    """An unfitted clustering, as the options ask."""
-    from ..clustering import DSGCClustering
+def find_topics(
+    documents: "Documents", settings: Settings, k: int | str, min_size: int = 1
+) -> "Topics":
+    """Fit a clustering, as the command's options ask."""
+    from ..cluster.model import ClusteringOptions, fit_topics, shortfall
 
-    options = settings.estimator_options(texts=documents.has_texts)
-    return DSGCClustering(k, normalize=False if settings.paper else "auto", **options)
+    options = ClusteringOptions(
+        n_clusters=k,
+        min_cluster_size=min_size,
+        head="spectral" if settings.paper else "auto",
+        **settings.estimator_options(documents),
+    )
+    model = fit_topics(documents, options)
+    if message := shortfall(model):
+        warn(message)
+    return model

@@ -1,11 +1,11 @@
 """``dsgc-fast embed``."""
 
 from types import SimpleNamespace
-from typing import Any
 
 import click
 
-from .messages import note
+from ..progress import count
+from .messages import note, writing
 from .options import Command
 from .settings import Settings, settings_options
 from .source import Source, source_options
@@ -42,32 +42,25 @@ def embed(
     Example:
       dsgc-fast embed nodes.csv --edges edges.csv -d 64 -o vectors.npy
     """
-    from ..tables.output import OUTPUT_SUFFIXES, check_size
-    from ..tables.targets import check_outputs
-    from .documents import read_documents
-
-    check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
-    documents = read_documents(source, paper=settings.paper)
-    check_size(output, len(documents.nodes), dimensions + 1)
-
-    from ..embedding import DSGCEmbedding
-
-    options = settings.estimator_options(texts=documents.has_texts)
-    model = DSGCEmbedding(dimensions, normalize=normalize, **options)
-    vectors = model.fit_transform(documents.X, adjacency=documents.adjacency)
-    write_vectors(output, documents.nodes, vectors)
-
-
-def write_vectors(output: str | None, nodes: Any, vectors: Any) -> None:
     import numpy as np
 
+    from ..cluster.embedding import EmbeddingOptions, fit_embedding
     from ..io.streams import format_suffix, open_output
-    from .results import write_rows
+    from ..tables.output import OUTPUT_SUFFIXES, check_size
+    from ..tables.results import write_rows
+    from ..tables.targets import check_outputs
 
+    check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
+    documents = settings.read(source)
+    check_size(output, len(documents), dimensions + 1)
+    shared = settings.estimator_options(documents)
+    options = EmbeddingOptions(n_components=dimensions, normalize=normalize, **shared)
+    vectors = fit_embedding(documents, options)[1]
     if output and format_suffix(output) == ".npy":
         with open_output(output) as stream:
             # Given a real file, NumPy writes past Python, and loses the cause of a failure.
             np.save(SimpleNamespace(write=stream.write), vectors)
-        note(f"Wrote a {len(vectors):,} x {vectors.shape[1]:,} array to {output}.")
+        note(f"Wrote a {len(vectors):,} x {dimensions:,} array to {output}.")
     else:
-        write_rows(output, nodes, {f"z{at}": column for at, column in enumerate(vectors.T)})
+        with writing(output, count(len(vectors), "row")):
+            write_rows(output, documents, {f"z{at}": z for at, z in enumerate(vectors.T)})

@@ -1,58 +1,66 @@
 """The tables of ``cluster``, which can be read without a join."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..cluster.model import Topics
 from ..cluster.shares import Shares
 from ..cluster.terms import UNSPACED
 from ..cluster.tree import Results
-from ..tables.nodes import Nodes
+from ..progress import count
+from ..tables.documents import Documents
 from ..tables.readers.rich_text import VisibleTexts
-from .results import write_rows
-
-if TYPE_CHECKING:
-    from ..clustering import DSGCClustering
+from ..tables.results import write_rows
+from .messages import writing
 
 N_WORDS, N_TYPICAL = 8, 3
 TEXT_CHARACTERS = 1_000
 
 
 def write_clusters(
-    output: str | None, nodes: Nodes, model: "DSGCClustering", results: Results
+    output: str | None, documents: Documents, model: Topics, results: Results
 ) -> None:
     """Each document's cluster, the kept columns, and then all else that is known of it."""
-    added = model._table(results) | {"margin": results.margins.astype(np.float64).round(4)}
-    write_rows(output, nodes, {"cluster": added.pop("cluster")}, last=added)
+    columns = model.columns(results) | {"margin": results.margins.astype(np.float64).round(4)}
+    with writing(output, count(len(documents), "row")):
+        write_rows(output, documents, {"cluster": columns.pop("cluster")}, last=columns)
 
 
-def summary_table(model: "DSGCClustering", nodes: Nodes) -> dict[str, Sequence[Any]]:
-    """A row for each cluster. Edited, it serves as a file of classes."""
-    k, typical, ids = model.n_clusters_, model.typical_documents(N_TYPICAL), nodes.ids
-    words = model.top_words(N_WORDS)
-    if nodes.texts:  # The model reads unspaced scripts in pairs of characters, which are no words.
-        phrases = zip(words, model._keywords[model.level_], strict=True)
-        words = [own[:N_WORDS] if UNSPACED.search("".join(top)) else top for top, own in phrases]
-    table: dict[str, Sequence[Any]] = {
+def summary_table(
+    model: Topics, documents: Documents, results: Results
+) -> dict[str, Sequence[object]]:
+    """A row for each cluster, from the fit. Edited, it serves as a file of classes."""
+    k, typical, words = (
+        model.n_clusters,
+        model.typical_documents(N_TYPICAL),
+        model.top_words(N_WORDS),
+    )
+    ids = range(len(documents)) if documents.ids is None else documents.ids
+    if documents.texts is not None:
+        # The model reads unspaced scripts in pairs of characters, which are no words.
+        pairs = zip(words, model.keywords[model.level], strict=True)
+        words = [terms[:N_WORDS] if UNSPACED.search("".join(top)) else top for top, terms in pairs]
+    table: dict[str, Sequence[object]] = {
         "cluster": list(range(k)),
-        "size": np.bincount(model.labels_, minlength=k).tolist(),
-        "words": [", ".join(map(str, own)) for own in words],
-        "typical": [", ".join(ids[row] for row in rows) for rows in typical],
-        "name": model.names_,
-        "outliers": np.bincount(model.labels_[model.outliers_], minlength=k).tolist(),
+        "size": np.bincount(results.labels, minlength=k).tolist(),
+        "words": [", ".join(map(str, top)) for top in words],
+        "typical": [", ".join(str(ids[row]) for row in rows.tolist()) for rows in typical],
+        "name": model.names[model.level],
+        "outliers": np.bincount(results.labels[results.outliers], minlength=k).tolist(),
     }
-    paths = model._tree.paths
-    leaves = np.unique(paths[model.level_], return_index=True)[1]
-    for level, names in enumerate(model.level_names_[: model.level_]):
+    paths = model.tree.paths
+    leaves = np.unique(paths[model.level], return_index=True)[1]
+    for level, names in enumerate(model.names[: model.level]):
         table[f"level_{level + 1}"] = [names[parent] for parent in paths[level, leaves]]
-    shown = VisibleTexts(nodes.texts)
-    for place in range(N_TYPICAL if nodes.texts else 0):
-        texts = (shown[rows[place]] if place < len(rows) else "" for rows in typical)
-        table[f"text_{place + 1}"] = [" ".join(text.split())[:TEXT_CHARACTERS] for text in texts]
+    if documents.texts is not None:
+        shown = VisibleTexts(documents.texts)
+        for place in range(N_TYPICAL):
+            texts = (shown[rows[place]] if place < len(rows) else "" for rows in typical)
+            table[f"text_{place + 1}"] = [" ".join(x.split())[:TEXT_CHARACTERS] for x in texts]
     return table
 
 
-def share_columns(column: str, shares: Shares) -> dict[str, Sequence[Any]]:
+def share_columns(column: str, shares: Shares) -> dict[str, Sequence[object]]:
     pairs = zip(shares.values, shares.shares.T.round(4), strict=True)
-    return {f"{column}={value}": own.tolist() for value, own in pairs}
+    return {f"{column}={value}": by_cluster.tolist() for value, by_cluster in pairs}

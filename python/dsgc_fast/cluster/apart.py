@@ -12,7 +12,7 @@ from .space import Space
 
 # A stock answer has this many copies, this share of the rows, and this many times the usual count.
 MIN_COPIES, MIN_SHARE, MIN_EXCESS = 10, 0.005, 5
-# How well, as an F1 score, a cap around its centre must pick it out.
+# The F1 score with which a limit on the cosine with its centre must pick out a tight group.
 MIN_FIT = 0.8
 # The fingerprint that stands for every text without a word, such as "" and "-".
 NO_WORDS = np.uint64(1)
@@ -71,9 +71,9 @@ class TightGroups:
             if 2 * len(rows) < np.median(sizes[topics[rows]]):
                 centre = unit_rows(points[rows].mean(axis=0, keepdims=True))[0]
                 if (limit := _limit(points @ centre, rows)) is not None:
-                    own = np.bincount(topics[rows], minlength=len(sizes))
-                    found.append((own.argmax(), centre, limit))
-                    taken += own
+                    in_topics = np.bincount(topics[rows], minlength=len(sizes))
+                    found.append((in_topics.argmax(), centre, limit))
+                    taken += in_topics
         lesser = [group for topic, *group in found if 2 * taken[topic] < sizes[topic]]
         if not lesser:
             return cls.none(points.shape[1])
@@ -82,7 +82,7 @@ class TightGroups:
     def take(self, groups: np.ndarray) -> "TightGroups":
         return TightGroups(self.centres[groups], self.limits[groups])
 
-    def of(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are in a group, and their groups."""
         if not len(self.limits):
             return np.zeros(0, np.intp), np.zeros(0, np.intp)

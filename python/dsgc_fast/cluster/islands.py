@@ -46,7 +46,7 @@ def island_points(islands: list[np.ndarray], sources: Sequence[Matrix]) -> np.nd
     """Points whose dot products are the cosines of the islands' means, summed over ``sources``."""
     cosines = np.zeros((len(islands),) * 2)
     for source in sources if islands else ():
-        numbers = np.repeat(np.arange(len(islands)), [len(own) for own in islands])
+        numbers = np.repeat(np.arange(len(islands)), list(map(len, islands)))
         sums = members(numbers, len(islands)) @ source[np.concatenate(islands)]
         sums = sums.astype(np.float64)
         products = sparse.csr_array(sums @ sums.T).toarray()

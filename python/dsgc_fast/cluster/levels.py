@@ -3,27 +3,29 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtri
 
 from ..features.basis import MAX_DOCUMENTS
+from ..features.run import Run
 from ..linalg.kmeans import Merges, groups_of, large_enough, lloyd, means, small_groups, ward
 from ..linalg.rows import sample_rows, unit_rows
 from .partition import leading
 from .refinement import Head
 from .tree import Placed, Tree
 
-# Each level has about twice the clusters of the one before. There are up to so many finer ones,
+# Each level has about twice the clusters of the one before. The most levels below the main one:
 FINER = 3
-# while their clusters have this many documents on average, and none has under the second number.
+# The fewest documents that a cluster of the finest level has: on average, and at all.
 MEAN_LEAF, MIN_LEAF = 25, 5
 LEAF_STEPS = 5
-# An outlier is this many robust standard deviations further from its leaf than the median document,
-# and so many times as far.
+# A document is an outlier if its distance from its leaf's centre is FAR robust standard deviations
+# above the median, and FAR_RATIO times the median.
 FAR, FAR_RATIO = 3.5, 2
-# A text is one, too, if its strength is so many below the median, and under this share of it.
+# A text is also an outlier if its point's length is WEAK such deviations below the median, and
+# under WEAK_SHARE of it.
 WEAK, WEAK_SHARE = 1.75, 2 / 3
-# Under "auto", a tight group is a topic of its own if its cosine with every topic is below this.
-# Where that holds of many, they are the grain of the collection, and only the furthest few count.
+# Under "auto", a tight group becomes a topic if its cosine with every topic is below UNRELATED.
+# Many such groups are just the grain of the collection, so they add at most MOST_UNRELATED × k.
 UNRELATED, MOST_UNRELATED = 0.35, 0.25
 
 
@@ -35,23 +37,24 @@ class Growth:
     fingerprints: np.ndarray
     counted: np.ndarray
     """Whether each document shapes the clusters, as a copy of another does not."""
-    least: int
+    min_size: int
     """The fewest rows that a cluster may have."""
-    free: bool
+    open_number: bool
     """Whether the number of clusters is open, so that the groups set apart may add to it."""
-    own_stock: bool
+    run: Run
+    stock_apart: bool = True
     """Whether the stock answers stand apart in the main level."""
-    counts: bool
+    counts: bool = False
     """Whether the points come from unit vectors, so that their lengths tell of their topics."""
-    rng: np.random.Generator
 
     def grow(self, flat: Tree) -> tuple[Tree, Placed]:
         """The whole tree from a ``flat`` one, and the documents' places in it."""
+        self.run.progress("Finding levels", 0, 0)
         tree, topics = self._pruned(flat)
         tree, n_finer = self._with_leaves(tree, topics)
         placed = tree.place(self.points, self.fingerprints)
         known = self.counted & np.isfinite(placed.distances)
-        rows = sample_rows(np.flatnonzero(known), MAX_DOCUMENTS, self.rng)
+        rows = sample_rows(np.flatnonzero(known), MAX_DOCUMENTS, self.run.rng)
         levels, main = self._levels(tree, placed.leaves, rows, n_finer)
         sizes = np.bincount(placed.leaves, minlength=levels.shape[1])
         paths = np.array([_by_size(level, sizes) for level in levels])
@@ -71,13 +74,13 @@ class Growth:
         k, leaves = len(flat.hosts), flat.place(self.points, self.fingerprints).leaves
         sizes = np.bincount(leaves, minlength=flat.paths.shape[1])
         # Under a given number, a tight group must not cost its topic the size that it needs.
-        starves = not self.free and sizes[:k].min() < self.least
-        if (small := (sizes[k : flat.first_stock] < self.least) | starves).any():
+        starves = not self.open_number and sizes[:k].min() < self.min_size
+        if (small := (sizes[k : flat.first_stock] < self.min_size) | starves).any():
             tight = flat.tight.take(np.flatnonzero(~small))
             return self._pruned(Tree.flat(flat.head, tight, flat.stock))
         centres, kept = flat.head.centres, np.arange(k)
-        if k > 1 and sizes[:k].min() < self.least:
-            kept = large_enough(flat.head.view(self.points[leaves < k]), centres, self.least)
+        if k > 1 and sizes[:k].min() < self.min_size:
+            kept = large_enough(flat.head.view(self.points[leaves < k]), centres, self.min_size)
             # An empty document is in the first cluster, and not the one that it is nearest to.
             kept = kept if len(kept) < k else np.delete(kept, sizes[:k].argmin())
         if len(kept) < k or sizes[0] < sizes[:k].max():
@@ -87,20 +90,20 @@ class Growth:
 
     def _with_leaves(self, tree: Tree, topics: np.ndarray) -> tuple[Tree, int]:
         """Each topic split in proportion to its size, and how many levels that is worth."""
-        k, least = len(tree.hosts), max(self.least, MIN_LEAF)
+        k, least = len(tree.hosts), max(self.min_size, MIN_LEAF)
         known = self.counted & (topics >= 0) & (self.points.any(axis=1) | (tree.head.axes is None))
         n, mean = int(known.sum()), max(MEAN_LEAF, 2 * least)
         n_finer = int(np.clip(np.log2(max(n / mean / k, 1)), 0, FINER))
         centres = [centre[None] for centre in tree.centres]
         for topic, rows in groups_of(topics):
-            if topic >= 0 and len(own := rows[known[rows]]):
-                count = max(1, round(len(own) / n * k * 2**n_finer)) if n_finer else 1
-                sample = tree.wide(self.points[sample_rows(own, 200 * count, self.rng)])
+            if topic >= 0 and len(kept := rows[known[rows]]):
+                count = max(1, round(len(kept) / n * k * 2**n_finer)) if n_finer else 1
+                sample = tree.wide(self.points[sample_rows(kept, 200 * count, self.run.rng)])
                 found = means(
-                    sample, lloyd(sample, small_groups(sample, count, self.rng), LEAF_STEPS)
+                    sample, lloyd(sample, small_groups(sample, count, self.run.rng), LEAF_STEPS)
                 )
                 centres[topic] = found[large_enough(tree.wide(self.points[rows]), found, least)]
-        hosts = np.repeat(np.arange(k), [len(own) for own in centres])
+        hosts = np.repeat(np.arange(k), list(map(len, centres)))
         n_leaves = len(hosts) + tree.paths.shape[1] - k
         grown = replace(tree, centres=np.vstack(centres), hosts=hosts)
         return replace(grown, paths=np.arange(n_leaves)[None]), n_finer
@@ -118,13 +121,13 @@ class Growth:
         cosines = (tree.tight.centres @ topics.T).max(axis=1)
         furthest = np.argsort(cosines)[: 1 + int(MOST_UNRELATED * k)]
         unrelated = apart[furthest[cosines[furthest] < UNRELATED]]
-        if self.free:
+        if self.open_number:
             main[unrelated] = unrelated
-        if self.own_stock:
-            main[stock] = stock if self.free else n_leaves
+        if self.stock_apart:
+            main[stock] = stock if self.open_number else n_leaves
 
         coarser = self._coarser(tree, main, leaves, rows[leaves[rows] < tree.first_stock])
-        for level in coarser if self.own_stock else ():
+        for level in coarser if self.stock_apart else ():
             level[stock] = -1
         merges, finer = _merges_within(tree, sizes), []
         for step in range(1, n_finer):
@@ -162,11 +165,12 @@ class Growth:
 
 def _merges_within(tree: Tree, sizes: np.ndarray) -> Merges:
     """Ward's merges of the leaves, with none across topics."""
-    within = [
-        (own, ward(tree.centres[own], sizes[own].clip(1))) for _, own in groups_of(tree.hosts)
-    ]
-    pairs = np.vstack([own[merges.pairs] for own, merges in within])
-    return Merges(len(tree.hosts), pairs, np.concatenate([merges.costs for _, merges in within]))
+    pairs, costs = [], []
+    for _, leaves in groups_of(tree.hosts):
+        merges = ward(tree.centres[leaves], sizes[leaves].clip(1))
+        pairs.append(leaves[merges.pairs])
+        costs.append(merges.costs)
+    return Merges(len(tree.hosts), np.vstack(pairs), np.concatenate(costs))
 
 
 def _by_size(level: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -177,4 +181,5 @@ def _by_size(level: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def _middle_and_spread(values: np.ndarray) -> tuple[float, float]:
     """The median, and what the standard deviation would be for a normal distribution."""
-    return float(np.median(values)), float(stats.median_abs_deviation(values, scale="normal"))
+    median = np.median(values)
+    return float(median), float(np.median(np.abs(values - median)) / ndtri(0.75))

@@ -12,7 +12,8 @@ from ..errors import InputTypeError
 from ..features.collection import Collection, Kind
 from ..features.run import Run
 from ..linalg.kmeans import groups_of, members
-from ..text.vectorizer import Vectorizer
+from ..text.tfidf import TextSettings
+from .fitting import Clusters
 from .profiles import distinctiveness, top_columns
 from .sources import topicality
 from .terms import UNSPACED, Terms
@@ -48,20 +49,15 @@ class Names(NamedTuple):
 
 
 def name_texts(
-    texts: Sequence[object],
-    features: Vectorizer,
-    tree: Tree,
-    leaves: np.ndarray,
-    points: np.ndarray,
-    distinct: np.ndarray,
-    run: Run,
+    texts: Sequence[object], settings: TextSettings, found: Clusters, distinct: np.ndarray, run: Run
 ) -> Names:
-    """``distinct`` are the rows that are no copies, and ``leaves`` those of all the ``texts``."""
+    """From a sample of the ``distinct`` rows, which are those that are no copies."""
+    tree, leaves, points = found.tree, found.results.leaves, found.points
     n_leaves, order = tree.paths.shape[1], run.rng.permutation(distinct)
     quota = max(PER_LEAF, SAMPLE // n_leaves)
-    rows = np.sort(np.concatenate([order[own[:quota]] for _, own in groups_of(leaves[order])]))
+    rows = np.sort(np.concatenate([order[at[:quota]] for _, at in groups_of(leaves[order])]))
     run.progress("Naming", 0, 0)
-    terms = Terms.count([texts[row] for row in rows], features, run)
+    terms = Terms.count([texts[row] for row in rows], settings, run)
     keywords: list[list[list[str]]] = [[[] for _ in range(path.max() + 1)] for path in tree.paths]
     if terms is not None:
         sizes, drawn = (np.bincount(leaves[some], minlength=n_leaves) for some in (distinct, rows))
@@ -109,9 +105,9 @@ def renamed(names: Names, tree: Tree, namer: Namer, typical: list[list[object]])
             )
         written.append(" ".join(name.split()) or names.names[tree.main][cluster])
     written = distinct_names(written)
-    of_leaves = {(*own,): written[cluster] for cluster, own in groups_of(tree.paths[tree.main])}
+    by_leaves = {(*leaves,): written[at] for at, leaves in groups_of(tree.paths[tree.main])}
     levels = [
-        distinct_names(of_leaves.get((*own,), level[cluster]) for cluster, own in groups_of(path))
+        distinct_names(by_leaves.get((*leaves,), level[at]) for at, leaves in groups_of(path))
         for path, level in zip(tree.paths, names.names, strict=True)
     ]
     return Names(levels, names.keywords)

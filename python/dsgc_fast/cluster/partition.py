@@ -67,7 +67,7 @@ class Partitions:
     def labels(self, k: int, *, trial: bool = False) -> np.ndarray:
         """There are fewer than ``k`` clusters if the points have no more distinct values."""
         points = self.points(k)
-        subtopics = [len(own) for own in self.space.islands if len(own) * k < len(points)]
+        subtopics = [size for size in map(len, self.space.islands) if size * k < len(points)]
         if not trial and len(subtopics) > k and sum(subtopics) >= ON_ISLANDS * len(points):
             return self._merged_islands(k)
         groups = self._small_groups(k, TRIAL_GROUPS if trial else GROUPS)
@@ -77,12 +77,12 @@ class Partitions:
         """No neighbour tells which islands are related, so their own means do."""
         points, islands = self.points(k), self.space.islands
         merged = ward(self.space.island_points, np.ones(len(islands), np.intp)).cut(k)
-        topics = np.repeat(merged, [len(own) for own in islands])
+        topics = np.repeat(merged, list(map(len, islands)))
         centres = means(points[np.concatenate(islands)], topics)
         return lloyd(points, nearest_centre(points, centres), STEPS)
 
-    def best_number(self, most: int) -> tuple[int, bool]:
-        """The k, up to ``most``, that the sample supports best, and whether it stands out.
+    def best_number(self, most: int) -> tuple[int, str]:
+        """The k, up to ``most``, that the sample supports best, and a clause on how clearly.
 
         Of numbers that do about as well, it is the larger: a topic in two parts is easier to mend
         than two topics in one.
@@ -90,11 +90,11 @@ class Partitions:
         n = len(self.space.points)
         best = self._peak(most := min(most, max(2, n // 3), max(n, 1)))
         if self._trials[best].together >= CLEAR:
-            return best, True
+            return best, ", a number that stands out"
         enough, most = NEARLY * self.support(best), min(most, 2 * best)
         while (more := best + max(1, round(best / 4))) <= most and self.support(more) > enough:
             best = more
-        return best, False
+        return best, "; the topics shade into each other, so more or fewer would also do"
 
     def _peak(self, most: int) -> int:
         n, tried = len(self.space.points), [1, 2]

@@ -69,3 +69,18 @@ def describe(collection: Collection, labels: np.ndarray, margins: np.ndarray, ru
     typicality = np.full(n, -1, np.float32)
     typicality[rows[np.argsort(-fit[rows], kind="stable")]] = np.linspace(1, 0, len(rows))
     return Profiles(distinctiveness(means, overall, counts=counts), typicality)
+
+
+def top_words(contrasts: np.ndarray, words: np.ndarray, n: int) -> list[list[str]]:
+    """For each cluster, the ``n`` words of the highest ``contrasts``, less any that it avoids."""
+    ranked = np.argsort(-contrasts, axis=0, kind="stable")[:n]
+    pairs = zip(ranked.T, contrasts.T, strict=True)
+    return [words[best[scores[best] >= 0]].tolist() for best, scores in pairs]
+
+
+def typical_rows(typicality: np.ndarray, labels: np.ndarray, k: int, n: int) -> list[np.ndarray]:
+    """For each of the ``k`` clusters, its ``n`` most typical rows that are no copies."""
+    order = np.lexsort((-typicality, labels))
+    order = order[typicality[order] >= 0]
+    ends = np.bincount(labels[order], minlength=k).cumsum()
+    return [rows[:n].copy() for rows in np.split(order, ends[:-1])]

@@ -31,8 +31,8 @@ class Head:
         """The direction along the axes, beside that of any columns that they do not read."""
         if self.axes is None:
             return points
-        own, scores = np.hsplit(points, [len(self.axes)])
-        return np.hstack([unit_rows(own @ self.axes), SCORES * unit_rows(scores)])
+        leading, scores = np.hsplit(points, [len(self.axes)])
+        return np.hstack([unit_rows(leading @ self.axes), SCORES * unit_rows(scores)])
 
 
 def by_whitening(points: np.ndarray, n_axes: int, labels: np.ndarray) -> Head:

@@ -6,23 +6,22 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .._native.text import Vocabulary, count_ngrams, spell
+from .._native.text import Vocabulary
 from ..features.basis import MAX_DOCUMENTS, Basis, BasisPlan, fit_bases, leading_directions
 from ..features.collection import X_SOURCE, Collection, Rows
-from ..features.joined import Joined
+from ..features.projection import Joined
 from ..features.run import Run
-from ..features.subwords import NGRAM_SIZES
+from ..features.subwords import NGrams
 from ..filters import Filter
 from ..linalg.rows import normalize_rows, sample_rows, squared_lengths, unit_rows
 from ..linalg.svd import iterate
 from ..sparse import scale
-from ..text.rows import to_csr
-from ..text.tokenized import inverse_frequency
 
 RANK, GUIDED_RANK, ROUGH_RANK = 120, 56, 64
 # The lengths of the two word vectors, against 1 for an encoder's.
 RELATED, SPELLED = 0.8, 0.6
-MAX_NGRAMS = 2**15
+# The basis of the n-grams reads only the commonest, since each adds a row to its iteration.
+BASIS_NGRAMS = 2**15
 # A word's own evidence on its topicality counts as much as the usual value at this many documents.
 PRIOR_DOCUMENTS = 5
 TOPICALITY_POWER = 0.75
@@ -47,7 +46,9 @@ def word_vectors(
         vectors = rough.embed(X, run)[0]
     else:
         vectors = unit_rows(run.apply(G, rough.embed(collection.X, run)[0])[rows])
-    weights *= topicality(_own_words(X, np.isin(rows, collection.repeated[:, 0])), vectors, run)
+    weights *= topicality(
+        _without_signatures(X, np.isin(rows, collection.repeated[:, 0])), vectors, run
+    )
     filters = [F, None] if words is None and F is not None else [F]
     bases = _bases(sample, weights, filters, RANK, run)
     if words is not None:
@@ -81,7 +82,7 @@ def topicality(X: sparse.csr_array, vectors: np.ndarray, run: Run) -> np.ndarray
     return (shrunk.clip(1e-3, 1) ** TOPICALITY_POWER).astype(np.float32)
 
 
-def _own_words(X: sparse.csr_array, signed: np.ndarray) -> sparse.csr_array:
+def _without_signatures(X: sparse.csr_array, signed: np.ndarray) -> sparse.csr_array:
     """X less the discounted words of the ``signed`` rows, which would seem to be in any topic."""
     if not signed.any():
         return X
@@ -112,14 +113,13 @@ def _bases(
 
 def _ngram_basis(X: sparse.csr_array, weights: np.ndarray, words: Sequence[str], run: Run) -> Basis:
     """With C the character n-grams of each word, C times the leading directions of X C."""
-    vocabulary, counts = Vocabulary(words), X.count_nonzero(axis=0).astype(np.uint32)
+    vocabulary, counts = Vocabulary(words), X.count_nonzero(axis=0)
     with run.job() as job:
-        keys, documents = count_ngrams(vocabulary, counts, NGRAM_SIZES, MAX_NGRAMS, job)
-        keys, idf = keys[documents > 1], inverse_frequency(X.shape[0], documents[documents > 1])
-        C = to_csr(spell(vocabulary, NGRAM_SIZES, keys, idf, job), len(keys))
-    if not len(keys):
+        ngrams = NGrams.fit(vocabulary, counts, X.shape[0], job, most=BASIS_NGRAMS, min_documents=2)
+        C = ngrams.spell(vocabulary, job)
+    if not (width := C.shape[1]):
         return Basis.plain(np.zeros((len(words), 1), np.float32), angular=True)
-    start = run.rng.random((len(keys), min(RANK, len(keys))), np.float32) - np.float32(0.5)
+    start = run.rng.random((width, min(RANK, width)), np.float32) - np.float32(0.5)
     right = iterate(run.convolve(_weighed(X, weights)) @ run.convolve(C), start, 3)
     return _centred(X, run.multiply(C, right) * weights[:, None], run)
 

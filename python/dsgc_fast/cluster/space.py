@@ -18,9 +18,9 @@ from scipy import linalg, sparse
 
 from ..features.basis import MAX_DOCUMENTS, centred_directions, leading_directions
 from ..features.collection import FEW_COLUMNS, Collection, Kind
-from ..features.joined import Joined
+from ..features.links import LinkEvidence
 from ..features.neighbours import find_nearest
-from ..features.projection import Axes, smooth_columns
+from ..features.projection import Axes, Joined, smooth_columns
 from ..features.run import Run
 from ..filters import Filter
 from ..filters.adjacency import inverse_power
@@ -60,11 +60,12 @@ def fit_space(
     G: Filter | None,
     rows: np.ndarray,
     k: int,
+    evidence: LinkEvidence | None,
     run: Run,
-    *,
-    guided: bool,
 ) -> Space:
-    """From the documents at ``rows``. If ``guided``, topics stand out only after G."""
+    """From the documents at ``rows``, for about ``k`` clusters."""
+    # If the words of a document say nothing reliable, the topics stand out only after G.
+    guided = evidence is not None and not evidence.reliability
     rows, joined = sample_rows(rows, MAX_DOCUMENTS, run.rng), None
     if collection.kind is Kind.COUNTS:
         if guided and G is not None:

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
 from .._native.text import tokenize
 from ..encoders.passages import as_text
+from ..errors import InputError
 from ..features.run import Run
 from ..features.subwords import Pairs
-from ..text.vectorizer import Vectorizer
+from ..text.tfidf import TextSettings, Tfidf
 
 CHARACTERS = 1_500
 MAX_WORDS = 50_000
@@ -33,21 +33,19 @@ class Terms:
     """Texts × terms, the words and then the phrases: 1 where the text has the term."""
 
     @classmethod
-    def count(cls, texts: Sequence[object], like: Vectorizer, run: Run) -> Self | None:
+    def count(cls, texts: Sequence[object], like: TextSettings, run: Run) -> Self | None:
         """Read as ``like`` does, but with a dictionary for unspaced scripts. ``None``: no word."""
-        features = clone(like).set_params(max_features=MAX_WORDS, min_df=1, progress=False)
+        settings = replace(like, max_features=MAX_WORDS, min_df=1, use_idf=False, normalize=False)
         documents = [_document(text, split=like.tokenizer is None) for text in texts]
         with run.job() as job:
             try:
-                tokens, usage = features.set_params(use_idf=False, normalize=False)._fit(
-                    documents, job
-                )
-            except ValueError:
+                tfidf, tokens, usage = Tfidf.fit(settings, documents, job)
+            except InputError:
                 return None
-            rows, pairs = features._rows(tokens, job)[:], Pairs.fit(tokens, usage, job)
+            rows, pairs = tfidf.rows(tokens, job)[:], Pairs.fit(tokens, usage, job)
             # A word of a signature weighs less than 1 here.
             parts = [rows >= 0.99, pairs.rows(tokens, job).terms[:] > 0]
-        words = list(features.vocabulary_)
+        words = list(tfidf.words)
         if like.fold and like.tokenizer is None:
             words = _unfolded(words, documents)
         present = sparse.hstack(parts, format="csr", dtype=np.float32)

@@ -22,9 +22,13 @@ class Placed(NamedTuple):
 
 
 class Results(NamedTuple):
-    """What is told of each document."""
+    """What a clustering says of each document."""
 
     leaves: np.ndarray
+    levels: np.ndarray
+    """Levels × documents: the clusters, from the coarsest level to the finest."""
+    labels: np.ndarray
+    """The clusters of the main level."""
     margins: np.ndarray
     outliers: np.ndarray
     uninformed: np.ndarray
@@ -96,6 +100,12 @@ class Tree:
         weak = placed.strengths < (-np.inf if self.floor is None else self.floor)
         return (placed.distances > fence) | weak | lodged[placed.leaves]
 
+    def results(
+        self, leaves: np.ndarray, margins: np.ndarray, outliers: np.ndarray, uninformed: np.ndarray
+    ) -> Results:
+        levels = self.paths[:, leaves]
+        return Results(leaves, levels, levels[self.main], margins, outliers, uninformed)
+
     def among_topics(self, points: np.ndarray) -> Placed:
         """The places that the points would have if no group were set apart."""
         view, wide = self.head.view(points), self.wide(points)
@@ -104,8 +114,8 @@ class Tree:
         topics[empty], gaps[empty] = 0, 0
         leaves = np.zeros(len(points), np.int64)
         for topic, rows in groups_of(topics):
-            own = np.flatnonzero(self.hosts == topic)
-            leaves[rows] = own[nearest_centre(wide[rows], self.centres[own])]
+            children = np.flatnonzero(self.hosts == topic)
+            leaves[rows] = children[nearest_centre(wide[rows], self.centres[children])]
         distances = np.sqrt(squared_lengths(wide - self.centres[leaves]))
         distances[empty] = np.inf
         strengths = np.sqrt(squared_lengths(points[:, : wide.shape[1]]))
@@ -114,16 +124,16 @@ class Tree:
     def _place(self, points: np.ndarray, fingerprints: np.ndarray) -> Placed:
         leaves, gaps, distances, strengths = self.among_topics(points)
         wide = self.wide(points)
-        rows, groups = self.tight.of(wide)
+        rows, groups = self.tight.assign(wide)
         leaves[rows] = len(self.centres) + groups
-        own = np.sqrt(squared_lengths(wide[rows] - self.tight.centres[groups]))
+        to_group = np.sqrt(squared_lengths(wide[rows] - self.tight.centres[groups]))
         clusters = self.paths[self.main]
-        alone = ~np.isin(clusters[leaves[rows]], clusters[: len(self.centres)])
-        gaps[rows[alone]] = (1 - own / np.maximum(distances[rows], 1e-9)).clip(0)[alone]
+        apart = ~np.isin(clusters[leaves[rows]], clusters[: len(self.centres)])
+        gaps[rows[apart]] = (1 - to_group / np.maximum(distances[rows], 1e-9)).clip(0)[apart]
         distances[rows], strengths[rows] = 0, np.inf
 
         rows = np.flatnonzero(np.isin(fingerprints, self.stock))
         leaves[rows] = self.first_stock + np.searchsorted(self.stock, fingerprints[rows])
-        alone = ~np.isin(clusters[leaves[rows]], clusters[: self.first_stock])
-        gaps[rows[alone]], distances[rows], strengths[rows] = 1, 0, np.inf
+        apart = ~np.isin(clusters[leaves[rows]], clusters[: self.first_stock])
+        gaps[rows[apart]], distances[rows], strengths[rows] = 1, 0, np.inf
         return Placed(leaves, gaps, distances, strengths)

@@ -6,19 +6,52 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..errors import InputError
 from ..filters import Filter
 from ..linalg.rows import unit_rows
-from .collection import Collection, join_graphs
-from .joined import Joined
+from ..tables.documents import Documents, Graph
+from ..tables.graph import link_matrix
+from .basis import MAX_DOCUMENTS, Basis
+from .collection import EMBEDDINGS, Collection, join_graphs
 from .links import LinkEvidence
+from .memory import Size, check_memory, projection_bytes
+from .options import FeatureOptions
 from .run import Run
+from .space import FeatureSpace, fit_features
+from .texts import FeaturePlan, Remarks
 from .walk import STILL, Polynomial, Walk, node_filter
 
 # The walks that node_filter="auto" chooses between. The second leaves a document as it is, unless
 # it has no words of its own.
 FOLLOW_LINKS = Polynomial(np.array([0, 0.25, 0.25, 0.25, 0.25], np.float32))
 FILL_GAPS = Polynomial(np.array([0.99, 0.01], np.float32))
+# How many columns go through G at once.
 _COLUMNS = 64
+# About how many products with X, G or F a fit takes, for each column of its result.
+_PRODUCTS = 12
+
+
+@dataclass(frozen=True)
+class Joined:
+    """One matrix of a collection's embeddings, if it has them, and its rows of X in each basis."""
+
+    bases: tuple[Basis, ...]
+    lengths: tuple[float, ...]
+
+    def rows(self, collection: Collection, rows: slice | np.ndarray, run: Run) -> np.ndarray:
+        X = collection.X[rows]
+        parts = [a * b.embed(X, run)[0] for a, b in zip(self.lengths, self.bases, strict=True)]
+        if EMBEDDINGS in collection.sources:
+            parts.insert(0, collection.sources[EMBEDDINGS].terms[rows])
+        return np.hstack(parts)
+
+    def times(self, collection: Collection, weights: np.ndarray, run: Run) -> np.ndarray:
+        """The matrix times ``weights``, without all of it in memory."""
+        product = np.empty((len(collection), weights.shape[1]), np.float32)
+        for start in range(0, len(collection), MAX_DOCUMENTS):
+            batch = slice(start, start + MAX_DOCUMENTS)
+            product[batch] = self.rows(collection, batch, run) @ weights
+        return product
 
 
 @dataclass(frozen=True)
@@ -56,26 +89,67 @@ class Projection:
     def fit(
         cls, collection: Collection, joined: Joined | None, axes: Axes, walk: Walk, run: Run
     ) -> Self:
-        return cls(axes, walk, collection.graph, _own(collection, joined, axes, run), joined)
+        return cls(
+            axes, walk, collection.graph, _before_walk(collection, joined, axes, run), joined
+        )
 
     def points(self, G: Filter | None, run: Run) -> np.ndarray:
         """The fitted documents' points. ``G`` is the walk's filter."""
         assert self.fitted is not None
         return self.axes.finish(smooth_columns(G, self.fitted, run))
 
-    def place(
-        self, new: Collection, links: sparse.csr_array | None, run: Run, *, alone: bool
-    ) -> np.ndarray:
-        """The points of new documents, with ``links`` to the fitted ones, or ``alone``."""
-        points, graph = _own(new, self.joined, self.axes, run), new.graph
-        if links is not None and self.graph is not None and self.fitted is not None:
-            graph, points = join_graphs(self.graph, graph, links), np.vstack([self.fitted, points])
-        if not alone:
-            points = smooth_columns(node_filter(self.walk, graph), points, run)
-        return self.axes.finish(points[len(points) - len(new) :])
+
+def start_fit(
+    documents: Documents,
+    options: FeatureOptions,
+    run: Run,
+    plan: FeaturePlan,
+    width: int,
+    n_clusters: int = 0,
+) -> tuple[FeatureSpace, Collection, Remarks]:
+    """Fit the features, if the memory allows points of about ``width`` columns."""
+
+    def check_size(size: Size) -> None:
+        remedy = "fit on a sample, and place the rest in parts"
+        check_memory(projection_bytes(size, width, n_clusters), size, options.memory_limit, remedy)
+
+    return fit_features(documents, options, run, plan, check_size=check_size)[:3]
 
 
-def _own(collection: Collection, joined: Joined | None, axes: Axes, run: Run) -> np.ndarray:
+def place_run(run: Run, collection: Collection, width: int) -> Run:
+    """``run`` on the device that suits a fit whose products have about ``width`` columns."""
+    return run.placed(collection.work * width * _PRODUCTS)
+
+
+def place_documents(
+    space: FeatureSpace,
+    projection: Projection,
+    options: FeatureOptions,
+    documents: Documents,
+    links: Graph,
+) -> tuple[np.ndarray, Collection, np.ndarray]:
+    """The points of new documents, their collection, and whether each has a link."""
+    links = documents.links if links is None else links
+    with options.run(fitting=False) as run:
+        new = space.read(documents, run, options.encoder)
+        points, graph = _before_walk(new, projection.joined, projection.axes, run), new.graph
+        if links is not None:
+            if projection.fitted is None:
+                raise InputError(
+                    "links names fitted documents, but the model was saved without them; "
+                    "leave links out, or save it with documents=True"
+                )
+            to_fitted = link_matrix(links, len(new), len(projection.fitted))
+            graph = join_graphs(projection.graph, graph, to_fitted)
+            points = np.vstack([projection.fitted, points])
+        if links is not None or documents.adjacency is not None:
+            G = node_filter(options.restore(projection.walk), graph)
+            points = smooth_columns(G, points, run)
+    first = len(points) - len(new)
+    return projection.axes.finish(points[first:]), new, np.diff(graph.indptr[first:]) > 0
+
+
+def _before_walk(collection: Collection, joined: Joined | None, axes: Axes, run: Run) -> np.ndarray:
     if joined is None:
         return run.convolve(collection.X) @ axes.weights
     points = joined.times(collection, axes.weights, run)

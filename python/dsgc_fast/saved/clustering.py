@@ -1,17 +1,139 @@
-"""A clustering's tree, its names, and what it holds of the fitted documents."""
+"""The files of a clustering and of an embedding, which share a projection."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from ..cluster.apart import TightGroups
-from ..cluster.naming import Names
+from ..cluster.embedding import Embedding, EmbeddingOptions
+from ..cluster.model import ClusteringOptions, Topics
 from ..cluster.refinement import Head
 from ..cluster.tree import Results, Tree
 from ..errors import InputError
-from ..io.archive import State, saved_array
+from ..features.collection import EMBEDDINGS, X_SOURCE
+from ..features.projection import Axes, Joined, Projection
+from ..features.texts import Remarks
+from ..io.archive import State, saved_array, write_archive
+from ..io.streams import FilePath
+from ..tables.graph import node_graph
+from ..validation.matrices import as_csr
 from ..validation.options import check_float, check_int
+from .bases import read_basis, write_basis
+from .options import read_options, read_walk, write_options, write_walk
+from .origin import read_origin, write_origin
+from .rare_words import without_rare_words
+from .sources import read_space, write_space
 
 
-def write_tree(tree: Tree) -> State:
+def save_topics(model: Topics, path: FilePath, *, documents: bool = True) -> None:
+    """Without ``documents``, the file also lacks the words that only one of them has."""
+    state = _write_shared(model, documents=documents) | _write_tree(model.tree)
+    state["contrasts"] = model.contrasts
+    # A cluster's keywords are the lines of one string.
+    state["names"] = [
+        {"names": tuple(map(str, names)), "keywords": tuple(map("\n".join, keywords))}
+        for names, keywords in zip(model.names, model.keywords, strict=True)
+    ]
+    n_documents = None
+    if documents and (results := model.results) is not None:
+        n_documents = len(results.leaves)
+        state |= {
+            "labels": results.leaves,
+            "margins": results.margins,
+            "outliers": results.outliers,
+            "uninformed": results.uninformed,
+            "typicality": model.typicality,
+        }
+    state |= write_origin(model.ids, model.origin, n_documents)
+    write_archive(path, "clustering", state if documents else without_rare_words(state))
+
+
+def read_topics(state: State) -> Topics:
+    space = read_space(state["inputs"])
+    projection = _read_projection(state, space.widths)
+    tree = _read_tree(state, len(projection.axes.offset))
+    names = [list(map(str, level["names"])) for level in state["names"]]
+    keywords = [[words.splitlines() for words in level["keywords"]] for level in state["names"]]
+    if not [*map(len, names)] == [*map(len, keywords)] == (tree.paths.max(axis=1) + 1).tolist():
+        raise InputError("the names do not match the clusters")
+    n_documents = None if projection.fitted is None else len(projection.fitted)
+    ids, origin = read_origin(state, n_documents)
+    return Topics(
+        options=ClusteringOptions(**read_options(state["options"])),
+        space=space,
+        projection=projection,
+        tree=tree,
+        names=names,
+        keywords=keywords,
+        contrasts=saved_array(state, "contrasts", space.n_columns, tree.n_clusters),
+        remarks=_read_remarks(state),
+        results=None if n_documents is None else _read_results(state, n_documents, tree),
+        typicality=None if n_documents is None else saved_array(state, "typicality", n_documents),
+        ids=ids,
+        origin=origin,
+    )
+
+
+def save_embedding(model: Embedding, path: FilePath, *, documents: bool = True) -> None:
+    """As :func:`save_topics`."""
+    state = _write_shared(model, documents=documents) | {"singular_values": model.singular_values}
+    write_archive(path, "embedding", state if documents else without_rare_words(state))
+
+
+def read_embedding(state: State) -> Embedding:
+    options, space = EmbeddingOptions(**read_options(state["options"])), read_space(state["inputs"])
+    projection = _read_projection(state, space.widths)
+    values = saved_array(state, "singular_values", projection.axes.weights.shape[1])
+    return Embedding(options, space, projection, values, _read_remarks(state))
+
+
+def _write_shared(model: Topics | Embedding, *, documents: bool) -> State:
+    projection, joined = model.projection, model.projection.joined
+    return {
+        "options": write_options(vars(model.options)),
+        "inputs": write_space(model.space, documents=documents),
+        "summary": model.remarks.full if documents else model.remarks.unquoted,
+        "unquoted_summary": model.remarks.unquoted,
+        "weights": projection.axes.weights,
+        "offset": projection.axes.offset,
+        "unit": projection.axes.unit,
+        "direct": projection.axes.direct,
+        "walk": write_walk(projection.walk),
+        "graph": projection.graph if documents else None,
+        "fitted": projection.fitted if documents else None,
+        "joined": joined
+        and {"bases": [*map(write_basis, joined.bases)], "lengths": [*joined.lengths]},
+    }
+
+
+def _read_remarks(state: State) -> Remarks:
+    return Remarks(str(state["summary"]), str(state["unquoted_summary"]))
+
+
+def _read_projection(state: State, widths: Mapping[str, int]) -> Projection:
+    n_columns, joined, direct = widths[X_SOURCE], None, None
+    if state["joined"] is not None:
+        bases = tuple(read_basis(basis, n_columns) for basis in state["joined"]["bases"])
+        lengths = tuple(check_float("lengths", a, minimum=0) for a in state["joined"]["lengths"])
+        if len(bases) != len(lengths):
+            raise InputError("the bases do not match their lengths")
+        joined = Joined(bases, lengths)
+        if state["direct"] is not None:
+            direct = saved_array(state, "direct", n_columns, None)
+        n_columns = widths.get(EMBEDDINGS, 0) + sum(basis.rank for basis in bases)
+    weights, walk = saved_array(state, "weights", n_columns, None), read_walk(state["walk"])
+    if walk.n_depths != 1:
+        raise InputError("a projection has one depth")
+    width = weights.shape[1] + (0 if direct is None else direct.shape[1])
+    axes = Axes(weights, saved_array(state, "offset", width), bool(state["unit"]), direct)
+    if state["fitted"] is None:
+        return Projection(axes, walk, None, None, joined)
+    fitted = saved_array(state, "fitted", None, width)
+    graph = node_graph(as_csr(state["graph"], "graph"), len(fitted))
+    return Projection(axes, walk, graph, fitted, joined)
+
+
+def _write_tree(tree: Tree) -> State:
     levels = {
         "axes": tree.head.axes,
         "leaves": tree.centres,
@@ -27,10 +149,9 @@ def write_tree(tree: Tree) -> State:
     return {"centres": tree.head.centres, "tree": levels}
 
 
-def read_tree(state: State, width: int) -> Tree:
-    """For points of ``width`` columns. A file with no tree has one level."""
-    if (tree := state.get("tree")) is None:
-        return Tree.flat(Head(None, saved_array(state, "centres", None, width)))
+def _read_tree(state: State, width: int) -> Tree:
+    """For points of ``width`` columns."""
+    tree = state["tree"]
     axes = None if tree["axes"] is None else saved_array(tree, "axes", None, None)
     wide, narrow = (width, width) if axes is None else axes.shape
     if wide > width:
@@ -50,32 +171,9 @@ def read_tree(state: State, width: int) -> Tree:
     return Tree(head, centres, hosts, tight, stock, paths, main, fence, floor)
 
 
-def write_names(names: Names) -> list[State]:
-    """A cluster's keywords are the lines of one string."""
-    levels = zip(names.names, names.keywords, strict=True)
-    return [
-        {"names": (*map(str, own),), "keywords": (*map("\n".join, words),)} for own, words in levels
-    ]
-
-
-def read_names(levels: list[State], tree: Tree) -> Names:
-    names = [list(map(str, level["names"])) for level in levels]
-    keywords = [[words.splitlines() for words in level["keywords"]] for level in levels]
-    counts = (tree.paths.max(axis=1) + 1).tolist()
-    if not [*map(len, names)] == [*map(len, keywords)] == counts:
-        raise InputError("the names do not match the clusters")
-    return Names(names, keywords)
-
-
-def write_results(results: Results) -> State:
-    return dict(zip(("labels", *results._fields[1:]), results, strict=True))
-
-
-def read_results(state: State, n: int, tree: Tree) -> Results:
-    """The labels are the leaves. With no outliers in the file, they are the uninformed."""
+def _read_results(state: State, n: int, tree: Tree) -> Results:
     leaves = saved_array(state, "labels", n, dtype="i8")
     if not 0 <= leaves.min() <= leaves.max() < tree.paths.shape[1]:
         raise InputError("a document's cluster is out of range")
-    keys = "outliers" if "outliers" in state else "uninformed", "uninformed"
-    flags = (saved_array(state, key, n, dtype="?") for key in keys)
-    return Results(leaves, saved_array(state, "margins", n), *flags)
+    flags = (saved_array(state, key, n, dtype="?") for key in ("outliers", "uninformed"))
+    return tree.results(leaves, saved_array(state, "margins", n), *flags)

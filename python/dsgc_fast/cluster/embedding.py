@@ -1,0 +1,90 @@
+"""``Embedding``, a fitted map from documents to short vectors, and ``fit_embedding``."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..features.basis import BasisPlan, fit_bases
+from ..features.collection import EMBEDDINGS, X_SOURCE, Collection, Kind, Rows
+from ..features.links import weigh_links
+from ..features.options import FeatureOptions
+from ..features.projection import (
+    Axes,
+    Joined,
+    Projection,
+    choose_walk,
+    place_documents,
+    place_run,
+    start_fit,
+)
+from ..features.space import FeatureSpace
+from ..features.texts import FeaturePlan, Remarks
+from ..features.walk import node_filter
+from ..linalg.rows import take_rows
+from ..tables.documents import Documents, Graph
+from ..validation.options import check_flag, check_int
+
+# Passes of the SVD. Its last vectors need not converge: any near them keep almost as much of Z.
+PASSES = 4
+# Beside an encoder's vectors of length 1, the basis of the words and the length of their vectors.
+WORD_BASIS, WORD_LENGTH = BasisPlan(rank=96, emphasis=0), 0.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingOptions(FeatureOptions):
+    """``DSGCEmbedding`` describes them."""
+
+    n_components: int = 128
+    normalize: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Embedding:
+    """Maps documents to the rows of U Σ, for G X F ≈ U Σ Vᵀ."""
+
+    options: EmbeddingOptions
+    space: FeatureSpace
+    projection: Projection
+    singular_values: np.ndarray
+    remarks: Remarks
+
+    def transform(self, documents: Documents, links: Graph = None) -> np.ndarray:
+        """The vectors of new documents. ``links`` is new × fitted, in place of any they carry."""
+        return place_documents(self.space, self.projection, self.options, documents, links)[0]
+
+
+def fit_embedding(documents: Documents, options: EmbeddingOptions) -> tuple[Embedding, np.ndarray]:
+    """The model, and a float32 vector for each of the ``documents``."""
+    k = check_int("n_components", options.n_components, maximum=2**16)
+    unit, asked = check_flag("normalize", options.normalize), options.walk()
+    with options.run() as run:
+        plan = FeaturePlan(placeholders=True)
+        space, collection, remarks = start_fit(documents, options, run, plan, k)
+        with run.limits():
+            run = place_run(run, collection, k)
+            evidence = weigh_links(collection, run) if asked is None else None
+            walk, about_links = choose_walk(asked, collection, evidence)
+            G, joined = node_filter(walk, collection.graph), None
+            if EMBEDDINGS in collection.sources:
+                bases = fit_bases(collection, [(collection.F, WORD_BASIS)], run)
+                joined = Joined(tuple(bases), (WORD_LENGTH,))
+                both = {X_SOURCE: Rows(joined.rows(collection, slice(None), run))}
+                collection = Collection(
+                    both, Kind.NUMBERS, collection.graph, collection.fingerprints
+                )
+            # G needs every row. Without it, copies count once if the features say so.
+            once = G is None and space.texts and space.texts.tfidf.settings.discount_repeats
+            rows = take_rows(collection.X, collection.distinct) if once else collection.X
+            _, values, right = run.svd(run.convolve(rows, G, collection.F), k, max_passes=PASSES)
+            axes = Axes.through_origin(run.apply(collection.F, right), unit=unit)
+            projection = replace(Projection.fit(collection, None, axes, walk, run), joined=joined)
+            vectors = projection.points(G, run)
+    if (rank := np.count_nonzero(values)) < k:
+        warnings.warn(
+            f"the documents span only {rank} dimensions, so the last {k - rank} of the "
+            f"n_components={k} columns are zero",
+            stacklevel=4,
+        )
+    remarks = remarks.after(about_links)
+    return Embedding(options, space, projection, values.astype(np.float32), remarks), vectors
