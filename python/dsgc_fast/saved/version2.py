@@ -1,5 +1,7 @@
 """Format version 2, read as the tree of version 3 that gives the same predictions."""
 
+import re
+
 import numpy as np
 
 from ..io.archive import State
@@ -16,7 +18,39 @@ def upgrade(kind: str, state: State) -> State:
     if isinstance(given := state.get("options", {}).get("features"), dict) and "features" in given:
         settings = {"features": _OFF | given["features"]}
         state = state | {"options": state["options"] | {"features": settings}}
-    return state
+    if kind in ("clustering", "embedding"):
+        state = _projection(state)
+    return _clustering(state) if kind == "clustering" else state
+
+
+def _projection(state: State) -> State:
+    """Some files have no joined bases, or just one, under the key "words"."""
+    joined = state.get("words") and {"bases": [state["words"]], "lengths": [0.6]}
+    unquoted = re.sub(r'(?<=are discounted), such as ".*"', "", state["summary"])
+    return {"joined": joined, "direct": None, "unquoted_summary": unquoted} | state
+
+
+def _clustering(state: State) -> State:
+    """``normalize`` chose the head. A file with no tree has one level, and no names."""
+    options = dict(state["options"])
+    heads = {"auto": "auto", False: "spectral", True: "normalized_spectral"}
+    options["head"] = heads[options.pop("normalize", "auto")]
+    if "tree" in state:
+        return state | {"options": options}
+    from ..cluster.naming import KEYWORDS, short_names
+    from ..cluster.profiles import top_words
+    from .sources import read_space
+
+    centres, numbers = state["centres"], np.arange(len(state["centres"]), dtype=np.int64)
+    tree = {"axes": None, "leaves": centres, "hosts": numbers, "paths": numbers[None], "main": 0}
+    tree |= {"tight": centres[:0], "limits": centres[:0, 0], "stock": np.zeros(0, np.uint64)}
+    words = top_words(state["contrasts"], read_space(state["inputs"]).column_names, KEYWORDS)
+    return state | {
+        "options": options,
+        "tree": tree | {"fence": None, "floor": None},
+        "names": [{"names": short_names(words), "keywords": list(map("\n".join, words))}],
+        "outliers": state.get("uninformed"),
+    }
 
 
 def _features(state: State) -> State:
