@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 # A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
 _KINDS = {
-    "clustering": (".clustering", "DSGCClustering"),
     "counts": (".graphs.counts", "CooccurrenceCounts"),
-    "embedding": (".embedding", "DSGCEmbedding"),
     "filter": (".filters", "Filter"),
     "text_features": (".text.features", "TextFeatures"),
     "word_graph": (".graphs.word_graph", "WordGraph"),
@@ -32,6 +30,16 @@ def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) ->
             from .saved.classifier import read_classifier
 
             return DSGCClassifier.from_model(read_classifier(state))
+        if kind == "clustering":
+            from .clustering import DSGCClustering
+            from .saved.clustering import read_topics
+
+            return DSGCClustering.from_model(read_topics(state))
+        if kind == "embedding":
+            from .embedding import DSGCEmbedding
+            from .saved.clustering import read_embedding
+
+            return DSGCEmbedding.from_model(read_embedding(state))
         if kind in _KINDS:
             module, name = _KINDS[kind]
             return getattr(import_module(module, __package__), name)._from_state(state)
