@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import click
 
 from ..progress import count
-from .messages import note, writing
+from .messages import note, progress, writing
 from .options import Command
 from .settings import Settings, settings_options
 from .source import Source, source_options
@@ -47,11 +47,12 @@ def embed(
     from ..cluster.embedding import EmbeddingOptions, fit_embedding
     from ..io.streams import format_suffix, open_output
     from ..tables.output import OUTPUT_SUFFIXES, check_size
+    from ..tables.reader import read_documents
     from ..tables.results import write_rows
     from ..tables.targets import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
-    documents = settings.read(source)
+    documents = read_documents(source, progress=progress())
     check_size(output, len(documents), dimensions + 1)
     shared = settings.estimator_options(documents)
     options = EmbeddingOptions(n_components=dimensions, normalize=normalize, **shared)
