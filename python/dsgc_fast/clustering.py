@@ -19,7 +19,7 @@ from .errors import InputError
 from .features.options import AttributeFilter, Device, Distil, NodeFilter, RandomState
 from .saved.clustering import save_topics
 from .saved.origin import renamed
-from .scikit import get_options, get_parameters, set_input_attributes
+from .scikit import check_no_new_documents, get_options, get_parameters, set_input_attributes
 from .tables.documents import Data, Graph, as_documents
 from .tables.ids import Id
 from .text.features import TextFeatures
@@ -185,9 +185,7 @@ class DSGCClustering(ClusterMixin, BaseEstimator):
         """
         model = self.model_
         if X is None:
-            arguments = {"ids": ids, "adjacency": adjacency, "links": links}
-            if given := " and ".join(name for name, x in arguments.items() if x is not None):
-                raise InputError(f"{given} would describe new documents; pass those as X")
+            check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
             results, ids, origin = model.results, model.ids, model.origin
         else:
             documents = as_documents(X, adjacency, ids=ids, words=model.space.words)
