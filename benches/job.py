@@ -27,7 +27,7 @@ JOBS = ("paper", "default", "scipy", "gcn")
 def prepare(name: str, *, max_features: int | None = None) -> Callable[..., np.ndarray]:
     """A function from texts, labels and links to predictions, imported and compiled."""
     if name == "default":
-        features = dsgc.TextFeatures(max_features=max_features) if max_features else None
+        features = dsgc.TextFeatures.paper(max_features=max_features) if max_features else None
         return lambda *data: dsgc.DSGCClassifier(features=features).fit(*data).transduction_
 
     import torch

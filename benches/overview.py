@@ -34,7 +34,7 @@ def main() -> None:
     scores = dsgc.evaluate(
         texts, labels, adjacency=adjacency, labels_per_class=5, estimator=paper
     ).scores
-    features = dsgc.TextFeatures()
+    features = dsgc.TextFeatures.paper()
     X = features.fit_transform(texts)
     F = dsgc.ppmi_graph(texts, vocabulary=features.vocabulary_).filter()
     G = dsgc.filters.random_walk(adjacency)

@@ -26,7 +26,7 @@ Call = Callable[[], object]
 def newsgroups() -> dict[str, sparse.csr_array]:
     """X, F and one step of G for 20 Newsgroups, with the paper's 11,697 words."""
     graph = load_graph("20ng")
-    features = dsgc.TextFeatures(max_features=11_697)
+    features = dsgc.TextFeatures.paper(max_features=11_697)
     X = features.fit_transform(graph.texts)
     F = dsgc.ppmi_graph(graph.texts, vocabulary=features.vocabulary_).adjacency
     G = graph.adjacency + sparse.eye_array(X.shape[0], dtype=np.float32)

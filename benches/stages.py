@@ -9,8 +9,8 @@ import numpy as np
 
 from dsgc_fast._native import pairs
 from dsgc_fast.graphs.pair_options import Weights, Window
+from dsgc_fast.job import start_job
 from dsgc_fast.text.encoding import Reading
-from dsgc_fast.text.resources import Resources
 from dsgc_fast.text.vocabulary import Rule
 
 from .data import benchmark_corpus
@@ -19,7 +19,7 @@ from .data import benchmark_corpus
 def stages(n_threads: int) -> np.ndarray:
     """The seconds to tokenise and to count, and the processor seconds of both."""
     reading, weights = Reading(Rule(min_count=5, max_words=20_000)), Weights(1, 1, False, 0, None)
-    with Resources(n_threads).job() as job:
+    with start_job(n_threads) as job:
         start, busy = time.perf_counter(), time.process_time()
         stream = reading.encode(benchmark_corpus(), job).stream
         middle = time.perf_counter()

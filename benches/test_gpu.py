@@ -41,7 +41,7 @@ def data():
     check_device(DEVICE)
     planted = Planted(DOCUMENTS, vocabulary=min(20_000, DOCUMENTS), classes=CLASSES)
     texts, labels, A = planted.graph()
-    features = dsgc.TextFeatures()
+    features = dsgc.TextFeatures.paper()
     X = features.fit_transform(texts)
     F = dsgc.ppmi_graph(texts, vocabulary=features.vocabulary_, top_k=256).filter()
     y = np.full(DOCUMENTS, -1)

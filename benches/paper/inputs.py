@@ -20,7 +20,7 @@ class Inputs:
         self.name = name
         self.texts, self.labels, self.A = load_graph(name)
         self.n_classes = int(self.labels.max()) + 1
-        features = dsgc.TextFeatures(
+        features = dsgc.TextFeatures.paper(
             max_features=PAPER_VOCABULARY.get(name, 20_000), progress=False
         )
         self.X: sparse.csr_array = features.fit_transform(self.texts)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .errors import InputTypeError
+from .errors import InputError, InputTypeError
 from .features.options import FeatureOptions
 from .features.space import FeatureSpace
 from .text.features import TextFeatures
@@ -41,3 +41,9 @@ def set_input_attributes(estimator: Any, space: FeatureSpace) -> None:
     estimator.features_, estimator.n_features_in_ = None, space.n_columns
     if space.headings is not None:
         estimator.feature_names_in_ = np.array(space.headings, object)
+
+
+def check_no_new_documents(**arguments: object) -> None:
+    """Refuse the arguments that mean nothing without ``X``."""
+    if given := [name for name, value in arguments.items() if value is not None]:
+        raise InputError(f"{' and '.join(given)} would describe new documents; pass those as X")

@@ -16,7 +16,7 @@ from dsgc_fast.nn import with_attribute_filter
 @pytest.fixture(scope="module")
 def graph():
     texts, labels, A = Planted(90, 20, 60, 1, classes=3, topical_words=0.6).graph()
-    features = dsgc.TextFeatures()
+    features = dsgc.TextFeatures.paper()
     X = features.fit_transform(texts)
     return X, A, dsgc.ppmi_graph(texts, vocabulary=features.vocabulary_).filter(), labels
 

@@ -51,8 +51,8 @@ def test_a_namer_gets_the_visible_text():
 
 
 @pytest.mark.parametrize("strip", [False, True])
-def test_text_features_strip_html_only_if_asked(strip):
-    features = dsgc.TextFeatures(**{"strip_html": True} if strip else {}).fit(RICH)
+def test_text_features_strip_html_unless_told_not_to(strip):
+    features = dsgc.TextFeatures(**{} if strip else {"strip_html": False}).fit(RICH)
     assert ("preheader" in features.vocabulary_) != strip
 
 

@@ -75,7 +75,7 @@ def fitted():
         return np.where(np.arange(n) < known, np.arange(n) % 3, -1)
 
     rows, A = texts(N, 0), sparse.eye_array(N, k=3) + sparse.eye_array(N, k=25)
-    small = dsgc.TextFeatures(max_features=12, keep_digits=True)
+    small = dsgc.TextFeatures.paper(max_features=12, keep_digits=True)
     weighted = dsgc.DSGCClassifier(features=small, class_weight={0: 3}, attribute_filter=None)
     models = {
         "few-labels": dsgc.DSGCClassifier().fit(rows, labels(N, 9), A),

@@ -25,7 +25,7 @@ DISTILLED = {"encoder": Thesaurus(), "distil": 30}
 MODELS = {
     "classifier": lambda: dsgc.DSGCClassifier(),
     "distilled": lambda: dsgc.DSGCClassifier(**DISTILLED),
-    "no idf": lambda: dsgc.DSGCClassifier(features=dsgc.TextFeatures(use_idf=False, **EVERY_WORD)),
+    "no idf": lambda: dsgc.DSGCClassifier(features=dsgc.TextFeatures.paper(use_idf=False, **EVERY_WORD)),
     "word graph": lambda: dsgc.DSGCClassifier(attribute_filter=dsgc.ppmi_graph(TEXTS)),
     "clustering": lambda: dsgc.DSGCClustering(3),
     "distilled clustering": lambda: dsgc.DSGCClustering(3, **DISTILLED),
@@ -63,7 +63,7 @@ def test_a_word_of_one_document_is_dropped_and_other_words_count_as_before(name,
 
 
 def test_the_perceptron_drops_its_rare_words(tmp_path):
-    model = dsgc.DSGCClassifier(head="mlp", features=dsgc.TextFeatures(**EVERY_WORD))
+    model = dsgc.DSGCClassifier(head="mlp", features=dsgc.TextFeatures.paper(**EVERY_WORD))
     model.fit(TEXTS[:N], Y[:N])
     np.testing.assert_allclose(answer(passed_on(model, tmp_path / "m")), answer(model), atol=1e-5)
 
@@ -100,7 +100,7 @@ def test_a_model_with_no_shared_word_is_saved_with_a_warning(name, tmp_path):
 @pytest.mark.parametrize("rows", [TEXTS, TEXTS[1:4], texts(N, 0)])
 @pytest.mark.parametrize("options", [{}, EVERY_WORD, EVERY_WORD | {"discount_repeats": True}])
 def test_the_rare_words_of_an_older_file_follow_from_its_idf(rows, options):
-    state = dsgc.TextFeatures(**options).fit(rows).tfidf_.to_state()
+    state = dsgc.TextFeatures.paper(**options).fit(rows).tfidf_.to_state()
     rare = state.pop("rare")
     found = version2.upgrade("text_features", state)["rare"]
     assert found[rare].all()

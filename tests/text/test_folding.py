@@ -31,7 +31,7 @@ from dsgc_fast._native.text import tokenize
     ids=lambda spellings: spellings[0],
 )
 def test_the_spellings_of_a_word_are_one_column(spellings):
-    features = dsgc.TextFeatures(fold=True, min_df=len(spellings), stop_words=None)
+    features = dsgc.TextFeatures.paper(fold=True, min_df=len(spellings), stop_words=None)
     assert features.fit_transform(spellings).toarray().tolist() == [[1]] * len(spellings)
 
 
@@ -58,5 +58,5 @@ def test_a_space_separates_any_two_texts(texts):
 
 
 def test_a_stop_list_is_folded_as_the_text_is():
-    features = dsgc.TextFeatures(fold=True, min_df=1, stop_words=["daß", "Für"])
+    features = dsgc.TextFeatures.paper(fold=True, min_df=1, stop_words=["daß", "Für"])
     assert list(features.fit(["dass für DASS Haus"]).vocabulary_) == ["haus"]

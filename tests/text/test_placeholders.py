@@ -6,8 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
 from benches.synthetic import Planted
+from dsgc_fast.job import start_job
 from dsgc_fast.text.placeholders import Placeholders
-from dsgc_fast.text.resources import Resources
 from dsgc_fast.text.tfidf import TextSettings
 
 PLANTED = Planted(400, 7, 300, 0, classes=4, topical_words=0.6)
@@ -21,7 +21,7 @@ def beside(form, rows=LACKING):
 
 
 def found(texts):
-    with Resources(1, False, None).job() as job:
+    with start_job(1, False, None) as job:
         return Placeholders.find(texts, TextSettings(), job)
 
 

@@ -12,7 +12,7 @@ FOOTER = "this message is meant for its named recipient alone so please delete a
 
 def features(**options):
     plain = {"min_df": 1, "stop_words": None, "use_idf": False, "normalize": False}
-    return dsgc.TextFeatures(discount_repeats=True, **plain | options)
+    return dsgc.TextFeatures.paper(discount_repeats=True, **plain | options)
 
 
 def footer_length(fitted, text):

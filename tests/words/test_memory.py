@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import dsgc_fast as dsgc
+from dsgc_fast.job import parse_memory
 from dsgc_fast.text import encoding
-from dsgc_fast.text.resources import parse_memory
 from tests.reference.words import random_corpus, same_bytes
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and sets Linux limits")

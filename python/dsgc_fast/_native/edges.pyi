@@ -3,7 +3,7 @@ from typing import Self, final
 
 import numpy as np
 
-from ..text.resources import Job
+from ..job import Job
 
 __all__ = ["Ids", "undirected"]
 

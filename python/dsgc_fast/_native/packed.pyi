@@ -1,6 +1,6 @@
 import numpy as np
 
-from ..text.resources import Job
+from ..job import Job
 from ..validation.matrices import CsrParts
 
 __all__ = ["MAX_WIDTH", "add_product", "pack", "squared_lengths", "step", "stride"]

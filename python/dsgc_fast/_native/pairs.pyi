@@ -1,7 +1,7 @@
 import numpy as np
 
 from ..graphs.pair_options import Weights, Window
-from ..text.resources import Job
+from ..job import Job
 from ..text.rows import Arrays, Borrowed
 from .text import Stream
 

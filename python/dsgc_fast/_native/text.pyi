@@ -3,7 +3,7 @@ from typing import Any, Self, final
 
 import numpy as np
 
-from ..text.resources import Job
+from ..job import Job
 from ..text.rows import Arrays
 from ..text.vocabulary import Rule
 
@@ -31,6 +31,7 @@ class Vocabulary:
     def __len__(self) -> int: ...
     def words(self) -> tuple[str, ...]: ...
     def find(self, words: Vocabulary) -> np.ndarray: ...
+    def admitted(self, rule: Rule) -> np.ndarray: ...
 
 @final
 class Stream:

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..job import parse_memory
 from ..memory import available_memory
-from ..text.resources import parse_memory
 from .collection import LARGE
 
 CHARACTERS_PER_TOKEN = 6

@@ -15,10 +15,10 @@ from ..convolution import convolve
 from ..convolution.separable import Convolution
 from ..devices import memory_errors, resolve_device
 from ..filters import Filter
+from ..job import Job, start_job
 from ..linalg.svd import SVD, truncated_svd
 from ..progress import Progress
 from ..sparse import spmm
-from ..text.resources import Job, Resources
 from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 
@@ -54,12 +54,12 @@ class Run:
 
     def job(self) -> AbstractContextManager[Job]:
         """What a kernel that watches for Ctrl-C needs."""
-        return Resources(self.n_threads, self.progress.enabled, self.memory_limit).job()
+        return start_job(self.n_threads, self.progress.enabled, self.memory_limit)
 
     def quiet_job(self) -> Job:
         """The same, with no progress bar to close."""
-        with Resources(self.n_threads, False, self.memory_limit).job() as job:
-            return job
+        with self.job() as job:
+            return job.quiet()
 
     @contextmanager
     def aside(self, work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:

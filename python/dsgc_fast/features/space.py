@@ -234,10 +234,7 @@ def read_matrix(value: object, name: str) -> Matrix:
             f"{name} has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
         )
     matrix = as_csr(matrix, name, np.float32) if sparse.issparse(matrix) else matrix
-    try:
-        check_finite(matrix, name)
-    except InputError as error:
-        raise InputError(f"{error}, since NaN and infinity cannot be used") from None
+    check_finite(matrix, name)
     return matrix
 
 

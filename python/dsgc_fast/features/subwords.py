@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary, count_ngrams, spell
+from ..job import Job
 from ..linalg.rows import sample_rows
-from ..text.resources import Job
 from ..text.rows import to_csr
 from ..text.streamed import Streamed
+from ..text.tfidf import Tfidf
 from ..text.tokenized import NO_COLUMN, Tokenized, Usage, inverse_frequency
 from .collection import Rows
 
@@ -37,7 +38,7 @@ class NGrams:
     keys: np.ndarray
     idf: np.ndarray
     unknown_idf: float | None
-    """The idf of a word outside the vocabulary, or ``None`` if such words do not count."""
+    """The idf of a word outside the vocabulary, or ``None`` in an old model that ignored those."""
 
     @classmethod
     def fit(
@@ -59,12 +60,13 @@ class NGrams:
         """C: words × n-grams."""
         return to_csr(spell(words, self.sizes, self.keys, self.idf, job), len(self.keys))
 
-    def rows(self, documents: Tokenized, word_idf: np.ndarray, job: Job) -> Rows:
+    def rows(self, documents: Tokenized, tfidf: Tfidf, job: Job) -> Rows:
+        """A word outside the vocabulary counts too, unless a setting drops it by its form."""
         words = documents.tokens.opening_words(documents.opening, job)
         columns = documents.vocabulary.find(words)
         known = columns != NO_COLUMN
-        idf = np.full(len(known), self.unknown_idf or 0.0)
-        idf[known] = word_idf[columns[known]]
+        idf = words.admitted(tfidf.rule) * (self.unknown_idf or 0.0)
+        idf[known] = tfidf.idf[columns[known]]
         places = words.find(documents.lexicon)
         places[np.append(idf, 0)[np.minimum(places, len(idf))] == 0] = NO_COLUMN
         return self.spelled(documents.tfidf(places, idf, (True, True), job), words, job)

@@ -11,10 +11,10 @@ from scipy import sparse
 from ..errors import InputError
 from ..graphs.ppmi import ppmi_graph
 from ..graphs.word_graph import WordGraph
+from ..job import Job
 from ..linalg.rows import sample_rows
 from ..text.placeholders import Placeholders
 from ..text.repeats import quote, without_repeats
-from ..text.resources import Job
 from ..text.tfidf import TextSettings, Tfidf
 from ..text.tokenized import Thinning, Tokenized, Usage
 from .collection import LARGE, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
@@ -94,11 +94,12 @@ class TextSources:
         sources = {X_SOURCE: Rows(self.tfidf.rows(documents, job))}
         openings = replace(documents, opening=self.opening)
         if self.ngrams is not None:
-            sources[NGRAMS] = self.ngrams.rows(openings, self.tfidf.idf, job)
+            sources[NGRAMS] = self.ngrams.rows(openings, self.tfidf, job)
         if self.pairs is not None:
             sources[PAIRS] = self.pairs.rows(openings, job)
         collection = Collection(sources, Kind.COUNTS, graph, documents.fingerprints)
-        unfamiliar = openings.share_outside(familiar, job)
+        # Only the default classifier measures novelty, and only it has n-grams.
+        unfamiliar = None if self.ngrams is None else openings.share_outside(familiar, job)
         return replace(collection, repeated=documents.repeated, unfamiliar=unfamiliar)
 
     def as_read(self, texts: Sequence[object]) -> Sequence[object]:
@@ -158,8 +159,6 @@ def fit_texts(
         sources = TextSources(tfidf, placeholders=placeholders)
         if plan.ngrams:
             ngrams = NGrams.fit(tfidf.vocabulary, usage.documents, len(usage.rows), job)
-            if options.features is not None:
-                ngrams = replace(ngrams, unknown_idf=None)
             pairs = Pairs.fit(replace(documents, opening=OPENING), usage, job)
             sources = replace(sources, ngrams=ngrams, pairs=pairs)
         word_graph = _word_graph(word_filter, documents, usage, job, run)
@@ -175,7 +174,8 @@ def fit_texts(
         # A graph from elsewhere knows more of its words than these documents do.
         rare = rare[[tfidf.words[column] not in word_graph for column in rare]]
     collection = replace(collection, fingerprints=fingerprints, F=F, rare=rare)
-    return sources, collection, _remarks(sources, texts, documents, collection)
+    remarks = _remarks(sources, texts, documents, collection)
+    return sources, collection, remarks.after(_on_settings(options.features, plan.text))
 
 
 def _word_graph(
@@ -227,6 +227,18 @@ def _remarks(
         example = "".join(filter(str.isprintable, phrases[0]))
         remarks = remarks.after(f"Placeholders are left out, such as '{example}'.")
     return remarks.after(Remarks.on_copies(collection, "text").full)
+
+
+def _on_settings(given: TextSettings | None, usual: TextSettings) -> str:
+    """A remark, if the user's settings keep defaults that the method itself changes."""
+    changed = [name for name, value in vars(TextSettings()).items() if value != vars(usual)[name]]
+    kept = given and [n for n in changed if str(vars(given)[n]) == str(getattr(TextSettings, n))]
+    if not kept:
+        return ""
+    return (
+        f"The given features differ from the paper's in {', '.join(kept)}; "
+        "TextFeatures.paper() has the paper's."
+    )
 
 
 def without_quote(summary: str) -> str:

@@ -4,8 +4,10 @@ Counts travel as fixed-point integers, which add in any order, so the result has
 single call however the bag is cut and whichever tasks are run again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,8 +17,8 @@ from scipy import sparse
 from .._native import pairs
 from .._native.text import Vocabulary, merge_tallies, read_tally
 from ..errors import InputError, InputTypeError
+from ..job import Job
 from ..text.encoding import Reading
-from ..text.resources import Resources
 from ..text.rows import borrow, to_csr
 from ..text.vocabulary import Rule
 from ..validation.extras import require
@@ -29,6 +31,8 @@ MAX_PARTS = 64
 # How many pieces one task adds. A worker holds that many at once.
 FAN_IN = 4
 
+Starter = Callable[..., AbstractContextManager[Job]]
+"""``start_job`` with its options, which each worker calls for itself."""
 Totals = tuple[np.ndarray, int]
 """The count of each word, and the number of tokens read."""
 
@@ -36,7 +40,7 @@ Totals = tuple[np.ndarray, int]
 class BagCounter:
     """Builds the tasks, and runs them on the current Dask scheduler."""
 
-    def __init__(self, bag: Any, reading: Reading, window: Window, resources: Resources) -> None:
+    def __init__(self, bag: Any, reading: Reading, window: Window, start: Starter) -> None:
         self.dask = require("dask", extra="dask")
         if not isinstance(bag, require("dask.bag", extra="dask").Bag):
             raise InputTypeError(
@@ -44,7 +48,7 @@ class BagCounter:
                 "so pass its column of texts as frame['text'].to_bag()"
             )
         self.reading, self.window = reading, window
-        self.resources = replace(resources, progress=False)
+        self.start = partial(start, progress=False)
         self.partitions = bag.to_delayed()
         self.n_parts = min(max(len(self.partitions), 4), MAX_PARTS)
         self.words, bounds = self._choose_words()
@@ -53,7 +57,7 @@ class BagCounter:
         fixed = replace(reading, rule=replace(reading.rule, fixed=self.words))
         shared = self.dask.delayed(fixed, traverse=False)
         count = self._task(_count, outputs=len(bounds))
-        pieces = [count(part, shared, window, bounds, self.resources) for part in self.partitions]
+        pieces = [count(part, shared, window, bounds, self.start) for part in self.partitions]
         *ranges, totals = zip(*pieces, strict=True)
         self.ranges = [self._reduce(_add_counts, parts) for parts in ranges]
         self.totals = self._reduce(_add_totals, totals)
@@ -71,12 +75,12 @@ class BagCounter:
         sums, weigh = self._task(np.concatenate)(sums), self._task(_weigh)
         edges, (word_counts, n_tokens) = self._gather(
             [
-                weigh(cells, first, sums, self.window, weights, self.resources)
+                weigh(cells, first, sums, self.window, weights, self.start)
                 for cells, first in zip(self.ranges, self.first_rows, strict=True)
             ]
         )
         if weights.top_k is not None:
-            with self.resources.job() as job:
+            with self.start() as job:
                 edges = to_csr(pairs.symmetrize(borrow(edges), job), len(self.words))
         return WordGraph._counted(edges, self.words.words(), n_tokens, word_counts)
 
@@ -91,18 +95,16 @@ class BagCounter:
 
     def _choose_words(self) -> tuple[Vocabulary, list[int]]:
         """The vocabulary, and the bounds of row ranges with about as many counts each."""
-        rule, resources = self.reading.rule, self.resources
+        rule, start = self.reading.rule, self.start
         if rule.fixed:
             return rule.fixed, self._bounds(np.ones(len(rule.fixed)))
         shared = self.dask.delayed(self.reading, traverse=False)
         tally = self._task(_tally, outputs=self.n_parts)
-        tallies = [tally(part, shared, self.n_parts, resources) for part in self.partitions]
+        tallies = [tally(part, shared, self.n_parts, start) for part in self.partitions]
         summed = [self._reduce(_add_tallies, parts) for parts in zip(*tallies, strict=True)]
         shared_rule = self.dask.delayed(rule, traverse=False)
-        chosen = self.dask.compute(
-            *(self._task(_choose)(s, shared_rule, resources) for s in summed)
-        )
-        words, counts = read_tally(_choose(b"".join(c[0] for c in chosen), rule, resources)[0])
+        chosen = self.dask.compute(*(self._task(_choose)(s, shared_rule, start) for s in summed))
+        words, counts = read_tally(_choose(b"".join(c[0] for c in chosen), rule, start)[0])
         if not words:
             raise rule.nothing_left(np.sum([c[1] for c in chosen], axis=0).tolist())
         # A row's distinct pairs grow about as the square root of its word's count.
@@ -120,8 +122,8 @@ class BagCounter:
         return to_csr((values, indices, indptr), n_words), totals
 
 
-def _tally(documents: Any, reading: Reading, n_parts: int, resources: Resources) -> list[bytes]:
-    with resources.job() as job:
+def _tally(documents: Any, reading: Reading, n_parts: int, start: Starter) -> list[bytes]:
+    with start() as job:
         return reading.tokenize(documents, job, min_names=2).tallies(n_parts, job)
 
 
@@ -129,17 +131,17 @@ def _add_tallies(tallies: list[bytes]) -> bytes:
     return merge_tallies(tallies, Rule(), 2**60)[0]
 
 
-def _choose(tally: bytes, rule: Rule, resources: Resources) -> tuple[bytes, list[int]]:
-    with resources.job() as job:
+def _choose(tally: bytes, rule: Rule, start: Starter) -> tuple[bytes, list[int]]:
+    with start() as job:
         return merge_tallies([tally], rule, job.memory_limit)
 
 
 def _count(
-    documents: Any, reading: Reading, window: Window, bounds: list[int], resources: Resources
+    documents: Any, reading: Reading, window: Window, bounds: list[int], start: Starter
 ) -> list[Any]:
     """One partition's counts for each range of rows, and then its totals."""
     words = reading.rule.fixed or Vocabulary(())
-    with resources.job() as job:
+    with start() as job:
         encoder = reading.tokenize(documents, job, min_names=2)
         stream = encoder.finish(words, reading.rule.stop_words, job)
         values, indices, indptr = pairs.counts(stream, window, job)
@@ -183,9 +185,9 @@ def _weigh(
     row_sums: np.ndarray,
     window: Window,
     weights: Weights,
-    resources: Resources,
+    start: Starter,
 ) -> sparse.csr_array:
-    with resources.job() as job:
+    with start() as job:
         counts = borrow(_as_floats(cells, window))
         arrays = pairs.weigh(counts, first_row, row_sums.copy(), weights, job)
     return to_csr(arrays, cells.shape[1])

@@ -10,8 +10,8 @@ from .._native import pairs
 from ..errors import InputError
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
+from ..job import start_job
 from ..text.encoding import Reading
-from ..text.resources import Resources
 from ..text.rows import borrow, to_csr
 from ..text.vocabulary import ordered_words
 from ..validation.options import check_choice, check_int
@@ -83,7 +83,7 @@ class CooccurrenceCounts:
         """The graph that ``ppmi_graph`` gives for the same corpus and options."""
         weights = Weights.checked(smoothing, shift, normalized, min_pair_count, top_k)
         counts, size = borrow(self.counts), len(self.vocabulary)
-        with Resources(n_threads, progress).job() as job:
+        with start_job(n_threads, progress) as job:
             arrays = pairs.weigh(counts, 0, pairs.row_sums(counts, job), weights, job)
             if top_k is not None:
                 arrays = pairs.symmetrize((*arrays, size), job)

@@ -1,17 +1,18 @@
 """``ppmi_graph`` and ``cooccurrence``: from a corpus of any size to its related words."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._native import pairs
 from .._native.text import Stream
 from ..errors import InputError
 from ..io.streams import FilePath
+from ..job import Job, start_job
 from ..text.corpus import Corpus, Tokenizer
 from ..text.encoding import EncodedCorpus, Reading
 from ..text.files import FileOptions
 from ..text.phrases import Phrases, check_phrases, encode_with_phrases
-from ..text.resources import Job, Resources
 from ..text.rows import to_csr
 from ..text.vocabulary import counting_rule
 from .bags import BagCounter
@@ -108,11 +109,11 @@ def ppmi_graph(
     weights = Weights.checked(smoothing, shift, normalized, min_pair_count, top_k)
     rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
-    resources = Resources(n_threads, progress, memory_limit, temp_dir)
+    start = partial(start_job, n_threads, memory_limit=memory_limit, temp_dir=temp_dir)
     joined = check_phrases(phrases)
     if _is_bag(corpus) and not joined:
-        return BagCounter(corpus, reading, span, resources).ppmi(weights)
-    with resources.job() as job:
+        return BagCounter(corpus, reading, span, start).ppmi(weights)
+    with start(progress=progress) as job:
         if joined:
             encoded = encode_with_phrases(corpus, reading, joined, job)
         else:
@@ -153,10 +154,10 @@ def cooccurrence(
     rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
     span = Window.checked(window, weighting)
-    resources = Resources(n_threads, progress, memory_limit, temp_dir)
+    start = partial(start_job, n_threads, memory_limit=memory_limit, temp_dir=temp_dir)
     if _is_bag(corpus):
-        return BagCounter(corpus, reading, span, resources).counts()
-    with resources.job() as job:
+        return BagCounter(corpus, reading, span, start).counts()
+    with start(progress=progress) as job:
         encoded = _encode(corpus, reading, span, None, job)
         stream, words = encoded.stream, encoded.vocabulary
         counts = to_csr(pairs.counts(stream, span, job), len(words))

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from .._native import pairs
+from ..job import start_job
 from ..sparse import Prepared
 from ..text.corpus import Corpus, Tokenizer
 from ..text.encoding import Reading
 from ..text.files import FileOptions
-from ..text.resources import Resources
 from ..text.rows import to_csr
 from ..text.vocabulary import counting_rule
 from ..validation.options import check_int
@@ -67,7 +67,7 @@ def text_gcn_graph(
     width = check_int("window", window)
     rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     files = FileOptions(documents, text_column, encoding)
-    with Resources(n_threads, progress).job() as job:
+    with start_job(n_threads, progress) as job:
         encoded = Reading(rule, tokenizer, files, whole_documents=True).encode(corpus, job)
         stream, words = encoded.stream, encoded.vocabulary.words()
         idf = np.log(stream.n_documents / np.maximum(stream.document_counts(), 1))

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .._native.text import Encoder, Stream, Vocabulary
+from ..job import Job
 from .corpus import Corpus, Reader, Tokenizer
 from .files import FileOptions
-from .resources import Job
 from .vocabulary import Rule
 
 # The text read before the first trial of the result's size, and the factor between trials.

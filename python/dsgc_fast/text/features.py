@@ -1,6 +1,8 @@
 """``TextFeatures``: the document-word matrix X."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
-from .corpus import Corpus
-from .encoding import EncodedCorpus
-from .resources import Resources
-from .tfidf import Tfidf
+from ..job import start_job
+from .corpus import Corpus, Tokenizer
+from .tfidf import PAPER_TEXT, TextSettings, Tfidf
 from .vectorizer import Vectorizer
 
 
@@ -23,6 +24,8 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
     A word that occurs c times in a document, and in d of the n fitted documents, weighs
     (1 + ln c) · (1 + ln((1 + n) / (1 + d))), and each row is scaled to unit length. A document is
     a string, a list of tokens or the path of a file; a missing one gives a zero row.
+
+    The defaults are the estimators'. :meth:`paper` gives the settings of the paper's method.
 
     Parameters
     ----------
@@ -42,7 +45,8 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
     fold
         Make the default tokeniser give one token for the ways that a word is written: ligatures,
         wide letters, soft and line-end hyphens, and any language's capitals. It also keeps ``C++``,
-        ``C#`` and emoji, and gives pairs of characters for scripts with no spaces.
+        ``C#`` and emoji, and gives pairs of characters for scripts with no spaces. "auto" does
+        so, except in an estimator whose ``attribute_filter`` is a word graph from elsewhere.
     discount_repeats
         Count the copies of a document once in the vocabulary and the idf. Make a passage that many
         documents repeat word for word, such as a signature, count for next to nothing.
@@ -60,8 +64,60 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
     --------
     >>> features = TextFeatures().fit(["Graphs of words", "graphs and more graphs of words"])
     >>> features.vocabulary_
-    {'graphs': 0, 'words': 1}
+    {'graphs': 0, 'of': 1, 'words': 2, 'and': 3, 'more': 4}
     """
+
+    def __init__(
+        self,
+        *,
+        max_features: int | None = 20_000,
+        min_df: int = 1,
+        stop_words: str | Iterable[str] | None = None,
+        tokenizer: Tokenizer | None = None,
+        keep_digits: bool = True,
+        keep_single_letters: bool = True,
+        sublinear_tf: bool = True,
+        use_idf: bool = True,
+        normalize: bool = True,
+        fold: bool | Literal["auto"] = "auto",
+        discount_repeats: bool = True,
+        strip_html: bool = True,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.min_df = min_df
+        self.stop_words = stop_words
+        self.tokenizer = tokenizer
+        self.keep_digits = keep_digits
+        self.keep_single_letters = keep_single_letters
+        self.sublinear_tf = sublinear_tf
+        self.use_idf = use_idf
+        self.normalize = normalize
+        self.fold = fold
+        self.discount_repeats = discount_repeats
+        self.strip_html = strip_html
+        self.n_threads = n_threads
+        self.progress = progress
+
+    @classmethod
+    def paper(cls, **options: Any) -> Self:
+        """The paper's settings, with any ``options`` changed.
+
+        They drop English stop words, tokens with digits, single letters and the words of one
+        document. They do not fold, discount repeats or strip HTML.
+        """
+        return cls(**vars(PAPER_TEXT) | options)
+
+    @classmethod
+    def from_fitted(cls, tfidf: Tfidf, **options: Any) -> Self:
+        """The features that an estimator or a saved file holds."""
+        return cls(**vars(tfidf.settings) | options)._set_fitted(tfidf)
+
+    @property
+    def settings(self) -> TextSettings:
+        """The options that decide the rows, as a value that needs no scikit-learn."""
+        return TextSettings(**{f.name: getattr(self, f.name) for f in fields(TextSettings)})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -71,26 +127,21 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
 
     def fit(self, X: Corpus, y: object = None) -> Self:
         """Choose the vocabulary and its idf."""
-        with Resources(self.n_threads, self.progress).job() as job:
-            self._fit(X, job)
-        return self
+        with start_job(self.n_threads, self.progress) as job:
+            return self._set_fitted(Tfidf.fit(self.settings, X, job)[0])
 
     def fit_transform(self, X: Corpus, y: object = None) -> csr_array:
         """Fit, and return the rows of the same texts, which are read once."""
-        with Resources(self.n_threads, self.progress).job() as job:
-            return self._rows(self._fit(X, job)[0], job)[:]
-
-    def fit_encode(self, X: Corpus) -> tuple[csr_array, EncodedCorpus]:
-        """As ``fit_transform``, with the tokens too, so that ``ppmi_graph`` need not read again."""
-        with Resources(self.n_threads, self.progress).job() as job:
-            documents, usage = self._fit(X, job)
-            return self._rows(documents, job)[:], documents.encoded(usage.rows, job)
+        with start_job(self.n_threads, self.progress) as job:
+            tfidf, documents, _ = Tfidf.fit(self.settings, X, job)
+            self._set_fitted(tfidf)
+            return tfidf.rows(documents, job)[:]
 
     def transform(self, X: Corpus) -> csr_array:
         """The rows of any texts, in the fitted columns."""
         check_is_fitted(self)
-        with Resources(self.n_threads, self.progress).job() as job:
-            return self._rows(self.tfidf_.tokenize(X, job), job)[:]
+        with start_job(self.n_threads, self.progress) as job:
+            return self.tfidf_.rows(self.tfidf_.tokenize(X, job), job)[:]
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Change nothing, since a data frame would make the sparse result dense."""
@@ -106,12 +157,9 @@ class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output
         check_is_fitted(self)
         write_archive(path, "text_features", self.tfidf_.to_state())
 
-    @classmethod
-    def from_fitted(cls, tfidf: Tfidf, **options: Any) -> Self:
-        """The features of a fit that was made elsewhere."""
-        features = cls(**vars(tfidf.settings), **options)
-        features.set_fitted(tfidf)
-        return features
+    def _set_fitted(self, tfidf: Tfidf) -> Self:
+        self.tfidf_, self.vocabulary_, self.idf_ = tfidf, tfidf.columns, tfidf.idf
+        return self
 
     @classmethod
     def _from_state(cls, state: State) -> Self:

@@ -13,9 +13,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..job import Job
 from ..linalg.rows import sample_rows
 from .repeats import MIN_DOCUMENTS, MIN_SHARE
-from .resources import Job
 from .tfidf import TextSettings, Tfidf
 
 # In characters: the longest placeholder, and the longest text in which one could matter.

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from .._native.text import Tokens, tokenize, without_spans
-from .resources import Job
+from ..job import Job
 
 # A passage is repeated if it is in this many of a sample of the distinct documents, and this share.
 SAMPLE = 4_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from .resources import Job
+from ..job import Job
 from .rows import Arrays, to_csr
 
 # A batch has about this many entries.

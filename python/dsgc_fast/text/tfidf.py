@@ -10,6 +10,7 @@ import numpy as np
 
 from .._native.text import Tokens, Vocabulary
 from ..io.archive import State, saved_array
+from ..job import Job
 from ..tables.readers.rich_text import VisibleTexts
 from ..validation.options import check_int
 from . import stop_words
@@ -17,7 +18,6 @@ from .corpus import Corpus, Tokenizer
 from .encoding import Reading
 from .files import FileOptions
 from .repeats import Passages, first_copies
-from .resources import Job
 from .streamed import Streamed
 from .tokenized import Tokenized, Usage, inverse_frequency
 from .vocabulary import Rule, ordered_words
@@ -134,6 +134,10 @@ class Tfidf:
     def columns(self) -> dict[str, int]:
         """The column of each word."""
         return {word: column for column, word in enumerate(self.words)}
+
+    @cached_property
+    def rule(self) -> Rule:
+        return self.settings.rule()
 
     def tokenize(self, corpus: Corpus, job: Job) -> Tokenized:
         """The tokens of texts that arrive after fitting."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._native.text import Tokens, Vocabulary
+from ..job import Job
 from .encoding import EncodedCorpus
-from .resources import Job
 from .rows import Arrays
 from .streamed import Streamed
 

@@ -4,8 +4,8 @@ from dataclasses import fields
 from typing import Any
 
 from .._native.text import Tokens
+from ..job import Job
 from .corpus import Corpus, Tokenizer
-from .resources import Job
 from .streamed import Streamed
 from .tfidf import TextSettings, Tfidf
 from .tokenized import Tokenized, Usage

@@ -147,7 +147,7 @@ pub fn run_watched<T: Send>(
     })
 }
 
-/// The threads and the progress callback of one call: `dsgc_fast.text.resources.Job`.
+/// The threads and the progress callback of one call: `dsgc_fast.job.Job`.
 #[derive(FromPyObject)]
 pub struct Job<'py> {
     n_threads: isize,

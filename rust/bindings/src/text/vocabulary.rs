@@ -37,6 +37,13 @@ impl Vocabulary {
         PyArray1::from_iter(py, words.0.iter().map(row))
     }
 
+    /// Whether `rule` lets each word count, however often it occurs.
+    fn admitted<'py>(&self, py: Python<'py>, rule: Rule) -> Bound<'py, PyArray1<bool>> {
+        let rule = text::Rule::from(rule);
+        let admits = |word| rule.admits(word, &mut Rejected::default());
+        PyArray1::from_iter(py, self.0.iter().map(admits))
+    }
+
     fn __reduce__<'py>(
         &self,
         py: Python<'py>,

@@ -15,7 +15,8 @@ const MAX_CHARACTERS: usize = 30;
 /// Stands before and after a word. It is no character's number.
 const BOUNDARY: u64 = 0x11_0000;
 
-fn ngrams(word: &[u8], sizes: &RangeInclusive<usize>) -> impl Iterator<Item = u64> + use<> {
+/// Calls `visit` with the key of each n-gram.
+fn for_each_ngram(word: &[u8], sizes: &RangeInclusive<usize>, mut visit: impl FnMut(u64)) {
     let (mut marked, mut len) = ([BOUNDARY; MAX_CHARACTERS + 2], 2);
     for (place, c) in marked[1..=MAX_CHARACTERS]
         .iter_mut()
@@ -23,14 +24,15 @@ fn ngrams(word: &[u8], sizes: &RangeInclusive<usize>) -> impl Iterator<Item = u6
     {
         (*place, len) = (c.into(), len + 1);
     }
-    let (shortest, longest) = sizes.clone().into_inner();
-    (0..len).flat_map(move |start| {
-        let keys = (start..len.min(start + longest)).scan(1, move |key, at| {
-            *key = combine(*key, marked[at]);
-            Some(*key)
-        });
-        keys.skip(shortest - 1)
-    })
+    for start in 0..len {
+        let mut key = 1;
+        for (size, &character) in (1..).zip(&marked[start..len.min(start + sizes.end())]) {
+            key = combine(key, character);
+            if size >= *sizes.start() {
+                visit(key);
+            }
+        }
+    }
 }
 
 fn check(sizes: &RangeInclusive<usize>) -> Result<()> {
@@ -49,7 +51,7 @@ pub fn count(
     check(&sizes)?;
     let mut census = Census::default();
     for (index, (word, &weight)) in words.iter().zip(documents).enumerate() {
-        ngrams(word, &sizes).for_each(|key| census.add(key, index, weight));
+        for_each_ngram(word, &sizes, |key| census.add(key, index, weight));
     }
     Ok(census.commonest(0, most))
 }
@@ -64,8 +66,14 @@ pub fn spell(
 ) -> Result<Sparse<f32>> {
     check(&sizes)?;
     let places = Places::new(keys);
-    let terms =
-        |row| ngrams(words.get(row), &sizes).filter_map(|key| Some((places.find(key)?, ONCE)));
     let most = |row| (words.get(row).len().min(MAX_CHARACTERS) + 2) * sizes.clone().count();
+    let terms = |row| {
+        // Looking all the keys up before counting any lets the cache misses overlap.
+        let mut columns = Vec::with_capacity(most(row));
+        for_each_ngram(words.get(row), &sizes, |key| {
+            columns.extend(places.find(key))
+        });
+        columns.into_iter().map(|column| (column, ONCE))
+    };
     tfidf::weigh(words.len(), most, terms, weights, control)
 }

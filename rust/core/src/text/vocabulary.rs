@@ -27,6 +27,23 @@ pub struct Rule {
     pub max_words: Option<usize>,
 }
 
+impl Rule {
+    /// Whether the form of `word` lets it count. If not, the reason is added to `rejected`.
+    pub fn admits(&self, word: &[u8], rejected: &mut Rejected) -> bool {
+        let text = || std::str::from_utf8(word).unwrap_or_default();
+        if self.stop_words.find(word).is_some() {
+            rejected.stop_words += 1;
+        } else if self.drop_digits && has_digit(text()) {
+            rejected.digits += 1;
+        } else if self.drop_single_letters && is_single_latin_letter(text()) {
+            rejected.single_letters += 1;
+        } else {
+            return true;
+        }
+        false
+    }
+}
+
 /// How many words each part of a [`Rule`] removed, in the order that they apply.
 #[derive(Default, Clone, Copy)]
 pub struct Rejected {
@@ -88,15 +105,8 @@ impl<'a> Selection<'a> {
             },
             rule,
         ) = (entry, self.rule);
-        let text = || std::str::from_utf8(word).unwrap_or_default();
-        if frequency.count < self.floor {
+        if frequency.count < self.floor || !rule.admits(word, &mut self.rejected) {
             return Ok(());
-        } else if rule.stop_words.find(word).is_some() {
-            self.rejected.stop_words += 1;
-        } else if rule.drop_digits && has_digit(text()) {
-            self.rejected.digits += 1;
-        } else if rule.drop_single_letters && is_single_latin_letter(text()) {
-            self.rejected.single_letters += 1;
         } else if frequency.count < rule.min_count {
             self.rejected.min_count += 1;
         } else if frequency.documents < rule.min_documents {
