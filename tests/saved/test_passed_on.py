@@ -25,7 +25,9 @@ DISTILLED = {"encoder": Thesaurus(), "distil": 30}
 MODELS = {
     "classifier": lambda: dsgc.DSGCClassifier(),
     "distilled": lambda: dsgc.DSGCClassifier(**DISTILLED),
-    "no idf": lambda: dsgc.DSGCClassifier(features=dsgc.TextFeatures.paper(use_idf=False, **EVERY_WORD)),
+    "no idf": lambda: dsgc.DSGCClassifier(
+        features=dsgc.TextFeatures.paper(use_idf=False, **EVERY_WORD)
+    ),
     "word graph": lambda: dsgc.DSGCClassifier(attribute_filter=dsgc.ppmi_graph(TEXTS)),
     "clustering": lambda: dsgc.DSGCClustering(3),
     "distilled clustering": lambda: dsgc.DSGCClustering(3, **DISTILLED),

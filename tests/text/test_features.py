@@ -20,7 +20,9 @@ TEXTS = ["The graph of words x 404", "a graph and more WORDS x 404 words", "lone
 @pytest.mark.parametrize("off", [None, "sublinear_tf", "use_idf", "normalize"])
 def test_rows_equal_scikit_learns(off, instruction_set):
     texts, new = ([" ".join(tokens) for tokens in random_corpus(s, longest=400)] for s in (0, 1))
-    features = dsgc.TextFeatures.paper(keep_digits=True, max_features=30, **({off: False} if off else {}))
+    features = dsgc.TextFeatures.paper(
+        keep_digits=True, max_features=30, **({off: False} if off else {})
+    )
     X = features.fit_transform(texts)
     peer = TfidfVectorizer(
         vocabulary=features.vocabulary_,

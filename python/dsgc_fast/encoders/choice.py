@@ -66,7 +66,7 @@ class Identity:
     probes: np.ndarray
 
     @classmethod
-    def of(cls, option: EncoderOption, encoder: Encoder) -> Self:
+    def from_encoder(cls, option: EncoderOption, encoder: Encoder) -> Self:
         return cls(_text(option), encoder.name, encoder.revision, _probe(encoder))
 
     def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder:

@@ -120,7 +120,7 @@ class Encoding:
         sample = self._sample(sizes, np.unique(places[self.labelled]))
         encoder = choose(self.option, strings, _machine(sizes[sample].sum(), run))
         vectors = encoder.vectors([strings[place] for place in sample], run.progress)
-        basis, identity = _basis(vectors, run), Identity.of(self.option, encoder)
+        basis, identity = _basis(vectors, run), Identity.from_encoder(self.option, encoder)
         source, summary = Embeddings(basis, identity, False), f"The encoder is {identity}."
         if len(sample) == len(strings):
             rows = vectors[places]

@@ -74,6 +74,7 @@ class TextSources:
     tfidf: Tfidf
     ngrams: NGrams | None = None
     pairs: Pairs | None = None
+    """Only a classifier from a file of format 2 has them."""
     opening: int = OPENING
     """How many of a document's tokens those two read."""
     embeddings: Embeddings | None = None
@@ -159,8 +160,7 @@ def fit_texts(
         sources = TextSources(tfidf, placeholders=placeholders)
         if plan.ngrams:
             ngrams = NGrams.fit(tfidf.vocabulary, usage.documents, len(usage.rows), job)
-            pairs = Pairs.fit(replace(documents, opening=OPENING), usage, job)
-            sources = replace(sources, ngrams=ngrams, pairs=pairs)
+            sources = replace(sources, ngrams=ngrams)
         word_graph = _word_graph(word_filter, documents, usage, job, run)
         # A fitted document counts toward the frequency of its words, so they need a third.
         collection = sources.collect(documents, graph, usage.documents > 2, job)

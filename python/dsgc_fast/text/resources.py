@@ -8,5 +8,5 @@ from ..job import Job, start_job
 __all__ = ["Job", "Resources"]
 
 
-def Resources(*arguments: object, **options: object) -> SimpleNamespace:  # noqa: N802
+def Resources(*arguments: object, **options: object) -> SimpleNamespace:
     return SimpleNamespace(job=partial(start_job, *arguments, **options))
