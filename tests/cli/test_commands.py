@@ -110,7 +110,7 @@ def test_demo_writes_files_that_classify_reads_and_overwrites_nothing(run, refus
         ("classify nodes.csv --attribute-filter pmi", "auto, none, ppmi or a saved word graph"),
         ("classify nodes.csv --min-df 100", "--min-df"),
         ("classify nodes.csv --device abacus", "abacus"),
-        ("cluster nodes.csv -k 61", "-k"),
+        ("cluster nodes.csv -k 61", "--clusters"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(refused, tickets, line, message):

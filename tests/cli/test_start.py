@@ -3,32 +3,37 @@
 import subprocess
 import sys
 
-from dsgc_fast.cli.settings import Settings
-from dsgc_fast.features import collection
-from dsgc_fast.text import read_ahead
+import numpy as np
+import pytest
 
-
-def test_the_default_job_imports_no_slow_library(tickets):
-    script = """
-import sys
+SCRIPT = """
+import shlex, sys
 from dsgc_fast.cli import main
-try:
-    main("classify nodes.csv --link-by thread --max-features 500 --save m.dsgc -o out.csv".split())
-except SystemExit as end:
-    print(end.code, *{"torch", "sklearn", "pandas", "pyarrow"} & set(sys.modules))
+for line in sys.argv[1:]:
+    try:
+        main(shlex.split(line))
+    except SystemExit as end:
+        slow = {"torch", "sklearn", "pandas", "pyarrow"} & set(sys.modules)
+        assert not (end.code or slow), (line, end.code, slow)
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["0"]
 
 
-def test_dropping_the_texts_changes_no_result(run, tickets, monkeypatch):
-    monkeypatch.setattr(read_ahead, "KEPT_CHARACTERS", 0)
-    dropped = run("classify nodes.csv").rows
-    monkeypatch.setattr(Settings, "read_ahead", None)
-    assert run("classify nodes.csv").rows == dropped
-
-
-def test_a_table_past_the_limit_is_refused_as_it_is_read(refused, write, monkeypatch):
-    monkeypatch.setattr(collection, "LARGE", 10)
-    rows = [{"id": min(row, 9_000), "text": "a b", "label": row % 2} for row in range(10_000)]
-    write("long.csv", rows)
-    assert "raise it, or fit on the labelled" in refused("classify long.csv --memory-limit 100MB")
+@pytest.mark.parametrize("reads", ["texts", "matrix", "encoder"])
+def test_the_everyday_commands_import_no_slow_library(reads, tickets, write):
+    np.save("rows.npy", np.eye(3, 8)[np.arange(60) % 3] + np.random.default_rng(0).random((60, 8)))
+    write("answers.csv", [{"id": row["id"], "label": row["truth"]} for row in tickets[9:]])
+    nodes = "nodes.csv --features rows.npy" if reads == "matrix" else "nodes.csv"
+    fit = f"{nodes} --link-by thread"
+    fit += " --max-features 500 --stop-words en" if reads == "texts" else ""
+    fit += " --encoder auto" if reads == "encoder" else ""
+    lines = [
+        f"classify {fit} --save m.dsgc --suspects suspects.csv -o out.csv",
+        f"suggest {fit}",
+        f"predict m.dsgc {nodes}",
+        f"audit m.dsgc {nodes} -n 5",
+        f"audit m.dsgc {nodes} --answers answers.csv --precision 0.6 -o audited.csv",
+        "explain m.dsgc",
+        "explain m.dsgc t20",
+    ]
+    result = subprocess.run([sys.executable, "-c", SCRIPT, *lines], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

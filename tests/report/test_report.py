@@ -19,7 +19,7 @@ from benches.synthetic import Planted
 from dsgc_fast import report as reports
 from dsgc_fast.cli import main
 from dsgc_fast.diagnostics import class_variance
-from dsgc_fast.report import Report, explorer, layout, trials
+from dsgc_fast.report import Report, explorer, maps, panels
 from dsgc_fast.report.maps import tsne_map
 from tests.reference import filters as reference
 
@@ -101,7 +101,7 @@ def test_the_page_opens_with_the_review_and_ends_with_the_paper(report):
     parts = "Can I trust", "least certain", "The map", "model that was fitted", "paper's panels"
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
-    assert "their character n-grams and their pairs" in text
+    assert "their character n-grams" in text
 
 
 def test_the_review_shows_wrong_labels_novel_documents_and_the_audit():
@@ -132,7 +132,7 @@ def test_several_labels_a_document():
 
 def test_the_map_has_every_level_and_samples_a_large_collection(monkeypatch):
     monkeypatch.setattr(explorer, "MAX_SHOWN", 100)
-    monkeypatch.setattr(layout, "LANDMARKS", 40)
+    monkeypatch.setattr(maps, "LANDMARKS", 40)
     texts = [f"</script><!-- {TEXTS[0]}", *TEXTS[1:]]
     model = dsgc.DSGCClustering(4).fit(texts)
     model.names_ = list(NAMES)
@@ -183,12 +183,12 @@ def test_held_out_hits_equal_refitting_without_each_row():
     rng = np.random.default_rng(0)
     codes = np.arange(30) % 3
     rows = normalize(np.eye(3, 12)[codes] + rng.normal(size=(30, 12)))
-    ridge, expected = Ridge(trials.PENALTY, fit_intercept=False), []
+    ridge, expected = Ridge(panels.PENALTY, fit_intercept=False), []
     for row, others in enumerate(~np.eye(30, dtype=bool)):
         ridge.fit(rows[others], np.eye(3)[codes[others]])
         expected.append(ridge.predict(rows[[row]]).argmax() == codes[row])
-    assert trials.held_out_hits(rows, codes).tolist() == expected
-    assert not trials.held_out_hits(np.eye(30), codes).any()
+    assert panels.held_out_hits(rows, codes).tolist() == expected
+    assert not panels.held_out_hits(np.eye(30), codes).any()
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,23 @@
 """``dsgc-fast audit``."""
 
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ..errors import InputError
-from .messages import count, note, show, warn
+from ..progress import count
+from .messages import note, progress, show, warn, writing
 from .options import Command, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    from ..classifier import DSGCClassifier
-    from ..review.audit_answers import SampleAnswers
-    from ..tables.nodes import Nodes
+    import numpy as np
+
+    from ..classify.model import Model
+    from ..tables.documents import Documents
+    from ..tables.predictions import Predictions
 
 DEFAULT_SIZE = 300
 
@@ -73,78 +75,94 @@ def audit(
     if number and answers:
         raise click.UsageError("-n applies to drawing the sample, and not to --answers.")
 
-    import numpy as np
-
-    from ..tables.readers.base import name_key
+    from ..review.auditing import SampleAnswers, draw_sample, match_sample, run_audit
+    from ..review.guarantee import accepts
+    from ..saved.classifier import save_classifier
+    from ..tables.label_files import read_answer_file
     from ..tables.replacing import Snapshot
-    from ..tables.review_columns import AUDITED
     from ..tables.targets import check_outputs
-    from .links import read_new_links
-    from .new_documents import open_model, read_for_model
-    from .sheets import class_names, write_predictions, write_to_label
+    from .models import open_classifier, write_predictions
 
     check_outputs([path, answers, *source.paths], output)
     if precision:
-        check_outputs([], None, path)
-    loaded = Snapshot(path) if precision else None
-    model = open_model(path, encoder, threads)
+        check_outputs([], model=path)
+    opened = Snapshot(path) if precision else None
+    model = open_classifier(path, encoder, threads)
+    documents, predictions, eligible = _predict(model, source if answers else source.for_review())
     if not answers:
-        source = source.for_review()
-    source, nodes, X = read_for_model(model, path, source)
-    same, labelled = model._recognise(X)
-    fitted = model._documents if same and model.ids_ in (None, tuple(nodes.ids)) else None
-    given = np.zeros(len(nodes), bool) if fitted is None else fitted.codes >= 0
-    eligible = ~labelled if fitted is None else ~given
-    _describe(model, nodes, eligible, is_fitted=fitted is not None)
-    if fitted is None:
-        links = read_new_links(source, nodes, model.ids_, model.groups_ or {})
-        prediction = model._predict_new(X, *links, novelty=True)
-    else:
-        prediction = fitted.prediction
-        if source.edges:
-            warn("--edges is not read, since the model has the links of its own documents")
-    if not answers:
-        # A column of labels may hold the model's own guesses.
-        nodes.kept = {
-            name: cells for name, cells in nodes.kept.items() if name_key(name) != "label"
-        }
-        rows = model._draw(prediction, eligible, seed)[: number or DEFAULT_SIZE]
-        write_to_label(output, nodes, rows, AUDITED, class_names(model))
-        note("Fill in every label of the sample, and give it to `audit` as --answers.")
-        return
+        rows = draw_sample(predictions, eligible, seed)[: number or DEFAULT_SIZE]
+        return _write_sample(output, documents.take(rows), model)
 
-    found, was_drawn = _read_answers(answers, model, nodes, source)
-    if len(trained := found.rows[~eligible[found.rows]]):
+    # Indicators such as [0, 1, 0] follow the order of any --classes.
+    order = list(map(str, model.options.classes or model.classes.tolist()))
+    labels, was_drawn = read_answer_file(answers, documents, source, order, model.multilabel)
+    found = SampleAnswers.from_cells(labels, model, answers)
+    if len(seen := found.rows[~eligible[found.rows]]):
         raise InputError(
-            f"{path} was trained on {nodes.ids[trained[0]]!r}, so that row cannot test it; "
-            "draw a new sample for this model"
+            f"{path} was trained on {(documents.ids or ())[seen[0]]!r}, so that row cannot test "
+            "it; draw a new sample for this model"
         )
-    replaced = ", in place of its earlier threshold" * (model.min_confidence_ is not None)
-    on_unknown = partial(_unknown_sample, answers, refuse=was_drawn and bool(precision))
-    result = model._audit(prediction, eligible, found, precision, [seed], nodes.ids, on_unknown)
-    if loaded:
-        with loaded.unchanged():
-            model.save(path)
+    if (match := match_sample(predictions, eligible, found.rows, [seed])) is None:
+        _report_unknown_sample(answers, refuse=was_drawn and bool(precision))
+    result = run_audit(predictions, eligible, found, match, precision)
+    if opened and result.guarantee:
+        with opened.unchanged():
+            save_classifier(replace(model, guarantee=result.guarantee), path)
+        predictions = replace(
+            predictions, accepted=predictions.given | accepts(result.guarantee, predictions)
+        )
     show(str(result), err=output == "-")
     if precision:
+        replaced = "" if model.guarantee is None else ", in place of its earlier threshold"
         note(f"Saved that in {path}{replaced}. `predict` marks each row accept or review.")
     if output:
-        write_predictions(output, nodes, model, prediction, given)
+        write_predictions(output, predictions, documents)
 
 
-def _describe(model: "DSGCClassifier", nodes: "Nodes", eligible: Any, *, is_fitted: bool) -> None:
-    if not (size := int(eligible.sum())):
-        raise InputError(f"the model has a label for every document of {nodes.name}; audit others")
+def _predict(model: "Model", source: Source) -> tuple["Documents", "Predictions", "np.ndarray"]:
+    """The documents, their predictions, and whether each can test the model."""
+    from ..pipeline import predict
+    from ..review.auditing import recognise
+    from ..tables.ids import as_texts
+    from ..tables.reader import DocumentReader
+
+    reader = DocumentReader(source, fitted=model)
+    documents = reader.read_rows(progress())
+    same_texts, had_label = recognise(model, documents)
+    if is_fitted := same_texts and as_texts(model.ids) in (None, as_texts(documents.ids)):
+        predictions = replace(predict(model), ids=documents.ids)
+        had_label = predictions.given
+        if source.edges:
+            warn("--edges is not read, since the model has the links of its own documents")
+    else:
+        predictions = predict(model, reader.with_links(documents, progress()))
+    if not (size := int((~had_label).sum())):
+        name = documents.origin.name
+        raise InputError(f"the model has a label for every document of {name}; audit others")
     if is_fitted:
         note(f"Auditing {count(size, 'unlabelled document')}.")
-        return
-    left_out = f", besides {len(nodes) - size:,} whose labels it knows" * (size < len(nodes))
-    note(f"Auditing {count(size, 'document')} as new to the model{left_out}.")
-    if model._documents is None and model._model.labelled_texts is None:
-        warn("this model cannot tell which rows it was trained on; leave any such out of NODES")
+    else:
+        left_out = f", besides {had_label.sum():,} whose labels it knows" if had_label.any() else ""
+        note(f"Auditing {count(size, 'document')} as new to the model{left_out}.")
+        if model.fitted is None and model.labelled_texts is None:
+            warn("this model cannot tell which rows it was trained on; leave any such out of NODES")
+    return documents, predictions, ~had_label
 
 
-def _unknown_sample(path: str, *, refuse: bool) -> None:
+def _write_sample(output: str | None, sample: "Documents", model: "Model") -> None:
+    from ..tables.readers.base import name_key
+    from ..tables.review_columns import AUDITED
+    from ..tables.sheets import write_to_label
+
+    # A kept column of labels may hold the model's guesses, which would sway the answers.
+    cells = {name: cells for name, cells in sample.cells.items() if name_key(name) != "label"}
+    sample = replace(sample, cells=cells, columns={name: sample.columns[name] for name in cells})
+    with writing(output, count(len(sample), "row")):
+        write_to_label(output, sample, AUDITED, model.classes.tolist())
+    note("Fill in every label of the sample, and give it to `audit` as --answers.")
+
+
+def _report_unknown_sample(path: str, *, refuse: bool) -> None:
     problem = f"{path} is not a sample that `audit` draws for this model and this table"
     if refuse:
         raise InputError(
@@ -152,45 +170,3 @@ def _unknown_sample(path: str, *, refuse: bool) -> None:
             "that drew it, or draw a new sample"
         )
     warn(f"{problem}; the figures hold only if its rows were picked at random, and none is gone")
-
-
-def _read_answers(
-    path: str, model: "DSGCClassifier", nodes: "Nodes", source: Source
-) -> tuple["SampleAnswers", bool]:
-    """The sample's answers, and whether its file is a sheet that a command wrote."""
-    import numpy as np
-
-    from ..review.audit_answers import SampleAnswers
-    from ..tables.label_files import open_labels
-    from ..tables.readers.base import ReadOptions
-    from ..tables.review_columns import is_earlier_output
-    from ..validation.cells import listed
-    from ..validation.classes import plain_name
-    from .labels import class_sizes, labels_by_row
-
-    table = open_labels(path, ReadOptions(encoding=source.labels_encoding))
-    classes = {str(name): code for code, name in enumerate(model.classes_.tolist())}
-    # Two answers are no error of the file's: for a model of one class a row they are a mistake.
-    source = replace(source, multi_label=True, label_separator=None if model.multilabel else "")
-    # Indicators such as [0, 1, 0] follow the order of any --classes.
-    order = list(map(str, classes if model.classes is None else model.classes))
-    found = labels_by_row(nodes, table, source, order, blanks=True)
-    alike, sizes = {plain_name(name): name for name in classes}, class_sizes(found.values())
-    spellings = {x: x if x in classes else alike.get(plain_name(x)) for x in sizes}
-    known = {answer: classes[name] for answer, name in spellings.items() if name is not None}
-    if not known:
-        raise InputError(f"{path} has none of the model's classes; fill in its column 'label'")
-    if n_blank := [*found.values()].count(""):
-        warn(
-            f"rows with no answer count as mistakes, since hard rows get skipped: {n_blank:,}. "
-            "To audit fewer, delete rows from the end of the sample as it was drawn"
-        )
-    if others := [label for label, _ in sizes.most_common() if label not in known]:
-        warn(f"answers that are no class count as mistakes: {', '.join(map(repr, others[:5]))}")
-    truth, usable = np.zeros((len(found), len(classes)), bool), np.zeros(len(found), bool)
-    for at, cell in enumerate(found.values()):
-        if len(labels := listed(cell) or [cell]) == 1 or model.multilabel:
-            truth[at, [known[label] for label in labels if label in known]] = True
-            usable[at] = known.keys() >= set(labels)
-    blank = np.array([not cell for cell in found.values()])
-    return SampleAnswers(np.array(list(found)), truth, usable, blank), is_earlier_output(table)

@@ -1,21 +1,20 @@
 """``dsgc-fast classify``."""
 
-from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from .messages import note
+from ..progress import count
+from .messages import note, progress, warn, writing
 from .options import Command, max_novelty_option, output_option
-from .saving import save_model
 from .scheduler import Scheduler, scheduler_options
 from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    from ..distributed.sampling import Sample
-    from .documents import Documents
+    from ..classify.model import Model
+    from ..tables.documents import Documents
 
 
 @click.command(cls=Command, short_help="Label every document from a few labels.")
@@ -43,7 +42,7 @@ def classify(
     without_documents: bool,
     suspects: str | None,
     max_novelty: float | None,
-    class_weight: str | None,
+    class_weight: Literal["balanced"] | None,
 ) -> None:
     """Label every document of NODES from the few that have a label.
 
@@ -58,65 +57,67 @@ def classify(
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
       dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
     """
-    from ..tables.output import check_size, holds_lists
+    from ..pipeline import fit_classifier, predict
+    from ..saved.classifier import save_classifier
+    from ..tables.output import check_size
+    from ..tables.reader import read_documents
     from ..tables.targets import check_outputs
-    from .documents import read_documents
-    from .results import warn_of_copied_labels, warn_of_guesses
-    from .sheets import write_predictions, write_suspects
+    from .models import note_saved, write_predictions
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
     if settings.paper and (suspects or max_novelty is not None):
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
     dask.check(source, output)
-    inputs, to_folder = [*source.paths, *settings.paths], dask.writes_folder(output)
-    file, folder_name = (None, output) if to_folder else (output, None)
-    check_outputs(inputs, file, save, table=suspects, folder=folder_name)
-    printed = output in (None, "-")
-    if suspects == "-" and printed:
-        raise click.UsageError("only one table can be printed; name a file with -o or --suspects.")
-    keeps = bool(source.keep_columns)
+    file, folder = (None, output) if dask.writes_folder(output) else (output, None)
+    check_outputs([*source.paths, *settings.paths], file, save, table=suspects, folder=folder)
+    printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
     if suspects:
         source = source.for_review()
 
-    def fit(documents: "Documents", sample: "Sample | None" = None) -> Any:
-        """A reader of standard output may leave early, so what is printed comes after this."""
-        model = settings.classifier(documents, scikit=sample is not None, class_weight=class_weight)
-        model._saves_documents = bool(save) and not without_documents
-        model.fit(documents.X, documents.y, adjacency=documents.adjacency)
-        if sample is not None:
-            sample.add_to_summary(model)
-        note(model.summary_)
-        warn_of_copied_labels(model._model.labelled_texts)
+    def fit(documents: "Documents") -> "Model":
+        """Also writes the files that come before a printed table, whose reader may stall."""
+        options = settings.classifier_options(documents, class_weight)
+        model = fit_classifier(documents, options, novelty=True, saves_documents=saves_documents)
+        note(str(model.summary))
+        _warn_of_copied_labels(model)
         if save:
-            save_model(model, save, source, documents.nodes, documents=not without_documents)
+            save_classifier(model, save, documents=saves_documents)
+            note_saved(model, save, documents=saves_documents)
         if suspects and printed:
-            write_suspects(suspects, documents.nodes, model)
+            _write_suspects(suspects, model, documents)
         return model
 
     if dask.scheduler is None:
-        keeper = None if settings.encoder else settings.read_ahead
-        documents = read_documents(
-            source, paper=settings.paper, labels=True, min_classes=2, keeper=keeper
-        )
-        check_size(output, len(documents.nodes))
+        documents = read_documents(source, min_classes=2, progress=progress())
+        check_size(output, len(documents))
         model = fit(documents)
-        nodes = documents.nodes if keeps else replace(documents.nodes, kept={})
-        warn_of_guesses(nodes, model.uninformed_ & ~model.labelled_)
-        write_predictions(
-            output, nodes, model, model._documents.prediction, model.labelled_, max_novelty
-        )
+        asked = documents if source.keep_columns else replace(documents, columns={}, cells={})
+        write_predictions(output, predict(model), asked, max_novelty)
     else:
-        with dask.connect() as client:
-            from .output_folder import output_folder
-            from .partitioned import write_partitions
-            from .sampled import read_sampled
+        from .scheduler import classify_on_cluster
 
-            with output_folder(folder_name) if folder_name else nullcontext() as folder:
-                typed = to_folder or holds_lists(output) or holds_lists(suspects)
-                sampled = read_sampled(source, settings, dask.sample_size, typed=typed)
-                model = fit(documents := sampled.documents, sampled.sample)
-                sampled = sampled if keeps else replace(sampled, kept={})
-                write_partitions(client, output, folder, sampled, model, max_novelty)
+        documents, model = classify_on_cluster(dask, source, settings, output, fit, max_novelty)
     if suspects and not printed:
-        write_suspects(suspects, documents.nodes, model)
+        _write_suspects(suspects, model, documents)
+
+
+def _warn_of_copied_labels(model: "Model") -> None:
+    """Say so if most of the labels teach nothing, since another row has their text."""
+    texts = model.labelled_texts
+    if texts is not None and (n_labels := texts.counts.sum()) > 2 * len(texts.fingerprints):
+        warn(
+            f"the {n_labels:,.0f} labels are on only {count(len(texts.fingerprints), 'text')}, and "
+            "copies count once; label other texts to teach the model more"
+        )
+
+
+def _write_suspects(output: str, model: "Model", documents: "Documents") -> None:
+    from ..pipeline import predict
+    from ..review.suspects import find_suspects
+    from ..tables.sheets import write_suspects
+
+    given = predict(model, novelty=False)
+    rows, guesses, support = find_suspects(model).contradicted(given)
+    with writing(output, count(len(rows), "row")):
+        write_suspects(output, documents.take(rows), given.take(rows), guesses, support)

@@ -7,12 +7,15 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ..errors import InputError
 from .options import Command
+
+if TYPE_CHECKING:
+    from .scipy_docs import Graph
 
 LABELS_PER_CLASS, N_SPLITS = 5, 5
 _METHODS = {
@@ -50,15 +53,14 @@ def demo(folder: Path | None) -> None:
         f"Given the subpackage of {LABELS_PER_CLASS} functions in each, how many of the other "
         f"{n_nodes - LABELS_PER_CLASS * n_classes:,} can be placed?\n"
     )
-    from ..review.evaluation import evaluate
+    from ..classify.model import ClassifierOptions
+    from ..pipeline import evaluate
 
     start = time.perf_counter()
+    options = ClassifierOptions()
+    documents = options.read(graph.texts, graph.labels, graph.edges)
     scores = evaluate(
-        graph.texts,
-        graph.labels,
-        adjacency=graph.edges,
-        labels_per_class=LABELS_PER_CLASS,
-        n_splits=N_SPLITS,
+        documents, options, labels_per_class=LABELS_PER_CLASS, n_splits=N_SPLITS
     ).scores
     for name, meaning in _METHODS.items():
         click.echo(f"  {name:6}{meaning:40}{scores[name].accuracy.mean():6.1%}")
@@ -74,7 +76,7 @@ def demo(folder: Path | None) -> None:
     )
 
 
-def _write(folder: Path, graph: Any) -> None:
+def _write(folder: Path, graph: "Graph") -> None:
     import numpy as np
 
     from ..io.atomic import atomic_write

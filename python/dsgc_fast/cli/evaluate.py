@@ -1,8 +1,10 @@
 """``dsgc-fast evaluate``."""
 
+from typing import Literal
+
 import click
 
-from .messages import show
+from .messages import progress, show
 from .options import Command
 from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
@@ -32,7 +34,7 @@ def evaluate(
     labels_per_class: int | None,
     cross_validate: bool,
     splits: int,
-    class_weight: str | None,
+    class_weight: Literal["balanced"] | None,
 ) -> None:
     """Hide some labels of NODES, predict them, and print how often that is right.
 
@@ -43,20 +45,16 @@ def evaluate(
     Example:
       dsgc-fast evaluate nodes.csv --edges edges.csv --labels-per-class 5
     """
-    from .documents import read_documents
+    from .. import pipeline
+    from ..tables.reader import read_documents
 
     if cross_validate and labels_per_class:
         raise click.UsageError("give --cross-validate or --labels-per-class, not both.")
-    documents = read_documents(source, paper=settings.paper, labels=True, min_classes=2)
-
-    from ..review.evaluation import evaluate as run
-
-    evaluation = run(
-        documents.X,
-        documents.y,
-        adjacency=documents.adjacency,
+    documents = read_documents(source, min_classes=2, progress=progress())
+    evaluation = pipeline.evaluate(
+        documents,
+        settings.classifier_options(documents, class_weight),
         labels_per_class=None if cross_validate else labels_per_class or "auto",
         n_splits=splits,
-        estimator=settings.classifier(documents, class_weight=class_weight),
     )
     show(str(evaluation))

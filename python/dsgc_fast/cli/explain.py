@@ -1,13 +1,16 @@
 """``dsgc-fast explain``."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ..errors import InputError
 from .messages import show
 from .options import Command
+
+if TYPE_CHECKING:
+    from ..classify.model import Model
 
 
 @click.command(cls=Command, short_help="Show the words and links behind a label.")
@@ -33,43 +36,45 @@ def explain(path: str, ids: tuple[str, ...], number: int) -> None:
     Example:
       dsgc-fast explain model.dsgc ticket-1042
     """
-    from .saved import load_classifier
+    from ..review.explanation import top_words
+    from .models import open_classifier
 
-    model = load_classifier(path)
+    model = open_classifier(path)
     if ids:
-        show("\n".join(_documents(model, path, ids, number)))
+        show("\n".join(_explanations(model, path, ids, number)))
     else:
-        classes = model.top_words(number).items()
+        classes = top_words(model, number).items()
         lines = [f"{label}: {', '.join(map(str, words))}" for label, words in classes]
-        show("\n".join([model.summary_, "", *lines]))
+        show("\n".join([str(model.summary), "", *lines]))
 
 
-def _documents(model: Any, path: str, ids: Sequence[str], number: int) -> Iterator[str]:
-    if model.ids_ is None:
+def _explanations(model: "Model", path: str, wanted: Sequence[str], n: int) -> Iterator[str]:
+    from ..review import explanation
+    from ..tables.ids import Ids
+
+    if model.ids is None or model.fitted is None:
         raise InputError(
             f"{path} holds no ids; save it with `dsgc-fast classify --save`, and keep its documents"
         )
-    row_of = {key: row for row, key in enumerate(model.ids_)}
-    for key in ids:
-        if key not in row_of:
-            raise InputError(f"no document of {path} has the id {key!r}; one is {model.ids_[0]!r}")
-        row = row_of[key]
+    ids, predictions = Ids.from_column(model.ids), model.fitted.predictions
+    for key, row in zip(wanted, ids.find(wanted).tolist(), strict=True):
+        if row < 0:
+            raise InputError(f"no document of {path} has the id {key!r}; one is {ids[0]!r}")
         labels = [None]
-        if model.multilabel:
-            likeliest = (-model.label_distributions_[row]).argsort(kind="stable")
-            labels = model.classes_[likeliest[model.transduction_[row, likeliest]]].tolist()
+        if predictions.chosen is not None:
+            likeliest = (-predictions.probabilities[row]).argsort(kind="stable")
+            labels = model.classes[likeliest[predictions.chosen[row, likeliest]]].tolist()
         for label in labels:
-            found = model.explain(row, n=number, label=label)
-            how = "given" if model.labelled_[row] else f"confidence {found.confidence:.2f}"
-            linked = ((model.ids_[other], weight) for other, weight in found.documents)
+            found = explanation.explain(model, row, n, label=label)
+            how = "given" if predictions.given[row] else f"confidence {found.confidence:.2f}"
+            linked = ((ids[other], weight) for other, weight in found.documents)
             yield f"{key}: {found.label} ({how})"
             yield f"  words: {_weighted(found.words)}"
             yield f"  linked documents: {_weighted(linked)}"
-            # Scripts read three lines a document from a model on words alone.
-            if model._has_embeddings:
-                pairs = ((model.ids_[other], cosine) for other, cosine in found.similar)
-                yield f"  similar labelled documents: {_weighted(pairs)}"
+            if model.space.has_embeddings:
+                similar = ((ids[other], cosine) for other, cosine in found.similar)
+                yield f"  similar labelled documents: {_weighted(similar)}"
 
 
-def _weighted(pairs: Iterable[tuple[Any, float]]) -> str:
+def _weighted(pairs: Iterable[tuple[object, float]]) -> str:
     return ", ".join(f"{name} ({weight:.2g})" for name, weight in pairs) or "none"

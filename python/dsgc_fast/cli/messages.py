@@ -5,10 +5,17 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
+from ..progress import count
 from .process import until_pipe_closes
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..tables.documents import Documents
 
 
 class _Notes(logging.Handler):
@@ -58,6 +65,12 @@ def writing(output: str | None, what: str | None = None) -> Iterator[None]:
             note(f"Wrote {what} to {output}.")
 
 
+def warn_of_uninformed(documents: "Documents", uninformed: "np.ndarray") -> None:
+    if uninformed.any():
+        row = int(uninformed.argmax())
+        warn_of_guesses(int(uninformed.sum()), row if documents.ids is None else documents.ids[row])
+
+
 def warn_of_guesses(n_documents: int, example: object) -> None:
     """Count the documents that the model knows nothing about. ``example`` is the id of one."""
     warn(
@@ -87,11 +100,6 @@ def one_line(message: str) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, so that a label cannot send commands to the terminal."""
     return text.translate(_CONTROLS)
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """``1 label``, ``1,200 labels``."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 _CONTROLS = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}

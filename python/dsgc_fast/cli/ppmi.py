@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError
-from .messages import count, note, progress, writing
+from ..progress import count
+from .messages import note, progress, writing
 from .options import Command, quiet_option, section
 from .settings import TOKENIZERS, stop_word_set, threads_option
 

@@ -3,6 +3,7 @@
 import click
 
 from ..errors import InputError
+from .messages import progress, warn, warn_of_uninformed
 from .options import Command, max_novelty_option, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
 from .source import Source, source_options
@@ -34,29 +35,29 @@ def predict(
     Example:
       dsgc-fast predict model.dsgc today.csv --edges today-edges.csv -o predictions.csv
     """
-    import numpy as np
-
+    from .. import pipeline
+    from ..classify.model import Model
+    from ..review.guarantee import drift_warnings
+    from ..review.survey import require_survey
+    from ..tables.reader import read_documents
     from ..tables.targets import check_outputs
-    from .links import read_new_links
-    from .new_documents import open_model, read_for_model, warn_of_drift
-    from .results import warn_of_guesses
-    from .sheets import write_predictions
-    from .topic_tables import write_clusters
+    from .models import open_model, write_predictions
 
     check_outputs([path, *source.paths], output)
-    model = open_model(path, encoder, threads, or_clustering=True)
-    clusters = not hasattr(model, "classes_")
+    model = open_model(path, encoder, threads)
     if max_novelty is not None:
-        if clusters:
+        if not isinstance(model, Model):
             raise InputError(f"{path} holds clusters, which flag outliers; drop --max-novelty")
-        model._check_novelty()
-    source, nodes, X = read_for_model(model, path, source)
-    adjacency, links = read_new_links(source, nodes, model.ids_, model.groups_ or {})
-    if clusters:
-        results = model._predict_new(X, adjacency, links)
-        warn_of_guesses(nodes, results.uninformed)
-        return write_clusters(output, nodes, model, results)
-    prediction = model._predict_new(X, adjacency, links, novelty=True)
-    warn_of_guesses(nodes, prediction.uninformed)
-    warn_of_drift(model, nodes, prediction)
-    write_predictions(output, nodes, model, prediction, np.zeros(len(nodes), bool), max_novelty)
+        require_survey(model)
+    documents = read_documents(source, fitted=model, progress=progress())
+    if isinstance(model, Model):
+        predictions = pipeline.predict(model, documents)
+        for message in drift_warnings(model, predictions, documents.origin.name):
+            warn(message)
+        write_predictions(output, predictions, documents, max_novelty)
+    else:
+        from .topic_tables import write_clusters
+
+        results = model.place(documents)
+        warn_of_uninformed(documents, results.uninformed)
+        write_clusters(output, documents, model, results)

@@ -1,11 +1,13 @@
 """``dsgc-fast report``."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from ..tables.source import NO_COLUMN
 from .by import by_option, read_with_column
-from .cluster import clustering
+from .cluster import find_topics
 from .messages import note, progress
 from .options import AutoOr, Command
 from .settings import Settings, settings_options
@@ -53,21 +55,19 @@ def report(
 
     check_outputs([*source.paths, *settings.paths], page=output)
 
+    from ..pipeline import can_fit, fit_classifier
     from ..report import Report
 
-    documents, column = read_with_column(source, by, paper=settings.paper, labels=clusters is None)
-    if clusters is None and (documents.classes or len(set(documents.nodes.labels) - {None}) > 1):
-        model = settings.classifier(documents)
-    else:
-        if clusters is None:
-            note("Fewer than two classes have a label, so the report describes clusters.")
-        model = clustering(settings, documents, clusters or "auto")
-    model.fit(documents.X, documents.y, adjacency=documents.adjacency)
+    if clusters is not None:
+        source = replace(source, label_column=NO_COLUMN, labels=(), classes=None)
+    documents, column = read_with_column(source, by)
+    if clusters is None and not can_fit(documents):
+        note("Fewer than two classes have a label, so the report describes clusters.")
     Report(
-        model,
-        documents.X,
-        adjacency=documents.adjacency,
-        ids=documents.nodes.ids,
+        fit_classifier(documents, settings.classifier_options(documents), novelty=True)
+        if can_fit(documents)
+        else find_topics(documents, settings, clusters or "auto"),
+        documents,
         title=f"Report on {Path(source.nodes).name}",
         map_size=map_size,
         by=column,

@@ -1,9 +1,9 @@
-"""The options that become an estimator's."""
+"""The options that become a model's."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -12,9 +12,8 @@ from .messages import progress
 from .options import AutoOr, Decorator, gather, quiet_option, section
 
 if TYPE_CHECKING:
-    from ..text.read_ahead import ReadAhead
-    from ..text.vectorizer import Vectorizer
-    from .documents import Documents
+    from ..classify.model import ClassifierOptions
+    from ..tables.documents import Documents
 
 TOKENIZERS = {"words": None, "whitespace": str.split}
 
@@ -54,19 +53,28 @@ class Settings:
     def _graph_file(self) -> str | None:
         return None if self.attribute_filter in ("auto", "ppmi", "none") else self.attribute_filter
 
-    def estimator_options(self, *, texts: bool = True, scikit: bool = True) -> dict[str, Any]:
-        """The keyword arguments that every estimator takes. ``texts=False`` is for a matrix."""
-        given = self._text_options()
+    def estimator_options(self, documents: "Documents") -> dict[str, Any]:
+        """The fields of ``FeatureOptions``, which every model has."""
+        from ..text.tfidf import PAPER_TEXT, TextSettings
+
+        given, texts, features = self._text_options(), documents.texts is not None, None
         if not texts and (given or self.vectors or self.encoder):
             raise InputError(
                 "--vectors, --encoder and the options for text do not apply to a matrix"
             )
+        if self.paper and texts and documents.matrix is not None:
+            raise InputError(
+                "the paper's method reads texts or a matrix, but not both; "
+                "drop --text-column, --features or --paper"
+            )
+        if texts and (given or self.paper):
+            features = replace(PAPER_TEXT if self.paper else TextSettings(), **given)
         if self.distil != "auto" and not self.encoder:
             raise InputError("--distil applies to an encoder; add --encoder auto")
         return {
             "node_filter": 2 if self.paper and self.node_filter == "auto" else self.node_filter,
             "attribute_filter": self._attribute_filter(texts),
-            "features": self._features(scikit=scikit) if texts else None,
+            "features": features,
             "encoder": self.encoder,
             "distil": self.distil,
             "device": self.device,
@@ -76,22 +84,22 @@ class Settings:
             "memory_limit": self.memory_limit,
         }
 
-    def classifier(self, documents: "Documents", *, scikit: bool = True, **options: Any) -> Any:
-        """An unfitted classifier for labels from a file, where ``-1`` is a class.
+    def classifier_options(
+        self, documents: "Documents", class_weight: Literal["balanced"] | None = None
+    ) -> "ClassifierOptions":
+        """For labels from a file, where ``-1`` is a class."""
+        from ..classify.model import ClassifierOptions
 
-        With ``scikit=False`` it need not be an estimator of scikit-learn, which is slow to import.
-        """
-        if scikit or not documents.has_texts:
-            from ..classifier import DSGCClassifier as Classifier
-        else:
-            from ..estimators.labeller import Labeller as Classifier  # type: ignore[assignment]
-
-        options |= self.estimator_options(texts=documents.has_texts, scikit=scikit)
-        head = "mlp" if self.paper else "auto"
-        if self.paper and documents.multi_label:
+        if self.paper and documents.multilabel:
             raise InputError("the paper's method gives one label a document; drop --paper")
-        options |= {"classes": documents.classes, "multilabel": documents.multi_label}
-        return Classifier(head=head, unlabelled=None, **options)
+        return ClassifierOptions(
+            head="mlp" if self.paper else "auto",
+            classes=documents.classes,
+            multilabel=documents.multilabel,
+            class_weight=class_weight,
+            unlabelled=None,
+            **self.estimator_options(documents),
+        )
 
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter
@@ -121,49 +129,6 @@ class Settings:
                 f"--attribute-filter takes auto, none, ppmi or a saved word graph; got {choice!r}"
             ) from None
 
-    def vectorizer(self) -> "Vectorizer":
-        """The default features, with the changes that were given."""
-        from ..text.vectorizer import Vectorizer
-
-        return Vectorizer(**self._default_text_options() | self._text_options())
-
-    def read_ahead(self, batches: Iterable[list[str]]) -> "ReadAhead":
-        """Tokenise texts as they are read, for a fit that needs no more of them."""
-        from ..features import memory
-        from ..features.collection import LARGE
-        from ..text.read_ahead import ReadAhead
-        from ..text.resources import Resources
-
-        def watch(n_texts: int, n_characters: int) -> None:
-            # A collection that turns out to be large takes less for each document.
-            if self.memory_limit is not None and n_texts > LARGE:
-                size = memory.Size(n_texts, n_characters // memory.CHARACTERS_PER_TOKEN)
-                least = memory.classifier_bytes(size, memory.NO_TARGETS)
-                memory.check_memory(least, size, self.memory_limit, memory.SAMPLE_THEN_PREDICT)
-
-        with Resources(self.threads, False, self.memory_limit).job() as job:
-            tokenize = partial(self.vectorizer()._read, job=job, min_names=1)
-            return ReadAhead.of(batches, tokenize, watch)
-
-    def _features(self, *, scikit: bool) -> "Vectorizer | None":
-        """The same, or ``None`` if they change nothing."""
-        features = self.vectorizer()
-        if not self.paper and vars(features) == vars(
-            type(features)(**self._default_text_options())
-        ):
-            return None
-        if scikit:
-            from ..text.features import TextFeatures
-
-            return TextFeatures(**vars(features))
-        return features
-
-    def _default_text_options(self) -> dict[str, Any]:
-        from ..features.texts import everyday_options
-
-        own_graph = self.vectors or self._graph_file
-        return {} if self.paper else everyday_options(fold=not own_graph)
-
     def _text_options(self) -> dict[str, Any]:
         """The options of ``TextFeatures`` that were given."""
         given: dict[str, Any] = {
@@ -188,15 +153,15 @@ class Settings:
         return given
 
 
-def stop_word_set(languages: Any, path: str | None, tokenizer: str) -> frozenset[str]:
+def stop_word_set(languages: Iterable[str], path: str | None, tokenizer: str) -> frozenset[str]:
     """The stop words of language codes, each maybe a list such as ``en,de``, and of a file."""
     from ..io.streams import iter_lines
     from ..text.stop_words import for_languages
 
     codes = [code.strip().lower() for value in languages for code in value.split(",")]
-    own = [word for line in iter_lines(path) for word in line.split()] if path else []
+    listed = [word for line in iter_lines(path) for word in line.split()] if path else []
     codes = [code for code in codes if code != "none"]
-    return for_languages(codes, segmented=TOKENIZERS[tokenizer] is not None).union(own)
+    return for_languages(codes, segmented=TOKENIZERS[tokenizer] is not None).union(listed)
 
 
 _method, _text, _run = map(section, ("Method", "Text", "Running"))
@@ -307,7 +272,7 @@ _TEXT = (
 
 
 def _hold_threads(context: click.Context, _: click.Parameter, count: int | None) -> int | None:
-    """The readers take no count of their own."""
+    """Limit the readers too, which take no number of threads."""
     if count is not None:
         from threadpoolctl import threadpool_limits
 

@@ -3,6 +3,8 @@
 import click
 
 from ..errors import InputError
+from ..progress import count
+from .messages import progress, writing
 from .options import Command, output_option
 from .settings import Settings, settings_options
 from .source import Source, source_options
@@ -31,24 +33,19 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
       dsgc-fast suggest tickets.xlsx --link-by customer -o round1.xlsx
       dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
     """
+    from .. import pipeline
+    from ..tables.reader import read_documents
     from ..tables.review_columns import SUGGESTED
+    from ..tables.sheets import write_to_label
     from ..tables.targets import check_outputs
-    from .documents import read_documents
-    from .labels import class_sizes
 
     check_outputs([*source.paths, *settings.paths], output)
-    documents = read_documents(source.for_review(), paper=settings.paper, labels=True)
-    n_unlabelled = documents.nodes.labels.count(None)
-    if not n_unlabelled:
+    documents = read_documents(source.for_review(), progress=progress())
+    if not (n_unlabelled := int((~documents.labelled).sum())):
         raise InputError("every document has a label already; `dsgc-fast evaluate` tests them")
-
-    from ..estimators.suggestion import pick_rows
-    from .sheets import write_to_label
-
-    model, nodes = settings.classifier(documents), documents.nodes
-    rows = pick_rows(
-        model, documents.X, documents.y, documents.adjacency, min(number, n_unlabelled)
-    )
-    classes = sorted(documents.classes or class_sizes(nodes.labels))
-    guessed = model if hasattr(model, "classes_") else None
-    write_to_label(output, nodes, rows, SUGGESTED, classes, guessed)
+    options = settings.classifier_options(documents)
+    rows, model = pipeline.suggest(documents, options, min(number, n_unlabelled))
+    guesses = None if model is None else pipeline.predict(model, novelty=False).take(rows)
+    classes = () if documents.labels is None else documents.labels.classes.tolist()
+    with writing(output, count(len(rows), "row")):
+        write_to_label(output, documents.take(rows), SUGGESTED, classes, guesses)

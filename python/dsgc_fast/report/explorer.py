@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 
 from ..encoders.passages import as_text
 from ..linalg.kmeans import groups_of
-from .layout import lay_out
+from .maps import lay_out
 from .outcome import Level, Outcome
 from .plots import COLOURS, densest
 from .wording import shorten
@@ -28,7 +28,9 @@ def explorer_data(
     """Sizes count every document, and the rest describes the sample."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(outcome.codes))
-    early = [order[own[:PER_GROUP]] for _, own in groups_of(outcome.levels[-1].codes[order])]
+    early = [
+        order[members[:PER_GROUP]] for _, members in groups_of(outcome.levels[-1].codes[order])
+    ]
     order = np.concatenate([*outcome.typical, *early, order])
     rows = np.sort(order[np.sort(np.unique(order, return_index=True)[1])][:MAX_SHOWN])
     # A classifier's map is laid out without its classes, so that it shows where they overlap.
@@ -52,8 +54,8 @@ def explorer_data(
 
 def _level(level: Level, rows: np.ndarray, places: np.ndarray) -> dict[str, Any]:
     anchors: list[list[float] | None] = [None] * len(level.names)
-    for code, own in groups_of(level.codes[rows]):
-        anchors[code] = densest(places[own]).round(4).tolist()
+    for code, members in groups_of(level.codes[rows]):
+        anchors[code] = densest(places[members]).round(4).tolist()
     return {
         "codes": level.codes[rows].tolist(),
         "names": [shorten(name, 80) for name in level.names],

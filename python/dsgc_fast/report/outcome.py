@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..classifier import DSGCClassifier
-from ..clustering import DSGCClustering
+from ..classify.model import Fitted, Model
+from ..cluster.model import Topics
+from ..cluster.tree import Results
 from ..errors import InputError, InputTypeError
-from ..features.run import Run
-from ..features.walk import node_filter
+from ..review.explanation import top_words
+from ..tables.predictions import Predictions
 
 N_WORDS, N_TYPICAL = 10, 3
 
@@ -28,7 +29,8 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    supervised: bool
+    predictions: Predictions | None
+    """``None`` for a clustering."""
     levels: list[Level]
     """Coarse to fine."""
     main: int
@@ -40,11 +42,12 @@ class Outcome:
     """From 0 to 1: a classifier's confidence, or a clustering's margin."""
     typical: list[np.ndarray]
     """The rows of a few documents of each group."""
-    summary: str
-    embedded: bool
-    """Whether an encoder's vectors, or the user's, stood beside the words."""
     vectors: Callable[[np.ndarray], np.ndarray]
     """Some documents as the model sees them, with its links and its encoder."""
+
+    @property
+    def supervised(self) -> bool:
+        return self.predictions is not None
 
     @property
     def codes(self) -> np.ndarray:
@@ -59,55 +62,52 @@ class Outcome:
         return self.levels[self.main].words
 
 
-def read_outcome(model: Any) -> Outcome:
-    """What ``model`` made of the documents that it was fitted on."""
-    if not isinstance(model, DSGCClassifier | DSGCClustering):
+def fitted_model(model: object) -> Model | Topics:
+    """``model`` itself, or the ``model_`` of an estimator."""
+    if isinstance(model, BaseEstimator):
+        check_is_fitted(model)
+    if not isinstance(found := getattr(model, "model_", model), Model | Topics):
         raise InputTypeError(
             f"model must be a fitted DSGCClassifier or DSGCClustering; got a {type(model).__name__}"
         )
-    check_is_fitted(model)
-    if not hasattr(model, "labelled_" if isinstance(model, DSGCClassifier) else "margins_"):
-        raise InputError("model was saved without its results for the documents; fit it again")
-    return _classified(model) if isinstance(model, DSGCClassifier) else _clustered(model)
+    return found
 
 
-def _classified(model: Any) -> Outcome:
-    codes, certainty = model.label_distributions_.argmax(axis=1), model.confidence_
-    names, words = list(map(str, model.classes_)), list(model.top_words(N_WORDS).values())
-    collection = model._documents.collection
-    order = collection.distinct[np.argsort(-certainty[collection.distinct], kind="stable")]
+def read_outcome(model: Model | Topics) -> Outcome:
+    """What ``model`` made of the documents that it was fitted on."""
+    if isinstance(model, Model) and model.fitted is not None:
+        return _classified(model, model.fitted)
+    if isinstance(model, Topics) and model.results is not None:
+        return _clustered(model, model.results)
+    raise InputError("model was saved without its results for the documents; fit it again")
+
+
+def _classified(model: Model, fitted: Fitted) -> Outcome:
+    found, distinct = fitted.predictions, fitted.collection.distinct
+    codes, names = found.probabilities.argmax(axis=1), list(map(str, model.classes))
+    order = distinct[np.argsort(-found.confidence[distinct], kind="stable")]
     return Outcome(
-        supervised=True,
-        levels=[Level(codes, names, words)],
+        predictions=found,
+        levels=[Level(codes, names, list(top_words(model, N_WORDS).values()))],
         main=0,
-        given=model.labelled_,
-        uninformed=model.uninformed_,
+        given=found.given,
+        uninformed=found.uninformed,
         outliers=np.zeros(len(codes), bool),
-        certainty=certainty,
+        certainty=found.confidence,
         typical=[order[codes[order] == code][:N_TYPICAL] for code in range(len(names))],
-        summary=model.summary_,
-        embedded=model._has_embeddings,
-        vectors=partial(model._model.head.embed, model._views(collection)),
+        vectors=model.embedder(),
     )
 
 
-def _clustered(model: Any) -> Outcome:
-    def vectors(rows: np.ndarray) -> np.ndarray:
-        projection = model._projection
-        G = node_filter(model._restored(projection.walk), projection.graph)
-        return model._tree.wide(projection.points(G, Run(n_threads=model.n_threads))[rows])
-
-    levels = zip(model.levels_, model._level_names(), model._keywords, strict=True)
+def _clustered(model: Topics, results: Results) -> Outcome:
     return Outcome(
-        supervised=False,
-        levels=[Level(*level) for level in levels],
-        main=model.level_,
-        given=np.zeros(len(model.labels_), bool),
-        uninformed=model.uninformed_,
-        outliers=model.outliers_,
-        certainty=model.margins_,
+        predictions=None,
+        levels=list(map(Level, results.levels, model.names, model.keywords)),
+        main=model.level,
+        given=np.zeros(len(results.labels), bool),
+        uninformed=results.uninformed,
+        outliers=results.outliers,
+        certainty=results.margins,
         typical=model.typical_documents(N_TYPICAL),
-        summary=model.summary_,
-        embedded=model._has_embeddings,
-        vectors=vectors,
+        vectors=model.vectors,
     )

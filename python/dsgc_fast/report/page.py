@@ -40,22 +40,22 @@ def render(report: "Report") -> str:
         "percent": "{:.0%}".format,
     }
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    outcome, data = report._outcome, report._explorer
+    outcome, data = report.outcome, report.explorer
     certainty = outcome.certainty[~outcome.given]
     page = environment.get_template("page.html").render(
         report=report,
         outcome=outcome,
-        review=report._review,
+        review=report.review,
         explorer=data and {"data": data, "plot": explorer.empty_plot()},
         library=data and explorer.library(),
         characters=explorer.CHARACTERS,
-        text=lambda row: wording.shorten(as_text(report._texts[row]), 200) if report._texts else "",
+        text=lambda row: wording.shorten(as_text(report.texts[row]), 200) if report.texts else "",
         n_given=int(outcome.given.sum()),
         sure=SURE,
         sure_share=np.mean(certainty >= SURE) if len(certainty) else None,
         cautions=wording.cautions(report),
         effects=wording.effects(report),
-        link_evidence=wording.link_evidence(report),
+        sources=wording.sources(report.model),
         groups=_groups(report),
         plots=plots,
         image=lambda plot: _image(plot, report),
@@ -65,13 +65,13 @@ def render(report: "Report") -> str:
 
 
 def _groups(report: "Report") -> list[dict[str, Any]]:
-    outcome = report._outcome
-    if report._review is None:
+    outcome = report.outcome
+    if report.review is None:
         given = np.zeros(len(outcome.names), np.int64)
         rows, codes = np.arange(len(outcome.codes)), outcome.codes
     else:
-        given = report._review.n_given
-        rows, codes = np.nonzero(report._review.decisions & ~outcome.given[:, None])
+        given = report.review.n_given
+        rows, codes = np.nonzero(report.review.predictions.indicators & ~outcome.given[:, None])
     counts = np.bincount(codes, minlength=len(given))
     totals = np.bincount(codes, outcome.certainty[rows], minlength=len(given))
     return [

@@ -76,7 +76,7 @@ def plot_oversmoothing(report: "Report") -> Figure:
 
 def plot_certainty(report: "Report") -> Figure:
     """How sure the model is of the documents that had no label."""
-    outcome = report._outcome
+    outcome = report.outcome
     figure, (axes,) = _figure(1, height=2.3)
     certainty = np.clip(outcome.certainty[~outcome.given], 0, 1)
     axes.hist(certainty, np.linspace(0, 1, 21), color=BLUE, rwidth=0.92)
@@ -90,7 +90,7 @@ def plot_maps(report: "Report") -> Figure:
     """t-SNE maps of X, GX, XF and GXF (the paper's Fig. 3), coloured by the model's result."""
     if not report.maps:
         raise InputError("this report has no maps; they need a map_size above 0 and paper_panels")
-    outcome = report._outcome
+    outcome = report.outcome
     codes, given = outcome.codes[report.map_rows], outcome.given[report.map_rows]
     sizes = np.bincount(outcome.codes, minlength=len(outcome.names))
     shown = np.sort(np.argsort(-sizes, kind="stable")[: len(COLOURS)])

@@ -1,11 +1,13 @@
 """The report's findings, as plain sentences."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..validation.options import is_auto
+from ..classify.model import Model
+from ..cluster.model import Topics
+from ..features.collection import PAIRS
 
 if TYPE_CHECKING:
     from .measures import Report
@@ -22,15 +24,13 @@ _PARTS = {"GX": "links", "XF": "related words"}
 CLEAR = 1.65
 # A ratio must move by this factor to count as a change.
 NOTICEABLE = 1.1
-# Fewer links between labelled documents than this say too little to print.
-ENOUGH_LINKS = 20
 FEW_LABELS = 5
 LOW_ACCURACY = 0.7
 # Persian, the Indic scripts and emoji need these.
 _JOINERS = "\u200c\u200d"
 
 
-def shorten(value: Any, length: int) -> str:
+def shorten(value: object, length: int) -> str:
     """``value`` on one line of printable characters, cut to ``length``."""
     text = " ".join(str(value)[: 20 * length].split())
     if not (text := text[: length + 1]).isprintable():
@@ -40,8 +40,8 @@ def shorten(value: Any, length: int) -> str:
 
 def cautions(report: "Report") -> list[str]:
     """The reasons to doubt the result."""
-    outcome, found = report._outcome, []
-    if (review := report._review) is None:
+    outcome, found = report.outcome, []
+    if (review := report.review) is None:
         found.append(
             "No labels were used, so nothing here measures accuracy. Judge each cluster by its "
             "words, then label a few documents of each kind."
@@ -49,7 +49,7 @@ def cautions(report: "Report") -> list[str]:
     else:
         if not outcome.given.any():
             found.append("Only the classes' names were used, so nothing here measures accuracy.")
-        if review.accuracy is not None and review.accuracy < LOW_ACCURACY:
+        if review.estimate is not None and review.estimate.accuracy < LOW_ACCURACY:
             found.append("The estimated accuracy is low. Review the predictions, and add labels.")
         if len(scarce := np.flatnonzero(review.n_given < FEW_LABELS)):
             names = ", ".join(f"“{shorten(outcome.names[code], 40)}”" for code in scarce[:5])
@@ -62,23 +62,21 @@ def cautions(report: "Report") -> list[str]:
     return found
 
 
-def sources(model: Any) -> str:
+def sources(model: Model | Topics) -> str:
     """What the fitted model reads, and which head decides."""
-    texts, supervised = model._sources, hasattr(model, "classes_")
-    paper = model.head == "mlp" if supervised else not is_auto(model.normalize)
-    parts = [f"a matrix of {len(model._column_names()):,} columns"]
-    if texts is not None:
-        parts = [f"{len(model._column_names()):,} words"]
-        if model.attribute_filter is not None:
+    space, paper = model.space, model.options.head != "auto"
+    parts = [f"a matrix of {space.n_columns:,} columns"]
+    if (texts := space.texts) is not None:
+        parts = [f"{space.n_columns:,} words"]
+        if model.options.attribute_filter is not None:
             parts.append("the words related to them")
-        joined = None if supervised else model._projection.joined
-        if texts.ngrams or (joined and len(joined.bases) > 1):
+        if texts.ngrams or (isinstance(model, Topics) and model.has_ngrams):
             parts.append("their character n-grams")
-        if texts.pairs:
+        if PAIRS in space.widths:
             parts.append("their pairs")
-        if texts.embeddings:
-            parts.append("an encoder's vectors" if texts.embeddings.encoder else "your vectors")
-    if supervised:
+        if space.has_embeddings:
+            parts.append("your vectors" if space.takes_vectors else "an encoder's vectors")
+    if isinstance(model, Model):
         head = (
             "the paper's perceptron" if paper else "a stack of scorers, weighed by held-out labels"
         )
@@ -94,9 +92,9 @@ def effects(report: "Report") -> list[str]:
     """What adding each filter did: to the accuracy if there are labels, or else to the ratio."""
     change = partial(_accuracy_change if report.accuracies else _ratio_change, report)
     found = []
-    for what, alone, other in (("Links (G)", "GX", "XF"), ("Related words (F)", "XF", "GX")):
-        if alone in report.variances:
-            sentence = f"{what} {change('X', alone)}"
+    for what, single, other in (("Links (G)", "GX", "XF"), ("Related words (F)", "XF", "GX")):
+        if single in report.variances:
+            sentence = f"{what} {change('X', single)}"
             if "GXF" in report.variances:
                 sentence += f"; on top of the {_PARTS[other]}, they {change(other, 'GXF')}"
             found.append(sentence + ".")
@@ -104,7 +102,7 @@ def effects(report: "Report") -> list[str]:
 
 
 def _accuracy_change(report: "Report", before: str, after: str) -> str:
-    gains = report._hits[after].astype(int) - report._hits[before]
+    gains = report.panels.hits[after].astype(int) - report.panels.hits[before]
     # A sign test on the labels that only one of the two gets right.
     if abs(gains.sum()) > CLEAR * np.count_nonzero(gains) ** 0.5:
         verb = "help" if gains.sum() > 0 else "hurt"
@@ -120,21 +118,3 @@ def _ratio_change(report: "Report", before: str, after: str) -> str:
     else:
         verb = "blur the groups" if new > old * NOTICEABLE else "change little"
     return f"{verb} (ratio {old:.3g} → {new:.3g})".replace("inf", "∞")
-
-
-def link_evidence(report: "Report") -> list[str]:
-    """What can be said of the links without the model's predictions."""
-    if report._link_evidence is None:
-        return []
-    sizes, same = report._component_sizes, report._same_class
-    found = [
-        f"Connected groups of two or more documents: {np.count_nonzero(sizes > 1):,}, the largest "
-        f"with {sizes[0]:,}. Documents with no link: {np.count_nonzero(sizes == 1):,}.",
-        f"{report._link_evidence}.",
-    ]
-    if same.n_edges >= ENOUGH_LINKS:
-        found.append(
-            f"Of the {same.n_edges:,} links between labelled documents, {same.share:.0%} stay "
-            f"inside a class; chance would give {same.chance:.0%}."
-        )
-    return found

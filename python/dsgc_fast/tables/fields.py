@@ -25,9 +25,9 @@ def take(column: Any, rows: Sequence[int]) -> Any:
     import pyarrow as pa
 
     # Arrow's own `take` lacks kernels for some types, such as views.
-    return pa.chunked_array(
-        [one for row in rows for one in column[row : row + 1].chunks], column.type
-    )
+    pieces = [one for row in rows for one in column[row : row + 1].chunks]
+    # Joined, since a slice keeps its whole buffer alive, and is pickled with it.
+    return pa.chunked_array([pa.chunked_array(pieces, column.type).combine_chunks()], column.type)
 
 
 def is_arrow(column: Any) -> bool:

@@ -169,7 +169,7 @@ def _write_parquet(stream: BinaryIO, slices: Iterator[Columns]) -> None:
         column.with_type(pa.string()) if pa.types.is_null(column.type) else column
         for column in first.schema
     )
-    with pq.ParquetWriter(stream, schema) as writer:
+    with pq.ParquetWriter(stream, schema, write_page_checksum=True) as writer:
         held = [first.cast(schema)]
         size = first.nbytes
         for piece in slices:

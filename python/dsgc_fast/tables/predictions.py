@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -235,7 +235,11 @@ def spelling_for(path: FilePath | None, classes: np.ndarray) -> Spelling:
         return list
     if find_separator(list(map(str, classes.tolist()))):
         return partial(json.dumps, ensure_ascii=False)
-    return lambda some: "; ".join(map(str, some))
+    return joined_names
+
+
+def joined_names(classes: Iterable[object]) -> str:
+    return "; ".join(map(str, classes))
 
 
 def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> np.ndarray:

@@ -1,0 +1,92 @@
+"""What the commands share about a model: opening it, and saying what was saved or predicted."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ..classify.model import Model
+from ..errors import InputError
+from ..io.streams import format_suffix
+from ..progress import count
+from ..saved.classifier import read_classifier
+from ..saved.opening import open_saved
+from ..tables.documents import Documents
+from ..tables.output import OUTPUT_SUFFIXES
+from ..tables.predictions import Predictions
+from .messages import note, note_novel, progress, warn_of_uninformed, writing
+
+if TYPE_CHECKING:
+    from ..cluster.model import Topics
+
+
+def open_model(path: str, encoder: str | None, threads: int | None) -> "Model | Topics":
+    """The classifier or the clustering in a file, set to run as the options ask."""
+    model: Model | Topics | None = None
+    try:
+        with open_saved(path) as (kind, state):
+            if kind == "classifier":
+                model = read_classifier(state)
+            elif kind == "clustering":
+                from ..saved.clustering import read_topics
+
+                model = read_topics(state)
+    except InputError as error:
+        if format_suffix(path) not in OUTPUT_SUFFIXES:
+            raise
+        raise InputError(
+            f"{path} is not a model; give the file from `dsgc-fast classify --save` first"
+        ) from error
+    if model is None:
+        raise _not_a_classifier(path, kind)
+    if encoder and model.options.encoder is None:
+        raise InputError(f"{path} was made without an encoder; drop --encoder, or fit again")
+    changes: dict[str, Any] = {"n_threads": threads, "progress": progress()}
+    changes |= {"encoder": encoder} if encoder else {}
+    return replace(model, options=replace(model.options, **changes))
+
+
+def open_classifier(path: str, encoder: str | None = None, threads: int | None = None) -> Model:
+    if not isinstance(model := open_model(path, encoder, threads), Model):
+        raise _not_a_classifier(path, "clustering")
+    return model
+
+
+def _not_a_classifier(path: str, kind: str) -> InputError:
+    return InputError(
+        f"{path} holds a saved {kind.replace('_', ' ')}, not a classifier; "
+        "make one with `dsgc-fast classify --save`"
+    )
+
+
+def write_predictions(
+    output: str | None,
+    predictions: Predictions,
+    documents: Documents,
+    max_novelty: float | None = None,
+) -> None:
+    warn_of_uninformed(documents, predictions.uninformed & ~predictions.given)
+    if max_novelty is not None:
+        note_novel(int(predictions.novel(max_novelty).sum()))
+    with writing(output, count(len(documents), "row")):
+        predictions.write(output, documents, max_novelty=max_novelty)
+
+
+def note_saved(model: "Model | Topics", path: str, *, documents: bool) -> None:
+    """Say what the file holds of the table, for a user who may pass it on."""
+    on_texts, is_classifier = model.takes_texts, isinstance(model, Model)
+    if documents:
+        held = ["id", "label" if is_classifier else "topic", "links"]
+        held.append("words" if is_classifier and on_texts else "vector")
+        parts = [f"each document's {_listed(held)}"]
+        parts += ["the vocabulary"] if on_texts and not is_classifier else []
+        parts += ["hashes of the --link-by values"] if model.origin.groups else []
+        contents = f"{', plus '.join(parts)}; to pass it on, save it --without-documents"
+    else:
+        held = ["the words that two or more documents share"] if on_texts else []
+        held += ["weights", "the classes" if is_classifier else "the topics' names"]
+        held += ["a hash of each labelled document"] if is_classifier else []
+        contents = f"{_listed(held)}, but no ids or links"
+    note(f"Saved the model to {path}. It holds {contents}.")
+
+
+def _listed(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}"
