@@ -1,7 +1,11 @@
-"""Progress bars for heavy calls, and counts in messages."""
+"""What a call tells its user: progress bars and warnings."""
 
+import os
 import sys
+import warnings
 from typing import Any, Self
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class Progress:
@@ -50,3 +54,11 @@ class Progress:
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """``1 label``, ``1,200 labels``."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the caller's line, however deep in the package the cause was found."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

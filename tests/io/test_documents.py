@@ -40,7 +40,7 @@ def test_labels_are_spelt_as_the_classes_with_one_warning(file):
     path = file('text,label\na,Card-Lost\nb,"card_lost; a,b"\nc,\n')
     with pytest.warns(UserWarning, match="read the label 'Card-Lost' as 'card_lost'") as caught:
         found = dsgc.read_documents(path, classes=["card_lost", "a,b", "rest"], multi_label=True)
-    assert len(caught) == 1
+    assert [warning.filename for warning in caught] == [__file__]
     assert sets(found) == [["card_lost"], ["a,b", "card_lost"], None]
     assert labelled_documents(found) is found
     assert found.labels.classes.tolist() == ["a,b", "card_lost", "rest"]
@@ -137,3 +137,15 @@ def test_some_rows_keep_their_ids_labels_and_links():
     assert some.adjacency.toarray().tolist() == [[0, 1], [1, 0]]
     assert whole.ids.find([7, "7", "007", 8]).tolist() == [0, 0, 1, -1]
     assert as_documents(whole) is whole
+
+
+def test_a_classifier_fits_a_table_and_labels_a_new_one(file):
+    old = dsgc.read_documents(file(TABLE), link_by="thread", unlabelled="-1")
+    model = dsgc.DSGCClassifier().fit(old)
+    same = dsgc.DSGCClassifier().fit(old.texts, ["x", "y", None, None], old.adjacency)
+    assert np.array_equal(model.label_distributions_, same.label_distributions_)
+    assert model.to_frame()["id"].tolist() == list("abcd")
+    new = dsgc.read_documents(file("text,thread\nhen,2\nblue,1\n", "new.csv"), fitted=model)
+    expected = same.predict_proba(new.texts, links=new.links)
+    assert new.links.nnz == 3
+    assert np.array_equal(model.predict_proba(new), expected)

@@ -1,11 +1,11 @@
 """Finding a table's columns by their usual names, or by the name that the user gave."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..progress import warn
 from .readers.base import Batch, Table, as_list, name_key
 
 Join = Callable[[Iterable[str]], str]
@@ -171,8 +171,7 @@ def is_sheet_error(cell: str) -> bool:
 
 def warn_of_error(table: str, column: str, cell: str) -> None:
     """Say that such a cell is read as empty."""
-    warnings.warn(
+    warn(
         f"{table}: {cell} in the column {column!r} is a spreadsheet's error, and is read as "
-        "empty; mend the formula, and export the table again",
-        stacklevel=2,
+        "empty; mend the formula, and export the table again"
     )

@@ -3,7 +3,6 @@
 import codecs
 import math
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -13,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.streams import MAX_CELL_CHARS, FilePath, open_binary
-from ..progress import Progress
+from ..progress import Progress, warn
 from .columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
 from .formats import open_table, read_batches
 from .ids import Ids
@@ -135,11 +134,10 @@ def _layout(
         if weight_at is not None:
             positions.append(weight_at)
         elif len(filled) == 3:
-            warnings.warn(
+            warn(
                 f"{table.name}: the column {first[min(set(filled) - set(positions))]!r} is not "
                 "read; name it with --weight-column if it holds weights, or pass "
-                "--weight-column=",
-                stacklevel=2,
+                "--weight-column="
             )
     return positions, True
 
@@ -178,12 +176,9 @@ def _resolve(
         n_read += len(batch.numbers)
         bar("Reading edges", n_read, 0)
     if n_dropped:
-        warnings.warn(
-            f"dropped {n_dropped:,} of {n_read:,} edges for an unknown id; the first is {unknown}",
-            stacklevel=2,
-        )
+        warn(f"dropped {n_dropped:,} of {n_read:,} edges for an unknown id; the first is {unknown}")
     if not n_read:
-        warnings.warn(f"{table.name} holds no edges", stacklevel=2)
+        warn(f"{table.name} holds no edges")
     return Edges(np.concatenate(ends, axis=1), np.concatenate(weights) if weights else None)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -10,7 +9,7 @@ from itertools import chain, compress, islice
 from typing import TypeAlias
 
 from ..errors import InputError
-from ..progress import count
+from ..progress import count, warn
 from ..validation.cells import find_separator, joined_labels, listed, split_cells
 from ..validation.classes import plain_name, read_classes
 from ..validation.indicators import indicator_classes, read_indicators
@@ -55,10 +54,9 @@ def split_labels(
         lists |= {ZEROS: [ZEROS]} if ZEROS in every else {}
     has_gaps = len(distinct) < len(every) or not all(lists.values())
     if [ZEROS] in lists.values() and not (has_gaps or NO_CLASS in known):
-        warnings.warn(
+        warn(
             f"in {table.name}, rows with no 1 are read as unlabelled. If they are known to have "
-            "none of the classes, leave the unlabelled rows empty, or give them a class",
-            stacklevel=2,
+            "none of the classes, leave the unlabelled rows empty, or give them a class"
         )
         gaps.add(ZEROS)
     sets: dict[str | None, LabelSet] = dict.fromkeys(every, ())
@@ -176,10 +174,7 @@ def check_labels(sizes: Counter[str], n_predicted: int, min_classes: int) -> Non
         if sizes:
             _log.info(f"Earlier {skipped}.")
         else:
-            warnings.warn(
-                f"earlier {skipped}. To confirm one, change its source from predicted to given",
-                stacklevel=2,
-            )
+            warn(f"earlier {skipped}. To confirm one, change its source from predicted to given")
     if len(sizes) < min_classes:
         found = f"every label is {next(iter(sizes))!r}" if sizes else "no document has a label"
         raise InputError(
@@ -203,22 +198,17 @@ def _warn_of_slips(counts: Counter[str]) -> None:
         spellings.setdefault(re.sub(r"(?<=\d)\.0$|\.$", "", plain), []).append(label)
     if alike := [group for group in spellings.values() if len(group) > 1]:
         shown = "; ".join(" and ".join(map(repr, group[:4])) for group in alike[:5])
-        warnings.warn(
+        warn(
             "labels that differ only in case, spacing or a final point are separate classes: "
-            f"{shown}. Spell them alike if they are one",
-            stacklevel=2,
+            f"{shown}. Spell them alike if they are one"
         )
     common = [label for label, size in counts.most_common(200) if size > 2 and len(label) < 100]
     for label, *others in islice((g for g in spellings.values() if counts[g[0]] == 1), 50):
         if not others and (close := get_close_matches(label[:100], common, n=1, cutoff=0.88)):
-            warnings.warn(
-                f"only one row has the label {label!r}; correct it if it means {close[0]!r}",
-                stacklevel=2,
-            )
+            warn(f"only one row has the label {label!r}; correct it if it means {close[0]!r}")
     for label in counts:
         if label.casefold() in PLACEHOLDERS:
-            warnings.warn(
+            warn(
                 f"{label!r} is read as a class (rows: {counts[label]:,}); "
-                f"if it means that a row has no label, pass --unlabelled={label!r}",
-                stacklevel=2,
+                f"if it means that a row has no label, pass --unlabelled={label!r}"
             )

@@ -1,7 +1,6 @@
 """From a source's ``edges`` and ``link_by`` to the links of its documents."""
 
 import logging
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from ..progress import count
+from ..progress import count, warn
 from .documents import Documents, Groups, Origin
 from .edges import read_edges
 from .graph import node_graph
@@ -38,7 +37,7 @@ def link_documents(documents: Documents, source: Source, progress: bool | None) 
     weighted = "" if (graph.data == 1).all() else " with weights"
     _log.info(f"Links: {graph.nnz // 2:,}{weighted}, among {count(n_linked, 'document')}.")
     if not graph.nnz and documents.origin.groups and source.link_by:
-        warnings.warn("no two rows share a value in the columns of --link-by", stacklevel=2)
+        warn("no two rows share a value in the columns of --link-by")
     return replace(documents, adjacency=node_graph(graph, len(ids)))
 
 
@@ -58,18 +57,14 @@ def link_to_fitted(
             fitted = [saved[name_key(name)]]
             across.append(link_by(values, fitted=fitted, separator=origin.group_separator))
         else:
-            warnings.warn(
-                f"the model holds no column {name!r}, so it links only the new documents",
-                stacklevel=2,
-            )
+            warn(f"the model holds no column {name!r}, so it links only the new documents")
     if source.edges:
         ids, old = Ids(as_texts(documents.ids) or ()), as_texts(fitted_ids) or []
         is_free = ids.find(old) < 0
         if repeated := list(compress(old, ~is_free)):
-            warnings.warn(
+            warn(
                 f"the model has seen {count(len(repeated), 'id')} of {origin.name}, such as "
-                f"{repeated[0]!r}; in the edges, such an id names the new document",
-                stacklevel=2,
+                f"{repeated[0]!r}; in the edges, such an id names the new document"
             )
         ids.table.extend(compress(old, is_free))
         has_id = np.r_[np.ones(n_new, bool), is_free]
@@ -93,10 +88,9 @@ def _group_links(origin: Origin) -> sparse.csr_array | None:
             )
         for value, size in sizes.items():
             if size > 1 and value.casefold() in PLACEHOLDERS:
-                warnings.warn(
+                warn(
                     f"the {size:,} rows whose {name!r} is {value!r} are linked to each other; "
-                    "empty those cells if they mean no value",
-                    stacklevel=2,
+                    "empty those cells if they mean no value"
                 )
     if not origin.groups:
         return None

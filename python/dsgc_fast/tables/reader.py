@@ -2,14 +2,13 @@
 
 import logging
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
-from ..progress import count
+from ..progress import count, warn
 from ..validation.classes import class_texts
 from .classes import ClassFile, read_class_file
 from .columns import LABEL, TEXT, find_column, has_column, listing
@@ -318,10 +317,9 @@ def _as_fitted(source: Source, table: Table, model: FittedModel) -> Source:
     if not model.takes_texts:
         text = ()
     elif text and len(text) < len(names):
-        warnings.warn(
+        warn(
             f"the model was made from {len(names)} columns of text; its confidence and any audit's "
-            "guarantee hold only if those that you named have all of that text",
-            stacklevel=2,
+            "guarantee hold only if those that you named have all of that text"
         )
     elif not text:
         # Folders and other formats without a header have their whole text under this name.
@@ -347,10 +345,9 @@ def _warn_of_other_texts(table: Table, origin: Origin) -> None:
     used = {text, origin.id_column or "", origin.label_column or "", *origin.groups}
     if others := other_texts(table, text, used)[:_N_NAMED]:
         options = " ".join(f'--text-column "{name}"' for name in (text, *others))
-        warnings.warn(
+        warn(
             f"{table.name}: the text is read from {text!r} alone, though there is more in "
-            f"{' and '.join(map(repr, others))}; to join them, pass {options}",
-            stacklevel=2,
+            f"{' and '.join(map(repr, others))}; to join them, pass {options}"
         )
 
 

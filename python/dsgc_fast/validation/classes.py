@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, InputTypeError
+from ..progress import warn
 from .documents import as_list
 from .labels import encode_labels
 
@@ -92,7 +92,7 @@ def place_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if read_as:
         shown = ", ".join(f"{label!r} as {name!r}" for label, name in list(read_as.items())[:5])
         more = f", and {len(read_as) - 5:,} more" if len(read_as) > 5 else ""
-        warnings.warn(f"read the label {shown}{more}", stacklevel=4)
+        warn(f"read the label {shown}{more}")
     return np.array([exact[read_as.get(label, label)] for label in labels.tolist()], np.intp)
 
 

@@ -1,6 +1,5 @@
 """``y`` whose rows may be lists of labels, or indicators."""
 
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import chain, compress
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from ..devices import to_host
 from ..errors import InputError, InputTypeError
+from ..progress import warn
 from .cells import joined_labels, listed, split_cells
 from .classes import class_texts, place_labels
 from .documents import as_list
@@ -116,10 +116,9 @@ def encode_sets(
         labelled |= rows.zeros
     elif min_classes and rows.zeros.any():
         advice = "leave the unlabelled rows empty, as NaN" if multilabel else "give them a class"
-        warnings.warn(
+        warn(
             f"rows of y with no 1 are read as unlabelled: {rows.zeros[rows.places].sum():,}. "
-            f"If they are known to have none of the classes, {advice}",
-            stacklevel=4,
+            f"If they are known to have none of the classes, {advice}"
         )
     if not multilabel:
         return Labelling(classes, codes[rows.places])
@@ -239,10 +238,7 @@ def _single_labels(keys: list[Any]) -> list[Sequence[Any]]:
     printed = (text for text in texts if "[]" in texts or {"'", '"'} & set(text))
     lists = {text: labels for text in printed if (labels := listed(text)) is not None}
     if joined := joined_labels(texts):
-        warnings.warn(
-            f"{min(joined)!r} is read as one class; pass multilabel=True if it is several",
-            stacklevel=6,
-        )
+        warn(f"{min(joined)!r} is read as one class; pass multilabel=True if it is several")
     return [key if isinstance(key, tuple) else lists.get(key, [key]) for key in keys]
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Real
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..devices import to_host
 from ..errors import InputError, InputTypeError
+from ..progress import warn
 from .documents import as_list
 from .frames import first_column
 from .options import check_float
@@ -73,7 +73,7 @@ def label_column(y: Any) -> list[Any]:
         from sklearn.exceptions import DataConversionWarning
 
         message = "A column-vector y was passed when a 1d array was expected"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warn(message, DataConversionWarning)
         return as_list(first_column(y))
     if len(shape) != 1:
         raise InputError(
@@ -151,7 +151,7 @@ def printed_gaps(counts: Counter[Any], classes: Collection[Any], unlabelled: Any
         reading = "no label; if it is a class, pass unlabelled=None"
     else:
         reading = "a class; pass unlabelled='None' if it is no label, or else unlabelled=None"
-    warnings.warn(f"the string 'None' is read as {reading}", stacklevel=6)
+    warn(f"the string 'None' is read as {reading}")
     return gaps
 
 
@@ -182,7 +182,7 @@ def check_minus_one(
     if is_clear and scoring:
         raise InputError(message)
     if is_clear or is_minority:
-        warnings.warn(message, stacklevel=5)
+        warn(message)
 
 
 def is_gap(label: Any) -> bool:
