@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from ..release import run_module
+from ..release import COMMIT, run_module
 from .cache import remembered, source_digest
 
 METHODS = ("today", "release", "ngram", "encoder")
@@ -20,7 +20,8 @@ def _run(module: str, method: str, name: str) -> dict[str, float]:
 
 def accuracy(method: str, name: str) -> dict[str, float]:
     """The percentage right on one collection, by the number of labels a class."""
-    key = f"{source_digest() if method == 'today' else method}/{name}"
+    versions = {"today": source_digest(), "release": COMMIT}
+    key = f"{versions.get(method, method)}/{name}"
     return remembered(key, lambda: _run("scores", method, name))
 
 

@@ -35,6 +35,9 @@ from .validation.frames import Frame
 from .validation.labels import check_label_count
 from .validation.options import check_float, check_int
 
+# A model that was saved without its documents lacks these attributes.
+_OF_DOCUMENTS = ("transduction_", "label_distributions_", "confidence_", "labelled_", "uninformed_")
+
 
 class DSGCClassifier(ClassifierMixin, BaseEstimator):
     """Label every document of a collection from a few labels, with ``Z = G X F``.
@@ -90,6 +93,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     label_distributions_ : each fitted document's probability of each class.
     confidence_ : the probability that its ``transduction_`` is right.
     novelty_ : from 0 to 1, how clearly it is of none of the classes; ``None`` for the paper's head.
+        It and the next are worked out on first use.
     missing_classes_ : large groups that no class explains, each with its share, words and rows.
     thresholds_ : with ``multilabel``, the probability above which each class is given.
     min_confidence_ : the threshold that ``audit`` set, or ``None``; ``accepts`` applies it.
@@ -404,6 +408,8 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         self.ids_ = None if model.ids is None else tuple(model.ids)
         self.groups_ = model.origin.groups or None
         self.text_columns_ = model.origin.text_columns or None
+        for name in _OF_DOCUMENTS:
+            vars(self).pop(name, None)
         if model.fitted is not None:
             found = model.fitted.predictions
             self.transduction_, self.label_distributions_ = found.labels, found.probabilities

@@ -9,8 +9,7 @@ from scipy.stats import binomtest
 
 import dsgc_fast as dsgc
 from dsgc_fast.classify.model import Guarantee
-from dsgc_fast.review.audit import Audit, coverage_levels, rows_needed
-from dsgc_fast.review.audit_rates import Answered
+from dsgc_fast.review.audit import Answered, Audit, coverage_levels, rows_needed
 from dsgc_fast.review.audit_sample import Strata
 from dsgc_fast.review.guarantee import accepts
 from dsgc_fast.review.survey import SURVEY, survey

@@ -222,6 +222,8 @@ def test_a_file_without_the_documents_quotes_none(documents, tmp_path):
         summary = dsgc.load(tmp_path / "model").summary_
         assert "are discounted" in summary
         assert (model.summary_.split('"')[1] in summary) == documents
+        dsgc.load(tmp_path / "model").save(tmp_path / "passed-on", documents=False)
+        assert model.summary_.split('"')[1] not in dsgc.load(tmp_path / "passed-on").summary_
 
 
 def test_words_that_one_document_has_and_a_given_word_graph_lacks_get_no_vector():

@@ -5,7 +5,7 @@ binomial tests in a fixed sequence. The candidates accept a twentieth of the doc
 so they do not depend on the sample, and testing stops at the first that fails.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,8 +13,7 @@ import numpy as np
 from scipy.special import bdtrin
 
 from ..classify.model import Guarantee
-from ..classify.rates import RISK, Tally
-from .audit_rates import Answered, ClassAudit, class_table
+from ..classify.rates import RISK, Rate, Tally, share_of
 
 # The part of the risk for one more test, of the widest level, which an early mistake cannot stop.
 LAST_RISK = 0.02
@@ -24,6 +23,65 @@ COVERAGES = np.arange(1, 21) / 20
 SPARE_MISTAKES = 2
 RULED_OUT = -np.inf
 """In the place of the confidence of a row that no threshold accepts."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The audited ``rows``, among all those that could have been."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    """For every row, audited or not, the inverse of its chance to be drawn."""
+
+    def tally(self, group: np.ndarray, has: np.ndarray) -> Tally:
+        """Of the rows in the mask ``group``. ``has`` is the property, for each audited row."""
+        inside = group[self.rows]
+        weights = self.weights[self.rows[inside]] / self.weights.max(where=group, initial=0)
+        return Tally(float(weights[has[inside]].sum()), float(weights[~has[inside]].sum()))
+
+
+class ClassAudit(NamedTuple):
+    """What an audit shows of one class."""
+
+    n_predicted: int
+    """How many of all the documents were given it."""
+    n_audited: int
+    """How many of those are in the sample."""
+    precision: Rate
+    recall: Rate
+
+
+def audit_class(
+    sample: Answered, predicted: np.ndarray, true: np.ndarray, blank: np.ndarray
+) -> ClassAudit:
+    """``predicted`` is a mask of all the rows. The next two are of the audited ones.
+
+    The recall is found / (found + missed), and its bounds come from those of the two counts. A
+    ``blank`` answer may hide a miss, so the lower bound counts it as one.
+    """
+    n_predicted, n_others = int(predicted.sum()), int((~predicted).sum())
+    precision = sample.tally(predicted, true).rate
+    found = n_predicted * np.array(precision) if n_predicted else np.zeros(3)
+    missed = n_others * np.array(sample.tally(~predicted, true).rate) if n_others else np.zeros(3)
+    most_missed = n_others * sample.tally(~predicted, true | blank).rate.high
+    low, high = (
+        share_of(found[1], most_missed, 0),
+        share_of(found[2], missed[1], float(n_predicted > 0)),
+    )
+    recall = Rate(share_of(found[0], missed[0]), low, high)
+    return ClassAudit(n_predicted, int(predicted[sample.rows].sum()), precision, recall)
+
+
+def _class_table(classes: Mapping[Hashable, ClassAudit]) -> list[str]:
+    """A line for each class that is predicted or was answered, the smallest first."""
+    lines = [f"{'predicted':>9}  {'audited':>7}  {'precision':<25}  {'recall':<25}  class"]
+    for name, found in sorted(classes.items(), key=lambda item: item[1].n_predicted):
+        if found.n_predicted or found.recall.value == 0:
+            lines.append(
+                f"{found.n_predicted:9,}  {found.n_audited:7,}  {found.precision!s:<25}  "
+                f"{found.recall!s:<25}  {name}"
+            )
+    return lines
 
 
 class Level(NamedTuple):
@@ -115,7 +173,7 @@ class Audit:
             guess, accuracy = self.baseline.guess, self.baseline.accuracy
             lines.append(f"Always guessing {guess} gives {accuracy:.1%}.")
         if self.classes:
-            lines += ["", *class_table(self.classes)]
+            lines += ["", *_class_table(self.classes)]
         lines += ["", "coverage  confidence  audited  precision"]
         # Every second threshold, ending with the last.
         for level in self._thresholds[1 - len(self._thresholds) % 2 :: 2]:

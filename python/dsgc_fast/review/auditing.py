@@ -19,8 +19,7 @@ from ..tables.documents import Documents, Label, Labels
 from ..tables.predictions import Predictions
 from ..validation.classes import plain_name
 from ..validation.documents import check_answer_order, check_same_order
-from .audit import RULED_OUT, Audit, Baseline, coverage_levels
-from .audit_rates import Answered, audit_class
+from .audit import RULED_OUT, Answered, Audit, Baseline, audit_class, coverage_levels
 from .audit_sample import Match, Strata
 from .guarantee import acceptable
 

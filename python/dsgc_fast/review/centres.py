@@ -1,4 +1,4 @@
-"""``Centres``: where each class's labels lie, and how far from there a document of a class may."""
+"""``Centres``: the mean direction of each class's labels, and the usual distance from it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,7 @@ from ..features.views import Views
 from ..linalg.rows import normalize_rows, unit_rows
 
 MAX_LABELS = 5_000
-# The weight of the unlabelled documents' distances, in labels. A few labels misjudge the spread.
+# The unlabelled documents' distances count as this many labels, since a few misjudge the spread.
 PRIOR_LABELS = 50
 LEAST_SPREAD = 0.01
 # A constant column makes the cosine a measure of distance, where a row's length matters.
@@ -24,13 +24,8 @@ def directions(
 ) -> np.ndarray:
     """The views of ``rows`` times ``scales``, at unit length; with none, their vectors of X."""
     if scales is None:
-        points = np.hstack(
-            [
-                own[rows]
-                for own, b in zip(views.own, views.bases, strict=True)
-                if b.source == X_SOURCE
-            ]
-        )
+        by_basis = zip(views.own, views.bases, strict=True)
+        points = np.hstack([view[rows] for view, basis in by_basis if basis.source == X_SOURCE])
     else:
         points = views.gather(rows, scales, alone=alone)
     if not views.bases[-1].angular:
@@ -71,8 +66,8 @@ class Centres:
         testable &= views.has_content(rows)
         usual = []
         for alone in (True, False):
-            own = directions(views, rows, scales, alone=alone)
-            dots = own @ sums.T - members * np.einsum("ij,ij->i", own, points)[:, None]
+            placed = directions(views, rows, scales, alone=alone)
+            dots = placed @ sums.T - members * np.einsum("ij,ij->i", placed, points)[:, None]
             held = (dots / np.sqrt(squares.clip(1e-4))).max(axis=1)
             held = held[testable & (alone | views.linked[rows])]
             rest = (directions(views, sample, scales, alone=alone) @ unit_rows(sums).T).max(axis=1)
