@@ -10,7 +10,8 @@ import numpy as np
 
 from .._native.text import tokenize
 
-# A negation is the texts' own if this share of them have it, and this share of those with the word.
+# A negated word is a topic of the texts if this share of them negate it, and this share of those
+# that have the word.
 SAID_OF_ALL, SAID_OF_USES = 0.02, 0.2
 CHARACTERS_READ = 2_000
 
@@ -79,13 +80,13 @@ def find_catch_all(
     or else a class's only description. ``documents`` are a sample of the collection.
     """
     words, topical = [_words(text) for text in texts], np.ones(len(texts), bool)
-    own = {code: np.flatnonzero(codes == code).tolist() for code in np.unique(codes).tolist()}
+    by_class = {code: np.flatnonzero(codes == code).tolist() for code in np.unique(codes).tolist()}
     topics = {
         code: {word for at in places for word in words[at]}
-        for code, places in own.items()
+        for code, places in by_class.items()
         if not _is_catch_all(words[places[0]])
     }
-    for code, places in own.items():
+    for code, places in by_class.items():
         others = [theirs for other, theirs in topics.items() if other != code]
         deciding = places if len(places) <= 2 else places[:1]
         found = [

@@ -17,8 +17,8 @@ LABELS_OUTSIDE = 0.05
 
 def core_centres(vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """For each class, the direction of the rows where its score is the best and near its peak."""
-    own = np.where(scores == scores.max(axis=1, keepdims=True), scores, 0)
-    core = (own > 0) & (own >= CORE * _peaks(own))
+    best = np.where(scores == scores.max(axis=1, keepdims=True), scores, 0)
+    core = (best > 0) & (best >= CORE * _peaks(best))
     return unit_rows(core.T.astype(np.float32) @ vectors)
 
 
