@@ -25,7 +25,7 @@ from .review.survey import Survey, require_survey, survey
 from .review.suspects import find_suspects
 from .saved.classifier import save_classifier
 from .saved.origin import renamed
-from .scikit import get_options, get_parameters, set_input_attributes
+from .scikit import check_no_new_documents, get_options, get_parameters, set_input_attributes
 from .tables.documents import Classes, Data, Documents, Graph, Groups, Label, Labels, as_documents
 from .tables.ids import Id
 from .tables.predictions import Predictions
@@ -43,8 +43,8 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     """Label every document of a collection from a few labels, with ``Z = G X F``.
 
     By default it stacks ridge regression on Z's leading directions at three depths of G, logistic
-    regression on words, their character n-grams and their pairs, self-training, and the votes of
-    linked labels. Held-out labels weigh them.
+    regression on the words' character n-grams, self-training, and the votes of linked labels.
+    Held-out labels weigh them.
 
     The paper's method is ``node_filter=2, attribute_filter="ppmi", head="mlp"``.
 
@@ -446,9 +446,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         if X is not None:
             words = self.model_.space.words
             return as_documents(X, adjacency, ids=ids, words=words, n_threads=self.n_threads)
-        arguments = {"ids": ids, "adjacency": adjacency, "links": links}
-        if given := [name for name, value in arguments.items() if value is not None]:
-            raise InputError(f"{' and '.join(given)} would describe new documents; pass those as X")
+        check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
         return None
 
     def _predict(

@@ -13,7 +13,7 @@ from .features.memory import Targets
 from .features.run import Run
 from .paper.perceptron import PaperTrainer
 from .review.evaluation import compare_methods, plan_splits
-from .review.guarantee import accepts
+from .review.guarantee import with_decisions
 from .review.picking import pick_next, pick_uncertain
 from .review.scores import Evaluation
 from .review.survey import cache_for_new_documents, novelty_of_new, survey
@@ -66,7 +66,7 @@ def predict(
         if novelty:
             found = replace(found, novelty=novelty_of_new(model, views, found))
     if novelty and model.guarantee is not None:
-        found = replace(found, accepted=found.given | accepts(model.guarantee, found))
+        found = with_decisions(model.guarantee, found)
     named = model if documents is None else documents
     return replace(found, ids=named.ids, index=named.origin.index)
 

@@ -151,7 +151,7 @@ def test_early_mistakes_do_not_hide_a_precision_that_all_the_rows_have():
 
 @pytest.mark.parametrize("as_matrix", [False, True])
 def test_labelled_documents_cannot_pass_as_new(as_matrix):
-    X = dsgc.TextFeatures().fit_transform(DATA.texts) if as_matrix else np.array(DATA.texts)
+    X = dsgc.TextFeatures.paper().fit_transform(DATA.texts) if as_matrix else np.array(DATA.texts)
     model = dsgc.DSGCClassifier().fit(X, DATA.y)
     assert model.audit([100], DATA.truth[[1399]], X=X[::-1]).levels[-1].n_audited == 1
     with pytest.raises(ValueError, match="has not seen"):

@@ -114,7 +114,7 @@ def test_near_copies_of_the_labelled_texts_do_not_vouch_for_each_other(form):
 @pytest.mark.parametrize("dense", [True, False])
 def test_copies_among_the_rows_of_a_matrix_count_once(dense, tmp_path):
     data = planted(150, on_topic=0.2)
-    X = dsgc.TextFeatures().fit_transform(data.texts)
+    X = dsgc.TextFeatures.paper().fit_transform(data.texts)
     X, rows = X.toarray() - 0.01 if dense else X, np.r_[:150, :15, :15]
     once = dsgc.DSGCClassifier().fit(X, data.y)
     thrice = dsgc.DSGCClassifier().fit(X[rows], np.array(data.y, object)[rows])

@@ -15,8 +15,8 @@ from dsgc_fast.features.packed import Packed, PackedViews
 from dsgc_fast.features.run import Run
 from dsgc_fast.features.views import Views
 from dsgc_fast.features.walk import Powers
-from dsgc_fast.graphs.nodes import node_graph
 from dsgc_fast.review.evaluation import protocol_splits
+from dsgc_fast.tables.graph import node_graph
 from dsgc_fast.text import streamed
 
 TEXTS, CLASSES, LINKS = Planted(1500, 70, 2000, 3, classes=5).graph()

@@ -65,7 +65,7 @@ def test_the_switch_to_pandas_output_changes_only_dense_results():
             vectors,
             pipeline.fit(data.texts, data.y).predict_proba(data.texts),
             dsgc.DSGCClustering(3).fit_predict(data.texts),
-            dsgc.DSGCClustering(3, normalize=True).fit_predict(data.texts),
+            dsgc.DSGCClustering(3, head="normalized_spectral").fit_predict(data.texts),
             dsgc.KNNTransformer().fit_transform(vectors).toarray(),
             tsne_map(np.array(vectors)[:8], 0)[:, 0],
         )

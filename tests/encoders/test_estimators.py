@@ -53,7 +53,7 @@ def test_documents_of_every_kind_and_none(model, tmp_path):
     (path := tmp_path / "text").write_text(NEW[2])
     new = [NEW[0].split(), f"\ud800 {NEW[1]}", path, None, float("nan"), " "]
     assert model.predict(new)[:3].tolist() == NEW_LABELS[:3].tolist()
-    assert model._predict_new(new, None, None).uninformed.tolist() == [False] * 3 + [True] * 3
+    assert model.predictions(new).uninformed.tolist() == [False] * 3 + [True] * 3
     assert model.predict_proba([""]).shape == (1, 3)
     assert model.predict([]).shape == (0,)
 
@@ -147,7 +147,7 @@ def test_a_saved_model_takes_back_its_own_encoder_alone(model, tmp_path):
 def test_a_model_saved_without_documents_holds_no_vector_of_one(model, tmp_path):
     model.save(tmp_path / "model", documents=False)
     loaded = dsgc.load(tmp_path / "model").set_params(encoder=Thesaurus())
-    assert loaded._sources.embeddings.anchors is None
+    assert loaded.model_.space.texts.embeddings.anchors is None
     assert loaded.predict(NEW).tolist() == NEW_LABELS.tolist()
 
 

@@ -54,12 +54,12 @@ class OneClass:
         factor = 1.0 if self.tempering is None else self.tempering[label]
         return factor * ((np.arange(n_classes) == label) * n_classes - 1) / (n_classes - 1)
 
-    def copy_logits(self, counts: np.ndarray, unlinked: np.ndarray) -> np.ndarray:
-        """A text's logits from its labels' ``counts``. Its ``unlinked`` ones settle a close vote.
+    def copy_logits(self, counts: np.ndarray, alone: np.ndarray) -> np.ndarray:
+        """The logits of a text from its labels' ``counts``. The model's settle a close vote.
 
         Each further class among the labels adds 1 to its weight, as in Witten and Bell (1991).
         """
-        opinion = (softmax(unlinked, axis=1) + 1 / counts.shape[1]) / 2
+        opinion = (softmax(alone, axis=1) + 1 / counts.shape[1]) / 2
         doubt = DOUBT + np.count_nonzero(counts, axis=1, keepdims=True) - 1
         return np.log(counts + doubt * opinion)
 
@@ -91,8 +91,8 @@ class SeveralClasses:
     def contrast(self, label: int, n_classes: int) -> np.ndarray:
         return (np.arange(n_classes) == label).astype(np.float64)
 
-    def copy_logits(self, counts: np.ndarray, unlinked: np.ndarray) -> np.ndarray:
-        votes = counts @ self.sets.astype(np.float32) + DOUBT * expit(unlinked)
+    def copy_logits(self, counts: np.ndarray, alone: np.ndarray) -> np.ndarray:
+        votes = counts @ self.sets.astype(np.float32) + DOUBT * expit(alone)
         return logit(votes.clip(1e-9) / (counts.sum(axis=1, keepdims=True) + DOUBT + 1e-3))
 
 

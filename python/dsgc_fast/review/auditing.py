@@ -3,7 +3,6 @@
 ``eligible`` is a mask of the documents that can test the model, since it has not seen their labels.
 """
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, compress
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike
 from ..classify.model import Model
 from ..devices import to_numpy
 from ..errors import InputError
+from ..progress import warn
 from ..tables.documents import Documents, Label, Labels
 from ..tables.predictions import Predictions
 from ..validation.classes import plain_name
@@ -71,15 +71,14 @@ class SampleAnswers(NamedTuple):
             raise InputError(f"{name} has none of the model's classes; fill in its column 'label'")
         blank = np.array([not labels for labels in cells.values()])
         if blank.any():
-            warnings.warn(
+            warn(
                 f"rows with no answer count as mistakes, since hard rows get skipped: "
                 f"{blank.sum():,}. To audit fewer, delete rows from the end of the sample as it "
-                "was drawn",
-                stacklevel=2,
+                "was drawn"
             )
         if others := [label for label, _ in counts.most_common() if codes[label] < 0]:
             listed = ", ".join(map(repr, others[:5]))
-            warnings.warn(f"answers that are no class count as mistakes: {listed}", stacklevel=2)
+            warn(f"answers that are no class count as mistakes: {listed}")
         # The last column stands for any answer that the model cannot give.
         table = np.zeros((len(cells), len(exact) + 1), bool)
         for at, labels in enumerate(cells.values()):
@@ -91,17 +90,15 @@ class SampleAnswers(NamedTuple):
         """The answers of the rows that were ``drawn``, and a blank for each that is gone."""
         gone, kept = drawn[~np.isin(drawn, self.rows)], np.isin(self.rows, drawn)
         if len(gone):
-            warnings.warn(
+            warn(
                 f"rows that were drawn and are gone count as mistakes: {len(gone):,}, such as "
                 f"{names[gone[0]]!r}. Draw the sample again to answer them. To audit fewer, "
-                "delete rows from the end of the sample as it was drawn",
-                stacklevel=4,
+                "delete rows from the end of the sample as it was drawn"
             )
         if not kept.all():
-            warnings.warn(
+            warn(
                 f"rows that are not of this model's sample are left out: {(~kept).sum():,}, such "
-                f"as {names[self.rows[~kept][0]]!r}. To audit more, draw a larger sample",
-                stacklevel=4,
+                f"as {names[self.rows[~kept][0]]!r}. To audit more, draw a larger sample"
             )
         return self._replace(
             rows=np.r_[self.rows[kept], gone],

@@ -4,6 +4,8 @@ An audit measures the rule, and sets its threshold. The rule reads one row at a 
 depends on the other rows of a batch.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..classify.model import Guarantee, Model
@@ -20,6 +22,11 @@ def accepts(guarantee: Guarantee, predictions: Predictions) -> np.ndarray:
     """Whether each prediction can go unread."""
     is_sure = predictions.confidence >= guarantee.min_confidence
     return is_sure & acceptable(predictions, guarantee.unlinked)
+
+
+def with_decisions(guarantee: Guarantee, predictions: Predictions) -> Predictions:
+    """With ``accepted`` set by the rule. A given label is accepted."""
+    return replace(predictions, accepted=predictions.given | accepts(guarantee, predictions))
 
 
 def acceptable(predictions: Predictions, unlinked: float) -> np.ndarray:
