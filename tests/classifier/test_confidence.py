@@ -6,8 +6,7 @@ from scipy.special import softmax
 
 import dsgc_fast as dsgc
 from benches.messy import uneven_labels, with_rare_class
-from dsgc_fast.classify.calibration import fit_calibrator, separation
-from dsgc_fast.classify.held_out import HeldOut, spread
+from dsgc_fast.classify.calibration import HeldOut, fit_calibrator, separation, spread
 from tests.reference.classifier import WORDS, planted
 
 
@@ -24,7 +23,7 @@ def test_many_labels_give_the_true_posterior(distance, shares):
     logits = gaussian(rng.choice(3, 1999, p=shares), 3, distance, rng)
     scores = gaussian(targets, 3, distance, rng) / spread(logits)
     means = np.tile(logits.mean(axis=0) / spread(logits), (999, 1))
-    held = HeldOut(scores, means, scores.argmax(1) == targets, targets, np.ones(999), np.zeros(3))
+    held = HeldOut(scores, means, targets, np.ones(999), np.zeros(3))
     output = fit_calibrator(logits, held, None, np.sqrt(shares), np.zeros(3, np.float32))
     best = logits.argmax(axis=1)
     true = softmax(distance * logits + np.log(shares), axis=1)[np.arange(1999), best]

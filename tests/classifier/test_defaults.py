@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.datasets import make_moons
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.self_training import Clusters, Sample
+from dsgc_fast.classify.self_training import CentredRows, SelfTrainer
 from tests.reference.classifier import planted
 
 
@@ -49,7 +49,7 @@ def test_clusters_are_trusted_only_where_they_are_the_classes():
     rng = np.random.default_rng(0)
     cluster = np.arange(900) % 3
     rows = (rng.normal(size=(900, 20)) + 4 * np.eye(3, 20)[cluster]).astype(np.float32)
-    clusters = Clusters(Sample(rows), np.ones(20, np.float32))
+    clusters = SelfTrainer(CentredRows(rows), np.ones(20, np.float32))
     ((weights, _),) = clusters.refine([np.eye(20, 3, dtype=np.float32)])
     mixed = np.where(np.arange(30) % 2, cluster[:30], np.arange(30) // 10)
     assert clusters.agreement(weights, rows[:30], np.eye(3)[cluster[:30]], np.ones(30)) > 0.7

@@ -9,7 +9,7 @@ from benches.calibration import measure
 from benches.messy import uneven_labels
 from benches.trials import Trials
 from dsgc_fast.classify import estimate
-from dsgc_fast.classify.experts import Experts
+from dsgc_fast.classify.base_learners import BaseLearners
 from dsgc_fast.classify.folds import Folds
 from dsgc_fast.classify.supervision import Supervision
 from tests.reference.classifier import WORDS, planted
@@ -22,7 +22,7 @@ def truth_and_interval(model, truth):
     return (model.transduction_ == truth)[~model.labelled_].mean(), *model.accuracy_interval_
 
 
-def test_no_stage_of_a_replay_sees_its_own_fold():
+def test_no_stage_of_a_refit_sees_its_own_fold():
     trainer, seen = Trials(DATA.texts, CODES, None).trainer, []
     rng, recipe = np.random.default_rng(0), trainer.recipe
     labels = Supervision.from_codes(
@@ -34,13 +34,13 @@ def test_no_stage_of_a_replay_sees_its_own_fold():
         seen.append(set(some.rows))
         return trainer.prior_shares
 
-    experts = Experts.fit(trainer.views, folds, view_shares, recipe, rng)
+    learners = BaseLearners.fit(trainer.views, folds, view_shares, recipe, rng)
     assert seen == [set(labels.rows[mask]) for mask in folds.masks[[-1, 0, 1, 2, 3, 4]]]
-    before = experts.without(0).combined(trainer.views, recipe)[0].logits
+    before = learners.without(0).combine(trainer.views, recipe)[0].logits
     # The other folds' scores are reused, so only the stacking could still read these answers.
     labels.targets[~folds.masks[0]] = 2 - labels.targets[~folds.masks[0]]
     np.testing.assert_array_equal(
-        experts.without(0).combined(trainer.views, recipe)[0].logits, before
+        learners.without(0).combine(trainer.views, recipe)[0].logits, before
     )
 
 

@@ -36,12 +36,12 @@ def test_the_default_classifier_equals_its_twin(linked, counts):
     found = model.label_distributions_
 
     trainer = Trials(texts, truth, adjacency).trainer
-    labels = Supervision.of(trainer.collection, codes, np.random.default_rng(trainer.seed))
+    labels = Supervision.from_codes(trainer.collection, codes, np.random.default_rng(trainer.seed))
     folds = np.full(150, -1)
     folds[labels.rows] = labels.ranks % N_FOLDS
     dense, link_share = adjacency.toarray() if linked else None, trainer.prior_shares[:, 1:].sum()
-    logits = twin.classify(documents, codes, dense, folds, link_share, trainer.method.recipe)
-    expected = softmax(model._model.output.tempering * logits, axis=1)
+    logits = twin.classify(documents, codes, dense, folds, link_share, trainer.recipe)
+    expected = softmax(model.model_.output.tempering * logits, axis=1)
     assert np.ptp(expected[codes < 0]) > 0.5
     np.testing.assert_allclose(found[codes < 0], expected[codes < 0], atol=0.01)
 
@@ -49,7 +49,9 @@ def test_the_default_classifier_equals_its_twin(linked, counts):
 def test_the_sources_equal_their_definitions():
     documents = [*short_documents(40), ["ёлка", "ёлками", "ёлка", "a", "aaaaa"]]
     sources = Trials(list(map(" ".join, documents)), None, None).trainer.collection.sources
-    for rows, expected in zip(map(sources.get, ("X", "ngrams")), twin.sources(documents)[1:], strict=True):
+    for rows, expected in zip(
+        map(sources.get, ("X", "ngrams")), twin.sources(documents)[1:], strict=True
+    ):
         found = rows.take(np.arange(41)).toarray()
         assert found.shape == expected.shape
         np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-5)

@@ -144,20 +144,20 @@ def posterior_mode(loss, mean, spreads, bounds=None):
     return minimize(penalised, mean, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
 
 
-def stack(experts, Y, folds, expected, recipe):
-    """The logits, from experts × fits × documents × classes."""
+def stack(learners, Y, folds, expected, recipe):
+    """The logits, from learners × fits × documents × classes."""
     held, free = np.flatnonzero(Y.any(axis=1)), ~Y.any(axis=1)
-    experts = experts - experts.mean(axis=3, keepdims=True)
-    means = experts[:, :, free].sum(axis=2, keepdims=True) / (free.sum() + 20)
-    squares = np.square(experts - means)[:, :, free].sum(axis=(2, 3))
-    squares += np.square(experts[:, folds[held], held]).sum(axis=(1, 2))[:, None]
+    learners = learners - learners.mean(axis=3, keepdims=True)
+    means = learners[:, :, free].sum(axis=2, keepdims=True) / (free.sum() + 20)
+    squares = np.square(learners - means)[:, :, free].sum(axis=(2, 3))
+    squares += np.square(learners[:, folds[held], held]).sum(axis=(1, 2))[:, None]
     spreads = np.sqrt(squares / Y.size)[..., None, None].clip(1e-9)
     costs, counts = label_costs(Y), Y.sum(axis=0)
 
     unevenness = 1 - 1 / (counts.mean() * (1 / counts).mean())
 
     def blend(weights):
-        return np.tensordot(weights, (experts - unevenness * means) / spreads, 1)
+        return np.tensordot(weights, (learners - unevenness * means) / spreads, 1)
 
     def loss(logits):
         logs = log_softmax(logits[folds[held], held] + np.log(costs @ Y), axis=1)
@@ -212,8 +212,8 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
     Z = np.hstack([view * np.sqrt(share) for view, share in zip(views, shares, strict=True)])
     fits = [Y * (folds != fold)[:, None] for fold in range(folds.max() + 2)]
     ridges = [ridge(Z, fit, recipe.ridge_penalty) for fit in fits]
-    experts = [ridges, [self_train(Z, free, scores) for scores in ridges]]
-    trust = recipe.self_training_share * (agreement(experts[1][-1], Y) * free.mean()) ** 2
+    learners = [ridges, [self_train(Z, free, scores) for scores in ridges]]
+    cluster_share = recipe.self_training_share * (agreement(learners[1][-1], Y) * free.mean()) ** 2
 
     blocks = {"X": X, "ngrams": ngrams, "vectors": own[1] - own[1][~free].mean(0)}
     scaled = [
@@ -222,14 +222,18 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
     ]
     rows = np.hstack([*scaled, np.full((len(X), 1), 0.1**0.5)])
     costs = [recipe.logistic_cost * label_costs(fit) for fit in fits]
-    experts.append([rows @ logistic(rows[~free], Y[~free], cost[~free]) for cost in costs])
+    learners.append([rows @ logistic(rows[~free], Y[~free], cost[~free]) for cost in costs])
     of_logistic = recipe.logistic_share * shares[:: len(walks)].sum()
-    expected = [(1 - trust) * (1 - of_logistic), trust, (1 - trust) * of_logistic]
+    expected = [
+        (1 - cluster_share) * (1 - of_logistic),
+        cluster_share,
+        (1 - cluster_share) * of_logistic,
+    ]
     if adjacency is not None:
-        experts += [[votes(G, fit) for fit in fits] for G in walks]
+        learners += [[votes(G, fit) for fit in fits] for G in walks]
         # At the first depth a document is alone, and no label but its own could vote.
         expected += [0, *recipe.vote_share * shares.reshape(2, -1).sum(axis=0)[1:]]
 
-    logits = stack(np.array(experts), Y, folds, np.array(expected) / sum(expected), recipe)
+    logits = stack(np.array(learners), Y, folds, np.array(expected) / sum(expected), recipe)
     shares = class_shares(softmax(logits[free], axis=1), Y.sum(axis=0), recipe.share_rounds)
     return logits + np.log(shares)

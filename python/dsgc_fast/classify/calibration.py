@@ -12,10 +12,11 @@ from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 from ..linalg.rows import sample_rows
-from .combiner import posterior_mode
-from .held_out import LEAST_ROWS, HeldOut, spread
+from .meta_learner import posterior_mode
 from .outputs import OneClass
 
+# The fewest rows that show the spread of a fit's logits.
+LEAST_ROWS = 100
 # The prior on τ is Student's t with this scale, around this times the classes' ``separation``.
 TAU_SCALE, SEPARATED_TAU = 0.35, 2.2
 # The prior probability that τ is 0 instead: that the classes follow nothing in the documents.
@@ -39,6 +40,19 @@ MAX_FACTOR = 4.0
 MAX_ROWS, MAX_LABELS = 2_000, 1_000
 # A τ of 0 would leave the rows with no order.
 TAUS = np.linspace(0.02, 5, 32)
+
+
+class HeldOut(NamedTuple):
+    """The held-out labels of a fit with one class a document."""
+
+    scores: np.ndarray
+    """Their logits, each over the spread of the fit that gave them, so that the fits compare."""
+    means: np.ndarray
+    """For each, the mean scores of typical documents in that fit."""
+    targets: np.ndarray
+    weights: np.ndarray
+    log_shares: np.ndarray
+    """Of the classes among the labels. The ``weights`` keep those shares."""
 
 
 class Examples(NamedTuple):
@@ -83,6 +97,12 @@ def fit_calibrator(
     factors = np.full(len(shares), tau / scale, np.float32)
     least_doubt = 2 / (float(held.weights.sum()) + PRIOR_LABELS)
     return OneClass(factors, (offsets - factors * shift).astype(np.float32), least_doubt)
+
+
+def spread(logits: np.ndarray) -> float:
+    """How widely logits vary, apart from each class's mean and each row's."""
+    centred = logits - logits.mean(axis=0)
+    return float((centred - centred.mean(axis=1, keepdims=True)).std()) + 1e-9
 
 
 def separation(logits: np.ndarray) -> float:

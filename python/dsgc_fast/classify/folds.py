@@ -86,7 +86,7 @@ class Folds:
         weights = weights * totals / np.bincount(targets, weights)[targets]
         return weights * labels.weights[self.held].sum() / (weights.sum() or 1)
 
-    def alone(self, fold: int) -> Self:
+    def only_fit(self, fold: int) -> Self:
         """Only the fit without ``fold``."""
         return replace(self, masks=self.masks[fold, None])
 

@@ -39,21 +39,21 @@ class SparseWeights(NamedTuple):
 class FeatureScorer:
     """The scores ``Σ rows[source] @ weights[source] + vectors @ vector_weights + bias``.
 
-    Its experts are those scores averaged to each of the walk's first ``n_experts`` depths.
+    Its learners are those scores averaged to each of the walk's first ``n_learners`` depths.
     """
 
     weights: Mapping[str, SparseWeights]
     vector_weights: np.ndarray | None
     """For the documents' own vectors in the last basis."""
     bias: np.ndarray
-    n_experts: int = 1
+    n_learners: int = 1
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
-        if self.n_experts == 1 and not views.moves[0]:
-            return iter([self.own_scores(views)])
-        return islice(views.smooth(self.own_scores(views)), self.n_experts)
+        if self.n_learners == 1 and not views.moves[0]:
+            return iter([self.unsmoothed_scores(views)])
+        return islice(views.smooth(self.unsmoothed_scores(views)), self.n_learners)
 
-    def own_scores(self, views: Views, rows: np.ndarray | None = None) -> np.ndarray:
+    def unsmoothed_scores(self, views: Views, rows: np.ndarray | None = None) -> np.ndarray:
         """The scores of all documents, or of ``rows``, before any step."""
         scores = np.tile(self.bias, (len(views.collection if rows is None else rows), 1))
         for name, weights in self.weights.items():
@@ -68,9 +68,9 @@ class FeatureScorer:
     def explain(
         self, views: Views, codes: np.ndarray, asked: Question, factors: np.ndarray, credit: Credit
     ) -> None:
-        shares, contrast = factors @ asked.reach[: self.n_experts], asked.contrast[:, None]
+        shares, contrast = factors @ asked.reach[: self.n_learners], asked.contrast[:, None]
         credit.documents[asked.near] += (
-            shares * (self.own_scores(views, asked.near) @ contrast)[:, 0]
+            shares * (self.unsmoothed_scores(views, asked.near) @ contrast)[:, 0]
         )
         for name, (features, values) in self.weights.items():
             source = views.collection.sources[name]
@@ -137,12 +137,12 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
             bias -= block.centre @ values
     vectors = weights.pop(VECTORS).values if VECTORS in weights else None
     every_fit = FeatureScorer(weights, vectors, bias)
-    linked = alone = every_fit.own_scores(views, folds.scored)
+    linked = unlinked = every_fit.unsmoothed_scores(views, folds.scored)
     if views.moves[0]:
         fits = (_columns(every_fit, fit, labels.n_classes) for fit in range(len(costs)))
         linked = np.hstack([next(fit.scores(views, labels.codes))[folds.scored] for fit in fits])
     scorer = _columns(every_fit, len(costs) - 1, labels.n_classes)
-    return CrossFitted(scorer, folds.by_fit(linked)[None], folds.by_fit(alone)[None])
+    return CrossFitted(scorer, folds.by_fit(linked)[None], folds.by_fit(unlinked)[None])
 
 
 def solve(

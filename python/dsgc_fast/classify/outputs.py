@@ -10,6 +10,8 @@ from scipy.special import expit, logit, softmax
 
 # The weight of the model's opinion of a labelled text, against 1 for each labelled copy.
 DOUBT = 0.15
+# A class that the scores cannot find is not given to every row on the off chance.
+LEAST_THRESHOLD = 0.05
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,12 @@ class OneClass:
         factor = 1.0 if self.tempering is None else self.tempering[label]
         return factor * ((np.arange(n_classes) == label) * n_classes - 1) / (n_classes - 1)
 
-    def copy_logits(self, counts: np.ndarray, alone: np.ndarray) -> np.ndarray:
+    def copy_logits(self, counts: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """The logits of a text from its labels' ``counts``. The model's settle a close vote.
 
         Each further class among the labels adds 1 to its weight, as in Witten and Bell (1991).
         """
-        opinion = (softmax(alone, axis=1) + 1 / counts.shape[1]) / 2
+        opinion = (softmax(logits, axis=1) + 1 / counts.shape[1]) / 2
         doubt = DOUBT + np.count_nonzero(counts, axis=1, keepdims=True) - 1
         return np.log(counts + doubt * opinion)
 
@@ -91,8 +93,8 @@ class SeveralClasses:
     def contrast(self, label: int, n_classes: int) -> np.ndarray:
         return (np.arange(n_classes) == label).astype(np.float64)
 
-    def copy_logits(self, counts: np.ndarray, alone: np.ndarray) -> np.ndarray:
-        votes = counts @ self.sets.astype(np.float32) + DOUBT * expit(alone)
+    def copy_logits(self, counts: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        votes = counts @ self.sets.astype(np.float32) + DOUBT * expit(logits)
         return logit(votes.clip(1e-9) / (counts.sum(axis=1, keepdims=True) + DOUBT + 1e-3))
 
 
@@ -101,3 +103,10 @@ def indicators(codes: np.ndarray, sets: np.ndarray | None, n_classes: int) -> np
     if sets is None:
         return codes[:, None] == np.arange(n_classes)
     return sets[codes] & (codes >= 0)[:, None]
+
+
+def best_thresholds(probabilities: np.ndarray) -> np.ndarray:
+    """For each class, half of its highest expected F1, which attains it (Lipton et al., 2014)."""
+    found = np.cumsum(-np.sort(-probabilities, axis=0), axis=0, dtype=np.float64)
+    halves = found / (np.arange(1, len(found) + 1)[:, None] + found[-1])
+    return np.maximum(halves.max(axis=0), LEAST_THRESHOLD).astype(np.float32)

@@ -31,7 +31,7 @@ class Recipe:
     """C, the inverse of the penalty."""
 
     logistic_share: float = 0.3
-    """What the logistic scorers are expected to count for, against ridge regression."""
+    """What the logistic scorer is expected to count for, against ridge regression."""
     embeddings_share: float = 0.3
     """What a logistic scorer on any embeddings is expected to count for, against those two."""
     vote_share: float = 0.1
@@ -39,7 +39,7 @@ class Recipe:
     self_training_share: float = 0.6
     """What self-training is expected to count for, where the clusters are the classes."""
     coefficient_spread: float = 0.25
-    """How far an expert's share is expected to be from that; 0 fixes the shares."""
+    """How far a base learner's share is expected to be from that; 0 fixes the shares."""
     offset_spread: float = 0.4
     """The expected size of a class's offset, against the spread of the scores."""
     recentre: bool = True
@@ -47,7 +47,7 @@ class Recipe:
     share_rounds: int = 3
     """Rounds of EM on the classes' shares. Run to the end, it feeds on the scores' own errors."""
     calibrate: bool = True
-    """Whether to replay the fit in each fold, for the confidence and the estimate alone."""
+    """Whether to refit without each fold, for the confidence and the estimate alone."""
 
     name_weight: float = 1.0
     """How many labels a class's name counts for."""

@@ -21,12 +21,12 @@ Linear = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class ViewScorer:
-    """One expert: ``Σ view[basis, depth] @ weights[basis][depth] + bias``."""
+    """One base learner: ``Σ view[basis, depth] @ weights[basis][depth] + bias``."""
 
     weights: Sequence[np.ndarray]
     """For each basis: depths × rank × classes."""
     bias: np.ndarray
-    n_experts = 1
+    n_learners = 1
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
         scores = np.tile(self.bias, (len(views.collection), 1))

@@ -1,4 +1,4 @@
-"""What scorers have in common. Each has one or more experts, which score every class."""
+"""What scorers have in common. Each gives the stack one or more base learners."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -45,15 +45,15 @@ class Scorer(Protocol):
     """``codes`` has the labels of the fitted documents, which come first among the views'."""
 
     @property
-    def n_experts(self) -> int: ...
+    def n_learners(self) -> int: ...
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
-        """Each expert's scores: documents × classes."""
+        """Each learner's scores: documents × classes."""
 
     def explain(
         self, views: Views, codes: np.ndarray, asked: Question, factors: np.ndarray, credit: Credit
     ) -> None:
-        """Add to ``credit`` the parts of the experts' scores, each times its one of ``factors``."""
+        """Add to ``credit`` the parts of each learner's scores, times its one of ``factors``."""
 
     def column_weights(
         self,
@@ -71,14 +71,14 @@ class CrossFitted:
 
     scorer: Scorer
     linked: np.ndarray
-    """Experts × fits × rows × classes."""
-    alone: np.ndarray
+    """Learners × fits × rows × classes."""
+    unlinked: np.ndarray
     """The same, as if the rows had no links."""
 
     def ending_with(self, other: Self, fit: int) -> Self:
         """With the scores of one ``fit`` of ``other`` in place of the last fit's."""
-        linked, alone = (
-            np.concatenate([own[:, :-1], new[:, fit, None]], axis=1)
-            for own, new in ((self.linked, other.linked), (self.alone, other.alone))
+        linked, unlinked = (
+            np.concatenate([old[:, :-1], new[:, fit, None]], axis=1)
+            for old, new in ((self.linked, other.linked), (self.unlinked, other.unlinked))
         )
-        return replace(self, linked=linked, alone=alone)
+        return replace(self, linked=linked, unlinked=unlinked)

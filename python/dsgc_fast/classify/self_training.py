@@ -5,7 +5,7 @@ With S the centred sample, Σ its covariance and P the soft labels, a round is
 
     m[c] = the mean of S under P[:, c]
     w[c] = Σ⁻¹ m[c] / √(m[c]ᵀ Σ⁻¹ m[c])
-    P = softmax(sharpness · S W / spread(S W) + ln mean(P))
+    P = softmax(τ · S W / spread(S W) + ln mean(P))
 """
 
 from collections.abc import Sequence
@@ -16,12 +16,13 @@ from .ridge import Linear
 
 MAX_SAMPLE = 2_500
 ROUNDS = 4
-START_SHARPNESS, SHARPNESS = 2.0, 3.5
+# The inverse temperature τ, for the first soft labels and for the later ones.
+START_TAU, TAU = 2.0, 3.5
 # The penalty on the covariance, as a share of its trace.
 SHRINKAGE = 0.003
 
 
-class Sample:
+class CentredRows:
     """Unlabelled rows, centred."""
 
     def __init__(self, rows: np.ndarray) -> None:
@@ -30,10 +31,10 @@ class Sample:
         self.covariance = self.rows.T @ self.rows / len(rows)
 
 
-class Clusters:
+class SelfTrainer:
     """Holds a sample with its columns times ``scales``, and what every start shares."""
 
-    def __init__(self, sample: Sample, scales: np.ndarray) -> None:
+    def __init__(self, sample: CentredRows, scales: np.ndarray) -> None:
         self.centre, self.sample = sample.centre * scales, sample.rows * scales
         covariance = sample.covariance * np.outer(scales, scales)
         covariance[np.diag_indices_from(covariance)] += SHRINKAGE * np.trace(covariance) + 1e-9
@@ -42,7 +43,7 @@ class Clusters:
     def refine(self, starts: Sequence[np.ndarray]) -> list[Linear]:
         """The clusters' scores, from each of the classifiers with these weights."""
         weights, by_start = np.hstack(starts).T, (len(starts), -1, len(self.sample))
-        members = _soften((weights @ self.sample.T).reshape(by_start), START_SHARPNESS, 0.0)
+        members = _soften((weights @ self.sample.T).reshape(by_start), START_TAU, 0.0)
         for left in reversed(range(ROUNDS)):
             sizes = members.sum(axis=2, keepdims=True) + 1e-6
             means = members.reshape(len(weights), -1) @ self.sample / sizes.reshape(-1, 1)
@@ -50,7 +51,7 @@ class Clusters:
             weights /= np.sqrt(np.abs((weights * means).sum(axis=1, keepdims=True))) + 1e-12
             if left:
                 scores = (weights @ self.sample.T).reshape(by_start)
-                members = _soften(scores, SHARPNESS, np.log(sizes))
+                members = _soften(scores, TAU, np.log(sizes))
         return [(each.T, -each @ self.centre) for each in np.split(weights, len(starts))]
 
     def agreement(
@@ -66,7 +67,7 @@ class Clusters:
         if n_rows == n_classes:
             return 0.5**0.5
         scores, labelled = self.sample @ weights, (rows - self.centre) @ weights
-        members = _soften(scores.T.copy(), SHARPNESS, 0.0)
+        members = _soften(scores.T.copy(), TAU, 0.0)
         centres = members @ scores / (members.sum(axis=1, keepdims=True) + 1e-6)
         means = indicators.T @ labelled / indicators.sum(axis=0)[:, None]
         within = np.square(labelled - indicators @ means).sum() / (n_rows - n_classes)
@@ -74,11 +75,11 @@ class Clusters:
         return float(within / max(between, within, 1e-12))
 
 
-def _soften(scores: np.ndarray, sharpness: float, log_sizes: np.ndarray | float) -> np.ndarray:
+def _soften(scores: np.ndarray, tau: float, log_sizes: np.ndarray | float) -> np.ndarray:
     """Soft labels, in the place of ``scores``, whose last two axes are classes and rows."""
     scores -= scores.mean(axis=-2, keepdims=True)
     squares = np.einsum("...ci,...ci->...", scores, scores)[..., None, None]
-    scores *= sharpness / (np.sqrt(squares / (scores.shape[-2] * scores.shape[-1])) + 1e-12)
+    scores *= tau / (np.sqrt(squares / (scores.shape[-2] * scores.shape[-1])) + 1e-12)
     scores += log_sizes
     scores -= scores.max(axis=-2, keepdims=True)
     np.exp(scores, out=scores)

@@ -1,4 +1,4 @@
-"""``Stack``: the default head's model, which adds up its scorers' experts."""
+"""``Stack``: the default head's model, which adds up its base learners."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _BATCH = 8_192
 
 @dataclass(frozen=True)
 class Stack:
-    """Logits ``Σ a[e] expert[e] + b``.
+    """Logits ``Σ a[e] learner[e] + b``.
 
     Documents without links are harder to place, so they have an ``a`` and a ``b`` of their own.
     """
@@ -41,11 +41,11 @@ class Stack:
             if few_unlinked and isinstance(scorer, FeatureScorer) and not factors[1].any():
                 # Without links, a document has the same scores at every depth.
                 rows = np.flatnonzero(~views.linked)
-                logits[rows] += factors[0].sum() * scorer.own_scores(views, rows)
+                logits[rows] += factors[0].sum() * scorer.unsmoothed_scores(views, rows)
                 continue
-            experts = scorer.scores(views, codes)
+            learners = scorer.scores(views, codes)
             for factor in factors.T:
-                _add_scaled(logits, next(experts), factor[kind, None])
+                _add_scaled(logits, next(learners), factor[kind, None])
         return logits
 
     def embed(self, views: Views, rows: np.ndarray) -> np.ndarray:
@@ -86,8 +86,8 @@ class Stack:
         """Each scorer that counts, with its two rows of coefficients."""
         start = 0
         for scorer in (self.ridge, *self.others):
-            factors = self.coefficients[:, start : start + scorer.n_experts]
-            start += scorer.n_experts
+            factors = self.coefficients[:, start : start + scorer.n_learners]
+            start += scorer.n_learners
             if factors.any():
                 yield scorer, factors
 

@@ -1,25 +1,38 @@
-"""Fitting the default head: stack the experts, allow for prior shift, and calibrate the result."""
+"""Fitting the default head: stack the base learners, allow for prior shift, and calibrate."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ..features.views import Views
 from ..linalg.rows import sample_rows
-from .calibration import fit_calibrator
+from .base_learners import BaseLearners
+from .calibration import LEAST_ROWS, HeldOut, fit_calibrator, spread
 from .estimate import Tested
-from .experts import Experts
-from .held_out import LEAST_ROWS, HeldOut
-from .label_sets import fit_label_sets
 from .names import Seeds
-from .outputs import OneClass, SeveralClasses
+from .outputs import OneClass, SeveralClasses, best_thresholds
 from .prior_shift import class_shares, class_shift
 from .recipe import Recipe
 from .ridge import ViewScorer
 from .stack import Stack
 
-# Unlabelled documents that stand in for all of them in the classes' shares.
+# Subsample to this many unlabelled documents to estimate the classes' shares and thresholds.
 SHARE_SAMPLE = 6_000
+# The candidates for ``SeveralClasses.power``.
+POWERS = np.geomspace(0.1, 10, 60)
+
+
+class Calibrated(NamedTuple):
+    """How the stack's logits become probabilities."""
+
+    prior: np.ndarray
+    """The classes' shares, as the labels suggest them."""
+    shift: np.ndarray
+    """What to add to the logits."""
+    output: OneClass | SeveralClasses
+    tested: Tested | None
 
 
 @dataclass(frozen=True)
@@ -28,67 +41,52 @@ class Stacked:
 
     stack: Stack
     logits: np.ndarray
-    prior: np.ndarray
-    """The classes' shares, as the labels suggest them."""
-    output: OneClass | SeveralClasses
-    tested: Tested | None
-    decision: dict[str, float]
+    calibrated: Calibrated
+    scorer_shares: dict[str, float]
     """The part of the decision that each kind of scorer makes."""
 
 
 def fit_stack(
     views: Views,
-    experts: Experts,
+    learners: BaseLearners,
     seeds: Seeds | None,
     class_weights: np.ndarray | None,
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> Stacked:
     """``class_weights`` multiply the classes' odds, and ``None`` makes them equally common."""
-    folds, labels = experts.folds, experts.folds.labels
-    alone, linked = experts.combined(views, recipe)
-    first, *others = (fit.scorer for fit in experts.fits)
-    assert isinstance(first, ViewScorer)
-    stack = Stack(
-        first,
-        others,
-        # An expert that counts for less than the views' rounding is not worth a pass over them.
-        np.array(
-            [c.coefficients * (c.shares >= views.precision) for c in (alone, linked)], np.float32
-        ),
-        np.array([alone.offsets, linked.offsets], np.float32),
-    )
+    folds, labels = learners.folds, learners.folds.labels
+    unlinked, linked = both = learners.combine(views, recipe)
+    ridge, *others = (fit.scorer for fit in learners.fits.values())
+    assert isinstance(ridge, ViewScorer)
+    # A learner that counts for less than the views' rounding is not worth a pass over them.
+    coefficients = [each.coefficients * (each.shares >= views.precision) for each in both]
+    offsets = [each.offsets for each in both]
+    stack = Stack(ridge, others, np.array(coefficients, np.float32), np.array(offsets, np.float32))
     logits = stack.logits(views, labels.codes)
+
     sample = sample_rows(folds.unlabelled, SHARE_SAMPLE, rng)
-    output: OneClass | SeveralClasses
     if labels.sets is None:
-        prior, shift, output, tested = _one_class(
-            views, experts, seeds, logits, sample, class_weights, recipe
-        )
+        calibrated = _one_class(views, learners, seeds, logits, sample, class_weights, recipe)
     else:
-        prior, shift, output, tested = fit_label_sets(
-            views, experts, logits, sample, class_weights, recipe
-        )
-    logits += shift
-    typical = linked if 2 * views.linked.sum() > len(logits) else alone
-    decision = {
-        kind: float(typical.shares[experts.kinds == kind].sum()) for kind in experts.by_kind
-    }
-    stack = replace(stack, offsets=stack.offsets + shift)
-    return Stacked(stack, logits, prior, output, tested, decision)
+        calibrated = _several_classes(views, learners, logits, sample, class_weights, recipe)
+    logits += calibrated.shift
+    stack = replace(stack, offsets=stack.offsets + calibrated.shift)
+    typical = linked if 2 * views.linked.sum() > len(logits) else unlinked
+    shares = {kind: float(typical.shares[learners.kinds == kind].sum()) for kind in learners.fits}
+    return Stacked(stack, logits, calibrated, shares)
 
 
 def _one_class(
     views: Views,
-    experts: Experts,
+    learners: BaseLearners,
     seeds: Seeds | None,
     logits: np.ndarray,
     sample: np.ndarray,
     class_weights: np.ndarray | None,
     recipe: Recipe,
-) -> tuple[np.ndarray, np.ndarray, OneClass, Tested | None]:
-    """The prior, the shift of the logits, the output function, and the held-out labels' results."""
-    folds, labels = experts.folds, experts.folds.labels
+) -> Calibrated:
+    folds, labels = learners.folds, learners.folds.labels
     # With no label to check them, the scores are too rough to say how common the classes are.
     rounds = recipe.share_rounds if labels.given.any() else 0
     prior, shares = class_shares(logits[sample], len(folds.unlabelled), folds.counts, rounds)
@@ -96,9 +94,9 @@ def _one_class(
     if seeds is not None:
         claimed = seeds.claims.offsets(views, labels, logits, np.log(shares))
     if not recipe.calibrate:
-        return prior, shift + claimed, OneClass(), None
+        return Calibrated(prior, shift + claimed, OneClass(), None)
 
-    held = HeldOut.from_replays(experts, views, class_weights, recipe)
+    held, right = _held_out(views, learners, class_weights, recipe)
     rows = sample[views.has_content(sample)]
     if len(rows) < LEAST_ROWS:
         rows = np.r_[sample, folds.scored]
@@ -107,4 +105,57 @@ def _one_class(
     # The confidence takes them in full: a class with few labels among many is most often rare.
     expected = shares * folds.counts / prior
     output = fit_calibrator(logits[rows] + claimed, held, mentions, expected, shift)
-    return prior, shift + claimed, output, Tested(held.right, held.weights)
+    return Calibrated(prior, shift + claimed, output, Tested(right, held.weights))
+
+
+def _held_out(
+    views: Views, learners: BaseLearners, class_weights: np.ndarray | None, recipe: Recipe
+) -> tuple[HeldOut, np.ndarray]:
+    """The labels' out-of-fold scores, and whether each comes out right after the prior shift."""
+    folds, n_reference = learners.folds, len(learners.folds.reference)
+    scores, means = np.zeros((2, len(folds.held), folds.labels.n_classes), np.float32)
+    guesses = np.zeros(len(folds.held), np.intp)
+    for fold, (rest, logits) in enumerate(learners.out_of_fold(views, recipe)):
+        in_fold, typical = folds.fit_of == fold, logits[: max(n_reference, LEAST_ROWS)]
+        _, shares = class_shares(
+            logits[:n_reference], len(folds.unlabelled), rest.counts, recipe.share_rounds
+        )
+        held, scale = logits[n_reference:][in_fold], spread(typical)
+        scores[in_fold], means[in_fold] = held / scale, typical.mean(axis=0) / scale
+        guesses[in_fold] = (held + class_shift(shares, class_weights)).argmax(axis=1)
+    targets, log_shares = folds.labels.targets[folds.held], np.log(folds.counts, dtype="f4")
+    return HeldOut(scores, means, targets, folds.held_weights, log_shares), guesses == targets
+
+
+def _several_classes(
+    views: Views,
+    learners: BaseLearners,
+    logits: np.ndarray,
+    sample: np.ndarray,
+    class_weights: np.ndarray | None,
+    recipe: Recipe,
+) -> Calibrated:
+    """The labels are taken to show how common each class is, so there is no prior shift."""
+    folds, labels = learners.folds, learners.folds.labels
+    assert labels.sets is not None
+    prior = folds.counts / labels.weights.sum()
+    shift = class_shift(np.ones(len(prior)), class_weights)
+    typical = logits[sample if len(sample) >= LEAST_ROWS else np.r_[sample, folds.scored]]
+    output = SeveralClasses(labels.sets, best_thresholds(expit(typical)))
+    if not learners.refits:
+        return Calibrated(prior, shift, output, None)
+
+    right, confidence = np.zeros((2, len(folds.held)))
+    for fold, (_, scored) in enumerate(learners.out_of_fold(views, recipe)):
+        in_fold = np.flatnonzero(folds.fit_of == fold)
+        without = replace(output, thresholds=best_thresholds(expit(scored)))
+        held = output.probabilities(scored[len(folds.reference) + in_fold] + shift)
+        right[in_fold] = (without.decide(held) == labels.indicators(folds.held[in_fold])).all(1)
+        confidence[in_fold] = without.confidence(held)
+    weights = folds.held_weights / folds.held_weights.sum()
+    # A label that is all that its class has could not be held out, and would have been missed.
+    lone = labels.given & (folds.counts[labels.targets] <= labels.weights)
+    accuracy = (weights @ right * len(right) + 0.5) / (len(right) + 1)
+    accuracy *= 1 - labels.weights @ lone / (labels.weights @ labels.given)
+    power = POWERS[np.abs(confidence ** POWERS[:, None] @ weights - accuracy).argmin()]
+    return Calibrated(prior, shift, replace(output, power=float(power)), Tested(right, weights))

@@ -24,8 +24,8 @@ from ..text.streamed import Streamed
 from ..validation.classes import read_classes
 from ..validation.label_sets import Labelling
 from ..validation.options import is_auto
+from .base_learners import BaseLearners
 from .estimate import estimate_accuracy
-from .experts import Experts
 from .folds import Folds
 from .model import ClassifierOptions, Model, limit_blas
 from .names import ClassNames, Seeds
@@ -135,8 +135,8 @@ class Trainer:
             training = labels, deepcopy(rng)
             self.run.progress("Training", 0, 0)
             folds = Folds.from_labels(views.collection, labels, rng)
-            experts = Experts.fit(views, folds, self.view_shares, recipe, rng)
-            stacked = fit_stack(views, experts, self.seeds, class_weights, recipe, rng)
+            learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng)
+            stacked = fit_stack(views, learners, self.seeds, class_weights, recipe, rng)
             labelled_texts = None
             if self.space.takes_texts or views.collection.fingerprints.any():
                 labelled_texts = LabelledTexts.from_labels(views.collection, labelling)
@@ -148,19 +148,19 @@ class Trainer:
                 bases=views.bases,
                 walk=self.walk,
                 neighbours=self.neighbours,
-                prior=stacked.prior,
-                output=stacked.output,
+                prior=stacked.calibrated.prior,
+                output=stacked.calibrated.output,
                 labelled_texts=labelled_texts,
             )
             fitted = replace(model.predict_fitted(views, codes, stacked.logits), training=training)
-        estimate = estimate_accuracy(stacked.tested, labels, fitted.predictions)
+        estimate = estimate_accuracy(stacked.calibrated.tested, labels, fitted.predictions)
         lacking = [] if self.seeds is None else classes[labels.counts(labels.given) == 0].tolist()
         facts = StackFacts(
             walk=self.walk,
             has_links=views.collection.graph.nnz > 0,
             neighbours=self.neighbours,
-            depth_shares=experts.on_views.view_shares.sum(axis=0).tolist(),
-            scorer_shares=stacked.decision,
+            depth_shares=learners.on_views.depth_shares.tolist(),
+            scorer_shares=stacked.scorer_shares,
             on_texts=self.space.takes_texts,
             multilabel=sets is not None,
             estimate=estimate,

@@ -21,9 +21,9 @@ _COLUMNS = 124
 
 @dataclass(frozen=True)
 class VoteScorer:
-    """An expert for each depth: ``v / (Σ v + 1)``, with v the weight of each class's labels."""
+    """A base learner for each depth: ``v / (Σ v + 1)``, with v the votes for each class."""
 
-    n_experts: int
+    n_learners: int
     n_classes: int
     sets: np.ndarray | None = None
     """The classes of each code, if a document may have several."""
@@ -59,11 +59,11 @@ class VoteScorer:
         rows = np.flatnonzero(codes >= 0)
         votes = np.zeros((len(rows), self.n_classes), np.float32)
         if len(voters := np.arange(len(rows)) if seen is None else np.flatnonzero(seen)):
-            own, weight = codes[rows[voters]], _VOTES * len(codes) / len(voters)
+            given, weight = codes[rows[voters]], _VOTES * len(codes) / len(voters)
             if self.sets is None:
-                votes[voters, own] = balanced_weights(own) * weight
+                votes[voters, given] = balanced_weights(given) * weight
             else:
-                votes[voters] = self.sets[own] * weight
+                votes[voters] = self.sets[given] * weight
         return rows, votes
 
 

@@ -61,7 +61,7 @@ def _write_scorer(scorer: Scorer) -> State:
         },
         "vector_weights": scorer.vector_weights,
         "bias": scorer.bias,
-        "depths": scorer.n_experts,
+        "depths": scorer.n_learners,
     }
 
 
@@ -72,8 +72,8 @@ def read_head(state: State, shapes: Shapes) -> tuple[Stack | Perceptron, list[Ba
     ridge, *others = (_scorer(scorer, bases, shapes) for scorer in state["scorers"])
     if state["kind"] != "stack" or not bases or not isinstance(ridge, ViewScorer):
         raise InputError("the head has an unknown form")
-    n_experts = 1 + sum(scorer.n_experts for scorer in others)
-    coefficients = saved_array(state, "coefficients", 2, n_experts)
+    n_learners = 1 + sum(scorer.n_learners for scorer in others)
+    coefficients = saved_array(state, "coefficients", 2, n_learners)
     offsets = saved_array(state, "offsets", 2, shapes.n_classes)
     return Stack(ridge, others, coefficients, offsets), bases
 
