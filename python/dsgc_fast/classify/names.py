@@ -76,15 +76,15 @@ class Seeds:
         shares = np.ones(len(classes))
         # On words alone, a weak name is no sign of an absent class: its rows may use other words.
         if names.cosines is not None:
-            by_class = [names.cosines[own > 0].max(axis=0, initial=0) for own in members]
+            by_class = [names.cosines[mask > 0].max(axis=0, initial=0) for mask in members]
             shares = largest_shares(np.array(by_class).T)
         centres, outside = core_centres(vectors, scores * (shares == 1)), np.zeros(len(rows), bool)
         if rest is not None:
             outside = fit_nothing(vectors, centres, vectors[:0], rows[:0])
         matched = meaning.any(axis=0) | spelling.any(axis=0)
         seeds = [
-            rows[own] if found else rows[:0]
-            for own, found in zip(_clearest(scores, outside, shares), matched, strict=True)
+            rows[clearest] if found else rows[:0]
+            for clearest, found in zip(_clearest(scores, outside, shares), matched, strict=True)
         ]
         if rest is not None:
             # Every class needs a seed. If all rows fit a topic, its offset keeps this one empty.
@@ -115,8 +115,8 @@ class Seeds:
 def _clearest(scores: np.ndarray, outside: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:
     """For each class, the rows in which its score most exceeds the others'."""
     second, best = np.partition(scores, -2, axis=1)[:, -2:].T
-    for own, share in zip(scores.T, shares, strict=True):
-        margins = own - np.where(own == best, second, best)
+    for column, share in zip(scores.T, shares, strict=True):
+        margins = column - np.where(column == best, second, best)
         margins[outside] = margins[outside].clip(max=0)
         nearest = min(np.count_nonzero(margins > 0), share * len(scores))
         yield np.argsort(-margins, kind="stable")[
