@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from dsgc_fast import read_documents
 from dsgc_fast.cli import main
-from dsgc_fast.cli.documents import read_documents
-from dsgc_fast.cli.source import Source
+from tests.reference.tables import labels_of
 
 
 def read(content, name="nodes.csv", **options):
     Path(name).write_text(content, encoding="utf-8")
-    return read_documents(Source(nodes=name, **options), labels=True)
+    return read_documents(name, **options)
 
 
 def task(number, *choices, **flags):
@@ -26,21 +26,21 @@ def task(number, *choices, **flags):
 def test_a_record_with_its_own_text_is_no_task():
     record = {"id": 1, "text": "a", "data": {"k": 1}, "annotations": ["urgent"], "label": "x"}
     found = read(json.dumps(record), "nodes.jsonl")
-    assert (found.X[0], found.y[0]) == ("a", "x")
+    assert (found.X[0], labels_of(found)[0]) == ("a", "x")
 
 
 def test_label_studios_tasks():
     tasks = [task(1, "a"), task(2), task(3, "b", "b"), task(4, "a", "b")]
     with pytest.warns(UserWarning, match="annotators disagree: 1;"):
         found = read(json.dumps([*tasks, task(5, "a", was_cancelled=True)]), "project.json")
-    assert (found.nodes.ids, found.X[0]) == (list("12345"), "t1")
-    assert found.y.tolist() == ["a", None, "b", None, None]
+    assert (found.ids[:], found.X[0]) == (list("12345"), "t1")
+    assert labels_of(found) == ["a", None, "b", None, None]
 
 
 def test_label_studios_csv():
     table = "annotation_id,annotator,id,label,text\n1,1,7,a,t\n"
     table += '2,1,8,"{""choices"": [""a"", ""b""]}",t\n'
-    assert read(table, multi_label=True).y.tolist() == ["a", '["a", "b"]']
+    assert labels_of(read(table, multi_label=True)) == ["a", {"a", "b"}]
     with pytest.raises(ValueError, match="Label Studio writes a row for each annotation"):
         read(table + "3,2,8,b,t\n")
 
@@ -51,13 +51,13 @@ def test_doccanos_classes_and_spans(key):
         return "\n".join(json.dumps({"id": n, key: "t", "label": x}) for n, x in enumerate(labels))
 
     found = read(lines(["a"], [], ["b"]), "all.jsonl")
-    assert (found.X, found.y.tolist()) == (["t"] * 3, ["a", None, "b"])
+    assert (found.X, labels_of(found)) == (["t"] * 3, ["a", None, "b"])
     with pytest.raises(ValueError, match="no class, but spans or records, as doccano"):
         read(lines([[0, 1, "PER"]], []), "all.jsonl")
 
 
 def test_a_class_may_start_with_a_bracket():
-    assert read("text,label\nt,[Bug] UI\nt,[[wiki]]\n").nodes.labels[0] == '["[Bug] UI"]'
+    assert labels_of(read("text,label\nt,[Bug] UI\nt,[[wiki]]\n"))[0] == "[Bug] UI"
 
 
 @pytest.mark.parametrize("import_ids", ['"{""ImportId"":""_recordId""}",x,x\n', ""])
@@ -65,7 +65,7 @@ def test_qualtrics_further_headers(import_ids):
     table = f"ResponseId,Q1,Q2\nResponse ID,What went wrong?,Which team?\n{import_ids}R_1,late,a\n"
     with pytest.warns(UserWarning, match="where Qualtrics describes the questions"):
         found = read(table, text_column=("Q1",), label_column="Q2")
-    assert (found.nodes.ids, found.X, found.y.tolist()) == (["R_1"], ["late"], ["a"])
+    assert (found.ids[:], found.X, labels_of(found)) == (["R_1"], ["late"], ["a"])
 
 
 def test_qualtrics_questions_in_another_language():
@@ -78,7 +78,7 @@ def test_qualtrics_questions_in_another_language():
 def test_errors_of_other_spreadsheets_and_languages(error):
     with pytest.warns(UserWarning, match="is a spreadsheet's error"):
         found = read(f"text,label\nt,{error}\nt,#HELP\nt,#why?\n")
-    assert found.y.tolist() == [None, '["#HELP"]', '["#why?"]']
+    assert labels_of(found) == [None, "#HELP", "#why?"]
 
 
 def test_a_matrix_needs_its_suffix(refused, tickets):
@@ -91,13 +91,13 @@ def test_jiras_repeated_columns_are_joined():
     with pytest.raises(ValueError, match="add --multi-label"):
         read(table, text_column=texts)
     found = read(table, text_column=texts, multi_label=True)
-    assert (found.X, found.y.tolist()) == (["s\none\ntwo", "t\nthree"], ['["a", "b"]', "a"])
+    assert (found.X, labels_of(found)) == (["s\none\ntwo", "t\nthree"], [{"a", "b"}, "a"])
 
 
 def test_a_spreadsheets_error_in_text_is_no_class_and_no_link():
     with pytest.warns(UserWarning, match="is a spreadsheet's error") as caught:
-        found = read("text,label,team\nt,#REF!,#N/A\nt,a,#N/A\n", link_by=("team",))
-    assert (found.y.tolist(), found.adjacency.nnz, len(caught)) == ([None, "a"], 0, 2)
+        found = read("text,label,team\nt,#REF!,#N/A\nt,a,#N/A\nt,,b\nt,,b\n", link_by=("team",))
+    assert (labels_of(found), found.adjacency.nnz, len(caught)) == ([None, "a", None, None], 2, 2)
 
 
 def test_replies_are_linked_unless_that_is_turned_off():

@@ -7,20 +7,20 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from dsgc_fast.cli.documents import read_documents
-from dsgc_fast.cli.source import Source
+from dsgc_fast import read_documents
+from tests.reference.tables import labels_of
 
 
 def read(content, **options):
     Path("nodes.csv").write_text(content, encoding="utf-8")
-    return read_documents(Source(nodes="nodes.csv", **options), labels=True)
+    return read_documents("nodes.csv", **options)
 
 
 def test_columns_are_found_in_any_case_and_rows_are_numbered_without_ids():
     documents = read("Body,CATEGORY\none,a\ntwo,\n")
-    assert (documents.nodes.ids, documents.X) == (["0", "1"], ["one", "two"])
-    assert documents.y.tolist() == ["a", None]
-    assert read("Doc-ID,Title,Text\nx,no,yes\n").nodes.ids == ["x"]
+    assert (documents.ids[:], documents.X) == (["0", "1"], ["one", "two"])
+    assert labels_of(documents) == ["a", None]
+    assert read("Doc-ID,Title,Text\nx,no,yes\n").ids[:] == ["x"]
 
 
 def test_several_text_columns_are_joined_but_never_guessed():
@@ -83,8 +83,8 @@ def test_in_a_file_minus_one_is_a_class_and_one_label_is_enough(run, write, tick
 
 def test_labels_that_differ_in_case_or_spacing_draw_a_warning():
     with pytest.warns(UserWarning, match="'Log in' and 'login'"):
-        y = read("text,label\na,Log in\nb,login\nc, caf\u00e9 \nd,cafe\u0301\n").y
-    assert y.tolist() == ["Log in", "login", "café", "café"]
+        y = labels_of(read("text,label\na,Log in\nb,login\nc, caf\u00e9 \nd,cafe\u0301\n"))
+    assert y == ["Log in", "login", "café", "café"]
 
 
 @pytest.mark.parametrize(
@@ -93,14 +93,14 @@ def test_labels_that_differ_in_case_or_spacing_draw_a_warning():
 def test_labels_from_a_second_file_win(content):
     Path("labels.csv").write_text(content)
     documents = read("id,text,label\na,t,old\nb,t,\nc,t,\n", labels=("labels.csv",))
-    assert documents.y.tolist() == ["y", "x", "z"]
+    assert labels_of(documents) == ["y", "x", "z"]
 
 
 def test_a_tables_own_labels_can_be_left_out():
     Path("labels.csv").write_text("id,label\nb,new\n")
     table, files = "id,text,label\na,t,old\nb,t,\n", ("labels.csv",)
-    assert read(table, labels=files).y.tolist() == ["old", "new"]
-    assert read(table, labels=files, label_column="").y.tolist() == [None, "new"]
+    assert labels_of(read(table, labels=files)) == ["old", "new"]
+    assert labels_of(read(table, labels=files, label_column="")) == [None, "new"]
 
 
 @pytest.mark.parametrize(
@@ -132,11 +132,11 @@ def test_link_by_joins_the_edges_and_skips_empty_cells():
     assert np.argwhere(np.triu(graph.toarray())).tolist() == [[0, 1], [0, 3], [1, 2]]
 
 
-def test_link_by_warns_of_a_placeholder_and_of_no_links(capsys):
-    read("text,thread,ref\nt,N/A,1\nt,N/A,2\n", link_by=("thread",))
-    assert "2 rows whose 'thread' is 'N/A' are linked" in capsys.readouterr().err
-    read("text,thread,ref\nt,N/A,1\nt,N/A,2\n", link_by=("ref",))
-    assert "no two rows share a value" in capsys.readouterr().err
+def test_link_by_warns_of_a_placeholder_and_of_no_links():
+    with pytest.warns(UserWarning, match="2 rows whose 'thread' is 'N/A' are linked"):
+        read("text,thread,ref\nt,N/A,1\nt,N/A,2\n", link_by="thread")
+    with pytest.warns(UserWarning, match="no two rows share a value"):
+        read("text,thread,ref\nt,N/A,1\nt,N/A,2\n", link_by="ref")
 
 
 def test_matrices_serve_as_features_and_as_edges(run, refused, write, tickets):

@@ -30,3 +30,8 @@ def edges_of(path: Any, ids: Any, **options: Any) -> list[tuple[Any, ...]]:
     ends, weights = read_edges(path, Ids(ids), ReadOptions(names=EDGE_FLAGS), **options)
     columns = [[ids[row] for row in end] for end in ends]
     return list(zip(*columns, *([] if weights is None else [weights.tolist()]), strict=True))
+
+
+def labels_of(documents: Any) -> list[Any]:
+    """Each document's one label, the set of its several, or ``None``."""
+    return [min(some) if some and len(some) == 1 else some for some in documents.labels.to_list()]

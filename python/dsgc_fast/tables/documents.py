@@ -122,6 +122,11 @@ class Documents:
         """``adjacency``, or a matrix with no links."""
         return node_graph(self.adjacency, len(self))
 
+    def select(self, names: Iterable[str]) -> Self:
+        """With only these of ``columns``."""
+        columns = {name: self.columns[name] for name in names}
+        return replace(self, columns=columns, cells={name: self.cells[name] for name in columns})
+
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:
         """The documents with these row numbers, and the links among them."""
         at = np.asarray(rows, np.intp)

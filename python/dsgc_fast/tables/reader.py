@@ -21,7 +21,7 @@ from .links import link_documents, link_to_fitted
 from .matrices import is_matrix_file, read_matrix
 from .readers.base import Table, as_text
 from .review_columns import LabelColumn, is_earlier_output
-from .rows import ColumnChoice, open_source
+from .rows import ColumnChoice, find_texts, open_source
 from .source import NO_COLUMN, Source
 from .texts import other_texts
 
@@ -141,8 +141,11 @@ class DocumentReader:
             _log.info("Linking each mail to those of its thread; --link-by= turns that off.")
         keyed = [file for file in self._label_tables if len(file.columns) > 1]
         referenced = bool(source.edges) or not all(map(is_earlier_output, keyed))
-        labels = self._label_column()
-        self.columns = ColumnChoice.from_header(self.table, source, labels, referenced=referenced)
+        has_texts = source.text_column or not source.features
+        text_at = find_texts(self.table, source.text_column) if has_texts else []
+        self.columns = ColumnChoice.from_header(
+            self.table, source, text_at, self._label_column(), referenced=referenced
+        )
 
     def read(self, progress: bool | None = None) -> Documents:
         return self.with_links(self.read_rows(progress), progress)

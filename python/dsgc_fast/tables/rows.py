@@ -65,11 +65,15 @@ class ColumnChoice:
 
     @classmethod
     def from_header(
-        cls, table: Table, source: Source, labels: LabelColumn | None, *, referenced: bool = False
+        cls,
+        table: Table,
+        source: Source,
+        text_at: Sequence[int],
+        labels: LabelColumn | None,
+        *,
+        referenced: bool = False,
     ) -> Self:
         """``referenced`` says that other files name the ids, so that a wrong guess would matter."""
-        has_texts = source.text_column or not source.features
-        text_at = find_texts(table, source.text_column) if has_texts else []
         id_at = None if source.id_column == NO_COLUMN else find_column(table, ID, source.id_column)
         link_by = [name for name in source.link_by or table.link_by if name != NO_COLUMN]
         group_at = [named_column(table, name, table.names["link"]) for name in link_by]

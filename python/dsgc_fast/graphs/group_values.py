@@ -1,3 +1,0 @@
-"""Moved to ``tables.group_values``."""
-
-from ..tables.group_values import Memberships as Memberships
