@@ -60,6 +60,19 @@ def test_an_audited_model_marks_the_rows_as_it_does_in_one_process():
     check(pd.DataFrame(bag.compute(scheduler="sync")), model, new)
 
 
+def test_numbered_classes_keep_one_type_where_only_some_partitions_have_gaps():
+    labels = [None if y is None else sorted(set(DATA.truth)).index(y) for y in DATA.y]
+    model = dsgc.DSGCClassifier().fit(DATA.texts, labels)
+    options = {"second_guess": True, "max_novelty": 0.9999}
+    lazy = dsgc.distributed.predict(model, dd.from_pandas(pd.Series(NEW), 3), **options)
+    found = lazy.compute()
+    assert found.dtypes.to_dict() == lazy.dtypes.to_dict()
+    assert found["source"].tolist() == ["predicted"] * 30 + ["novel"]
+    expected = model.predictions(NEW).to_frame("pyarrow", **options)
+    assert found["label"][:30].tolist() == expected["label"].to_pylist()[:30]
+    assert found["second_guess"].tolist() == expected["second_guess"].to_pylist()
+
+
 def test_a_list_is_refused(model):
     with pytest.raises(TypeError, match=r"model\.predict takes"):
         dsgc.distributed.predict(model, NEW)

@@ -17,6 +17,7 @@ from ..tables.documents import Documents, as_documents
 from ..tables.predictions import LEADING, Predictions
 from ..tables.readers.base import ReadOptions
 from ..tables.results import join_columns
+from ..tables.review_columns import SECOND_GUESS
 from ..tables.source import Source
 from ..validation.extras import require
 from ..validation.frames import Frame, is_pandas
@@ -29,9 +30,9 @@ if TYPE_CHECKING:
 
 Names = str | Iterable[str]
 
-# What the readers' advice calls each option.
+# The readers' advice names these arguments, and not the command's options.
 _ARGUMENTS = {role: f"{role}_column" for role in ("id", "text", "label")}
-_ARGUMENTS |= {"keep": "keep_columns", "link": "link_by"}
+_READING = ReadOptions(names={**_ARGUMENTS, "keep": "keep_columns"})
 
 
 def fit(
@@ -103,7 +104,13 @@ def classify(
     return _frames().from_delayed(tasks, meta, None if frame is None else frame.divisions)
 
 
-def predict(model: "DSGCClassifier | str | os.PathLike[str]", documents: Any) -> Any:
+def predict(
+    model: "DSGCClassifier | str | os.PathLike[str]",
+    documents: Any,
+    *,
+    second_guess: bool = False,
+    max_novelty: float | None = None,
+) -> Any:
     """Lazily label new documents, without their links, on any Dask scheduler.
 
     Parameters
@@ -113,61 +120,62 @@ def predict(model: "DSGCClassifier | str | os.PathLike[str]", documents: Any) ->
     documents : Dask bag, series, data frame or array
         A bag or a series holds texts. For a model fitted on a matrix, a frame or a 2-d array holds
         its columns.
+    second_guess, max_novelty
+        As for ``DSGCClassifier.to_frame``.
 
     Returns
     -------
     A data frame with the columns of ``DSGCClassifier.to_frame``, in the order and with the
     partitions of ``documents``; for a bag, a bag with a dict of those for each row.
     """
-    fitted = (
-        load_model(model) if isinstance(model, str | os.PathLike) else _classifier(model).model_
-    )
+    if isinstance(model, str | os.PathLike):
+        fitted = load_model(model)
+    else:
+        fitted = _classifier(model).model_
     if not require("dask", extra="dask").is_dask_collection(documents):
         raise InputTypeError(
             f"documents must be a Dask bag, series, data frame or array; got a "
             f"{type(documents).__name__}, which model.predict takes"
         )
+    options = {"second_guess": second_guess, "max_novelty": max_novelty}
     sent = shared(light := pipeline.for_new_documents(fitted))
+    meta = _as_frame([pipeline.predict(light, Documents(texts=[]))], **options)
     if isinstance(documents, require("dask.bag", extra="dask").Bag):
-        return documents.map_partitions(_predicted_records, sent)
-    meta = _as_frame([pipeline.predict(light, Documents(texts=[]))])
+        return documents.map_partitions(_predicted_records, sent, **options)
     if isinstance(documents, _frames().DataFrame | _frames().Series):
         meta.index = _no_rows(documents).index
-        return documents.map_partitions(_predicted_frame, sent, meta=meta)
+        return documents.map_partitions(_predicted_frame, sent, meta=meta, **options)
     blocks = documents.rechunk(dict.fromkeys(range(1, documents.ndim), -1)).to_delayed().ravel()
-    return _frames().from_delayed([task(_predicted_frame)(rows, sent) for rows in blocks], meta)
+    tasks = [task(_predicted_frame)(rows, sent, **options) for rows in blocks]
+    return _frames().from_delayed(tasks, meta)
 
 
 def _fit(
     model: "DSGCClassifier", documents: Any, columns: Mapping[str, Any], sample_size: int
 ) -> tuple[Partitions, Sample]:
     seed, size = _classifier(model).random_state, check_int("sample_size", sample_size)
-    listed = {n: v if isinstance(v, str | None) else list(v) for n, v in columns.items()}
-    source = Source(nodes="", classes=model.classes, multi_label=model.multilabel)
-    source, options = (
-        source.with_options(listed),
-        ReadOptions(names=_ARGUMENTS | ReadOptions().names),
-    )
+    options = {name: x if isinstance(x, str | None) else list(x) for name, x in columns.items()}
+    options |= {"classes": model.classes, "multi_label": model.multilabel}
+    source = Source(nodes="").with_options(options)
     if isinstance(documents, _frames().Series):
         documents = documents.to_frame(TEXT.name)
     if isinstance(documents, _frames().DataFrame):
-        partitions = Partitions.from_frame(documents, source, options, seed, model.unlabelled)
+        partitions = Partitions.from_frame(documents, source, _READING, seed, model.unlabelled)
         sample = draw_sample(partitions, size)
-        labels = sample.label_cells
+        model.fit(sample.documents, sample.label_cells)
     elif isinstance(documents, str | os.PathLike):
         source = replace(source, nodes=os.fspath(documents))
         source = source.with_options({"unlabelled": model.unlabelled})
-        partitions = Partitions.from_folder(source, options, seed)
+        partitions = Partitions.from_folder(source, _READING, seed)
         sample = draw_sample(partitions, size)
-        labels = partitions.reader.with_labels(
-            sample.documents, sample.label_cells
-        ).labels.to_list()
+        labels = partitions.reader.with_labels(sample.documents, sample.label_cells).labels
+        # As ``y``, they are checked against the model's ``classes`` and ``unlabelled``.
+        model.fit(sample.documents, labels and labels.to_list())
     else:
         raise InputTypeError(
             "documents must be a Dask data frame or series, or the path of a folder of Parquet "
             f"files; got a {type(documents).__name__}. DSGCClassifier.fit takes texts in memory"
         )
-    model.fit(sample.documents, labels)
     return partitions, sample
 
 
@@ -189,7 +197,7 @@ def _labelled_frame(
 ) -> Frame:
     pandas, documents, rows = require("pandas", extra="dask"), partition.documents, partition.frame
     if rows is None:
-        cells = {at: documents.cells[name] for name, at in kept_at.items()}
+        cells: dict[int, Any] = {at: documents.cells[name] for name, at in kept_at.items()}
         cells |= {} if id_at is None else {id_at: list(documents.ids or ())}
         rows = pandas.DataFrame(cells, partition.row_range, dtype="string[pyarrow]")
     ids = np.array(partition.row_range, np.int64) if id_at is None else rows[id_at].array
@@ -199,12 +207,12 @@ def _labelled_frame(
     return pandas.DataFrame(join_columns(first, kept, results)[0], index=rows.index)
 
 
-def _predicted_records(texts: Iterable[Any], model: Model) -> list[dict[str, Any]]:
-    return _predicted(list(texts), model).to_frame("pyarrow").to_pylist()
+def _predicted_records(texts: Iterable[Any], model: Model, **options: Any) -> list[dict[str, Any]]:
+    return _predicted(list(texts), model).to_frame("pyarrow", **options).to_pylist()
 
 
-def _predicted_frame(rows: Any, model: Model) -> Frame:
-    frame = _as_frame([_predicted(rows, model)])
+def _predicted_frame(rows: Any, model: Model, **options: Any) -> Frame:
+    frame = _as_frame([_predicted(rows, model)], **options)
     return frame.set_axis(rows.index) if is_pandas(rows) else frame
 
 
@@ -212,15 +220,19 @@ def _predicted(X: Any, model: Model) -> Predictions:
     return predict_batch(model, as_documents(X, words=model.space.words))
 
 
-def _as_frame(batches: Iterable[Predictions]) -> Frame:
+def _as_frame(batches: Iterable[Predictions], **options: Any) -> Frame:
     """The results in pandas, in types that do not depend on the rows, as Dask requires."""
     import pyarrow as pa
 
     pandas = require("pandas", extra="dask")
-    table = pa.concat_tables(batch.to_frame("pyarrow") for batch in batches)
-    types = {kind: pandas.ArrowDtype(kind) for kind in table.schema.types if pa.types.is_list(kind)}
-    types[pa.string()] = pandas.StringDtype("pyarrow")
-    return table.to_pandas(types_mapper=types.get)
+    table = pa.concat_tables(batch.to_frame("pyarrow", **options) for batch in batches)
+    frame = table.to_pandas(types_mapper={pa.string(): pandas.StringDtype("pyarrow")}.get)
+    # NumPy has no type for lists, or for numbers with gaps.
+    with_gaps = {SECOND_GUESS} if options.get("max_novelty") is None else {SECOND_GUESS, "label"}
+    for name, kind in zip(table.column_names, table.schema.types, strict=True):
+        if pa.types.is_list(kind) or (name in with_gaps and kind != pa.string()):
+            frame[name] = pandas.arrays.ArrowExtensionArray(table[name])
+    return frame
 
 
 def _no_rows(collection: Any) -> Frame:

@@ -13,7 +13,7 @@ from uuid import uuid4
 import numpy as np
 
 from ..errors import InputError
-from ..features.run import RandomState, generator
+from ..features.options import RandomState, generator
 from ..io.streams import STANDARD_STREAM, format_suffix
 from ..tables.documents import Documents, Label
 from ..tables.ids import as_texts
@@ -144,8 +144,8 @@ class Partitions:
 
     def count_rows(self) -> tuple[np.ndarray, int]:
         """The length of each partition, and the number of labelled rows. Ids must be distinct."""
-        sizes, id_keys = zip(*self.map(_count, outputs=2), strict=True)
-        *sizes, repeated = compute([*sizes, _repeated_keys(id_keys)])
+        tasks, id_keys = zip(*self.map(_count, outputs=2), strict=True)
+        *sizes, repeated = compute([*tasks, _repeated_keys(id_keys)])
         if len(repeated):
             ids = sum(self.run(partial(_ids_with, repeated[:MAX_REPEATS])), Counter[object]())
             key, n_rows = ids.most_common(1)[0]

@@ -109,7 +109,7 @@ def _draw(
 ) -> tuple[Documents, list[Any], np.ndarray, np.ndarray]:
     partition = _placed(partition, row_range)
     rows = np.flatnonzero(partition.labelled | (partition.keys <= highest))
-    cells = [partition.label_cells[row] for row in rows]
+    cells = [partition.label_cells[row] for row in rows.tolist()]
     return partition.documents.take(rows), cells, partition.keys[rows], partition.labelled[rows]
 
 
