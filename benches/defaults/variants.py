@@ -1,6 +1,5 @@
 """The defaults with one thing changed: a stage turned off, or a constant moved."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 import dsgc_fast as dsgc
 from dsgc_fast.classify.recipe import VECTORS, Blocks, Recipe
 from dsgc_fast.features.collection import NGRAMS, X_SOURCE
-from dsgc_fast.features.texts import everyday_options
 
 from ..data import load_graph
 from ..trials import Trials
@@ -28,13 +26,11 @@ def _without(block: str) -> Blocks:
 OPTIONS_OFF: dict[str, Changes] = {
     "G": {"node_filter": None},
     "F": {"attribute_filter": None},
-    "Folding": {"features": dsgc.TextFeatures(**everyday_options(fold=False))},
-    "Discount of repeats": {
-        "features": dsgc.TextFeatures(**everyday_options() | {"discount_repeats": False})
-    },
+    "Folding": {"features": dsgc.TextFeatures(fold=False)},
+    "Discount of repeats": {"features": dsgc.TextFeatures(discount_repeats=False)},
 }
 STAGES_OFF: dict[str, Changes] = {
-    "Basis of X": {"plain_basis": None},
+    "Basis of X": {"rank_without_f": 0},
     "Labels weigh views": {"view_evidence": False},
     "Logistic scorer": {"logistic": ()},
     "N-grams": {"logistic": _without(NGRAMS)},
@@ -50,7 +46,7 @@ STAGES_OFF: dict[str, Changes] = {
 FOR_MANY_LABELS = ("Words beside the n-grams", "Votes")
 # For each constant of the recipe, the values that were open to it besides the default.
 CONSTANTS: dict[str, tuple[object, ...]] = {
-    "basis": (replace(DEFAULT.basis, rank=64), replace(DEFAULT.basis, rank=144)),
+    "rank": (64, 144),
     "ridge_penalty": (0.6, 2.4),
     "logistic_cost": (10.0, 90.0),
     "logistic_share": (0.15, 0.45),

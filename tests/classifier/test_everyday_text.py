@@ -229,7 +229,7 @@ def test_a_file_without_the_documents_quotes_none(documents, tmp_path):
 def test_words_that_one_document_has_and_a_given_word_graph_lacks_get_no_vector():
     texts = [*DATA.texts, "known", "unknown"]
     graph = dsgc.ppmi_graph([*DATA.texts, *[f"known {DATA.texts[0]}"] * 9])
-    (own,) = Trials(texts, None, None, attribute_filter=graph).trainer.views.own
+    (own,) = Trials(texts, None, None, attribute_filter=graph).trainer.views.unsmoothed
     assert own[-2:].any(axis=1).tolist() == [True, False]
 
 

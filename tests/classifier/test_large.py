@@ -52,7 +52,7 @@ def test_packed_rows_follow_the_floats(width):
         assert np.linalg.norm(found - wanted) < 0.02 * np.linalg.norm(wanted)
         assert not found[5].any()
     if width <= packed.MAX_WIDTH:
-        view, weights = Packed.of(signal, Run().quiet_job()), rng.normal(size=(width, 35))
+        view, weights = Packed.from_vectors(signal, Run().quiet_job()), rng.normal(size=(width, 35))
         assert (abs(view[:] - signal).max(axis=1) <= 0.004 * abs(signal).max(axis=1)).all()
         rough.add_product(total := np.ones((301, 35), np.float32), view, weights)
         np.testing.assert_allclose(total, 1 + view[:] @ weights, atol=1e-4)

@@ -52,9 +52,9 @@ def attribute_filter(documents, words):
     return A / np.sqrt(np.outer(A.sum(axis=1), A.sum(axis=1)))
 
 
-def vectors(Z, plan):
+def vectors(Z, rank):
     """Rows at unit length in the leading subspace, centred."""
-    rows = unit(Z @ np.linalg.svd(Z, full_matrices=False)[2][: plan.rank].T)
+    rows = unit(Z @ np.linalg.svd(Z, full_matrices=False)[2][:rank].T)
     return unit(rows - rows.mean(axis=0))
 
 
@@ -196,8 +196,8 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
     """Each document's logits. Either every document has a link, or ``adjacency`` is None."""
     words, X, ngrams = sources(documents)
     own = [
-        vectors(X, recipe.plain_basis),
-        vectors(X @ attribute_filter(documents, words), recipe.basis),
+        vectors(X, recipe.rank_without_f),
+        vectors(X @ attribute_filter(documents, words), recipe.rank),
     ]
     walks, prior = [np.eye(len(X))], [1.0]
     if adjacency is not None:

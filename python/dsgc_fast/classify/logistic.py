@@ -60,9 +60,9 @@ class FeatureScorer:
             source = views.collection.sources[name]
             scores += (source if rows is None else source.of(rows)).times(*weights, views.run)
         if self.vector_weights is not None and rows is None:
-            views.add_product(scores, views.own[-1], self.vector_weights)
+            views.add_product(scores, views.unsmoothed[-1], self.vector_weights)
         elif self.vector_weights is not None:
-            scores += views.own[-1][rows] @ self.vector_weights
+            scores += views.unsmoothed[-1][rows] @ self.vector_weights
         return scores
 
     def explain(
@@ -114,7 +114,7 @@ class _Block(NamedTuple):
 def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> CrossFitted | None:
     """Fit to ``blocks`` of features, each scaled to its mean squared length; if there are any."""
     labels, run = folds.labels, views.run
-    available = {**views.collection.sources, VECTORS: Rows(views.own[-1])}
+    available = {**views.collection.sources, VECTORS: Rows(views.unsmoothed[-1])}
     shares = {name: share for name, share in blocks if name in available}
     if not shares:
         return None

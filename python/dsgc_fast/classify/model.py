@@ -250,7 +250,7 @@ class Model:
         rows, counts = self.labelled_texts.find(views.collection)
         unlinked = logits[rows]
         if (linked := views.linked[rows]).any():
-            unlinked[linked] = self.head.logits(views.alone(rows[linked]), rows[:0])
+            unlinked[linked] = self.head.logits(views.without_links(rows[linked]), rows[:0])
         return rows, self.output.copy_logits(counts, unlinked) + logits[rows] - unlinked
 
     def _has_content(self, views: Views) -> np.ndarray:

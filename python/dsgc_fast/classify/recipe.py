@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..features.basis import BasisPlan
 from ..features.collection import NGRAMS, X_SOURCE
 
 # A block of a logistic scorer's features, besides the sources: the vectors of the last basis.
@@ -14,10 +13,10 @@ Blocks = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Recipe:
-    basis: BasisPlan = BasisPlan(rank=96, emphasis=0)  # noqa: RUF009
-    """For X F, or for X where there is no F."""
-    plain_basis: BasisPlan | None = BasisPlan(rank=48, emphasis=0)  # noqa: RUF009
-    """For X beside X F, under ``attribute_filter="auto"``."""
+    rank: int = 96
+    """Of the basis of X F, or of X where there is no F."""
+    rank_without_f: int = 48
+    """Of the basis of X beside X F, under ``attribute_filter="auto"``."""
     orders: tuple[int, ...] = (0, 2, 6)
     """The steps from one depth to the next: the document itself, then 2 and 8 links away."""
     view_evidence: bool = True

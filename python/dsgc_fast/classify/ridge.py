@@ -95,8 +95,10 @@ def cross_fitted(
     """The scorer and the scores of one linear model for each fit, on the views times ``scales``."""
     weights, bias = (np.hstack(parts).astype(np.float32) for parts in zip(*fits, strict=True))
 
-    def scores(*, alone: bool) -> np.ndarray:
-        return folds.by_fit(views.gather(folds.scored, scales, alone=alone) @ weights + bias)[None]
+    def scores(*, unlinked: bool) -> np.ndarray:
+        return folds.by_fit(views.gather(folds.scored, scales, unlinked=unlinked) @ weights + bias)[
+            None
+        ]
 
     n_depths, n_classes = len(views.moves), folds.labels.n_classes
     last = weights[:, -n_classes:] * views.by_column(scales)[:, None]
@@ -104,5 +106,5 @@ def cross_fitted(
         last, np.cumsum([n_depths * basis.rank for basis in views.bases[:-1]], dtype=int)
     )
     scorer = ViewScorer([b.reshape(n_depths, -1, n_classes) for b in blocks], bias[-n_classes:])
-    linked = scores(alone=False)
-    return CrossFitted(scorer, linked, scores(alone=True) if views.linked.any() else linked)
+    linked = scores(unlinked=False)
+    return CrossFitted(scorer, linked, scores(unlinked=True) if views.linked.any() else linked)

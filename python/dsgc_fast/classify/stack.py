@@ -71,10 +71,10 @@ class Stack:
     def knows(self, views: Views) -> np.ndarray:
         """Whether each text has a word with a vector, or a feature with a weight."""
         known, embedded = np.zeros((2, len(views.collection)), bool)
-        for basis, own in zip(views.bases, views.own, strict=True):
+        for basis, vectors in zip(views.bases, views.unsmoothed, strict=True):
             # Only an angular basis of X is sure to leave an empty row at zero.
             sure = basis.angular and basis.source == X_SOURCE
-            (known if sure else embedded)[views.squared_lengths(own) > 0] = True
+            (known if sure else embedded)[views.squared_lengths(vectors) > 0] = True
         if len(rest := np.flatnonzero(embedded & ~known)):
             known[rest] = np.diff(sparse.csr_array(views.collection.X[rest]).indptr) > 0
         for scorer in self.others:

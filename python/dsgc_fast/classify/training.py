@@ -193,9 +193,9 @@ class Trainer:
         work = 0 if isinstance(collection.X, Streamed) else collection.work * _COLUMNS
         run = self.run.seeded(self.seed).placed(work)
         with self.limits():
-            plans = [(collection.F, recipe.basis)]
-            if recipe.plain_basis and collection.F is not None and self.plain_beside_f:
-                plans.insert(0, (None, recipe.plain_basis))
+            plans = [(collection.F, recipe.rank)]
+            if recipe.rank_without_f and collection.F is not None and self.plain_beside_f:
+                plans.insert(0, (None, recipe.rank_without_f))
             bases = fit_bases(collection, plans, run)
             if EMBEDDINGS in collection.sources:
                 bases.insert(0, ready_basis(collection, EMBEDDINGS, run))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..features.basis import BasisPlan, fit_bases
+from ..features.basis import fit_bases
 from ..features.collection import EMBEDDINGS, X_SOURCE, Collection, Kind, Rows
 from ..features.links import weigh_links
 from ..features.options import FeatureOptions
@@ -28,7 +28,7 @@ from ..validation.options import check_flag, check_int
 # Passes of the SVD. Its last vectors need not converge: any near them keep almost as much of Z.
 PASSES = 4
 # Beside an encoder's vectors of length 1, the basis of the words and the length of their vectors.
-WORD_BASIS, WORD_LENGTH = BasisPlan(rank=96, emphasis=0), 0.6
+WORD_RANK, WORD_LENGTH = 96, 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ def fit_embedding(documents: Documents, options: EmbeddingOptions) -> tuple[Embe
             walk, about_links = choose_walk(asked, collection, evidence)
             G, joined = node_filter(walk, collection.graph), None
             if EMBEDDINGS in collection.sources:
-                bases = fit_bases(collection, [(collection.F, WORD_BASIS)], run)
+                bases = fit_bases(collection, [(collection.F, WORD_RANK)], run)
                 joined = Joined(tuple(bases), (WORD_LENGTH,))
                 both = {X_SOURCE: Rows(joined.rows(collection, slice(None), run))}
                 collection = Collection(

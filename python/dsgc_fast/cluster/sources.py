@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary
-from ..features.basis import MAX_DOCUMENTS, Basis, BasisPlan, fit_bases, leading_directions
+from ..features.basis import MAX_DOCUMENTS, Basis, fit_bases, leading_directions
 from ..features.collection import X_SOURCE, Collection, Rows
 from ..features.projection import Joined
 from ..features.run import Run
@@ -106,7 +106,7 @@ def _bases(
     weights = weights.copy()
     weights[sample.rare] = 0
     sources = {X_SOURCE: Rows(_weighed(sparse.csr_array(sample.X), weights))}
-    plans = [(F, BasisPlan(rank, emphasis=0)) for F in filters]
+    plans = [(F, rank) for F in filters]
     bases = fit_bases(replace(sample, sources=sources), plans, run)
     return [replace(basis, directions=basis.directions * weights[:, None]) for basis in bases]
 
@@ -118,7 +118,7 @@ def _ngram_basis(X: sparse.csr_array, weights: np.ndarray, words: Sequence[str],
         ngrams = NGrams.fit(vocabulary, counts, X.shape[0], job, most=BASIS_NGRAMS, min_documents=2)
         C = ngrams.spell(vocabulary, job)
     if not (width := C.shape[1]):
-        return Basis.plain(np.zeros((len(words), 1), np.float32), angular=True)
+        return Basis.uncentred(np.zeros((len(words), 1), np.float32), angular=True)
     start = run.rng.random((width, min(RANK, width)), np.float32) - np.float32(0.5)
     right = iterate(run.convolve(_weighed(X, weights)) @ run.convolve(C), start, 3)
     return _centred(X, run.multiply(C, right) * weights[:, None], run)
@@ -128,4 +128,4 @@ def _centred(X: sparse.csr_array, directions: np.ndarray, run: Run) -> Basis:
     vectors = run.multiply(X, directions)
     n_known = int(np.count_nonzero(normalize_rows(vectors)))
     centre = vectors.sum(axis=0) / np.float32(max(n_known, 1))
-    return replace(Basis.plain(directions, angular=True), centre=centre)
+    return replace(Basis.uncentred(directions, angular=True), centre=centre)

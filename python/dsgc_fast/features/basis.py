@@ -36,12 +36,13 @@ class Basis:
     """V: columns of X × rank."""
     centre: np.ndarray
     scales: np.ndarray
+    """All 1, except in a file of format 1 or 2, which stressed the broad topics."""
     angular: bool
     source: str = X_SOURCE
     """Any other source has its vectors ready, and x V only stands in for them in explanations."""
 
     @classmethod
-    def plain(cls, directions: np.ndarray, *, angular: bool) -> Self:
+    def uncentred(cls, directions: np.ndarray, *, angular: bool) -> Self:
         """With no centre and no scales."""
         zeros = np.zeros(directions.shape[1], np.float32)
         return cls(directions, zeros, zeros + 1, angular)
@@ -79,18 +80,10 @@ class Basis:
         return self.directions @ (self.scales[:, None] * weights)
 
 
-@dataclass(frozen=True)
-class BasisPlan:
-    rank: int
-    emphasis: float
-    """Each principal axis of counts is scaled by its variance to this power. Broad topics then
-    count for more than narrow ones, which a few labels cannot tell from chance."""
-
-
 def fit_bases(
-    collection: Collection, plans: Sequence[tuple[Filter | None, BasisPlan]], run: Run
+    collection: Collection, plans: Sequence[tuple[Filter | None, int]], run: Run
 ) -> list[Basis]:
-    """For each F and its plan, the basis of the rows of ``X F``, with each text counted once.
+    """For each F and its rank, the basis of the rows of ``X F``, with each text counted once.
 
     A linear model needs only the span of the leading directions, so a few passes of subspace
     iteration do. Each F starts from the subspace of X, and takes one more.
@@ -99,18 +92,18 @@ def fit_bases(
     if X.shape[1] < MIN_COLUMNS_FOR_ANGLES and collection.kind is not Kind.COUNTS:
         return [_standardise(X, F, run) for F, _ in plans]
     run.progress("Finding topics", 0, 1 + len(plans))
-    width = min(max(plan.rank for _, plan in plans), X.shape[1])
+    width = min(max(rank for _, rank in plans), X.shape[1])
     start = run.rng.random((X.shape[1], width), np.float32) - np.float32(0.5)
     Z = run.convolve(X)
-    plain, bases = iterate(Z, start, PASSES, run.device), []
+    of_x, bases = iterate(Z, start, PASSES, run.device), []
     sample = take_rows(X, sample_rows(np.arange(X.shape[0]), AXIS_DOCUMENTS, run.rng))
-    for done, (F, plan) in enumerate(plans, 1):
+    for done, (F, rank) in enumerate(plans, 1):
         run.progress("Finding topics", done, 1 + len(plans))
-        directions = plain.copy()
+        directions = of_x.copy()
         if F is not None:
-            directions = run.apply(F, iterate(run.convolve(Z, None, F), plain, 1, run.device))
+            directions = run.apply(F, iterate(run.convolve(Z, None, F), of_x, 1, run.device))
         directions[collection.rare] = 0
-        bases.append(_principal(sample, directions, plan, collection.kind, run))
+        bases.append(_centred(sample, directions, rank, collection.kind, run))
     return bases
 
 
@@ -122,24 +115,20 @@ def ready_basis(collection: Collection, source: str, run: Run) -> Basis:
     # The 1 keeps a word of one document from taking that whole document's vector.
     directions = run.multiply(X.T, vectors) / (1 + X.power(2).sum(axis=0))[:, None]
     directions *= best_scale(run.multiply(X, directions), vectors)
-    return replace(Basis.plain(directions, angular=True), source=source)
+    return replace(Basis.uncentred(directions, angular=True), source=source)
 
 
-def _principal(X: Matrix, directions: np.ndarray, plan: BasisPlan, kind: Kind, run: Run) -> Basis:
-    """The basis on the principal axes of the rows of ``X @ directions``, at unit length."""
+def _centred(X: Matrix, directions: np.ndarray, rank: int, kind: Kind, run: Run) -> Basis:
+    """The basis of the ``rank`` leading ``directions``, centred on the rows of X at unit length."""
     vectors = run.multiply(X, directions)
     vectors = vectors[normalize_rows(vectors) > 0]
+    if rank < directions.shape[1]:
+        leading = np.linalg.eigh(vectors.T @ vectors)[1][:, -rank:]
+        return _centred(X, directions @ leading, rank, kind, run)
     centre = vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
     if kind is Kind.COUNTS and np.allclose(vectors, centre, atol=1e-5):
         centre[:] = 0  # As where texts share just one word. Centring would leave rounding error.
-    if kind is not Kind.COUNTS and plan.rank >= len(centre):
-        return Basis(directions, centre, np.ones_like(centre), True)
-    if plan.rank < len(centre):
-        leading = np.linalg.eigh(vectors.T @ vectors)[1][:, -plan.rank :]
-        return _principal(X, directions @ leading, plan, kind, run)
-    variances, axes = np.linalg.eigh((vectors - centre).T @ (vectors - centre))
-    scales = (variances.clip(0) / max(variances[-1], 1e-6)) ** plan.emphasis
-    return Basis(directions @ axes, centre @ axes, scales.astype(np.float32), True)
+    return Basis(directions, centre, np.ones_like(centre), True)
 
 
 def leading_directions(

@@ -13,14 +13,14 @@ from ..encoders.passages import as_text, bytes_read
 from ..linalg.rows import row_hashes, sample_rows, take_rows, unit_rows
 from ..tables.graph import node_graph
 from ..validation.matrices import Matrix
-from .basis import AXIS_DOCUMENTS, Basis, BasisPlan, fit_bases
+from .basis import AXIS_DOCUMENTS, Basis, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection
 from .distillation import distil
 from .options import Distil
 from .run import Run
 from .smoothing import Anchors
 
-PLAN = BasisPlan(rank=128, emphasis=0)
+RANK = 128
 # Under distil="auto", the most text that is encoded.
 AUTO_BYTES = 8_000_000
 # The multiply-adds that a small encoder spends on a byte, which decide whether a card is worth it.
@@ -185,7 +185,7 @@ def _smoothed(
 def _basis(matrix: Matrix, run: Run) -> Basis:
     matrix = take_rows(matrix, sample_rows(np.arange(matrix.shape[0]), AXIS_DOCUMENTS, run.rng))
     unlinked = matrix_collection(matrix, node_graph(None, matrix.shape[0]))
-    return fit_bases(unlinked, [(None, PLAN)], run)[0]
+    return fit_bases(unlinked, [(None, RANK)], run)[0]
 
 
 def _sizes(texts: Sequence[str]) -> np.ndarray:

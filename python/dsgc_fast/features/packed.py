@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from .._native import packed as native
-from ..text.resources import Job
+from ..job import Job
 from ..text.streamed import Streamed
 from ..validation.matrices import csr_parts
 from .basis import Basis
@@ -37,7 +37,7 @@ class Packed:
         return cls(buffer[start : start + size].reshape(n_rows, stride), width)
 
     @classmethod
-    def of(cls, vectors: np.ndarray, job: Job) -> Self:
+    def from_vectors(cls, vectors: np.ndarray, job: Job) -> Self:
         packed = cls.empty(*vectors.shape)
         packed.fill(slice(None), vectors, job)
         return packed
@@ -69,22 +69,22 @@ class PackedViews(Views):
     precision = 0.5 / 127
 
     @cached_property
-    def own(self) -> list[Packed]:  # type: ignore[override]
+    def unsmoothed(self) -> list[Packed]:  # type: ignore[override]
         X, n = self.collection.X, len(self.collection)
         assert isinstance(X, Streamed)
-        own = [Packed.empty(n, basis.rank) for basis in self.bases]
+        unsmoothed = [Packed.empty(n, basis.rank) for basis in self.bases]
         for span, rows in X.batches():
             self.run.progress("Placing documents", span.start, n)
-            for basis, packed in zip(self.bases, own, strict=True):
+            for basis, packed in zip(self.bases, unsmoothed, strict=True):
                 terms = self.collection.sources[basis.source].terms
                 vectors = basis.embed(rows, self.run)[0] if terms is X else terms[span]
                 packed.fill(span, vectors, self._job)
-        return own
+        return unsmoothed
 
-    def _depths(self, basis: Basis, own: Packed) -> list[Packed]:  # type: ignore[override]
-        depths = list(self._walk(own))
+    def _depths(self, basis: Basis, vectors: Packed) -> list[Packed]:  # type: ignore[override]
+        depths = list(self._walk(vectors))
         for view in depths:
-            if view is not own:
+            if view is not vectors:
                 lengths = np.sqrt(self.squared_lengths(view))
                 np.divide(view.scales, lengths, out=view.scales, where=lengths > 0)
         return depths
@@ -93,7 +93,7 @@ class PackedViews(Views):
         if not any(self.moves) or signal.shape[1] > native.MAX_WIDTH:
             yield from super().smooth(signal)
             return
-        yield from (view[:] for view in self._walk(Packed.of(signal, self._job)))
+        yield from (view[:] for view in self._walk(Packed.from_vectors(signal, self._job)))
 
     def spread(
         self, rows: np.ndarray, values: np.ndarray, at: np.ndarray | slice
@@ -106,13 +106,12 @@ class PackedViews(Views):
             return
         signal = Packed.empty(len(self.collection), width)
         signal.rows[:] = 0
-        signal.rows[rows] = Packed.of(values, self._job).rows
+        signal.rows[rows] = Packed.from_vectors(values, self._job).rows
         # A step matters only near enough to the signal, and near enough to where it is read.
         n_steps = sum(order * moves for order, moves in self._orders)
         masks = self._within(rows, n_steps + 1)[1:]
         if not isinstance(at, slice):
-            both = zip(masks, self._within(at, n_steps)[::-1], strict=True)
-            masks = [b if a is None else a if b is None else a & b for a, b in both]
+            masks = list(map(_both, masks, self._within(at, n_steps)[::-1]))
         depths = self._walk(signal, masks)
         del signal
         yield from map(lambda view: view[at], depths)  # noqa: C417
@@ -156,13 +155,22 @@ class PackedViews(Views):
             for step in range(order * moves):
                 out = spare or Packed.empty(*signal.shape)
                 native.step(graph, signal.rows, signal.width, next(wanted), out.rows, self._job)
-                spare, signal = signal if step else None, out
+                if step:  # The first step's input is the depth before, which is still in use.
+                    spare = signal
+                signal = out
             spare = None
             yield signal
 
     @cached_property
     def _job(self) -> Job:
         return self.run.quiet_job()
+
+
+def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    """The rows that are in two masks, where ``None`` has every row."""
+    if first is None:
+        return second
+    return first if second is None else first & second
 
 
 def views_of(collection: Collection, bases: Sequence[Basis], walk: Walk, run: Run) -> Views:

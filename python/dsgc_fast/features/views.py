@@ -1,7 +1,7 @@
 """``Views``: a collection's documents in each basis, averaged over links to each depth."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -45,7 +45,7 @@ class Views:
         return [step is not None for step in self.steps]
 
     @cached_property
-    def own(self) -> list[np.ndarray]:
+    def unsmoothed(self) -> list[np.ndarray]:
         """For each basis, the documents' vectors before any step."""
         return [basis.vectors(self.collection, self.run)[0] for basis in self.bases]
 
@@ -53,16 +53,18 @@ class Views:
     def all(self) -> list[np.ndarray]:
         views: list[np.ndarray] = []
         # The last basis is the widest and needs the most memory, so it goes while least is held.
-        for done, (basis, own) in enumerate(zip(self.bases[::-1], self.own[::-1], strict=True)):
+        for done, (basis, vectors) in enumerate(
+            zip(self.bases[::-1], self.unsmoothed[::-1], strict=True)
+        ):
             self.run.progress("Averaging over links", done, len(self.bases))
-            views = self._depths(basis, own) + views
+            views = self._depths(basis, vectors) + views
         return views
 
-    def _depths(self, basis: Basis, own: np.ndarray) -> list[np.ndarray]:
+    def _depths(self, basis: Basis, vectors: np.ndarray) -> list[np.ndarray]:
         # Each depth comes from the one before it, so none is rescaled until all are made.
-        depths = list(self.smooth(own))
+        depths = list(self.smooth(vectors))
         for view in depths:
-            if view is not own:
+            if view is not vectors:
                 basis.rescale(view)
         return depths
 
@@ -87,7 +89,7 @@ class Views:
     def add_product(
         self, out: np.ndarray, view: np.ndarray, weights: np.ndarray, span: slice = slice(None)
     ) -> None:
-        """Add ``view[span] @ weights`` to ``out``, for one of ``own`` or ``all``."""
+        """Add ``view[span] @ weights`` to ``out``, for one of ``unsmoothed`` or ``all``."""
         out += view[span] @ weights
 
     def squared_lengths(self, view: np.ndarray, span: slice = slice(None)) -> np.ndarray:
@@ -103,10 +105,12 @@ class Views:
         return shares
 
     def gather(
-        self, rows: np.ndarray, scales: np.ndarray | None = None, *, alone: bool = False
+        self, rows: np.ndarray, scales: np.ndarray | None = None, *, unlinked: bool = False
     ) -> np.ndarray:
-        """The scaled views of ``rows`` side by side; as if they had no links if ``alone``."""
-        views = [own for own in self.own for _ in self.moves] if alone else self.all
+        """The scaled views of ``rows`` side by side; as if they had no links if ``unlinked``."""
+        views = (
+            [vectors for vectors in self.unsmoothed for _ in self.moves] if unlinked else self.all
+        )
         if scales is None:
             return np.hstack([view[rows] for view in views])
         scaled = zip(views, scales.astype(np.float32), strict=True)
@@ -114,7 +118,10 @@ class Views:
 
     def has_content(self, rows: np.ndarray) -> np.ndarray:
         """Whether each of ``rows`` has a vector, or a link."""
-        return np.any([own[rows].any(axis=1) for own in self.own], axis=0) | self.linked[rows]
+        return (
+            np.any([vectors[rows].any(axis=1) for vectors in self.unsmoothed], axis=0)
+            | self.linked[rows]
+        )
 
     def by_column(self, values: np.ndarray) -> np.ndarray:
         """A value for each view, repeated for each of its columns in :meth:`gather`."""
@@ -125,22 +132,11 @@ class Views:
         """How like ``row`` the ``rows`` of ``others`` are, without links: the mean over bases."""
         cosines = np.zeros(len(rows))
         for basis in self.bases:
-            own = basis.vectors(self.collection, self.run, np.array([row]))[0]
-            cosines += unit_rows(basis.vectors(others, self.run, rows)[0]) @ unit_rows(own)[0]
+            vectors = basis.vectors(self.collection, self.run, np.array([row]))[0]
+            cosines += unit_rows(basis.vectors(others, self.run, rows)[0]) @ unit_rows(vectors)[0]
         return cosines / len(self.bases)
 
-    def alone(self, rows: np.ndarray) -> "Views":
+    def without_links(self, rows: np.ndarray) -> "Views":
         """The views that ``rows`` would have without their links."""
         walk = STILL if self.walk.n_depths == 1 else self.walk
         return Views(self.collection.take(rows), self.bases, walk, self.run)
-
-
-def paper_variants(collection: Collection, walk: Walk) -> dict[str, tuple[Collection, Walk]]:
-    """The paper's comparison of "X", "GX", "XF" and "GXF", as far as there is a G and an F."""
-    variants: dict[str, tuple[Collection, Walk]] = {}
-    for right, F in {"": None, "F": collection.F}.items():
-        if F is not None or not right:
-            variants[f"X{right}"] = replace(collection.unlinked(), F=F), STILL
-            if collection.graph.nnz and walk != STILL:
-                variants[f"GX{right}"] = replace(collection, F=F), walk
-    return variants

@@ -24,10 +24,10 @@ def directions(
 ) -> np.ndarray:
     """The views of ``rows`` times ``scales``, at unit length; with none, their vectors of X."""
     if scales is None:
-        by_basis = zip(views.own, views.bases, strict=True)
+        by_basis = zip(views.unsmoothed, views.bases, strict=True)
         points = np.hstack([view[rows] for view, basis in by_basis if basis.source == X_SOURCE])
     else:
-        points = views.gather(rows, scales, alone=alone)
+        points = views.gather(rows, scales, unlinked=alone)
     if not views.bases[-1].angular:
         points = np.pad(points, ((0, 0), (0, 1)), constant_values=LIFT)
     normalize_rows(points)

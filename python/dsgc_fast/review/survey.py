@@ -95,7 +95,7 @@ def _survey(model: Model, views: Views | None) -> Survey | None:
         missing = find_missing(views, labels, centres, unlabelled[: MAX_ROWS // 2], names, rng)
         unlinked = linked = probabilities[sample]
         if views.linked.any():
-            unlinked = model.predict(views.alone(sample), codes[:0]).probabilities
+            unlinked = model.predict(views.without_links(sample), codes[:0]).probabilities
         novelty = Novelty.fit(views, sample, np.array([unlinked, linked]))
         scores = ndtr(centres.all_misfits(views), dtype=np.float64)
     scores[fitted.predictions.uninformed] = 1
