@@ -67,10 +67,6 @@ class Ids(Sequence[Id]):
     def __repr__(self) -> str:
         return f"<{len(self):,} ids, which begin {self[:3]!r:.80}>"
 
-    @property
-    def values(self) -> list[Id]:
-        return list(self)
-
     def find(self, wanted: Iterable[Id]) -> np.ndarray:
         """The row of each of ``wanted``, or -1."""
         rows = map(self.table.find, map(as_text, wanted))
