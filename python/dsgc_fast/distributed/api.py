@@ -154,8 +154,8 @@ def _fit(
     model: "DSGCClassifier", documents: Any, columns: Mapping[str, Any], sample_size: int
 ) -> tuple[Partitions, Sample]:
     seed, size = _classifier(model).random_state, check_int("sample_size", sample_size)
-    options = {name: x if isinstance(x, str | None) else list(x) for name, x in columns.items()}
-    options |= {"classes": model.classes, "multi_label": model.multilabel}
+    names = {name: x if isinstance(x, str | None) else list(x) for name, x in columns.items()}
+    options = {**names, "classes": model.classes, "multi_label": model.multilabel}
     source = Source(nodes="").with_options(options)
     if isinstance(documents, _frames().Series):
         documents = documents.to_frame(TEXT.name)
