@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator
+from sklearn.cluster import KMeans
 
 import dsgc_fast as dsgc
 from dsgc_fast.linalg.kmeans import k_means
@@ -23,11 +24,7 @@ MGAE_SIDE = 5_000
 
 def spectral(Z: Any, k: int, seed: int) -> np.ndarray:
     """The paper's head, which it also gives to every baseline."""
-    return _k_means(truncated_svd(Z, k, random_state=seed).left, k, seed)
-
-
-def _k_means(points: np.ndarray, k: int, seed: int) -> np.ndarray:
-    return k_means(points, k, np.random.default_rng(seed))
+    return k_means(truncated_svd(Z, k, random_state=seed).left, k, np.random.default_rng(seed))
 
 
 def paper(order: int | None, data: Inputs, part: Any, seed: int) -> np.ndarray:
@@ -42,7 +39,7 @@ def defaults(data: Inputs, part: None, seed: int) -> np.ndarray:
 
 
 def direct(data: Inputs, part: np.ndarray, seed: int) -> np.ndarray:
-    return _k_means(part, data.n_classes, seed)
+    return KMeans(data.n_classes, n_init=10, random_state=seed).fit_predict(part)
 
 
 def encoded(data: Inputs, part: None, seed: int, **kind: bool) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
@@ -20,7 +20,7 @@ from .features.options import AttributeFilter, Device, Distil, NodeFilter, Rando
 from .saved.clustering import save_topics
 from .saved.origin import renamed
 from .scikit import check_no_new_documents, get_options, get_parameters, set_input_attributes
-from .tables.documents import Data, Graph, as_documents
+from .tables.documents import Data, Graph, Groups, as_documents
 from .tables.ids import Id
 from .text.features import TextFeatures
 from .validation.frames import Frame, make_frame
@@ -215,7 +215,7 @@ class DSGCClustering(ClusterMixin, BaseEstimator):
         *,
         documents: bool = True,
         ids: Iterable[str] | None = None,
-        groups: Mapping[str, Iterable[str]] | None = None,
+        groups: Groups | None = None,
         text_columns: Iterable[str] | None = None,
     ) -> None:
         """Write the model to a file that :func:`dsgc_fast.load` reads.
@@ -225,8 +225,9 @@ class DSGCClustering(ClusterMixin, BaseEstimator):
         their results. The other options are those of :meth:`DSGCClassifier.save`.
         """
         model = self.model_
-        given = {"ids": ids, "groups": groups, "text_columns": text_columns}
-        known, origin = renamed(model.ids, model.origin, **given)
+        known, origin = renamed(
+            model.ids, model.origin, ids=ids, groups=groups, text_columns=text_columns
+        )
         save_topics(replace(model, ids=known, origin=origin), path, documents=documents)
 
     @classmethod

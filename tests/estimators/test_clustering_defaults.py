@@ -166,5 +166,5 @@ def test_nmi_on_real_graphs(real_graph, name, floor):
 
 def test_auto_finds_the_number_in_a_large_collection_whose_words_alone_say_too_little():
     texts, labels, A = Planted(100_000).graph()
-    model = dsgc.DSGCClustering("auto", features=dsgc.TextFeatures(max_features=50_000))
+    model = dsgc.DSGCClustering("auto", features=dsgc.TextFeatures.paper(max_features=50_000))
     assert accuracy(labels, model.fit(texts, adjacency=A)) > 0.99
