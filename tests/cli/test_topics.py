@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import openpyxl
 import pytest
 
 from tests.cli.conftest import TOPICS
+from tests.cli.test_start import SCRIPT
 
 
 def read(path):
@@ -19,6 +22,14 @@ def read(path):
 def topic_of(words):
     (topic,) = (name for name, own in TOPICS.items() if words.split()[0].strip(",") in own)
     return topic
+
+
+@pytest.mark.parametrize("method", ["", "--paper"])
+def test_finding_and_placing_topics_imports_no_slow_library(tickets, method):
+    lines = [f"cluster nodes.csv {method} --save m.dsgc", "predict m.dsgc nodes.csv"]
+    lines.append(f"embed nodes.csv -d 2 {method}")
+    result = subprocess.run([sys.executable, "-c", SCRIPT, *lines], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
 def test_the_tables_can_be_read_without_a_join(run, tickets):
