@@ -7,7 +7,7 @@ import distributed
 import pytest
 
 from dsgc_fast import memory
-from dsgc_fast.text.resources import Resources
+from dsgc_fast.job import start_job
 
 MB = 10**6
 
@@ -20,7 +20,7 @@ def _machine(tmp_path, monkeypatch):
 
 
 def default_limit():
-    with Resources().job() as job:
+    with start_job() as job:
         return job.memory_limit
 
 

@@ -73,7 +73,7 @@ def test_the_perceptron_drops_its_rare_words(tmp_path):
 def test_no_ngram_of_the_word_is_left_but_those_of_two_documents_are(tmp_path):
     def n_known(model, word):
         with Run().job() as job:
-            return model._sources.ngrams.spell(Vocabulary([word]), job).nnz
+            return model.model_.space.texts.ngrams.spell(Vocabulary([word]), job).nnz
 
     model = dsgc.DSGCClassifier().fit(TEXTS, Y)
     bare = passed_on(model, tmp_path / "model")

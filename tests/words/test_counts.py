@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 import dsgc_fast as dsgc
 from benches.data import benchmark_corpus
-from dsgc_fast.text import rows
+from dsgc_fast.validation import matrices
 from tests.reference import words as reference
 from tests.reference.words import random_corpus, same_bytes
 
@@ -113,7 +113,7 @@ def test_indices_widen_past_the_threshold(monkeypatch):
     narrow = dsgc.cooccurrence(corpus)
     assert narrow.counts.indices.dtype == narrow.counts.indptr.dtype == np.int32
     expected = narrow.ppmi(top_k=9).adjacency.toarray()
-    monkeypatch.setattr(rows, "MAX_INT32", 100)
+    monkeypatch.setattr(matrices, "MAX_INT32", 100)
     wide = dsgc.cooccurrence(corpus)
     assert wide.counts.indices.dtype == wide.counts.indptr.dtype == np.int64
     assert_array_equal(wide.ppmi(top_k=9).adjacency.toarray(), expected)

@@ -2,7 +2,7 @@ import numpy as np
 
 from ..graphs.pair_options import Weights, Window
 from ..job import Job
-from ..text.rows import Arrays, Borrowed
+from ..validation.matrices import Arrays, Borrowed
 from .text import Stream
 
 __all__ = [

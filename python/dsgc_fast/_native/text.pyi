@@ -4,8 +4,8 @@ from typing import Any, Self, final
 import numpy as np
 
 from ..job import Job
-from ..text.rows import Arrays
 from ..text.vocabulary import Rule
+from ..validation.matrices import Arrays
 
 __all__ = [
     "Encoder",

@@ -103,11 +103,3 @@ class Run:
             device=self.device,
             progress=self.progress,
         )
-
-
-def __getattr__(name: str) -> object:  # Until its importers have switched.
-    if name not in ("generator", "RandomState"):
-        raise AttributeError(name)
-    from . import options
-
-    return getattr(options, name)

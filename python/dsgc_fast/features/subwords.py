@@ -10,10 +10,10 @@ from scipy import sparse
 from .._native.text import Vocabulary, count_ngrams, spell
 from ..job import Job
 from ..linalg.rows import sample_rows
-from ..text.rows import to_csr
 from ..text.streamed import Streamed
 from ..text.tfidf import Tfidf
 from ..text.tokenized import NO_COLUMN, Tokenized, Usage, inverse_frequency
+from ..validation.matrices import to_csr
 from .collection import Rows
 
 # These sources read this many tokens of a document, which bounds their cost. They matter most in

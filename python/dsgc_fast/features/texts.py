@@ -1,6 +1,5 @@
 """From texts to a collection, with one tokenising pass for every source and for F."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -239,12 +238,3 @@ def _on_settings(given: TextSettings | None, usual: TextSettings) -> str:
         f"The given features differ from the paper's in {', '.join(kept)}; "
         "TextFeatures.paper() has the paper's."
     )
-
-
-def without_quote(summary: str) -> str:
-    """``summary`` less the passage that it quotes, for a file that must hold no document's text."""
-    return re.sub(r'(?<=are discounted), such as ".*"', "", summary)
-
-
-def everyday_options(*, fold: bool = True) -> dict[str, object]:  # Until the command switches.
-    return vars(TextSettings(fold=fold))

@@ -12,8 +12,8 @@ from ..io.archive import State, write_archive
 from ..io.streams import FilePath
 from ..job import start_job
 from ..text.encoding import Reading
-from ..text.rows import borrow, to_csr
 from ..text.vocabulary import ordered_words
+from ..validation.matrices import borrow, to_csr
 from ..validation.options import check_choice, check_int
 from .pair_options import Weights, Window
 from .word_graph import WordGraph, symmetric_matrix

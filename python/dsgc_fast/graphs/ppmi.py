@@ -13,8 +13,8 @@ from ..text.corpus import Corpus, Tokenizer
 from ..text.encoding import EncodedCorpus, Reading
 from ..text.files import FileOptions
 from ..text.phrases import Phrases, check_phrases, encode_with_phrases
-from ..text.rows import to_csr
 from ..text.vocabulary import counting_rule
+from ..validation.matrices import to_csr
 from .bags import BagCounter
 from .counts import CooccurrenceCounts, Settings
 from .pair_options import Weights, Window

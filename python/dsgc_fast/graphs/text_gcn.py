@@ -12,8 +12,8 @@ from ..sparse import Prepared
 from ..text.corpus import Corpus, Tokenizer
 from ..text.encoding import Reading
 from ..text.files import FileOptions
-from ..text.rows import to_csr
 from ..text.vocabulary import counting_rule
+from ..validation.matrices import to_csr
 from ..validation.options import check_int
 from .ppmi import DEFAULT_MAX_VOCAB
 from .word_graph import edge_index

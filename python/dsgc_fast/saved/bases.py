@@ -1,7 +1,6 @@
 """A basis."""
 
 from ..features.basis import Basis
-from ..features.collection import X_SOURCE
 from ..io.archive import State, saved_array
 
 
@@ -18,4 +17,4 @@ def write_basis(basis: Basis) -> State:
 def read_basis(state: State, n_columns: int | None) -> Basis:
     directions = saved_array(state, "directions", n_columns, None)
     centre, scales = (saved_array(state, key, directions.shape[1]) for key in ("centre", "scales"))
-    return Basis(directions, centre, scales, bool(state["angular"]), state.get("source", X_SOURCE))
+    return Basis(directions, centre, scales, bool(state["angular"]), state["source"])

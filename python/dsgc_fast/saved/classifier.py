@@ -10,7 +10,7 @@ from ..classify.model import ClassifierOptions, Fitted, Guarantee, Model
 from ..classify.summary import Summary
 from ..classify.supervision import LabelledTexts
 from ..errors import InputError
-from ..features.texts import Remarks, without_quote
+from ..features.texts import Remarks
 from ..features.walk import STILL
 from ..io.archive import State, saved_array, write_archive
 from ..review.survey import SURVEY, survey
@@ -29,7 +29,7 @@ from .sources import read_collection, read_space, write_collection, write_space
 def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bool = True) -> None:
     """Without ``documents``, the file holds no id, link, passage or word of a single document."""
     fitted = model.fitted if documents else None
-    origin = write_origin(model.ids, model.origin, fitted and len(fitted.codes))
+    origin = write_origin(model.ids, model.origin, None if fitted is None else len(fitted.codes))
     classes, texts, surveyed = model.classes.tolist(), model.labelled_texts, survey(model)
     accuracy, interval = model.estimate or (None, None)
     state: State = origin | {
@@ -60,7 +60,7 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
             "missing": write_missing(surveyed.missing if surveyed else ()),
         }
     if not documents:
-        state = without_rare_words(state, model.fitted and model.fitted.collection)
+        state = without_rare_words(state, None if model.fitted is None else model.fitted.collection)
     write_archive(path, "classifier", state)
 
 
@@ -73,9 +73,7 @@ def read_classifier(state: State) -> Model:
     n_codes = len(classes if output.sets is None else output.sets)
     shapes = Shapes(space.widths, walk.n_depths, len(classes), output.sets)
     head, bases = read_head(state["head"], shapes)
-    texts, guarantee, kept = state["labelled_texts"], state.get("guarantee"), state["documents"]
-    summary = str(state["summary"])
-    unquoted = str(state.get("unquoted_summary", without_quote(summary)))
+    texts, guarantee, kept = state["labelled_texts"], state["guarantee"], state["documents"]
     model = Model(
         options=ClassifierOptions(**read_options(state["options"])),
         space=space,
@@ -88,7 +86,7 @@ def read_classifier(state: State) -> Model:
         output=output,
         labelled_texts=None if texts is None else _labelled_texts(texts, n_codes),
         estimate=_estimate(state["accuracy"], state["interval"]),
-        summary=Summary(remarks=Remarks(summary, unquoted)),
+        summary=Summary(remarks=Remarks(str(state["summary"]), str(state["unquoted_summary"]))),
         guarantee=None if guarantee is None else _guarantee(guarantee),
     )
     fitted = None if kept is None else _fitted(kept, model, n_codes)
@@ -104,7 +102,7 @@ def _fitted(state: State, model: Model, n_codes: int) -> Fitted:
     if codes.min() < -1 or codes.max() >= n_codes:
         raise InputError("a label is not one of the classes")
     probabilities = saved_array(state, "probabilities", len(codes), len(model.classes), dtype="f8")
-    if state.get("confidence") is None:  # It follows from the probabilities.
+    if state["confidence"] is None:  # It follows from the probabilities.
         confidence = model.output.confidence(probabilities)
     else:
         confidence = saved_array(state, "confidence", len(codes), dtype="f8")
@@ -136,7 +134,7 @@ def _guarantee(state: State) -> Guarantee:
         check_float("precision", state["precision"], minimum=0, maximum=1),
         np.inf if least is None else check_float("min_confidence", least, minimum=0, maximum=1),
         check_float("unlinked", state["unlinked"], minimum=0, maximum=1),
-        check_float("coverage", state.get("coverage", 0), minimum=0, maximum=1),
+        check_float("coverage", state["coverage"], minimum=0, maximum=1),
     )
 
 

@@ -32,7 +32,7 @@ def read_survey(
     state: State, bases: Sequence[Basis], shapes: Shapes, n_documents: int | None
 ) -> Survey | None:
     """From the whole ``state`` of a classifier."""
-    if state.get("novelty") is None:
+    if state["novelty"] is None:
         return None
     novelty, kept = _read_novelty(state["novelty"], bases, shapes), state["documents"]
     if n_documents is None:
@@ -62,7 +62,7 @@ def _read_novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novel
         check_float("high", state["high"], minimum=0, maximum=1),
         saved_array(state, "mixes", 2, shapes.n_classes),
         centres,
-        check_float("unfamiliar_weight", state.get("unfamiliar_weight", 0.0), minimum=0),
+        check_float("unfamiliar_weight", state["unfamiliar_weight"], minimum=0),
     )
 
 

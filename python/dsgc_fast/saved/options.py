@@ -46,7 +46,7 @@ def _write_option(name: str, value: object) -> object:
     return {"lost": True}
 
 
-def read_options(state: State) -> dict[str, object]:
+def read_options(state: State) -> State:
     return {name: _read_option(name, value) for name, value in state.items()}
 
 

@@ -53,16 +53,16 @@ def write_origin(ids: KnownIds, origin: Origin, n_documents: int | None) -> Stat
 
 
 def read_origin(state: State, n_documents: int | None) -> tuple[tuple[str, ...] | None, Origin]:
-    separator = str(state.get("link_separator", state["inputs"].get("link_separator", "")))
+    separator = str(state["link_separator"])
     origin = Origin(
-        text_columns=_strings(state.get("text_columns") or (), "text_columns", None),
+        text_columns=_strings(state["text_columns"] or (), "text_columns", None),
         link_separator=None if separator == "auto" else separator,
     )
     if n_documents is None:
         return None, origin
-    columns = state.get("groups") or {}
+    columns = state["groups"] or {}
     groups = {name: _read_column(column, n_documents) for name, column in columns.items()}
-    return _distinct_ids(state.get("ids"), n_documents), replace(origin, groups=groups)
+    return _distinct_ids(state["ids"], n_documents), replace(origin, groups=groups)
 
 
 def _distinct_ids(ids: Iterable[str] | None, n_documents: int) -> tuple[str, ...] | None:

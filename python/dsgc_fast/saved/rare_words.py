@@ -13,9 +13,9 @@ from scipy import sparse
 
 from .._native.text import Vocabulary, tokenize
 from ..features.collection import EMBEDDINGS, LARGE, NGRAMS, PAIRS, X_SOURCE, Collection
-from ..features.run import Run
 from ..features.subwords import NGrams
 from ..io.archive import State
+from ..job import start_job
 
 # For each source, whether each of its columns stays.
 Kept = dict[str, np.ndarray]
@@ -72,10 +72,8 @@ def _shared_ngrams(ngrams: State, features: State, fitted: Collection | None) ->
     """Whether each n-gram is known to be in two documents."""
     source = NGrams(tuple(ngrams["sizes"]), ngrams["keys"], ngrams["idf"], None)
     rare = features["rare"]
-    words = sparse.eye_array(len(rare), dtype=np.float32, format="csr")
-    with Run().job() as job:
-        spelled = source.spelled(words, Vocabulary(features["vocabulary"]), job).parts
-    assert spelled is not None
+    with start_job(progress=False) as job:
+        spelled = source.spell(Vocabulary(features["vocabulary"]), job)
     shared = spelled[~rare].count_nonzero(axis=0) > 0
     if fitted is not None and rare.any():
         X = sparse.csr_array(fitted.X[fitted.distinct[:LARGE]])
@@ -165,7 +163,7 @@ class _Spelling:
 
 def _names(state: State, spelling: _Spelling) -> list[State]:
     """A name that a user gave stays. So does that of a stock answer, which many rows have."""
-    from ..cluster.naming import distinct_names, short_names  # It loads scikit-learn.
+    from ..cluster.naming import distinct_names, short_names  # A classifier need not load them.
 
     paths, n_stock = state["tree"]["paths"], len(state["tree"]["stock"])
     has_namer, levels = state["options"].get("namer") is not None, []

@@ -1,12 +1,16 @@
-"""The sources of texts, and the rows that they gave for the fitted documents."""
+"""A ``FeatureSpace``, and the rows that they gave for the fitted documents."""
 
 import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary
+from ..encoders.choice import Identity
 from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
+from ..features.embeddings import Embeddings
+from ..features.neighbours import NEIGHBOURS
 from ..features.run import Run
+from ..features.smoothing import Anchors
 from ..features.space import FeatureSpace
 from ..features.subwords import NGrams, Pairs
 from ..features.texts import TextSources
@@ -17,7 +21,7 @@ from ..text.tfidf import Tfidf
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
-from .embeddings import read_embeddings, write_embeddings
+from .bases import read_basis, write_basis
 
 
 def write_space(space: FeatureSpace, *, documents: bool) -> State:
@@ -39,8 +43,7 @@ def read_space(state: State) -> FeatureSpace:
 
 def _write_sources(sources: TextSources, *, documents: bool) -> State:
     state: State = {"features": sources.tfidf.to_state(), "opening": sources.opening}
-    if sources.placeholders.phrases:
-        state["placeholders"] = sources.placeholders.phrases
+    state["placeholders"] = sources.placeholders.phrases
     if (ngrams := sources.ngrams) is not None:
         state[NGRAMS] = {
             "sizes": list(ngrams.sizes),
@@ -51,7 +54,7 @@ def _write_sources(sources: TextSources, *, documents: bool) -> State:
     if (pairs := sources.pairs) is not None:
         state[PAIRS] = {"keys": pairs.keys, "idf": pairs.idf}
     if sources.embeddings is not None:
-        state[EMBEDDINGS] = write_embeddings(sources.embeddings, documents=documents)
+        state[EMBEDDINGS] = _write_embeddings(sources.embeddings, documents=documents)
     return state
 
 
@@ -68,9 +71,9 @@ def _read_sources(state: State) -> TextSources:
             raise InputError("a pair has a word outside the vocabulary")
     embeddings = None
     if EMBEDDINGS in state:
-        embeddings = read_embeddings(state[EMBEDDINGS], len(features.idf))
+        embeddings = _read_embeddings(state[EMBEDDINGS], len(features.idf))
     opening = check_int("opening", state["opening"])
-    placeholders = Placeholders(tuple(map(str, state.get("placeholders", ()))))
+    placeholders = Placeholders(tuple(map(str, state["placeholders"])))
     return TextSources(features, ngrams, pairs, opening, embeddings, placeholders)
 
 
@@ -79,9 +82,42 @@ def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
     return keys, saved_array(state, "idf", len(keys), dtype="f8", may_be_empty=True)
 
 
-def source_widths(sources: TextSources | None, n_columns: int) -> dict[str, int]:
-    """The number of features that each source has."""
-    return FeatureSpace(n_columns, sources).widths
+def _write_embeddings(source: Embeddings, *, documents: bool) -> State:
+    """The anchors are the vectors of documents, so they go only with those."""
+    encoder, anchors = source.encoder, source.anchors if documents else None
+    return {
+        "basis": write_basis(source.basis),
+        "encoder": encoder
+        and {
+            "option": encoder.option,
+            "name": encoder.name,
+            "revision": encoder.revision,
+            "probes": encoder.probes,
+        },
+        "distilled": source.distilled,
+        "anchors": anchors
+        and {"points": anchors.points, "pulls": anchors.pulls, "originals": anchors.originals},
+    }
+
+
+def _read_embeddings(state: State, n_columns: int) -> Embeddings:
+    distilled, encoder, anchors = bool(state["distilled"]), state["encoder"], state["anchors"]
+    width = n_columns if distilled else None
+    if encoder is not None:
+        option, probes = encoder["option"], saved_array(encoder, "probes", None, None)
+        width = width or probes.shape[1]
+        names = str(encoder["name"]), str(encoder["revision"])
+        encoder = Identity(None if option is None else str(option), *names, probes)
+    basis = read_basis(state["basis"], width)
+    if anchors is not None:
+        points = saved_array(anchors, "points", None, basis.rank)
+        if len(points) < NEIGHBOURS:
+            raise InputError("there are too few anchors")
+        originals, shape = None, (len(points), len(basis.directions))
+        if anchors["originals"] is not None:
+            originals = saved_array(anchors, "originals", *shape, dtype="f2")
+        anchors = Anchors(points, saved_array(anchors, "pulls", *points.shape), originals)
+    return Embeddings(basis, encoder, distilled, anchors)
 
 
 def write_collection(collection: Collection) -> State:

@@ -13,21 +13,60 @@ _OFF = {"fold": False, "discount_repeats": False, "strip_html": False}
 def upgrade(kind: str, state: State) -> State:
     if kind == "text_features":
         return _features(state)
-    if "features" in (inputs := state.get("inputs", {})):
-        state = state | {"inputs": inputs | {"features": _features(inputs["features"])}}
-    if isinstance(given := state.get("options", {}).get("features"), dict) and "features" in given:
-        settings = {"features": _OFF | given["features"]}
-        state = state | {"options": state["options"] | {"features": settings}}
-    if kind in ("clustering", "embedding"):
-        state = _projection(state)
-    return _clustering(state) if kind == "clustering" else state
+    if kind not in ("classifier", "clustering", "embedding"):
+        return state
+    state = _estimator(state)
+    if kind == "classifier":
+        return _classifier(state)
+    return _clustering(_projection(state)) if kind == "clustering" else _projection(state)
+
+
+def _estimator(state: State) -> State:
+    """What all three have. Version 1 had no link separator, and never split a cell."""
+    inputs, options = dict(state["inputs"]), dict(state["options"])
+    if "features" in inputs:
+        inputs = {"placeholders": ()} | inputs | {"features": _features(inputs["features"])}
+    if isinstance(options.get("features"), dict) and "features" in options["features"]:
+        options["features"] = {"features": _OFF | options["features"]["features"]}
+    added = {
+        **dict.fromkeys(("ids", "groups", "text_columns")),
+        "link_separator": inputs.pop("link_separator", ""),
+        "unquoted_summary": re.sub(r'(?<=are discounted), such as ".*"', "", state["summary"]),
+    }
+    state = added | state | {"inputs": inputs, "options": options}
+    _complete(state)
+    return state
+
+
+def _complete(node: object) -> None:
+    """Wherever they are: a basis that names no source is of X, and anchors may lack originals."""
+    if isinstance(node, dict):
+        if "angular" in node:
+            node.setdefault("source", "X")
+        if "pulls" in node:
+            node.setdefault("originals", None)
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        _complete(child)
+
+
+def _classifier(state: State) -> State:
+    novelty, guarantee, documents = map(state.get, ("novelty", "guarantee", "documents"))
+    return (
+        {"calibration": None}
+        | state
+        | {
+            "novelty": novelty and {"unfamiliar_weight": 0.0} | novelty,
+            "guarantee": guarantee and {"coverage": 0} | guarantee,
+            "documents": documents and {"confidence": None, "missing": []} | documents,
+        }
+    )
 
 
 def _projection(state: State) -> State:
     """Some files have no joined bases, or just one, under the key "words"."""
     joined = state.get("words") and {"bases": [state["words"]], "lengths": [0.6]}
-    unquoted = re.sub(r'(?<=are discounted), such as ".*"', "", state["summary"])
-    return {"joined": joined, "direct": None, "unquoted_summary": unquoted} | state
+    return {"joined": joined, "direct": None} | state
 
 
 def _clustering(state: State) -> State:

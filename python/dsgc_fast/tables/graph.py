@@ -11,8 +11,8 @@ from scipy import sparse
 from .._native.edges import undirected
 from ..devices import to_host, to_numpy
 from ..errors import InputError, InputTypeError
+from ..job import start_job
 from ..sparse import check_weights, without_diagonal
-from ..text.resources import Resources
 from ..validation.documents import as_list
 from ..validation.frames import frame_columns
 from ..validation.matrices import as_csr
@@ -46,7 +46,7 @@ def node_graph(adjacency: Any, n_nodes: int, n_threads: int | None = None) -> sp
 
 
 def _undirected(ends: np.ndarray, n_nodes: int, n_threads: int | None) -> sparse.csr_array:
-    with Resources(n_threads, progress=False).job() as job:
+    with start_job(n_threads, progress=False) as job:
         indptr, indices = undirected(ends.T.ravel(), n_nodes, job)
     if len(indices) < 2**31:  # Or else SciPy widens the indices to match.
         indptr = indptr.astype(np.int32)

@@ -15,10 +15,9 @@ from ..io.streams import FilePath
 from ..job import start_job
 from .corpus import Corpus, Tokenizer
 from .tfidf import PAPER_TEXT, TextSettings, Tfidf
-from .vectorizer import Vectorizer
 
 
-class TextFeatures(TransformerMixin, BaseEstimator, Vectorizer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class TextFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Tf-idf rows for texts, as a float32 ``csr_array``.
 
     A word that occurs c times in a document, and in d of the n fitted documents, weighs

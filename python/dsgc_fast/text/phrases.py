@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 from .._native import text
 from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
+from ..job import Job, start_job
 from ..validation.options import check_float, check_int
 from .corpus import Corpus, Tokenizer
 from .encoding import EncodedCorpus, Reading
 from .files import FileOptions
-from .resources import Job, Resources
 from .vocabulary import Rule
 
 Pair: TypeAlias = tuple[str, str]
@@ -47,7 +47,7 @@ def find_phrases(
     min_count = check_int("min_count", min_count)
     threshold = check_float("threshold", threshold, minimum=0)
     reading = Reading(Rule(), tokenizer, FileOptions(documents, text_column, encoding))
-    with Resources(n_threads, progress, memory_limit, temp_dir).job() as job:
+    with start_job(n_threads, progress, memory_limit, temp_dir) as job:
         whole = _every_word(corpus, reading, job)
         found = text.find_phrases(whole.stream, min_count, threshold, job)
     words = whole.vocabulary.words()

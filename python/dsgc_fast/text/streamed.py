@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..job import Job
-from .rows import Arrays, to_csr
+from ..validation.matrices import Arrays, to_csr
 
 # A batch has about this many entries.
 BATCH_ENTRIES = 1_000_000
