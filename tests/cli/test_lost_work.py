@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from dsgc_fast.cli import documents
 from dsgc_fast.io.atomic import replacing_with
-from dsgc_fast.tables import replacing
+from dsgc_fast.tables import reader, replacing
 from dsgc_fast.tables.output import write_table
 
 OUTPUTS = [
@@ -100,14 +99,14 @@ def test_with_no_record_only_the_same_content_is_replaced(run, tickets, monkeypa
 
 def test_an_edit_during_the_fit_is_kept(run, tickets, monkeypatch):
     run("classify nodes.csv -o out.csv")
-    read, edits = documents.read_documents, {}
+    read, edits = reader.read_documents, {}
 
     def read_and_edit(*args, **options):
         Path("model.dsgc").write_bytes(b"no model")
         edits.update({"kept-1-out.csv": edit("out.csv"), "kept-1-model.dsgc": b"no model"})
         return read(*args, **options)
 
-    monkeypatch.setattr(documents, "read_documents", read_and_edit)
+    monkeypatch.setattr(reader, "read_documents", read_and_edit)
     run("classify nodes.csv -o out.csv --save model.dsgc")
     assert kept() == edits
 
