@@ -9,6 +9,7 @@ from .saved.opening import Tokenizer, open_saved
 
 if TYPE_CHECKING:
     from .classify.model import Model
+    from .cluster.model import Topics
 
 # A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
 _KINDS = {
@@ -46,14 +47,31 @@ def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) ->
     raise InputError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
 
 
-def load_model(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) -> "Model":
-    """A saved classifier's ``model_``, without importing scikit-learn."""
-    from .saved.classifier import read_classifier
-
-    with open_saved(path, tokenizer) as (kind, state):
+def load_fitted(path: str | os.PathLike[str]) -> "Model | Topics":
+    """The ``model_`` of a saved classifier or clustering, without importing scikit-learn."""
+    with open_saved(path) as (kind, state):
         if kind == "classifier":
+            from .saved.classifier import read_classifier
+
             return read_classifier(state)
-    raise InputError(
-        f"{os.fspath(path)} holds a {kind.replace('_', ' ')}, not a classifier; "
+        if kind == "clustering":
+            from .saved.clustering import read_topics
+
+            return read_topics(state)
+    raise _not_a_classifier(path, kind)
+
+
+def load_model(path: str | os.PathLike[str]) -> "Model":
+    """The same, for a classifier alone."""
+    from .classify.model import Model
+
+    if not isinstance(model := load_fitted(path), Model):
+        raise _not_a_classifier(path, "clustering")
+    return model
+
+
+def _not_a_classifier(path: str | os.PathLike[str], kind: str) -> InputError:
+    return InputError(
+        f"{os.fspath(path)} holds a saved {kind.replace('_', ' ')}, not a classifier; "
         "make one with `dsgc-fast classify --save`"
     )

@@ -89,5 +89,5 @@ def test_a_matrix_beside_the_text(run, refused, tickets, write):
     assert labels(run(f"classify {options} --save model.dsgc")) == truth
     assert labels(run("predict model.dsgc nodes.csv --features x.npy")) == truth
     assert "--features" in refused("predict model.dsgc nodes.csv")
-    assert labels(run(f"classify {options} --paper")) == truth
+    assert "but not both" in refused(f"classify {options} --paper")
     run(f"report {options} --map-size 0")

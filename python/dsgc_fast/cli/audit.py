@@ -75,19 +75,20 @@ def audit(
     if number and answers:
         raise click.UsageError("-n applies to drawing the sample, and not to --answers.")
 
+    from ..loading import load_model
     from ..review.auditing import SampleAnswers, draw_sample, match_sample, run_audit
-    from ..review.guarantee import accepts
+    from ..review.guarantee import with_decisions
     from ..saved.classifier import save_classifier
     from ..tables.label_files import read_answer_file
     from ..tables.replacing import Snapshot
     from ..tables.targets import check_outputs
-    from .models import open_classifier, write_predictions
+    from .models import open_model, write_predictions
 
     check_outputs([path, answers, *source.paths], output)
     if precision:
         check_outputs([], model=path)
     opened = Snapshot(path) if precision else None
-    model = open_classifier(path, encoder, threads)
+    model = open_model(load_model, path, encoder, threads)
     documents, predictions, eligible = _predict(model, source if answers else source.for_review())
     if not answers:
         rows = draw_sample(predictions, eligible, seed)[: number or DEFAULT_SIZE]
@@ -108,9 +109,7 @@ def audit(
     if opened and result.guarantee:
         with opened.unchanged():
             save_classifier(replace(model, guarantee=result.guarantee), path)
-        predictions = replace(
-            predictions, accepted=predictions.given | accepts(result.guarantee, predictions)
-        )
+        predictions = with_decisions(result.guarantee, predictions)
     show(str(result), err=output == "-")
     if precision:
         replaced = "" if model.guarantee is None else ", in place of its earlier threshold"
@@ -155,8 +154,7 @@ def _write_sample(output: str | None, sample: "Documents", model: "Model") -> No
     from ..tables.sheets import write_to_label
 
     # A kept column of labels may hold the model's guesses, which would sway the answers.
-    cells = {name: cells for name, cells in sample.cells.items() if name_key(name) != "label"}
-    sample = replace(sample, cells=cells, columns={name: sample.columns[name] for name in cells})
+    sample = sample.select(name for name in sample.columns if name_key(name) != "label")
     with writing(output, count(len(sample), "row")):
         write_to_label(output, sample, AUDITED, model.classes.tolist())
     note("Fill in every label of the sample, and give it to `audit` as --answers.")

@@ -39,6 +39,4 @@ def read_with_column(source: Source, by: str | None) -> tuple["Documents", Seque
     asked = {name_key(one) for names in source.keep_columns for one in (names, *names.split(","))}
     if ALL_COLUMNS in source.keep_columns or name_key(name) in asked:
         return documents, cells
-    columns = {key: values for key, values in documents.columns.items() if key != name}
-    kept = {key: documents.cells[key] for key in columns}
-    return replace(documents, columns=columns, cells=kept), cells
+    return documents.select(key for key in documents.columns if key != name), cells

@@ -1,6 +1,5 @@
 """``dsgc-fast classify``."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -8,7 +7,7 @@ import click
 from ..progress import count
 from .messages import note, progress, warn, writing
 from .options import Command, max_novelty_option, output_option
-from .scheduler import Scheduler, scheduler_options
+from .scheduler import Scheduler, classify_on_cluster, scheduler_options
 from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
@@ -92,11 +91,9 @@ def classify(
         documents = read_documents(source, min_classes=2, progress=progress())
         check_size(output, len(documents))
         model = fit(documents)
-        asked = documents if source.keep_columns else replace(documents, columns={}, cells={})
+        asked = documents if source.keep_columns else documents.select(())
         write_predictions(output, predict(model), asked, max_novelty)
     else:
-        from .scheduler import classify_on_cluster
-
         documents, model = classify_on_cluster(dask, source, settings, output, fit, max_novelty)
     if suspects and not printed:
         _write_suspects(suspects, model, documents)

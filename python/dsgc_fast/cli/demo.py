@@ -82,9 +82,10 @@ def _write(folder: Path, graph: "Graph") -> None:
     from ..io.atomic import atomic_write
     from ..review.evaluation import protocol_splits
     from ..tables.output import write_table
+    from ..tables.predictions import blanked
 
     codes = np.unique(graph.labels, return_inverse=True)[1]
-    y = np.where(next(protocol_splits(codes, LABELS_PER_CLASS, 1)) >= 0, graph.labels, None)
+    y = blanked(graph.labels, next(protocol_splits(codes, LABELS_PER_CLASS, 1)) < 0)
     source, target = ([graph.ids[row] for row in end] for end in graph.edges)
     tables = {
         "nodes.csv": {"id": graph.ids, "text": graph.texts, "label": y},

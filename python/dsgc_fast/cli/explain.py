@@ -36,10 +36,11 @@ def explain(path: str, ids: tuple[str, ...], number: int) -> None:
     Example:
       dsgc-fast explain model.dsgc ticket-1042
     """
+    from ..loading import load_model
     from ..review.explanation import top_words
-    from .models import open_classifier
+    from .models import open_model
 
-    model = open_classifier(path)
+    model = open_model(load_model, path)
     if ids:
         show("\n".join(_explanations(model, path, ids, number)))
     else:

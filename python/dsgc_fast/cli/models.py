@@ -1,14 +1,13 @@
 """What the commands share about a model: opening it, and saying what was saved or predicted."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..classify.model import Model
 from ..errors import InputError
 from ..io.streams import format_suffix
 from ..progress import count
-from ..saved.classifier import read_classifier
-from ..saved.opening import open_saved
 from ..tables.documents import Documents
 from ..tables.output import OUTPUT_SUFFIXES
 from ..tables.predictions import Predictions
@@ -18,43 +17,30 @@ if TYPE_CHECKING:
     from ..cluster.model import Topics
 
 
-def open_model(path: str, encoder: str | None, threads: int | None) -> "Model | Topics":
-    """The classifier or the clustering in a file, set to run as the options ask."""
-    model: Model | Topics | None = None
-    try:
-        with open_saved(path) as (kind, state):
-            if kind == "classifier":
-                model = read_classifier(state)
-            elif kind == "clustering":
-                from ..saved.clustering import read_topics
+_Fitted = TypeVar("_Fitted", bound="Model | Topics")
 
-                model = read_topics(state)
+
+def open_model(
+    load: Callable[[str], _Fitted],
+    path: str,
+    encoder: str | None = None,
+    threads: int | None = None,
+) -> _Fitted:
+    """What ``load`` finds in the file, set to run as the options ask."""
+    try:
+        model = load(path)
     except InputError as error:
         if format_suffix(path) not in OUTPUT_SUFFIXES:
             raise
         raise InputError(
             f"{path} is not a model; give the file from `dsgc-fast classify --save` first"
         ) from error
-    if model is None:
-        raise _not_a_classifier(path, kind)
     if encoder and model.options.encoder is None:
         raise InputError(f"{path} was made without an encoder; drop --encoder, or fit again")
     changes: dict[str, Any] = {"n_threads": threads, "progress": progress()}
     changes |= {"encoder": encoder} if encoder else {}
-    return replace(model, options=replace(model.options, **changes))
-
-
-def open_classifier(path: str, encoder: str | None = None, threads: int | None = None) -> Model:
-    if not isinstance(model := open_model(path, encoder, threads), Model):
-        raise _not_a_classifier(path, "clustering")
-    return model
-
-
-def _not_a_classifier(path: str, kind: str) -> InputError:
-    return InputError(
-        f"{path} holds a saved {kind.replace('_', ' ')}, not a classifier; "
-        "make one with `dsgc-fast classify --save`"
-    )
+    options: Any = replace(model.options, **changes)
+    return replace(model, options=options)
 
 
 def write_predictions(

@@ -37,6 +37,7 @@ def predict(
     """
     from .. import pipeline
     from ..classify.model import Model
+    from ..loading import load_fitted
     from ..review.guarantee import drift_warnings
     from ..review.survey import require_survey
     from ..tables.reader import read_documents
@@ -44,7 +45,7 @@ def predict(
     from .models import open_model, write_predictions
 
     check_outputs([path, *source.paths], output)
-    model = open_model(path, encoder, threads)
+    model = open_model(load_fitted, path, encoder, threads)
     if max_novelty is not None:
         if not isinstance(model, Model):
             raise InputError(f"{path} holds clusters, which flag outliers; drop --max-novelty")

@@ -185,7 +185,7 @@ class Predictions:
             raise InputError(
                 "these are not the documents that were predicted; pass those, in order"
             )
-        check_outputs([], path and os.fspath(path))
+        check_outputs([], None if path is None else os.fspath(path))
         if documents.ids is None:
             documents = replace(documents, ids=self.ids)
         first, last = self.file_columns(path, bool(documents.columns), max_novelty)

@@ -12,8 +12,7 @@ from .documents import Documents
 from .fields import for_parquet
 from .output import Columns, Layout, holds_lists, is_parquet, write_table
 from .readers.base import name_key
-from .review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS
-from .text_check import TEXT_CHECK
+from .review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS, TEXT_CHECK
 
 _log = logging.getLogger(__name__)
 
@@ -83,7 +82,8 @@ def _kept_columns(output: FilePath | None, documents: Documents) -> Columns:
     cells, origin = documents.cells, documents.origin
     kept = documents.columns if holds_lists(output) else cells
     # Our own workbooks hide a copy of the ids, which gives nothing away.
-    hidden = [x for x in kept if x in origin.hidden and [*cells[x]] != [*(documents.ids or ())]]
+    ids = documents.ids
+    hidden = [x for x in kept if x in origin.hidden and not (ids and [*cells[x]] == [*ids])]
     names = ", ".join(map(repr, hidden))
     if hidden and _is_workbook(output):
         _log.info("Columns that %s hides stay hidden: %s.", origin.name, names)

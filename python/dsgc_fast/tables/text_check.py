@@ -1,3 +1,0 @@
-"""Moved to ``review_columns``."""
-
-from .review_columns import TEXT_CHECK as TEXT_CHECK
