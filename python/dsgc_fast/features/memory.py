@@ -108,3 +108,11 @@ def check_memory(needed: int, size: Size, limit: float | str | None, remedy: str
     if limit is None and needed > 2 * FIXED and needed - FIXED > (free := available_memory()):
         message = f"{about}, but {free / 1e9:.1f} GB is free; if it fails, {remedy}"
         warnings.warn(message, stacklevel=5)
+
+
+def check_read_so_far(limit: float | str | None, n_texts: int, n_characters: int) -> None:
+    """Refuse a table that is still being read, once no classifier of it could meet ``limit``."""
+    # A collection that turns out to be large takes less for each document.
+    if limit is not None and n_texts > LARGE:
+        size = Size(n_texts, n_characters // CHARACTERS_PER_TOKEN)
+        check_memory(classifier_bytes(size, NO_TARGETS), size, limit, SAMPLE_THEN_PREDICT)
