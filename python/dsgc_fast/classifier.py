@@ -117,6 +117,9 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     ['login']
     """
 
+    _model: Model
+    estimated_accuracy_: float | None
+    accuracy_interval_: tuple[float, float] | None
     # The seed of the last ``audit_sample``, by which ``audit`` knows the sample again.
     _audit_seed = 0
 
@@ -409,7 +412,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         self.groups_ = model.origin.groups or None
         self.text_columns_ = model.origin.text_columns or None
         for name in _OF_DOCUMENTS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if model.fitted is not None:
             found = model.fitted.predictions
             self.transduction_, self.label_distributions_ = found.labels, found.probabilities
