@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -534,7 +534,8 @@ def evaluate(
     )
 
 
-def _options(estimator: DSGCClassifier | None, **given: Any) -> ClassifierOptions:
+def _options(estimator: DSGCClassifier | None, **given: object) -> ClassifierOptions:
     """Those of ``estimator``, with each of ``given`` that is not ``None`` in place of its own."""
-    options = ClassifierOptions() if estimator is None else clone(estimator).options()
-    return replace(options, **{name: value for name, value in given.items() if value is not None})
+    changes = {name: value for name, value in given.items() if value is not None}
+    fresh = DSGCClassifier() if estimator is None else clone(estimator)
+    return fresh.set_params(**changes).options()

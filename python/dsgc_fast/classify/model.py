@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -139,7 +139,7 @@ class Model:
     """``None`` if the model was saved without its documents."""
     ids: Sequence[Id] | None = None
     origin: Origin = field(default_factory=Origin)
-    cache: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, object] = field(default_factory=dict)
     """What ``review`` has worked out on request. Copies that ``replace`` makes share it."""
 
     @property
@@ -154,9 +154,10 @@ class Model:
     def takes_matrix(self) -> bool:
         return self.space.takes_matrix
 
-    def with_options(self, **changes: Any) -> Self:
+    def with_options(self, **changes: object) -> Self:
         """This model with other threads, another copy of its encoder, and so on."""
-        return replace(self, options=replace(self.options, **changes))
+        options = replace(self.options, **changes)  # type: ignore[arg-type]
+        return replace(self, options=options)
 
     def require_fitted(self, user: str) -> Fitted:
         """``fitted``, or an error that names the ``user`` that needs it."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from scipy.special import ndtr
@@ -42,7 +43,7 @@ def survey(model: Model, views: Views | None = None) -> Survey | None:
     """``None`` for a model with no novelty. ``views`` are the fit's, if they are at hand."""
     if SURVEY not in model.cache:
         model.cache[SURVEY] = _survey(model, views)
-    return model.cache[SURVEY]
+    return cast(Survey | None, model.cache[SURVEY])
 
 
 def require_survey(model: Model) -> Survey:
@@ -54,7 +55,7 @@ def require_survey(model: Model) -> Survey:
     return found
 
 
-def cache_for_new_documents(model: Model, *, as_fitted: bool) -> dict[str, Survey | None]:
+def cache_for_new_documents(model: Model, *, as_fitted: bool) -> dict[str, object]:
     """The cache of a copy of ``model`` that will lack the fitted documents."""
     found = survey(model)
     return {SURVEY: found and replace(found, scores=None, missing=(), as_fitted=as_fitted)}
