@@ -102,9 +102,9 @@ def logistic(X, Y, costs):
     return minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-12).x.reshape(X.shape[1], -1)
 
 
-def soften(scores, sharpness, log_sizes=0):
+def soften(scores, tau, log_sizes=0):
     scores = scores - scores.mean(axis=1, keepdims=True)
-    return softmax(sharpness * scores / np.sqrt(np.square(scores).mean()) + log_sizes, axis=1)
+    return softmax(tau * scores / np.sqrt(np.square(scores).mean()) + log_sizes, axis=1)
 
 
 def self_train(Z, free, scores):
@@ -154,25 +154,24 @@ def stack(learners, Y, folds, expected, recipe):
     spreads = np.sqrt(squares / Y.size)[..., None, None].clip(1e-9)
     costs, counts = label_costs(Y), Y.sum(axis=0)
 
-    unevenness = 1 - 1 / (counts.mean() * (1 / counts).mean())
-
-    def blend(weights):
-        return np.tensordot(weights, (learners - unevenness * means) / spreads, 1)
+    def blend(point):
+        return np.tensordot(point[:-1], (learners - point[-1] * means) / spreads, 1)
 
     def loss(logits):
         logs = log_softmax(logits[folds[held], held] + np.log(costs @ Y), axis=1)
         return -costs[held] @ (logs * Y[held]).sum(axis=1)
 
+    unevenness = 1 - 1 / (counts.mean() * (1 / counts).mean())
     grid = np.geomspace(0.01, 6, 32)
-    posterior = softmax([-loss(t * blend(expected)) for t in grid])
-    sharpness = posterior @ grid
+    posterior = softmax([-loss(t * blend(np.append(expected, unevenness))) for t in grid])
+    tau = posterior @ grid
     point = posterior_mode(
         lambda point: loss(blend(point)),
-        sharpness * expected,
-        recipe.coefficient_spread * max(sharpness, 0.4),
-        [(0, None)] * len(expected),
+        np.append(tau * expected, unevenness),
+        np.append(np.full(len(expected), recipe.coefficient_spread * max(tau, 0.4)), 0.3),
+        [(0, None)] * len(expected) + [(0, 1)],
     )
-    logits, spread = blend(point), recipe.offset_spread * sharpness
+    logits, spread = blend(point), recipe.offset_spread * tau
     offsets = posterior_mode(lambda b: loss(logits + b), 0 * counts, spread)
     return logits[-1] + offsets
 

@@ -3,14 +3,13 @@
 The weights are fitted to held-out labels. Each learner's scores s[e] are scaled to a spread of 1,
 and μ[e] is their mean on unlabelled rows. With one class a document,
 
-    logits = Σ a[e] (s[e] − β μ[e]) + b,    a ≥ 0
+    logits = Σ a[e] (s[e] − β μ[e]) + b,    a ≥ 0,  0 ≤ β ≤ 1
 
-A class's scores rise with its number of labels, so β is the labels' unevenness: 1 less the ratio of
-the harmonic mean of their counts to the mean. A few labels cannot settle the rest at once, so it is
-found in three steps, each with a prior.
+A few labels cannot settle all of that at once, so it is found in three steps, each with a prior.
 
 1. The inverse temperature τ of the expected blend: its posterior mean, under a log-uniform prior.
-2. a: its posterior mode, expected near τ times each learner's share.
+2. a and β: their posterior mode, with a expected near τ times each learner's share. β is expected
+   near the unevenness of the labels, since a class's scores rise with its number of labels.
 3. b: its posterior mode, expected near 0.
 """
 
@@ -31,6 +30,8 @@ INVERSE_TEMPERATURES = np.geomspace(0.01, 6, 32, dtype=np.float32)
 MAX_TAU_LABELS = 400
 # A floor on the prior scale of a, so that one good learner can gain weight when the blend is weak.
 LEAST_SCALE = 0.4
+# The prior deviation of β. Held at its mean, β halves the recall of a rare class.
+RECENTRING_SPREAD = 0.3
 # μ is drawn toward 0 by the weight of this many rows.
 MEAN_SHRINKAGE = 20
 # With sigmoids: the prior mean of the sum of a, and the prior deviations of each a and of b₀.
@@ -72,16 +73,18 @@ def combine_softmax(
     """
     scales, means, held = _standardise(scores, folds)
     n_classes, likelihood = folds.labels.n_classes, _Likelihood.from_folds(folds, used)
-    unevenness = 1 - 1 / (folds.counts.mean() * (1 / folds.counts).mean())
-    means *= unevenness if recipe.recentre else 0
-    held = (held - means[:, folds.fit_of]) * scales[:, folds.fit_of, None]
+    held = held * scales[:, folds.fit_of, None]
+    held_means = (means * scales[..., None])[:, folds.fit_of]
 
-    def blend(weights: np.ndarray) -> np.ndarray:
-        return np.tensordot(weights.astype(np.float32), held, 1)
+    def blend(point: np.ndarray) -> np.ndarray:
+        """A point is a, followed by β."""
+        a, beta = point[:-1].astype(np.float32), np.float32(point[-1])
+        return np.tensordot(a, held, 1) - np.tensordot(beta * a, held_means, 1)
 
-    def weights_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = likelihood(blend(weights))
-        return value, np.tensordot(held, slopes, 2)
+    def point_loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = likelihood(blend(point))
+        by_score, by_mean = np.tensordot(held, slopes, 2), np.tensordot(held_means, slopes, 2)
+        return value, np.append(by_score - point[-1] * by_mean, -point[:-1] @ by_mean)
 
     def offsets_loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
         value, slopes = likelihood(logits + offsets.astype(np.float32))
@@ -90,14 +93,20 @@ def combine_softmax(
     # The share of a learner that has nothing to say goes to the others.
     varies = scales[:, -1] > 0
     expected = expected * varies / (expected @ varies or 1)
-    tau = float(likelihood.tau_posterior(blend(expected)) @ INVERSE_TEMPERATURES)
-    spreads = np.full(len(held), recipe.coefficient_spread * max(tau, LEAST_SCALE))
-    weights = posterior_mode(weights_loss, tau * expected, spreads, (0.0, np.inf))
-    logits, spreads = blend(weights), np.full(n_classes, recipe.offset_spread * tau)
+    unevenness = 1 - 1 / (folds.counts.mean() * (1 / folds.counts).mean())
+    beta, beta_spread = (unevenness, RECENTRING_SPREAD) if recipe.recentre else (0.0, 0.0)
+    tau = float(likelihood.tau_posterior(blend(np.append(expected, beta))) @ INVERSE_TEMPERATURES)
+
+    sizes = len(held), 1
+    spreads = np.repeat([recipe.coefficient_spread * max(tau, LEAST_SCALE), beta_spread], sizes)
+    bounds = 0.0, np.repeat([np.inf, 1.0], sizes)
+    point = posterior_mode(point_loss, np.append(tau * expected, beta), spreads, bounds)
+
+    logits, spreads = blend(point), np.full(n_classes, recipe.offset_spread * tau)
     offsets = posterior_mode(offsets_loss, np.zeros(n_classes), spreads, (-np.inf, np.inf))
-    coefficients = weights * scales[:, -1]
-    offsets -= coefficients @ means[:, -1]
-    return Combination.from_weights(scores, coefficients, offsets, weights * varies)
+    coefficients = point[:-1] * scales[:, -1]
+    offsets -= point[-1] * coefficients @ means[:, -1]
+    return Combination.from_weights(scores, coefficients, offsets, point[:-1] * varies)
 
 
 def combine_sigmoids(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..classify.logistic import FeatureScorer, SparseWeights
+from ..classify.model import Head
 from ..classify.outputs import OneClass, SeveralClasses
 from ..classify.ridge import ViewScorer
 from ..classify.scorer import Scorer
@@ -29,7 +30,7 @@ class Shapes(NamedTuple):
     sets: np.ndarray | None
 
 
-def write_head(head: Stack | Perceptron, bases: Sequence[Basis]) -> State:
+def write_head(head: Head, bases: Sequence[Basis]) -> State:
     if isinstance(head, Perceptron):
         return {
             "kind": "perceptron",
@@ -38,6 +39,7 @@ def write_head(head: Stack | Perceptron, bases: Sequence[Basis]) -> State:
             "output_weights": head.output_weights,
             "bias": head.bias,
         }
+    assert isinstance(head, Stack)
     return {
         "kind": "stack",
         "bases": [write_basis(basis) for basis in bases],
