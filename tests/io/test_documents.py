@@ -149,3 +149,9 @@ def test_a_classifier_fits_a_table_and_labels_a_new_one(file):
     expected = same.predict_proba(new.texts, links=new.links)
     assert new.links.nnz == 3
     assert np.array_equal(model.predict_proba(new), expected)
+
+
+def test_a_watcher_hears_the_totals_after_each_batch(file):
+    heard = []
+    dsgc.read_documents(file("text\n" + "ab\n" * 5000), watch=lambda *sizes: heard.append(sizes))
+    assert heard == [(4096, 8192), (5000, 10_000)]

@@ -21,7 +21,7 @@ from .links import link_documents, link_to_fitted
 from .matrices import is_matrix_file, read_matrix
 from .readers.base import Table, as_text
 from .review_columns import LabelColumn, is_earlier_output
-from .rows import ColumnChoice, find_texts, open_source
+from .rows import ColumnChoice, Watch, find_texts, open_source
 from .source import NO_COLUMN, Source
 from .texts import other_texts
 
@@ -51,6 +51,7 @@ def read_documents(
     fitted: object = None,
     min_classes: int = 0,
     progress: bool | None = None,
+    watch: Watch = None,
     **options: Any,
 ) -> Documents:
     """Read a file or a folder as the command does, with its ids, labels, classes and links.
@@ -67,6 +68,9 @@ def read_documents(
     min_classes
         Refuse a table with labels of fewer classes, unless ``classes`` names them. From 1 up,
         columns of 0 and 1 are taken as the labels if no column has a usual name.
+    watch
+        Called after each batch with the numbers of rows and of characters of text so far. It may
+        raise, to stop the reading.
     **options
         Those of ``dsgc-fast classify``, with ``_`` for ``-``: ``text_column``, ``id_column``,
         ``label_column``, ``labels``, ``classes``, ``multi_label``, ``edges``, ``link_by``,
@@ -74,7 +78,7 @@ def read_documents(
         ``classes`` may also be a list or a dict, and ``keep_columns=True`` keeps every column.
     """
     source = _as_source(source, options)
-    return DocumentReader(source, fitted=fitted, min_classes=min_classes).read(progress)
+    return DocumentReader(source, fitted=fitted, min_classes=min_classes).read(progress, watch)
 
 
 def iter_documents(
@@ -147,12 +151,14 @@ class DocumentReader:
             self.table, source, text_at, self._label_column(), referenced=referenced
         )
 
-    def read(self, progress: bool | None = None) -> Documents:
-        return self.with_links(self.read_rows(progress), progress)
+    def read(self, progress: bool | None = None, watch: Watch = None) -> Documents:
+        return self.with_links(self.read_rows(progress, watch), progress)
 
-    def read_rows(self, progress: bool | None = None) -> Documents:
+    def read_rows(self, progress: bool | None = None, watch: Watch = None) -> Documents:
         """The documents with their labels, but without links."""
-        documents, cells = self._read_matrix() if self._is_matrix else self._read_table(progress)
+        documents, cells = (
+            self._read_matrix() if self._is_matrix else self._read_table(progress, watch)
+        )
         return self.with_labels(documents, cells)
 
     def with_links(self, documents: Documents, progress: bool | None = None) -> Documents:
@@ -207,9 +213,11 @@ class DocumentReader:
         ids = Ids(map(str, range(matrix.shape[0])))
         return Documents(matrix=matrix, ids=ids, origin=Origin(name=self.source.nodes)), []
 
-    def _read_table(self, progress: bool | None) -> tuple[Documents, list[str | None]]:
+    def _read_table(
+        self, progress: bool | None, watch: Watch
+    ) -> tuple[Documents, list[str | None]]:
         source, table = self.source, self.table
-        documents, cells = self.columns.read(table, progress=progress)
+        documents, cells = self.columns.read(table, progress=progress, watch=watch)
         if not cells:
             raise InputError(
                 f"{table.name} has a header but no rows; it needs a row for each document"

@@ -2,10 +2,10 @@
 
 import re
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Self
+from typing import Self, TypeAlias
 
 from ..errors import InputError
 from ..io.streams import FilePath
@@ -29,6 +29,9 @@ from .readers.base import Batch, ReadOptions, Table, join_typed, name_key
 from .review_columns import LabelColumn, result_columns
 from .source import ALL_COLUMNS, NO_COLUMN, Source
 from .texts import TextColumns, hold_texts, text_checks
+
+Watch: TypeAlias = Callable[[int, int], None] | None
+"""Hears how many rows, and characters of text, have been read so far."""
 
 _ID_LIKE = re.compile(r"(id|\b(key|no|nr|number|index|ref|row)|#|^|unnamed 0|index level 0)$")
 
@@ -116,11 +119,11 @@ class ColumnChoice:
         return sorted({self.id_at or 0, *others})
 
     def read(
-        self, table: Table, first_row: int = 0, progress: bool | None = False
+        self, table: Table, first_row: int = 0, progress: bool | None = False, watch: Watch = None
     ) -> tuple[Documents, list[str | None]]:
         """The documents of a table or a piece of one, and each one's cell of labels, unparsed."""
         with Progress(progress) as bar:
-            return self._collect(table, self._batches(table), first_row, bar)
+            return self._collect(table, self._batches(table), first_row, bar, watch)
 
     def read_in_batches(self, table: Table) -> Iterator[Documents]:
         first_row = 0
@@ -134,7 +137,12 @@ class ColumnChoice:
         return read_batches(table, self.positions)
 
     def _collect(
-        self, table: Table, batches: Iterable[Batch], first_row: int, bar: Progress
+        self,
+        table: Table,
+        batches: Iterable[Batch],
+        first_row: int,
+        bar: Progress,
+        watch: Watch = None,
     ) -> tuple[Documents, list[str | None]]:
         ids, checks, positions = Ids(), array("H"), self.positions
         labels: list[str | None] = []
@@ -144,6 +152,7 @@ class ColumnChoice:
         interned: dict[str, str] = {}
 
         def read_texts() -> Iterator[list[str]]:
+            n_characters = 0
             for batch in batches:
                 cells, n_rows = dict(zip(positions, batch.columns, strict=True)), len(batch.numbers)
                 texts = self.text.join(cells)
@@ -161,6 +170,8 @@ class ColumnChoice:
                 for at, seen in id_like.items():
                     seen.update(cells[at])
                 bar("Reading documents", len(ids), 0)
+                if watch is not None:
+                    watch(len(ids), n_characters := n_characters + sum(map(len, texts)))
                 yield texts
 
         is_kept = len(self.text_at) == 1 and self.text_at[0] in kept  # Then it is in memory anyway.
