@@ -1,6 +1,6 @@
 """The ``dsgc-fast`` command.
 
-Each command is the function of its own name in the module of its own name. Those modules import
+The command NAME is the function ``NAME`` in the module ``NAME``. Those modules import
 NumPy, scikit-learn and torch only inside functions, so that ``--help`` starts at once.
 """
 

@@ -34,6 +34,7 @@ SOURCES = (PREDICTED, GIVEN, NOVEL)
 DECISIONS = ("review", "accept")
 LEADING = ("label", "confidence", "source")
 """The results that stand before the documents' own columns."""
+_BLOCK_ROWS = 2**12
 
 Spelling = Callable[[list[Any]], object]
 """Makes the cell for a row's list of classes."""
@@ -108,11 +109,11 @@ class Predictions:
     @property
     def second_guesses(self) -> np.ndarray:
         """The likeliest class that each document did not get, or ``None`` if it got them all."""
-        best, highest = np.full(len(self), -1), np.full(len(self), -1.0)
-        # A class at a time, so that the probabilities are not copied.
-        for at, is_chosen in enumerate(self.indicators.T):
-            better = (self.probabilities[:, at] > highest) & ~is_chosen
-            best[better], highest[better] = at, self.probabilities[better, at]
+        best, chosen = np.empty(len(self), np.intp), self.indicators
+        for start in range(0, len(self), _BLOCK_ROWS):  # So that no copy holds all the rows.
+            rows = slice(start, start + _BLOCK_ROWS)
+            best[rows] = np.where(chosen[rows], -1, self.probabilities[rows]).argmax(axis=1)
+        best[chosen.all(axis=1)] = -1
         return np.array([*self.classes.tolist(), None], object)[best]
 
     def novel(self, max_novelty: float | None) -> np.ndarray:
