@@ -81,13 +81,13 @@ def _write(folder: Path, graph: "Graph") -> None:
 
     from ..io.atomic import atomic_write
     from ..review.evaluation import protocol_splits
-    from ..tables.output import write_table
+    from ..tables.output import Columns, write_table
     from ..tables.predictions import blanked
 
     codes = np.unique(graph.labels, return_inverse=True)[1]
     y = blanked(graph.labels, next(protocol_splits(codes, LABELS_PER_CLASS, 1)) < 0)
     source, target = ([graph.ids[row] for row in end] for end in graph.edges)
-    tables = {
+    tables: dict[str, Columns] = {
         "nodes.csv": {"id": graph.ids, "text": graph.texts, "label": y},
         "edges.csv": {"source": source, "target": target},
     }
