@@ -25,13 +25,13 @@ LAYERS = [
     "review",
     "saved",
     "pipeline",
-    "scikit estimators classifier clustering embedding loading",
+    "scikit classifier clustering embedding loading",
     "distributed",
     "report",
     "cli __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
-MODEL_LAYERS = ("features", "classif", "cluster", "embedding", "paper", "saved", "estimators")
+MODEL_LAYERS = ("features", "classif", "cluster", "embedding", "paper", "saved", "pipeline")
 MODULES = {
     ".".join(path.relative_to(SOURCE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
     for path in SOURCE.rglob("*.py")
