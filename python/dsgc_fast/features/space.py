@@ -66,7 +66,7 @@ class FeatureSpace:
     @property
     def takes_vectors(self) -> bool:
         """Whether the fitted texts came with the user's vectors."""
-        source = self.texts and self.texts.embeddings
+        source = None if self.texts is None else self.texts.embeddings
         return source is not None and source.encoder is None
 
     @property
@@ -113,17 +113,16 @@ class FeatureSpace:
         if texts and matrix is not None:
             vectors = _read_vectors(matrix, len(texts), len(source.basis.directions))
             return source.read_vectors(vectors, collection, run)
-        unsigned = partial(self.texts.for_encoder, texts, collection)
+        for_encoder = partial(self.texts.for_encoder, texts, collection)
         option = None if isinstance(encoder, Lost) else encoder
-        return source.read_texts(unsigned, collection, option, run)
+        return source.read_texts(for_encoder, collection, option, run)
 
     def read_fitted(self, documents: Documents, options: FeatureOptions, run: Run) -> Collection:
         """X, the graph and F of the fitted documents, which a model does not keep whole."""
-        settings = self.texts and self.texts.tfidf.settings
+        settings = None if self.texts is None else self.texts.tfidf.settings
         plan = FeaturePlan(placeholders=bool(self.texts and self.texts.placeholders.phrases))
-        again = fit_features(
-            documents, replace(options, features=settings, encoder=None), run, plan
-        )
+        needed = FeatureOptions(attribute_filter=options.attribute_filter, features=settings)
+        again = fit_features(documents, needed, run, plan)
         if not np.array_equal(again.space.column_names, self.column_names):
             raise InputError("X gives other columns than the model was fitted on; pass the same X")
         return again.collection
@@ -195,8 +194,8 @@ def fit_features(
             embedded = embed_rows(vectors, collection, run)
         else:
             encoding = Encoding(options.encoder, distil, np.flatnonzero(documents.labelled), names)
-            unsigned = sources.for_encoder(texts, collection)
-            embedded = encoding.fit(unsigned, sources.tfidf.words, collection, run)
+            for_encoder = sources.for_encoder(texts, collection)
+            embedded = encoding.fit(for_encoder, sources.tfidf.words, collection, run)
         sources, collection = replace(sources, embeddings=embedded.source), embedded.collection
         remarks, cosines = remarks.after(embedded.summary), embedded.name_cosines
         if described is not None and embedded.names is not None:

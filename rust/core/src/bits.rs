@@ -35,12 +35,16 @@ fn top_bits(bytes: [u8; 16]) -> u16 {
 
 /// The position of the first byte that is at most `limit`, or 16.
 #[inline(always)]
-pub fn first_at_most(bytes: [u8; 16], limit: u8) -> usize {
+pub fn first_at_most(bytes: &[u8; 16], limit: u8) -> usize {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE2. Left to itself, the compiler goes byte by byte.
+    // SAFETY: every x86-64 processor has SSE2, and the load reads just the array. Given the array
+    // by value, the compiler builds the vector from pieces on the stack, which stalls each call.
     let flags = unsafe {
-        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_min_epu8};
-        let [bytes, limits] = [bytes, [limit; 16]].map(bytemuck::cast);
+        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_min_epu8, _mm_set1_epi8};
+        let (bytes, limits) = (
+            _mm_loadu_si128(bytes.as_ptr().cast()),
+            _mm_set1_epi8(limit as i8),
+        );
         bytemuck::cast(_mm_cmpeq_epi8(_mm_min_epu8(bytes, limits), bytes))
     };
     #[cfg(not(target_arch = "x86_64"))]

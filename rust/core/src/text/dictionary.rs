@@ -125,9 +125,9 @@ impl Dictionary {
         self.make_room(tokens.len())?;
         let last = self.slots.len() - 1;
         for (probe, &start) in probes.iter_mut().zip(&*tokens) {
-            let bytes: [u8; 16] = bytemuck::pod_read_unaligned(&padded[start as usize..][..16]);
+            let bytes = padded[start as usize..].first_chunk().expect("padded");
             let [kept, length] = KEY_PARTS[first_at_most(bytes, END)];
-            probe.key = Key::from_le_bytes(bytes) & kept | length;
+            probe.key = Key::from_le_bytes(*bytes) & kept | length;
             probe.hash = self.hasher.hash_one(probe.key);
             prefetch_item(&self.slots, probe.hash as usize & last);
         }

@@ -64,15 +64,18 @@ fn fringe<'a>(runs: impl Iterator<Item = &'a [u32]> + Clone) -> usize {
 struct Finder<'a> {
     counts: &'a [u32],
     places: Places,
-    held: Vec<bool>,
+    /// A bit for each slot, set if a key has it. As bytes they would not stay in cache.
+    held: Vec<u64>,
     words: &'a Words,
     hashes: &'a [u64],
 }
 
 impl<'a> Finder<'a> {
     fn new(keys: &[u64], counts: &'a [u32], words: &'a Words, hashes: &'a [u64]) -> Self {
-        let mut held = vec![false; 1 << SKETCH_BITS];
-        keys.iter().for_each(|&key| held[slot(key)] = true);
+        let mut held = vec![0; (1 << SKETCH_BITS) / 64];
+        for &key in keys {
+            held[slot(key) / 64] |= 1 << (slot(key) % 64);
+        }
         Self {
             counts,
             places: Places::new(keys),
@@ -85,7 +88,7 @@ impl<'a> Finder<'a> {
     /// Where each of the shingles starts in `document`, and its place among the keys.
     fn matches<'d>(&'d self, document: &'d [Token]) -> impl Iterator<Item = (usize, usize)> {
         let all = shingles(document, self.hashes).enumerate();
-        all.filter(|&(_, key)| self.held[slot(key)])
+        all.filter(|&(_, key)| self.held[slot(key) / 64] >> (slot(key) % 64) & 1 == 1)
             .filter_map(|(start, key)| Some((start, self.places.find(key)?)))
     }
 

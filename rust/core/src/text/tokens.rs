@@ -79,26 +79,34 @@ impl Encoded {
         chunks.sort_unstable_by_key(|(chunk, _)| chunk.sequence);
         let mut ids: Vec<u32> = zeroed(chunks.iter().map(|(chunk, _)| chunk.len).sum())?;
         control.begin("Numbering tokens", ids.len() as u64);
-        let mut rest = &mut ids[..];
+        let (total, mut rest) = (ids.len(), &mut ids[..]);
         let places = chunks.into_iter().map(|(chunk, numbers)| {
+            let start = total - rest.len();
             let place = rest.split_off_mut(..chunk.len).expect("sized for them");
-            (chunk, numbers, place)
+            (chunk, numbers, start, place)
         });
         let places = places.collect::<Vec<_>>().into_par_iter();
-        places.try_for_each(|(chunk, numbers, place)| {
+        let ends = places.map(|(chunk, numbers, start, place)| {
             self.store
                 .read(&chunk.ids, 0, bytemuck::cast_slice_mut(place))?;
             self.store.remove(chunk.ids);
-            for id in place {
-                *id = *numbers.get(*id as usize).unwrap_or(&Token::END);
+            let mut ends = Vec::new();
+            for (id, at) in place.iter_mut().zip(start..) {
+                match numbers.get(*id as usize) {
+                    Some(&number) => *id = number,
+                    None => {
+                        *id = Token::END;
+                        ends.push(at);
+                    }
+                }
             }
-            control.advance(chunk.len as u64)
-        })?;
-        let is_end = |&at: &usize| ids[at] == Token::END;
+            control.advance(chunk.len as u64).map(|()| ends)
+        });
+        let ends = ends.collect::<Result<Vec<_>>>()?.concat();
         Ok(Tokens {
             hashes: words.iter().map(hash).collect(),
             words,
-            ends: (0..ids.len()).into_par_iter().filter(is_end).collect(),
+            ends,
             tokens: bytemuck::cast_vec(ids),
         })
     }
@@ -113,7 +121,7 @@ impl Encoded {
                 entries.extend(tally::entries(bytes).map(|entry| (entry.word, index, entry.id)));
             }
             entries.sort_unstable();
-            let mut words = Words::default();
+            let mut words = Words::with_capacity(entries.len());
             let places: Vec<_> = entries
                 .into_iter()
                 .map(|(word, volume, id)| (volume, id as usize, words.insert(word)))
