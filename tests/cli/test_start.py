@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pytest
 
+from dsgc_fast.features import memory
+
 SCRIPT = """
 import shlex, sys
 from dsgc_fast.cli import main
@@ -37,3 +39,11 @@ def test_the_everyday_commands_import_no_slow_library(reads, tickets, write):
     ]
     result = subprocess.run([sys.executable, "-c", SCRIPT, *lines], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_table_past_the_limit_is_refused_as_it_is_read(refused, write, monkeypatch):
+    monkeypatch.setattr(memory, "LARGE", 10)
+    # The ids repeat near the end, which is refused in other words if the reader gets that far.
+    rows = [{"id": min(row, 9_000), "text": "a b", "label": row % 2} for row in range(10_000)]
+    write("long.csv", rows)
+    assert "raise it, or fit on the labelled" in refused("classify long.csv --memory-limit 100MB")

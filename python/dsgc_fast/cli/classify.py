@@ -1,5 +1,6 @@
 """``dsgc-fast classify``."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -56,6 +57,7 @@ def classify(
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
       dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
     """
+    from ..features.memory import check_read_so_far
     from ..pipeline import fit_classifier, predict
     from ..saved.classifier import save_classifier
     from ..tables.output import check_size
@@ -88,7 +90,8 @@ def classify(
         return model
 
     if dask.scheduler is None:
-        documents = read_documents(source, min_classes=2, progress=progress())
+        watch = partial(check_read_so_far, settings.memory_limit)
+        documents = read_documents(source, min_classes=2, progress=progress(), watch=watch)
         check_size(output, len(documents))
         model = fit(documents)
         asked = documents if source.keep_columns else documents.select(())
