@@ -21,7 +21,8 @@ def get_options(estimator: Any, kind: type[Options]) -> Options:
             "To use another vectoriser, pass its matrix as X"
         )
     given = {field.name: getattr(estimator, field.name) for field in fields(kind)}
-    return kind(**given | {"features": features and features.settings})
+    given["features"] = None if features is None else features.settings
+    return kind(**given)
 
 
 def get_parameters(options: FeatureOptions) -> dict[str, Any]:

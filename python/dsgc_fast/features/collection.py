@@ -174,8 +174,8 @@ class Collection:
         self, new: "Collection", links: sparse.csr_array, outward: sparse.csr_array
     ) -> "Collection":
         """These documents, and then the ``new`` ones. The two matrices are for ``join_graphs``."""
-        own = self.whole().sources
-        sources = {name: rows.stacked(new.sources[name]) for name, rows in own.items()}
+        fitted = self.whole().sources
+        sources = {name: rows.stacked(new.sources[name]) for name, rows in fitted.items()}
         graph = join_graphs(self.graph, new.graph, links, outward)
         fingerprints = np.r_[self.fingerprints, new.fingerprints]
         both = Collection(sources, self.kind, graph, fingerprints)

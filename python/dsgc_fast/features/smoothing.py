@@ -29,7 +29,8 @@ _BATCH = 100_000
 @dataclass(frozen=True)
 class Anchors:
     points: np.ndarray
-    pulls: np.ndarray
+    neighbour_terms: np.ndarray
+    """For each point, the part in brackets above."""
     originals: np.ndarray | None = None
     """Their vectors before the basis, at unit length and in half precision. What is new about a
     document is often outside the fitted ones' leading axes."""
@@ -49,9 +50,11 @@ class Anchors:
         points, kept = vectors[rows], None if originals is None else originals[rows]
         found = find_nearest(points, None, NEIGHBOURS, run, recall=RECALL)
         mean = _mean_over(found, len(points))
-        pulls = points / 2 + run.multiply(mean, points) / 4
-        anchors = cls(points, pulls, None if kept is None else unit_rows(kept).astype(np.float16))
-        vectors[rows] = anchors._pulled(points, mean, run)
+        neighbour_terms = points / 2 + run.multiply(mean, points) / 4
+        anchors = cls(
+            points, neighbour_terms, None if kept is None else unit_rows(kept).astype(np.float16)
+        )
+        vectors[rows] = anchors._smoothed(points, mean, run)
         isolation = anchors.smooth(vectors, run, np.setdiff1d(distinct, rows), originals)
         isolation[rows] = anchors._isolation(points, kept, found)
         copies = np.flatnonzero(first != np.arange(len(first)))
@@ -73,28 +76,28 @@ class Anchors:
         isolation = np.ones(len(vectors), np.float32)
         for start in range(0, len(rows), _BATCH):
             run.progress("Finding similar documents", start, len(rows))
-            own = vectors[part := rows[start : start + _BATCH]]
-            found = find_nearest(self.points, own, NEIGHBOURS, run)
+            unsmoothed = vectors[part := rows[start : start + _BATCH]]
+            found = find_nearest(self.points, unsmoothed, NEIGHBOURS, run)
             isolation[part] = self._isolation(
-                own, None if originals is None else originals[part], found
+                unsmoothed, None if originals is None else originals[part], found
             )
-            vectors[part] = self._pulled(own, _mean_over(found, len(self.points)), run)
+            vectors[part] = self._smoothed(unsmoothed, _mean_over(found, len(self.points)), run)
         return isolation
 
     def _isolation(
-        self, own: np.ndarray, originals: np.ndarray | None, found: np.ndarray
+        self, unsmoothed: np.ndarray, originals: np.ndarray | None, found: np.ndarray
     ) -> np.ndarray:
         points, found = self.points, found[:, :CANDIDATES]
         if originals is not None and self.originals is not None:
-            own, points = unit_rows(originals), self.originals
-        distances = [squared_lengths(own - points[rows]) / 2 for rows in found.T]
+            unsmoothed, points = unit_rows(originals), self.originals
+        distances = [squared_lengths(unsmoothed - points[rows]) / 2 for rows in found.T]
         return np.sort(distances, axis=0)[:2].mean(axis=0)
 
-    def _pulled(self, own: np.ndarray, mean: sparse.csr_array, run: Run) -> np.ndarray:
+    def _smoothed(self, unsmoothed: np.ndarray, mean: sparse.csr_array, run: Run) -> np.ndarray:
         """Each keeps its length, since a mean is shorter where the neighbours disagree."""
-        pulled = own / 4 + run.multiply(mean, self.pulls)
-        normalize_rows(pulled)
-        return pulled * np.linalg.norm(own, axis=1, keepdims=True)
+        smoothed = unsmoothed / 4 + run.multiply(mean, self.neighbour_terms)
+        normalize_rows(smoothed)
+        return smoothed * np.linalg.norm(unsmoothed, axis=1, keepdims=True)
 
 
 def _mean_over(found: np.ndarray, n_points: int) -> sparse.csr_array:

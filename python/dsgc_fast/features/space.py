@@ -209,7 +209,7 @@ def read_matrix(value: object, name: str) -> Matrix:
     if is_pandas(value) and hasattr(value, "sparse"):
         value = value.sparse.to_coo()
     try:
-        matrix = value if sparse.issparse(value) else np.asarray(value)
+        matrix: Matrix = value if sparse.issparse(value) else np.asarray(value)
         if matrix.dtype.kind != "c" and not sparse.issparse(matrix):
             with np.errstate(over="ignore"):  # The check for infinity names the cell.
                 matrix = np.require(matrix, np.float32, ["C", "A"])

@@ -66,7 +66,7 @@ class BagCounter:
         """The whole matrix of counts, gathered on the client."""
         floats = [self._task(_as_floats)(cells, self.window) for cells in self.ranges]
         counts, (word_counts, n_tokens) = self._gather(floats)
-        settings = Settings.of(self.window, self.reading)
+        settings = Settings.from_options(self.window, self.reading)
         return CooccurrenceCounts(counts, self.words.words(), word_counts, n_tokens, settings)
 
     def ppmi(self, weights: Weights) -> WordGraph:

@@ -31,7 +31,7 @@ class Settings:
     """Either "fixed" for a given vocabulary, "all" for an uncut one, or "cut" for another."""
 
     @classmethod
-    def of(cls, window: Window, reading: Reading) -> Self:
+    def from_options(cls, window: Window, reading: Reading) -> Self:
         rule, tokenizer = reading.rule, reading.tokenizer
         uncut = rule.min_count == 1 and rule.max_words is None
         name = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)

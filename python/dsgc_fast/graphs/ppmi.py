@@ -163,7 +163,7 @@ def cooccurrence(
         counts = to_csr(pairs.counts(stream, span, job), len(words))
     if encoded is corpus:
         reading = replace(reading, rule=replace(rule, fixed=words))
-    settings = Settings.of(span, reading)
+    settings = Settings.from_options(span, reading)
     return CooccurrenceCounts(
         counts, words.words(), stream.word_counts(), stream.n_tokens, settings
     )

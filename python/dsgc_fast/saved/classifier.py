@@ -92,7 +92,7 @@ def read_classifier(state: State) -> Model:
     fitted = None if kept is None else _fitted(kept, model, n_codes)
     n_documents = None if fitted is None else len(fitted.codes)
     ids, origin = read_origin(state, n_documents)
-    cache = {SURVEY: read_survey(state, bases, shapes, n_documents)}
+    cache: dict[str, object] = {SURVEY: read_survey(state, bases, shapes, n_documents)}
     return replace(model, fitted=fitted, ids=ids, origin=origin, cache=cache)
 
 

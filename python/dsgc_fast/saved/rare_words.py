@@ -137,7 +137,7 @@ class _Spelling:
     """Tells whether a text, such as a topic's keyword, may spell out a rare word."""
 
     def __init__(self, features: State, shared: set[str]) -> None:
-        self.shared, self.fold = shared, features["fold"]
+        self.shared, self.fold = shared, bool(features["fold"])
         self.rare = set(features["vocabulary"]) - shared
         most = features["max_features"] or np.inf
         self.has_every_word = features["min_df"] < 2 and len(features["vocabulary"]) < most

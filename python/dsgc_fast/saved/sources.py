@@ -96,7 +96,11 @@ def _write_embeddings(source: Embeddings, *, documents: bool) -> State:
         },
         "distilled": source.distilled,
         "anchors": anchors
-        and {"points": anchors.points, "pulls": anchors.pulls, "originals": anchors.originals},
+        and {
+            "points": anchors.points,
+            "pulls": anchors.neighbour_terms,
+            "originals": anchors.originals,
+        },
     }
 
 

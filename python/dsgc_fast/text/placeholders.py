@@ -134,20 +134,20 @@ def _is_topical(phrase: str, sample: list[str], rests: list[str], rows: set[int]
     title is compared with titles.
     """
     order = np.random.default_rng(0).permutation(len(rests)).tolist()
-    own = [rests[row] for row in order if row in rows][:COMPARED]
+    holders = [rests[row] for row in order if row in rows][:COMPARED]
     others = [rests[row] for row in order if row not in rows][:COMPARED]
     if len(others) < MIN_DOCUMENTS:
         return False
-    size = int(np.median([len(rest) for rest in own]))
+    size = int(np.median([len(rest) for rest in holders]))
     opens = _phrase(sample[min(rows)]).startswith(phrase)
-    parts = [rest[-size:] if opens else rest[:size] for rest in own + others]
+    parts = [rest[-size:] if opens else rest[:size] for rest in holders + others]
     plain = TextSettings(fold=False, discount_repeats=False, strip_html=False)
     # The phrase is one more text, so that there is always a word.
     tfidf, documents, _ = Tfidf.fit(plain, [*parts, phrase], job)
     X = tfidf.rows(documents, job)[:-1]
     cosines = (X @ X.T).toarray()
     np.fill_diagonal(cosines, np.nan)
-    n = len(own)
+    n = len(holders)
     within, across = np.nanmean(cosines[:n, :n]) + np.nanmean(cosines[n:, n:]), cosines[:n, n:]
     chance = across.std() * np.sqrt(2) * (1 / n + 1 / len(others))
     return bool(within - 2 * across.mean() > TOPICAL + SURE * chance)
