@@ -63,12 +63,13 @@ class NGrams:
     def rows(self, documents: Tokenized, tfidf: Tfidf, job: Job) -> Rows:
         """A word outside the vocabulary counts too, unless a setting drops it by its form."""
         words = documents.tokens.opening_words(documents.opening, job)
-        columns = documents.vocabulary.find(words)
+        in_lexicon = documents.lexicon.find(words)
+        columns = documents.columns[in_lexicon]
         known = columns != NO_COLUMN
         idf = words.admitted(tfidf.rule) * (self.unknown_idf or 0.0)
         idf[known] = tfidf.idf[columns[known]]
-        places = words.find(documents.lexicon)
-        places[np.append(idf, 0)[np.minimum(places, len(idf))] == 0] = NO_COLUMN
+        places = np.full(len(documents.lexicon), NO_COLUMN, np.uint32)
+        places[in_lexicon[idf != 0]] = np.flatnonzero(idf)
         return self.spelled(documents.tfidf(places, idf, (True, True), job), words, job)
 
     def spelled(self, terms: sparse.csr_array | Streamed, words: Vocabulary, job: Job) -> Rows:
