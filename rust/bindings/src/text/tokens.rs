@@ -50,11 +50,6 @@ impl Tokens {
         job.run(|_| Ok(Vocabulary(self.0.opening_words(most))))
     }
 
-    #[getter]
-    fn n_tokens(&self) -> usize {
-        self.0.n_tokens()
-    }
-
     fn fingerprints<'py>(&self, job: Job<'py>) -> PyResult<Out<'py, u64>> {
         let fingerprints = job.run(|_| Ok(self.0.fingerprints()))?;
         Ok(fingerprints.into_pyarray(job.py()))

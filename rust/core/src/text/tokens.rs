@@ -169,10 +169,6 @@ impl Tokens {
             .collect()
     }
 
-    pub fn n_tokens(&self) -> usize {
-        self.tokens.len() - self.ends.len()
-    }
-
     /// A document up to its `most`-th token outside a repeated passage.
     pub(super) fn opening(&self, row: usize, most: usize) -> &[Token] {
         let document = self.document(row);
