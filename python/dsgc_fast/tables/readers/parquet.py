@@ -232,6 +232,8 @@ def _batch_rows(file: pq.ParquetFile, part: _Part, columns: list[str]) -> int:
     size, wanted = 0, set(columns)
     coded: dict[int, list[str]] = {}
     for at in part.groups:
+        # This reads no page, but raises on the damage that would make ``group.column`` abort.
+        next(file.reader.iter_batches(0, [at], use_threads=False), None)
         group = file.metadata.row_group(at)
         size += group.total_byte_size
         for chunk in map(group.column, range(group.num_columns)):
