@@ -17,7 +17,7 @@ from dsgc_fast.validation.label_sets import Labelling
 
 SPLITS = 10
 # The fields of a recipe that the label-free work depends on.
-LABEL_FREE = {"rank", "rank_without_f", "orders"}
+LABEL_FREE = {"rank", "rank_without_f", "emphasis", "orders"}
 
 
 class Trials:

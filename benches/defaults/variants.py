@@ -31,6 +31,7 @@ OPTIONS_OFF: dict[str, Changes] = {
 }
 STAGES_OFF: dict[str, Changes] = {
     "Basis of X": {"rank_without_f": 0},
+    "Emphasis": {"emphasis": 0},
     "Labels weigh views": {"view_evidence": False},
     "Logistic scorer": {"logistic": ()},
     "N-grams": {"logistic": _without(NGRAMS)},

@@ -81,7 +81,7 @@ def test_a_distinct_rare_class_is_found_and_its_confidence_errs_low():
         recalls.append(figures(model, truth[rows], truth[rows] == 0)[1].mean())
         gaps += [*(confidence - right)]
     assert np.mean(recalls) > 0.4
-    assert -0.4 < np.mean(gaps) < 0.1
+    assert -0.3 < np.mean(gaps) < 0.1
 
 
 @pytest.mark.parametrize("positives", [1, 2, 5])

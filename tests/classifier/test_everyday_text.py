@@ -108,7 +108,7 @@ def test_near_copies_of_the_labelled_texts_do_not_vouch_for_each_other(form):
     data = planted(600, on_topic=0.1)
     again = [form.format(text=data.texts[n % 15], number=n) for n in range(30)]
     model = fit(data.texts + again, [*data.y, *data.y[:15], *data.y[:15]])
-    assert model.estimated_accuracy_ < data.accuracy(model.transduction_[:600]) + 0.17 < 0.8
+    assert model.estimated_accuracy_ < data.accuracy(model.transduction_[:600]) + 0.15 < 0.8
 
 
 @pytest.mark.parametrize("dense", [True, False])

@@ -52,10 +52,12 @@ def attribute_filter(documents, words):
     return A / np.sqrt(np.outer(A.sum(axis=1), A.sum(axis=1)))
 
 
-def vectors(Z, rank):
-    """Rows at unit length in the leading subspace, centred."""
+def vectors(Z, rank, emphasis):
+    """Rows at unit length in the leading subspace, on principal axes that stress broad topics."""
     rows = unit(Z @ np.linalg.svd(Z, full_matrices=False)[2][:rank].T)
-    return unit(rows - rows.mean(axis=0))
+    rows -= rows.mean(axis=0)
+    variances, axes = np.linalg.eigh(rows.T @ rows)
+    return unit(rows @ axes * (variances.clip(0) / variances[-1]) ** emphasis)
 
 
 def label_costs(Y):
@@ -195,8 +197,8 @@ def classify(documents, codes, adjacency, folds, link_share, recipe):
     """Each document's logits. Either every document has a link, or ``adjacency`` is None."""
     words, X, ngrams = sources(documents)
     own = [
-        vectors(X, recipe.rank_without_f),
-        vectors(X @ attribute_filter(documents, words), recipe.rank),
+        vectors(X, recipe.rank_without_f, recipe.emphasis),
+        vectors(X @ attribute_filter(documents, words), recipe.rank, recipe.emphasis),
     ]
     walks, prior = [np.eye(len(X))], [1.0]
     if adjacency is not None:

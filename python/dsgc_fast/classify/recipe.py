@@ -17,6 +17,8 @@ class Recipe:
     """Of the basis of X F, or of X where there is no F."""
     rank_without_f: int = 48
     """Of the basis of X beside X F, under ``attribute_filter="auto"``."""
+    emphasis: float = 0.2
+    """For both bases; see ``fit_bases``."""
     orders: tuple[int, ...] = (0, 2, 6)
     """The steps from one depth to the next: the document itself, then 2 and 8 links away."""
     view_evidence: bool = True
@@ -24,7 +26,7 @@ class Recipe:
 
     ridge_penalty: float = 1.2
     """As a multiple of a row's mean squared distance from the centre."""
-    logistic: Blocks = ((NGRAMS, 0.45), (X_SOURCE, 0.3), (VECTORS, 0.25))
+    logistic: Blocks = ((NGRAMS, 0.45), (X_SOURCE, 0.35), (VECTORS, 0.2))
     """The logistic scorer's blocks of features, and each one's share of a row's squared length."""
     logistic_cost: float = 30.0
     """C, the inverse of the penalty."""

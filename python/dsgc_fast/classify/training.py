@@ -196,7 +196,7 @@ class Trainer:
             plans = [(collection.F, recipe.rank)]
             if recipe.rank_without_f and collection.F is not None and self.plain_beside_f:
                 plans.insert(0, (None, recipe.rank_without_f))
-            bases = fit_bases(collection, plans, run)
+            bases = fit_bases(collection, plans, run, recipe.emphasis)
             if EMBEDDINGS in collection.sources:
                 bases.insert(0, ready_basis(collection, EMBEDDINGS, run))
             if self.neighbours:

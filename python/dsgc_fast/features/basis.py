@@ -36,7 +36,6 @@ class Basis:
     """V: columns of X × rank."""
     centre: np.ndarray
     scales: np.ndarray
-    """All 1, except in a file of format 1 or 2, which stressed the broad topics."""
     angular: bool
     source: str = X_SOURCE
     """Any other source has its vectors ready, and x V only stands in for them in explanations."""
@@ -81,12 +80,18 @@ class Basis:
 
 
 def fit_bases(
-    collection: Collection, plans: Sequence[tuple[Filter | None, int]], run: Run
+    collection: Collection,
+    plans: Sequence[tuple[Filter | None, int]],
+    run: Run,
+    emphasis: float = 0.0,
 ) -> list[Basis]:
     """For each F and its rank, the basis of the rows of ``X F``, with each text counted once.
 
     A linear model needs only the span of the leading directions, so a few passes of subspace
     iteration do. Each F starts from the subspace of X, and takes one more.
+
+    Each principal axis of counts is scaled by its variance to the power ``emphasis``. Broad topics
+    then count for more than narrow ones, which a few labels cannot tell from chance.
     """
     X = take_rows(collection.X, sample_rows(collection.distinct, MAX_DOCUMENTS, run.rng))
     if X.shape[1] < MIN_COLUMNS_FOR_ANGLES and collection.kind is not Kind.COUNTS:
@@ -103,7 +108,7 @@ def fit_bases(
         if F is not None:
             directions = run.apply(F, iterate(run.convolve(Z, None, F), of_x, 1, run.device))
         directions[collection.rare] = 0
-        bases.append(_centred(sample, directions, rank, collection.kind, run))
+        bases.append(_principal(sample, directions, rank, emphasis, collection.kind, run))
     return bases
 
 
@@ -118,17 +123,23 @@ def ready_basis(collection: Collection, source: str, run: Run) -> Basis:
     return replace(Basis.uncentred(directions, angular=True), source=source)
 
 
-def _centred(X: Matrix, directions: np.ndarray, rank: int, kind: Kind, run: Run) -> Basis:
-    """The basis of the ``rank`` leading ``directions``, centred on the rows of X at unit length."""
+def _principal(
+    X: Matrix, directions: np.ndarray, rank: int, emphasis: float, kind: Kind, run: Run
+) -> Basis:
+    """The basis on the principal axes of the rows of ``X @ directions``, at unit length."""
     vectors = run.multiply(X, directions)
     vectors = vectors[normalize_rows(vectors) > 0]
     if rank < directions.shape[1]:
         leading = np.linalg.eigh(vectors.T @ vectors)[1][:, -rank:]
-        return _centred(X, directions @ leading, rank, kind, run)
+        return _principal(X, directions @ leading, rank, emphasis, kind, run)
     centre = vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
-    if kind is Kind.COUNTS and np.allclose(vectors, centre, atol=1e-5):
+    if kind is not Kind.COUNTS:
+        return Basis(directions, centre, np.ones_like(centre), True)
+    if np.allclose(vectors, centre, atol=1e-5):
         centre[:] = 0  # As where texts share just one word. Centring would leave rounding error.
-    return Basis(directions, centre, np.ones_like(centre), True)
+    variances, axes = np.linalg.eigh((vectors - centre).T @ (vectors - centre))
+    scales = (variances.clip(0) / max(variances[-1], 1e-6)) ** emphasis
+    return Basis(directions @ axes, centre @ axes, scales.astype(np.float32), True)
 
 
 def leading_directions(
