@@ -103,4 +103,4 @@ def test_no_class_takes_all_the_confidence_among_many(real_graph):
     )
     for shown in trials.protocol(1, 6):
         accuracy = trials.accuracy(shown)
-        assert trials.predictions.confidence[~shown].mean() > accuracy - 0.15
+        assert trials.model.fitted.predictions.confidence[~shown].mean() > accuracy - 0.15

@@ -144,7 +144,7 @@ def read_output(state: State, n_classes: int) -> OneClass | SeveralClasses:
     if (several := state.get("several")) is None:
         has_factors = state["tempering"] is not None
         factors = saved_array(state, "tempering", n_classes) if has_factors else None
-        if (calibration := state.get("calibration")) is None:
+        if (calibration := state["calibration"]) is None:
             return OneClass(factors)
         doubt = check_float("least_doubt", calibration["least_doubt"], minimum=0, maximum=0.5)
         return OneClass(factors, saved_array(calibration, "offsets", n_classes), doubt)
