@@ -10,7 +10,7 @@ import numpy as np
 from dsgc_fast._native import pairs
 from dsgc_fast.graphs.pair_options import Weights, Window
 from dsgc_fast.job import start_job
-from dsgc_fast.text.encoding import Reading
+from dsgc_fast.text.corpus import Reading
 from dsgc_fast.text.vocabulary import Rule
 
 from .data import benchmark_corpus

@@ -14,7 +14,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from dsgc_fast.job import parse_memory
-from dsgc_fast.text import encoding
+from dsgc_fast.text import corpus as text_corpus
 from tests.reference.words import random_corpus, same_bytes
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and sets Linux limits")
@@ -112,7 +112,7 @@ def test_the_limit_covers_the_vocabulary(corpus):
 
 
 def test_a_result_that_cannot_fit_is_refused_before_the_corpus_ends(corpus, monkeypatch):
-    monkeypatch.setattr(encoding, "FIRST_TRIAL_BYTES", 2**20)
+    monkeypatch.setattr(text_corpus, "FIRST_TRIAL_BYTES", 2**20)
     lines = corpus.read_text().splitlines()
     documents = iter(lines * 100)
     with pytest.raises(ValueError, match=r"after only \d+ tokens.*top_k=\d+"):
@@ -123,12 +123,12 @@ def test_a_result_that_cannot_fit_is_refused_before_the_corpus_ends(corpus, monk
 def test_a_trial_that_passes_leaves_the_result_alone(corpus, monkeypatch):
     options = {"max_vocab": 3000, "top_k": 4, "memory_limit": "4MB"}
     expected = dsgc.ppmi_graph([corpus] * 3, **options)
-    monkeypatch.setattr(encoding, "FIRST_TRIAL_BYTES", 2**19)
+    monkeypatch.setattr(text_corpus, "FIRST_TRIAL_BYTES", 2**19)
     assert same_bytes(dsgc.ppmi_graph([corpus] * 3, **options).adjacency, expected.adjacency)
 
 
 def test_a_disk_that_will_fill_is_noticed_early(corpus, monkeypatch):
-    monkeypatch.setattr(encoding, "PROJECTION_BYTES", 2**20)
+    monkeypatch.setattr(text_corpus, "PROJECTION_BYTES", 2**20)
     monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(10**8))
     with pytest.raises(OSError, match=r"will need about .* temp_dir"):
         dsgc.ppmi_graph([corpus] * 1000, max_vocab=50, memory_limit="4MB")

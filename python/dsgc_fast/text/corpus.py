@@ -1,105 +1,260 @@
-"""Reading any kind of corpus, once, into the Rust tokeniser."""
+"""``Reading``: any kind of corpus, read once, into the Rust tokeniser."""
 
+import errno
 import os
 import re
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._native.text import Encoder
+from .._native.text import Encoder, Stream, Vocabulary
 from ..errors import InputError, InputTypeError
-from ..io.streams import FilePath, file_position, open_binary
+from ..io.streams import (
+    FilePath,
+    as_text_stream,
+    file_position,
+    format_suffix,
+    iter_lines,
+    open_binary,
+    read_lines,
+    text_codec,
+)
+from ..job import Job
+from ..tables.columns import TEXT, find_column, listing
+from ..tables.formats import TABLE_SUFFIXES, open_table, read_batches, require_header
+from ..tables.readers.base import ReadOptions
+from ..tables.readers.folder import visible_files
 from ..tables.readers.rich_text import visible_texts
 from ..validation.frames import frame_columns, is_dataset
-from .files import FileOptions
+from ..validation.options import check_choice
+from .vocabulary import Rule
 
 Tokenizer = Callable[[str], Iterable[str]]
 Corpus = FilePath | Iterable[Any]
-Watcher = Callable[[int, int], None]
-"""Called now and then with the bytes of input read, and their total or else 0."""
+Trial = Callable[[Stream], None]
+"""Sees growing prefixes of a large corpus, and raises if the result would not fit."""
 
-_NAMES_CHECKED = _LISTS_CHECKED = 100
+# The text read before the first trial of the result's size, and the factor between trials.
+FIRST_TRIAL_BYTES = 2**30
+TRIAL_FACTOR = 8
+# The growth of the temporary file from which its final size is projected.
+PROJECTION_BYTES = 2**26
+_PIECE_BYTES, _LINE_CHARS = 2**20, 2**10
+# How many documents at the start of a corpus are checked for a common mistake.
+_CHECKED = 100
 # A token is a text if it has four words, or ten characters of Chinese or Japanese in a row.
 _TEXT = re.compile(r" [^ ]*+ [^ ]*+ |[\u3040-\u9fff]{10}")
 
 
-def check_tokenizer(tokenizer: object) -> None:
-    if tokenizer is not None and not callable(tokenizer):
-        raise InputTypeError(
-            f"tokenizer must be None or a function from text to tokens, such as str.split; "
-            f"got {tokenizer!r}"
+@dataclass(frozen=True)
+class FileOptions:
+    """How the files of a corpus are found, and read as UTF-8 or as documents."""
+
+    documents: str | None = None
+    text_column: str | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        check_choice("documents", self.documents, (None, "lines", "files"))
+        if self.text_column is not None and self.documents is not None:
+            raise InputError("text_column makes each row a document; leave documents as None")
+        text_codec(self.encoding)
+
+    def is_table(self, file: Path) -> bool:
+        named = self.documents is None and format_suffix(file) in TABLE_SUFFIXES
+        return named or self.text_column is not None
+
+    def find(self, path: FilePath) -> list[tuple[Path, bool]]:
+        """The files at ``path`` in sorted order, each with whether its lines are documents."""
+        if not os.path.exists(path):
+            shown = repr(os.fspath(path)[:200])
+            raise InputError(
+                f"corpus {shown}: No such file; to pass one document, put it in a list"
+            )
+        if not os.path.isdir(path):
+            return [(Path(path), self.documents != "files")]
+        files = sorted(visible_files(Path(path)))
+        if not files:
+            raise InputError(f"the folder {os.fspath(path)} holds no files, so no documents")
+        return [(file, self.documents == "lines") for file in files]
+
+    def column(self, file: Path) -> Iterator[str]:
+        """The texts of a table."""
+        expected = [] if self.text_column is None else [self.text_column]
+        table = require_header(
+            open_table(file, ReadOptions(encoding=self.encoding, expected=expected))
         )
+        position = find_column(table, TEXT, self.text_column)
+        if position is None:
+            raise InputError(
+                f"{table.name} is named like a table, and {listing(table)}; name the one to count "
+                "with text_column, or pass documents='lines' to read it as plain text"
+            )
+        for batch in read_batches(table, [position]):
+            yield from batch.columns[0]
+
+    def texts(self, file: Path, by_line: bool) -> Iterator[str]:
+        """The documents of a text file as strings, for a custom tokenizer."""
+        lines = iter_lines(file, self.encoding)
+        return (line.rstrip("\r\n") for line in lines) if by_line else iter(["".join(lines)])
+
+    def utf8(self, stream: BinaryIO, name: str) -> Iterator[bytes]:
+        """A text file in pieces. UTF-8 passes through as it is, for the kernel to check."""
+        if text_codec(self.encoding) != "utf-8":
+            with as_text_stream(stream, self.encoding) as text:
+                lines = read_lines(text, name, _LINE_CHARS)
+                while piece := "".join(islice(lines, _PIECE_BYTES // _LINE_CHARS)):
+                    yield piece.encode(errors="replace")
+            return
+        first = stream.read(_PIECE_BYTES)
+        if 4 * first.count(0) > len(first):  # UTF-16 of ASCII text would pass as UTF-8.
+            raise InputError(
+                f"{name}, line 1 is full of zero bytes, so this is not UTF-8 text; "
+                "if it is UTF-16, say so with the encoding option"
+            )
+        yield first
+        yield from iter(lambda: stream.read(_PIECE_BYTES), b"")
 
 
-class Reader:
-    """Feeds one corpus to an encoder."""
+@dataclass(frozen=True)
+class EncodedCorpus:
+    """A corpus that has been tokenised. ``ppmi_graph`` and ``cooccurrence`` take it as it is."""
 
-    def __init__(
-        self,
-        encoder: Encoder,
-        tokenizer: Tokenizer | None,
-        options: FileOptions,
-        watch: Watcher,
-        *,
-        strip_html: bool = False,
-    ) -> None:
-        check_tokenizer(tokenizer)
-        self.encoder, self.tokenizer, self.options, self.watch = encoder, tokenizer, options, watch
-        self.strip_html = strip_html
-        self.done = self.total = 0
+    stream: Stream
+    vocabulary: Vocabulary
 
-    def read(self, corpus: Corpus, *, min_names: int = 1) -> None:
+
+@dataclass(frozen=True)
+class Reading:
+    """How a corpus becomes tokens of a vocabulary."""
+
+    rule: Rule
+    tokenizer: Tokenizer | None = None
+    files: FileOptions = field(default_factory=FileOptions)
+    whole_documents: bool = False
+    """Needed for document counts; without it, one document may be larger than the memory."""
+    fold: bool = False
+    """The folding tokeniser, which needs ``whole_documents``."""
+    strip_html: bool = False
+
+    def tokenize(
+        self, corpus: Corpus, job: Job, *, trial: Trial | None = None, min_names: int = 1
+    ) -> Encoder:
         """``min_names`` strings that all name files are taken for a mistake, not for documents."""
+        if self.tokenizer is not None and not callable(self.tokenizer):
+            raise InputTypeError(
+                f"tokenizer must be None or a function from text to tokens, such as str.split; "
+                f"got {self.tokenizer!r}"
+            )
+        reader = _Reader(self, job, trial)
         if isinstance(corpus, str | os.PathLike):
-            corpus = [corpus if isinstance(corpus, os.PathLike) else _Name(corpus)]
-        if isinstance(corpus, list | tuple) and all(isinstance(x, os.PathLike) for x in corpus):
-            files = [file for path in corpus for file in self.options.find(path)]
-            if all(file.is_file() and not self._as_strings(file) for file, _ in files):
-                self.total = sum(file.stat().st_size for file, _ in files)
-            self._files(files)
+            reader.read_paths([corpus])
+        elif isinstance(corpus, list | tuple) and all(isinstance(x, os.PathLike) for x in corpus):
+            reader.read_paths(corpus)
         else:
-            self._documents(_checked(_text_column(corpus, self.options.text_column), min_names))
-        self.encoder.flush()
+            reader.read_documents(_checked(_text_column(corpus, self.files.text_column), min_names))
+        reader.encoder.flush()
+        return reader.encoder
 
-    def _report(self, position: int = 0) -> None:
-        self.watch(self.done + position if self.total else self.encoder.n_bytes, self.total)
+    def encode(self, corpus: Corpus, job: Job, *, trial: Trial | None = None) -> EncodedCorpus:
+        """Read the corpus and choose its vocabulary. A corpus with no word left is an error."""
+        encoder, rule = self.tokenize(corpus, job, trial=trial), self.rule
+        words, removed = (rule.fixed, []) if rule.fixed else encoder.select(rule, job)
+        stream = encoder.finish(words, rule.stop_words, job)
+        if not stream.word_counts().any():
+            raise rule.no_match() if rule.fixed and stream.n_tokens else rule.nothing_left(removed)
+        return EncodedCorpus(stream, words)
 
-    def _as_strings(self, file: Path) -> bool:
-        return self.tokenizer is not None or self.options.is_table(file)
 
-    def _documents(self, documents: Iterator[Any]) -> None:
-        documents = visible_texts(documents) if self.strip_html else documents
-        while (unusual := self.encoder.pull(documents, self.tokenizer)) is not None:
+class _Reader:
+    """Feeds one corpus to an encoder, with early warning of a job that will not fit."""
+
+    def __init__(self, reading: Reading, job: Job, trial: Trial | None) -> None:
+        self.reading, self.job, self.trial = reading, job, trial
+        self.encoder = Encoder(
+            job.n_threads, job.memory_limit, job.temp_dir, reading.whole_documents, reading.fold
+        )
+        self.total = 0  # The bytes of input, where they are known.
+        self.finished = 0  # Those of the files that have been read.
+        self.next_trial = FIRST_TRIAL_BYTES
+        self.first_spill: tuple[int, int] | None = None
+
+    def read_paths(self, paths: Iterable[FilePath]) -> None:
+        options = self.reading.files
+        files = [file for path in paths for file in options.find(path)]
+        plain = all(file.is_file() and not options.is_table(file) for file, _ in files)
+        if plain and self.reading.tokenizer is None:
+            self.total = sum(file.stat().st_size for file, _ in files)
+        for file, by_line in files:
+            self._read_file(file, by_line)
+
+    def read_documents(self, documents: Iterator[Any]) -> None:
+        tokenizer = self.reading.tokenizer
+        documents = visible_texts(documents) if self.reading.strip_html else documents
+        while (unusual := self.encoder.pull(documents, tokenizer)) is not None:
             for item in unusual:
                 if isinstance(item, os.PathLike):
-                    self._files(self.options.find(item))
+                    for file, by_line in self.reading.files.find(item):
+                        self._read_file(file, by_line)
                 else:
-                    self.encoder.pull(iter([_plain(item)]), self.tokenizer)
-            self._report()
+                    self.encoder.pull(iter([_plain(item)]), tokenizer)
+            self._watch(self.encoder.n_bytes)
 
-    def _files(self, files: list[tuple[Path, bool]]) -> None:
-        for file, by_line in files:
-            if self.options.is_table(file):
-                self._documents(self.options.column(file))
-            elif self.tokenizer is not None:
-                self._documents(self.options.texts(file, by_line))
-            else:
-                self._text_file(file, by_line)
+    def _read_file(self, file: Path, by_line: bool) -> None:
+        options = self.reading.files
+        if options.is_table(file):
+            self.read_documents(options.column(file))
+        elif self.reading.tokenizer is not None:
+            self.read_documents(options.texts(file, by_line))
+        else:
+            with open_binary(file) as stream:
+                for piece in options.utf8(stream, str(file)):
+                    with _naming(file):
+                        self.encoder.push(piece, by_line)
+                    self._watch(
+                        self.finished + file_position(stream)
+                        if self.total
+                        else self.encoder.n_bytes
+                    )
+            with _naming(file):
+                self.encoder.end(by_line)
+            self.finished += file.stat().st_size
 
-    def _text_file(self, file: Path, by_line: bool) -> None:
-        with open_binary(file) as stream:
-            for piece in self.options.utf8(stream, str(file)):
-                with _naming(file):
-                    self.encoder.push(piece, by_line)
-                self._report(file_position(stream) if self.total else 0)
-        with _naming(file):
-            self.encoder.end(by_line)
-        self.done += file.stat().st_size
+    def _watch(self, done: int) -> None:
+        encoder, rule = self.encoder, self.reading.rule
+        self.job.progress("Reading", done, self.total)
+        if self.total and encoder.disk_bytes:
+            self._check_disk(done, encoder.disk_bytes)
+        if self.trial and encoder.n_bytes >= self.next_trial:
+            self.next_trial *= TRIAL_FACTOR
+            # A trial copies the ids, and saves little once half of the corpus is read.
+            if not 0 < self.total < 2 * done and self._free_disk() > 2 * encoder.n_bytes:
+                words = rule.fixed or encoder.select(rule, self.job)[0]
+                self.trial(encoder.prefix(words, rule.stop_words, self.job))
+
+    def _free_disk(self) -> int:
+        return shutil.disk_usage(self.job.temp_dir).free
+
+    def _check_disk(self, done: int, used: int) -> None:
+        """Refuse once the temporary file grows at a rate that the disk cannot hold to the end."""
+        self.first_spill = done_then, used_then = self.first_spill or (done, used)
+        if used - used_then < PROJECTION_BYTES or done == done_then:
+            return
+        more = (used - used_then) / (done - done_then) * (self.total - done)
+        if more > (free := self._free_disk()):
+            raise OSError(
+                errno.ENOSPC,
+                f"the temporary file will need about {(used + more) / 1e9:.1f} GB, but "
+                f"{self.job.temp_dir} has room for {(used + free) / 1e9:.1f} GB; choose another "
+                "temp_dir, raise memory_limit, or count the corpus in parts and add the counts",
+            )
 
 
 @contextmanager
@@ -109,16 +264,6 @@ def _naming(file: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-
-
-class _Name(os.PathLike[str]):
-    """A string as a path. ``Path`` would turn "" into the current folder."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __fspath__(self) -> str:
-        return self.name
 
 
 def _text_column(corpus: Any, name: str | None) -> Any:
@@ -159,7 +304,7 @@ def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
         names.append(item)
         if not (isinstance(item, str) and len(item) < 4096 and os.path.exists(item)):
             return chain(names, documents)
-        if len(names) == _NAMES_CHECKED:
+        if len(names) == _CHECKED:
             break
     if len(names) >= min_names and any(map(os.path.isfile, names)):
         raise InputError(
@@ -172,12 +317,12 @@ def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
 def _check_tokens(documents: Iterator[Any]) -> Iterator[Any]:
     """``documents``, unless the first ones are lists whose tokens are mostly whole texts."""
     first, sizes = [], Counter[bool]()
-    for item in islice(documents, _LISTS_CHECKED):
+    for item in islice(documents, _CHECKED):
         if not isinstance(item, list | tuple | np.ndarray):
             first.append(item)
             break
         first.append(list(item))  # A generator may refill one list.
-        for token in item[:_LISTS_CHECKED]:
+        for token in item[:_CHECKED]:
             if isinstance(token, str):
                 sizes[_TEXT.search(token) is not None] += len(token)
     if sizes[True] > sizes[False]:

@@ -8,9 +8,7 @@ from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..job import Job, start_job
 from ..validation.options import check_float, check_int
-from .corpus import Corpus, Tokenizer
-from .encoding import EncodedCorpus, Reading
-from .files import FileOptions
+from .corpus import Corpus, EncodedCorpus, FileOptions, Reading, Tokenizer
 from .vocabulary import Rule
 
 Pair: TypeAlias = tuple[str, str]
