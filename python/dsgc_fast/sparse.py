@@ -112,6 +112,11 @@ def row_sums(A: Any, *, n_threads: int | None = None) -> np.ndarray:
     return sums
 
 
+def inverse_power(degrees: np.ndarray, exponent: float) -> np.ndarray:
+    """``degrees ** -exponent``, with 0 for a degree of 0."""
+    return np.power(degrees, -exponent, out=np.zeros(len(degrees)), where=degrees > 0)
+
+
 def scale(A: Any, left: Any, right: Any, *, n_threads: int | None = None) -> csr_array:
     """diag(left) A diag(right), sharing the index arrays of ``A``. ``None`` is the identity.
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, InputTypeError
-from ..sparse import add_diagonal, check_weights, row_sums, scale, without_diagonal
+from ..sparse import add_diagonal, check_weights, inverse_power, row_sums, scale, without_diagonal
 from ..validation.matrices import as_csr
 
 
@@ -51,11 +51,6 @@ def weighted_degrees(matrix: sparse.csr_array) -> np.ndarray:
             f"a row of the graph sums to more than {matrix.dtype} holds; scale it down"
         )
     return degrees
-
-
-def inverse_power(degrees: np.ndarray, exponent: float) -> np.ndarray:
-    """``degrees ** -exponent``, with 0 for a degree of 0."""
-    return np.power(degrees, -exponent, out=np.zeros(len(degrees)), where=degrees > 0)
 
 
 def normalize(matrix: sparse.csr_array, *, symmetric: bool) -> sparse.csr_array:
