@@ -9,8 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsgc_fast.tables.classes import read_class_file
-from dsgc_fast.validation.cells import split_cells
-from dsgc_fast.validation.indicators import read_indicators
+from dsgc_fast.validation.cells import read_indicators, split_cells
 
 SAMPLES = ["[0, 1]\n[1. 0.]\n(nan, nan)", "a, b\nc, a, b; ['d' 'e']", "Category\n- a:\xa0b\n- c\td"]
 

@@ -6,7 +6,7 @@ import dsgc_fast as dsgc
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
-from dsgc_fast.validation.classes import read_classes
+from dsgc_fast.validation.labels import read_classes
 
 from ..data import class_names, load_graph, read_nodes
 from ..messy import signed

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dsgc_fast as dsgc
-from dsgc_fast.validation.indicators import read_indicators
+from dsgc_fast.validation.cells import read_indicators
 from dsgc_fast.validation.label_sets import read_labels
 from tests.reference.classifier import planted
 

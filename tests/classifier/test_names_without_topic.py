@@ -5,7 +5,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from dsgc_fast.classify.catch_all import find_catch_all
-from dsgc_fast.validation.classes import read_classes
+from dsgc_fast.validation.labels import read_classes
 from tests.thesaurus import TOPICS, Thesaurus, corpus, first
 
 TEXTS, LABELS = corpus(words=5, vocabulary=150)

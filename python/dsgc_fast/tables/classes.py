@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, iter_lines, name_of
-from ..validation.classes import plain_name
+from ..validation.labels import plain_name
 from .formats import open_table, read_batches
 from .readers.base import ReadOptions, name_key
 from .source import LABEL_FLAGS

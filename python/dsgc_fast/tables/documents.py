@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..errors import InputError, InputTypeError
-from ..validation.classes import class_texts, read_classes
 from ..validation.documents import (
     WithVectors,
     check_same_order,
@@ -21,11 +20,11 @@ from ..validation.documents import (
 )
 from ..validation.frames import Index, read_index
 from ..validation.label_sets import Labelling, read_labels
-from ..validation.labels import check_label_count
+from ..validation.labels import check_label_count, class_texts, read_classes
 from ..validation.options import check_flag
 from .fields import take
 from .graph import by_rows, node_graph
-from .group_values import HashedColumn
+from .groups import HashedColumn
 from .ids import Id, Ids
 from .readers.base import join_typed
 

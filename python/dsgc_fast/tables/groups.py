@@ -1,17 +1,33 @@
 """Links between the rows that share a value, such as a thread, an author or a customer."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+import html
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import chain, repeat
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, InputTypeError
-from ..validation.documents import check_same_order
+from ..validation.cells import listed
+from ..validation.documents import as_list, check_same_order
+from ..validation.labels import is_gap
 from ..validation.options import check_int
-from .group_values import HashedColumn, Memberships, read_groups
 
 Pairs = Iterator[tuple[np.ndarray, np.ndarray]]
+
+# The cells that hold several values. A tuple is one value, made of parts.
+_LISTS = (list, set, np.ndarray)
+
+
+class Memberships(NamedTuple):
+    """Row ``rows[i]`` of a column is in group ``groups[i]``."""
+
+    n_rows: int
+    rows: np.ndarray
+    groups: np.ndarray
 
 
 def link_by(
@@ -68,29 +84,25 @@ def link_by(
             f"fitted must be a list of {len(columns)} column(s), one for each that is given, "
             "as in link_by(new_threads, fitted=[old_threads])"
         )
-    both = [columns] if fitted is None else [columns, fitted]
-    for name, side in zip(("columns", "fitted"), both, strict=False):
+    for name, side in ("columns", columns), ("fitted", fitted or ()):
         check_same_order(None, **{f"{name}[{at}]": column for at, column in enumerate(side)})
-    read = [_read(sides, separator) for sides in zip(*both, strict=True)]
-    new, old = ([sides[at] for sides, _ in read] for at in (0, -1))
-    shape = _row_count(new, "columns"), _row_count(old, "fitted")
+    read = [
+        _read_groups([column] if fitted is None else [column, fitted[at]], separator)
+        for at, column in enumerate(columns)
+    ]
+    n_rows = _row_count((new for new, _, _ in read), "columns")
+    shape = n_rows, _row_count((old for _, old, _ in read), "fitted")
     pairs = [(np.empty(0, np.int32),) * 2]
-    for groups, members, (_, n_groups) in zip(new, old, read, strict=True):
-        seated = _Members(members, n_groups, rng)
+    for new, old, n_groups in read:
+        members = _Members(old, n_groups, rng)
         if fitted is None:
-            pairs.extend(seated.pairs_within(max_links))
+            pairs.extend(members.pairs_within(max_links))
         else:
-            pairs.extend(seated.pairs_from(groups, max_links))
+            pairs.extend(members.pairs_from(new, max_links))
     ends = tuple(np.concatenate(side, dtype=np.int32) for side in zip(*pairs, strict=True))
     del pairs
     links = sparse.csr_array((np.ones(len(ends[0]), bool), ends), shape=shape)
     return (links + links.T if fitted is None else links).astype(np.float32)
-
-
-def _read(sides: Sequence[Any], separator: str | None) -> tuple[list[Memberships], int]:
-    if len(sides) == 2 and isinstance(sides[1], HashedColumn):
-        return sides[1].read_new(sides[0], separator)
-    return read_groups(sides, separator)
 
 
 class _Members:
@@ -136,3 +148,147 @@ def _row_count(columns: Iterable[Memberships], name: str) -> int:
             f"{name} must have one length, a value for each row; got {sorted(lengths)}"
         )
     return lengths.pop()
+
+
+def _read_groups(sides: list[Any], separator: str | None) -> tuple[Memberships, Memberships, int]:
+    """The groups of the new rows and of the fitted ones, and their count. One side may be both."""
+    if len(sides) == 2 and isinstance(hashed := sides[1], HashedColumn):
+        return hashed.read_new(sides[0], separator), hashed.members, len(hashed.hashes)
+    columns, distinct = zip(*map(_read_cells, sides), strict=True)
+    lists = _lists_among(dict.fromkeys(chain.from_iterable(distinct)), separator)
+    codes: dict[Hashable, int] = {}
+    members = [_memberships(cells, lists, codes) for cells in columns]
+    return members[0], members[-1], len(codes)
+
+
+@dataclass(frozen=True)
+class _List:
+    """A cell of several values, in a form that can be a key."""
+
+    values: tuple[Hashable, ...]
+
+
+def _read_cells(column: Any) -> tuple[list[Any], Collection[Any]]:
+    """The cells of ``column``, and the distinct ones."""
+
+    def frozen(cell: Any) -> _List:
+        return _List(tuple(sorted(cell, key=repr) if isinstance(cell, set) else cell))
+
+    advice = "each column must hold one value for each row, or a list, such as table['thread']"
+    if isinstance(column, str | bytes | dict | set) or len(getattr(column, "shape", [0])) != 1:
+        raise InputTypeError(f"{advice}; got a {type(column).__name__}")
+    try:
+        cells = as_list(column)
+        if any(issubclass(kind, _LISTS) for kind in set(map(type, cells))):
+            cells = [frozen(cell) if isinstance(cell, _LISTS) else cell for cell in cells]
+        return cells, dict.fromkeys(cells)
+    except TypeError as error:
+        raise InputTypeError(f"{advice}; {error}") from error
+
+
+def _lists_among(cells: Collection[Any], separator: str | None) -> dict[Any, Collection[Any]]:
+    """The values of each cell that is a list."""
+    lists: dict[Any, Any] = {cell: cell.values for cell in cells if isinstance(cell, _List)}
+    if separator is not None:
+        printed = (cell for cell in cells if isinstance(cell, str) and cell.startswith("["))
+        lists |= {text: values for text in printed if (values := listed(text)) is not None}
+        texts = _plain_texts(cells)
+        if mark := guess_separator(texts) if separator == "auto" else separator:
+            lists |= {text: [part.strip() for part in text.split(mark)] for text in texts}
+    return {cell: dict.fromkeys(values) for cell, values in lists.items()}
+
+
+def _plain_texts(cells: Collection[Any]) -> list[str]:
+    """The ``cells`` that a separator may divide: texts that are not printed lists."""
+    texts = (cell for cell in cells if isinstance(cell, str))
+    return [text for text in texts if not text.startswith("[") or listed(text) is None]
+
+
+def guess_separator(texts: Collection[str]) -> str | None:
+    """Keys such as ``shop;17`` and ``oauth|17`` are no lists, and nor is ``AT&amp;T``."""
+    texts = list(map(html.unescape, texts))
+    if len({text.count(";") for text in texts if text}) > 1 or any("; " in text for text in texts):
+        return ";"
+    parts = {part.strip() for text in texts if "|" in text for part in text.split("|")} - {""}
+    return None if parts.isdisjoint(texts) else "|"
+
+
+def _memberships(
+    cells: list[Any], lists: dict[Any, Collection[Any]], codes: dict[Hashable, int]
+) -> Memberships:
+    """``codes`` numbers the groups, and gains those that are new."""
+    rows, values = np.arange(len(cells)), cells
+    if lists:
+        several = [lists.get(cell, (cell,)) for cell in cells]
+        rows, values = rows.repeat(list(map(len, several))), list(chain.from_iterable(several))
+    for value in dict.fromkeys(values):
+        if value.strip() if isinstance(value, str) else not is_gap(value):
+            codes.setdefault(value, len(codes))
+    groups = np.fromiter(map(codes.get, values, repeat(-1)), np.int64, len(values))
+    return Memberships(len(cells), rows[groups >= 0], groups[groups >= 0])
+
+
+@dataclass(frozen=True, eq=False)
+class HashedColumn:
+    """What a saved model holds of a column of ``groups``. ``link_by`` takes it in ``fitted``."""
+
+    members: Memberships
+    hashes: np.ndarray
+    """For each group, 64 bits of the BLAKE2b hash of its value's text."""
+    salt: bytes
+    separator: str | None
+    """What the cells were split at, if anything."""
+
+    @classmethod
+    def from_values(cls, column: Any, separator: str | None) -> Self:
+        (cells, distinct), codes = _read_cells(column), dict[Hashable, int]()
+        mark = guess_separator(_plain_texts(distinct)) if separator == "auto" else separator
+        members = _memberships(cells, _lists_among(distinct, mark or separator), codes)
+        # A salt that only the whole column gives keeps files repeatable, and unlike each other.
+        salt = blake2b(_bytes(list(map(str, cells))), digest_size=16).digest()
+        hashes, groups = np.unique(_hashes(codes, salt), return_inverse=True)
+        return cls(members._replace(groups=groups[members.groups]), hashes, salt, mark)
+
+    def __len__(self) -> int:
+        return self.members.n_rows
+
+    def __iter__(self) -> Iterator[str]:
+        raise InputTypeError(
+            "a saved model holds hashes of its groups' values, and not the values; "
+            "give the column to link_by in fitted="
+        )
+
+    def read_new(self, column: Any, separator: str | None) -> Memberships:
+        """Which of these groups the rows of a new ``column`` are in."""
+        (cells, distinct), codes = _read_cells(column), dict[Hashable, int]()
+        if separator == "auto":
+            separator = self.separator or self._guess_separator(_plain_texts(distinct)) or separator
+        lists = _lists_among(distinct, separator)
+        # A cell that is a value of this column was not split there.
+        lists = {cell: lists[cell] for cell in lists.keys() - self._known(_plain_texts(lists))}
+        _, rows, groups = _memberships(cells, lists, codes)
+        groups = self._groups(codes)[groups]
+        return Memberships(len(cells), rows[groups >= 0], groups[groups >= 0])
+
+    def _guess_separator(self, texts: list[str]) -> str | None:
+        """From the new ``texts``, and those of their parts that are values of this column."""
+        parts = {part.strip() for text in texts for mark in ";|" for part in text.split(mark)}
+        return guess_separator([*texts, *self._known(parts)])
+
+    def _known(self, values: Collection[str]) -> set[str]:
+        groups = self._groups(values)
+        return {value for value, group in zip(values, groups, strict=True) if group >= 0}
+
+    def _groups(self, values: Iterable[Hashable]) -> np.ndarray:
+        """Each value's group, or -1."""
+        hashes = _hashes(values, self.salt)
+        return np.where(np.isin(hashes, self.hashes), np.searchsorted(self.hashes, hashes), -1)
+
+
+def _hashes(values: Iterable[Hashable], salt: bytes) -> np.ndarray:
+    digests = (blake2b(_bytes(value), digest_size=8, salt=salt).digest() for value in values)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _bytes(value: object) -> bytes:
+    return str(value).encode(errors="surrogatepass")

@@ -9,7 +9,7 @@ from itertools import compress
 
 from ..errors import InputError
 from ..io.streams import STANDARD_STREAM
-from ..validation.indicators import is_flag, is_set
+from ..validation.cells import is_flag, is_set
 from .columns import ID, LABEL, TEXT, has_column, listing, named_column
 from .formats import read_batches
 from .readers.base import Table, name_key

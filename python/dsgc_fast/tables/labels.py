@@ -10,11 +10,16 @@ from typing import TypeAlias
 
 from ..errors import InputError
 from ..progress import count, warn
-from ..validation.cells import find_separator, joined_labels, listed, split_cells
-from ..validation.classes import plain_name, read_classes
-from ..validation.indicators import indicator_classes, read_indicators
+from ..validation.cells import (
+    find_separator,
+    indicator_classes,
+    joined_labels,
+    listed,
+    read_indicators,
+    split_cells,
+)
 from ..validation.label_sets import Labelling, LabelSets, encode_sets
-from ..validation.labels import PRINTED_GAPS
+from ..validation.labels import PRINTED_GAPS, plain_name, read_classes
 from .classes import ClassFile
 from .indicators import ZEROS
 from .readers.base import Table

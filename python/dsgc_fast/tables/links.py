@@ -16,8 +16,7 @@ from ..progress import count, warn
 from .documents import Documents, Groups, Origin
 from .edges import read_edges
 from .graph import node_graph
-from .group_values import guess_separator
-from .groups import link_by
+from .groups import guess_separator, link_by
 from .ids import Id, Ids, as_texts
 from .labels import PLACEHOLDERS
 from .matrices import is_matrix_file, read_matrix

@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..progress import count, warn
-from ..validation.classes import class_texts
+from ..validation.labels import class_texts
 from .classes import ClassFile, read_class_file
 from .columns import LABEL, TEXT, find_column, has_column, listing
 from .documents import Documents, Origin

@@ -11,12 +11,25 @@ from scipy import sparse
 from ..devices import to_host
 from ..errors import InputError, InputTypeError
 from ..progress import warn
-from .cells import joined_labels, listed, split_cells
-from .classes import class_texts, place_labels
+from .cells import (
+    Flags,
+    indicator_classes,
+    is_flag,
+    joined_labels,
+    listed,
+    read_indicators,
+    split_cells,
+)
 from .documents import as_list
 from .frames import frame_columns
-from .indicators import Flags, indicator_classes, is_flag, read_indicators
-from .labels import check_minus_one, encode_labels, label_column, printed_gaps
+from .labels import (
+    check_minus_one,
+    class_texts,
+    encode_labels,
+    label_column,
+    place_labels,
+    printed_gaps,
+)
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
