@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from dsgc_fast.io.atomic import replacing_with
-from dsgc_fast.tables import reader, replacing
+from dsgc_fast.io.streams import replacing_with
+from dsgc_fast.tables import reader, targets
 from dsgc_fast.tables.output import write_table
 
 OUTPUTS = [
@@ -87,7 +87,7 @@ def test_the_newest_copy_has_the_highest_number_and_replaces_no_other(run, ticke
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
 def test_with_no_record_only_the_same_content_is_replaced(run, tickets, monkeypatch, name):
-    monkeypatch.setattr(replacing, "_record", lambda _: Path("nodes.csv", "no folder"))
+    monkeypatch.setattr(targets, "_record", lambda _: Path("nodes.csv", "no folder"))
     Path(name).touch()
     for _ in range(2):
         run(f"classify nodes.csv -o {name} --save model.dsgc")
@@ -130,7 +130,7 @@ def test_a_failed_rename_leaves_the_edited_file_in_its_place(monkeypatch, failin
         return rename(path, target)
 
     monkeypatch.setattr(Path, "replace", fail)
-    with pytest.raises(KeyboardInterrupt), replacing_with(replacing.replace):
+    with pytest.raises(KeyboardInterrupt), replacing_with(targets.replace):
         write_table("out.csv", {"id": ["a"]})
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"out.csv": b"mine"}
 
@@ -165,10 +165,10 @@ def test_saving_onto_a_file_of_another_kind_is_refused(refused, tickets, line, n
 
 def test_a_file_that_was_saved_since_it_was_read_is_not_replaced():
     write_table("out.csv", {"id": ["old"]})
-    first, second = replacing.Snapshot("out.csv"), replacing.Snapshot("out.csv")
-    with first.unchanged():
+    first, second = targets.unless_changed("out.csv"), targets.unless_changed("out.csv")
+    with first:
         write_table("out.csv", {"id": ["new"]})
-    with pytest.raises(ValueError, match="was saved again"), second.unchanged():
+    with pytest.raises(ValueError, match="was saved again"), second:
         write_table("out.csv", {"id": ["late"]})
     assert (os.listdir(), Path("out.csv").read_text()) == (["out.csv"], "id\nnew\n")
 

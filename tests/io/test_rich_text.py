@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from dsgc_fast.tables.readers.markup import html_text
-from dsgc_fast.tables.readers.rich_text import VisibleTexts, visible_text
+from dsgc_fast.tables.readers.rich_text import VisibleTexts, html_text, visible_text
 
 HIDDEN = [
     "<div hidden>x</div>",

@@ -9,6 +9,7 @@ import math
 import os
 import tokenize
 import zipfile
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..validation.matrices import check_finite
-from .atomic import atomic_write
+from .streams import FilePath, atomic_write
 
 FORMAT = "dsgc-fast"
 VERSION = 3
@@ -25,7 +26,7 @@ MAX_HEADER_BYTES = 16 * 2**20
 State = dict[str, Any]
 
 
-def write_archive(path: str | os.PathLike[str], kind: str, state: State) -> None:
+def write_archive(path: FilePath, kind: str, state: State) -> None:
     """Write ``state`` atomically. ``kind`` tells :func:`dsgc_fast.load` which class reads it."""
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         header = {"format": FORMAT, "version": VERSION, "kind": kind}
@@ -56,12 +57,12 @@ def _pack(node: Any, archive: zipfile.ZipFile) -> Any:
     return node.item() if isinstance(node, np.generic) else node
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[str, State]:
+def read_archive(path: FilePath) -> tuple[str, State]:
     """Return the kind and the state of a saved file, as it was written."""
     return read_versioned(path)[1:]
 
 
-def read_versioned(path: str | os.PathLike[str]) -> tuple[int, str, State]:
+def read_versioned(path: FilePath) -> tuple[int, str, State]:
     """Return the format version, the kind and the state of a saved file. Nothing in it is run.
 
     Members are stored uncompressed and read once each, so memory is bounded by the file's size.
@@ -69,9 +70,33 @@ def read_versioned(path: str | os.PathLike[str]) -> tuple[int, str, State]:
     with open(path, "rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                return _Reader(archive, os.fstat(stream.fileno()).st_size).read()
-        except (zipfile.BadZipFile, *MALFORMED) as error:
+                reader = _Reader(archive, os.fstat(stream.fileno()).st_size)
+                header = _header(archive)
+                if (version := header["version"]) <= VERSION:
+                    return version, str(header["kind"]), dict(reader.unpack(header["state"]))
+        except MALFORMED as error:
             raise unreadable(path, error) from error
+    raise InputError(
+        f"{os.fspath(path)} has format version {version}, and this dsgc-fast reads up to "
+        f"{VERSION}; upgrade dsgc-fast"
+    )
+
+
+def is_saved_file(path: FilePath) -> bool:
+    """Whether dsgc-fast saved it, whatever its kind and version."""
+    with suppress(*MALFORMED), zipfile.ZipFile(path) as archive:
+        return bool(_header(archive))
+    return False
+
+
+def _header(archive: zipfile.ZipFile) -> Any:
+    if archive.getinfo("header.json").file_size > MAX_HEADER_BYTES:
+        raise InputError(f"its header is over the limit of {MAX_HEADER_BYTES:,} bytes")
+    with archive.open("header.json") as member:
+        header = json.loads(member.read(MAX_HEADER_BYTES))
+    if header["format"] != FORMAT:
+        raise InputError("its header names another format")
+    return header
 
 
 # What zipfile, json, numpy and the classes' own checks raise on content of the wrong shape.
@@ -86,13 +111,12 @@ MALFORMED = (
     RuntimeError,
     SyntaxError,
     tokenize.TokenError,
+    zipfile.BadZipFile,
 )
 
 
-def unreadable(path: str | os.PathLike[str], cause: Exception) -> InputError:
+def unreadable(path: FilePath, cause: Exception) -> InputError:
     """The error for a file that cannot be loaded."""
-    if isinstance(cause, _NewerVersionError):
-        return InputError(f"{os.fspath(path)} {cause}")
     return InputError(
         f"{os.fspath(path)} is damaged, or is not a file that dsgc-fast saved ({cause}); "
         "save or copy it again"
@@ -115,10 +139,6 @@ def saved_array(
     return np.ascontiguousarray(array)
 
 
-class _NewerVersionError(InputError):
-    pass
-
-
 class _Reader:
     def __init__(self, archive: zipfile.ZipFile, file_size: int) -> None:
         self.archive = archive
@@ -127,20 +147,6 @@ class _Reader:
             raise InputError("it has compressed members")
         if sum(info.file_size for info in self.unread.values()) > file_size:
             raise InputError("it claims more bytes than it holds")
-
-    def read(self) -> tuple[int, str, State]:
-        info = self.unread.pop("header.json")
-        if info.file_size > MAX_HEADER_BYTES:
-            raise InputError(f"its header is over the limit of {MAX_HEADER_BYTES:,} bytes")
-        header = json.loads(self.archive.read(info))
-        if header["format"] != FORMAT:
-            raise InputError("its header names another format")
-        if header["version"] > VERSION:
-            raise _NewerVersionError(
-                f"has format version {header['version']}, and this dsgc-fast reads up to "
-                f"{VERSION}; upgrade dsgc-fast"
-            )
-        return header["version"], str(header["kind"]), dict(self.unpack(header["state"]))
 
     def unpack(self, node: Any) -> Any:
         match node:

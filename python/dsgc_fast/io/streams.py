@@ -1,21 +1,23 @@
-"""Opening a file, compressed or not, as bytes or as lines."""
+"""Opening a file, compressed or not: to read its bytes or lines, or to write it atomically."""
 
 import codecs
+import errno
 import functools
 import io
 import os
+import secrets
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from ..errors import InputError
-from .atomic import atomic_write, naming_errors
 
 FilePath = str | os.PathLike[str]
 
@@ -25,6 +27,13 @@ STANDARD_STREAM = "-"
 ENCODING_OPTION = "the encoding option"
 _BUFFER_BYTES = 2**18
 _SPOOL_NAME = "stdin"
+
+# How network drives, and those that WSL shares, say that they cannot sync.
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+
+Replace = Callable[[Path, Path], object]
+"""Renames a finished file to its target."""
+_REPLACE: ContextVar[Replace] = ContextVar("replace", default=Path.replace)
 
 
 def codec_of(path: FilePath) -> str | None:
@@ -202,3 +211,64 @@ def too_long(place: str) -> TooLongError:
         f"{place}: over the limit of {MAX_CELL_CHARS:,} characters; "
         "split it into several documents, each on a line or in a file of its own"
     )
+
+
+@contextmanager
+def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
+    """Yield a binary file that replaces ``path`` only if the block ends without an error.
+
+    A link is followed, and an existing file keeps its permissions where the drive has any. A
+    device or a pipe, such as ``/dev/stdout``, cannot be replaced and is written directly.
+    """
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        with naming_errors(path), target.open("wb") as stream:
+            yield stream
+        return
+    target = target.resolve()
+    partial = partial_name(target)
+    try:
+        with naming_errors(path, partial):
+            with partial.open("xb") as stream:
+                with suppress(OSError):
+                    shutil.copymode(target, partial)
+                yield stream
+                _sync(stream)
+            _REPLACE.get()(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_with(replace: Replace) -> Iterator[None]:
+    """Have ``replace`` take the last step of each atomic write of this thread in the block."""
+    token = _REPLACE.set(replace)
+    try:
+        yield
+    finally:
+        _REPLACE.reset(token)
+
+
+def partial_name(target: Path) -> Path:
+    """A new, hidden name beside ``target``."""
+    return target.with_name(f".{secrets.token_hex(8)}.partial")
+
+
+@contextmanager
+def naming_errors(name: FilePath, alias: Path | None = None) -> Iterator[None]:
+    """Put ``name`` in a system error that names no file, or only ``alias``."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename not in (None, str(alias)):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(name)) from error
+
+
+def _sync(stream: BinaryIO) -> None:
+    stream.flush()
+    try:
+        os.fsync(stream.fileno())
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise

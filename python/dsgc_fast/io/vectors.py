@@ -1,11 +1,12 @@
-"""Word vectors from a file, a mapping or gensim's ``KeyedVectors``."""
+"""Word vectors: read from a file, a mapping or gensim, and written in word2vec's formats."""
 
 import os
-import unicodedata
-from collections.abc import Generator, Iterator, Mapping, Sequence
+import re
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,7 +14,15 @@ from .._native import knn as native
 from ..errors import InputError, InputTypeError
 from ..progress import Progress
 from ..validation.matrices import as_dense
-from .streams import FilePath, file_position, iter_lines, open_binary, text_codec
+from .streams import (
+    FilePath,
+    file_position,
+    format_suffix,
+    iter_lines,
+    open_binary,
+    open_output,
+    text_codec,
+)
 
 CHUNK_BYTES = 2**20
 STAGE = "Reading vectors"
@@ -60,8 +69,8 @@ def _from_mapping(source: Any, wanted: Sequence[str] | None) -> tuple[list[str],
         )
     key_of = {word: word for word in (keys if wanted is None else wanted) if word in source}
     if missing := set(wanted or ()) - key_of.keys():
-        for word, key in _folded(keys):
-            if word in missing:
+        for key in keys:
+            if isinstance(key, str) and (word := normalize("NFC", key).lower()) in missing:
                 key_of.setdefault(word, key)
     rows = [as_dense(source[key], f"vectors[{key!r}]") for key in key_of.values()]
     for key, row in zip(key_of.values(), rows, strict=True):
@@ -77,5 +86,21 @@ def _from_mapping(source: Any, wanted: Sequence[str] | None) -> tuple[list[str],
     return list(key_of), np.array(rows)
 
 
-def _folded(keys: Any) -> Iterator[tuple[str, str]]:
-    return ((unicodedata.normalize("NFC", k).lower(), k) for k in keys if isinstance(k, str))
+def word2vec_keys(words: Sequence[str]) -> list[bytes]:
+    """White space ends a key, so it becomes ``_``."""
+    keys = [re.sub(r"\s", "_", word).encode(errors="backslashreplace") for word in words]
+    if len(set(keys)) < len(keys) or not all(keys):
+        raise InputError(
+            "a word is empty, or two differ only in white space and '_', which word2vec's format "
+            "cannot tell apart; change the tokenizer"
+        )
+    return keys
+
+
+def write_word2vec(path: FilePath, keys: Sequence[bytes], vectors: np.ndarray) -> None:
+    """The binary format if the name ends in ``.bin``, and otherwise text."""
+    binary, line = format_suffix(path) == ".bin", b" ".join([b"%.7g"] * vectors.shape[1])
+    with open_output(path) as stream:
+        stream.write(b"%d %d\n" % vectors.shape)
+        for key, row in zip(keys, vectors.astype("<f4"), strict=True):
+            stream.write(b"%b %b\n" % (key, row.tobytes() if binary else line % (*row.tolist(),)))

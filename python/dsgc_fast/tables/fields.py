@@ -1,21 +1,27 @@
-"""Carrying the typed values of a kept column between JSON and Parquet.
+"""The typed values of JSON and Parquet: their nested fields, and carrying them between the two.
 
 A column is a list of Python's values, or an Arrow ``ChunkedArray``.
 """
 
 import json
 import math
-import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from .readers.base import as_text, encodable
+from ..progress import warn
+from .readers.base import as_text, encodable, is_arrow
 
 # Objects with more keys than this among them are maps, and a struct would give each row every key.
 MAX_STRUCT_FIELDS = 1000
+
+# Only fields this near the top are listed, so that a tree of replies makes no endless names.
+MAX_DEPTH = 6
+
+FieldPath = tuple[str, ...]
+"""The keys from a column down to a field."""
 
 
 def take(column: Any, rows: Sequence[int]) -> Any:
@@ -28,10 +34,6 @@ def take(column: Any, rows: Sequence[int]) -> Any:
     pieces = [one for row in rows for one in column[row : row + 1].chunks]
     # Joined, since a slice keeps its whole buffer alive, and is pickled with it.
     return pa.chunked_array([pa.chunked_array(pieces, column.type).combine_chunks()], column.type)
-
-
-def is_arrow(column: Any) -> bool:
-    return hasattr(column, "to_pylist")
 
 
 def for_parquet(name: str, column: Any) -> Any:
@@ -48,10 +50,7 @@ def for_parquet(name: str, column: Any) -> Any:
 
 
 def warn_of_text(name: str) -> None:
-    warnings.warn(
-        f"the values of the column {name!r} fit no single type, so they are written as text",
-        stacklevel=2,
-    )
+    warn(f"the values of the column {name!r} fit no single type, so they are written as text")
 
 
 def _have_one_type(values: Iterable[Any]) -> bool:
@@ -103,3 +102,39 @@ def _nearest_in_json(value: Any) -> Any:
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_nearest_in_json)
+
+
+def dotted(paths: Iterable[FieldPath]) -> dict[str, FieldPath]:
+    """The paths that go below a column, by names such as ``fields.text``."""
+    return {".".join(path): path for path in paths if len(path) > 1}
+
+
+def paths_in(records: Iterable[dict[str, Any]]) -> list[FieldPath]:
+    """The path of each field that any of ``records`` has, in the order of their finding."""
+    found: dict[FieldPath, None] = {}
+
+    def walk(value: Any, path: FieldPath) -> None:
+        for item in value if type(value) is list else [value]:
+            if type(item) is dict and len(path) < MAX_DEPTH:
+                for key, inner in item.items():
+                    found[(*path, key)] = None
+                    if type(inner) in (dict, list):
+                        walk(inner, (*path, key))
+
+    for record in records:
+        if not {dict, list}.isdisjoint(map(type, record.values())):
+            walk(record, ())
+    return list(found)
+
+
+def pick(value: Any, path: FieldPath) -> Any:
+    """The field at ``path``, or ``None``. A list of objects gives a list of their fields."""
+    for depth, key in enumerate(path):
+        if type(value) is list:
+            found = (pick(item, path[depth:]) for item in value if type(item) is dict)
+            lists = (one if type(one) is list else [one] for one in found if one is not None)
+            return [item for some in lists for item in some]
+        if type(value) is not dict:
+            return None
+        value = value.get(key)
+    return value

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, open_output
-from .fields import is_arrow, to_json
-from .formats import JSON_SUFFIXES
-from .formulas import neutralise
-from .readers.base import PARQUET_SUFFIXES
+from .fields import to_json
+from .readers.base import JSON_SUFFIXES, PARQUET_SUFFIXES, is_arrow
+from .readers.delimited import neutralise
 
 if TYPE_CHECKING:
     from .workbook import CellType

@@ -1,24 +1,22 @@
 """``Predictions``: what a classifier says of some documents, and the table of those results."""
 
-import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from ..errors import InputError
 from ..io.streams import FilePath
-from ..validation.cells import find_separator
 from ..validation.extras import require
 from ..validation.frames import Frame, Index, make_frame
 from ..validation.options import check_float
 from .documents import Documents
 from .ids import Id, as_texts
-from .output import Columns, holds_lists, is_parquet
-from .results import write_rows
+from .output import Columns, is_parquet
+from .results import Spelling, label_cells, spelling_for, write_rows
+from .results import joined_names as joined_names
 from .review_columns import (
     DECISION,
     GIVEN,
@@ -35,9 +33,6 @@ DECISIONS = ("review", "accept")
 LEADING = ("label", "confidence", "source")
 """The results that stand before the documents' own columns."""
 _BLOCK_ROWS = 2**12
-
-Spelling = Callable[[list[Any]], object]
-"""Makes the cell for a row's list of classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,33 +223,6 @@ class Predictions:
 
 def _same_ids(one: Sequence[Id] | None, other: Sequence[Id] | None) -> bool:
     return one is None or other is None or one is other or as_texts(one) == as_texts(other)
-
-
-def spelling_for(path: FilePath | None, classes: np.ndarray) -> Spelling:
-    """How the file holds several classes in a cell, so that they can be read back."""
-    if holds_lists(path):
-        return list
-    if find_separator(list(map(str, classes.tolist()))):
-        return partial(json.dumps, ensure_ascii=False)
-    return joined_names
-
-
-def joined_names(classes: Iterable[object]) -> str:
-    return "; ".join(map(str, classes))
-
-
-def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> np.ndarray:
-    """A cell for each row: a class as it is, and a row of a boolean matrix as its classes.
-
-    Rows with the same classes share one cell.
-    """
-    if labels.ndim == 1:
-        return labels
-    packed = np.packbits(labels, axis=1)
-    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    cells = (spelling(classes[labels[row]].tolist()) for row in first)
-    return np.fromiter(cells, object, len(first))[places]
 
 
 def blanked(values: np.ndarray, mask: np.ndarray) -> np.ndarray:

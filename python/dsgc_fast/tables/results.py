@@ -1,20 +1,30 @@
-"""Putting a model's results beside the columns of the documents that they are for."""
+"""Writing results beside the documents' own columns, and the sheets that a reviewer fills in."""
 
+import json
 import logging
-import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..io.streams import FilePath, format_suffix
+from ..progress import warn
+from ..validation.cells import find_separator
 from .documents import Documents
 from .fields import for_parquet
 from .output import Columns, Layout, holds_lists, is_parquet, write_table
 from .readers.base import name_key
-from .review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS, TEXT_CHECK
+from .review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS, SECOND_GUESS, SUSPECT, TEXT_CHECK
+
+if TYPE_CHECKING:
+    from .predictions import Predictions
+
+Spelling = Callable[[list[Any]], object]
+"""Makes the cell for a row's list of classes."""
 
 _log = logging.getLogger(__name__)
+_YES_OR_NO = ("yes", "no")
 
 
 def write_rows(
@@ -88,8 +98,7 @@ def _kept_columns(output: FilePath | None, documents: Documents) -> Columns:
     if hidden and _is_workbook(output):
         _log.info("Columns that %s hides stay hidden: %s.", origin.name, names)
     elif hidden:
-        message = f"columns that {origin.name} hides are left out: {names}"
-        warnings.warn(f"{message}. Unhide any that you need", stacklevel=2)
+        warn(f"columns that {origin.name} hides are left out: {names}. Unhide any that you need")
         kept = {name: column for name, column in kept.items() if name not in hidden}
     if is_parquet(output):
         return {name: for_parquet(name, column) for name, column in kept.items()}
@@ -98,3 +107,76 @@ def _kept_columns(output: FilePath | None, documents: Documents) -> Columns:
 
 def _is_workbook(output: FilePath | None) -> bool:
     return format_suffix(output or "-") == ".xlsx"
+
+
+def write_to_label(
+    output: FilePath | None,
+    documents: Documents,
+    source: str,
+    classes: Iterable[object],
+    guesses: "Predictions | None" = None,
+) -> None:
+    """Write ``documents`` with an empty label, and with any ``guesses`` at it to accept."""
+    empty = [None] * len(documents)
+    last, choices = {}, {"label": list(map(str, classes))}
+    if guesses is not None:
+        spelling = spelling_for(output, guesses.classes)
+        last = {
+            GUESS: label_cells(guesses.classes, guesses.labels, spelling),
+            ACCEPT: empty,
+            SECOND_GUESS: guesses.second_guesses,
+        }
+        choices[ACCEPT] = [*_YES_OR_NO]
+    write_rows(output, documents, {"label": empty, "source": [source] * len(empty)}, last, choices)
+
+
+def write_suspects(
+    output: FilePath | None,
+    documents: Documents,
+    given: "Predictions",
+    guesses: np.ndarray,
+    support: np.ndarray,
+) -> None:
+    """Write ``documents`` with their ``given`` labels, and what a fit without those makes of them.
+
+    ``guesses`` is documents × classes, and ``support`` that fit's probability of each label.
+    """
+    empty, classes = [None] * len(documents), given.classes
+    if given.chosen is None:
+        guesses = classes[guesses.argmax(axis=1)]
+    spelling = spelling_for(output, classes)
+    last = {
+        "given_label": label_cells(classes, given.labels, spelling),
+        GUESS: label_cells(classes, guesses, spelling),
+        ACCEPT: empty,
+        "label_probability": support.round(4),
+    }
+    choices = {"label": list(map(str, classes.tolist())), ACCEPT: _YES_OR_NO}
+    write_rows(output, documents, {"label": empty, "source": [SUSPECT] * len(empty)}, last, choices)
+
+
+def spelling_for(path: FilePath | None, classes: np.ndarray) -> Spelling:
+    """How the file holds several classes in a cell, so that they can be read back."""
+    if holds_lists(path):
+        return list
+    if find_separator(list(map(str, classes.tolist()))):
+        return partial(json.dumps, ensure_ascii=False)
+    return joined_names
+
+
+def joined_names(classes: Iterable[object]) -> str:
+    return "; ".join(map(str, classes))
+
+
+def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> np.ndarray:
+    """A cell for each row: a class as it is, and a row of a boolean matrix as its classes.
+
+    Rows with the same classes share one cell.
+    """
+    if labels.ndim == 1:
+        return labels
+    packed = np.packbits(labels, axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    cells = (spelling(classes[labels[row]].tolist()) for row in first)
+    return np.fromiter(cells, object, len(first))[places]

@@ -1,13 +1,15 @@
 """The columns that the commands write for a reviewer, and the labels that come back in them."""
 
+import json
+import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
 from ..errors import InputError
 from ..validation.cells import listed
 from .columns import ID, LABEL, is_sheet_error, warn_of_error
-from .readers.annotations import label_cell
-from .readers.base import Table, name_key
+from .readers.base import Table, as_list, name_key
+from .readers.records import chosen_classes
 
 # The values of the column "source".
 GIVEN, PREDICTED, NOVEL = "given", "predicted", "novel"
@@ -25,6 +27,8 @@ PREFIX = "model_"
 
 _YES = frozenset(["yes", "y", "x", "ok", "true", "1"])
 _NO = frozenset(["", "no", "n", "false", "0"])
+# Spans and choices as Python prints them.
+_PRINTED = re.compile(r"\[[\[(]\d+, ?\d+,|\[\{'|\{'choices'")
 
 
 class LabelColumn:
@@ -60,7 +64,7 @@ class LabelColumn:
         if is_sheet_error(cell):
             warn_of_error(self._file, self.name, cell)
             return None
-        if (label := label_cell(cell)) is None:
+        if (label := _as_classes(cell)) is None:
             raise InputError(
                 f"{self._file}: the column {self.name!r} holds {cell!r:.80}, which is no class, "
                 "but spans or records, as doccano and Label Studio export for other tasks; export "
@@ -76,6 +80,21 @@ class LabelColumn:
                 "there, and any other class in the column 'label'"
             )
         return label or (guess if answer.casefold() in _YES else "")
+
+
+def _as_classes(cell: str) -> str | None:
+    """A cell with Label Studio's choices as a plain list; ``None`` if it holds other structure."""
+    if not cell.startswith(("[", "{")):
+        return cell
+    try:
+        value = json.loads(cell)
+    except (ValueError, RecursionError):
+        return None if _PRINTED.match(cell) else cell
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return cell
+    if isinstance(value, dict) and value and all(item in (0, 1) for item in value.values()):
+        return as_list(name for name, chosen in value.items() if chosen)  # As spaCy's "cats".
+    return None if (classes := chosen_classes(value or [])) is None else as_list(classes)
 
 
 def is_earlier_output(table: Table) -> bool:

@@ -1,24 +1,39 @@
-"""Refusing, before any work, an output that cannot be written or would harm another file."""
+"""Keeping an output from harming another file, or anyone's work in the file that it replaces.
 
+``check_outputs`` refuses what it can before any work. ``replace`` judges the older file at the last
+moment, since a person may edit it during the fit.
+"""
+
+import hashlib
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import combinations
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.atomic import naming_errors, partial_name
-from ..io.streams import STANDARD_STREAM, format_suffix, open_binary
+from ..io.archive import is_saved_file
+from ..io.streams import (
+    STANDARD_STREAM,
+    format_suffix,
+    naming_errors,
+    open_binary,
+    partial_name,
+    replacing_with,
+)
+from ..progress import warn
 from ..validation.extras import require
-from .output import OUTPUT_SUFFIXES
-from .readers.base import PARQUET_SUFFIXES
-from .replacing import FINDER_FILE, is_model, warn_of_kept_copy
+from .output import OUTPUT_SUFFIXES, is_parquet
 
 SUCCESS = "_SUCCESS"
-_OF_OUTPUT_FOLDER = re.compile(rf"labels-\d+\.parquet|{SUCCESS}|{re.escape(FINDER_FILE)}")
+_FINDER_FILE = ".DS_Store"  # macOS writes it in any folder that is looked at.
+_OF_OUTPUT_FOLDER = re.compile(rf"labels-\d+\.parquet|{SUCCESS}|{re.escape(_FINDER_FILE)}")
 _PAGE_SUFFIXES = (".html", ".htm")
+
+_EMPTY_DIGEST = hashlib.sha256().digest()
 
 
 def check_outputs(
@@ -55,7 +70,7 @@ def check_outputs(
         if name:
             _check_format(Path(name), allowed)
     if model:
-        _check_kind(Path(model), is_model, "a model that dsgc-fast saved")
+        _check_kind(Path(model), is_saved_file, "a model that dsgc-fast saved")
     if vectors:
         _check_kind(Path(vectors), _is_word2vec, "a file of word vectors")
     for target in filter(_is_stored, targets):
@@ -63,7 +78,7 @@ def check_outputs(
             raise InputError(f"{target} is a folder; name a file to write")
         _check_writable(target)
     for source in sources:
-        warn_of_kept_copy(Path(source))
+        _warn_of_kept_copy(Path(source))
 
 
 def _is_stored(target: Path) -> bool:
@@ -135,7 +150,7 @@ def _check_format(target: Path, suffixes: Sequence[str]) -> None:
         raise InputError(
             f"cannot tell which format to write {target} in; end its name in {', '.join(suffixes)}"
         )
-    if format_suffix(target) in PARQUET_SUFFIXES:
+    if is_parquet(target):
         require("pyarrow")
 
 
@@ -180,3 +195,141 @@ def _check_writable(target: Path) -> None:
                 f"cannot write {target}: it is open in another program, such as Excel; close it, "
                 "or write the output under another name"
             ) from None
+
+
+def replace(new: Path, target: Path) -> None:
+    """Rename the file or folder ``new`` to ``target``, and lose no edit of an older one.
+
+    That goes only if it is empty, is a saved model, has the new content already, or is what a
+    command last wrote under its name. Any other is renamed.
+    """
+    digest = _digest(new)
+    if not target.exists():
+        new.replace(target)
+    elif not _is_disposable(target, new, digest):
+        kept = _set_aside(target, new)
+        warn(f"{_shown(target)} may hold your work, so it was renamed to {_shown(kept)}")
+    elif target.is_dir():
+        _swap(target, new, old := partial_name(target))
+        shutil.rmtree(old, ignore_errors=True)
+    else:
+        new.replace(target)
+    # Without the record, the next run only keeps a copy that it could have done without.
+    with suppress(OSError):
+        record = _record(target)
+        record.parent.mkdir(0o700, parents=True, exist_ok=True)
+        record.write_bytes(digest)
+
+
+def unless_changed(path: str) -> AbstractContextManager[None]:
+    """A block in which a save is refused, if another run has saved ``path`` since this call."""
+    content = _digest(Path(path))
+
+    def replace_unchanged(new: Path, target: Path) -> None:
+        version = _version(target)
+        if version is None or _digest(target) != content or _version(target) != version:
+            raise InputError(
+                f"{path} was saved again or removed while this command ran, so nothing was "
+                "saved over it; start again from the newer file"
+            )
+        new.replace(target)
+
+    return replacing_with(replace_unchanged)
+
+
+def _warn_of_kept_copy(path: Path) -> None:
+    """Say where the edits are, if an input is a fresh output that took an edited one's name."""
+    with suppress(OSError):
+        target = path.resolve()
+        record = _record(target).read_bytes()
+        if (number := _last_kept(target)) and record == _digest(target):
+            warn(
+                f"{path} has not been edited since it was written; if you meant the earlier file "
+                f"of that name, give {_shown(_kept_name(target, number))}"
+            )
+
+
+def _is_disposable(target: Path, new: Path, digest: bytes) -> bool:
+    with suppress(OSError):
+        version = _version(target)
+        if is_saved_file(new) and is_saved_file(target):
+            return True
+        found = _digest(target)
+        known = found in (digest, _EMPTY_DIGEST) or found == _record(target).read_bytes()
+        # Reading a large file takes long enough for someone to save it.
+        return known and _version(target) == version
+    return False
+
+
+def _set_aside(target: Path, new: Path) -> Path:
+    number = _last_kept(target) + 1
+    while True:
+        kept = _kept_name(target, number)
+        try:
+            # Creating the name claims it, so that two runs cannot pick the same one. A folder
+            # needs no claim, as renaming never replaces one that holds files.
+            if not target.is_dir():
+                kept.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            number += 1
+    try:
+        _swap(target, new, kept)
+    finally:
+        if kept.is_file() and not kept.stat().st_size:
+            kept.unlink()
+    return kept
+
+
+def _swap(target: Path, new: Path, old: Path) -> None:
+    """Move ``target`` to ``old`` and ``new`` to its place, or else neither."""
+    try:
+        target.replace(old)
+        new.replace(target)
+    finally:
+        if not target.exists():
+            old.replace(target)
+
+
+def _kept_name(target: Path, number: int) -> Path:
+    return target.with_name(f"kept-{number}-{target.name}")
+
+
+def _last_kept(target: Path) -> int:
+    """The highest number among the kept copies, or 0."""
+    pattern = re.compile(rf"kept-([0-9]+)-{re.escape(target.name)}")
+    matches = filter(None, map(pattern.fullmatch, os.listdir(target.parent)))
+    return max((int(match[1]) for match in matches), default=0)
+
+
+def _record(target: Path) -> Path:
+    """The file with the digest of what was last written to ``target``. It spells out no name."""
+    from platformdirs import user_state_path
+
+    key = hashlib.sha256(os.fsencode(target)).hexdigest()
+    return user_state_path("dsgc-fast", appauthor=False) / "outputs" / key
+
+
+def _digest(path: Path) -> bytes:
+    """Of a file's content, or of the names and contents in a folder."""
+    if path.is_dir():
+        names = sorted(set(os.listdir(path)) - {_FINDER_FILE})
+        entries = (os.fsencode(name) + b"\0" + _digest(path / name) for name in names)
+        return hashlib.sha256(b"".join(entries)).digest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+def _version(path: Path) -> tuple[int, int, int] | None:
+    """What changes whenever a file is saved."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _shown(path: Path) -> Path:
+    """Without the working folder, as the user would type it."""
+    here = Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path

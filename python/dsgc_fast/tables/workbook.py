@@ -5,7 +5,6 @@ import io
 import math
 import re
 import tempfile
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -15,7 +14,8 @@ from unicodedata import east_asian_width
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from ..io.atomic import naming_errors
+from ..io.streams import naming_errors
+from ..progress import warn
 from .output import Layout
 from .readers.base import as_text, encodable
 
@@ -91,10 +91,9 @@ def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]], layout: Layo
         if layout.choices:
             _add_drop_downs(book, sheet, names, max(n_rows, 1), layout)
     if n_cut:
-        warnings.warn(
+        warn(
             f"cells cut to Excel's limit of {MAX_SHEET_CELL_CHARS:,} characters: {n_cut:,}; "
-            "the other formats keep them whole",
-            stacklevel=2,
+            "the other formats keep them whole"
         )
 
 

@@ -145,6 +145,10 @@ class Peek:
         return row
 
 
+def is_arrow(column: Any) -> bool:
+    return hasattr(column, "to_pylist")
+
+
 def join_typed(pieces: Sequence[Any]) -> Any:
     """One column of ``Table.typed``, as a list of Python's values or an Arrow ``ChunkedArray``."""
     if not all(type(piece) is list for piece in pieces):

@@ -1,24 +1,33 @@
-"""CSV, TSV and lists separated by spaces, on the standard library's strict parser."""
+"""Tables as lines of text: CSV, TSV, lists separated by spaces, and fastText's training files."""
 
 import csv
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, format_suffix, name_of, too_long
-from ..formulas import restore
-from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, in_batches, too_wide
-from .fasttext import has_label, open_fasttext
+from ...progress import warn
+from .base import MAX_COLUMNS, Batch, Peek, ReadOptions, Row, Table, as_list, in_batches, too_wide
 from .headers import MAX_TITLE_ROWS, find_header, n_expected, without_headers
 from .signatures import refuse_records, suffix_by_content
-from .stray_quotes import StrayQuotes
 
 _SAMPLE_CHARS = 2**14
 _OPENING_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
 # By preference, since a column's name is likelier to hold a comma.
 _SEPARATORS = "\t;,"
+
+# People write punctuation after a label, and between two. It is no part of the class.
+_FASTTEXT_LABEL = re.compile(
+    r"__label__(?<![^\s,;|]__label__)(\S+?)"
+    r"(?:[,;|](?=__label__)|(?:[,;|:]|(?<!\.\w)\.)?(?!\S)(?: [,;|:](?!\S))?)"
+)
+# Any other comma in the word would be the separator of a table.
+_FASTTEXT_WORD = re.compile(r"(?<!\S)__label__[^\s,]++(?:,(?=[ \t]|__label__)|(?!\S))")
+
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
 def open_delimited(path: FilePath, options: ReadOptions) -> Table:
@@ -53,8 +62,8 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     split = [next(csv.reader([s], delimiter=d)) for s, d in zip(samples, separators, strict=True)]
     found = find_header(split, options)
     headless = found is None and suffix not in (".csv", ".tsv")
-    if not marks and any(map(has_label, head if headless else head[:1])):
-        return open_fasttext(name, enumerate(chain(head, lines), blank + 1))
+    if not marks and any(map(_has_fasttext_label, head if headless else head[:1])):
+        return _open_fasttext(name, enumerate(chain(head, lines), blank + 1))
     title = found or 0
     separator = separators[title] if head else usual
 
@@ -67,15 +76,16 @@ def open_delimited(path: FilePath, options: ReadOptions) -> Table:
     else:
         rows = _parse(body, blank + title, name, separator, options)
     number, header = next(rows, (1, []))
-    columns = restore([cell.strip() for cell in header])
+    header = [cell.strip() for cell in header]
+    columns = _without_apostrophes(header)
     peek = Peek(columns)
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
         even = _as_wide_as(header, rows, name, options)
         if found is not None or not marks:  # The first row of edges may be an edge.
-            even = without_headers([cell.strip() for cell in header], even, name)
+            even = without_headers(header, even, name)
         for numbers, cells in in_batches(peek.watch(even), positions):
-            yield Batch(numbers, list(map(restore, cells)))
+            yield Batch(numbers, list(map(_without_apostrophes, cells)))
 
     return Table(
         name=name,
@@ -144,7 +154,7 @@ def _parse(
         skipinitialspace=True,
         strict=True,
     )
-    strays, number = StrayQuotes(name, separator, options), skipped + 1
+    strays, number = _StrayQuotes(name, separator, options), skipped + 1
     try:
         for row in reader:
             if number == skipped + 1:
@@ -172,7 +182,7 @@ def _as_wide_as(
     header: Sequence[str], rows: Iterator[Row], name: str, options: ReadOptions
 ) -> Iterator[Row]:
     """Fill short rows, with a warning, and refuse long ones, whose cells may have shifted."""
-    named = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
+    named = max((at + 1 for at, cell in enumerate(header) if cell), default=0)
     head = list(islice(rows, MAX_TITLE_ROWS))
     # Some programs end every row but the header with a separator.
     width = max(len(header), min((len(row) for _, row in head), default=0))
@@ -191,9 +201,125 @@ def _as_wide_as(
             row = [*row, *[""] * (width - len(row))]
         yield number, row
     if n_short:
-        warnings.warn(
+        warn(
             f"{name}: rows with fewer cells than the header: {n_short:,}, the first on line "
             f"{first_short}. Their last cells are read as empty; if a text was cut there by a "
-            "line break, put it in quotes",
-            stacklevel=2,
+            "line break, put it in quotes"
         )
+
+
+class _StrayQuotes:
+    """Watches the quoted rows of a file, and refuses it if a cell's lines are rows of their own.
+
+    That is so if their ids count on from the row's. It is also so if each line has all the cells of
+    a row, and no other cell shows that the file was written with quoting. If one does, there is a
+    warning, unless the file has other cells of several lines. In a table of one column any line
+    could be a row, so there is a warning if just one cell needs its quotes.
+    """
+
+    def __init__(self, name: str, separator: str, options: ReadOptions) -> None:
+        self._name, self._separator, self._options = name, separator, options
+        self._suspect: range | None = None
+        self._in_one_column: range | None = None
+        """The first cell of several lines, in a table of one column."""
+        mark = re.escape(separator)
+        self._id = re.compile(rf"([^\d\s{mark}]*+)(\d{{1,18}}){mark}")
+        self._header_is_quoted = False
+        self._has_lines = False
+        """Whether some cell is surely of several lines."""
+        self.quoting = False
+        """Whether some cell needed its quotes."""
+
+    def header(self, line: str) -> None:
+        self.quoting = self._header_is_quoted = line.lstrip().startswith('"')
+
+    def line(self, line: str, row: Sequence[str]) -> None:
+        """A row on one line."""
+        # A "" that is still in the cell was typed there, and no writer doubled it.
+        is_doubled = line.count('""') > sum(cell.count('""') for cell in row)
+        self.quoting |= is_doubled or line.count(self._separator) >= len(row)
+
+    def lines(self, lines: Sequence[str], row: Sequence[str], first: int) -> None:
+        """A row on several lines, from the number ``first``."""
+        if self._header_is_quoted or (self._has_lines and not self._id.match(lines[-1])):
+            return
+        separator, span = self._separator, range(first, first + len(lines))
+        cell = next(cell for cell in row if "\n" in cell or "\r" in cell)
+        filled = [line for line in lines if not line.isspace()]
+        if separator in cell and self._count_on(filled):
+            raise InputError(self._message(span))
+        if len(row) == 1 and not (self._in_one_column or self.quoting or separator in cell):
+            self._in_one_column = span
+        elif (
+            self._splits(cell)
+            and len(row) > 1
+            and all(line.count(separator) == len(row) - 1 for line in filled)
+        ):
+            self._suspect = self._suspect or span
+        else:
+            self.quoting = self._has_lines = True
+
+    def end(self) -> None:
+        if self._suspect and not self.quoting:
+            raise InputError(self._message(self._suspect))
+        doubtful = self._suspect if self.quoting else self._in_one_column
+        if doubtful and not self._has_lines:
+            warn(self._message(doubtful))
+
+    def _count_on(self, lines: Sequence[str]) -> bool:
+        """Whether they start with ids such as T-7, T-8 and T-9."""
+        ids = [match for line in lines if (match := self._id.match(line))]
+        starts = {(match[1], int(match[2]) - at) for at, match in enumerate(ids)}
+        return len(ids) == len(lines) and len(starts) == 1
+
+    def _splits(self, cell: str) -> bool:
+        """Whether its separators could be a table's. In prose, a space or a line's end follows."""
+        followers = {part[:1] for part in cell.split(self._separator)[1:]}
+        if self._separator == "\t":
+            return bool(followers)
+        return " " not in followers and any(map(str.strip, followers))
+
+    def _message(self, span: range) -> str:
+        return (
+            f"{self._name}, lines {span[0]} to {span[-1]}: a quote on the first and on the last "
+            "make one row of what look like several; "
+            + (
+                self._options.advice("quotes", "pass {} if the file does not quote its cells")
+                or "remove those quotes"
+            )
+            + ". If they are one cell, put quotes around the header's first name"
+        )
+
+
+def _has_fasttext_label(line: str) -> bool:
+    return "__label__" in line and _FASTTEXT_WORD.search(line) is not None
+
+
+def _open_fasttext(name: str, lines: Iterable[tuple[int, str]]) -> Table:
+    """A table of ``text`` and ``label``. A line with no label is an unlabelled document."""
+
+    def rows() -> Iterator[Row]:
+        for number, line in lines:
+            if not line.isspace():
+                parts = _FASTTEXT_LABEL.split(line)
+                text, labels = "".join(parts[::2]), parts[1::2]
+                if "__label__" in text + " ".join(labels):
+                    raise InputError(
+                        f"{name}, line {number}: __label__ does not start a label; as fastText "
+                        "asks, write each as a word of its own, with no quotes around the line"
+                    )
+                yield number, [text, as_list(labels)]
+
+    return Table(
+        name=name, columns=["text", "label"], read=partial(in_batches, rows()), unit="line"
+    )
+
+
+def neutralise(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run. Plain numbers are kept."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _without_apostrophes(cells: list[str]) -> list[str]:
+    """Undo :func:`neutralise`, so that an output file reads back with the same ids and labels."""
+    return [c[1:] if c and c[0] == "'" and _FORMULA.match(c, 1) else c for c in cells]

@@ -1,7 +1,6 @@
 """Files of documents, as a table with the columns ``id``, ``text`` and ``folder``."""
 
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -16,6 +15,7 @@ from ...io.streams import (
     name_of,
     too_long,
 )
+from ...progress import warn
 from .base import (
     JSON_SUFFIXES,
     PARQUET_SUFFIXES,
@@ -26,7 +26,8 @@ from .base import (
     encodable,
     in_batches,
 )
-from .signatures import first_bytes, refuse_records, suffix_by_content
+from .rich_text import html_text
+from .signatures import declared_encoding, first_bytes, refuse_records, suffix_by_content
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MAILBOX_SUFFIXES = (".mbox", ".mbx")
@@ -59,10 +60,9 @@ def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOpt
             + (f", and name a table by itself, such as {str(min(visible))!r}" if visible else "")
         )
     if others := [file for file, kind in kinds.items() if not kind]:
-        warnings.warn(
+        warn(
             f"{root}: files left out: {len(others):,}, such as {others[0].name!r}; "
-            f"if they are documents, {advice}",
-            stacklevel=2,
+            f"if they are documents, {advice}"
         )
     files = [(file, kind, file.relative_to(root).parts) for file, kind in kinds.items() if kind]
     return _table(name_of(root), files, options, "file")
@@ -233,8 +233,6 @@ def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:
 
 def _read_page(path: FilePath, options: ReadOptions) -> str:
     """Pages that were saved again often keep an old ``meta`` tag, so the options come first."""
-    from .markup import declared_encoding, html_text
-
     declared = replace(options, encoding=declared_encoding(first_bytes(path)) or options.encoding)
     # Unless the page's own is one that no other text passes for.
     sure = declared.encoding.startswith(("utf", "iso2022"))

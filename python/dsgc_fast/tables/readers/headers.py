@@ -1,11 +1,11 @@
 """Telling a table's header from a title above it, and from further headers below it."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
+from ...progress import warn
 from .base import MAX_COLUMNS, ReadOptions, Row, name_key
 
 MAX_TITLE_ROWS = 30
@@ -60,10 +60,9 @@ def without_headers(header: Sequence[str], rows: Iterable[Row], name: str) -> It
     head = list(islice(rows, 2))
     n_extra, tool = _survey_headers(header, [row for _, row in head])
     if n_extra:
-        warnings.warn(
+        warn(
             f"{name}: skipped the {'row' if n_extra == 1 else 'two rows'} under the header, "
-            f"where {tool} describes the questions",
-            stacklevel=2,
+            f"where {tool} describes the questions"
         )
     names, repeats = _bare(header), []
     last = max((at for at, cell in enumerate(names) if cell), default=0)
@@ -73,10 +72,9 @@ def without_headers(header: Sequence[str], rows: Iterable[Row], name: str) -> It
         else:
             yield row
     if repeats:
-        warnings.warn(
+        warn(
             f"{name}: skipped the rows that repeat the header: {len(repeats):,}, the first at "
-            f"{repeats[0]}",
-            stacklevel=2,
+            f"{repeats[0]}"
         )
 
 

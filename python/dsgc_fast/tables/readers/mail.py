@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,8 +15,10 @@ from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ...io.streams import FilePath, name_of, open_binary
+from ...progress import warn
 from .base import ReadOptions, as_list, encodable
-from .markup import codec_for, declared_encoding, html_text
+from .rich_text import html_text
+from .signatures import codec_for, declared_encoding
 
 MAX_MAIL_BYTES = 2**23
 """What is read of a mail. Its text comes first, and attachments fill the rest."""
@@ -133,7 +134,7 @@ class MailReader:
 
     def warn(self) -> None:
         for fault, size in self._faults.items():
-            warnings.warn(f"{fault}: {size:,}, such as {self._first[fault]}", stacklevel=2)
+            warn(f"{fault}: {size:,}, such as {self._first[fault]}")
 
     def _count(self, fault: str) -> None:
         self._faults[fault] += 1

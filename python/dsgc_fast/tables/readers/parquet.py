@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate, islice
@@ -17,9 +16,10 @@ import pyarrow.parquet as pq
 
 from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_binary, too_long
+from ...progress import warn
+from ..fields import MAX_DEPTH, FieldPath, dotted, pick
 from .base import BATCH_CHARS, BATCH_ROWS, PEEKED_ROWS, Batch, ReadOptions, Table, as_text
 from .folder import file_kinds, is_data, table_format
-from .nested import MAX_DEPTH, FieldPath, dotted, pick
 
 _BATCH_BYTES = 2**26
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
@@ -97,7 +97,7 @@ def _table(
                 yield Batch(range(done + 1, done + size + 1), cells)
                 done += size
         for fault, path in faults.items():
-            warnings.warn(f"{name_of(path)}: {fault}", stacklevel=2)
+            warn(f"{name_of(path)}: {fault}")
 
     return Table(
         name=name,
@@ -173,10 +173,9 @@ def _files(root: Path) -> dict[FilePath, dict[str, str]]:
     if not files:
         raise InputError(f"{root} holds no Parquet files")
     if others := [file.name for file in visible.keys() - files]:
-        warnings.warn(
+        warn(
             f"{root} is read as one Parquet table; files left out: {len(others):,}, "
-            f"such as {min(others)!r}",
-            stacklevel=2,
+            f"such as {min(others)!r}"
         )
     files.sort(key=lambda file: (re.sub(r"\d+", lambda n: n[0].zfill(20), file.as_posix()), file))
     found: dict[FilePath, dict[str, str]] = {}

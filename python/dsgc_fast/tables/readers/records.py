@@ -1,14 +1,14 @@
-"""JSON Lines, and a JSON array of objects."""
+"""JSON Lines and JSON arrays of objects, including the exports of annotation tools."""
 
 import json
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix, name_of
-from .annotations import Exports, Record
+from ...progress import warn
+from ..fields import dotted, paths_in, pick
 from .base import (
     BATCH_CHARS,
     BATCH_ROWS,
@@ -17,15 +17,20 @@ from .base import (
     Batch,
     ReadOptions,
     Table,
+    as_list,
     as_text,
     encodable,
     in_batches,
 )
 from .headers import n_expected
-from .nested import dotted, paths_in, pick
 
 # Unlike json.loads, it adds nothing to the cost of the parser.
 _decode_start = json.JSONDecoder().raw_decode
+
+Record = tuple[int, dict[str, Any]]
+"""A record's line or number in its file, and its fields."""
+
+_ANNOTATIONS = {"annotations", "completions"}
 
 
 def open_json(path: FilePath, options: ReadOptions) -> Table:
@@ -41,7 +46,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
             break
     start = next((line.lstrip() for line in head if line.strip()), "")
     is_array = may_be_whole and (start.startswith("[") or start.rstrip() == "{")
-    unit, exports = "record" if is_array else "line", Exports(name)
+    unit, exports = "record" if is_array else "line", _Exports(name)
     rest: Iterable[Record] = ()
     if is_array:
         whole = _decode("".join(chain(head, lines)), name, 1)
@@ -101,10 +106,9 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
             )
         late = (key for key in known.difference(columns) if n_expected([key], options.expected))
         for key in sorted(late):
-            warnings.warn(
+            warn(
                 f"{name}: the key {key!r} is not read, as the first {len(head):,} lines lack it; "
-                "name it as a column, or give it to the first record, even as null",
-                stacklevel=2,
+                "name it as a column, or give it to the first record, even as null"
             )
         exports.warn()
 
@@ -176,3 +180,73 @@ def _as_record(item: Any, name: str, unit: str, number: int) -> Record:
             f'{name}, {unit} {number}: not a JSON object; write each row as {{"column": value}}'
         )
     return number, item
+
+
+class _Exports:
+    """Flattens the tasks of Label Studio and Prodigy, and leaves other records as they are."""
+
+    def __init__(self, name: str) -> None:
+        self.choices: set[str] = set()
+        """The names of Label Studio's controls that hold classes."""
+        self._name, self._disputed = name, 0
+
+    def flatten(self, records: Iterable[Record]) -> Iterator[Record]:
+        for number, record in records:
+            is_task = isinstance(record.get("data"), dict) and record.keys() & _ANNOTATIONS
+            if is_task and not record.keys() & {"text", "label"}:
+                try:
+                    record = self._task(record)
+                except (AttributeError, KeyError, TypeError) as error:
+                    raise InputError(
+                        f"{self._name}: task {number} is not as Label Studio exports it; "
+                        "export the project again, as JSON or CSV"
+                    ) from error
+            elif "_input_hash" in record and "answer" in record:
+                label = record.get("accept", record.get("label"))
+                record = record | {"label": label if record["answer"] == "accept" else None}
+            yield number, record
+
+    def warn(self) -> None:
+        if self._disputed:
+            warn(
+                f"{self._name}: answers left empty, since Label Studio's annotators disagree: "
+                f"{self._disputed:,}; mark one annotation of each task as the ground truth"
+            )
+
+    def _task(self, task: dict[str, Any]) -> dict[str, Any]:
+        """The task's data, and a column for each control. Drafts and predictions are left out."""
+        done = task.get("annotations") or task.get("completions") or []
+        done = [one for one in done if not one.get("was_cancelled")]
+        answers: dict[str, set[str]] = {}
+        for annotation in [one for one in done if one.get("ground_truth")] or done:
+            values: dict[str, list[Any]] = {}
+            for result in annotation.get("result") or ():
+                if "from_name" in result:  # A relation has none.
+                    values.setdefault(result["from_name"], []).append(result["value"])
+            for control, value in values.items():
+                if (classes := chosen_classes(value)) is not None:
+                    self.choices.add(control)
+                answer = as_text(value) if classes is None else as_list(sorted(classes))
+                answers.setdefault(control, set()).add(answer)
+        self._disputed += sum(len(answers[name]) > 1 for name in self.choices & answers.keys())
+        agreed = {name: some.pop() if len(some) == 1 else "" for name, some in answers.items()}
+        return ({"id": task["id"]} if "id" in task else {}) | task["data"] | agreed
+
+
+def chosen_classes(value: Any) -> list[str] | None:
+    """The classes in Label Studio's ``{"choices": [...]}`` or ``{"taxonomy": [[...]]}``.
+
+    The result is ``None`` for anything else, such as a choice about one span of the text.
+    """
+    classes: list[str] = []
+    for item in value if isinstance(value, list) else [value]:
+        match item:
+            case {"choices": [*names], **others} if not others:
+                classes += map(as_text, names)
+            case {"taxonomy": [*paths], **others} if not others and all(
+                isinstance(path, list) for path in paths
+            ):
+                classes += (" > ".join(map(as_text, path)) for path in paths)
+            case _:
+                return None
+    return classes

@@ -1,16 +1,37 @@
-"""The visible text of a cell that may be HTML, or may only speak of tags, as ``a <div> tag`` does.
+"""The text that a reader sees of an HTML page, or of a cell that may be HTML.
 
-A text is HTML if it uses a tag as an editor would. Even then, whatever is no tag of HTML stays as
-it is written, such as ``List<String>``, ``<jo@example.org>`` and Markdown's code.
+A cell may only speak of tags, as ``a <div> tag`` does. It is HTML if it uses a tag as an editor
+would. Even then, whatever is no tag of HTML stays as it is written, such as ``List<String>``,
+``<jo@example.org>`` and Markdown's code.
 """
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from .markup import INLINE, UNSEEN, VOID, html_text
+from ...errors import InputError
+
+_UNSEEN = frozenset(["script", "style", "template", "noscript", "iframe", "noframes", "datalist"])
+_VOID = frozenset(
+    "area base br col embed hr img input link meta source track wbr".split()  # noqa: SIM905
+)
+# These can stand inside a word. Any other tag ends one.
+_INLINE = frozenset(
+    "a abbr b bdi bdo big cite code del em font i ins kbd mark q s samp small span strike strong "  # noqa: SIM905
+    "sub sup tt u var wbr".split()
+)
+# For each end tag, the parser may search all the open elements. This bounds depth × end tags.
+_MAX_SEARCH_STEPS = 2**29
+_BLOCK_END = "\0"  # The parser gives no NUL as text.
+# These end a word in a browser even with no start tag, and the parser then drops them.
+_LONE_END_TAG = re.compile(r"</(?:br|p)>", re.IGNORECASE)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SIMPLE_SELECTOR = re.compile(r"\w*+[.#][\w-]++")
+_CLASS_OR_ID = re.compile(r"[.#][\w-]+")
+_ZERO = re.compile(r"0[a-z%]*")
+_PROPERTIES = re.compile(r"display|visibility|max-height", re.IGNORECASE)
 
 _BLOCKS = frozenset(
     "address article aside blockquote body button caption center colgroup details div dl "  # noqa: SIM905
@@ -19,8 +40,8 @@ _BLOCKS = frozenset(
 )
 _OPTIONAL_END = frozenset(["p", "li", "dd", "dt", "td", "th", "tr", "option"])
 # These take all that follows them, up to their end tag.
-_SWALLOWING = UNSEEN | {"textarea", "title"}
-_ELEMENTS = _BLOCKS | INLINE | VOID | _SWALLOWING | _OPTIONAL_END
+_SWALLOWING = _UNSEEN | {"textarea", "title"}
+_ELEMENTS = _BLOCKS | _INLINE | _VOID | _SWALLOWING | _OPTIONAL_END
 _BREAKS = ("br", "hr", "img", "p", "li", "div")
 # Any text that is HTML has an end tag or a break. Few others do, so this spares them the rest.
 _END_TAG_OR_BREAK = re.compile(rf"<(?:/[A-Za-z]|(?i:{'|'.join(_BREAKS)})[\s/>])")
@@ -126,7 +147,7 @@ def _encloses(start: re.Match[str], end: re.Match[str]) -> bool:
     if text[start.end()].isspace() and not start["attributes"]:
         return False
     # A block within a sentence is an example.
-    return name in INLINE or text.startswith("<", end.end()) or _ends_line(end)
+    return name in _INLINE or text.startswith("<", end.end()) or _ends_line(end)
 
 
 def _has_breaks(lone: Sequence[re.Match[str]]) -> bool:
@@ -135,7 +156,7 @@ def _has_breaks(lone: Sequence[re.Match[str]]) -> bool:
     for tag in lone:
         if (name := tag["name"].lower()) in _BREAKS and not tag["end"]:
             before = tag.string[tag.start() - 1 : tag.start()]
-            if _touches_next(tag) or (name in VOID and before.strip(" \"'(")):
+            if _touches_next(tag) or (name in _VOID and before.strip(" \"'(")):
                 return True
             if name == "br" and before == " ":
                 spaced.append(tag[0])
@@ -150,7 +171,7 @@ def _is_markup_alone(match: re.Match[str]) -> bool:
         return False
     if match["end"] or "=" in match[0] or match[0].endswith("/>"):
         return True
-    return name in VOID or name in _OPTIONAL_END or (name in _ELEMENTS and _touches_next(match))
+    return name in _VOID or name in _OPTIONAL_END or (name in _ELEMENTS and _touches_next(match))
 
 
 def _is_beside_tag(found: Sequence[re.Match[str]], at: int) -> bool:
@@ -171,3 +192,108 @@ def _ends_line(tag: re.Match[str]) -> bool:
 
 def _escaped(text: str) -> str:
     return _BARE_AMPERSAND.sub("&amp;", text).replace("<", "&lt;")
+
+
+def html_text(page: str, name: str) -> str:
+    """The title and the visible text, with a line for each block, and entities decoded."""
+    from lxml import etree
+
+    target = _VisibleText(name, max_depth=_MAX_SEARCH_STEPS // (1 + page.count("</")))
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
+    return etree.fromstring(_LONE_END_TAG.sub(r" \g<0>", page).encode(errors="replace"), parser)
+
+
+class _VisibleText:
+    """A target for lxml's parser, which ends every element that it starts. No tree is built."""
+
+    def __init__(self, name: str, max_depth: int) -> None:
+        self._name, self._max_depth = name, max_depth
+        self._pieces: list[str] = []
+        self.data = self._pieces.append  # A hidden element's pieces are taken out at its end.
+        self._styles = _Styles()
+        self._depth = 0
+        self._hidden_depth = 0  # That of the outermost hidden element, or 0 outside one.
+        self._hidden_start = 0  # How many pieces come before it.
+        self._is_sheet = False  # Whether it holds CSS for the screen.
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._depth += 1
+        if self._depth > self._max_depth:
+            raise InputError(
+                f"{self._name}: its HTML is nested past the limit of {self._max_depth:,} levels "
+                "for a page of its size; save it as plain text"
+            )
+        if self._hidden_depth:
+            return
+        # A page that hides its whole body shows it by a script, once it has loaded.
+        can_hide = attributes and tag not in _VOID and tag not in ("html", "body")
+        if tag in _UNSEEN or (can_hide and self._styles.hide(tag, attributes)):
+            self._hidden_depth, self._hidden_start = self._depth, len(self._pieces)
+            self._is_sheet = tag == "style" and attributes.get("media") in (None, "all", "screen")
+        elif tag not in _INLINE:
+            self._pieces.append(_BLOCK_END)
+
+    def end(self, tag: str) -> None:
+        if self._hidden_depth == self._depth:
+            self._hidden_depth = 0
+            if self._is_sheet:
+                self._styles.add("".join(self._pieces[self._hidden_start :]))
+            del self._pieces[self._hidden_start :]
+        elif not self._hidden_depth and tag not in _INLINE:
+            self._pieces.append(_BLOCK_END)
+        self._depth -= 1
+
+    def close(self) -> str:
+        blocks = "".join(self._pieces).split(_BLOCK_END)
+        return "\n".join(filter(None, (" ".join(block.split()) for block in blocks)))
+
+
+class _Styles:
+    """A page's rules for single classes and ids. One that any rule shows again counts as visible.
+
+    That keeps the open tab among hidden ones, and what appears only on wide screens.
+    """
+
+    def __init__(self) -> None:
+        self._hidden: set[str] = set()
+        self._shown: set[str] = set()
+
+    def add(self, sheet: str) -> None:
+        """Take the content of a ``style`` element."""
+        depth = 0
+        for rule in _COMMENT.sub("", sheet).replace("<!--", "").split("}"):
+            *heads, declarations = rule.split("{")
+            depth += len(heads)
+            if heads and (hides := _hides(declarations)) is not None:
+                for selector in map(str.strip, heads[-1].rpartition(";")[2].split(",")):
+                    if not hides:
+                        self._shown.update(_CLASS_OR_ID.findall(selector.rpartition(" ")[2]))
+                    elif depth == 1 and _SIMPLE_SELECTOR.fullmatch(selector):  # Not in @media.
+                        self._hidden.add(selector)
+            depth = max(depth - 1, 0)
+
+    def hide(self, tag: str, attributes: Mapping[str, str]) -> bool:
+        """Whether an element is out of sight."""
+        inline = _hides(attributes.get("style", ""))
+        if inline or "hidden" in attributes:
+            return True
+        if inline is not None or not self._hidden:
+            return False
+        names = [f".{name}" for name in attributes.get("class", "").split()]
+        names.append(f"#{attributes.get('id', '')}")
+        hidden = any(name in self._hidden or tag + name in self._hidden for name in names)
+        return hidden and self._shown.isdisjoint(names)
+
+
+def _hides(declarations: str) -> bool | None:
+    """``None`` if they do not say. A font size of 0 does not: mail layouts set it on wrappers."""
+    if not _PROPERTIES.search(declarations):
+        return None
+    pairs = (one.partition(":") for one in _COMMENT.sub("", declarations).lower().split(";"))
+    style = {name.strip(): value.partition("!")[0].strip() for name, _, value in pairs}
+    clipped = _ZERO.fullmatch(style.get("max-height", "")) and style.get("overflow") == "hidden"
+    if clipped or style.get("display") == "none":
+        return True
+    if style.get("visibility") in ("hidden", "collapse"):
+        return True
+    return False if style.keys() & {"display", "visibility", "max-height"} else None

@@ -1,4 +1,4 @@
-"""Telling a file's format from its first bytes, and refusing by name those that are not read."""
+"""Telling a file's format and encoding from its first bytes, and refusing formats by name."""
 
 import codecs
 import re
@@ -39,6 +39,24 @@ _ADVICE = (
 )
 # A database may write a few lines about itself above the first record.
 _PREAMBLE = rb'(?:[^"\n]*+\n){0,12}?'
+
+_CHARSET = re.compile(
+    rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
+)
+# Names that Python does not know.
+_ALIASES = {"iso-8859-8-i": "iso-8859-8", "windows-874": "cp874", "windows-31j": "cp932"}
+# Mail and pages name these, and use the larger set that browsers read them as.
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "tis-620": "cp874",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "cp950",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+    "iso2022_jp": "iso2022_jp_ext",
+}
 
 
 class _Format(NamedTuple):
@@ -90,6 +108,26 @@ def suffix_by_content(start: bytes) -> str | None:
         start = start[: start.rfind(b"\n") + 1] or start
     start = start.removeprefix(codecs.BOM_UTF8)
     return next((s for s, pattern in _SIGNATURES.items() if re.match(pattern, start)), None)
+
+
+def declared_encoding(page: bytes) -> str | None:
+    """The encoding that a page's byte-order mark, ``meta`` tag or XML declaration names."""
+    if page.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    codec = codec_for(found[1].decode()) if (found := _CHARSET.search(page, 0, _SIZE)) else None
+    # A tag that could be read as ASCII is not in UTF-16.
+    return None if codec and codec.startswith("utf-16") else codec
+
+
+def codec_for(charset: str | None) -> str | None:
+    """Python's codec for a charset of the web. ASCII, the default of most programs, is none."""
+    name = (charset or "ascii").lower().removeprefix("x-")
+    try:
+        codec = codecs.lookup(_ALIASES.get(name, name)).name
+        b"text".decode(codec, "replace")
+    except (LookupError, ValueError):
+        return None
+    return None if codec == "ascii" else _SUPERSETS.get(codec, codec)
 
 
 def refuse_by_suffix(name: str, suffix: str) -> None:

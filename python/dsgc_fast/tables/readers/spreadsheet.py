@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
 import io
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from python_calamine import (
 
 from ...errors import InputError
 from ...io.streams import FilePath, name_of, open_binary
+from ...progress import warn
 from .base import Batch, Peek, ReadOptions, Row, Table, as_text, in_batches
 from .headers import MAX_TITLE_ROWS, find_header, without_headers
 from .isolation import isolated
@@ -65,10 +65,9 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
             "delete any stray cells far from the table, on each sheet, or save it as CSV"
         ) from None
     if head.rival:
-        warnings.warn(
+        warn(
             f"{name}: only the sheet {head.title!r} is read, though {head.rival!r} looks like a "
-            "table too" + options.advice("sheet", "; {} picks another"),
-            stacklevel=2,
+            "table too" + options.advice("sheet", "; {} picks another")
         )
 
     columns, peek = list(head.header), Peek(head.header)
@@ -87,10 +86,9 @@ def open_spreadsheet(path: FilePath, options: ReadOptions) -> Table:
             if found := [cell for cell in cells if cell[0] >= head.number and cell[1] in used]:
                 from xlsxwriter.utility import xl_rowcol_to_cell
 
-                warnings.warn(
+                warn(
                     f"{name}: cells read as empty: {len(found):,}, the first "
-                    f"{xl_rowcol_to_cell(*found[0])}. Each holds {fault}",
-                    stacklevel=2,
+                    f"{xl_rowcol_to_cell(*found[0])}. Each holds {fault}"
                 )
 
     return Table(
