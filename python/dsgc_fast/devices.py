@@ -1,16 +1,22 @@
-"""From the ``device`` option to a torch device that works, or to the kernels."""
+"""Choosing where a job runs, and moving arrays there. Nothing here loads torch needlessly."""
 
 import ctypes
 import os
 import platform
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from .._native import pool
-from ..errors import InputError, InputTypeError
-from ..validation.extras import require
+import numpy as np
+from array_api_compat import array_namespace, is_torch_array
+from scipy import sparse
+
+from ._native import pool
+from .errors import InputError, InputTypeError
+from .validation.extras import require
 
 # "auto" takes a card once the kernels would need longer than the card needs to start.
 MULTIPLY_ADDS_PER_CORE_SECOND = 1e10
@@ -105,3 +111,95 @@ def check_device(device: Any) -> str:
             "or use device 'cpu'"
         )
     return str(parsed)
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """Make a card's out-of-memory failure a ``MemoryError`` too, which says what to do."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except RuntimeError as error:
+        torch = sys.modules.get("torch")
+        if not (torch and isinstance(error, torch.cuda.OutOfMemoryError)):
+            raise
+        # Tools that shrink a batch until it fits look for torch's own words.
+        raise _full_card(
+            "the GPU ran out of memory; use device 'cpu', free the card, or lower max_features "
+            f"({error})"
+        ) from error
+
+
+def _full_card(message: str) -> MemoryError:
+    """An error of both Python's type and torch's, whose class can exist only once torch does."""
+    import torch
+
+    class OutOfMemoryError(MemoryError, torch.cuda.OutOfMemoryError):
+        __qualname__ = "OutOfMemoryError"
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _full_card, self.args
+
+    return OutOfMemoryError(message)
+
+
+@contextmanager
+def torch_threads(n_threads: int | None) -> Iterator[None]:
+    """Hold torch to ``n_threads``, or leave it alone for ``None``."""
+    torch = require("torch")
+    before = torch.get_num_threads()
+    torch.set_num_threads(n_threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def namespace(array: Any) -> Any:
+    """The array API functions for ``array``. NumPy 2 has them, which spares loading wrappers."""
+    return array_namespace(array, use_compat=not hasattr(array, "__array_namespace__"))
+
+
+def to_device(array: Any, device: Any) -> Any:
+    """``array`` as a tensor on ``device``, or as a NumPy array if that is ``None``."""
+    if device is None:
+        return to_numpy(array)
+    import torch
+
+    if is_torch_array(array):
+        return array.to(device)
+    # torch takes neither read-only memory nor negative strides.
+    order: Any = "F" if array.flags.f_contiguous else "C"
+    return torch.from_numpy(np.require(array, requirements=[order, "W"])).to(device)
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    """A dense ``array`` in main memory, without a copy if it is there already."""
+    return np.asarray(to_host(array))
+
+
+def to_host(value: Any) -> Any:
+    """A tensor, from any device, as a NumPy array or a SciPy one; and so each of a list of them.
+
+    Anything else is unchanged.
+    """
+    if isinstance(value, list | tuple) and len(value) and is_torch_array(value[0]):
+        parts = [part.item() if np.ndim(part) == 0 else part for part in map(to_host, value)]
+        return tuple(parts) if isinstance(value, tuple) else parts
+    if not is_torch_array(value):
+        return value
+    import torch
+
+    tensor = value.detach().cpu()
+    if tensor.is_floating_point() and tensor.dtype != torch.float64:
+        tensor = tensor.float()  # NumPy has no bfloat16, and SciPy no float16.
+    if tensor.layout == torch.strided:
+        return tensor.numpy()
+    if tensor.layout == torch.sparse_csr:
+        arrays = tensor.values(), tensor.col_indices(), tensor.crow_indices()
+        return sparse.csr_array(tuple(part.numpy() for part in arrays), shape=tuple(tensor.shape))
+    entries = tensor.to_sparse_coo().coalesce()
+    return sparse.coo_array(
+        (entries.values().numpy(), entries.indices().numpy()), tuple(tensor.shape)
+    )
