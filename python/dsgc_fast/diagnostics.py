@@ -88,13 +88,20 @@ def class_variance(
     """
     Z = convolve(Z, n_threads=n_threads)
     rows, codes = _labelled(y, Z.shape[0], unlabelled)
+    return _variance(_blocks(Z, rows, n_probes, random_state), codes, unbiased, n_threads)
+
+
+def _variance(
+    blocks: Iterable[np.ndarray], codes: np.ndarray, unbiased: bool, n_threads: int | None
+) -> ClassVariance:
+    """The variance of rows of the classes ``codes``, whose columns come in ``blocks``."""
     sizes = np.bincount(codes)
-    n, k = len(rows), len(sizes)
+    n, k = len(codes), len(sizes)
     if unbiased and n == k:
         raise InputError("unbiased=True needs a class with two labels; y has one of each")
     average = sparse.csr_array((1 / sizes[codes], (codes, np.arange(n))))
     within = between = 0.0
-    for block in _blocks(Z, rows, n_probes, random_state):
+    for block in blocks:
         block = block.astype(np.float64, order="C")
         means = spmm(average, block, n_threads=n_threads)
         between += float(sizes @ np.square(means - sizes @ means / n).sum(1))
@@ -183,21 +190,14 @@ def oversmoothing_curve(
         remaining = distances[1:] / (distances[0] or 1)
         if y is None:
             return SmoothingCurve(np.array(depths), remaining, None)
-        rows, labels = _labelled(y, X.shape[0], unlabelled)
-        codes = np.full(X.shape[0], np.nan)
-        codes[rows] = labels
-        options: dict[str, Any] = {
-            "unbiased": unbiased,
-            "n_probes": n_probes if n_probes and len(rows) > 2 * n_probes else None,
-            "random_state": random_state,
-            "n_threads": n_threads,
-        }
+        rows, codes = _labelled(y, X.shape[0], unlabelled)
+        probes = n_probes if n_probes and len(rows) > 2 * n_probes else None
         ratios = np.empty(len(depths))
         for at, depth in enumerate(depths):
             bar("Measuring classes", at, len(depths))
-            ratios[at] = class_variance(
-                convolve(X, node_filter=step**depth), codes, **options
-            ).ratio
+            Z = convolve(X, node_filter=step**depth, n_threads=n_threads)
+            blocks = _blocks(Z, rows, probes, random_state)
+            ratios[at] = _variance(blocks, codes, unbiased, n_threads).ratio
     return SmoothingCurve(np.array(depths), remaining, ratios)
 
 

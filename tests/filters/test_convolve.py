@@ -9,8 +9,8 @@ from scipy.sparse.linalg import svds
 
 import dsgc_fast as dsgc
 from dsgc_fast import filters
-from dsgc_fast.filters import engine, operator
-from dsgc_fast.filters.words import word_filter
+from dsgc_fast.filters import operator, steps
+from dsgc_fast.filters.walks import word_filter
 from tests.reference import filters as reference
 
 N, M = 50, 37
@@ -54,7 +54,7 @@ def test_products_equal_the_dense_formula(lazy, dense, device):
     "rows", [3, -1, [], [7, 0, 7], slice(2, 30, 3), slice(None), np.arange(N) % 3 == 0, [[1], [2]]]
 )
 def test_rows_by_every_route(rows, penalty, monkeypatch):
-    monkeypatch.setattr(engine, "SPARSE_PENALTY", penalty)
+    monkeypatch.setattr(steps, "SPARSE_PENALTY", penalty)
     monkeypatch.setattr(operator, "MAX_BLOCK_WIDTH", 8)
     Z, expected = problem()
     assert Z[rows].shape == expected[rows].shape

@@ -13,7 +13,7 @@ from scipy import sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import devices, filters
-from dsgc_fast.filters import engine, tensors
+from dsgc_fast.filters import steps, tensors
 from dsgc_fast.paper import mlp
 from tests.reference import filters as reference
 
@@ -27,7 +27,7 @@ def card(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr("platform.machine", lambda: "x86_64")
     driver = SimpleNamespace(cuInit=lambda _: 0)
-    monkeypatch.setattr(devices.choice, "ctypes", SimpleNamespace(CDLL=lambda _: driver))
+    monkeypatch.setattr(devices, "ctypes", SimpleNamespace(CDLL=lambda _: driver))
     monkeypatch.setattr(torch, "ones", lambda *shape, device: ones(*shape))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
@@ -36,7 +36,7 @@ def card(monkeypatch):
 
 
 def test_auto_takes_a_card_only_for_a_job_that_repays_its_start(card, monkeypatch):
-    seconds = devices.choice.MULTIPLY_ADDS_PER_CORE_SECOND
+    seconds = devices.MULTIPLY_ADDS_PER_CORE_SECOND
     assert devices.resolve_device("auto", work=LONG_JOB) == "cuda"
     assert devices.resolve_device("auto", work=2 * seconds, n_threads=1) is None
     assert devices.resolve_device("cpu", work=LONG_JOB) is None
@@ -81,10 +81,10 @@ def test_a_driver_that_finds_no_card_leaves_the_job_on_the_kernels(card):
 
 
 def test_apples_gpu_gets_only_the_jobs_that_need_no_float64(card, monkeypatch):
-    monkeypatch.setattr(devices.choice, "sys", SimpleNamespace(platform="darwin", modules={}))
+    monkeypatch.setattr(devices, "sys", SimpleNamespace(platform="darwin", modules={}))
     monkeypatch.setattr("platform.machine", lambda: "arm64")
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    monkeypatch.setattr(devices.choice, "_driver_has_card", lambda: False)
+    monkeypatch.setattr(devices, "_driver_has_card", lambda: False)
     for device in "auto", "mps":
         assert devices.resolve_device(device, work=LONG_JOB) == "mps"
         assert devices.resolve_device(device, work=LONG_JOB, needs_float64=True) is None
@@ -129,7 +129,7 @@ def test_matrices_move_to_the_device_once_and_products_stay_there(Z, monkeypatch
     W = torch.ones(9, 2, dtype=torch.float64)
     expected, moved, as_tensor = Z.T @ (Z @ W), [], tensors.as_tensor
     monkeypatch.setattr(tensors, "as_tensor", lambda *a: moved.append(a) or as_tensor(*a))
-    monkeypatch.delattr(engine.Engine, "multiply")
+    monkeypatch.delattr(steps.Engine, "multiply")
     monkeypatch.delattr(tensors, "to_numpy")
     for _ in range(3):
         torch.testing.assert_close(Z.to("cpu:0").T @ (Z.to("cpu:0") @ W), expected)

@@ -8,8 +8,8 @@ from scipy import linalg, sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import filters
-from dsgc_fast.filters import inverse
-from dsgc_fast.filters.laplacians import KINDS
+from dsgc_fast.filters import steps
+from dsgc_fast.filters.adjacency import KINDS
 from tests.reference import filters as reference
 
 N = 24
@@ -132,7 +132,7 @@ def test_heavy_float32_weights_stay_doubly_stochastic():
 
 
 def test_a_solve_that_stalls_says_so(monkeypatch):
-    monkeypatch.setattr(inverse, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(steps, "MAX_ITERATIONS", 2)
     with pytest.raises(ValueError, match="did not converge"):
         build("doubly_stochastic")[0].toarray()
 

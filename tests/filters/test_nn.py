@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 import dsgc_fast as dsgc
 from dsgc_fast import filters, nn
-from dsgc_fast.filters.words import word_filter
+from dsgc_fast.filters.walks import word_filter
 from tests.reference import filters as reference
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .* tensor support is in beta")

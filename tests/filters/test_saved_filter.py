@@ -9,7 +9,7 @@ from scipy import sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import filters
-from dsgc_fast.filters.words import word_filter
+from dsgc_fast.filters.walks import word_filter
 from dsgc_fast.io.archive import write_archive
 from tests.reference import filters as reference
 

@@ -10,6 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import dsgc_fast as dsgc
+from dsgc_fast.graphs.counts import Weights, Window
+from dsgc_fast.graphs.ppmi import ppmi_from_tokens
 from dsgc_fast.job import start_job
 from dsgc_fast.text.tfidf import TextSettings, Tfidf
 from tests.reference.words import random_corpus, same_bytes
@@ -76,10 +78,9 @@ def test_one_pass_feeds_both_x_and_f():
     with start_job() as job:
         tfidf, documents, usage = Tfidf.fit(settings, iter(random_corpus(0)), job)
         tokens = documents.encoded(usage.rows, job)
+        graph = ppmi_from_tokens(tokens, Window(20, "inverse_distance"), Weights(), job)
     again = dsgc.ppmi_graph(random_corpus(0), vocabulary=tfidf.words)
-    assert same_bytes(dsgc.ppmi_graph(tokens).adjacency, again.adjacency)
-    with pytest.raises(ValueError, match="already tokenised"):
-        dsgc.ppmi_graph(tokens, min_count=3)
+    assert same_bytes(graph.adjacency, again.adjacency)
 
 
 @pytest.mark.parametrize(

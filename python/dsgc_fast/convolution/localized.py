@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..filters import Filter
-from ..filters.adjacency import read_adjacency
-from ..filters.engine import Engine
-from ..filters.laplacians import laplacian_of
-from ..filters.matrices import as_step
+from ..filters.adjacency import laplacian_of, read_adjacency
+from ..filters.operator import as_step
 from ..filters.polynomials import read_coefficients
-from ..filters.steps import Step
+from ..filters.steps import Engine, Step
 from .separable import Convolution, axis_step, lazy_result
 
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from ..errors import InputError
-from ..filters.matrices import as_step
-from ..filters.operator import Operator
+from ..filters.operator import Operator, as_step
 from ..filters.steps import Chain, Step
 from ..validation.options import check_int
 
@@ -39,7 +38,7 @@ def convolve(
         factors.insert(0, axis_step(node_filter, "node_filter", signal, axis=0))
     if attribute_filter is not None:
         factors.append(axis_step(attribute_filter, "attribute_filter", signal, axis=1))
-    return lazy_result(Chain.of(*factors), X, n_threads)
+    return lazy_result(Chain.flat(*factors), X, n_threads)
 
 
 def lazy_result(step: Step, X: Any, n_threads: int | None) -> Convolution:

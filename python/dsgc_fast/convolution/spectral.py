@@ -7,10 +7,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..errors import InputError
-from ..filters.adjacency import read_adjacency, require_undirected
-from ..filters.laplacians import laplacian_of
-from ..filters.matrices import as_step
-from ..filters.operator import Operator
+from ..filters.adjacency import laplacian_of, read_adjacency, require_undirected
+from ..filters.operator import Operator, as_step
 from ..filters.polynomials import gains
 from ..validation.options import check_choice, check_int
 

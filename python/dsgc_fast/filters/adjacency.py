@@ -1,21 +1,47 @@
-"""An adjacency matrix as filters read it: checked, with self-loops, and normalised."""
+"""An adjacency matrix as filters read it: checked, normalised, or as a Laplacian."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..errors import InputError, InputTypeError
+from ..errors import InputError
 from ..sparse import add_diagonal, check_weights, inverse_power, row_sums, scale, without_diagonal
 from ..validation.matrices import as_csr
+from ..validation.options import check_choice, check_flag
+
+KINDS = ("combinatorial", "symmetric", "random_walk")
+
+
+def laplacian(
+    adjacency: Any, *, kind: str = "combinatorial", self_loops: bool = True
+) -> sparse.csr_array:
+    """A graph Laplacian, as a sparse matrix. A row with no weight gives a row of zeros.
+
+    Parameters
+    ----------
+    adjacency : square matrix
+        A, with finite weights that are not negative. D holds its row sums.
+    kind : {"combinatorial", "symmetric", "random_walk"}
+        ``D − A``, ``I − D^-½ A D^-½`` or ``I − D⁻¹A``.
+    self_loops : bool
+        Set A's diagonal to 1 first, as GCN does. It makes no difference to ``D − A``.
+
+    Examples
+    --------
+    >>> laplacian([[0, 2], [2, 0]]).toarray()
+    array([[ 2., -2.],
+           [-2.,  2.]])
+    """
+    check_choice("kind", kind, KINDS)
+    return laplacian_of(read_adjacency(adjacency, self_loops=self_loops), kind)
 
 
 def read_adjacency(
     adjacency: Any, *, self_loops: bool, name: str = "adjacency"
 ) -> sparse.csr_array:
     """``adjacency`` as a checked CSR matrix, with its diagonal set to 1 if ``self_loops``."""
-    if not isinstance(self_loops, bool | np.bool_):
-        raise InputTypeError(f"self_loops must be True or False; got {self_loops!r}")
+    check_flag("self_loops", self_loops)
     matrix = as_csr(adjacency, name)
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
@@ -59,3 +85,16 @@ def normalize(matrix: sparse.csr_array, *, symmetric: bool) -> sparse.csr_array:
     left = inverse_power(degrees, 0.5 if symmetric else 1.0)
     right = left if symmetric else None
     return add_diagonal(scale(matrix, left, right), degrees == 0)
+
+
+def laplacian_of(matrix: sparse.csr_array, kind: str) -> sparse.csr_array:
+    """The Laplacian of a result of ``read_adjacency``."""
+    if check_choice("laplacian", kind, KINDS) == "combinatorial":
+        edges = without_diagonal(matrix)
+        return add_diagonal(-edges, weighted_degrees(edges))
+    return shifted(normalize(matrix, symmetric=kind == "symmetric"), -1.0, 1.0)
+
+
+def shifted(matrix: sparse.csr_array, factor: float, offset: float) -> sparse.csr_array:
+    """``factor * matrix + offset * I``."""
+    return add_diagonal(matrix * factor, np.full(matrix.shape[0], offset))

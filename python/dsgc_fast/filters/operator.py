@@ -1,4 +1,4 @@
-"""The lazy matrix that filters and Z both are."""
+"""The lazy matrix that filters and Z both are, and ``Filter``, the square one."""
 
 import copy
 from collections.abc import Iterator
@@ -11,9 +11,12 @@ from scipy.sparse.linalg import LinearOperator
 
 from ..devices import check_device, memory_errors, to_device, to_host, to_numpy
 from ..errors import InputError, InputTypeError
+from ..io.archive import State, write_archive
+from ..io.streams import FilePath
 from ..validation.matrices import as_csr, as_dense
-from .engine import Engine
-from .steps import Chain, Step
+from ..validation.options import check_int
+from .state import check_length, step_from_state, step_state
+from .steps import MAX_ORDER, Chain, Engine, Power, Product, Step
 
 # Rows and columns are formed in blocks whose dense intermediates hold at most this many numbers.
 BLOCK_ENTRIES = 2**25
@@ -117,7 +120,7 @@ class Operator(LinearOperator):
             return self.T._columns(chosen).T
         out = np.empty((len(chosen), self.shape[1]), self.dtype)
         # A column only copies from the last factor, where a row multiplies by all of it.
-        column_work = self.work - Chain.of(self._step).factors[-1].work + self.shape[0]
+        column_work = self.work - Chain.flat(self._step).factors[-1].work + self.shape[0]
         if self.shape[1] * column_work < len(chosen) * self.work:
             for span, block in self._column_blocks():
                 out[:, span] = block[chosen]
@@ -161,3 +164,59 @@ class Operator(LinearOperator):
         count = len(columns)
         parts = np.ones(count, self.dtype), columns.astype(index), np.arange(count + 1, dtype=index)
         return self._evaluate(sparse.csc_array(parts, (self.shape[1], count)), self.n_threads)
+
+
+class Filter(Operator):
+    """A graph filter: G or F in ``Z = G X F``.
+
+    The functions in :mod:`dsgc_fast.filters` build the usual ones, and ``Filter(matrix)`` wraps any
+    square matrix. A filter is data: sparse matrices and the coefficients of a recurrence. ``F.T``,
+    ``F @ other`` and ``F ** k`` are filters again, and share those matrices.
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        super().__init__(as_step(matrix, "matrix"))
+        if self.shape[0] != self.shape[1]:
+            raise InputError(f"a filter's matrix must be square; got shape {self.shape}")
+
+    def dot(self, x: Any) -> Any:
+        if not isinstance(x, Filter):
+            return super().dot(x)
+        if x.shape != self.shape:
+            raise InputError(f"cannot compose filters of sizes {self.shape[0]} and {x.shape[0]}")
+        return self._with_step(Chain.flat(self._step, x._step))
+
+    def __pow__(self, order: int) -> "Filter":
+        order = check_int("order", order, minimum=0, maximum=MAX_ORDER)
+        return self if order == 1 else self._with_step(Power(self._step, order))
+
+    def save(self, path: FilePath) -> None:
+        """Write the filter to a file that :func:`dsgc_fast.load` reads."""
+        write_archive(path, "filter", self._state())
+
+    def _state(self) -> State:
+        return step_state(check_length(self._step))
+
+    @classmethod
+    def _from_state(cls, state: State) -> "Filter":
+        return cls(check_length(step_from_state(state)))
+
+
+def as_step(matrix: Any, name: str) -> Step:
+    """The step that multiplies by a sparse matrix, a dense one, a filter or a Z."""
+    if isinstance(matrix, Step):
+        return matrix
+    if isinstance(matrix, Operator):
+        return matrix._step
+    if isinstance(matrix, LinearOperator) or callable(matrix):
+        raise InputTypeError(
+            f"{name} must be a matrix or a filter from dsgc_fast.filters; got a "
+            f"{type(matrix).__name__}. Filters combine with @, ** and .T; for sums and multiples, "
+            "use filters.polynomial(F, coefficients)"
+        )
+    if getattr(matrix, "requires_grad", False):
+        raise InputError(
+            f"{name} requires a gradient, which a fixed matrix does not get; "
+            "detach it, or pass it as the signal, as in G @ X"
+        )
+    return Product.from_matrix(matrix, name)

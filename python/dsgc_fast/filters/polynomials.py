@@ -9,10 +9,8 @@ from scipy.fft import dct
 from ..errors import InputError, InputTypeError
 from ..validation.matrices import as_dense, check_finite
 from ..validation.options import check_float, check_int
-from .adjacency import read_adjacency, require_undirected
-from .filter import Filter
-from .laplacians import laplacian_of, shifted
-from .matrices import as_step
+from .adjacency import laplacian_of, read_adjacency, require_undirected, shifted
+from .operator import Filter, as_step
 from .steps import MAX_ORDER, Series
 
 

@@ -7,20 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from ..sparse import Prepared, scale
+from ..sparse import Prepared, scale, without_diagonal
 from ..validation.options import check_float
 from .adjacency import (
     is_undirected,
+    laplacian_of,
     read_adjacency,
     require_undirected,
+    shifted,
     weighted_degrees,
-    without_diagonal,
 )
-from .filter import Filter
-from .inverse import TOLERANCES, Inverse
-from .laplacians import laplacian_of, shifted
+from .operator import Filter
 from .polynomials import polynomial, read_coefficients
-from .steps import MAX_ORDER, Product
+from .steps import MAX_ORDER, TOLERANCES, Inverse, Product
 
 
 def autoregressive(
@@ -92,7 +91,7 @@ def _system(matrix: sparse.csr_array, kind: str, alpha: float) -> sparse.csr_arr
 
 
 def _conjugate_gradients(system: sparse.csr_array) -> Filter:
-    return Filter(Inverse.of(Product(Prepared(system, symmetric=True))))
+    return Filter(Inverse.from_product(Product(Prepared(system, symmetric=True))))
 
 
 def _jacobi(system: sparse.csr_array, alpha: float, kind: str) -> Filter:

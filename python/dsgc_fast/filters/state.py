@@ -8,9 +8,7 @@ import numpy as np
 from ..errors import InputError, InputTypeError
 from ..io.archive import State
 from ..validation.options import check_int
-from .inverse import Inverse
-from .matrices import as_step
-from .steps import MAX_ORDER, Chain, Power, Product, Scaled, Series, Step
+from .steps import MAX_ORDER, Chain, Inverse, Power, Product, Scaled, Series, Step
 
 MAX_LENGTH = 10 * MAX_ORDER
 
@@ -39,19 +37,22 @@ def step_from_state(state: State) -> Step:
     """The step that ``state`` describes, checked."""
     match state["step"]:
         case "product":
-            product = as_step(state["matrix"], "matrix", symmetric=bool(state["symmetric"]))
+            symmetric = bool(state["symmetric"])
+            product = Product.from_matrix(state["matrix"], "matrix", symmetric=symmetric)
             return product.T if state["transposed"] else product
         case "chain":
             factors = [step_from_state(factor) for factor in state["factors"]]
             if not factors or any(a.shape[1] != b.shape[0] for a, b in pairwise(factors)):
                 raise InputError("a filter's factors do not fit together")
-            return Chain.of(*factors)
-    operand = _square(step_from_state(state["of"]))
+            return Chain.flat(*factors)
+    operand = step_from_state(state["of"])
+    if operand.shape[0] != operand.shape[1]:
+        raise InputError("a filter's matrix is not square")
     match state["step"]:
         case "scaled" if isinstance(operand, Product):
             return Scaled(operand, _vector(state["scale"], operand.shape[0]).astype(operand.dtype))
         case "inverse" if isinstance(operand, Product) and operand.symmetric:
-            return Inverse.of(operand)
+            return Inverse.from_product(operand)
         case "power":
             return Power(operand, check_int("order", state["order"], minimum=0, maximum=MAX_ORDER))
         case "polynomial" | "chebyshev" as kind:
@@ -76,12 +77,6 @@ def _length(step: Step) -> int:
         case Series(operand, coefficients):
             return len(coefficients) * _length(operand)
     return 1
-
-
-def _square(step: Step) -> Step:
-    if step.shape[0] != step.shape[1]:
-        raise InputError("a filter's matrix is not square")
-    return step
 
 
 def _vector(values: Any, length: int) -> np.ndarray:

@@ -11,13 +11,57 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..devices import namespace, to_host
+from ..errors import InputError
 from ..sparse import Prepared
-from .engine import Engine
+from ..validation.matrices import as_csr, as_dense, check_finite
 
 MAX_ORDER = 100_000
 
 # What it costs to read and write one row of a signal, counted in multiply-adds.
 ROW_WORK = 8
+# One multiply-add between two sparse matrices in SciPy costs about this many in the kernel.
+SPARSE_PENALTY = 100
+
+# The iterations of conjugate gradients: the limit, and the number that ``work`` assumes.
+MAX_ITERATIONS = 10_000
+TYPICAL_ITERATIONS = 30
+# The residual at which a column is solved, as a share of its length, by bytes in a number.
+TOLERANCES = {4: 1e-6, 8: 1e-12}
+
+
+class Engine:
+    """Multiplies NumPy arrays. ``tensors.TorchEngine`` is its twin for tensors.
+
+    A signal may start sparse, as a few columns of the identity do, and it stays sparse for as
+    long as that is the cheaper product.
+    """
+
+    def __init__(self, n_threads: int | None = None) -> None:
+        self.n_threads = n_threads
+
+    def multiply(self, step: "Product", signal: Any) -> Any:
+        """The step's matrix times ``signal``."""
+        if isinstance(step.source, np.ndarray):
+            return step.oriented() @ signal
+        if sparse.issparse(signal):
+            rows, matrix = signal.T.tocsr(), step.T.oriented(self.n_threads).matrix
+            reached = (matrix.indptr[rows.indices + 1] - matrix.indptr[rows.indices]).sum()
+            if int(reached) * SPARSE_PENALTY <= step.work * signal.shape[1]:
+                return (rows @ matrix).T
+        return step.oriented(self.n_threads).matmul(self.dense(signal), n_threads=self.n_threads)
+
+    def dense(self, signal: Any) -> Any:
+        """``signal`` as a dense array."""
+        return signal.toarray(order="C") if sparse.issparse(signal) else signal
+
+    def column_dots(self, left: Any, right: Any) -> Any:
+        """The inner product of each column of ``left`` with the same column of ``right``."""
+        return np.einsum("ij,ij->j", left, right)
+
+    def constant(self, array: np.ndarray, like: Any) -> Any:
+        """``array`` in a form that combines with the dense signal ``like``."""
+        return array.astype(like.dtype, copy=False) if array.dtype.kind == "f" else array
 
 
 class Step(ABC):
@@ -53,6 +97,16 @@ class Product(Step):
     transposed: bool = False
     tensors: dict[Any, Any] = field(default_factory=dict, repr=False)
     """Copies on torch devices, shared with the transpose."""
+
+    @classmethod
+    def from_matrix(cls, matrix: Any, name: str, *, symmetric: bool = False) -> "Product":
+        """The product with a sparse matrix, an array or a tensor, which is checked."""
+        matrix = to_host(matrix)
+        matrix = (as_csr if sparse.issparse(matrix) else as_dense)(matrix, name)
+        if matrix.ndim != 2:
+            raise InputError(f"{name} must have two dimensions; got shape {matrix.shape}")
+        check_finite(matrix, name)
+        return cls(Prepared(matrix, symmetric=symmetric) if sparse.issparse(matrix) else matrix)
 
     @property
     def symmetric(self) -> bool:
@@ -96,7 +150,7 @@ class Product(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Wrapper(Step):
+class MatrixFunction(Step):
     """A function of one square step, whose transpose is that function of the step's transpose."""
 
     operand: Step
@@ -115,7 +169,7 @@ class Wrapper(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled(Wrapper):
+class Scaled(MatrixFunction):
     """``S M S`` for ``S = diag(scale)``, with a 1 on the diagonal wherever the scale is 0.
 
     Scaling the signal instead of M spares a copy of a word graph's millions of weights.
@@ -144,7 +198,7 @@ class Scaled(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class Power(Wrapper):
+class Power(MatrixFunction):
     """``M^order``, by repeated application."""
 
     order: int
@@ -160,7 +214,7 @@ class Power(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class Series(Wrapper):
+class Series(MatrixFunction):
     """``Σ c[k] M^k`` by Horner's rule, or ``Σ c[k] T_k(M)`` by Clenshaw's if ``chebyshev``."""
 
     coefficients: np.ndarray
@@ -185,14 +239,66 @@ class Series(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
+class Inverse(MatrixFunction):
+    """``M⁻¹`` for a symmetric ``M = I + αL``, preconditioned by its diagonal.
+
+    No eigenvalue of M is under 1, so the error is no longer than the residual. Each column stops by
+    itself, so its result does not depend on the columns beside it.
+    """
+
+    inverse_diagonal: np.ndarray
+
+    @classmethod
+    def from_product(cls, product: Product) -> "Inverse":
+        diagonal = product.matrix.diagonal()
+        if not (diagonal > 0).all():
+            raise InputError("a filter inverts a matrix that is not positive definite")
+        return cls(product, 1 / diagonal[:, None])
+
+    @property
+    def work(self) -> int:
+        return TYPICAL_ITERATIONS * (self.operand.work + 4 * ROW_WORK * self.shape[0])
+
+    def apply(self, signal: Any, engine: Engine) -> Any:
+        signal = engine.dense(signal)
+        xp, dots = namespace(signal), engine.column_dots
+        solution = xp.zeros_like(signal)
+        if 0 in signal.shape:
+            return solution
+        # At this scale the squares neither overflow nor vanish.
+        scale = xp.max(abs(signal), axis=0)
+        residual = signal / (scale + (scale == 0))
+        enough = TOLERANCES[signal.itemsize] ** 2 * dots(residual, residual)
+        weights = engine.constant(self.inverse_diagonal, signal)
+        direction = residual * weights
+        size = dots(residual, direction)
+        for _ in range(MAX_ITERATIONS):
+            unsolved = dots(residual, residual) > enough
+            if not unsolved.any():
+                return solution * scale
+            image = self.operand.apply(direction, engine)
+            length = unsolved * size / (dots(direction, image) + ~unsolved)
+            solution += direction * length
+            residual -= image * length
+            weighted = residual * weights
+            previous, size = size, dots(residual, weighted)
+            direction *= unsolved * size / (previous + ~unsolved)
+            direction += weighted
+        raise InputError(
+            f"the filter's solve did not converge in {MAX_ITERATIONS:,} iterations; "
+            "lower alpha, or scale the graph's weights down"
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Chain(Step):
     """The product of ``factors``, written left to right and so applied from the last."""
 
     factors: tuple[Step, ...]
 
     @classmethod
-    def of(cls, *steps: Step) -> "Chain":
-        """The flat chain of ``steps``."""
+    def flat(cls, *steps: Step) -> "Chain":
+        """The product of ``steps``, with no chain inside it."""
         parts = (step.factors if isinstance(step, Chain) else (step,) for step in steps)
         return cls(tuple(factor for part in parts for factor in part))
 

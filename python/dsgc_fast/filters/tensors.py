@@ -8,8 +8,7 @@ import torch
 from scipy import sparse
 
 from ..devices import memory_errors, to_device, to_numpy
-from .engine import Engine
-from .steps import Product, Step
+from .steps import Engine, Product, Step
 
 
 class TorchEngine(Engine):

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from ..sparse import Prepared
+import numpy as np
+from scipy import sparse
+
+from ..sparse import Prepared, inverse_power, row_sums
 from ..validation.options import check_float
-from .adjacency import normalize, read_adjacency
-from .filter import Filter
-from .laplacians import laplacian_of, shifted
-from .steps import Product
+from .adjacency import laplacian_of, normalize, read_adjacency, shifted
+from .operator import Filter
+from .steps import Product, Scaled, Series
 
 
 def random_walk(adjacency: Any, *, order: int = 2, self_loops: bool = True) -> Filter:
@@ -62,3 +64,14 @@ def laplacian_smoothing(
     gamma = check_float("gamma", gamma, minimum=0, maximum=1)
     L = laplacian_of(read_adjacency(adjacency, self_loops=self_loops), laplacian)
     return Filter(shifted(L, -gamma, 1.0)) ** order
+
+
+def word_filter(adjacency: sparse.csr_array, *, lazy: bool) -> Filter:
+    """``S = D^-½ A D^-½`` (Eq. 15), or ``(I + S) / 2`` if ``lazy`` (Eq. 16).
+
+    ``adjacency`` is trusted to be symmetric with finite, non-negative weights, and is not copied.
+    A word with no edge keeps its own column.
+    """
+    product = Product(Prepared(adjacency, symmetric=True))
+    step = Scaled(product, inverse_power(row_sums(product.matrix), 0.5).astype(product.dtype))
+    return Filter(Series(step, np.array([0.5, 0.5])) if lazy else step)

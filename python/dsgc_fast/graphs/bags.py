@@ -18,12 +18,11 @@ from .._native import pairs
 from .._native.text import Vocabulary, merge_tallies, read_tally
 from ..errors import InputError, InputTypeError
 from ..job import Job
-from ..text.encoding import Reading
+from ..text.corpus import Reading
 from ..text.vocabulary import Rule
 from ..validation.extras import require
 from ..validation.matrices import borrow, to_csr
-from .counts import CooccurrenceCounts, Settings
-from .pair_options import Weights, Window
+from .counts import CooccurrenceCounts, Settings, Weights, Window
 from .word_graph import WordGraph
 
 # The most parts that words, and rows, are divided into.

@@ -1,4 +1,4 @@
-"""``CooccurrenceCounts``: counts that can be saved, added and weighted later."""
+"""Counts of pairs of words: their options, and ``CooccurrenceCounts``, which keeps them."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -11,12 +11,38 @@ from ..errors import InputError
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
 from ..job import start_job
-from ..text.encoding import Reading
+from ..text.corpus import Reading
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import borrow, to_csr
-from ..validation.options import check_choice, check_int
-from .pair_options import Weights, Window
+from ..validation.options import check_choice, check_float, check_int
 from .word_graph import WordGraph, symmetric_matrix
+
+
+class Window:
+    """The checked options of counting pairs. The kernels read ``reach`` and ``uniform``."""
+
+    def __init__(self, window: int | None, weighting: str) -> None:
+        self.reach = None if window is None else check_int("window", window)
+        self.weighting = check_choice("weighting", weighting, ("inverse_distance", "uniform"))
+        self.uniform = weighting == "uniform"
+
+
+class Weights:
+    """The checked options of turning counts into PPMI, which the kernels read."""
+
+    def __init__(
+        self,
+        smoothing: float = 1.0,
+        shift: float = 1.0,
+        normalized: bool = False,
+        min_pair_count: float = 0.0,
+        top_k: int | None = None,
+    ) -> None:
+        self.smoothing = check_float("smoothing", smoothing, minimum=0.01, maximum=1)
+        self.shift = check_float("shift", shift, minimum=1)
+        self.normalized = bool(normalized)
+        self.min_pair_count = check_float("min_pair_count", min_pair_count, minimum=0)
+        self.top_k = None if top_k is None else check_int("top_k", top_k)
 
 
 @dataclass(frozen=True)
@@ -81,7 +107,7 @@ class CooccurrenceCounts:
         progress: bool | None = None,
     ) -> WordGraph:
         """The graph that ``ppmi_graph`` gives for the same corpus and options."""
-        weights = Weights.checked(smoothing, shift, normalized, min_pair_count, top_k)
+        weights = Weights(smoothing, shift, normalized, min_pair_count, top_k)
         counts, size = borrow(self.counts), len(self.vocabulary)
         with start_job(n_threads, progress) as job:
             arrays = pairs.weigh(counts, 0, pairs.row_sums(counts, job), weights, job)
@@ -152,7 +178,7 @@ class CooccurrenceCounts:
     @classmethod
     def _from_state(cls, state: State) -> Self:
         words, given = ordered_words(state["vocabulary"]), state["settings"]
-        Window.checked(given["window"], given["weighting"])
+        Window(given["window"], given["weighting"])
         check_choice("words", given["words"], ("fixed", "all", "cut"))
         word_counts: Any = state["word_counts"].astype(np.int64).reshape(len(words))
         counts = symmetric_matrix(state["counts"], "counts", len(words), np.float64)

@@ -1,17 +1,16 @@
 """The word graph that links each word to its nearest word vectors."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..errors import InputError
 from ..io.vectors import read_vectors
+from ..progress import warn
 from ..text.vocabulary import ordered_words
 from ..validation.options import check_int
-from .knn import check_search, csr_from_rows, knn_graph
-from .word_graph import WordGraph
+from .knn import check_search, knn_graph
+from .word_graph import WordGraph, spread
 
 
 def embedding_graph(
@@ -66,7 +65,12 @@ def embedding_graph(
     row_of = {word: row for row, word in enumerate(words)}
     positions = np.array([row_of[word] for word in found])
     if len(found) < len(words):
-        _warn_of_missing(words, positions)
+        missing = np.setdiff1d(np.arange(len(words)), positions)
+        examples = ", ".join(repr(words[row]) for row in missing[:3])
+        warn(
+            f"{len(missing):,} of {len(words):,} words have no vector and keep their own features, "
+            f"such as {examples}"
+        )
     # In the vocabulary's order, the graph does not depend on the order of the file.
     order = np.argsort(positions)
     among = knn_graph(
@@ -79,21 +83,4 @@ def embedding_graph(
         n_threads=n_threads,
         progress=progress,
     )
-    return WordGraph(_spread(among, positions[order], len(words)), words, kind="embedding")
-
-
-def _spread(graph: sparse.csr_array, positions: np.ndarray, size: int) -> sparse.csr_array:
-    """Move a graph's nodes to rising positions among ``size``."""
-    lengths = np.zeros(size + 1, np.int64)
-    lengths[positions + 1] = np.diff(graph.indptr)
-    return csr_from_rows(lengths.cumsum(), positions[graph.indices], graph.data, size)
-
-
-def _warn_of_missing(words: tuple[str, ...], positions: np.ndarray) -> None:
-    missing = np.setdiff1d(np.arange(len(words)), positions)
-    examples = ", ".join(repr(words[row]) for row in missing[:3])
-    warnings.warn(
-        f"{len(missing):,} of {len(words):,} words have no vector and keep their own features, "
-        f"such as {examples}",
-        stacklevel=3,
-    )
+    return WordGraph(spread(among, positions[order], len(words)), words, kind="embedding")

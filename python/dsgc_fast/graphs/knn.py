@@ -1,6 +1,5 @@
 """Nearest neighbours of vectors, as a graph or as arrays."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse
 from .._native import knn as native
 from ..errors import InputError, InputTypeError
 from ..progress import Progress
-from ..validation.matrices import CsrParts, as_dense
+from ..validation.matrices import MAX_INT32, CsrParts, as_dense
 from ..validation.options import check_choice, check_float, check_int
 
 METRICS = ("euclidean", "cosine", "inner_product")
@@ -17,7 +16,6 @@ METHODS = ("auto", "exact", "approximate")
 MODES = ("connectivity", "distance")
 # The kernel reads these in place, as it does float32 and float64.
 NARROW = (np.dtype(np.int8), np.dtype(np.float16))
-MAX_INT32 = 2**31 - 1
 
 # "auto" is exact up to this many multiply-adds, about a tenth of a second on two cores,
 EXACT_WORK = 10**10
@@ -81,9 +79,9 @@ def knn_graph(
            [0., 2., 0.]], dtype=float32)
     """
     check_choice("mode", mode, MODES)
-    rows, _ = _matrices(vectors, None)
+    rows = as_vectors(vectors, "vectors")
     k = _check_k(k, len(rows), besides_self=True)
-    request = _request(rows, None, k, metric, method, recall, random_state, n_threads)
+    request = _Request(rows, None, k, metric, method, recall, random_state, n_threads)
     with Progress(progress) as bar:
         indptr, indices, data = native.graph(request, bool(symmetric), bar)
     if mode == "connectivity":
@@ -127,23 +125,28 @@ def knn_search(
     >>> knn_search([[0.0], [1.0], [3.0]], k=2, queries=[[2.5]])
     (array([[2, 1]], dtype=int32), array([[0.5, 1.5]], dtype=float32))
     """
-    rows, new = _matrices(vectors, queries)
+    rows = as_vectors(vectors, "vectors")
+    new = None if queries is None else as_vectors(queries, "queries")
+    if new is not None:
+        # The wider precision, since narrowing float64 would lose small gaps between large values.
+        dtype = np.result_type(rows, new)
+        rows, new = rows.astype(dtype, copy=False), new.astype(dtype, copy=False)
     with_self = new is None and bool(include_self)
     k = _check_k(k, len(rows), besides_self=new is None and not with_self)
     # Even for a row alone, the kernel runs, because it is what checks the values.
     wanted = max(k - with_self, 1)
     asked = rows if new is None and len(rows) == 1 else new
-    request = _request(rows, asked, wanted, metric, method, recall, random_state, n_threads)
+    request = _Request(rows, asked, wanted, metric, method, recall, random_state, n_threads)
     with Progress(progress) as bar:
         indices, distances = (part.reshape(-1, wanted) for part in native.search(request, bar))
     if not with_self:
         return indices, distances
-    own = np.zeros(len(rows))
+    to_self = np.zeros(len(rows))
     if metric == "inner_product":
-        own -= np.einsum("ij,ij->i", rows, rows, dtype=np.promote_types(rows.dtype, np.float32))
+        to_self -= np.einsum("ij,ij->i", rows, rows, dtype=np.promote_types(rows.dtype, np.float32))
     return (
         np.column_stack([np.arange(len(rows), dtype=np.int32), indices[:, : k - 1]]),
-        np.column_stack([own.astype(np.float32), distances[:, : k - 1]]),
+        np.column_stack([to_self.astype(np.float32), distances[:, : k - 1]]),
     )
 
 
@@ -156,34 +159,26 @@ def csr_from_rows(
     return CsrParts("graph", (len(indptr) - 1, n_columns), *arrays).to_array()
 
 
-@dataclass
 class _Request:
-    """What the kernel reads. A recall of 1 makes it exact."""
+    """The checked options of a search, which the kernel reads. A recall of 1 makes it exact."""
 
-    vectors: np.ndarray
-    queries: np.ndarray | None
-    k: int
-    metric: str
-    recall: float
-    seed: int
-    n_threads: int | None
-
-
-def _request(
-    rows: np.ndarray,
-    queries: np.ndarray | None,
-    k: int,
-    metric: str,
-    method: str,
-    recall: float,
-    random_state: Any,
-    n_threads: int | None,
-) -> _Request:
-    check_search(metric, method, recall)
-    if method == "exact" or (method == "auto" and _exact_is_quick(rows, queries)):
-        recall = 1
-    seed = int(as_generator(random_state).integers(2**63))
-    return _Request(rows, queries, k, metric, float(recall), seed, n_threads)
+    def __init__(
+        self,
+        vectors: np.ndarray,
+        queries: np.ndarray | None,
+        k: int,
+        metric: str,
+        method: str,
+        recall: float,
+        random_state: Any,
+        n_threads: int | None,
+    ) -> None:
+        check_search(metric, method, recall)
+        exact = method == "exact" or (method == "auto" and _exact_is_quick(vectors, queries))
+        self.vectors, self.queries = vectors, queries
+        self.k, self.metric, self.n_threads = k, metric, n_threads
+        self.recall = 1.0 if exact else float(recall)
+        self.seed = int(as_generator(random_state).integers(2**63))
 
 
 def check_search(metric: str, method: str, recall: float) -> None:
@@ -207,16 +202,6 @@ def _exact_is_quick(rows: np.ndarray, queries: np.ndarray | None) -> bool:
     n, d = rows.shape
     pairs, points = (n * n // 2, n) if queries is None else (n * len(queries), n + len(queries))
     return pairs * (d + PAIR_OVERHEAD) <= EXACT_WORK or pairs <= EXACT_PAIRS * points
-
-
-def _matrices(vectors: Any, queries: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    """Both in one precision. Narrowing float64 would lose small gaps between large values."""
-    rows = as_vectors(vectors, "vectors")
-    if queries is None:
-        return rows, None
-    new = as_vectors(queries, "queries")
-    dtype = np.result_type(rows, new)
-    return rows.astype(dtype, copy=False), new.astype(dtype, copy=False)
 
 
 def as_vectors(array: Any, name: str) -> np.ndarray:

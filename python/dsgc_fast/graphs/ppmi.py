@@ -1,32 +1,28 @@
 """``ppmi_graph`` and ``cooccurrence``: from a corpus of any size to its related words."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from .._native import pairs
 from .._native.text import Stream
-from ..errors import InputError
 from ..io.streams import FilePath
 from ..job import Job, start_job
-from ..text.corpus import Corpus, Tokenizer
-from ..text.encoding import EncodedCorpus, Reading
-from ..text.files import FileOptions
+from ..text.corpus import Corpus, EncodedCorpus, FileOptions, Reading, Tokenizer
 from ..text.phrases import Phrases, check_phrases, encode_with_phrases
 from ..text.vocabulary import counting_rule
 from ..validation.matrices import to_csr
 from .bags import BagCounter
-from .counts import CooccurrenceCounts, Settings
-from .pair_options import Weights, Window
+from .counts import CooccurrenceCounts, Settings, Weights, Window
 from .word_graph import WordGraph
 
+DEFAULT_WINDOW = 20
 DEFAULT_MAX_VOCAB = 100_000
 
 
 def ppmi_graph(
     corpus: Corpus | EncodedCorpus,
     *,
-    window: int | None = 20,
+    window: int | None = DEFAULT_WINDOW,
     weighting: str = "inverse_distance",
     vocabulary: Any = None,
     min_count: int = 1,
@@ -105,8 +101,8 @@ def ppmi_graph(
     >>> [word for word, weight in graph.neighbors("new")]
     ['york']
     """
-    span = Window.checked(window, weighting)
-    weights = Weights.checked(smoothing, shift, normalized, min_pair_count, top_k)
+    span = Window(window, weighting)
+    weights = Weights(smoothing, shift, normalized, min_pair_count, top_k)
     rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
     start = partial(start_job, n_threads, memory_limit=memory_limit, temp_dir=temp_dir)
@@ -116,17 +112,26 @@ def ppmi_graph(
     with start(progress=progress) as job:
         if joined:
             encoded = encode_with_phrases(corpus, reading, joined, job)
+        elif isinstance(corpus, EncodedCorpus):
+            encoded = corpus
         else:
             encoded = _encode(corpus, reading, span, weights, job)
-        stream, words = encoded.stream, encoded.vocabulary
-        adjacency = to_csr(pairs.ppmi(stream, span, weights, job), len(words))
+        return ppmi_from_tokens(encoded, span, weights, job)
+
+
+def ppmi_from_tokens(
+    encoded: EncodedCorpus, window: Window, weights: Weights, job: Job
+) -> WordGraph:
+    """:func:`ppmi_graph` for a corpus that has been tokenised."""
+    stream, words = encoded.stream, encoded.vocabulary
+    adjacency = to_csr(pairs.ppmi(stream, window, weights, job), len(words))
     return WordGraph._counted(adjacency, words.words(), stream.n_tokens, stream.word_counts())
 
 
 def cooccurrence(
-    corpus: Corpus | EncodedCorpus,
+    corpus: Corpus,
     *,
-    window: int | None = 20,
+    window: int | None = DEFAULT_WINDOW,
     weighting: str = "inverse_distance",
     vocabulary: Any = None,
     min_count: int = 1,
@@ -153,7 +158,7 @@ def cooccurrence(
     """
     rule = counting_rule(vocabulary, min_count, max_vocab, stop_words, tokenizer)
     reading = Reading(rule, tokenizer, FileOptions(documents, text_column, encoding))
-    span = Window.checked(window, weighting)
+    span = Window(window, weighting)
     start = partial(start_job, n_threads, memory_limit=memory_limit, temp_dir=temp_dir)
     if _is_bag(corpus):
         return BagCounter(corpus, reading, span, start).counts()
@@ -161,8 +166,6 @@ def cooccurrence(
         encoded = _encode(corpus, reading, span, None, job)
         stream, words = encoded.stream, encoded.vocabulary
         counts = to_csr(pairs.counts(stream, span, job), len(words))
-    if encoded is corpus:
-        reading = replace(reading, rule=replace(rule, fixed=words))
     settings = Settings.from_options(span, reading)
     return CooccurrenceCounts(
         counts, words.words(), stream.word_counts(), stream.n_tokens, settings
@@ -170,25 +173,17 @@ def cooccurrence(
 
 
 def _encode(
-    corpus: Any, reading: Reading, window: Window, weights: Weights | None, job: Job
+    corpus: Corpus, reading: Reading, window: Window, weights: Weights | None, job: Job
 ) -> EncodedCorpus:
-    if not isinstance(corpus, EncodedCorpus):
+    """Tokenise, and refuse a large corpus as soon as its start shows that it cannot fit."""
 
-        def trial(prefix: Stream) -> None:
-            if prefix.word_counts().any():
-                pairs.check_prefix(prefix, window, weights, job)
+    def trial(prefix: Stream) -> None:
+        if prefix.word_counts().any():
+            pairs.check_prefix(prefix, window, weights, job)
 
-        n_words = len(reading.rule.fixed) if reading.rule.fixed else reading.rule.max_words
-        is_safe = n_words is not None and pairs.always_fits(n_words, weights, job.memory_limit)
-        return reading.encode(corpus, job, trial=None if is_safe else trial)
-    rule = reading.rule
-    cuts = rule.min_count > 1 or rule.max_words not in (None, DEFAULT_MAX_VOCAB)
-    if cuts or rule.fixed or len(rule.stop_words) or reading.tokenizer:
-        raise InputError(
-            "this corpus is already tokenised, with its own vocabulary; to choose other words, "
-            "pass the texts themselves"
-        )
-    return corpus
+    n_words = len(reading.rule.fixed) if reading.rule.fixed else reading.rule.max_words
+    is_safe = n_words is not None and pairs.always_fits(n_words, weights, job.memory_limit)
+    return reading.encode(corpus, job, trial=None if is_safe else trial)
 
 
 def _is_bag(corpus: object) -> bool:

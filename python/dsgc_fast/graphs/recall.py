@@ -50,18 +50,18 @@ def knn_recall(
     rows = as_vectors(vectors, "vectors")
     asked = rows if queries is None else as_vectors(queries, "queries")
     indptr, indices = _lists(neighbors, (len(asked), len(rows)))
-    own = queries is None
+    skips_self = queries is None
     if k is None:
         lengths = np.diff(indptr)
         is_self = indices == np.repeat(np.arange(len(asked), dtype=indices.dtype), lengths)
-        lists_self = np.diff(np.searchsorted(np.flatnonzero(own & is_self), indptr))
+        lists_self = np.diff(np.searchsorted(np.flatnonzero(skips_self & is_self), indptr))
         k = max(int((lengths - lists_self).min()), 1)
-    k = check_int("k", k, maximum=len(rows) - own)
+    k = check_int("k", k, maximum=len(rows) - skips_self)
     size = min(check_int("sample_size", sample_size), len(asked))
     sample = as_generator(random_state).choice(len(asked), size, replace=False)
     truth, _ = knn_search(
         rows,
-        k + own,
+        k + skips_self,
         queries=asked[sample],
         metric=metric,
         method="exact",
@@ -70,7 +70,7 @@ def knn_recall(
     )
     right = 0
     for row, true in zip(sample, truth, strict=True):
-        excluded = row if own else -1
+        excluded = row if skips_self else -1
         found = np.setdiff1d(indices[indptr[row] : indptr[row + 1]], [-1, excluded])
         reach = _distances(asked[row], rows[true[true != excluded][:k]], metric).max()
         near = _distances(asked[row], rows[found], metric) <= reach + TIE * abs(reach)

@@ -9,9 +9,7 @@ from scipy import sparse
 from .._native import pairs
 from ..job import start_job
 from ..sparse import Prepared
-from ..text.corpus import Corpus, Tokenizer
-from ..text.encoding import Reading
-from ..text.files import FileOptions
+from ..text.corpus import Corpus, FileOptions, Reading, Tokenizer
 from ..text.vocabulary import counting_rule
 from ..validation.matrices import to_csr
 from ..validation.options import check_int

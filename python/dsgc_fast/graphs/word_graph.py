@@ -12,11 +12,12 @@ from ..io.streams import FilePath
 from ..io.word2vec import word2vec_keys, write_word2vec
 from ..linalg.svd import truncated_svd
 from ..progress import Progress
-from ..sparse import Prepared
+from ..sparse import Prepared, check_weights
 from ..text.vocabulary import ordered_words
 from ..validation.extras import require
 from ..validation.matrices import as_csr
 from ..validation.options import check_choice, check_float, check_int
+from .knn import csr_from_rows
 
 if TYPE_CHECKING:
     import torch
@@ -102,7 +103,7 @@ class WordGraph:
         With ``vocabulary``, a list of words or a mapping to columns, A is the graph among those
         words in that order. A word with no edge, or not in the graph, keeps its own feature.
         """
-        from ..filters.words import word_filter
+        from ..filters.walks import word_filter
 
         words = self.vocabulary if vocabulary is None else ordered_words(vocabulary)
         A = self.adjacency if words == self.vocabulary else self._among(words)
@@ -117,13 +118,7 @@ class WordGraph:
                 "build the graph with the same tokenizer and language"
             )
         part = self.adjacency[rows[known]][:, rows[known]]
-        lengths = np.zeros(len(words) + 1, part.indptr.dtype)
-        lengths[known + 1] = np.diff(part.indptr)
-        indices, indptr = (
-            known.astype(lengths.dtype)[part.indices],
-            lengths.cumsum(dtype=lengths.dtype),
-        )
-        return as_csr(sparse.csr_array((part.data, indices, indptr), shape=(len(words),) * 2), "A")
+        return as_csr(spread(part, known, len(words)), "A")
 
     def vectors(
         self,
@@ -135,18 +130,14 @@ class WordGraph:
         progress: bool | None = None,
     ) -> np.ndarray:
         """A vector for each word: U S^``power`` from the truncated SVD of the adjacency."""
-        from scipy.sparse.linalg import LinearOperator
+        from ..filters.operator import Operator
+        from ..filters.steps import Product
 
         k = check_int("n_components", n_components, maximum=len(self.vocabulary))
         power = check_float("power", power, minimum=0)
-        A = Prepared(self.adjacency, symmetric=True, n_threads=n_threads)
-
-        def product(B: np.ndarray) -> np.ndarray:
-            return A.matmul(B, n_threads=n_threads)
-
-        operator = LinearOperator(A.shape, product, product, product, A.dtype, product)
+        A = Operator(Product(Prepared(self.adjacency, symmetric=True)), n_threads=n_threads)
         with Progress(progress) as bar:
-            svd = truncated_svd(operator, k, random_state=random_state, progress=bar)
+            svd = truncated_svd(A, k, random_state=random_state, progress=bar)
         return np.asarray(svd.left * svd.values**power, np.float32)
 
     def save_vectors(self, path: FilePath, n_components: int = 100, **options: Any) -> None:
@@ -188,8 +179,6 @@ class WordGraph:
 
 def symmetric_matrix(matrix: Any, name: str, size: int, dtype: type) -> sparse.csr_array:
     """``matrix`` as CSR, if it is symmetric with ``size`` rows of finite, non-negative weights."""
-    from ..sparse import check_weights
-
     A = as_csr(matrix, name, dtype)
     if A.shape != (size, size):
         raise InputError(
@@ -199,6 +188,14 @@ def symmetric_matrix(matrix: Any, name: str, size: int, dtype: type) -> sparse.c
     if (Prepared(A).T.matrix != A).nnz:
         raise InputError(f"{name} must be symmetric; pass A.maximum(A.T) to keep both directions")
     return A
+
+
+def spread(graph: sparse.csr_array, positions: np.ndarray, size: int) -> sparse.csr_array:
+    """Move a graph's nodes to rising positions among ``size``."""
+    lengths = np.zeros(size + 1, np.int64)
+    lengths[positions + 1] = np.diff(graph.indptr)
+    indices = positions.astype(graph.indices.dtype)[graph.indices]
+    return csr_from_rows(lengths.cumsum(), indices, graph.data, size)
 
 
 def edge_index(A: sparse.csr_array) -> tuple["torch.Tensor", "torch.Tensor"]:

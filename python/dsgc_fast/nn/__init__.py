@@ -6,8 +6,7 @@ from ..validation.extras import require
 
 require("torch")
 
-from .linear import AttributeLinear  # noqa: E402
-from .plugin import with_attribute_filter  # noqa: E402
+from .linear import AttributeLinear, with_attribute_filter  # noqa: E402
 
 if TYPE_CHECKING:
     from .transform import AttributeFilter as AttributeFilter

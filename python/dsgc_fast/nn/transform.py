@@ -1,14 +1,18 @@
 """``AttributeFilter``: the PyG transform that replaces X with XF. Importing this loads PyG."""
 
+import dataclasses
+import hashlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from scipy import sparse
 
 from ..convolution import convolve
 from ..devices import to_host
 from ..errors import InputError
-from ..filters.digest import digest
+from ..filters.steps import Product
 from ..validation.extras import require
 from .linear import read_filter
 
@@ -51,5 +55,25 @@ class AttributeFilter(BaseTransform):
 
     def __repr__(self) -> str:
         # PyG compares this text to see whether a processed data set is out of date.
-        F = self.attribute_filter
-        return f"AttributeFilter({F.shape[0]}, digest={digest(F._step)})"
+        F, digest = self.attribute_filter, hashlib.sha256()
+        for part in _bytes(F._step):
+            digest.update(part)
+        return f"AttributeFilter({F.shape[0]}, digest={digest.hexdigest()[:16]})"
+
+
+def _bytes(value: Any) -> Iterator[Any]:
+    """All that defines a step, as bytes that are the same in every process."""
+    if isinstance(value, Product):
+        value = value.matrix, value.transposed
+    elif dataclasses.is_dataclass(value):
+        value = type(value).__name__, *(getattr(value, f.name) for f in dataclasses.fields(value))
+    elif sparse.issparse(value):
+        value = value.shape, value.indptr, value.indices, value.data
+    if isinstance(value, tuple):
+        yield f"{len(value)}:".encode()
+        for item in value:
+            yield from _bytes(item)
+    elif isinstance(value, np.ndarray):
+        yield from (f"{value.dtype}{value.shape}".encode(), np.ascontiguousarray(value))
+    else:
+        yield f"{value},".encode()
