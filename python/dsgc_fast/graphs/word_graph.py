@@ -9,7 +9,7 @@ from scipy import sparse
 from ..errors import InputError
 from ..io.archive import State, saved_array, write_archive
 from ..io.streams import FilePath
-from ..io.word2vec import word2vec_keys, write_word2vec
+from ..io.vectors import word2vec_keys, write_word2vec
 from ..linalg.svd import truncated_svd
 from ..progress import Progress
 from ..sparse import Prepared, check_weights
