@@ -4,18 +4,20 @@ The command NAME is the function ``NAME`` in the module ``NAME``. Those modules 
 NumPy, scikit-learn and torch only inside functions, so that ``--help`` starts at once.
 """
 
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import click
 
 from .. import __version__
-from .messages import printed_messages
-from .process import orderly_signals, standard_output
+from .messages import printed_messages, standard_output
 
 COMMANDS = (
     "demo",
@@ -30,22 +32,25 @@ COMMANDS = (
     "embed",
     "ppmi",
 )
+# The last two are a limit on processor time, and Ctrl-Break on Windows.
+_STOP_NAMES = "SIGTERM", "SIGHUP", "SIGXCPU", "SIGBREAK"
+_STOP_SIGNALS = [getattr(signal, name) for name in _STOP_NAMES if hasattr(signal, name)]
 
 
 class _Commands(click.Group):
     """Loads a command when it is named, and turns each error into one line and a status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if find_spec(f".{name}", __name__)]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
+        return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
         state = SimpleNamespace(debug=False, command=None)
         options |= {"standalone_mode": False, "obj": state}
         try:
-            with orderly_signals(), standard_output(), printed_messages():
+            with _orderly_signals(), standard_output(), printed_messages():
                 status: Any = super().main(*args, **options)
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
@@ -59,6 +64,23 @@ class _Commands(click.Group):
 
             status = report(error, debug=state.debug, command=state.command)
         sys.exit(status or 0)
+
+
+@contextmanager
+def _orderly_signals() -> Iterator[None]:
+    """Make SIGTERM and its like unwind as Ctrl-C does, so that temporary files are removed."""
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as undo:
+        for number in _STOP_SIGNALS if is_main else ():
+            if signal.getsignal(number) is signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
+                undo.callback(signal.signal, number, signal.signal(number, _stop))
+        yield
+
+
+def _stop(number: int, _: object) -> None:
+    # A closing terminal sends two signals, and the second must not cut the clean-up short.
+    if not isinstance(sys.exception(), SystemExit):
+        sys.exit(128 + number)
 
 
 @cache
@@ -87,7 +109,11 @@ _debug_option = click.option(
 @click.group(
     "dsgc-fast",
     cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
 @click.version_option(__version__, prog_name="dsgc-fast")
 @_debug_option

@@ -8,7 +8,7 @@ import click
 from ..errors import InputError
 from ..progress import count
 from .messages import note, progress, show, warn, writing
-from .options import Command, moved_encoder_option, output_option, quiet_option
+from .options import Command, Whole, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
 from .source import Source, source_options
 
@@ -25,11 +25,7 @@ DEFAULT_SIZE = 300
 @click.command(cls=Command, short_help="Measure the accuracy on a random sample.")
 @click.argument("path", metavar="MODEL")
 @click.option(
-    "-n",
-    "--number",
-    metavar="N",
-    type=click.IntRange(1),
-    help=f"How many documents to draw. [default: {DEFAULT_SIZE}]",
+    "-n", "--number", type=Whole(1), help=f"How many documents to draw. [default: {DEFAULT_SIZE}]"
 )
 @click.option("--answers", metavar="FILE", help="The sample, with its labels filled in.")
 @click.option(
@@ -42,7 +38,7 @@ DEFAULT_SIZE = 300
 @click.option(
     "--labels-encoding", metavar="NAME", default="utf-8", help="That of --answers, if not UTF-8."
 )
-@click.option("--seed", metavar="N", type=click.IntRange(0), default=0, help="[default: 0]")
+@click.option("--seed", type=Whole(0), default=0)
 @moved_encoder_option
 @source_options(labels=False)
 @threads_option
@@ -155,7 +151,7 @@ def _write_sample(output: str | None, sample: "Documents", model: "Model") -> No
 
     # A kept column of labels may hold the model's guesses, which would sway the answers.
     sample = sample.select(name for name in sample.columns if name_key(name) != "label")
-    with writing(output, count(len(sample), "row")):
+    with writing(output, len(sample)):
         write_to_label(output, sample, AUDITED, model.classes.tolist())
     note("Fill in every label of the sample, and give it to `audit` as --answers.")
 

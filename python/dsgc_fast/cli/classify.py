@@ -7,14 +7,15 @@ import click
 
 from ..progress import count
 from .messages import note, progress, warn, writing
-from .options import Command, max_novelty_option, output_option
-from .scheduler import Scheduler, classify_on_cluster, scheduler_options
+from .options import Command, Whole, max_novelty_option, output_option, section
 from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
 if TYPE_CHECKING:
     from ..classify.model import Model
     from ..tables.documents import Documents
+
+_machines = section("Several machines")
 
 
 @click.command(cls=Command, short_help="Label every document from a few labels.")
@@ -31,18 +32,28 @@ if TYPE_CHECKING:
 @max_novelty_option
 @source_options()
 @class_weight_option
-@settings_options()
-@scheduler_options()
+@settings_options
+@_machines(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Label a folder of Parquet files on this Dask cluster. -o may then be a folder.",
+)
+@_machines(
+    "--sample-size",
+    type=Whole(1),
+    help="Learn from every labelled row, and from N others. [default: 100000]",
+)
 def classify(
     source: Source,
     settings: Settings,
-    dask: Scheduler,
     output: str | None,
     save: str | None,
     without_documents: bool,
     suspects: str | None,
     max_novelty: float | None,
     class_weight: Literal["balanced"] | None,
+    scheduler: str | None,
+    sample_size: int | None,
 ) -> None:
     """Label every document of NODES from the few that have a label.
 
@@ -69,8 +80,15 @@ def classify(
         raise click.UsageError("--without-documents applies to the model of --save.")
     if settings.paper and (suspects or max_novelty is not None):
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
-    dask.check(source, output)
-    file, folder = (None, output) if dask.writes_folder(output) else (output, None)
+    file, folder = output, None
+    if scheduler is not None:
+        from .scheduler import check_options, classify_on_cluster, names_folder
+
+        check_options(scheduler, source, output)
+        if names_folder(output):
+            file, folder = None, output
+    elif sample_size is not None:
+        raise click.UsageError("--sample-size applies to a cluster; add --scheduler.")
     check_outputs([*source.paths, *settings.paths], file, save, table=suspects, folder=folder)
     printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
     if suspects:
@@ -89,7 +107,7 @@ def classify(
             _write_suspects(suspects, model, documents)
         return model
 
-    if dask.scheduler is None:
+    if scheduler is None:
         watch = partial(check_read_so_far, settings.memory_limit)
         documents = read_documents(source, min_classes=2, progress=progress(), watch=watch)
         check_size(output, len(documents))
@@ -97,7 +115,9 @@ def classify(
         asked = documents if source.keep_columns else documents.select(())
         write_predictions(output, predict(model), asked, max_novelty)
     else:
-        documents, model = classify_on_cluster(dask, source, settings, output, fit, max_novelty)
+        documents, model = classify_on_cluster(
+            scheduler, source, output, fit, sample_size, settings.seed, max_novelty
+        )
     if suspects and not printed:
         _write_suspects(suspects, model, documents)
 
@@ -119,5 +139,5 @@ def _write_suspects(output: str, model: "Model", documents: "Documents") -> None
 
     given = predict(model, novelty=False)
     rows, guesses, support = find_suspects(model).contradicted(given)
-    with writing(output, count(len(rows), "row")):
+    with writing(output, len(rows)):
         write_suspects(output, documents.take(rows), given.take(rows), guesses, support)

@@ -1,39 +1,22 @@
 """``dsgc-fast cluster``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ..progress import count
-from .by import by_option, read_with_column
-from .messages import note, progress, warn, warn_of_uninformed, writing
-from .options import AutoOr, Command, output_option
+from .messages import note, progress, writing
+from .options import AutoOr, Command, Whole, by_option, output_option
 from .settings import Settings, settings_options
 from .source import Source, source_options
-
-if TYPE_CHECKING:
-    from ..cluster.model import Topics
-    from ..tables.documents import Documents
 
 # The clusters that are listed on the terminal.
 _LISTED = 100
 
 
 @click.command(cls=Command, short_help="Find and name the topics, with no labels.")
+@click.option("-k", "--clusters", type=AutoOr(minimum=1), default="auto", help="How many clusters.")
 @click.option(
-    "-k",
-    "--clusters",
-    type=AutoOr(minimum=1),
-    default="auto",
-    help="How many clusters. [default: auto]",
-)
-@click.option(
-    "--min-cluster-size",
-    metavar="N",
-    type=click.IntRange(1),
-    default=1,
-    help="The fewest rows that a cluster may have.",
+    "--min-cluster-size", type=Whole(1), default=1, help="The fewest rows that a cluster may have."
 )
 @output_option
 @click.option(
@@ -51,7 +34,7 @@ _LISTED = 100
     help="Leave the documents' ids, vectors and links out of the saved model.",
 )
 @source_options(labels=False)
-@settings_options()
+@settings_options
 def cluster(
     source: Source,
     settings: Settings,
@@ -79,8 +62,8 @@ def cluster(
     from ..saved.clustering import save_topics
     from ..tables.output import check_size, write_table
     from ..tables.targets import check_outputs
-    from .models import note_saved
-    from .topic_tables import share_columns, summary_table, write_clusters
+    from .models import note_saved, warn_of_uninformed
+    from .topics import find_topics, read_with_column, summary_table, write_clusters
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
@@ -100,7 +83,8 @@ def cluster(
     table, peaks = summary_table(model, documents, results), [""] * model.n_clusters
     if by and column is not None:
         shares = shares_by(column, results.labels, model.n_clusters)
-        table |= share_columns(by, shares)
+        for value, by_cluster in zip(shares.values, shares.shares.T.round(4), strict=True):
+            table[f"{by}={value}"] = by_cluster.tolist()
         peaks = [f"; {row.max():.0%} of {shares.values[row.argmax()]}" for row in shares.shares]
     rows = zip(table["size"], table["name"], table["words"], peaks, strict=True)
     for number, (size, name, words, peak) in enumerate([*rows][:_LISTED]):
@@ -110,7 +94,7 @@ def cluster(
     if output not in (None, "-"):
         write_clusters(output, documents, model, results)
     if summary:
-        with writing(summary, count(model.n_clusters, "topic")):
+        with writing(summary, model.n_clusters, "topic"):
             write_table(summary, table)
     if page:
         Report(
@@ -126,21 +110,3 @@ def cluster(
         note(f"Wrote {page}.")
     if output in (None, "-"):
         write_clusters(output, documents, model, results)
-
-
-def find_topics(
-    documents: "Documents", settings: Settings, k: int | str, min_size: int = 1
-) -> "Topics":
-    """Fit a clustering, as the command's options ask."""
-    from ..cluster.model import ClusteringOptions, fit_topics, shortfall
-
-    options = ClusteringOptions(
-        n_clusters=k,
-        min_cluster_size=min_size,
-        head="spectral" if settings.paper else "auto",
-        **settings.estimator_options(documents),
-    )
-    model = fit_topics(documents, options)
-    if message := shortfall(model):
-        warn(message)
-    return model

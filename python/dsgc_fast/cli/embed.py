@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import click
 
-from ..progress import count
 from .messages import note, progress, writing
-from .options import Command
+from .options import Command, Whole
 from .settings import Settings, settings_options
 from .source import Source, source_options
 
@@ -19,17 +18,10 @@ from .source import Source, source_options
     help="Write a .npy array, or a .csv, .tsv, .xlsx, .jsonl or .parquet table. "
     "The default is to print CSV.",
 )
-@click.option(
-    "-d",
-    "--dimensions",
-    metavar="N",
-    type=click.IntRange(1, 2**16),
-    default=128,
-    help="[default: 128]",
-)
+@click.option("-d", "--dimensions", type=Whole(1, 2**16), default=128)
 @click.option("--normalize", is_flag=True, help="Scale each vector to length 1.")
 @source_options(labels=False)
-@settings_options()
+@settings_options
 def embed(
     source: Source, settings: Settings, output: str | None, dimensions: int, normalize: bool
 ) -> None:
@@ -63,5 +55,5 @@ def embed(
             np.save(SimpleNamespace(write=stream.write), vectors)
         note(f"Wrote a {len(vectors):,} x {dimensions:,} array to {output}.")
     else:
-        with writing(output, count(len(vectors), "row")):
+        with writing(output, len(vectors)):
             write_rows(output, documents, {f"z{at}": z for at, z in enumerate(vectors.T)})

@@ -5,7 +5,7 @@ from typing import Literal
 import click
 
 from .messages import progress, show
-from .options import Command
+from .options import Command, Whole
 from .settings import Settings, class_weight_option, settings_options
 from .source import Source, source_options
 
@@ -13,21 +13,16 @@ from .source import Source, source_options
 @click.command(cls=Command, short_help="Measure the accuracy on labelled documents.")
 @click.option(
     "--labels-per-class",
-    metavar="N",
-    type=click.IntRange(1),
+    type=Whole(1),
     help="Train on N labels of each class, and test on the rest.",
 )
 @click.option("--cross-validate", is_flag=True, help="Hide each label once, a fold at a time.")
 @click.option(
-    "--splits",
-    metavar="N",
-    type=click.IntRange(1),
-    default=10,
-    help="The number of random splits, or of folds. [default: 10]",
+    "--splits", type=Whole(1), default=10, help="The number of random splits, or of folds."
 )
 @source_options(keep_columns=False)
 @class_weight_option
-@settings_options()
+@settings_options
 def evaluate(
     source: Source,
     settings: Settings,

@@ -7,7 +7,7 @@ import click
 
 from ..errors import InputError
 from .messages import show
-from .options import Command
+from .options import Command, Whole
 
 if TYPE_CHECKING:
     from ..classify.model import Model
@@ -17,12 +17,7 @@ if TYPE_CHECKING:
 @click.argument("path", metavar="MODEL")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option(
-    "-n",
-    "--number",
-    metavar="N",
-    type=click.IntRange(1),
-    default=10,
-    help="How many words and documents to list. [default: 10]",
+    "-n", "--number", type=Whole(1), default=10, help="How many words and documents to list."
 )
 def explain(path: str, ids: tuple[str, ...], number: int) -> None:
     """Show what drove the label of each document ID that MODEL was fitted on.

@@ -1,21 +1,23 @@
-"""What the commands say to the user."""
+"""What the commands print, whatever becomes of standard output and standard error."""
 
+import errno
+import io
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import Any, TextIO
 
 import click
 
 from ..progress import count
-from .process import until_pipe_closes
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ..tables.documents import Documents
+_CLOSED_PIPE = errno.EINVAL if os.name == "nt" else errno.EPIPE
+_OUTPUT = "standard output"
+# Control characters are spelt out, so that a label cannot send commands to the terminal.
+_CONTROLS = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
 
 
 class _Notes(logging.Handler):
@@ -38,13 +40,13 @@ def printed_messages() -> Iterator[None]:
 
 def show(text: str, *, err: bool = False) -> None:
     """Print a result that is meant for reading."""
-    with until_pipe_closes(sys.stderr if err else sys.stdout):
-        click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+    with _until_pipe_closes(sys.stderr if err else sys.stdout):
+        click.echo("\n".join(line.translate(_CONTROLS) for line in text.split("\n")), err=err)
 
 
 def note(message: str) -> None:
     """Print a message on standard error, unless ``--quiet`` was given."""
-    if not is_quiet():
+    if not _is_quiet():
         show(message, err=True)
 
 
@@ -54,52 +56,76 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def writing(output: str | None, what: str | None = None) -> Iterator[None]:
-    """Around the writing of ``output``: say ``what`` a file got, and let a pipe's reader leave."""
+def writing(output: str | None, number: int | None = None, noun: str = "row") -> Iterator[None]:
+    """Around the writing of ``output``: say how much a file got, and let a pipe's reader leave."""
     if output in (None, "-"):
-        with until_pipe_closes(sys.stdout):
+        with _until_pipe_closes(sys.stdout):
             yield
     else:
         yield
-        if what:
-            note(f"Wrote {what} to {output}.")
+        if number is not None:
+            note(f"Wrote {count(number, noun)} to {output}.")
 
 
-def warn_of_uninformed(documents: "Documents", uninformed: "np.ndarray") -> None:
-    if uninformed.any():
-        row = int(uninformed.argmax())
-        warn_of_guesses(int(uninformed.sum()), row if documents.ids is None else documents.ids[row])
-
-
-def warn_of_guesses(n_documents: int, example: object) -> None:
-    """Count the documents that the model knows nothing about. ``example`` is the id of one."""
-    warn(
-        f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
-        "the result for each is a guess"
-    )
-
-
-def note_novel(n_documents: int) -> None:
-    note(f"Left {count(n_documents, 'document')} without a class, as too novel.")
-
-
-def is_quiet() -> bool:
+def _is_quiet() -> bool:
     context = click.get_current_context(silent=True)
     return bool(context and context.meta.get("quiet"))
 
 
 def progress() -> bool | None:
     """The ``progress`` option for heavy calls: bars on a terminal, unless ``--quiet`` was given."""
-    return False if is_quiet() else None
+    return False if _is_quiet() else None
 
 
 def one_line(message: str) -> str:
-    return printable(" ".join(line.strip() for line in message.splitlines()))
+    return " ".join(line.strip() for line in message.splitlines())
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that a label cannot send commands to the terminal."""
-    return text.translate(_CONTROLS)
+@contextmanager
+def standard_output() -> Iterator[None]:
+    """Make it UTF-8 unless it is a terminal, and name it in the error if it cannot be written."""
+    with ExitStack() as undo:
+        if (stream := sys.stdout) is None:
+            undo.enter_context(redirect_stdout(io.TextIOWrapper(_Closed(), write_through=True)))
+        elif isinstance(stream, io.TextIOWrapper):
+            undo.callback(stream.reconfigure, encoding=stream.encoding, errors=stream.errors)
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+        try:
+            yield
+        except OSError:
+            try:
+                sys.stdout.flush()
+            except OSError as error:
+                _discard(sys.stdout)
+                raise OSError(error.errno, error.strerror, _OUTPUT) from error
+            raise
 
 
-_CONTROLS = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+@contextmanager
+def _until_pipe_closes(stream: TextIO) -> Iterator[None]:
+    """Leave the block if the reader has gone, as ``head`` does, so that later files get written.
+
+    No message is worth the work, so any failure of standard error counts, such as a full log.
+    """
+    try:
+        yield
+    except OSError as error:
+        if not (stream is sys.stderr or error.errno in (errno.EPIPE, _CLOSED_PIPE)):
+            raise
+        _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    """Drop what is left to write, or Python would fail again as it exits."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+class _Closed(io.BytesIO):
+    """Stands in for a closed standard output, where Python would drop the results in silence."""
+
+    def write(self, data: Any, /) -> int:
+        if not len(data):
+            return super().write(data)
+        raise OSError(errno.EBADF, "it is closed, so the results have nowhere to go", _OUTPUT)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from ..classify.model import Model
 from ..errors import InputError
 from ..io.streams import format_suffix
@@ -11,7 +13,7 @@ from ..progress import count
 from ..tables.documents import Documents
 from ..tables.output import OUTPUT_SUFFIXES
 from ..tables.predictions import Predictions
-from .messages import note, note_novel, progress, warn_of_uninformed, writing
+from .messages import note, progress, warn, writing
 
 if TYPE_CHECKING:
     from ..cluster.model import Topics
@@ -52,8 +54,26 @@ def write_predictions(
     warn_of_uninformed(documents, predictions.uninformed & ~predictions.given)
     if max_novelty is not None:
         note_novel(int(predictions.novel(max_novelty).sum()))
-    with writing(output, count(len(documents), "row")):
+    with writing(output, len(documents)):
         predictions.write(output, documents, max_novelty=max_novelty)
+
+
+def warn_of_uninformed(documents: Documents, uninformed: np.ndarray) -> None:
+    if uninformed.any():
+        row = int(uninformed.argmax())
+        warn_of_guesses(int(uninformed.sum()), row if documents.ids is None else documents.ids[row])
+
+
+def warn_of_guesses(n_documents: int, example: object) -> None:
+    """Count the documents that the model knows nothing about. ``example`` is the id of one."""
+    warn(
+        f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
+        "the result for each is a guess"
+    )
+
+
+def note_novel(n_documents: int) -> None:
+    note(f"Left {count(n_documents, 'document')} without a class, as too novel.")
 
 
 def note_saved(model: "Model | Topics", path: str, *, documents: bool) -> None:

@@ -41,15 +41,18 @@ def section(title: str) -> Callable[..., Decorator]:
     return functools.partial(click.option, cls=_Option, section=title)
 
 
-def gather(name: str, kind: Any, *options: Decorator) -> Decorator:
-    """Add ``options`` to a command, which receives them as one dataclass ``kind``, ``name``."""
+def gather(name: str, kind: Any, *options: Decorator, **fixed: Any) -> Decorator:
+    """Add ``options`` to a command, which receives them as one dataclass ``kind``, ``name``.
+
+    ``fixed`` has the values of fields that no option sets.
+    """
     fields = [field.name for field in dataclasses.fields(kind)]
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def call(**values: Any) -> Any:
-            gathered = kind(**{field: values.pop(field) for field in fields if field in values})
-            return function(**values, **{name: gathered})
+            given = {field: values.pop(field) for field in fields if field in values}
+            return function(**values, **{name: kind(**given, **fixed)})
 
         command: Callable[..., Any] = call
         for option in reversed(options):
@@ -57,6 +60,13 @@ def gather(name: str, kind: Any, *options: Decorator) -> Decorator:
         return command
 
     return decorate
+
+
+class Whole(click.IntRange):
+    """A whole number, which the help calls N."""
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "N"
 
 
 class AutoOr(click.ParamType):
@@ -93,6 +103,9 @@ output_option = click.option(
     "--output",
     metavar="FILE",
     help="Write a .csv, .tsv, .xlsx, .jsonl or .parquet file. The default is to print CSV.",
+)
+by_option = click.option(
+    "--by", metavar="COLUMN", help="Give each group's share by this column's categories or dates."
 )
 moved_encoder_option = click.option(
     "--encoder", metavar="NAME|DIR", help="Where the model's encoder is, if it has moved."

@@ -9,14 +9,13 @@ import click
 from ..errors import InputError
 from ..progress import count
 from .messages import note, progress, writing
-from .options import Command, quiet_option, section
+from .options import Command, Whole, quiet_option, section
 from .settings import TOKENIZERS, stop_word_set, threads_option
 
 if TYPE_CHECKING:
     from ..graphs.word_graph import WordGraph
 
 _corpus, _words, _pairs, _run = map(section, ("Corpus", "Words", "Pairs", "Running"))
-_N = {"metavar": "N", "type": click.IntRange(1)}
 _X = {"metavar": "X", "type": float}
 _BATCH_ENTRIES = 2**18
 
@@ -36,14 +35,12 @@ _BATCH_ENTRIES = 2**18
     metavar="FILE",
     help="Write word vectors in word2vec's format: binary for a .bin file, else text.",
 )
-@click.option(
-    "--dimensions", metavar="N", type=click.IntRange(1), help="Their length. [default: 100]"
-)
+@click.option("--dimensions", type=Whole(1), help="Their length. [default: 100]")
 @_corpus("--documents", type=click.Choice(["lines", "files"]), help="What one document is.")
 @_corpus("--text-column", metavar="NAME", help="The column of a table that holds the text.")
 @_corpus("--encoding", metavar="NAME", help="[default: utf-8]")
-@_words("--max-vocab", **_N, help="Keep the N most frequent words. [default: 100000]")
-@_words("--min-count", **_N, help="Keep the words that occur at least N times.")
+@_words("--max-vocab", type=Whole(1), help="Keep the N most frequent words. [default: 100000]")
+@_words("--min-count", type=Whole(1), help="Keep the words that occur at least N times.")
 @_words("--vocabulary", metavar="FILE", help="Keep just these words, one a line.")
 @_words("--stop-words", metavar="CODES", multiple=True, help="Languages, such as en,de.")
 @_words("--stop-words-file", metavar="FILE", help="More words to drop, one a line.")
@@ -54,10 +51,10 @@ _BATCH_ENTRIES = 2**18
     help="'whitespace' splits only at spaces, and keeps case.",
 )
 @_words("--phrases", is_flag=True, help="Join pairs such as new_york into one word.")
-@_pairs("--window", **_N, help="The greatest distance within a pair. [default: 20]")
+@_pairs("--window", type=Whole(1), help="The greatest distance within a pair. [default: 20]")
 @_pairs("--whole-document", is_flag=True, help="Pair all the words of a document.")
 @_pairs("--weighting", type=click.Choice(["inverse_distance", "uniform"]), help="Add 1/d, or 1.")
-@_pairs("--top-k", **_N, help="Keep each word's N strongest edges.")
+@_pairs("--top-k", type=Whole(1), help="Keep each word's N strongest edges.")
 @_pairs("--smoothing", **_X, help="The exponent of context smoothing, usually 0.75.")
 @_pairs("--shift", **_X, help="Subtract ln X from each weight.")
 @_pairs("--normalized", is_flag=True, help="Use normalised PMI.")

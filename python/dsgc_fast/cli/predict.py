@@ -3,7 +3,7 @@
 import click
 
 from ..errors import InputError
-from .messages import progress, warn, warn_of_uninformed
+from .messages import progress, warn
 from .options import Command, max_novelty_option, moved_encoder_option, output_option, quiet_option
 from .settings import threads_option
 from .source import Source, source_options
@@ -42,7 +42,7 @@ def predict(
     from ..review.survey import require_survey
     from ..tables.reader import read_documents
     from ..tables.targets import check_outputs
-    from .models import open_model, write_predictions
+    from .models import open_model, warn_of_uninformed, write_predictions
 
     check_outputs([path, *source.paths], output)
     model = open_model(load_fitted, path, encoder, threads)
@@ -57,7 +57,7 @@ def predict(
             warn(message)
         write_predictions(output, predictions, documents, max_novelty)
     else:
-        from .topic_tables import write_clusters
+        from .topics import write_clusters
 
         results = model.place(documents)
         warn_of_uninformed(documents, results.uninformed)

@@ -6,18 +6,14 @@ from pathlib import Path
 import click
 
 from ..tables.source import NO_COLUMN
-from .by import by_option, read_with_column
-from .cluster import find_topics
 from .messages import note, progress
-from .options import AutoOr, Command
+from .options import AutoOr, Command, Whole, by_option
 from .settings import Settings, settings_options
 from .source import Source, source_options
 
 
 @click.command(cls=Command, short_help="Write a page for reviewing the labels, with a map.")
-@click.option(
-    "-o", "--output", metavar="FILE", default="report.html", help="[default: report.html]"
-)
+@click.option("-o", "--output", metavar="FILE", default="report.html")
 @click.option(
     "-k",
     "--clusters",
@@ -26,14 +22,13 @@ from .source import Source, source_options
 )
 @click.option(
     "--map-size",
-    metavar="N",
-    type=click.IntRange(0, 10_000),
+    type=Whole(0, 10_000),
     default=1500,
-    help="The documents on each of the paper's maps; 0 skips every map. [default: 1500]",
+    help="The documents on each of the paper's maps; 0 skips every map.",
 )
 @by_option
 @source_options()
-@settings_options()
+@settings_options
 def report(
     source: Source,
     settings: Settings,
@@ -57,6 +52,7 @@ def report(
 
     from ..pipeline import can_fit, fit_classifier
     from ..report import Report
+    from .topics import find_topics, read_with_column
 
     if clusters is not None:
         source = replace(source, label_column=NO_COLUMN, labels=(), classes=None)

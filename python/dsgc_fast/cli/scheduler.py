@@ -1,113 +1,71 @@
-"""``classify --scheduler``: its options, the connection to the cluster, and the run."""
+"""``classify --scheduler``: the connection to a Dask cluster, and the run on it."""
 
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .. import __version__
+from ..classify.model import Model
 from ..errors import InputError
+from ..progress import count
+from ..tables.documents import Documents
 from ..tables.source import Source
 from ..validation.extras import require
-from .messages import count, note, note_novel, progress, warn_of_guesses, writing
-from .options import Decorator, gather, section
-from .settings import Settings
-
-if TYPE_CHECKING:
-    from ..classify.model import Model
-    from ..tables.documents import Documents
+from .messages import note, progress, writing
+from .models import note_novel, warn_of_guesses
 
 
-@dataclass(frozen=True)
-class Scheduler:
-    scheduler: str | None
-    """Its address."""
-    sample_size: int | None
-
-    def check(self, source: Source, output: str | None) -> None:
-        """Refuse the options that need links, or the whole table on one machine."""
-        if self.scheduler is None:
-            if self.sample_size is not None:
-                raise click.UsageError("--sample-size applies to a cluster; add --scheduler.")
-            return
-        if not self.scheduler.strip():
-            raise click.UsageError("--scheduler needs an address, such as tcp://HOST:8786.")
-        for name in ("edges", "link_by", "source_column", "target_column", "weight_column"):
-            if getattr(source, name) not in (None, ()):
-                raise click.UsageError(
-                    f"--{name.replace('_', '-')} does not go with --scheduler, which labels each "
-                    "partition without links."
-                )
-        if source.features:
-            raise click.UsageError("--features does not go with --scheduler, which reads texts.")
-        if (output or "").lower().endswith(".xlsx"):
+def check_options(address: str, source: Source, output: str | None) -> None:
+    """Refuse the options that need links, or the whole table on one machine."""
+    if not address.strip():
+        raise click.UsageError("--scheduler needs an address, such as tcp://HOST:8786.")
+    for name in ("edges", "link_by", "source_column", "target_column", "weight_column"):
+        if getattr(source, name) not in (None, ()):
             raise click.UsageError(
-                "a workbook needs the whole table; with --scheduler, give -o a folder, or a "
-                ".parquet, .csv, .tsv or .jsonl file."
+                f"--{name.replace('_', '-')} does not go with --scheduler, which labels each "
+                "partition without links."
             )
+    if source.features:
+        raise click.UsageError("--features does not go with --scheduler, which reads texts.")
+    if (output or "").lower().endswith(".xlsx"):
+        raise click.UsageError(
+            "a workbook needs the whole table; with --scheduler, give -o a folder, or a "
+            ".parquet, .csv, .tsv or .jsonl file."
+        )
 
-    def writes_folder(self, output: str | None) -> bool:
-        """Whether workers write the ``output``: it is a folder, or a new name with no suffix."""
-        if self.scheduler is None or output is None or output == "-":
-            return False
-        if os.path.exists(output):
-            return os.path.isdir(output)
-        return not os.path.splitext(output)[1]
 
-    @contextmanager
-    def connect(self) -> Iterator[Any]:
-        """Yield the client, which Dask uses in the block, and explain the cluster's failures."""
-        from concurrent.futures import CancelledError
-
-        dask, distributed = (require(name, extra="dask") for name in ("dask", "distributed"))
-        # The model travels in the graph, so that it outlives any worker.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            try:
-                client = distributed.Client(self.scheduler)
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"no Dask scheduler answers at {self.scheduler!r} ({error}); give the address "
-                    "that `dask scheduler` prints, such as tcp://HOST:8786"
-                ) from error
-            with client:
-                try:
-                    _check_machines(client)
-                    yield client
-                except distributed.KilledWorker as error:
-                    raise InputError(
-                        "several workers died on one task, most likely for lack of memory; give "
-                        "them more, or write the Parquet files with smaller row groups"
-                    ) from error
-                except (CancelledError, distributed.comm.CommClosedError) as error:
-                    raise InputError(
-                        f"the scheduler at {self.scheduler} stopped the job, or was lost; "
-                        "see its log, and run the command again"
-                    ) from error
+def names_folder(output: str | None) -> bool:
+    """Whether workers write the ``output``: it is a folder, or a new name with no suffix."""
+    if output is None or output == "-":
+        return False
+    return os.path.isdir(output) if os.path.exists(output) else not os.path.splitext(output)[1]
 
 
 def classify_on_cluster(
-    dask: Scheduler,
+    address: str,
     source: Source,
-    settings: Settings,
     output: str | None,
-    fit: Callable[["Documents"], "Model"],
+    fit: Callable[[Documents], Model],
+    sample_size: int | None,
+    seed: int,
     max_novelty: float | None,
-) -> tuple["Documents", "Model"]:
+) -> tuple[Documents, Model]:
     """``fit`` on a sample, write the results for every row, and return the sample and its model."""
-    with dask.connect() as client:
+    with _connect(address) as client:
         from ..distributed.output import output_folder, write_partitions
         from ..distributed.partitions import Partitions
         from ..distributed.sampling import SAMPLE_SIZE, draw_sample
 
-        target = output_folder(output) if output and dask.writes_folder(output) else nullcontext()
+        target = output_folder(output) if output and names_folder(output) else nullcontext()
         with target as folder:
-            partitions = Partitions.from_folder(source, source.node_options, settings.seed)
-            sample = draw_sample(partitions, dask.sample_size or SAMPLE_SIZE)
+            partitions = Partitions.from_folder(source, source.node_options, seed)
+            sample = draw_sample(partitions, sample_size or SAMPLE_SIZE)
             n_rows = sample.row_ranges[-1].stop
             note(f"Found {n_rows:,} documents in {len(partitions.pieces):,} partitions.")
             documents = partitions.reader.with_labels(sample.documents, sample.label_cells)
@@ -132,6 +90,35 @@ def classify_on_cluster(
     return documents, model
 
 
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    """Yield the client, which Dask uses in the block, and explain the cluster's failures."""
+    dask, distributed = (require(name, extra="dask") for name in ("dask", "distributed"))
+    # The model travels in the graph, so that it outlives any worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        try:
+            client = distributed.Client(address)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"no Dask scheduler answers at {address!r} ({error}); give the address "
+                "that `dask scheduler` prints, such as tcp://HOST:8786"
+            ) from error
+        with client:
+            try:
+                _check_machines(client)
+                yield client
+            except distributed.KilledWorker as error:
+                raise InputError(
+                    "several workers died on one task, most likely for lack of memory; give "
+                    "them more, or write the Parquet files with smaller row groups"
+                ) from error
+            except (CancelledError, distributed.comm.CommClosedError) as error:
+                raise InputError(
+                    f"the scheduler at {address} stopped the job, or was lost; "
+                    "see its log, and run the command again"
+                ) from error
+
+
 def _check_machines(client: Any) -> None:
     if not client.nthreads():
         note("Waiting for a worker to join the cluster.")
@@ -148,23 +135,3 @@ def _check_machines(client: Any) -> None:
                 f"{machine} has {f'dsgc-fast {version}' if version else 'no dsgc-fast'}; "
                 f"install dsgc-fast[dask]=={__version__} on every machine"
             )
-
-
-def scheduler_options() -> Decorator:
-    """Add the options of a cluster, passed on as ``dask``."""
-    option = section("Several machines")
-    return gather(
-        "dask",
-        Scheduler,
-        option(
-            "--scheduler",
-            metavar="ADDRESS",
-            help="Label a folder of Parquet files on this Dask cluster. -o may then be a folder.",
-        ),
-        option(
-            "--sample-size",
-            metavar="N",
-            type=click.IntRange(1),
-            help="Learn from every labelled row, and from N others. [default: 100000]",
-        ),
-    )

@@ -1,7 +1,7 @@
 """The options that become a model's."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,13 +9,14 @@ import click
 
 from ..errors import InputError
 from .messages import progress
-from .options import AutoOr, Decorator, gather, quiet_option, section
+from .options import AutoOr, Decorator, Whole, gather, quiet_option, section
 
 if TYPE_CHECKING:
     from ..classify.model import ClassifierOptions
     from ..tables.documents import Documents
 
 TOKENIZERS = {"words": None, "whitespace": str.split}
+_NAMED_FILTERS = "auto", "ppmi", "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,28 +31,17 @@ class Settings:
     seed: int
     threads: int | None
     memory_limit: str | None
-    max_features: int | None
-    min_df: int | None
     stop_words: tuple[str, ...]
     stop_words_file: str | None
-    keep_digits: bool | None
-    keep_single_letters: bool | None
-    sublinear_tf: bool | None
-    use_idf: bool | None
-    unit_rows: bool | None
-    fold: bool | None
-    discount_repeats: bool | None
-    strip_html: bool | None
     tokenizer: str
+    text: dict[str, Any] = field(default_factory=dict)
+    """The other options for text that were given, as fields of ``TextSettings``."""
 
     @property
     def paths(self) -> list[str | None]:
         """The files that an output must not replace."""
-        return [self._graph_file, self.vectors, self.stop_words_file]
-
-    @property
-    def _graph_file(self) -> str | None:
-        return None if self.attribute_filter in ("auto", "ppmi", "none") else self.attribute_filter
+        graph = None if self.attribute_filter in _NAMED_FILTERS else self.attribute_filter
+        return [graph, self.vectors, self.stop_words_file]
 
     def estimator_options(self, documents: "Documents") -> dict[str, Any]:
         """The fields of ``FeatureOptions``, which every model has."""
@@ -118,7 +108,7 @@ class Settings:
             )
         if choice == "auto" and self.paper and texts:
             return "ppmi"
-        if choice in ("auto", "ppmi", "none"):
+        if choice in _NAMED_FILTERS:
             return None if choice == "none" else choice
         from ..loading import load
 
@@ -130,21 +120,10 @@ class Settings:
             ) from None
 
     def _text_options(self) -> dict[str, Any]:
-        """The options of ``TextFeatures`` that were given."""
-        given: dict[str, Any] = {
-            "max_features": self.max_features,
-            "min_df": self.min_df,
-            "keep_digits": self.keep_digits,
-            "keep_single_letters": self.keep_single_letters,
-            "sublinear_tf": self.sublinear_tf,
-            "use_idf": self.use_idf,
-            "normalize": self.unit_rows,
-            "fold": self.fold,
-            "discount_repeats": self.discount_repeats,
-            "strip_html": self.strip_html,
-            "tokenizer": TOKENIZERS[self.tokenizer],
-        }
-        given = {name: value for name, value in given.items() if value is not None}
+        """All the fields of ``TextSettings`` that were given."""
+        given = dict(self.text)
+        if tokenizer := TOKENIZERS[self.tokenizer]:
+            given["tokenizer"] = tokenizer
         if self.stop_words or self.stop_words_file:
             languages = self.stop_words or (["en"] if self.paper else [])
             given["stop_words"] = (
@@ -164,7 +143,20 @@ def stop_word_set(languages: Iterable[str], path: str | None, tokenizer: str) ->
     return for_languages(codes, segmented=TOKENIZERS[tokenizer] is not None).union(listed)
 
 
+def _add_to_text(context: click.Context, option: click.Parameter, value: object) -> None:
+    """Put a given value in ``Settings.text``. The name "normalize" is taken by ``embed``'s flag."""
+    if value is not None:
+        name = "normalize" if option.name == "unit_rows" else option.name
+        context.params.setdefault("text", {})[name] = value
+
+
 _method, _text, _run = map(section, ("Method", "Text", "Running"))
+_setting = partial(_text, expose_value=False, callback=_add_to_text)
+
+
+def _switch(name: str, help: str) -> Decorator:
+    return _setting(f"--{name}/--no-{name}", default=None, help=help)
+
 
 class_weight_option = _method(
     "--class-weight",
@@ -214,41 +206,19 @@ _TEXT = (
         help="Languages whose commonest words are dropped, such as de,fr, or none. [default: none]",
     ),
     _text("--stop-words-file", metavar="FILE", help="Words to drop besides those, one a line."),
-    _text(
-        "--keep-digits/--no-keep-digits",
-        default=None,
-        help="Keep tokens with digits, such as error codes, or not.",
+    _switch("keep-digits", "Keep tokens with digits, such as error codes, or not."),
+    _switch("keep-single-letters", "Keep single Latin letters, or not."),
+    _switch(
+        "fold", "Treat the ways of writing a word as one, and split scripts with no spaces, or not."
     ),
-    _text(
-        "--keep-single-letters/--no-keep-single-letters",
-        default=None,
-        help="Keep single Latin letters, or not.",
+    _switch("discount-repeats", "Count a signature or a template as less than one word, or not."),
+    _switch("strip-html", "Read a text that is HTML as its visible text, or not."),
+    _setting(
+        "--max-features", type=Whole(1), help="Keep the N most frequent words. [default: 20000]"
     ),
-    _text(
-        "--fold/--no-fold",
-        default=None,
-        help="Treat the ways of writing a word as one, and split scripts with no spaces, or not.",
-    ),
-    _text(
-        "--discount-repeats/--no-discount-repeats",
-        default=None,
-        help="Count a signature or a template as less than one word, or not.",
-    ),
-    _text(
-        "--strip-html/--no-strip-html",
-        default=None,
-        help="Read a text that is HTML as its visible text, or not.",
-    ),
-    _text(
-        "--max-features",
-        metavar="N",
-        type=click.IntRange(1),
-        help="Keep the N most frequent words. [default: 20000]",
-    ),
-    _text(
+    _setting(
         "--min-df",
-        metavar="N",
-        type=click.IntRange(1),
+        type=Whole(1),
         help="Keep the words that are in at least N documents. [default: 1]",
     ),
     _text(
@@ -257,17 +227,9 @@ _TEXT = (
         default="words",
         help="'whitespace' takes text that is already split into words, and keeps its case.",
     ),
-    _text(
-        "--sublinear-tf/--no-sublinear-tf",
-        default=None,
-        help="Weigh a word by 1 + ln(count), or by its count.",
-    ),
-    _text("--use-idf/--no-use-idf", default=None, help="Weigh rare words more, or not."),
-    _text(
-        "--unit-rows/--no-unit-rows",
-        default=None,
-        help="Scale each document's features to length 1, or not.",
-    ),
+    _switch("sublinear-tf", "Weigh a word by 1 + ln(count), or by its count."),
+    _switch("use-idf", "Weigh rare words more, or not."),
+    _switch("unit-rows", "Scale each document's features to length 1, or not."),
 )
 
 
@@ -281,24 +243,17 @@ def _hold_threads(context: click.Context, _: click.Parameter, count: int | None)
 
 
 threads_option = _run(
-    "--threads",
-    metavar="N",
-    type=click.IntRange(1, 1024),
-    callback=_hold_threads,
-    help="[default: every usable core]",
+    "--threads", type=Whole(1, 1024), callback=_hold_threads, help="[default: every usable core]"
 )
-device_option = _run("--device", metavar="NAME", default="auto", help="auto, cpu, cuda or mps.")
-_MEMORY = _run(
-    "--memory-limit",
-    metavar="SIZE",
-    help="Refuse, before it starts, a fit that would need more than this, such as 8GB.",
+_RUNNING = (
+    _run("--device", metavar="NAME", default="auto", help="auto, cpu, cuda or mps."),
+    threads_option,
+    _run(
+        "--memory-limit",
+        metavar="SIZE",
+        help="Refuse, before it starts, a fit that would need more than this, such as 8GB.",
+    ),
+    _run("--seed", type=Whole(0, 2**32 - 1), default=0),
+    quiet_option,
 )
-_SEED = _run(
-    "--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, help="[default: 0]"
-)
-
-
-def settings_options() -> Decorator:
-    """Add the options of the method, the text and the machine, passed on as ``settings``."""
-    running = device_option, threads_option, _MEMORY, _SEED, quiet_option
-    return gather("settings", Settings, *_METHOD, *_TEXT, *running)
+settings_options = gather("settings", Settings, *_METHOD, *_TEXT, *_RUNNING)

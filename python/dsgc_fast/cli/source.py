@@ -1,17 +1,9 @@
 """The options that say which files to read, and how."""
 
-from dataclasses import dataclass
-
 import click
 
 from ..tables.source import ALL_COLUMNS, NO_COLUMN, Source
 from .options import Decorator, gather, section
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Unlabelled(Source):
-    label_column: str | None = NO_COLUMN
-
 
 _document, _label, _link, _file = map(section, ("Documents", "Labels", "Links", "Reading files"))
 
@@ -134,5 +126,6 @@ _FILES = (
 def source_options(*, labels: bool = True, keep_columns: bool = True) -> Decorator:
     """Add the argument NODES and the options of the input files, passed on as ``source``."""
     keep = [_KEEP] if keep_columns else []
-    kind = Source if labels else _Unlabelled
-    return gather("source", kind, *_DOCUMENTS, *keep, *_LABELS * labels, *_LINKS, *_FILES)
+    if labels:
+        return gather("source", Source, *_DOCUMENTS, *keep, *_LABELS, *_LINKS, *_FILES)
+    return gather("source", Source, *_DOCUMENTS, *keep, *_LINKS, *_FILES, label_column=NO_COLUMN)

@@ -3,25 +3,17 @@
 import click
 
 from ..errors import InputError
-from ..progress import count
 from .messages import progress, writing
-from .options import Command, output_option
+from .options import Command, Whole, output_option
 from .settings import Settings, settings_options
 from .source import Source, source_options
 
 
 @click.command(cls=Command, short_help="Pick the documents to label next.")
-@click.option(
-    "-n",
-    "--number",
-    metavar="N",
-    type=click.IntRange(1),
-    default=20,
-    help="How many to pick. [default: 20]",
-)
+@click.option("-n", "--number", type=Whole(1), default=20, help="How many to pick.")
 @output_option
 @source_options()
-@settings_options()
+@settings_options
 def suggest(source: Source, settings: Settings, number: int, output: str | None) -> None:
     """Pick the documents of NODES whose labels would help the most. It needs no labels to start.
 
@@ -47,5 +39,5 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
     rows, model = pipeline.suggest(documents, options, min(number, n_unlabelled))
     guesses = None if model is None else pipeline.predict(model, novelty=False).take(rows)
     classes = () if documents.labels is None else documents.labels.classes.tolist()
-    with writing(output, count(len(rows), "row")):
+    with writing(output, len(rows)):
         write_to_label(output, documents.take(rows), SUGGESTED, classes, guesses)

@@ -63,8 +63,6 @@ class Partitions:
     pieces: Sequence[Any]
     """For each partition, a task that gives what ``read`` takes."""
     read: Callable[[int, Any], Partition]
-    is_ordered: bool
-    """Whether each pass finds a partition's rows in the same order, as it does in a file."""
     frame: Frame | None = None
     """The Dask data frame, if they are of one, with the columns in use named by position."""
 
@@ -87,7 +85,7 @@ class Partitions:
         reader = DocumentReader(source, table=replace(tables[0], name=path), min_classes=2)
         pieces = list(map(shared, zip(tables, accumulate(lengths, initial=0), strict=False)))
         read = partial(_read_piece, reader.columns, reader.labelled_ids(), _salt(seed))
-        return cls(path, reader, pieces, read, is_ordered=True)
+        return cls(path, reader, pieces, read)
 
     @classmethod
     def from_frame(
@@ -123,7 +121,7 @@ class Partitions:
         is_labelled = partial(_is_labelled, multilabel=source.multi_label, unlabelled=unlabelled)
         read = partial(_read_frame, columns, is_labelled, _salt(seed))
         pieces = frame.to_delayed(optimize_graph=False)
-        return cls(header.name, reader, pieces, read, is_ordered=False, frame=frame)
+        return cls(header.name, reader, pieces, read, frame)
 
     def map(
         self, function: Callable[..., Any], *each: Sequence[Any], outputs: int | None = None

@@ -66,7 +66,8 @@ def draw_sample(partitions: Partitions, size: int) -> Sample:
     parts, cells, keys_by_part, labelled = zip(*drawn, strict=True)
     keys, cells = np.concatenate(keys_by_part), tuple(chain.from_iterable(cells))
     rows = np.lexsort((keys, ~np.concatenate(labelled)))[: n_labelled + size]
-    rows = np.sort(rows) if partitions.is_ordered else rows[np.argsort(keys[rows], kind="stable")]
+    # Unlike a file, a data frame may give its rows in another order on each pass.
+    rows = np.sort(rows) if partitions.frame is None else rows[keys[rows].argsort(kind="stable")]
     documents = concatenate([part for part in parts if len(part)]).take(rows)
     origin = replace(documents.origin, name=f"the sample of {partitions.name}")
     return Sample(

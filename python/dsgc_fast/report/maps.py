@@ -39,8 +39,8 @@ def tsne_map(rows: np.ndarray, seed: int, *, perplexity: float = 30) -> np.ndarr
 
 
 def _principal_plane(cosines: np.ndarray) -> np.ndarray:
-    n, means = len(cosines), cosines.mean(0)
-    centred = cosines - means - means[:, None] + means.mean()
+    n, average = len(cosines), cosines.mean(0)
+    centred = cosines - average - average[:, None] + average.mean()
     values, vectors = linalg.eigh(centred, subset_by_index=(max(0, n - 2), n - 1))
     plane = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
     return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1])))

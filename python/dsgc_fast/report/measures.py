@@ -21,10 +21,9 @@ from ..tables.readers.rich_text import VisibleTexts
 from ..validation.documents import as_list, check_same_order
 from ..validation.options import check_int
 from .explorer import explorer_data
-from .outcome import fitted_model, read_outcome
+from .outcome import Review, fitted_model, read_outcome
 from .page import render
 from .panels import Panels, measure_panels
-from .review import Review
 
 if TYPE_CHECKING:
     from ..classifier import DSGCClassifier
@@ -119,8 +118,11 @@ class Report:
             options = replace(self.model.options, n_threads=n_threads, progress=progress)
             with options.run(fitting=False) as run:
                 collection = self.model.space.read_fitted(documents, options, run)
+            given = np.where(outcome.given, outcome.codes, -1)
+            if self.review:  # The panels compare classes that exclude each other.
+                given[self.review.predictions.indicators.sum(axis=1) != 1] = -1
             self.panels = panels = measure_panels(
-                collection, outcome, options, self.map_rows, rng, seed
+                collection, given, outcome.codes, options, self.map_rows, rng, seed
             )
         self.variances, self.maps, self.curve = panels.variances, panels.maps, panels.curve
         self.accuracies = {name: float(hits.mean()) for name, hits in panels.hits.items()}

@@ -1,8 +1,8 @@
-"""A fitted classifier's or clustering's results, in the one form that the report reads."""
+"""A fitted classifier's or clustering's results, as the report reads them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,10 +12,15 @@ from ..classify.model import Fitted, Model
 from ..cluster.model import Topics
 from ..cluster.tree import Results
 from ..errors import InputError, InputTypeError
+from ..pipeline import predict
 from ..review.explanation import top_words
-from ..tables.predictions import Predictions
+from ..review.novelty import HIGH
+from ..review.suspects import find_suspects
+from ..tables.predictions import joined_names
 
-N_WORDS, N_TYPICAL = 10, 3
+N_WORDS, N_TYPICAL, N_LISTED = 10, 3, 10
+# Suspect labels take five more fits, which a page waits for up to this many documents.
+MAX_REFITTED = 50_000
 
 
 class Level(NamedTuple):
@@ -29,8 +34,9 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    predictions: Predictions | None
-    """``None`` for a clustering."""
+    """What a classifier and a clustering have in common."""
+
+    supervised: bool
     levels: list[Level]
     """Coarse to fine."""
     main: int
@@ -46,20 +52,12 @@ class Outcome:
     """Some documents as the model sees them, with its links and its encoder."""
 
     @property
-    def supervised(self) -> bool:
-        return self.predictions is not None
-
-    @property
     def codes(self) -> np.ndarray:
         return self.levels[self.main].codes
 
     @property
     def names(self) -> list[str]:
         return self.levels[self.main].names
-
-    @property
-    def words(self) -> list[list[str]]:
-        return self.levels[self.main].words
 
 
 def fitted_model(model: object) -> Model | Topics:
@@ -87,7 +85,7 @@ def _classified(model: Model, fitted: Fitted) -> Outcome:
     codes, names = found.probabilities.argmax(axis=1), list(map(str, model.classes))
     order = distinct[np.argsort(-found.confidence[distinct], kind="stable")]
     return Outcome(
-        predictions=found,
+        supervised=True,
         levels=[Level(codes, names, list(top_words(model, N_WORDS).values()))],
         main=0,
         given=found.given,
@@ -101,7 +99,7 @@ def _classified(model: Model, fitted: Fitted) -> Outcome:
 
 def _clustered(model: Topics, results: Results) -> Outcome:
     return Outcome(
-        predictions=None,
+        supervised=False,
         levels=list(map(Level, results.levels, model.names, model.keywords)),
         main=model.level,
         given=np.zeros(len(results.labels), bool),
@@ -111,3 +109,35 @@ def _clustered(model: Topics, results: Results) -> Outcome:
         typical=model.typical_documents(N_TYPICAL),
         vectors=model.vectors,
     )
+
+
+class Review:
+    """A fitted classifier's estimates, and the rows that most need a person's eye."""
+
+    def __init__(self, model: Model) -> None:
+        collection = model.require_fitted("a report").collection
+        self.predictions = found = predict(model)
+        self.estimate, self.guarantee = model.estimate, model.guarantee
+        self.n_links = collection.graph.nnz // 2
+        self.n_given = found.indicators[found.given].sum(axis=0)
+        self.n_accepted = 0 if found.accepted is None else np.sum(found.accepted & ~found.given)
+
+        self.novel = self.suspects = np.zeros(0, np.intp)
+        if found.novelty is not None:
+            rows = collection.distinct[(found.novel(HIGH) & ~found.uninformed)[collection.distinct]]
+            self.novel = rows[np.argsort(-found.novelty[rows], kind="stable")[:N_LISTED]]
+
+        self.too_large = len(found) > MAX_REFITTED
+        self.guesses: list[str] = []
+        """For each of ``suspects``, what a fit that did not see its label gives it."""
+        if model.bases and found.given.any() and not self.too_large:
+            rows, guesses, _ = find_suspects(model).contradicted(found)
+            self.suspects = rows[:N_LISTED]
+            self.guesses = [joined_names(model.classes[some]) for some in guesses[:N_LISTED]]
+
+    def table(self, rows: np.ndarray) -> list[dict[str, Any]]:
+        """A record for each of ``rows``: its number, and its columns of the results."""
+        columns = self.predictions.take(rows).columns(second_guess=True, spelling=joined_names)
+        columns["row"] = rows
+        values = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return [dict(zip(columns, record, strict=True)) for record in values]

@@ -77,7 +77,7 @@ def _groups(report: "Report") -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "words": outcome.words[code],
+            "words": outcome.levels[outcome.main].words[code],
             "given": given[code],
             "placed": counts[code],
             "certainty": totals[code] / (counts[code] or 1),

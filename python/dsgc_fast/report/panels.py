@@ -16,7 +16,6 @@ from ..features.walk import PAPER_WALK, node_filter
 from ..paper.variants import paper_variants
 from ..progress import Progress
 from .maps import tsne_map
-from .outcome import Outcome
 
 MAX_TRIAL_LABELS, PENALTY = 1_000, 0.1
 # Variances are exact up to twice this many labels, and past that come from so many probes.
@@ -40,28 +39,24 @@ class Panels:
 
 def measure_panels(
     collection: Collection,
-    outcome: Outcome,
+    given: np.ndarray,
+    found: np.ndarray,
     options: FeatureOptions,
     map_rows: np.ndarray,
     rng: np.random.Generator,
     seed: int,
 ) -> Panels:
+    """``given`` is each document's given class, or -1, and ``found`` its group in the model."""
     n_threads, graph = options.n_threads, collection.graph
-    run, variants = (
-        Run(n_threads=n_threads),
-        paper_variants(collection, options.walk() or PAPER_WALK),
-    )
+    run = Run(n_threads=n_threads)
+    variants = paper_variants(collection, options.walk() or PAPER_WALK)
     operators = {
         name: run.convolve(variant.X, node_filter(walk, variant.graph), variant.F)
         for name, (variant, walk) in variants.items()
     }
-    # The panels compare classes that exclude each other.
-    given = np.where(outcome.given, outcome.codes, -1)
-    if outcome.predictions is not None:
-        given[outcome.predictions.indicators.sum(axis=1) != 1] = -1
     # Predictions flatter the filters that made them, so they serve only where labels cannot.
     panels = Panels(on_given=_measurable(given))
-    y = given if panels.on_given else outcome.codes if _measurable(outcome.codes) else None
+    y = given if panels.on_given else found if _measurable(found) else None
     if (evidence := weigh_links(collection, run.seeded(seed))) is not None:
         panels.link_evidence = _describe_links(collection, given, evidence)
     if graph.nnz:

@@ -1,5 +1,6 @@
 """The report's plots. They use no pyplot state, so they need no display and leave nothing open."""
 
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ BLUE, GREY = "#2563a8", "#b4bac2"
 # Ten strong colours, then their pale twins. A pale one also takes another marker.
 COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
 RATIO = "variance within classes ÷ between"
+_LEGEND_COLUMNS = 3
 
 
 def plot_variance(report: "Report") -> Figure:
@@ -94,19 +96,19 @@ def plot_maps(report: "Report") -> Figure:
     codes, given = outcome.codes[report.map_rows], outcome.given[report.map_rows]
     sizes = np.bincount(outcome.codes, minlength=len(outcome.names))
     shown = np.sort(np.argsort(-sizes, kind="stable")[: len(COLOURS)])
-    rows, legend_rows = -(-len(report.maps) // 2), -(-(len(shown) + 1) // 3)
+    rows, legend_rows = ceil(len(report.maps) / 2), ceil((len(shown) + 1) / _LEGEND_COLUMNS)
     figure = Figure((9, 4.2 * rows + 0.22 * legend_rows), layout="constrained")
     panels = figure.subplots(rows, min(2, len(report.maps)), squeeze=False).flat
     for axes, (name, points) in zip(panels, report.maps.items(), strict=True):
-        draw_map(axes, points, codes, shown)
+        _draw_map(axes, points, codes, shown)
         if given.mean() < 0.2:
             axes.scatter(*points[given].T, s=34, facecolors="none", edgecolors="black", lw=0.7)
         axes.set_title(f"{name}: {VIEWS[name]}", fontsize=11)
-    draw_legend(figure, outcome.names, shown, columns=3)
+    _draw_legend(figure, outcome.names, shown)
     return figure
 
 
-def draw_map(axes: Any, points: np.ndarray, codes: np.ndarray, shown: np.ndarray) -> None:
+def _draw_map(axes: Any, points: np.ndarray, codes: np.ndarray, shown: np.ndarray) -> None:
     """Scatter the classes in ``shown``, each with its number where it is densest."""
     size = float(np.clip(14_000 / len(points), 5, 40))
     style = {"s": size, "linewidths": 0, "rasterized": True}
@@ -121,8 +123,8 @@ def draw_map(axes: Any, points: np.ndarray, codes: np.ndarray, shown: np.ndarray
     axes.spines[:].set_color(GREY)
 
 
-def draw_legend(figure: Figure, names: list[str], shown: np.ndarray, *, columns: int) -> None:
-    """The key to ``draw_map``, under the figure."""
+def _draw_legend(figure: Figure, names: list[str], shown: np.ndarray) -> None:
+    """The key to ``_draw_map``, under the figure."""
     keys = [
         (COLOURS[place], _marker(place), f"{code}  {shorten(names[code], 34)}")
         for place, code in enumerate(shown)
@@ -131,7 +133,11 @@ def draw_legend(figure: Figure, names: list[str], shown: np.ndarray, *, columns:
         keys.append((GREY, "s", f"{len(names) - len(shown):,} smaller ones"))
     handles = [Line2D([], [], ls="", color=c, marker=m, label=label) for c, m, label in keys]
     legend = figure.legend(
-        handles=handles, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
+        handles=handles,
+        loc="outside lower center",
+        ncols=_LEGEND_COLUMNS,
+        frameon=False,
+        fontsize=9,
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
