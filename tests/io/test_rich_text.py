@@ -18,6 +18,10 @@ HIDDEN = [
     "<p hidden>x<b>x<p>",
     "<ul><li hidden>x<ul><li>x</ul>x<li></ul>",
     "<table><tr hidden><td>x<table><tr><td>x</table></table>",
+    "<p hidden>x<section></section>",
+    "<p hidden><span>x<div></div>",
+    "<p hidden><button><div>x</div></button>x</p>",
+    "<ul><li hidden><b>x<ol><li>x</ol>x<li></ul>",
     "<div><span hidden>x</div>",
     "<!--[if mso]><p>x</p><![endif]-->",
 ]
@@ -27,6 +31,20 @@ HIDDEN = [
 def test_hidden_elements_are_left_out_of_pages_and_cells(hidden):
     page = f"<div>one</div>{hidden}two"
     assert html_text(page, "") == visible_text(page) == "one\ntwo"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<p hidden>x<article>seen</article>",
+        "<p hidden>x<span>x<p>seen",
+        "<ul><li hidden><div>x<ul><li>x</ul><li hidden>x<li>seen</ul>",
+        "<dl><dd hidden>x<dd>seen</dl>",
+        "<table><tr hidden><td><div>x<tr><td>seen</table>",
+    ],
+)
+def test_a_hidden_element_with_no_end_tag_ends_where_a_browser_ends_it(page):
+    assert html_text(page, "") == "seen"
 
 
 @pytest.mark.parametrize(

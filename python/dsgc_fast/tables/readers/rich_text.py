@@ -38,10 +38,27 @@ _BLOCKS = frozenset(
     "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header html label legend main "
     "nav ol picture pre section select summary svg table tbody tfoot thead time ul video".split()
 )
-_OPTIONAL_END = frozenset(["p", "li", "dd", "dt", "td", "th", "tr", "option"])
+_ENDING_P = (
+    "address article aside blockquote dd details div dl dt fieldset figure footer form h1 h2 h3 h4 "
+    "h5 h6 header hr li main nav ol p pre section table td th tr ul"
+)
+# For each element that needs no end tag: the start tags that end it, unless they stand inside one
+# of the second list. lxml knows only some of these rules of browsers.
+_OPTIONAL_END = {
+    tag: (frozenset(ending.split()), _UNSEEN.union(nesting.split()))
+    for tags, ending, nesting in (
+        ("p", _ENDING_P, "button object"),
+        ("li", "li", "ul ol menu"),
+        ("dd dt", "dd dt", "dl"),
+        ("td th", "td th tr", "table"),
+        ("tr", "tr", "table"),
+        ("option", "option optgroup", ""),
+    )
+    for tag in tags.split()
+}
 # These take all that follows them, up to their end tag.
 _SWALLOWING = _UNSEEN | {"textarea", "title"}
-_ELEMENTS = _BLOCKS | _INLINE | _VOID | _SWALLOWING | _OPTIONAL_END
+_ELEMENTS = _BLOCKS | _INLINE | _VOID | _SWALLOWING | set(_OPTIONAL_END)
 _BREAKS = ("br", "hr", "img", "p", "li", "div")
 # Any text that is HTML has an end tag or a break. Few others do, so this spares them the rest.
 _END_TAG_OR_BREAK = re.compile(rf"<(?:/[A-Za-z]|(?i:{'|'.join(_BREAKS)})[\s/>])")
@@ -215,6 +232,8 @@ class _VisibleText:
         self._hidden_depth = 0  # That of the outermost hidden element, or 0 outside one.
         self._hidden_start = 0  # How many pieces come before it.
         self._is_sheet = False  # Whether it holds CSS for the screen.
+        self._ending = self._nesting = frozenset[str]()  # Its entry in _OPTIONAL_END.
+        self._n_nesting = 0  # How many elements of the second kind are open inside it.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._depth += 1
@@ -224,24 +243,33 @@ class _VisibleText:
                 "for a page of its size; save it as plain text"
             )
         if self._hidden_depth:
-            return
+            if self._n_nesting or tag not in self._ending:
+                self._n_nesting += tag in self._nesting
+                return
+            self._end_hidden()
         # A page that hides its whole body shows it by a script, once it has loaded.
         can_hide = attributes and tag not in _VOID and tag not in ("html", "body")
         if tag in _UNSEEN or (can_hide and self._styles.hide(tag, attributes)):
             self._hidden_depth, self._hidden_start = self._depth, len(self._pieces)
             self._is_sheet = tag == "style" and attributes.get("media") in (None, "all", "screen")
+            self._ending, self._nesting = _OPTIONAL_END.get(tag, (frozenset(), frozenset()))
         elif tag not in _INLINE:
             self._pieces.append(_BLOCK_END)
 
     def end(self, tag: str) -> None:
         if self._hidden_depth == self._depth:
-            self._hidden_depth = 0
-            if self._is_sheet:
-                self._styles.add("".join(self._pieces[self._hidden_start :]))
-            del self._pieces[self._hidden_start :]
-        elif not self._hidden_depth and tag not in _INLINE:
+            self._end_hidden()
+        elif self._hidden_depth:
+            self._n_nesting -= tag in self._nesting
+        elif tag not in _INLINE:
             self._pieces.append(_BLOCK_END)
         self._depth -= 1
+
+    def _end_hidden(self) -> None:
+        self._hidden_depth = 0
+        if self._is_sheet:
+            self._styles.add("".join(self._pieces[self._hidden_start :]))
+        del self._pieces[self._hidden_start :]
 
     def close(self) -> str:
         blocks = "".join(self._pieces).split(_BLOCK_END)
