@@ -5,6 +5,7 @@ A column is a list of Python's values, or an Arrow ``ChunkedArray``.
 
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -19,6 +20,7 @@ MAX_STRUCT_FIELDS = 1000
 
 # Only fields this near the top are listed, so that a tree of replies makes no endless names.
 MAX_DEPTH = 6
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 FieldPath = tuple[str, ...]
 """The keys from a column down to a field."""
@@ -86,6 +88,13 @@ def _finite(value: Any) -> Any:
     return value
 
 
+def decoded(value: bytes, encoding: str) -> str | bytes:
+    """Bytes as text, if they are text."""
+    with suppress(UnicodeError):
+        return value if _CONTROL.search(value) else value.decode(encoding)
+    return value
+
+
 def _nearest_in_json(value: Any) -> Any:
     """A decimal is a number if that loses no digit. Dates, bytes and the rest are text."""
     if isinstance(value, Decimal):
@@ -94,8 +103,6 @@ def _nearest_in_json(value: Any) -> Any:
         if value == Decimal(str(float(value))):
             return float(value)
     if isinstance(value, bytes):
-        from .readers.parquet import decoded
-
         text = decoded(value, "utf-8")
         return text.hex() if isinstance(text, bytes) else text
     return as_text(value)

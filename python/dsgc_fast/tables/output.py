@@ -21,6 +21,7 @@ Columns = Mapping[str, Any]
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 2**20, 2**14
 _SLICE_CELLS = 2**16
+_ROW_GROUP_BYTES = 2**26
 _EMPTY = '""'
 _RISKY_START = re.compile(r"\0[\s'=+\-@]")
 
@@ -44,11 +45,13 @@ def is_parquet(path: FilePath | None) -> bool:
     return format_suffix(path or "-") in PARQUET_SUFFIXES
 
 
+def is_workbook(path: FilePath | None) -> bool:
+    return format_suffix(path or "-") == ".xlsx"
+
+
 def check_size(path: FilePath | None, n_rows: int, n_columns: int = 1) -> None:
     """Refuse a table that its format cannot hold."""
-    if format_suffix(path or "-") == ".xlsx" and (
-        n_rows >= MAX_SHEET_ROWS or n_columns > MAX_SHEET_COLUMNS
-    ):
+    if is_workbook(path) and (n_rows >= MAX_SHEET_ROWS or n_columns > MAX_SHEET_COLUMNS):
         raise InputError(
             f"cannot write {path}: an Excel sheet holds {MAX_SHEET_ROWS:,} rows and "
             f"{MAX_SHEET_COLUMNS:,} columns; write .csv or .parquet instead"
@@ -172,7 +175,7 @@ def _write_parquet(stream: BinaryIO, slices: Iterator[Columns]) -> None:
         held = [first.cast(schema)]
         size = first.nbytes
         for piece in slices:
-            if size >= 2**26:
+            if size >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.concat_tables(held))
                 held, size = [], 0
             held.append(pa.table(dict(piece), schema=schema))

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..io.streams import FilePath, format_suffix
+from ..io.streams import FilePath
 from ..progress import warn
 from ..validation.cells import find_separator
 from .documents import Documents
 from .fields import for_parquet
-from .output import Columns, Layout, holds_lists, is_parquet, write_table
+from .output import Columns, Layout, holds_lists, is_parquet, is_workbook, write_table
 from .readers.base import name_key
 from .review_columns import ACCEPT, GUESS, PREFIX, REVIEW_COLUMNS, SECOND_GUESS, SUSPECT, TEXT_CHECK
 
@@ -40,7 +40,7 @@ def write_rows(
     """
     table, names = results_table(output, documents, first, last or {})
     layout, origin = Layout(), documents.origin
-    if _is_workbook(output):
+    if is_workbook(output):
         from .workbook import column_type
 
         # Programs read the kept copy of the ids, and a reviewer needs them only once.
@@ -95,7 +95,7 @@ def _kept_columns(output: FilePath | None, documents: Documents) -> Columns:
     ids = documents.ids
     hidden = [x for x in kept if x in origin.hidden and not (ids and [*cells[x]] == [*ids])]
     names = ", ".join(map(repr, hidden))
-    if hidden and _is_workbook(output):
+    if hidden and is_workbook(output):
         _log.info("Columns that %s hides stay hidden: %s.", origin.name, names)
     elif hidden:
         warn(f"columns that {origin.name} hides are left out: {names}. Unhide any that you need")
@@ -103,10 +103,6 @@ def _kept_columns(output: FilePath | None, documents: Documents) -> Columns:
     if is_parquet(output):
         return {name: for_parquet(name, column) for name, column in kept.items()}
     return kept
-
-
-def _is_workbook(output: FilePath | None) -> bool:
-    return format_suffix(output or "-") == ".xlsx"
 
 
 def write_to_label(

@@ -11,7 +11,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 
 from ..errors import InputError
@@ -204,9 +204,7 @@ def replace(new: Path, target: Path) -> None:
     command last wrote under its name. Any other is renamed.
     """
     digest = _digest(new)
-    if not target.exists():
-        new.replace(target)
-    elif not _is_disposable(target, new, digest):
+    if target.exists() and not _is_disposable(target, new, digest):
         kept = _set_aside(target, new)
         warn(f"{_shown(target)} may hold your work, so it was renamed to {_shown(kept)}")
     elif target.is_dir():
@@ -262,17 +260,14 @@ def _is_disposable(target: Path, new: Path, digest: bytes) -> bool:
 
 
 def _set_aside(target: Path, new: Path) -> Path:
-    number = _last_kept(target) + 1
-    while True:
+    for number in count(_last_kept(target) + 1):
         kept = _kept_name(target, number)
-        try:
-            # Creating the name claims it, so that two runs cannot pick the same one. A folder
-            # needs no claim, as renaming never replaces one that holds files.
+        # Creating the name claims it, so that two runs cannot pick the same one. A folder needs no
+        # claim, as renaming never replaces one that holds files.
+        with suppress(FileExistsError):
             if not target.is_dir():
                 kept.touch(exist_ok=False)
             break
-        except FileExistsError:
-            number += 1
     try:
         _swap(target, new, kept)
     finally:

@@ -75,9 +75,8 @@ def column_type(cells: Sequence[str]) -> CellType | None:
     return CellType(float, "General") if all(as_text(float(c)) == c for c in filled) else None
 
 
-def write_workbook(stream: BinaryIO, rows: Iterable[Sequence[Any]], layout: Layout) -> None:
+def write_workbook(stream: BinaryIO, rows: Iterator[Sequence[Any]], layout: Layout) -> None:
     """Text is stored as text, so ``007`` keeps its zeros and ``=1+1`` is no formula."""
-    rows = iter(rows)
     head = list(islice(rows, _MEASURED_ROWS))
     names = list(head[0])
     with _workbook(stream) as book:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -146,22 +147,19 @@ _File = tuple[FilePath, str, tuple[str, ...]]
 
 
 def _table(name: str, files: Sequence[_File], options: ReadOptions, unit: str) -> Table:
-    columns = list(_COLUMNS)
+    if not any(kind in MAIL_SUFFIXES for _, kind, _ in files):
+        rows = enumerate((_row(file, options) for file in files), 1)
+        return Table(name=name, columns=[*_COLUMNS], read=partial(in_batches, rows), unit=unit)
+    columns = [*_COLUMNS, *_MAIL_COLUMNS]
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
-        return in_batches(enumerate((_row(file, options) for file in files), 1), positions)
-
-    def read_mail(positions: Sequence[int]) -> Iterator[Batch]:
         headers = columns[len(_COLUMNS) + len(_MAIL_COLUMNS) :]
         return in_batches(enumerate(_with_mail(name, files, headers, options), 1), positions)
 
-    if not any(kind in MAIL_SUFFIXES for _, kind, _ in files):
-        return Table(name=name, columns=columns, read=read, unit=unit)
-    columns += _MAIL_COLUMNS
     return Table(
         name=name,
         columns=columns,
-        read=read_mail,
+        read=read,
         unit="document",
         open_ended=True,
         on_request=_first_headers(files),
@@ -182,19 +180,15 @@ def _first_headers(files: Sequence[_File]) -> list[str]:
     return [name for key, name in names.items() if key not in (*_COLUMNS, *_MAIL_COLUMNS)]
 
 
-def _place(parts: Sequence[str]) -> tuple[str, str]:
-    return encodable("/".join(parts)), encodable(parts[0]) if len(parts) > 1 else ""
-
-
 def _row(file: _File, options: ReadOptions) -> list[str]:
     path, kind, parts = file
-    key, folder = _place(parts)
-    return [key, (_read_page if kind in HTML_SUFFIXES else _read_text)(path, options), folder]
+    text = _read_page(path, options) if kind in HTML_SUFFIXES else _read_text(path, options)
+    return [encodable("/".join(parts)), text, encodable(parts[0]) if len(parts) > 1 else ""]
 
 
 def _with_mail(
     name: str, files: Sequence[_File], headers: Sequence[str], options: ReadOptions
-) -> Iterator[list[str]]:
+) -> list[list[str]]:
     """The rows are held, since a later mail can join two threads."""
     from .mail import MailReader, threads
 
@@ -206,7 +200,7 @@ def _with_mail(
             rows.append(_row((path, kind, parts), options) + [""] * n_headers)
             chains.append([])
             continue
-        place, mailbox = _place(parts)[0], kind in MAILBOX_SUFFIXES
+        place, mailbox = encodable("/".join(parts)), kind in MAILBOX_SUFFIXES
         folder = _mail_folder(Path(path), parts, mailbox=mailbox)
         for number, mail in enumerate(reader.read(path, mailbox=mailbox), 1):
             key = mail.message_id if mailbox else place
@@ -221,7 +215,7 @@ def _with_mail(
     reader.warn()
     for row, thread in zip(rows, threads(chains), strict=True):
         row[len(_COLUMNS) + _MAIL_COLUMNS.index("thread")] = thread
-    return iter(rows)
+    return rows
 
 
 def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:
@@ -234,7 +228,7 @@ def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:
 def _read_page(path: FilePath, options: ReadOptions) -> str:
     """Pages that were saved again often keep an old ``meta`` tag, so the options come first."""
     declared = replace(options, encoding=declared_encoding(first_bytes(path)) or options.encoding)
-    # Unless the page's own is one that no other text passes for.
+    # But a declared UTF or ISO 2022 comes first, since no other text passes for one.
     sure = declared.encoding.startswith(("utf", "iso2022"))
     try:
         page = _read_text(path, declared if sure else options)

@@ -1,7 +1,7 @@
 """Telling a table's header from a title above it, and from further headers below it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -51,12 +51,11 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     return best
 
 
-def without_headers(header: Sequence[str], rows: Iterable[Row], name: str) -> Iterator[Row]:
+def without_headers(header: Sequence[str], rows: Iterator[Row], name: str) -> Iterator[Row]:
     """Skip a survey's further header rows, and the header's repeats where files were joined.
 
     Each row must be as wide as ``header``.
     """
-    rows = iter(rows)
     head = list(islice(rows, 2))
     n_extra, tool = _survey_headers(header, [row for _, row in head])
     if n_extra:

@@ -152,7 +152,7 @@ class MailReader:
             self._count("mails with no text outside attachments or encryption")
         if any(isinstance(one, _DAMAGE) for part in message.walk() for one in part.defects):
             self._count("damaged mails, whose text may hold headers or stay encoded")
-        own, references, parents = (
+        ids, references, parents = (
             _MESSAGE_ID.findall(encodable(raw.get(name, "")))
             for name in ("message-id", "references", "in-reply-to")
         )
@@ -164,7 +164,7 @@ class MailReader:
             if values:
                 self.unseen.discard(name)
         return Mail(
-            text, (subject, sender, to, date), others, "".join(own[:1]), references + parents[:1]
+            text, (subject, sender, to, date), others, "".join(ids[:1]), references + parents[:1]
         )
 
     def _header(self, raw: str, body_charset: str | None) -> str:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate, islice
@@ -17,12 +18,11 @@ import pyarrow.parquet as pq
 from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_binary, too_long
 from ...progress import warn
-from ..fields import MAX_DEPTH, FieldPath, dotted, pick
+from ..fields import MAX_DEPTH, FieldPath, decoded, dotted, pick
 from .base import BATCH_CHARS, BATCH_ROWS, PEEKED_ROWS, Batch, ReadOptions, Table, as_text
 from .folder import file_kinds, is_data, table_format
 
 _BATCH_BYTES = 2**26
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
 class _Part(NamedTuple):
@@ -49,7 +49,7 @@ class _Schema(NamedTuple):
 
 
 def open_parquet(path: FilePath, options: ReadOptions) -> Table:
-    schema, parts = _survey(path, 2**62)
+    schema, parts = _survey(path, sys.maxsize)
     return _table(name_of(path), schema, parts, 0, options)
 
 
@@ -312,13 +312,6 @@ def _cells(values: list[Any], encoding: str) -> tuple[list[str], bool]:
         kinds = set(map(type, values))
     cells = values if kinds == {str} else map(_text, values)
     return list(map(str.strip, cells)), bytes not in kinds
-
-
-def decoded(value: bytes, encoding: str) -> str | bytes:
-    """Bytes as text, if they are text."""
-    with suppress(UnicodeError):
-        return value if _CONTROL.search(value) else value.decode(encoding)
-    return value
 
 
 def _text(value: Any) -> str:

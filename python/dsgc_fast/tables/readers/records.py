@@ -38,11 +38,11 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
     name, lines = name_of(path), options.lines(path)
     if may_be_whole := format_suffix(path) not in (".jsonl", ".ndjson"):
         lines = _with_advice_for_one_line(lines, name)
-    head, size = [], 0
+    head, size, has_more = [], 0, False
     for line in lines:
         head.append(line)
         size += len(line)
-        if size >= BATCH_CHARS or len(head) >= BATCH_ROWS:
+        if has_more := size >= BATCH_CHARS or len(head) >= BATCH_ROWS:
             break
     start = next((line.lstrip() for line in head if line.strip()), "")
     is_array = may_be_whole and (start.startswith("[") or start.rstrip() == "{")
@@ -60,12 +60,12 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
     if may_be_whole and len(first) == 1 and not start.startswith("["):
         _refuse_columns(first[0][1], name)
 
-    own, nested = set(columns), dotted(paths_in(record for _, record in first[:BATCH_ROWS]))
-    nested = {key: path for key, path in nested.items() if key not in own}
+    top_level, nested = set(columns), dotted(paths_in(record for _, record in first[:BATCH_ROWS]))
+    nested = {key: path for key, path in nested.items() if key not in top_level}
     typed: dict[int, list[Any]] = {}
 
     def peek() -> dict[str, list[str]]:
-        paths = {key: (key,) for key in columns if key in own} | nested
+        paths = {key: (key,) for key in columns if key in top_level} | nested
         rows = [record for _, record in first[:PEEKED_ROWS]]
         return {
             key: [value for row in rows if type(value := pick(row, path)) is str]
@@ -74,7 +74,9 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
 
     def read(positions: Sequence[int]) -> Iterator[Batch]:
         keys = [columns[at] for at in positions]
-        paths = {k: nested.get(k, (*k.split("."),)) for k in keys if "." in k and k not in own}
+        paths = {
+            k: nested.get(k, (*k.split("."),)) for k in keys if "." in k and k not in top_level
+        }
         unseen, known = set(keys) - nested.keys(), set(columns)
         kept: dict[int, list[Any]] = {i: [] for i, at in enumerate(positions) if at in typed}
 
@@ -112,14 +114,13 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
             )
         exports.warn()
 
-    more = len(first) > BATCH_ROWS if is_array else size >= BATCH_CHARS or len(head) >= BATCH_ROWS
     usual = {"label": min(exports.choices)} if len(exports.choices) == 1 else {}
     return Table(
         name=name,
         columns=columns,
         read=read,
         unit=unit,
-        open_ended=more,
+        open_ended=len(first) > BATCH_ROWS if is_array else has_more,
         on_request=list(nested),
         typed=typed,
         peek=peek,

@@ -40,6 +40,7 @@ class _Head(NamedTuple):
     rival: str | None
     """Another sheet that has an expected column."""
     number: int
+    """The header's row, from 1."""
     header: Sequence[str]
     left: int
     """How many empty columns come before the table."""
@@ -159,11 +160,8 @@ def _choose(
             return best, head._replace(rival=title)
         if found is not None or (top and not head.header):
             number, cells = top[found or 0]
-            best, head = (
-                sheet,
-                _Head(title, None, number, _header(sheet, number, cells), sheet.start[1]),
-            )
-            fits = found is not None
+            head = _Head(title, None, number, _header(sheet, number, cells), sheet.start[1])
+            best, fits = sheet, found is not None
     return best, head
 
 
@@ -171,10 +169,8 @@ def _header(sheet: CalamineSheet, number: int, cells: list[str]) -> list[str]:
     """The ``cells`` of row ``number``, up to the last column with a name or a value below it."""
     width = max(at for at, cell in enumerate(cells, 1) if cell)
     if width < len(cells):
-        rows, beyond = (
-            islice(sheet.iter_rows(), number, None),
-            slice(width, width + _MAX_NAMELESS_COLUMNS),
-        )
+        rows = islice(sheet.iter_rows(), number, None)
+        beyond = slice(width, width + _MAX_NAMELESS_COLUMNS)
         used = (at for row in rows for at, value in enumerate(row[beyond], 1) if value != "")
         width += max(used, default=0)
     return cells[:width]
