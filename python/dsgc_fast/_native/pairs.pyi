@@ -1,6 +1,6 @@
 import numpy as np
 
-from ..graphs.pair_options import Weights, Window
+from ..graphs.counts import Weights, Window
 from ..job import Job
 from ..validation.matrices import Arrays, Borrowed
 from .text import Stream

@@ -21,8 +21,8 @@ from ..features.views import Views
 from ..features.walk import STILL, Powers, Walk
 from ..tables.documents import Documents
 from ..text.streamed import Streamed
-from ..validation.classes import read_classes
 from ..validation.label_sets import Labelling
+from ..validation.labels import read_classes
 from ..validation.options import is_auto
 from .base_learners import BaseLearners
 from .estimate import estimate_accuracy

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..filters.adjacency import inverse_power
 from ..linalg.rows import sample_rows
-from ..sparse import row_sums, scale
+from ..sparse import inverse_power, row_sums, scale
 from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, centred_directions

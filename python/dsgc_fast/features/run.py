@@ -11,8 +11,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from .._native import pool
-from ..convolution import convolve
-from ..convolution.separable import Convolution
+from ..convolution import Convolution, convolve
 from ..devices import memory_errors, resolve_device
 from ..filters import Filter
 from ..job import Job, start_job

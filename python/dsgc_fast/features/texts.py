@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from ..graphs.ppmi import ppmi_graph
+from ..graphs.counts import Weights, Window
+from ..graphs.ppmi import DEFAULT_WINDOW, ppmi_from_tokens
 from ..graphs.word_graph import WordGraph
 from ..job import Job
 from ..linalg.rows import sample_rows
@@ -200,14 +201,10 @@ def _word_graph(
     corpus = documents.encoded(rows, job, thinning if auto else None)
     if not corpus.stream.word_counts().any():
         return None
-    return ppmi_graph(
-        corpus,
-        weighting="uniform" if auto else "inverse_distance",
-        top_k=AUTO_TOP_K if auto else None,
-        n_threads=run.n_threads,
-        progress=run.progress.enabled,
-        memory_limit=run.memory_limit,
-    )
+    window = Window(DEFAULT_WINDOW, "uniform" if auto else "inverse_distance")
+    weights = Weights(top_k=AUTO_TOP_K if auto else None)
+    with run.job() as counting:  # A new job, whose limit is what is free now.
+        return ppmi_from_tokens(corpus, window, weights, counting)
 
 
 def _remarks(

@@ -14,9 +14,7 @@ from ..job import Job
 from ..tables.readers.rich_text import VisibleTexts
 from ..validation.options import check_int
 from . import stop_words
-from .corpus import Corpus, Tokenizer
-from .encoding import Reading
-from .files import FileOptions
+from .corpus import Corpus, FileOptions, Reading, Tokenizer
 from .repeats import Passages, first_copies
 from .streamed import Streamed
 from .tokenized import Tokenized, Usage, inverse_frequency

@@ -10,7 +10,7 @@ import numpy as np
 from .._native.text import Tokens, Vocabulary
 from ..job import Job
 from ..validation.matrices import Arrays
-from .encoding import EncodedCorpus
+from .corpus import EncodedCorpus
 from .streamed import Streamed
 
 NO_COLUMN = 2**32 - 1

@@ -9,7 +9,7 @@ use crate::pool::Job;
 use crate::rows::{Arrays, Borrowed, into_arrays};
 use crate::text::Stream;
 
-/// The fields of `dsgc_fast.graphs.pair_options.Window`.
+/// The fields of `dsgc_fast.graphs.counts.Window`.
 #[derive(FromPyObject)]
 struct Window {
     reach: Option<usize>,
@@ -27,7 +27,7 @@ impl From<Window> for cooccurrence::Window {
     }
 }
 
-/// The fields of `dsgc_fast.graphs.pair_options.Weights`.
+/// The fields of `dsgc_fast.graphs.counts.Weights`.
 #[derive(FromPyObject)]
 struct Weights {
     smoothing: f64,
