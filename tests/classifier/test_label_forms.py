@@ -109,7 +109,7 @@ def test_a_printed_gap_is_a_class_where_that_is_said_or_shown():
     assert read(y, unlabelled=None) == y
     assert read([*y, None]) == [*y, None]
     names = np.array(["cmn", "nan"])
-    assert read(["cmn", "nan"], named=names, columns=names) == ["cmn", "nan"]
+    assert read(["cmn", "nan"], classes=names) == ["cmn", "nan"]
 
 
 @pytest.mark.parametrize("y", [TRUTH - 1, few(TRUTH - 1), few(TRUTH - 2), (TRUTH - 1).astype(str)])
@@ -134,9 +134,9 @@ def test_minus_one_and_one_alone_get_the_advice():
 
 
 def test_a_listed_class_keeps_its_comma():
-    names = np.array(["bills, fees", "login"])
+    names = ["bills, fees", "login"]
     y = ["login, bills, fees"]
-    found = read_labels(y, multilabel=True, unlabelled=-1, named=names, columns=names)
+    found = read_labels(y, multilabel=True, unlabelled=-1, classes=names)
     assert found.sets[found.codes].tolist() == [[True, True]]
 
 

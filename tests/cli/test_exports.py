@@ -26,14 +26,14 @@ def task(number, *choices, **flags):
 def test_a_record_with_its_own_text_is_no_task():
     record = {"id": 1, "text": "a", "data": {"k": 1}, "annotations": ["urgent"], "label": "x"}
     found = read(json.dumps(record), "nodes.jsonl")
-    assert (found.X[0], labels_of(found)[0]) == ("a", "x")
+    assert (found.texts[0], labels_of(found)[0]) == ("a", "x")
 
 
 def test_label_studios_tasks():
     tasks = [task(1, "a"), task(2), task(3, "b", "b"), task(4, "a", "b")]
     with pytest.warns(UserWarning, match="annotators disagree: 1;"):
         found = read(json.dumps([*tasks, task(5, "a", was_cancelled=True)]), "project.json")
-    assert (found.ids[:], found.X[0]) == (list("12345"), "t1")
+    assert (found.ids[:], found.texts[0]) == (list("12345"), "t1")
     assert labels_of(found) == ["a", None, "b", None, None]
 
 
@@ -51,7 +51,7 @@ def test_doccanos_classes_and_spans(key):
         return "\n".join(json.dumps({"id": n, key: "t", "label": x}) for n, x in enumerate(labels))
 
     found = read(lines(["a"], [], ["b"]), "all.jsonl")
-    assert (found.X, labels_of(found)) == (["t"] * 3, ["a", None, "b"])
+    assert (found.texts, labels_of(found)) == (["t"] * 3, ["a", None, "b"])
     with pytest.raises(ValueError, match="no class, but spans or records, as doccano"):
         read(lines([[0, 1, "PER"]], []), "all.jsonl")
 
@@ -65,13 +65,13 @@ def test_qualtrics_further_headers(import_ids):
     table = f"ResponseId,Q1,Q2\nResponse ID,What went wrong?,Which team?\n{import_ids}R_1,late,a\n"
     with pytest.warns(UserWarning, match="where Qualtrics describes the questions"):
         found = read(table, text_column=("Q1",), label_column="Q2")
-    assert (found.ids[:], found.X, labels_of(found)) == (["R_1"], ["late"], ["a"])
+    assert (found.ids[:], found.texts, labels_of(found)) == (["R_1"], ["late"], ["a"])
 
 
 def test_qualtrics_questions_in_another_language():
     with pytest.warns(UserWarning, match="where Qualtrics describes the questions"):
         found = read("ResponseId,Q1\nAntwort-ID,Was war los?\nR_1,spät\n", text_column=("Q1",))
-    assert found.X == ["spät"]
+    assert found.texts == ["spät"]
 
 
 @pytest.mark.parametrize("error", ["#CALC!", "#ERROR!", "#NV", "#¡VALOR!", "#ИМЯ?", "Err:502"])
@@ -91,7 +91,7 @@ def test_jiras_repeated_columns_are_joined():
     with pytest.raises(ValueError, match="add --multi-label"):
         read(table, text_column=texts)
     found = read(table, text_column=texts, multi_label=True)
-    assert (found.X, labels_of(found)) == (["s\none\ntwo", "t\nthree"], [{"a", "b"}, "a"])
+    assert (found.texts, labels_of(found)) == (["s\none\ntwo", "t\nthree"], [{"a", "b"}, "a"])
 
 
 def test_a_spreadsheets_error_in_text_is_no_class_and_no_link():

@@ -18,7 +18,7 @@ def read(content, **options):
 
 def test_columns_are_found_in_any_case_and_rows_are_numbered_without_ids():
     documents = read("Body,CATEGORY\none,a\ntwo,\n")
-    assert (documents.ids[:], documents.X) == (["0", "1"], ["one", "two"])
+    assert (documents.ids[:], documents.texts) == (["0", "1"], ["one", "two"])
     assert labels_of(documents) == ["a", None]
     assert read("Doc-ID,Title,Text\nx,no,yes\n").ids[:] == ["x"]
 
@@ -27,7 +27,7 @@ def test_several_text_columns_are_joined_but_never_guessed():
     table = "id,subject,body\n1,Hi,there\n"
     with pytest.raises(ValueError, match=r"--text-column.*'id', 'subject', 'body'"):
         read(table)
-    assert read(table, text_column=("Subject", "body")).X == ["Hi\nthere"]
+    assert read(table, text_column=("Subject", "body")).texts == ["Hi\nthere"]
 
 
 def test_ids_are_text(run, write, tickets):

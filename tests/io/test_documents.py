@@ -3,7 +3,9 @@
 import json
 import logging
 import pickle
+import re
 import tracemalloc
+from dataclasses import fields
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +16,7 @@ import pytest
 import dsgc_fast as dsgc
 from dsgc_fast.tables import texts
 from dsgc_fast.tables.documents import as_documents, concatenate, labelled_documents
+from dsgc_fast.tables.source import Source, SourceOptions
 
 TABLE = "id,text,label,thread\na,red fox,x,1\nb,blue fox,y,1\nc,red hen,,2\nd,blue hen,-1,\n"
 
@@ -70,6 +73,13 @@ def test_a_classifiers_options_apply_to_the_labels_of_a_table(file):
 def test_a_wrong_option_is_named(file, options, message):
     with pytest.raises(dsgc.InputError, match=message):
         dsgc.read_documents(file(TABLE), **options)
+
+
+def test_each_option_of_the_command_is_a_typed_and_documented_keyword():
+    options = {field.name for field in fields(Source)} - {"nodes", "keep_text"}
+    assert set(SourceOptions.__annotations__) == options
+    headings = re.findall(r"^ *((?:\w+, )*\w+)$", dsgc.read_documents.__doc__, re.MULTILINE)
+    assert options <= set(", ".join(headings).split(", "))
 
 
 def test_new_documents_link_to_the_fitted_ones_and_win_a_shared_id(file):

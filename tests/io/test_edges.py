@@ -60,12 +60,13 @@ def test_ids_that_look_like_comments_or_a_header(file):
 
 def test_columns_can_be_named_and_weights_ignored(file):
     path = file("a,b,year\n007,7,1999\n")
-    assert edges_of(path, IDS, source="b", target="a", weight="year") == [("7", "007", 1999)]
+    found = edges_of(path, IDS, source_column="b", target_column="a", weight_column="year")
+    assert found == [("7", "007", 1999)]
     with pytest.warns(UserWarning, match="'year' is not read"):
-        assert edges_of(path, IDS, source="a", target="b") == [("007", "7")]
+        assert edges_of(path, IDS, source_column="a", target_column="b") == [("007", "7")]
     with pytest.raises(ValueError, match=r"'a', 'b', 'year'.*--source-column"):
         edges_of(path, IDS)
-    assert edges_of(file("007 7 cites\n"), IDS, weight="") == [("007", "7")]
+    assert edges_of(file("007 7 cites\n"), IDS, weight_column="") == [("007", "7")]
 
 
 @pytest.mark.parametrize("content", ["source,target\n7,07\n007,7\n", "\n7 07\n007 7\n"])
@@ -73,7 +74,7 @@ def test_an_unknown_id_is_named_or_dropped_and_counted(file, content):
     with pytest.raises(ValueError, match=r"line 2: no document has the id '07'.*--drop-unknown"):
         edges_of(file(content), IDS)
     with pytest.warns(UserWarning, match="dropped 1 of 2 edges"):
-        assert edges_of(file(content), IDS, drop_unknown=True) == [("007", "7")]
+        assert edges_of(file(content), IDS, drop_unknown_edges=True) == [("007", "7")]
 
 
 @pytest.mark.parametrize("weight", ["-2", "nan", "inf", "1e39", "", "1,5"])

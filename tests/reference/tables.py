@@ -8,7 +8,7 @@ from dsgc_fast.tables.formats import read_batches
 from dsgc_fast.tables.ids import Ids
 from dsgc_fast.tables.readers.base import ReadOptions
 from dsgc_fast.tables.rows import open_nodes
-from dsgc_fast.tables.source import EDGE_FLAGS, NODE_FLAGS
+from dsgc_fast.tables.source import NODE_FLAGS, Source
 
 
 def read_all(path: Any, **options: Any) -> list[list[str]]:
@@ -27,7 +27,7 @@ def column_batches(path: Any, name: str) -> list[list[str]]:
 def edges_of(path: Any, ids: Any, **options: Any) -> list[tuple[Any, ...]]:
     """Each edge as its two ids, and its weight if it has one."""
     ids = list(ids)
-    ends, weights = read_edges(path, Ids(ids), ReadOptions(names=EDGE_FLAGS), **options)
+    ends, weights = read_edges(path, Ids(ids), Source(nodes="", **options))
     columns = [[ids[row] for row in end] for end in ends]
     return list(zip(*columns, *([] if weights is None else [weights.tolist()]), strict=True))
 

@@ -6,30 +6,21 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, iter_lines, name_of
-from ..validation.labels import plain_name
+from ..validation.labels import class_texts, plain_name
 from .formats import open_table, read_batches
-from .readers.base import ReadOptions, name_key
-from .source import LABEL_FLAGS
+from .readers.base import ReadOptions, as_text, name_key
+from .source import LABEL_FLAGS, Source
 
 _PLURALS = ("classes", "names", "labels", "categories", "topics", "intents")
-NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent", *_PLURALS)
-# A heading has only these words,
-_KINDS = ("tag", "theme", "type", "department", "genre", "sentiment", "reason", "classification")
-_TRANSLATIONS = (
+_NAME_COLUMNS = ("class", "name", "label", "category", "topic", "intent", *_PLURALS)
+_OTHER_WORDS = (
+    "tag tags theme themes type types department departments genre genres sentiment sentiments "
+    "reason reasons classification classifications list of the "
     "kategorie kategorien catégorie catégories categoría categorías categoria categorias categorie "
     "категория категории 类别 分类"
 )
-_HEADING_WORDS = frozenset(
-    [
-        *NAME_COLUMNS,
-        *_KINDS,
-        *(f"{k}s" for k in _KINDS),
-        *_TRANSLATIONS.split(),
-        "list",
-        "of",
-        "the",
-    ]
-)
+# A heading has only these words,
+_HEADING_WORDS = frozenset([*_NAME_COLUMNS, *_OTHER_WORDS.split()])
 # or ends in one of these. "Business class" and "Shipping labels" are classes.
 _HEADING_ENDS = frozenset(["category", "categories", "intents"])
 _SPACES = re.compile(r"[^\S\t]")
@@ -49,6 +40,15 @@ class ClassFile(NamedTuple):
     """Each class's descriptions, which are its other cells."""
     heading: str = ""
     """A first line that was left out of them."""
+
+
+def given_classes(source: Source) -> ClassFile:
+    """Those of ``source.classes``, which is a file or what a classifier takes."""
+    if isinstance(source.classes, str) and source.classes:
+        return read_class_file(source.classes, source.labels_encoding)
+    if source.classes is None or isinstance(source.classes, str):
+        return ClassFile({})
+    return ClassFile({as_text(name): texts for name, texts in class_texts(source.classes).items()})
 
 
 def read_class_file(path: FilePath, encoding: str) -> ClassFile:
@@ -104,9 +104,9 @@ def _is_heading(line: str, others: list[str]) -> bool:
 
 def _rows(path: FilePath, encoding: str) -> list[list[str]]:
     """In a summary of clusters, a row whose name was cleared is a topic that was dropped."""
-    table = open_table(path, ReadOptions(encoding=encoding, expected=NAME_COLUMNS, names=_FLAGS))
+    table = open_table(path, ReadOptions(encoding=encoding, expected=_NAME_COLUMNS, names=_FLAGS))
     keys = [name_key(column) for column in table.columns]
-    found = [keys.index(name) for name in NAME_COLUMNS if name in keys]
+    found = [keys.index(name) for name in _NAME_COLUMNS if name in keys]
     if not found:
         raise InputError(
             f"{table.name} needs a header with a column called class; other columns may hold "

@@ -83,12 +83,12 @@ def find_column(table: Table, role: Role, name: str | None = None) -> int | None
         if not (names := list(dict.fromkeys(table.columns[at] for at in found))):
             return None
         if len(names) > 1:
-            # The library's option takes one column.
-            repeat = ", which can be repeated to join several" * (option != "text_column")
+            advice = f"choose with {option}" if option else "rename one"
+            if role is TEXT and option not in (None, "text_column"):  # Which takes one column.
+                advice += ", which can be repeated to join several"
             raise InputError(
                 f"{table.name}: the {role.name} could be in {' or '.join(map(repr, names))}; "
-                + (f"choose with {option}{repeat * (role is TEXT)}" if option else "rename one")
-                + f"; {listing(table)}"
+                f"{advice}; {listing(table)}"
             )
         name = names[0]
     return named_column(table, name, option or f"the {role.name}", role.join)

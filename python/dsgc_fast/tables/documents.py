@@ -20,7 +20,7 @@ from ..validation.documents import (
 )
 from ..validation.frames import Index, read_index
 from ..validation.label_sets import Labelling, read_labels
-from ..validation.labels import check_label_count, class_texts, read_classes
+from ..validation.labels import check_label_count, class_texts
 from ..validation.options import check_flag
 from .fields import take
 from .graph import by_rows, node_graph
@@ -98,13 +98,6 @@ class Documents:
 
     def __repr__(self) -> str:
         return f"<{len(self):,} documents of {self.origin.name}, {self.labelled.sum():,} labelled>"
-
-    @property
-    def X(self) -> Any:
-        """The texts, the matrix, or both as ``WithVectors``."""
-        if self.texts is None:
-            return self.matrix
-        return self.texts if self.matrix is None else WithVectors(self.texts, self.matrix)
 
     @property
     def labelled(self) -> np.ndarray:
@@ -241,18 +234,12 @@ def labelled_documents(
             if as_read and len(X.labels.classes) >= min_classes:
                 return documents
             y = X.labels.to_list()
-    named = None if about is None else read_classes(about).classes
     if y is None and (about is not None or not min_classes):
         y = [None] * len(documents)
     elif about is not None and {unlabelled, str(unlabelled)} & set(about) - {"None"}:
         raise InputError(f"unlabelled={unlabelled!r} is one of the classes; set it to None")
     labels = read_labels(
-        y,
-        multilabel=multilabel,
-        unlabelled=unlabelled,
-        named=named,
-        columns=None if about is None else np.array(list(about), object),
-        min_classes=min_classes,
+        y, multilabel=multilabel, unlabelled=unlabelled, classes=about, min_classes=min_classes
     )
     check_label_count(labels.codes, len(documents))
     return replace(documents, labels=labels, classes=about)

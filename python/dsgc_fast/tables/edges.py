@@ -4,76 +4,60 @@ import codecs
 import math
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
 from ..errors import InputError
-from ..io.streams import MAX_CELL_CHARS, FilePath, open_binary
+from ..io.streams import MAX_CELL_CHARS, open_binary
 from ..progress import Progress, warn
 from .columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
 from .formats import open_table, read_batches
 from .ids import Ids
 from .readers.base import Batch, ReadOptions, Table
+from .source import NO_COLUMN, Source
 
-UNWEIGHTED = ""
-"""As the weight column, it gives every edge a weight of 1."""
+Edges: TypeAlias = tuple[np.ndarray, np.ndarray | None]
+"""2 x m row numbers, and any weights. As in the file, they are directed and may be repeated."""
 
 BULK_BYTES = 2**16
 """From this size, a file of edges is worth a try in bulk."""
 
 _BLOCK_BYTES = 2**24
 _MAX_WEIGHT = float(np.finfo(np.float32).max)
+_FLAGS = {role: f"--{role}-column" for role in ("source", "target", "weight")}
+_FLAGS["encoding"] = "--encoding"
 
 
-class Edges(NamedTuple):
-    """As in the file: directed, and with any repeats."""
-
-    ends: np.ndarray
-    """2 x m row numbers."""
-    weights: np.ndarray | None
-
-
-def read_edges(
-    path: FilePath,
-    ids: Ids,
-    options: ReadOptions,
-    *,
-    source: str | None = None,
-    target: str | None = None,
-    weight: str | None = None,
-    drop_unknown: bool = False,
-    progress: bool | None = None,
-) -> Edges:
+def read_edges(path: str, ids: Ids, source: Source, progress: bool | None = None) -> Edges:
     """Read pairs of ids. A first row that names a document is an edge, and otherwise a header."""
-    named = [name for name in (source, target, weight) if name]
+    named = source.source_column, source.target_column, source.weight_column
     # Where ids look like "#123", only a mark that stands alone starts a comment.
     comments = tuple(f"{mark} " if ids.table.any_starts_with(mark) else mark for mark in "#%")
-    expected = [*named, *SOURCE.names, *TARGET.names]
-    table = open_table(path, replace(options, expected=expected, comments=comments))
-    if not table.columns:
-        return _resolve([], table, ids, drop_unknown, Progress(False))
-    positions, has_header = _layout(table, ids, source, target, weight)
+    expected = [*filter(None, named), *SOURCE.names, *TARGET.names]
+    options = ReadOptions(
+        encoding=source.encoding, expected=expected, comments=comments, names=_FLAGS
+    )
+    if not (table := open_table(path, options)).columns:
+        return _resolve([], table, ids, source.drop_unknown_edges, Progress(False))
+    positions, has_header = _layout(table, ids, *named)
     number = table.header_number or 1
     with Progress(progress) as bar:
         is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
         is_large = os.path.isfile(table.name) and os.path.getsize(path) >= BULK_BYTES
-        if table.separator and is_utf8 and is_large:
-            found = _read_in_bulk(table, positions, number - (not has_header), ids, bar)
-            if found is not None and (found[1] is None or _are_weights(found[1]).all()):
-                ends, weights = found
-                return Edges(ends, None if weights is None else weights.astype(np.float32))
+        n_skipped = number if has_header else number - 1
+        if is_utf8 and is_large and (found := _read_in_bulk(table, positions, n_skipped, ids, bar)):
+            return found
         first = [] if has_header else [Batch([number], [[table.columns[at]] for at in positions])]
         batches = chain(first, read_batches(table, positions))
-        return _resolve(batches, table, ids, drop_unknown, bar)
+        return _resolve(batches, table, ids, source.drop_unknown_edges, bar)
 
 
 def _read_in_bulk(
-    table: Table, positions: Sequence[int], skipped: int, ids: Ids, bar: Progress
-) -> tuple[np.ndarray, np.ndarray | None] | None:
-    """The 2 x m row numbers and any weights, from the lines of a UTF-8 file after ``skipped``.
+    table: Table, positions: Sequence[int], n_skipped: int, ids: Ids, bar: Progress
+) -> Edges | None:
+    """The edges in the lines of a UTF-8 file after the first ``n_skipped``.
 
     Rust parses them, and makes no Python object for a cell.
     The result is ``None`` unless each line holds two known ids and any weight, and nothing else.
@@ -86,7 +70,7 @@ def _read_in_bulk(
     cells = positions[0], positions[1], positions[2] if len(positions) > 2 else None
     ends, weights, n_read = [], [], 0
     with open_binary(table.name) as stream:
-        head = [stream.readline(MAX_CELL_CHARS) for _ in range(skipped)]
+        head = [stream.readline(MAX_CELL_CHARS) for _ in range(n_skipped)]
         if any(b"\r" in line.rstrip(b"\r\n") for line in head):
             return None
         while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_CELL_CHARS):
@@ -99,15 +83,14 @@ def _read_in_bulk(
     if not n_read:
         return None
     pairs = np.concatenate(ends).reshape(-1, 2).T
-    return pairs, None if cells[2] is None else np.concatenate(weights)
+    if cells[2] is None:
+        return pairs, None
+    numbers = np.concatenate(weights)
+    return (pairs, numbers.astype(np.float32)) if _are_weights(numbers).all() else None
 
 
 def _layout(
-    table: Table,
-    ids: Ids,
-    source: str | None,
-    target: str | None,
-    weight: str | None,
+    table: Table, ids: Ids, source: str | None, target: str | None, weight: str | None
 ) -> tuple[list[int], bool]:
     """The columns of the source, the target and any weight, and whether there is a header."""
     first = table.columns
@@ -116,21 +99,21 @@ def _layout(
         raise InputError(
             f"{table.name} needs two ids on each row, a source and a target; {listing(table)}"
         )
-    unnamed = all(
-        find_column(table, *role) is None for role in [(SOURCE, source), (TARGET, target)]
-    )
+    ends = find_column(table, SOURCE, source), find_column(table, TARGET, target)
+    unnamed = ends == (None, None)
     if table.header_number and not (source or target or weight):
         n_known = sum(first[at] in ids for at in filled[:2])
         # A header has no numbers in it, so such a row is an edge between unknown ids.
         numeric = all(first[at].isdigit() for at in filled[:2])
-        if (n_known or numeric) if unnamed else n_known == 2 and not _is_usual_header(table):
-            return filled[: 2 if weight == UNWEIGHTED else 3], False
+        # Words can be ids, but "source" beside "target" is still a header.
+        if (n_known or numeric) if unnamed else (n_known == 2 and None in ends):
+            return filled[: 2 if weight == NO_COLUMN else 3], False
 
     weight_at = find_column(table, WEIGHT, weight or None)
     positions = [at for at in filled if at != weight_at]
     if not unnamed or len(positions) != 2:
         positions = [require_column(table, SOURCE, source), require_column(table, TARGET, target)]
-    if weight != UNWEIGHTED:
+    if weight != NO_COLUMN:
         if weight_at is not None:
             positions.append(weight_at)
         elif len(filled) == 3:
@@ -142,17 +125,8 @@ def _layout(
     return positions, True
 
 
-def _is_usual_header(table: Table) -> bool:
-    """Words can be ids, but ``source`` beside ``target`` is still a header."""
-    return None not in (find_column(table, SOURCE), find_column(table, TARGET))
-
-
 def _resolve(
-    batches: Iterable[Batch],
-    table: Table,
-    ids: Ids,
-    drop_unknown: bool,
-    bar: Progress,
+    batches: Iterable[Batch], table: Table, ids: Ids, drop_unknown: bool, bar: Progress
 ) -> Edges:
     """Turn batches of sources, targets and any weights into edges between rows."""
     ends, weights = [np.empty((2, 0), np.int32)], []
@@ -179,7 +153,7 @@ def _resolve(
         warn(f"dropped {n_dropped:,} of {n_read:,} edges for an unknown id; the first is {unknown}")
     if not n_read:
         warn(f"{table.name} holds no edges")
-    return Edges(np.concatenate(ends, axis=1), np.concatenate(weights) if weights else None)
+    return np.concatenate(ends, axis=1), np.concatenate(weights) if weights else None
 
 
 def _weights(batch: Batch, table: Table) -> np.ndarray:

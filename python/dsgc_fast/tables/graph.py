@@ -252,7 +252,7 @@ def by_rows(adjacency: Any, ids: Ids) -> Any:
     """``adjacency`` in any form, with row numbers in place of any ids."""
     if (numbered := _number_edges(adjacency, ids, "adjacency")) is not None:
         return numbered
-    if adjacency is None or sparse.issparse(to_host(adjacency)):
+    if sparse.issparse(to_host(adjacency)):
         return adjacency
     graph = node_graph(adjacency, len(ids))
     numbers = np.flatnonzero(np.diff(graph.indptr))

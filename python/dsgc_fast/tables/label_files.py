@@ -1,27 +1,19 @@
 """Labels in a second file: a table of ids and labels, a corrected output or an audit's sample."""
 
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ..errors import InputError
-from ..validation.cells import split_cells
-from .columns import ID, LABEL, find_column, has_column, named_column, require_column
+from .columns import ID, find_column, has_column, named_column, require_column
 from .documents import Documents, Origin
-from .formats import open_table, read_batches, require_header
+from .formats import read_batches
 from .ids import Ids
-from .indicators import can_read_again, find_file_indicators
+from .label_columns import find_file_labels, open_label_file
 from .labels import LabelSet, split_labels
 from .readers.base import Table, name_key
-from .review_columns import REVIEW_COLUMNS, TEXT_CHECK, LabelColumn, is_earlier_output
+from .review_columns import REVIEW_COLUMNS, TEXT_CHECK, is_earlier_output
 from .source import Source
 from .texts import is_copy
-
-
-def open_label_file(path: str, source: Source) -> Table:
-    """Open a file of ids and labels."""
-    expected = [*filter(None, [source.id_column, source.label_column]), *ID.names, *LABEL.names]
-    return require_header(open_table(path, replace(source.label_options, expected=expected)))
 
 
 class LabelFile:
@@ -34,14 +26,7 @@ class LabelFile:
         self, table: Table, source: Source, classes: Collection[str], origin: Origin
     ) -> None:
         self.table, self._source, self._classes = table, source, classes
-        name = source.label_column
-        self.column = find_file_indicators(table, source, classes, origin.text_columns) or (
-            LabelColumn(
-                table,
-                require_column(table, LABEL, name if name and has_column(table, name) else None),
-                source.unlabelled,
-            )
-        )
+        self.column = find_file_labels(table, source, classes, origin.text_columns)
         self.id_at = self._find_ids(origin.id_column)
 
     def _find_ids(self, id_column: str | None) -> int | None:
@@ -136,15 +121,3 @@ def read_answer_file(
     source = replace(source, label_column=None, multi_label=True, label_separator=separator)
     file = LabelFile(open_label_file(path, source), source, classes, documents.origin)
     return file.read(documents, blanks=True), is_earlier_output(file.table)
-
-
-def peek_at_labels(source: Source) -> set[str]:
-    """The labels in those files of ``source.labels`` that can be read twice."""
-    cells: set[str] = set()
-    for path in filter(can_read_again, source.labels):
-        with warnings.catch_warnings(action="ignore"):  # The real read gives them.
-            file = open_label_file(path, source)
-            found = [at for at, name in enumerate(file.columns) if name_key(name) in LABEL.names]
-            for batch in read_batches(file, found[:1]) if found else ():
-                cells.update(batch.columns[0])
-    return {label for labels in split_cells(cells - {""}).values() for label in labels}

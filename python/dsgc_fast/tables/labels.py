@@ -21,7 +21,7 @@ from ..validation.cells import (
 from ..validation.label_sets import Labelling, LabelSets, encode_sets
 from ..validation.labels import PRINTED_GAPS, plain_name, read_classes
 from .classes import ClassFile
-from .indicators import ZEROS
+from .label_columns import ZEROS
 from .readers.base import Table
 from .review_columns import is_earlier_output
 from .source import Source
@@ -68,7 +68,7 @@ def split_labels(
     for cell, labels in lists.items():
         labels = [x if x in known else x.rstrip(",; ") or x for x in labels if x not in gaps]
         labels = [NO_CLASS if x == ZEROS else x for x in labels]
-        labels = [label for label in labels if label not in source.unlabelled]
+        labels = [x for x in labels if x not in source.unlabelled]
         if len(labels) > 1 and not source.multi_label:
             raise InputError(
                 f"{table.name}: the cell {cell!r:.80} holds several labels; "

@@ -113,16 +113,7 @@ def _read_graph(
         if graph.shape == (n_nodes, n_nodes):
             graph = sparse.csr_array(graph)
     else:
-        ends, weights = read_edges(
-            path,
-            ids,
-            source.edge_options,
-            source=source.source_column,
-            target=source.target_column,
-            weight=source.weight_column,
-            drop_unknown=source.drop_unknown_edges,
-            progress=progress,
-        )
+        ends, weights = read_edges(path, ids, source, progress)
         ends = ends if has_id is None else np.flatnonzero(has_id)[ends]
         graph = ends if weights is None else (ends, weights)
     try:

@@ -7,7 +7,6 @@ import os
 import re
 import zipfile
 import zlib
-from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -19,14 +18,13 @@ from ..io.archive import MALFORMED
 from ..io.streams import FilePath, codec_of, format_suffix, name_of, open_binary
 from ..validation.matrices import as_csr, as_dense, check_finite, float_dtype
 
-MATRIX_SUFFIXES = (".npy", ".npz", ".mtx")
 MAX_DIMENSION = 2**27
 # Deflate shrinks data about a thousandfold at most.
 _MAX_COMPRESSION = 1100
 
 
 def is_matrix_file(path: FilePath) -> bool:
-    return format_suffix(path) in MATRIX_SUFFIXES
+    return format_suffix(path) in _READERS
 
 
 def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
@@ -42,7 +40,7 @@ def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
             matrix = _READERS[suffix](stream, size)
             _check_shape(matrix.shape)
             float_dtype(matrix.dtype, "it")
-        except (*MALFORMED, zipfile.BadZipFile, zlib.error, SyntaxError, TokenError) as error:
+        except (*MALFORMED, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{name} cannot be read as a {suffix} matrix ({error}); save it again with "
                 "numpy.save, scipy.sparse.save_npz or scipy.io.mmwrite"

@@ -4,29 +4,25 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, Unpack, runtime_checkable
 
 from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..progress import count, warn
-from ..validation.labels import class_texts
-from .classes import ClassFile, read_class_file
-from .columns import LABEL, TEXT, find_column, has_column, listing
+from .classes import given_classes
+from .columns import TEXT, has_column, listing
 from .documents import Documents, Origin
 from .ids import Id, Ids
-from .indicators import find_indicators
-from .label_files import LabelFile, open_label_file, peek_at_labels
+from .label_columns import find_labels, open_label_file
+from .label_files import LabelFile
 from .labels import LabelSet, check_labels, classes_in, number_labels, split_labels
 from .links import link_documents, link_to_fitted
 from .matrices import is_matrix_file, read_matrix
-from .readers.base import Table, as_text
-from .review_columns import LabelColumn, is_earlier_output
+from .readers.base import Table
+from .review_columns import is_earlier_output
 from .rows import ColumnChoice, Watch, find_texts, open_source
-from .source import NO_COLUMN, Source
+from .source import NO_COLUMN, Source, SourceOptions
 from .texts import other_texts
-
-# How many columns of unread text a warning names.
-_N_NAMED = 5
 
 _log = logging.getLogger(__name__)
 
@@ -52,11 +48,13 @@ def read_documents(
     min_classes: int = 0,
     progress: bool | None = None,
     watch: Watch = None,
-    **options: Any,
+    **options: Unpack[SourceOptions],
 ) -> Documents:
     """Read a file or a folder as the command does, with its ids, labels, classes and links.
 
-    What was found goes to the logger ``dsgc_fast`` at the level INFO.
+    The keywords from ``text_column`` on are the options of ``dsgc-fast classify``, and messages
+    spell them as it does: ``--id-column`` is ``id_column``, ``--id-column=`` is ``id_column=""``,
+    and NODES is ``source``. What was found goes to the logger ``dsgc_fast`` at the level INFO.
 
     Parameters
     ----------
@@ -71,18 +69,30 @@ def read_documents(
     watch
         Called after each batch with the numbers of rows and of characters of text so far. It may
         raise, to stop the reading.
-    **options
-        Those of ``dsgc-fast classify``, with ``_`` for ``-``: ``text_column``, ``id_column``,
-        ``label_column``, ``labels``, ``classes``, ``multi_label``, ``edges``, ``link_by``,
-        ``keep_columns`` and the rest. One that the command repeats takes a value or a list.
-        ``classes`` may also be a list or a dict, and ``keep_columns=True`` keeps every column.
+    text_column, id_column, label_column
+        Found by their usual names if left out. Several columns of text are joined. An empty name
+        gives row numbers as ids, or no labels. ``"A,B"`` names a column of 0 and 1 for each class.
+    features
+        A file with a matrix, in place of the texts, or beside those of ``text_column``.
+    keep_columns
+        The other columns to keep: a name, a list, or ``True`` for all.
+    labels, classes, labels_encoding
+        Files of ids and labels; a file, a list or a dict of the classes; and those files' encoding.
+    multi_label, label_separator, unlabelled
+        Whether a cell may hold several labels; what separates them; values that mean no label.
+    edges, source_column, target_column, weight_column, drop_unknown_edges
+        Files of linked ids or adjacency matrices; their columns; whether to skip unknown ids.
+    link_by, link_separator
+        Columns whose shared values link rows, and what separates several values in a cell.
+    encoding, separator, no_quotes, sheet
+        How to read ``source``. The encoding is also that of ``edges``.
     """
     source = _as_source(source, options)
     return DocumentReader(source, fitted=fitted, min_classes=min_classes).read(progress, watch)
 
 
 def iter_documents(
-    source: FilePath | Source, *, fitted: object = None, **options: Any
+    source: FilePath | Source, *, fitted: object = None, **options: Unpack[SourceOptions]
 ) -> Iterator[Documents]:
     """Read a table in batches of a few thousand documents, in constant memory.
 
@@ -123,7 +133,7 @@ class DocumentReader:
         min_classes: int = 0,
     ) -> None:
         self._model = model = _as_model(fitted)
-        self._class_file = _read_classes(source)
+        self._class_file = given_classes(source)
         self._min_classes = 0 if self._class_file.classes else min_classes
         self._label_tables = [open_label_file(path, source) for path in source.labels]
         self._is_matrix = table is None and is_matrix_file(source.nodes)
@@ -147,8 +157,10 @@ class DocumentReader:
         referenced = bool(source.edges) or not all(map(is_earlier_output, keyed))
         has_texts = source.text_column or not source.features
         text_at = find_texts(self.table, source.text_column) if has_texts else []
+        classes, required = self._class_file.classes, self._min_classes > 0
+        labels = find_labels(self.table, source, classes, self._label_tables, required)
         self.columns = ColumnChoice.from_header(
-            self.table, source, text_at, self._label_column(), referenced=referenced
+            self.table, source, text_at, labels, referenced=referenced
         )
 
     def read(self, progress: bool | None = None, watch: Watch = None) -> Documents:
@@ -156,9 +168,22 @@ class DocumentReader:
 
     def read_rows(self, progress: bool | None = None, watch: Watch = None) -> Documents:
         """The documents with their labels, but without links."""
-        documents, cells = (
-            self._read_matrix() if self._is_matrix else self._read_table(progress, watch)
-        )
+        source = self.source
+        if self._is_matrix:
+            matrix = read_matrix(source.nodes)
+            ids, origin = Ids(map(str, range(matrix.shape[0]))), Origin(name=source.nodes)
+            return self.with_labels(Documents(matrix=matrix, ids=ids, origin=origin), [])
+        name = self.table.name
+        documents, cells = self.columns.read(self.table, progress=progress, watch=watch)
+        if not cells:
+            raise InputError(f"{name} has a header but no rows; it needs a row for each document")
+        if source.features:
+            documents = replace(documents, matrix=read_matrix(source.features))
+            if (n_rows := documents.matrix.shape[0]) != len(cells):
+                raise InputError(
+                    f"{source.features} has {count(n_rows, 'row')}, but {name} has "
+                    f"{len(cells):,}; it needs a row for each document, in the same order"
+                )
         return self.with_labels(documents, cells)
 
     def with_links(self, documents: Documents, progress: bool | None = None) -> Documents:
@@ -197,80 +222,18 @@ class DocumentReader:
         """The ids that the files of labels give a label, for drawing a sample that has them."""
         source, origin, ids = self.source, self.columns.origin, set[str]()
         for path in source.labels:
-            file = LabelFile(
-                open_label_file(path, source), source, self._class_file.classes, origin
-            )
+            table = open_label_file(path, source)
+            file = LabelFile(table, source, self._class_file.classes, origin)
             if origin.id_column is None or file.id_at is None:
                 raise InputError(
                     f"with --scheduler, --labels needs a column of ids in both {source.nodes} and "
-                    f"{file.table.name}; add one, or name it with --id-column"
+                    f"{table.name}; add one, or name it with --id-column"
                 )
             ids.update(key for _, key, label, _ in file.rows() if label)
         return frozenset(ids)
 
-    def _read_matrix(self) -> tuple[Documents, list[str | None]]:
-        matrix = read_matrix(self.source.nodes)
-        ids = Ids(map(str, range(matrix.shape[0])))
-        return Documents(matrix=matrix, ids=ids, origin=Origin(name=self.source.nodes)), []
 
-    def _read_table(
-        self, progress: bool | None, watch: Watch
-    ) -> tuple[Documents, list[str | None]]:
-        source, table = self.source, self.table
-        documents, cells = self.columns.read(table, progress=progress, watch=watch)
-        if not cells:
-            raise InputError(
-                f"{table.name} has a header but no rows; it needs a row for each document"
-            )
-        if not source.features:
-            return documents, cells
-        matrix = read_matrix(source.features)
-        if matrix.shape[0] != len(cells):
-            raise InputError(
-                f"{source.features} has {count(matrix.shape[0], 'row')}, but {table.name} has "
-                f"{len(cells):,}; it needs a row for each document, in the same order"
-            )
-        return replace(documents, matrix=matrix), cells
-
-    def _label_column(self) -> LabelColumn | None:
-        table, source, files = self.table, self.source, self._label_tables
-        if (name := source.label_column) == NO_COLUMN:
-            return None
-
-        def expects_labels() -> bool:
-            if source.labels:
-                return any(has_column(table, label) for label in peek_at_labels(source))
-            return self._min_classes > 0 or source.multi_label
-
-        if indicators := find_indicators(table, source, self._class_file.classes, expects_labels):
-            return indicators
-        if name and not has_column(table, name) and any(has_column(file, name) for file in files):
-            # The name is a label file's, so the table's labels count only under the plain name.
-            if not has_column(table, LABEL.name):
-                return None
-            name = None
-        if (position := find_column(table, LABEL, name)) is None:
-            if self._min_classes and not files:
-                flags = table.names
-                other_file = f" give a file with {flags['labels']}," if "labels" in flags else ""
-                raise InputError(
-                    f"{table.name} has no column with a usual name for the label; "
-                    f"{listing(table)}. Name one with {flags['label']},{other_file} or give the "
-                    f"classes' names with {flags.get('classes', 'classes')}"
-                )
-            return None
-        # An earlier output came from this table and its labels. Beside any other file of labels, a
-        # column such as "category" may mean something else.
-        if not (name or has_column(table, LABEL.name) or all(map(is_earlier_output, files))):
-            column = table.columns[position]
-            raise InputError(
-                f"{table.name}: {column!r} may hold labels too; pass --label-column {column!r} to "
-                "add them to those of --labels, or --label-column= to leave them out"
-            )
-        return LabelColumn(table, position, source.unlabelled)
-
-
-def _as_source(source: FilePath | Source, options: dict[str, Any]) -> Source:
+def _as_source(source: FilePath | Source, options: SourceOptions) -> Source:
     if isinstance(source, str | os.PathLike):
         source = Source(nodes=os.fsdecode(source))
     if not isinstance(source, Source):
@@ -287,14 +250,6 @@ def _as_model(fitted: object) -> FittedModel | None:
             f"fitted must be a classifier or a clustering that has been fitted; got {fitted!r:.80}"
         )
     return model
-
-
-def _read_classes(source: Source) -> ClassFile:
-    if isinstance(source.classes, str) and source.classes:
-        return read_class_file(source.classes, source.labels_encoding)
-    if source.classes is None or isinstance(source.classes, str):
-        return ClassFile({})
-    return ClassFile({as_text(name): texts for name, texts in class_texts(source.classes).items()})
 
 
 def _check_inputs(model: FittedModel, source: Source, *, is_matrix: bool) -> None:
@@ -354,7 +309,7 @@ def _as_fitted(source: Source, table: Table, model: FittedModel) -> Source:
 def _warn_of_other_texts(table: Table, origin: Origin) -> None:
     (text,) = origin.text_columns
     used = {text, origin.id_column or "", origin.label_column or "", *origin.groups}
-    if others := other_texts(table, text, used)[:_N_NAMED]:
+    if others := other_texts(table, text, used)[:5]:
         options = " ".join(f'--text-column "{name}"' for name in (text, *others))
         warn(
             f"{table.name}: the text is read from {text!r} alone, though there is more in "

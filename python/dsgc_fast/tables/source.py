@@ -1,11 +1,12 @@
 """``Source``: which files to read, and how. Each field is the command's option of its name."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from ..errors import InputError, InputTypeError
+from ..io.streams import FilePath
 from .readers.base import ReadOptions, as_text
 
 ALL_COLUMNS, NO_COLUMN = "*", ""
@@ -23,9 +24,33 @@ NODE_FLAGS = _COLUMNS | {
     "sheet": "--sheet",
 }
 LABEL_FLAGS = _COLUMNS | {"encoding": "--labels-encoding"}
-EDGE_FLAGS = {role: f"--{role}-column" for role in ("source", "target", "weight")} | {
-    "encoding": "--encoding"
-}
+
+
+class SourceOptions(TypedDict, total=False):
+    """The keywords of ``read_documents``: the fields of ``Source``, as a caller may give them."""
+
+    text_column: str | Sequence[str] | None
+    id_column: str | None
+    features: FilePath | None
+    keep_columns: bool | str | Sequence[str] | None
+    labels: FilePath | Sequence[FilePath] | None
+    classes: FilePath | Iterable[str] | Mapping[str, Any] | None
+    label_column: str | None
+    multi_label: bool
+    label_separator: str | None
+    labels_encoding: str
+    unlabelled: str | float | Sequence[str | float] | None
+    edges: FilePath | Sequence[FilePath] | None
+    link_by: str | Sequence[str] | None
+    link_separator: str | None
+    source_column: str | None
+    target_column: str | None
+    weight_column: str | None
+    drop_unknown_edges: bool
+    encoding: str
+    separator: str | None
+    no_quotes: bool
+    sheet: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,10 +84,10 @@ class Source:
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
         """With a caller's keywords. An option that can be repeated takes one value or several."""
-        defaults, changes = {field.name: field.default for field in fields(self)[1:]}, {}
+        defaults, changes = {field.name: field.default for field in fields(self)}, {}
         for name, value in options.items():
-            if name not in defaults:
-                raise InputTypeError(f"{name!r} is no option; they are {', '.join(defaults)}")
+            if name not in (known := SourceOptions.__annotations__):
+                raise InputTypeError(f"{name!r} is no option; they are {', '.join(known)}")
             if name == "keep_columns" and isinstance(value, bool):
                 value = ALL_COLUMNS if value else None
             if value is None:
@@ -100,14 +125,6 @@ class Source:
             sheet=self.sheet,
             names=NODE_FLAGS,
         )
-
-    @property
-    def label_options(self) -> ReadOptions:
-        return ReadOptions(encoding=self.labels_encoding, names=LABEL_FLAGS)
-
-    @property
-    def edge_options(self) -> ReadOptions:
-        return ReadOptions(encoding=self.encoding, names=EDGE_FLAGS)
 
 
 def _text(name: str, value: object) -> str:

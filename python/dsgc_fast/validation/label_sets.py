@@ -1,7 +1,7 @@
 """``y`` whose rows may be lists of labels, or indicators."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import chain, compress
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,6 @@ from ..devices import to_host
 from ..errors import InputError, InputTypeError
 from ..progress import warn
 from .cells import (
-    Flags,
     indicator_classes,
     is_flag,
     joined_labels,
@@ -29,6 +28,7 @@ from .labels import (
     label_column,
     place_labels,
     printed_gaps,
+    read_classes,
 )
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
@@ -93,12 +93,12 @@ def read_labels(
     *,
     multilabel: bool,
     unlabelled: Any,
-    named: np.ndarray | None = None,
-    columns: np.ndarray | None = None,
+    classes: Collection[Any] | None = None,
     min_classes: int = 2,
 ) -> Labelling:
-    """The labels, among any ``named`` classes. ``columns`` are those of indicators, in order."""
-    rows = _read_rows(y, multilabel, unlabelled, [] if columns is None else columns.tolist())
+    """The labels, among any ``classes``, whose order is that of any indicators."""
+    named = None if classes is None else read_classes(classes).classes
+    rows = _read_rows(y, multilabel, unlabelled, [] if classes is None else list(classes))
     return encode_sets(rows, multilabel, named, unlabelled=unlabelled, min_classes=min_classes)
 
 
@@ -206,11 +206,14 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
     if (flags := read_indicators(keys, classes, matrix=is_matrix)) is not None:
         width = max(len(some or ()) for some in flags.values())
         columns = (is_matrix and headings) or indicator_classes(width, classes)
-        rows = _from_flags([flags[key] for key in keys], places, columns)
+        lists: list[Sequence[Any]] = [list(compress(columns, flags[key] or ())) for key in keys]
+        zeros = np.array([flags[key] == (False,) * width for key in keys])
+        rows = LabelSets(lists, places, zeros, columns)
     elif is_matrix and not all(map(is_flag, chain(*keys))) and np.asarray(y).dtype.kind in "fiu":
         raise InputError("y is a matrix, so it must hold 0 or 1 for each row and class")
     else:
-        lists = _several_labels(keys, classes) if multilabel else _single_labels(keys)
+        split = _split_texts([key for key in keys if isinstance(key, str)], multilabel, classes)
+        lists = [key if isinstance(key, tuple) else split.get(key, [key]) for key in keys]
         gaps = printed_gaps(_count(lists, places), classes, unlabelled)
         lists = [[label for label in some if label not in gaps] for some in lists]
         rows = LabelSets(lists, places, np.zeros(len(keys), bool))
@@ -221,13 +224,6 @@ def _read_rows(y: Any, multilabel: bool, unlabelled: Any, classes: list[Any]) ->
                 "pass multilabel=True, or keep one"
             )
     return rows
-
-
-def _from_flags(flags: list[Flags], places: np.ndarray, columns: list[Any]) -> LabelSets:
-    zeros = np.array([some is not None and not any(some) for some in flags])
-    return LabelSets(
-        [list(compress(columns, some or ())) for some in flags], places, zeros, columns
-    )
 
 
 def _distinct(values: list[Any], multilabel: bool) -> tuple[list[Any], np.ndarray]:
@@ -244,21 +240,15 @@ def _distinct(values: list[Any], multilabel: bool) -> tuple[list[Any], np.ndarra
     return list(places), np.array(found, np.intp)
 
 
-def _single_labels(keys: list[Any]) -> list[Sequence[Any]]:
-    """Text is one label, unless it is a list as Python prints it."""
-    texts = {key for key in keys if isinstance(key, str)}
-    # Text such as "[0, 10]" may well name a class, unless an empty list stands beside it.
-    printed = (text for text in texts if "[]" in texts or {"'", '"'} & set(text))
-    lists = {text: labels for text in printed if (labels := listed(text)) is not None}
-    if joined := joined_labels(texts):
+def _split_texts(texts: list[str], multilabel: bool, classes: list[Any]) -> dict[str, list[str]]:
+    """The labels in ``texts``. Without ``multilabel``, only a list as Python prints it is split."""
+    if multilabel:
+        return split_cells(texts, classes=[name for name in classes if isinstance(name, str)])
+    if joined := joined_labels(set(texts)):
         warn(f"{min(joined)!r} is read as one class; pass multilabel=True if it is several")
-    return [key if isinstance(key, tuple) else lists.get(key, [key]) for key in keys]
-
-
-def _several_labels(keys: list[Any], classes: list[Any]) -> list[Sequence[Any]]:
-    names = [name for name in classes if isinstance(name, str)]
-    cells = split_cells([key for key in keys if isinstance(key, str)], classes=names)
-    return [key if isinstance(key, tuple) else cells.get(key, [key]) for key in keys]
+    # Text such as "[0, 10]" may well name a class, unless an empty list stands beside it.
+    printed = texts if "[]" in texts else [text for text in texts if "'" in text or '"' in text]
+    return {text: labels for text in printed if (labels := listed(text)) is not None}
 
 
 def _key(value: Any) -> Hashable:
