@@ -60,6 +60,8 @@ class DSGCClustering(ClusterMixin, BaseEstimator):
         Where the products and singular vectors are found: ``"auto"``, ``"cpu"`` or ``"cuda"``.
     random_state, n_threads, progress
         The seed, the number of workers, and whether to show a progress bar.
+    memory_limit
+        As for :class:`DSGCClassifier`.
 
     Attributes
     ----------

@@ -27,22 +27,12 @@ class DSGCEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     ----------
     n_components
         The length of the vectors. Past the rank of Z they hold zeros.
-    node_filter
-        G: ``"auto"``, ``None``, an order of the random walk, or a function from graph to filter.
-        "auto" averages over walks of 1 to 4 steps, if the links add to what the words say.
-    attribute_filter
-        F: ``"auto"``, ``None``, ``"ppmi"``, a ``WordGraph`` or, with a matrix X, a filter.
-    features
-        A ``TextFeatures`` that turns texts into X. The default keeps every word and discounts
-        repeats.
-    encoder, distil
-        As for :class:`DSGCClassifier`. The encoder's vectors stand beside those of X F.
     normalize
         Whether to scale each vector to length 1.
-    device
-        Where the singular vectors are found: ``"auto"``, ``"cpu"`` or ``"cuda"``.
-    random_state, n_threads, progress
-        The seed, the number of workers, and whether to show a progress bar.
+    node_filter, attribute_filter, features, encoder, distil
+        As for :class:`DSGCClustering`.
+    device, random_state, n_threads, progress, memory_limit
+        Likewise.
 
     Attributes
     ----------

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import dsgc_fast as dsgc
-from dsgc_fast.features import embeddings, smoothing
+from dsgc_fast.features import embeddings, neighbours
 from dsgc_fast.features.run import Run
 from tests.thesaurus import Thesaurus, corpus, first
 
@@ -120,12 +120,12 @@ def test_smoothing_is_two_lazy_steps_over_the_ten_nearest(monkeypatch):
     for _ in range(2):
         expected = (expected + expected[nearest].mean(axis=1)) / 2
     expected *= (np.linalg.norm(points, axis=1) / np.linalg.norm(expected, axis=1))[:, None]
-    smoothing.Anchors.fit(vectors, np.arange(250), Run())[0].smooth(
+    neighbours.Anchors.fit(vectors, np.arange(250), Run())[0].smooth(
         new := points[250:].copy(), Run()
     )
     np.testing.assert_allclose(np.vstack([vectors, new]), expected, atol=1e-4)
 
-    monkeypatch.setattr(smoothing, "MAX_ANCHORS", 60)
+    monkeypatch.setattr(neighbours, "MAX_ANCHORS", 60)
     assert (
         np.mean(dsgc.DSGCClassifier(encoder=Thesaurus()).fit(TEXTS, Y).transduction_ == LABELS)
         > 0.98

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benches.data import EVERYDAY, GRAPHS
 from benches.defaults.scores import NOT_ENGLISH
-from dsgc_fast.encoders.language import is_english, language_shares
+from dsgc_fast.encoders.choice import is_english, language_shares
 from dsgc_fast.encoders.passages import passages
 
 ENGLISH = ["My card has not arrived", "password reset", "E404", "a naïve question about the café"]

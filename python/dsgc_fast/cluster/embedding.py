@@ -1,12 +1,12 @@
 """``Embedding``, a fitted map from documents to short vectors, and ``fit_embedding``."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..features.basis import fit_bases
-from ..features.collection import EMBEDDINGS, X_SOURCE, Collection, Kind, Rows
+from ..features.collection import EMBEDDINGS
 from ..features.links import weigh_links
 from ..features.options import FeatureOptions
 from ..features.projection import (
@@ -65,20 +65,18 @@ def fit_embedding(documents: Documents, options: EmbeddingOptions) -> tuple[Embe
             run = place_run(run, collection, k)
             evidence = weigh_links(collection, run) if asked is None else None
             walk, about_links = choose_walk(asked, collection, evidence)
-            G, joined = node_filter(walk, collection.graph), None
+            G = node_filter(walk, collection.graph)
+            X, F, joined = collection.X, collection.F, None
             if EMBEDDINGS in collection.sources:
-                bases = fit_bases(collection, [(collection.F, WORD_RANK)], run)
-                joined = Joined(tuple(bases), (WORD_LENGTH,))
-                both = {X_SOURCE: Rows(joined.rows(collection, slice(None), run))}
-                collection = Collection(
-                    both, Kind.NUMBERS, collection.graph, collection.fingerprints
-                )
+                joined = Joined(tuple(fit_bases(collection, [(F, WORD_RANK)], run)), (WORD_LENGTH,))
+                X, F = joined.rows(collection, slice(None), run), None
             # G needs every row. Without it, copies count once if the features say so.
             once = G is None and space.texts and space.texts.tfidf.settings.discount_repeats
-            rows = take_rows(collection.X, collection.distinct) if once else collection.X
-            _, values, right = run.svd(run.convolve(rows, G, collection.F), k, max_passes=PASSES)
-            axes = Axes.through_origin(run.apply(collection.F, right), unit=unit)
-            projection = replace(Projection.fit(collection, None, axes, walk, run), joined=joined)
+            rows = take_rows(X, collection.distinct) if once else X
+            _, values, right = run.svd(run.convolve(rows, G, F), k, max_passes=PASSES)
+            axes = Axes.through_origin(run.apply(F, right), unit=unit)
+            fitted = run.convolve(X) @ axes.weights
+            projection = Projection(axes, walk, collection.graph, fitted, joined)
             vectors = projection.points(G, run)
     if (rank := np.count_nonzero(values)) < k:
         warnings.warn(

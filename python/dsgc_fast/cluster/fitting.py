@@ -12,7 +12,7 @@ from ..features.run import Run
 from ..features.walk import Polynomial, Walk, node_filter
 from ..filters import Filter
 from ..linalg.kmeans import means, nearest_centre
-from .apart import TightGroups, marked_fingerprints, stock_answers, with_copied_words
+from .apart import TightGroups, copy_keys, stock_answers, with_copied_words
 from .levels import Growth
 from .partition import Partitions, n_axes
 from .refinement import Head, by_whitening, by_words
@@ -74,7 +74,7 @@ def find_clusters(
     points, tight = projection.points(G, run), None
     if space.angular and len(space.rows):
         topics = nearest_centre(head.view(points[space.rows]), head.centres)
-        tight = TightGroups.find(space, topics)
+        tight = TightGroups.find(space.points, space.islands, topics)
     growth = Growth(
         points,
         fingerprints,
@@ -82,7 +82,7 @@ def find_clusters(
         min_size=asked.min_size,
         open_number=asked.k is None,
         stock_apart=stock_apart,
-        counts=space.joined is not None,
+        has_strengths=space.joined is not None,
         run=run,
     )
     flat = Tree.flat(head, tight, stock)
@@ -113,8 +113,7 @@ def _copies(
     """The rows' fingerprints, whether each row shapes the clusters, and the stock answers."""
     # A copy counts if its links are followed, since they tell it from the other copies.
     told_apart = collection.has_links & follows_links(walk)
-    fingerprints = marked_fingerprints(collection) if texts else collection.fingerprints
-    fingerprints = fingerprints * ~told_apart
+    fingerprints = copy_keys(collection, told_apart, texts=texts)
     counted = told_apart | (collection.first == np.arange(len(collection)))
     stock = stock_answers(fingerprints, asked.min_size)
     others = counted & ~np.isin(fingerprints, stock)

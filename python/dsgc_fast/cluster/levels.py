@@ -44,7 +44,7 @@ class Growth:
     run: Run
     stock_apart: bool = True
     """Whether the stock answers stand apart in the main level."""
-    counts: bool = False
+    has_strengths: bool = False
     """Whether the points come from unit vectors, so that their lengths tell of their topics."""
 
     def grow(self, flat: Tree) -> tuple[Tree, Placed]:
@@ -62,7 +62,7 @@ class Growth:
         if len(plain := rows[placed.leaves[rows] < len(tree.hosts)]):
             middle, spread = _middle_and_spread(placed.distances[plain])
             tree = replace(tree, fence=max(middle + FAR * spread, FAR_RATIO * middle) or None)
-            if self.counts:
+            if self.has_strengths:
                 middle, spread = _middle_and_spread(placed.strengths[plain])
                 tree = replace(tree, floor=min(middle - WEAK * spread, WEAK_SHARE * middle))
         if len(tree.hosts) < paths.shape[1]:  # The margins of those apart depend on the levels.

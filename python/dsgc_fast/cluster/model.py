@@ -17,10 +17,10 @@ from ..features.walk import node_filter
 from ..paper.spectral import spectral_clusters, spectral_plan
 from ..tables.documents import Documents, Graph, Origin
 from ..tables.ids import Id
-from ..validation.options import check_int, is_auto
-from .apart import marked_fingerprints
+from ..validation.options import check_choice, check_int, is_auto
+from .apart import copy_keys
 from .fitting import Request, find_clusters
-from .naming import Namer, name_columns, name_texts, renamed
+from .naming import Keywords, Namer, column_keywords, renamed, short_names, text_keywords
 from .profiles import describe, top_words, typical_rows
 from .sources import RANK
 from .space import WIDTH
@@ -42,10 +42,7 @@ class ClusteringOptions(FeatureOptions):
 
     def check(self, documents: Documents) -> Request:
         """Refuse options that are wrong, or wrong for these documents."""
-        if not (isinstance(self.head, str) and self.head in HEADS):
-            raise InputError(
-                f"head must be one of {', '.join(map(repr, HEADS))}; got {self.head!r}"
-            )
+        check_choice("head", self.head, HEADS)
         if isinstance(self.n_clusters, str) and not is_auto(self.n_clusters):
             raise InputError(f"n_clusters must be a number or 'auto'; got {self.n_clusters!r}")
         if not (self.namer is None or callable(self.namer)):
@@ -74,8 +71,7 @@ class Topics:
     tree: Tree
     names: list[list[str]]
     """For each level, coarse to fine, the name of each cluster."""
-    keywords: list[list[list[str]]]
-    """For each of those clusters, the terms that its name was made from."""
+    keywords: Keywords
     contrasts: np.ndarray
     """How strongly each column of X marks each cluster of the main level."""
     remarks: Remarks
@@ -125,10 +121,9 @@ class Topics:
         points, new, linked = place_documents(
             self.space, self.projection, self.options, documents, links
         )
-        fingerprints = marked_fingerprints(new) if self.takes_texts else new.fingerprints
         # A copy of a stock answer goes by its links, if it has any that are followed.
         told_apart = linked & follows_links(self.projection.walk)
-        placed = self.tree.place(points, fingerprints * ~told_apart)
+        placed = self.tree.place(points, copy_keys(new, told_apart, texts=self.takes_texts))
         outliers, uninformed = self.tree.outliers(placed), np.isinf(placed.distances)
         return self.tree.results(placed.leaves, placed.margins, outliers, uninformed)
 
@@ -182,21 +177,22 @@ def fit_topics(documents: Documents, options: ClusteringOptions) -> Topics:
             tree, results = found.tree, found.results
             contrasts, typicality = describe(collection, results.labels, results.margins, run)
             if space.texts is None or documents.texts is None:
-                names = name_columns(collection, space.column_names, tree, results.leaves)
+                keywords = column_keywords(collection, space.column_names, tree, results.leaves)
             else:
                 texts, settings = space.texts.as_read(documents.texts), space.texts.tfidf.settings
-                names = name_texts(texts, settings, found, collection.distinct, run)
+                keywords = text_keywords(texts, settings, found, collection.distinct, run)
+        names = [short_names(level) for level in keywords]
         if options.namer is not None:
             typical = typical_rows(typicality, results.labels, tree.n_clusters, TEXTS_FOR_NAMER)
             shown = [[texts[row] for row in rows] for rows in typical]
-            names = renamed(names, tree, options.namer, shown)
+            names = renamed(names, keywords, tree, options.namer, shown)
     return Topics(
         options=options,
         space=space,
         projection=found.projection,
         tree=tree,
-        names=names.names,
-        keywords=names.keywords,
+        names=names,
+        keywords=keywords,
         contrasts=contrasts,
         remarks=remarks.after(found.summary),
         results=results,

@@ -1,35 +1,47 @@
 """A short name for each cluster of each level, from the terms that set it apart."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from .._native.text import tokenize
 from ..encoders.passages import as_text
-from ..errors import InputTypeError
+from ..errors import InputError, InputTypeError
 from ..features.collection import Collection, Kind
 from ..features.run import Run
+from ..features.subwords import Pairs
 from ..linalg.kmeans import groups_of, members
-from ..text.tfidf import TextSettings
+from ..text.tfidf import TextSettings, Tfidf
 from .fitting import Clusters
 from .profiles import distinctiveness, top_columns
 from .sources import topicality
-from .terms import UNSPACED, Terms
 from .tree import Tree
 
 Namer: TypeAlias = Callable[[list[str], list[str]], str]
 """From a cluster's distinctive terms and its typical texts to its name."""
+Keywords: TypeAlias = list[list[list[str]]]
+"""For each level and each of its clusters, the terms that set it apart, best first."""
 
 # The texts that are read in all, and at least for each leaf.
 SAMPLE, PER_LEAF = 10_000, 10
+# How much of each text is read, and the most words that are counted.
+CHARACTERS, MAX_WORDS = 1_500, 50_000
+# For a cluster: the terms in its name, those that are kept, and those that they are chosen from.
 NAME_TERMS, KEYWORDS, CANDIDATES = 3, 10, 40
 # A phrase stands for its word if it is in this share of the cluster's texts that have the word.
 PHRASE_SHARE = 0.5
 # A word with less topicality than this is in no phrase.
 FUNCTION_WORD = 0.3
 STOCK_CHARACTERS = 40
+# Thai, Lao, Myanmar, Khmer, kana and Han: the scripts that do not mark where their words end.
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af]"
+)
+_ADDRESSES = re.compile(r"@\S+|https?://\S+")
 # Short requests share their phrasing, which lends even these some topicality.
 _ENGLISH = frozenset(
     tokenize(
@@ -41,16 +53,69 @@ _ENGLISH = frozenset(
 )
 
 
-class Names(NamedTuple):
-    """For each level and each of its clusters."""
+@dataclass(frozen=True)
+class Terms:
+    """The words and two-word phrases that names are made of, in a sample of the texts."""
 
-    names: list[list[str]]
-    keywords: list[list[list[str]]]
+    words: list[str]
+    pairs: np.ndarray
+    """Phrases × 2: the places of their words."""
+    present: sparse.csr_array
+    """Texts × terms, the words and then the phrases: 1 where the text has the term."""
+
+    @classmethod
+    def count(cls, texts: Sequence[object], like: TextSettings, run: Run) -> Self | None:
+        """Read as ``like`` does, but with a dictionary for unspaced scripts. ``None``: no word."""
+        settings = replace(like, max_features=MAX_WORDS, min_df=1, use_idf=False, normalize=False)
+        documents = [_document(text, split=like.tokenizer is None) for text in texts]
+        with run.job() as job:
+            try:
+                tfidf, tokens, usage = Tfidf.fit(settings, documents, job)
+            except InputError:
+                return None
+            rows, pairs = tfidf.rows(tokens, job)[:], Pairs.fit(tokens, usage, job)
+            # A word of a signature weighs less than 1 here.
+            parts = [rows >= 0.99, pairs.rows(tokens, job).terms[:] > 0]
+        words = list(tfidf.words)
+        if like.fold and like.tokenizer is None:
+            words = _unfolded(words, documents)
+        present = sparse.hstack(parts, format="csr", dtype=np.float32)
+        return cls(words, np.column_stack([*pairs.columns()]), present)
+
+    def parts(self, term: int) -> list[str]:
+        places = [term] if term < len(self.words) else self.pairs[term - len(self.words)]
+        return [self.words[place] for place in places]
+
+    def text(self, term: int) -> str:
+        parts = self.parts(term)
+        return ("" if all(map(UNSPACED.match, parts)) else " ").join(parts)
 
 
-def name_texts(
+def _document(text: object, *, split: bool) -> object:
+    if isinstance(text, list | tuple):
+        return text[: CHARACTERS // 5]
+    whole = as_text(text)
+    opening = whole if len(whole) <= CHARACTERS else whole[:CHARACTERS].rsplit(" ", 1)[0]
+    opening = _ADDRESSES.sub(" ", opening) if "@" in opening or "://" in opening else opening
+    if not split or opening.isascii() or not UNSPACED.search(opening):
+        return opening
+    from icu4py.breakers import WordBreaker
+
+    pieces = WordBreaker(opening.encode(errors="replace").decode().lower(), "und")
+    return [piece for piece in pieces if piece[0].isalnum()]
+
+
+def _unfolded(words: list[str], documents: Sequence[object]) -> list[str]:
+    """The words as they were written, where folding changed them: "straße", and not "strasse"."""
+    text = " ".join(d for d in documents if isinstance(d, str) and not d.isascii())
+    spellings = sorted(set(tokenize(text.encode(errors="replace").decode())))
+    written = {" ".join(tokenize(word, True)): word for word in spellings if not word.isascii()}
+    return [written.get(word, word) for word in words]
+
+
+def text_keywords(
     texts: Sequence[object], settings: TextSettings, found: Clusters, distinct: np.ndarray, run: Run
-) -> Names:
+) -> Keywords:
     """From a sample of the ``distinct`` rows, which are those that are no copies."""
     tree, leaves, points = found.tree, found.results.leaves, found.points
     n_leaves, order = tree.paths.shape[1], run.rng.permutation(distinct)
@@ -58,7 +123,7 @@ def name_texts(
     rows = np.sort(np.concatenate([order[at[:quota]] for _, at in groups_of(leaves[order])]))
     run.progress("Naming", 0, 0)
     terms = Terms.count([texts[row] for row in rows], settings, run)
-    keywords: list[list[list[str]]] = [[[] for _ in range(path.max() + 1)] for path in tree.paths]
+    keywords: Keywords = [[[] for _ in range(path.max() + 1)] for path in tree.paths]
     if terms is not None:
         sizes, drawn = (np.bincount(leaves[some], minlength=n_leaves) for some in (distinct, rows))
         scaled = members(leaves[rows], n_leaves) * (sizes / drawn.clip(1))[:, None]
@@ -74,12 +139,12 @@ def name_texts(
                 " ".join(as_text(texts[row]).split())[:STOCK_CHARACTERS] or "(empty)"
                 for row in commonest
             ]
-    return Names([short_names(level) for level in keywords], keywords)
+    return keywords
 
 
-def name_columns(
+def column_keywords(
     collection: Collection, columns: np.ndarray, tree: Tree, leaves: np.ndarray
-) -> Names:
+) -> Keywords:
     """For a matrix, the terms are the names of the ``columns`` that most mark each cluster."""
     sizes = np.bincount(leaves, minlength=tree.paths.shape[1])
     counts = collection.kind is Kind.COUNTS
@@ -91,26 +156,30 @@ def name_columns(
         best = top_columns(distinctiveness(inside, usual, counts=counts), KEYWORDS)
         return list(map(str, columns[best]))
 
-    keywords = [[terms(group) for _, group in groups_of(path)] for path in tree.paths]
-    return Names([short_names(level) for level in keywords], keywords)
+    return [[terms(group) for _, group in groups_of(path)] for path in tree.paths]
 
 
-def renamed(names: Names, tree: Tree, namer: Namer, typical: list[list[object]]) -> Names:
+def renamed(
+    names: list[list[str]],
+    keywords: Keywords,
+    tree: Tree,
+    namer: Namer,
+    typical: list[list[object]],
+) -> list[list[str]]:
     """With the main level named by ``namer``, and so too the same clusters at other levels."""
     written = []
-    for cluster, (words, texts) in enumerate(zip(names.keywords[tree.main], typical, strict=True)):
+    for cluster, (words, texts) in enumerate(zip(keywords[tree.main], typical, strict=True)):
         if not isinstance(name := namer(list(words), list(map(as_text, texts))), str):
             raise InputTypeError(
                 f"namer must return a string; got {name!r:.80} for cluster {cluster}"
             )
-        written.append(" ".join(name.split()) or names.names[tree.main][cluster])
+        written.append(" ".join(name.split()) or names[tree.main][cluster])
     written = distinct_names(written)
     by_leaves = {(*leaves,): written[at] for at, leaves in groups_of(tree.paths[tree.main])}
-    levels = [
+    return [
         distinct_names(by_leaves.get((*leaves,), level[at]) for at, leaves in groups_of(path))
-        for path, level in zip(tree.paths, names.names, strict=True)
+        for path, level in zip(tree.paths, names, strict=True)
     ]
-    return Names(levels, names.keywords)
 
 
 def short_names(keywords: Sequence[Sequence[str]]) -> list[str]:

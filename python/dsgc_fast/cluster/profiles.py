@@ -1,7 +1,5 @@
 """What each cluster is about: its words, and its typical documents."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
@@ -29,18 +27,14 @@ def top_columns(scores: np.ndarray, n: int) -> np.ndarray:
     return best[scores[best] > 0]
 
 
-class Profiles(NamedTuple):
-    contrasts: np.ndarray
-    """The :func:`distinctiveness` of each column of X for each cluster."""
-    typicality: np.ndarray
-    """For each document, from 0 to 1, how well its own row of X, without its links, fits its
-    cluster; -1 for a copy of an earlier document in the cluster."""
+def describe(
+    collection: Collection, labels: np.ndarray, margins: np.ndarray, run: Run
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's :func:`distinctiveness` for each cluster, and each document's typicality.
 
-
-def describe(collection: Collection, labels: np.ndarray, margins: np.ndarray, run: Run) -> Profiles:
-    """Typical counts point along their cluster's contrast, and are far from any other cluster.
-
-    Other numbers lie near its mean.
+    That is from 0 to 1, for its own row of X without its links, and -1 for a copy of an earlier
+    document in the cluster. Typical counts point along their cluster's contrast, and are far from
+    any other cluster. Other numbers lie near its mean.
     """
     k = int(labels.max()) + 1
     X, n, counts = collection.X, len(labels), collection.kind is Kind.COUNTS
@@ -68,7 +62,7 @@ def describe(collection: Collection, labels: np.ndarray, margins: np.ndarray, ru
         fit = 2 * largest * overlaps - squares
     typicality = np.full(n, -1, np.float32)
     typicality[rows[np.argsort(-fit[rows], kind="stable")]] = np.linspace(1, 0, len(rows))
-    return Profiles(distinctiveness(means, overall, counts=counts), typicality)
+    return distinctiveness(means, overall, counts=counts), typicality
 
 
 def top_words(contrasts: np.ndarray, words: np.ndarray, n: int) -> list[list[str]]:

@@ -19,18 +19,19 @@ from scipy import linalg, sparse
 from ..features.basis import MAX_DOCUMENTS, centred_directions, leading_directions
 from ..features.collection import FEW_COLUMNS, Collection, Kind
 from ..features.links import LinkEvidence
-from ..features.neighbours import find_nearest
+from ..features.neighbours import ROUGH_RECALL, find_nearest, neighbour_graph
 from ..features.projection import Axes, Joined, smooth_columns
 from ..features.run import Run
 from ..filters import Filter
 from ..filters.adjacency import inverse_power
 from ..linalg.rows import sample_rows, unit_rows
 from ..sparse import row_sums, scale
-from .islands import find_islands, island_points, neighbour_graph
+from .apart import find_islands, island_points
 from .sources import GUIDED_RANK, RANK, guided_vectors, word_vectors
 
 WIDTH = 128
-NEIGHBOURS, RECALL = 15, 0.9
+NEIGHBOURS = 15
+# s above, and the power of λ.
 STEPS, POWER = 3, 0.75
 # ρ is a share of the mean variance along the leading principal axes, plus a few documents' worth.
 RIDGE, LEADING, RIDGE_DOCUMENTS = 0.25, 20, 3
@@ -45,7 +46,7 @@ class Space:
     rows: np.ndarray
     """A sample of the documents that have something to go by."""
     points: np.ndarray
-    """Theirs."""
+    """The points of that sample."""
     nearest: np.ndarray
     """For each of them, the places in ``rows`` of its nearest neighbours."""
     islands: list[np.ndarray]
@@ -65,11 +66,11 @@ def fit_space(
 ) -> Space:
     """From the documents at ``rows``, for about ``k`` clusters."""
     # If the words of a document say nothing reliable, the topics stand out only after G.
-    guided = evidence is not None and not evidence.reliability
+    guide = G if evidence is not None and not evidence.reliability else None
     rows, joined = sample_rows(rows, MAX_DOCUMENTS, run.rng), None
     if collection.kind is Kind.COUNTS:
-        if guided and G is not None:
-            joined = guided_vectors(collection, G, k, run)
+        if guide is not None:
+            joined = guided_vectors(collection, guide, k, run)
         else:
             joined = word_vectors(collection, words, G, run)
         vectors = _joined_rows(joined, collection, G, rows, run)
@@ -78,8 +79,12 @@ def fit_space(
         directions = np.eye(vectors.shape[1], dtype=np.float32)
         centre = np.zeros(vectors.shape[1], np.float32)
     else:
-        directions = _directions(collection, G if guided else None, run)
-        vectors = smooth_columns(G, run.convolve(collection.X) @ directions, run)[rows]
+        X, F = collection.X, collection.F
+        if guide is not None:
+            directions = leading_directions(X, guide, F, GUIDED_RANK, run, passes=2)
+        else:
+            directions = centred_directions(X, F, RANK, run)
+        vectors = smooth_columns(G, run.convolve(X) @ directions, run)[rows]
         centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors -= centre
     if angular := joined is not None or collection.X.shape[1] >= FEW_COLUMNS:
@@ -90,16 +95,8 @@ def fit_space(
     islands = find_islands(nearest) if angular else []
     # The vectors play down the words that many documents have, which are what islands share.
     sources = [vectors] if joined is None or not islands else [vectors, collection.X[rows]]
-    return Space(
-        joined,
-        whole,
-        angular,
-        rows,
-        vectors @ axes,
-        nearest,
-        islands,
-        island_points(islands, sources),
-    )
+    of_islands = island_points(islands, sources)
+    return Space(joined, whole, angular, rows, vectors @ axes, nearest, islands, of_islands)
 
 
 def _joined_rows(
@@ -115,26 +112,20 @@ def _joined_rows(
     )
 
 
-def _directions(collection: Collection, G: Filter | None, run: Run) -> np.ndarray:
-    if G is None:
-        return centred_directions(collection.X, collection.F, RANK, run)
-    return leading_directions(collection.X, G, collection.F, GUIDED_RANK, run, passes=2)
-
-
 def _nearest(vectors: np.ndarray, run: Run) -> np.ndarray:
     if len(vectors) < 2:
         return np.zeros((len(vectors), 0), np.int32)
     run.progress("Finding similar documents", 0, 0)
     # In a small collection, so many neighbours would reach across whole topics.
     count = min(NEIGHBOURS, max(1, math.isqrt(len(vectors)) // 2))
-    return find_nearest(vectors, None, count, run, recall=RECALL)
+    return find_nearest(vectors, None, count, run, recall=ROUGH_RECALL)
 
 
 def _local_axes(vectors: np.ndarray, nearest: np.ndarray, run: Run) -> np.ndarray:
     total = (vectors.T @ vectors).astype(np.float64)
     if not (nearest.size and total.any()):
         return np.eye(len(total), min(len(total), WIDTH), dtype=np.float32)
-    graph = neighbour_graph(nearest)
+    graph = neighbour_graph(nearest, len(nearest))
     graph = sparse.csr_array(graph + graph.T)
     walk, smoothed = scale(graph, inverse_power(row_sums(graph), 1), None), vectors
     for _ in range(STEPS):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,16 +14,22 @@ import numpy as np
 from ..errors import InputError, InputTypeError
 from ..progress import Progress
 from ..tables.readers.folder import visible_files
-from ..validation.extras import NotInstalledError, advice
+from ..validation.extras import NotInstalledError, advice, require
 from ..validation.options import is_auto
 from . import hub, onnx, transformer
 from .cache import VectorCache, cache_file
 from .encoder import Encoder
-from .language import is_english
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 ENGLISH_INT8 = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The English model is the better one for English, but is lost in any other language.
+MAX_FOREIGN_SHARE = 0.15
+_SAMPLE_TEXTS, _SAMPLE_CHARS = 500, 1000
+# Names and product codes look a little like many languages, and stay below this.
+_MIN_PROBABILITY = 0.9
+_EM_ROUNDS = 30
+_NO_LANGUAGE = "zxx"  # ISO 639's code for numbers, markup and the like.
 
 # Two encoders are the same if their vectors for these are so near: to rounding, or to int8.
 PROBES = ("Where is the parcel that I ordered last week?", "A study of rainfall in 1987")
@@ -53,6 +60,35 @@ def choose(option: EncoderOption, texts: Sequence[str], machine: Machine) -> Enc
         english = ENGLISH if machine.device and transformer.is_installed() else ENGLISH_INT8
         return _from_hub(english if is_english(texts) else MULTILINGUAL, None, machine)
     return _open(option, machine)
+
+
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether few of the texts show another language."""
+    shares = language_shares(texts)
+    return sum(share for code, share in shares.items() if code != "en") <= MAX_FOREIGN_SHARE
+
+
+def language_shares(texts: Sequence[str]) -> dict[str, float]:
+    """By ISO 639 code, commonest first: the share of a sample that is surely in that language.
+
+    A short text fits many languages, so each is judged with the collection's own mix of languages
+    as its prior. Expectation-maximisation finds that mix.
+    """
+    sample = [text[:_SAMPLE_CHARS] for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS] if text]
+    if not sample:
+        return {}
+    langid = require("py3langid.langid", extra="encoder")
+    # The model takes 100 MB, so it is not kept.
+    identifier = langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)
+    ranks = [dict(identifier.rank(text)) for text in sample]
+    codes = list(ranks[0])
+    likelihood = posterior = np.array([[rank[code] for code in codes] for rank in ranks])
+    for _ in range(_EM_ROUNDS):
+        posterior = likelihood * posterior.mean(axis=0)
+        posterior /= posterior.sum(axis=1, keepdims=True)
+    counts = Counter(codes[at] for at in np.nonzero(posterior > _MIN_PROBABILITY)[1])
+    del counts[_NO_LANGUAGE]
+    return {code: count / len(sample) for code, count in counts.most_common()}
 
 
 @dataclass(frozen=True)

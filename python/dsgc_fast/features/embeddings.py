@@ -8,23 +8,23 @@ from scipy import sparse
 
 from .._native import pool
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
-from ..encoders.encoder import Encoder
 from ..encoders.passages import as_text, bytes_read
-from ..linalg.rows import row_hashes, sample_rows, take_rows, unit_rows
+from ..linalg.rows import best_scale, row_hashes, sample_rows, take_rows, unit_rows
 from ..tables.graph import node_graph
 from ..validation.matrices import Matrix
 from .basis import AXIS_DOCUMENTS, Basis, fit_bases
 from .collection import EMBEDDINGS, Collection, matrix_collection
-from .distillation import distil
-from .options import Distil
+from .neighbours import Anchors
+from .options import Distil, FeatureOptions
 from .run import Run
-from .smoothing import Anchors
 
 RANK = 128
 # Under distil="auto", the most text that is encoded.
 AUTO_BYTES = 8_000_000
 # The multiply-adds that a small encoder spends on a byte, which decide whether a card is worth it.
 _WORK_PER_BYTE = 3e5
+# The ridge regression that distils an encoder: λ, and the steps of conjugate gradients.
+PENALTY, ITERATIONS = 0.5, 15
 
 
 @dataclass(frozen=True)
@@ -97,75 +97,92 @@ def _told_apart(collection: Collection, matrix: Matrix) -> Collection:
     return replace(collection, fingerprints=collection.fingerprints ^ row_hashes(matrix))
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """How to encode the texts of a fit."""
-
-    option: EncoderOption
-    distil: Distil
-    labelled: np.ndarray
-    """The rows that have a label."""
-    names: Sequence[str]
-    """Descriptions of the classes."""
-
-    def fit(
-        self, texts: Sequence[object], words: Sequence[str], collection: Collection, run: Run
-    ) -> Embedded:
-        """``words`` name the columns of X."""
-        # Texts with the same tokens may still differ to an encoder, as "ok?" and "ok!" do.
-        seen: dict[str, int] = {}
-        first = np.array([seen.setdefault(as_text(text), row) for row, text in enumerate(texts)])
-        strings, (distinct, places) = list(seen), np.unique(first, return_inverse=True)
-        sizes = _sizes(strings)
-        sample = self._sample(sizes, np.unique(places[self.labelled]))
-        encoder = choose(self.option, strings, _machine(sizes[sample].sum(), run))
-        vectors = encoder.vectors([strings[place] for place in sample], run.progress)
-        basis, identity = _basis(vectors, run), Identity.from_encoder(self.option, encoder)
-        source, summary = Embeddings(basis, identity, False), f"The encoder is {identity}."
-        if len(sample) == len(strings):
-            rows = vectors[places]
-        else:
-            rows = collection.X
-            known = sparse.csr_array(rows[distinct[sample]])
-            source = _distilled(source, encoder, known, vectors, words, run)
-            summary += (
-                f" It read {len(sample):,} of the {len(strings):,} texts, and a linear map from "
-                "the words, distilled from it, gave every text its vector."
-            )
-        embedded = _smoothed(source, rows, collection, first, summary, run)
-        if not self.names:
-            return embedded
-        names = encoder.vectors(self.names, run.progress)
-        some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
-        cosines = unit_rows(names) @ unit_rows(vectors[some]).T
-        return replace(embedded, names=basis.embed(names, run)[0], name_cosines=cosines)
-
-    def _sample(self, sizes: np.ndarray, labelled: np.ndarray) -> np.ndarray:
-        """The places, among the distinct texts, of those to encode."""
-        places = np.arange(len(sizes))
-        if self.distil is None:
-            return places
-        size = self.distil if isinstance(self.distil, int) else int(AUTO_BYTES / (sizes.mean() + 1))
-        if size >= len(sizes):
-            return places
-        # A seed of its own gives every round of labelling the same sample, which is in the cache.
-        rng = np.random.default_rng(0)
-        return np.union1d(sample_rows(places, size, rng), sample_rows(labelled, size, rng))
-
-
-def _distilled(
-    source: Embeddings,
-    encoder: Encoder,
-    known: sparse.csr_array,
-    vectors: np.ndarray,
+def embed_texts(
+    texts: Sequence[object],
     words: Sequence[str],
+    collection: Collection,
+    options: FeatureOptions,
     run: Run,
-) -> Embeddings:
-    directions = source.basis.directions
-    of_words = encoder.vectors(words, run.progress) @ directions
+    *,
+    labelled: np.ndarray,
+    names: Sequence[str],
+) -> Embedded:
+    """Fit the source to the encoder's vectors.
+
+    ``words`` name the columns of X, ``labelled`` picks rows, and ``names`` describe the classes.
+    """
+    assert options.encoder is not None
+    # Texts with the same tokens may still differ to an encoder, as "ok?" and "ok!" do.
+    seen: dict[str, int] = {}
+    first = np.array([seen.setdefault(as_text(text), row) for row, text in enumerate(texts)])
+    strings, (distinct, places) = list(seen), np.unique(first, return_inverse=True)
+    sizes = _sizes(strings)
+    sample = _to_encode(sizes, np.unique(places[labelled]), options.texts_to_encode())
+    encoder = choose(options.encoder, strings, _machine(sizes[sample].sum(), run))
+    vectors = encoder.vectors([strings[place] for place in sample], run.progress)
+    basis, identity = _basis(vectors, run), Identity.from_encoder(options.encoder, encoder)
+    summary = f"The encoder is {identity}."
+    if len(sample) == len(strings):
+        source, rows = Embeddings(basis, identity, False), vectors[places]
+    else:
+        known = sparse.csr_array(collection.X[distinct[sample]])
+        of_words = encoder.vectors(words, run.progress) @ basis.directions
+        weights = _distil(known, vectors @ basis.directions, of_words, run)
+        source, rows = Embeddings(replace(basis, directions=weights), identity, True), collection.X
+        summary += (
+            f" It read {len(sample):,} of the {len(strings):,} texts, and a linear map from "
+            "the words, distilled from it, gave every text its vector."
+        )
+    embedded = _smoothed(source, rows, collection, first, summary, run)
+    if not names:
+        return embedded
+    of_names = encoder.vectors(names, run.progress)
+    some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
+    cosines = unit_rows(of_names) @ unit_rows(vectors[some]).T
+    return replace(embedded, names=basis.embed(of_names, run)[0], name_cosines=cosines)
+
+
+def _to_encode(sizes: np.ndarray, labelled: np.ndarray, distil: Distil) -> np.ndarray:
+    """The places, among the distinct texts, of those that the encoder reads."""
+    places = np.arange(len(sizes))
+    if distil is None:
+        return places
+    size = distil if isinstance(distil, int) else int(AUTO_BYTES / (sizes.mean() + 1))
+    # A seed of its own gives every round of labelling the same sample, which is in the cache.
+    rng = np.random.default_rng(0)
+    return np.union1d(sample_rows(places, size, rng), sample_rows(labelled, size, rng))
+
+
+def _distil(S: sparse.csr_array, E: np.ndarray, V: np.ndarray, run: Run) -> np.ndarray:
+    """A linear map W from X to the encoder's space.
+
+    With V the vectors of the vocabulary's words, and E those of the documents whose rows are S,
+
+        W = a V + argmin ‖S D − (E − a S V)‖² + λ ‖D‖²
+
+    where a is the best scale for V alone. A word that no such document has keeps its own vector.
+    """
     run.progress("Distilling", 0, 0)
-    weights = distil(known, vectors @ directions, of_words, run)
-    return replace(source, basis=replace(source.basis, directions=weights), distilled=True)
+    # Single words share a direction that documents lack, so V is centred first.
+    V = V - np.average(V, axis=0, weights=S.sum(axis=0) + 1e-6).astype(np.float32)
+    sums = run.multiply(S, V)
+    scale = best_scale(sums, E)
+    return scale * V + _ridge(S, E - scale * sums, run)
+
+
+def _ridge(S: sparse.csr_array, wanted: np.ndarray, run: Run) -> np.ndarray:
+    """Conjugate gradients on (S Sᵀ + λ I) A = wanted, a column at a time; the answer is Sᵀ A."""
+    transposed = S.T.tocsr()
+    dual, residual, direction = np.zeros_like(wanted), wanted.copy(), wanted.copy()
+    squares = np.square(residual).sum(axis=0)
+    for _ in range(ITERATIONS):
+        image = run.multiply(S, run.multiply(transposed, direction)) + PENALTY * direction
+        step = squares / np.maximum((direction * image).sum(axis=0), 1e-30)
+        dual += step * direction
+        residual -= step * image
+        before, squares = squares, np.square(residual).sum(axis=0)
+        direction = residual + squares / np.maximum(before, 1e-30) * direction
+    return run.multiply(transposed, dual)
 
 
 def _smoothed(

@@ -16,7 +16,7 @@ from ..tables.graph import node_graph
 from ..validation.frames import is_pandas, stack_vectors
 from ..validation.matrices import Matrix, as_csr, check_finite
 from .collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, matrix_collection
-from .embeddings import Encoding, embed_rows
+from .embeddings import embed_rows, embed_texts
 from .memory import Size, count_tokens
 from .options import FeatureOptions, Lost
 from .run import Run
@@ -179,7 +179,7 @@ def fit_features(
         space = FeatureSpace(n_columns, headings=_headings(matrix))
         return FittedFeatures(space, collection, Remarks.on_copies(collection, "row"))
 
-    distil = options.texts_to_encode()
+    options.texts_to_encode()  # A wrong value is refused even where nothing is encoded.
     vectors = None if matrix is None else _read_vectors(matrix, len(texts))
     if options.encoder is not None and vectors is not None:
         raise InputError("the texts come with vectors of their own; give those or an encoder")
@@ -193,9 +193,15 @@ def fit_features(
         if options.encoder is None:
             embedded = embed_rows(vectors, collection, run)
         else:
-            encoding = Encoding(options.encoder, distil, np.flatnonzero(documents.labelled), names)
-            for_encoder = sources.for_encoder(texts, collection)
-            embedded = encoding.fit(for_encoder, sources.tfidf.words, collection, run)
+            embedded = embed_texts(
+                sources.for_encoder(texts, collection),
+                sources.tfidf.words,
+                collection,
+                options,
+                run,
+                labelled=np.flatnonzero(documents.labelled),
+                names=names,
+            )
         sources, collection = replace(sources, embeddings=embedded.source), embedded.collection
         remarks, cosines = remarks.after(embedded.summary), embedded.name_cosines
         if described is not None and embedded.names is not None:

@@ -17,8 +17,6 @@ from ..filters import Filter, polynomial, random_walk
 Steps: TypeAlias = list[Filter | None]
 FilterBuilder: TypeAlias = Callable[[sparse.csr_array], Filter]
 
-PAPER_ORDER = 2
-
 
 @dataclass(frozen=True)
 class Powers:
@@ -68,7 +66,7 @@ class Custom:
 Walk: TypeAlias = Powers | Polynomial | Custom
 
 STILL = Powers((0,))
-PAPER_WALK = Powers((PAPER_ORDER,))
+PAPER_WALK = Powers((2,))
 
 
 def node_filter(walk: Walk, graph: sparse.csr_array) -> Filter | None:
