@@ -23,9 +23,8 @@ from ..features.neighbours import ROUGH_RECALL, find_nearest, neighbour_graph
 from ..features.projection import Axes, Joined, smooth_columns
 from ..features.run import Run
 from ..filters import Filter
-from ..filters.adjacency import inverse_power
 from ..linalg.rows import sample_rows, unit_rows
-from ..sparse import row_sums, scale
+from ..sparse import inverse_power, row_sums, scale
 from .apart import find_islands, island_points
 from .sources import GUIDED_RANK, RANK, guided_vectors, word_vectors
 

@@ -7,8 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..job import parse_memory
-from ..memory import available_memory
+from ..job import available_memory, parse_memory
 from .collection import LARGE
 
 CHARACTERS_PER_TOKEN = 6
