@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 import dsgc_fast as dsgc
 from dsgc_fast.cli import main, scipy_docs
-from dsgc_fast.io.atomic import atomic_write, replacing_with
-from dsgc_fast.tables.replacing import replace
+from dsgc_fast.io.streams import atomic_write, replacing_with
+from dsgc_fast.tables.targets import replace
 from dsgc_fast.validation import options
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and devices")
@@ -67,7 +67,7 @@ def test_a_refusal_is_one_line_unless_debugging(fault, message, monkeypatch):
 SIGNALLED_WRITE = """
 import signal, sys
 from dsgc_fast.cli import main, scipy_docs
-from dsgc_fast.io.atomic import atomic_write
+from dsgc_fast.io.streams import atomic_write
 
 def write():
     with atomic_write("out.csv") as stream:

@@ -76,14 +76,13 @@ def audit(
     from ..review.guarantee import with_decisions
     from ..saved.classifier import save_classifier
     from ..tables.label_files import read_answer_file
-    from ..tables.replacing import Snapshot
-    from ..tables.targets import check_outputs
+    from ..tables.targets import check_outputs, unless_changed
     from .models import open_model, write_predictions
 
     check_outputs([path, answers, *source.paths], output)
     if precision:
         check_outputs([], model=path)
-    opened = Snapshot(path) if precision else None
+    guard = unless_changed(path) if precision else None
     model = open_model(load_model, path, encoder, threads)
     documents, predictions, eligible = _predict(model, source if answers else source.for_review())
     if not answers:
@@ -102,8 +101,8 @@ def audit(
     if (match := match_sample(predictions, eligible, found.rows, [seed])) is None:
         _report_unknown_sample(answers, refuse=was_drawn and bool(precision))
     result = run_audit(predictions, eligible, found, match, precision)
-    if opened and result.guarantee:
-        with opened.unchanged():
+    if guard and result.guarantee:
+        with guard:
             save_classifier(replace(model, guarantee=result.guarantee), path)
         predictions = with_decisions(result.guarantee, predictions)
     show(str(result), err=output == "-")
@@ -146,8 +145,8 @@ def _predict(model: "Model", source: Source) -> tuple["Documents", "Predictions"
 
 def _write_sample(output: str | None, sample: "Documents", model: "Model") -> None:
     from ..tables.readers.base import name_key
+    from ..tables.results import write_to_label
     from ..tables.review_columns import AUDITED
-    from ..tables.sheets import write_to_label
 
     # A kept column of labels may hold the model's guesses, which would sway the answers.
     sample = sample.select(name for name in sample.columns if name_key(name) != "label")

@@ -135,7 +135,7 @@ def _warn_of_copied_labels(model: "Model") -> None:
 def _write_suspects(output: str, model: "Model", documents: "Documents") -> None:
     from ..pipeline import predict
     from ..review.suspects import find_suspects
-    from ..tables.sheets import write_suspects
+    from ..tables.results import write_suspects
 
     given = predict(model, novelty=False)
     rows, guesses, support = find_suspects(model).contradicted(given)

@@ -79,7 +79,7 @@ def demo(folder: Path | None) -> None:
 def _write(folder: Path, graph: "Graph") -> None:
     import numpy as np
 
-    from ..io.atomic import atomic_write
+    from ..io.streams import atomic_write
     from ..review.evaluation import protocol_splits
     from ..tables.output import Columns, write_table
     from ..tables.predictions import blanked

@@ -20,8 +20,8 @@ class Command(click.Command):
     """Lists options by section, with the command's own first, and loses no file to an output."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        from ..io.atomic import replacing_with
-        from ..tables.replacing import replace
+        from ..io.streams import replacing_with
+        from ..tables.targets import replace
 
         with replacing_with(replace):
             return super().invoke(ctx)

@@ -27,8 +27,8 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
     """
     from .. import pipeline
     from ..tables.reader import read_documents
+    from ..tables.results import write_to_label
     from ..tables.review_columns import SUGGESTED
-    from ..tables.sheets import write_to_label
     from ..tables.targets import check_outputs
 
     check_outputs([*source.paths, *settings.paths], output)

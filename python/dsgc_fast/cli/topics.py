@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..cluster.model import ClusteringOptions, Topics, fit_topics, shortfall
-from ..cluster.terms import UNSPACED
+from ..cluster.naming import UNSPACED
 from ..cluster.tree import Results
 from ..errors import InputError
 from ..tables.columns import named_column

@@ -14,13 +14,13 @@ import pyarrow as pa
 
 from ..classify.model import Model
 from ..errors import InputError
-from ..io.atomic import partial_name
+from ..io.streams import partial_name
 from ..progress import Progress
-from ..tables import replacing
-from ..tables.fields import is_arrow, warn_of_text
+from ..tables import targets
+from ..tables.fields import warn_of_text
 from ..tables.output import Columns, holds_lists, write_table
 from ..tables.predictions import Predictions
-from ..tables.readers.base import join_typed
+from ..tables.readers.base import is_arrow, join_typed
 from ..tables.results import results_table
 from ..tables.targets import SUCCESS
 from .partitions import Partition, Partitions, compute, task
@@ -85,7 +85,7 @@ def output_folder(path: str) -> Iterator[Path]:
         for leftover in folder.glob(".*.partial"):  # Of a worker that died.
             leftover.unlink(missing_ok=True)
         (folder / SUCCESS).touch()
-        replacing.replace(folder, target)
+        targets.replace(folder, target)
     finally:
         # Tasks may still be running. They cannot add a file to a folder that has moved.
         with suppress(OSError):

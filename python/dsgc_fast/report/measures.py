@@ -14,7 +14,7 @@ from ..classify.model import Model
 from ..cluster.model import Topics
 from ..cluster.shares import shares_by
 from ..errors import InputError
-from ..io.atomic import atomic_write
+from ..io.streams import atomic_write
 from ..progress import Progress
 from ..tables.documents import Data, Graph, as_documents
 from ..tables.readers.rich_text import VisibleTexts

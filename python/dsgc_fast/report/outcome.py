@@ -16,7 +16,7 @@ from ..pipeline import predict
 from ..review.explanation import top_words
 from ..review.novelty import HIGH
 from ..review.suspects import find_suspects
-from ..tables.predictions import joined_names
+from ..tables.results import joined_names
 
 N_WORDS, N_TYPICAL, N_LISTED = 10, 3, 10
 # Suspect labels take five more fits, which a page waits for up to this many documents.
