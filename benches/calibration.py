@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from dsgc_fast.review.novelty import HIGH
+from dsgc_fast.classify.novelty import HIGH
 from dsgc_fast.review.survey import survey
 
 from .data import EVERYDAY, GRAPHS, MORE, class_names, load_graph

@@ -4,10 +4,11 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import dsgc_fast as dsgc
+from dsgc_fast.classify.novelty import Survey
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
-from dsgc_fast.review.survey import Survey, survey
+from dsgc_fast.review.survey import survey
 
 from ..data import load_graph
 from ..trials import SPLITS, Trials

@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import pipeline
 from .classify.model import ClassifierOptions, Model
+from .classify.novelty import MissingClass, Survey
 from .devices import to_numpy
 from .encoders.choice import EncoderOption
 from .errors import InputError, InputTypeError
 from .features.options import AttributeFilter, Device, Distil, NodeFilter, RandomState
 from .review import auditing, explanation
 from .review.audit import Audit
-from .review.missing import MissingClass
 from .review.picking import pick_next
 from .review.scores import Evaluation
-from .review.survey import Survey, require_survey, survey
+from .review.survey import require_survey, survey
 from .review.suspects import find_suspects
 from .saved.classifier import save_classifier
 from .saved.origin import renamed

@@ -1,77 +1,95 @@
 """``load``: read back anything that has a ``save`` method."""
 
 import os
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from .errors import InputError
-from .saved.opening import Tokenizer, open_saved
+from .io.archive import MALFORMED, State, read_versioned, unreadable
+from .io.streams import FilePath
+from .saved import version1, version2
 
 if TYPE_CHECKING:
     from .classify.model import Model
     from .cluster.model import Topics
 
-# A file chooses only among these classes. Each has `_state()` and `_from_state(state)`.
-_KINDS = {
-    "counts": (".graphs.counts", "CooccurrenceCounts"),
-    "filter": (".filters", "Filter"),
-    "text_features": (".text.features", "TextFeatures"),
-    "word_graph": (".graphs.word_graph", "WordGraph"),
+Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
+
+# A file chooses only among these classes. Each is imported when it is needed.
+_CLASSES = {
+    "classifier": "dsgc_fast.classifier:DSGCClassifier",
+    "clustering": "dsgc_fast.clustering:DSGCClustering",
+    "embedding": "dsgc_fast.embedding:DSGCEmbedding",
+    "counts": "dsgc_fast.graphs.counts:CooccurrenceCounts",
+    "filter": "dsgc_fast.filters:Filter",
+    "text_features": "dsgc_fast.text.features:TextFeatures",
+    "word_graph": "dsgc_fast.graphs.word_graph:WordGraph",
+}
+# What reads an estimator's ``model_``. The other classes read themselves.
+_READERS = {
+    "classifier": "dsgc_fast.saved.classifier:read_classifier",
+    "clustering": "dsgc_fast.saved.clustering:read_topics",
+    "embedding": "dsgc_fast.saved.clustering:read_embedding",
 }
 
 
-def load(path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) -> Any:
+def load(path: FilePath, *, tokenizer: Tokenizer | None = None) -> Any:
     """Read a model, a word graph or counts written by ``save``. Loading never runs code.
 
     A function cannot be saved, so an object made with a custom ``tokenizer`` needs it again here.
     """
-    with open_saved(path, tokenizer) as (kind, state):
-        if kind == "classifier":
-            from .classifier import DSGCClassifier
-            from .saved.classifier import read_classifier
-
-            return DSGCClassifier.from_model(read_classifier(state))
-        if kind == "clustering":
-            from .clustering import DSGCClustering
-            from .saved.clustering import read_topics
-
-            return DSGCClustering.from_model(read_topics(state))
-        if kind == "embedding":
-            from .embedding import DSGCEmbedding
-            from .saved.clustering import read_embedding
-
-            return DSGCEmbedding.from_model(read_embedding(state))
-        if kind in _KINDS:
-            module, name = _KINDS[kind]
-            return getattr(import_module(module, __package__), name)._from_state(state)
+    with _opened(path, tokenizer) as (kind, state):
+        if kind in _READERS:
+            return resolve_name(_CLASSES[kind]).from_model(resolve_name(_READERS[kind])(state))
+        if kind in _CLASSES:
+            return resolve_name(_CLASSES[kind])._from_state(state)
     raise InputError(f"{os.fspath(path)} holds an unknown kind, {kind!r}; upgrade dsgc-fast")
 
 
-def load_fitted(path: str | os.PathLike[str]) -> "Model | Topics":
-    """The ``model_`` of a saved classifier or clustering, without importing scikit-learn."""
-    with open_saved(path) as (kind, state):
-        if kind == "classifier":
-            from .saved.classifier import read_classifier
-
-            return read_classifier(state)
-        if kind == "clustering":
-            from .saved.clustering import read_topics
-
-            return read_topics(state)
-    raise _not_a_classifier(path, kind)
-
-
-def load_model(path: str | os.PathLike[str]) -> "Model":
-    """The same, for a classifier alone."""
-    from .classify.model import Model
-
-    if not isinstance(model := load_fitted(path), Model):
-        raise _not_a_classifier(path, "clustering")
-    return model
-
-
-def _not_a_classifier(path: str | os.PathLike[str], kind: str) -> InputError:
-    return InputError(
+def load_fitted(
+    path: FilePath, kinds: tuple[str, ...] = ("classifier", "clustering")
+) -> "Model | Topics":
+    """The ``model_`` of a saved estimator of these ``kinds``, without importing scikit-learn."""
+    with _opened(path, None) as (kind, state):
+        if kind in kinds:
+            return cast("Model | Topics", resolve_name(_READERS[kind])(state))
+    raise InputError(
         f"{os.fspath(path)} holds a saved {kind.replace('_', ' ')}, not a classifier; "
         "make one with `dsgc-fast classify --save`"
     )
+
+
+def load_model(path: FilePath) -> "Model":
+    return cast("Model", load_fitted(path, ("classifier",)))
+
+
+@contextmanager
+def _opened(path: FilePath, tokenizer: Tokenizer | None) -> Iterator[tuple[str, State]]:
+    """The kind, and the state in today's layout. An error in the block is damage to the file."""
+    version, kind, state = read_versioned(path)
+    _restore_tokenizer(state, tokenizer, path)
+    try:
+        if version == 1:
+            state = version1.upgrade(kind, state)
+        if version <= 2:
+            state = version2.upgrade(kind, state)
+        yield kind, state
+    except MALFORMED as error:
+        raise unreadable(path, error) from error
+
+
+def _restore_tokenizer(node: object, tokenizer: Tokenizer | None, path: FilePath) -> None:
+    """Put ``tokenizer`` wherever the state has ``"tokenizer": "custom"``."""
+    if not isinstance(node, dict):
+        return
+    if isinstance(node.get("tokenizer"), str):
+        if tokenizer is None:
+            raise InputError(
+                f"{os.fspath(path)} was made with a custom tokenizer, which a file cannot hold; "
+                "pass the same one as load(path, tokenizer=...)"
+            )
+        node["tokenizer"] = tokenizer
+    for child in node.values():
+        _restore_tokenizer(child, tokenizer, path)

@@ -16,7 +16,7 @@ from .review.evaluation import compare_methods, plan_splits
 from .review.guarantee import with_decisions
 from .review.picking import pick_next, pick_uncertain
 from .review.scores import Evaluation
-from .review.survey import cache_for_new_documents, novelty_of_new, survey
+from .review.survey import novelty_of_new, survey
 from .tables.documents import Documents, Graph, Origin
 from .tables.predictions import Predictions
 from .validation.label_sets import Labelling
@@ -42,7 +42,7 @@ def fit_classifier(
     with options.run() as run:
         trainer = _trainer(documents, options, run, labels, saves_documents=saves_documents)
         model = replace(trainer.train(labels, weights), ids=documents.ids, origin=documents.origin)
-        if novelty and model.bases:
+        if novelty:
             survey(model, trainer.views)
     return model
 
@@ -77,13 +77,14 @@ def for_new_documents(model: Model, *, as_fitted: bool = False) -> Model:
     ``as_fitted`` is for the rest of a collection whose sample ``model`` has just been fitted on:
     their novelty is then measured as that of the fitted documents is.
     """
-    light = model.with_options(node_filter="auto", attribute_filter="auto", progress=False)
+    found = survey(model)
     return replace(
-        light,
+        model,
+        options=replace(model.options, node_filter="auto", attribute_filter="auto", progress=False),
         fitted=model.fitted if model.neighbours else None,
         ids=None,
         origin=Origin(text_columns=model.origin.text_columns),
-        cache=cache_for_new_documents(model, as_fitted=as_fitted),
+        survey=found and replace(found, scores=None, missing=(), as_fitted=as_fitted),
     )
 
 

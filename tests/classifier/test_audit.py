@@ -12,7 +12,7 @@ from dsgc_fast.classify.model import Guarantee
 from dsgc_fast.review.audit import Answered, Audit, coverage_levels, rows_needed
 from dsgc_fast.review.audit_sample import Strata
 from dsgc_fast.review.guarantee import accepts
-from dsgc_fast.review.survey import SURVEY, survey
+from dsgc_fast.review.survey import survey
 from dsgc_fast.tables.predictions import Predictions
 from tests.reference.classifier import planted
 
@@ -109,7 +109,7 @@ def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
     surveyed = replace(survey(inner), scores=1.0 * wrong * (why == "novelty"))
     marked = replace(inner.fitted.predictions, uninformed=wrong & (why == "uninformed"))
     fitted = replace(inner.fitted, predictions=marked)
-    model.model_ = replace(inner, fitted=fitted, cache={SURVEY: surveyed})
+    model.model_ = replace(inner, fitted=fitted, survey=surveyed)
     rows = model.audit_sample()
     result = model.audit(rows, DATA.truth[rows], precision=0.98)
     assert result.accuracy == (~wrong)[rows].mean() < 0.95

@@ -1,1 +1,1 @@
-"""From the model layer and labels to classes."""
+"""The default classifier: from features and labels to a fitted ``Model``."""

@@ -12,7 +12,6 @@ import numpy as np
 from ..features.views import Views
 from ..linalg.rows import unit_rows
 from .supervision import Supervision
-from .unnamed import fit_nothing
 
 # A name is further from its class's rows than their labels are, so a row that seems to belong to a
 # labelled class counts only this much against the name.
@@ -21,6 +20,15 @@ LOSS_WEIGHT = 0.5
 RISK = 0.05
 # How near to its rows a name must be, against the usual best name, for its class to be present.
 WEAK = 0.5
+# A class's peak is the mean of this many of its highest scores, and its core has this share of it.
+PEAK_ROWS, CORE = 5, 0.4
+THRESHOLD_ROUNDS = 15
+# The standard deviations by which a difference counts as sure.
+SURE = 3
+# With this share of the rows surely outside every class, some topic has no name.
+UNNAMED_SHARE = 0.1
+# The share of the labels that a threshold taken from them leaves outside.
+LABELS_OUTSIDE = 0.05
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,43 @@ def largest_shares(cosines: np.ndarray) -> np.ndarray:
     return np.where(part < WEAK * best.mean(), nearest, 1.0)
 
 
+def core_centres(vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each class, the direction of the rows where its score is the best and near its peak."""
+    best = np.where(scores == scores.max(axis=1, keepdims=True), scores, 0)
+    core = (best > 0) & (best >= CORE * _peaks(best))
+    return unit_rows(core.T.astype(np.float32) @ vectors)
+
+
+def fit_nothing(
+    vectors: np.ndarray, centres: np.ndarray, examples: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """Whether each of ``vectors`` is too far from all ``centres``, and so belongs to a catch-all.
+
+    Some centres may be zero. ``examples`` are the vectors of any labels, and ``targets`` their
+    classes. They move the centres, and show how far from its centre a member may lie.
+    """
+    centres = centres.copy()
+    np.add.at(centres, targets, examples)
+    known = np.count_nonzero(centres, axis=1) > 0
+    if not known.any():
+        return np.zeros(len(vectors), bool)
+    cosines = vectors @ unit_rows(centres[known]).T
+    peaks = _peaks(cosines).clip(1e-9)
+    thresholds = _thresholds(cosines, peaks / 2)
+    excess = ((cosines - thresholds) / peaks).max(axis=1)
+    # Beside a single topic, the catch-all is half of the question and sure to have rows.
+    if known.sum() == 1 or not (usable := known[targets]).any():
+        return excess < 0
+    examples, targets = examples[usable], targets[usable]
+    held_out = np.einsum("ij,ij->i", examples, unit_rows(centres[targets] - examples))
+    columns = np.searchsorted(np.flatnonzero(known), targets)
+    least = np.quantile((held_out - thresholds[columns]) / peaks[columns], LABELS_OUTSIDE)
+    by_chance = LABELS_OUTSIDE + SURE * np.sqrt(LABELS_OUTSIDE / len(targets))
+    # The labels may always lower the thresholds, but raise them only if that surely finds rows.
+    raises = np.mean((excess >= 0) & (excess < least)) > by_chance
+    return excess < (least if raises else min(least, 0))
+
+
 def _margins(logits: np.ndarray, code: int) -> np.ndarray:
     """By how much the class ``code`` exceeds the best other class in each row."""
     return logits[:, code] - np.delete(logits, code, axis=1).max(axis=1)
@@ -120,3 +165,27 @@ def _offset_for(margins: np.ndarray, count: int) -> float:
     """The offset that leaves ``count`` of the ``margins`` above 0."""
     edges = np.r_[margins.max() + 1, -np.sort(-margins), margins.min() - 1]
     return -float(edges[count : count + 2].mean())
+
+
+def _thresholds(cosines: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Each class's, halfway between the means on either side of it (Ridler and Calvard, 1978).
+
+    That cuts the fringe off a broad class. So it is lowered, unless some topic surely has no name.
+    """
+    best = cosines == cosines.max(axis=1, keepdims=True)
+    for _ in range(THRESHOLD_ROUNDS):
+        below = cosines <= thresholds
+        inside = best & ~below
+        high, low, claims = _means(cosines, inside), _means(cosines, below), inside.any(axis=0)
+        thresholds = np.where(claims, (high + low) / 2, thresholds)
+    spreads = np.sqrt(_means(np.square(cosines - low), below))
+    lowered = np.where(claims, np.minimum(thresholds, high - SURE * spreads), thresholds)
+    return thresholds if np.mean((cosines < lowered).all(axis=1)) >= UNNAMED_SHARE else lowered
+
+
+def _peaks(scores: np.ndarray) -> np.ndarray:
+    return np.sort(scores, axis=0)[-PEAK_ROWS:].mean(axis=0)
+
+
+def _means(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return (values * mask).sum(axis=0) / mask.sum(axis=0).clip(1)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -35,6 +35,7 @@ from ..tables.predictions import Predictions
 from ..validation.label_sets import Answers, read_answers
 from ..validation.labels import class_weights
 from .estimate import Estimate
+from .novelty import Survey
 from .outputs import OneClass, SeveralClasses, indicators
 from .scorer import Credit
 from .summary import Summary
@@ -106,7 +107,7 @@ class Guarantee(NamedTuple):
     """The share of them that are accepted."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fitted:
     """What a model keeps of the documents that it was fitted on."""
 
@@ -115,8 +116,10 @@ class Fitted:
     """The code of each given label, or -1."""
     predictions: Predictions
     """With the given labels in place. ``pipeline.predict`` adds the novelty and the rest."""
-    training: tuple[Supervision, np.random.Generator] | None = None
-    """For the novelty: the stack's labels, and the generator as it stood after ordering them."""
+    labels: Supervision | None = None
+    """Those that the default head learned from. A file does not hold them."""
+    survey: Survey | None = None
+    """Worked out from ``labels`` on first use, and shared by the copies of the model."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -139,8 +142,8 @@ class Model:
     """``None`` if the model was saved without its documents."""
     ids: Sequence[Id] | None = None
     origin: Origin = field(default_factory=Origin)
-    cache: dict[str, object] = field(default_factory=dict)
-    """What ``review`` has worked out on request. Copies that ``replace`` makes share it."""
+    survey: Survey | None = None
+    """Set in a loaded model or a worker's copy, which cannot work it out. See ``review.survey``."""
 
     @property
     def multilabel(self) -> bool:
@@ -153,11 +156,6 @@ class Model:
     @property
     def takes_matrix(self) -> bool:
         return self.space.takes_matrix
-
-    def with_options(self, **changes: object) -> Self:
-        """This model with other threads, another copy of its encoder, and so on."""
-        options = replace(self.options, **changes)  # type: ignore[arg-type]
-        return replace(self, options=options)
 
     def require_fitted(self, user: str) -> Fitted:
         """``fitted``, or an error that names the ``user`` that needs it."""

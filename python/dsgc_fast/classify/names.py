@@ -16,11 +16,10 @@ from ..features.views import Views
 from ..linalg.rows import sample_rows, unit_rows
 from ..validation.classes import Descriptions
 from .catch_all import find_catch_all
-from .claims import Claims, Meaning, largest_shares
+from .claims import Claims, Meaning, core_centres, fit_nothing, largest_shares
 from .outputs import indicators
 from .recipe import Recipe
 from .supervision import Supervision
-from .unnamed import core_centres, fit_nothing
 
 # Seeds are chosen among this many documents.
 MAX_CANDIDATES = 50_000

@@ -1,7 +1,6 @@
 """``Trainer``: from documents to a model with the default head, for one set of labels or many."""
 
 from contextlib import AbstractContextManager
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import ClassVar, Self
@@ -132,7 +131,6 @@ class Trainer:
             labels = Supervision.from_codes(views.collection, codes, rng, sets)
             if self.seeds is not None:
                 labels = self.seeds.added_to(labels, recipe.name_weight)
-            training = labels, deepcopy(rng)
             self.run.progress("Training", 0, 0)
             folds = Folds.from_labels(views.collection, labels, rng)
             learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng)
@@ -152,7 +150,7 @@ class Trainer:
                 output=stacked.calibrated.output,
                 labelled_texts=labelled_texts,
             )
-            fitted = replace(model.predict_fitted(views, codes, stacked.logits), training=training)
+            fitted = replace(model.predict_fitted(views, codes, stacked.logits), labels=labels)
         estimate = estimate_accuracy(stacked.calibrated.tested, labels, fitted.predictions)
         lacking = [] if self.seeds is None else classes[labels.counts(labels.given) == 0].tolist()
         facts = StackFacts(

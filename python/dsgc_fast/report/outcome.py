@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..classify.model import Fitted, Model
+from ..classify.novelty import HIGH
 from ..cluster.model import Topics
 from ..cluster.tree import Results
 from ..errors import InputError, InputTypeError
 from ..pipeline import predict
 from ..review.explanation import top_words
-from ..review.novelty import HIGH
 from ..review.suspects import find_suspects
 from ..tables.results import joined_names
 

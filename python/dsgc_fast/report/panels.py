@@ -13,8 +13,8 @@ from ..features.links import LinkEvidence, weigh_links
 from ..features.options import FeatureOptions
 from ..features.run import Run
 from ..features.walk import PAPER_WALK, node_filter
-from ..paper.variants import paper_variants
 from ..progress import Progress
+from ..review.evaluation import paper_variants
 from .maps import tsne_map
 
 MAX_TRIAL_LABELS, PENALTY = 1_000, 0.1

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrin
 
+from ..classify.estimate import RISK, Rate, Tally, share_of
 from ..classify.model import Guarantee
-from ..classify.rates import RISK, Rate, Tally, share_of
 
 # The part of the risk for one more test, of the widest level, which an early mistake cannot stop.
 LAST_RISK = 0.02

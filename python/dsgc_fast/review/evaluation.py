@@ -10,9 +10,9 @@ from ..classify.folds import fold_groups, fold_splits
 from ..classify.supervision import counted_as, strata
 from ..classify.training import Trainer, draw_seed
 from ..errors import InputError
+from ..features.collection import Collection
 from ..features.options import generator
-from ..features.walk import PAPER_WALK
-from ..paper.variants import paper_variants
+from ..features.walk import PAPER_WALK, STILL, Walk
 from ..progress import Progress
 from ..validation.label_sets import Labelling
 from ..validation.options import check_int, is_auto
@@ -109,6 +109,17 @@ def compare_methods(
             tables, right, tested = (a.sum(axis=0)[None] for a in (tables, right, tested))
         scores[name] = Scores(tables) if sets is None else MultilabelScores(tables, right / tested)
     return Evaluation(scores, classes, splits.protocol, *(estimate or ()))
+
+
+def paper_variants(collection: Collection, walk: Walk) -> dict[str, tuple[Collection, Walk]]:
+    """The collection and the walk of each variant, as far as there is a G and an F."""
+    variants: dict[str, tuple[Collection, Walk]] = {}
+    for right, F in {"": None, "F": collection.F}.items():
+        if F is not None or not right:
+            variants[f"X{right}"] = replace(collection.unlinked(), F=F), STILL
+            if collection.graph.nnz and walk != STILL:
+                variants[f"GX{right}"] = replace(collection, F=F), walk
+    return variants
 
 
 def _folds(labels: Labelling, first: np.ndarray, groups: np.ndarray, n_folds: int) -> Splits:

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.model import Guarantee, Model
+from ..classify.novelty import HIGH, MIN_ROWS
 from ..tables.predictions import Predictions
-from .novelty import HIGH, MIN_ROWS
 from .survey import survey
 
 # The part of the audit's coverage that new documents may lose, besides sampling error. Ordinary

@@ -1,27 +1,38 @@
 """A classifier's ``Model`` as a file."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..classify.estimate import Estimate
 from ..classify.model import ClassifierOptions, Fitted, Guarantee, Model
+from ..classify.novelty import Centres, MissingClass, Novelty, Survey
 from ..classify.summary import Summary
 from ..classify.supervision import LabelledTexts
 from ..errors import InputError
-from ..features.texts import Remarks
+from ..features.basis import Basis
+from ..features.collection import X_SOURCE
 from ..features.walk import STILL
 from ..io.archive import State, saved_array, write_archive
-from ..review.survey import SURVEY, survey
+from ..review.survey import survey
 from ..tables.predictions import Predictions
 from ..validation.labels import encode_labels
 from ..validation.matrices import as_csr, check_finite
 from ..validation.options import check_float, check_int
 from .heads import Shapes, read_head, read_output, write_head, write_output
-from .novelty import read_survey, write_missing, write_novelty
-from .options import read_options, read_walk, write_options, write_walk
 from .origin import read_origin, write_origin
+from .parts import (
+    array_or_none,
+    as_state,
+    read_options,
+    read_remarks,
+    read_walk,
+    saved_share,
+    write_options,
+    write_walk,
+)
 from .rare_words import without_rare_words
 from .sources import read_collection, read_space, write_collection, write_space
 
@@ -32,8 +43,9 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
     origin = write_origin(model.ids, model.origin, None if fitted is None else len(fitted.codes))
     classes, texts, surveyed = model.classes.tolist(), model.labelled_texts, survey(model)
     accuracy, interval = model.estimate or (None, None)
+    novelty = surveyed and surveyed.novelty
     state: State = origin | {
-        "options": write_options(vars(model.options)),
+        "options": write_options(model.options),
         "inputs": write_space(model.space, documents=documents),
         "classes": tuple(classes) if isinstance(classes[0], str) else classes,
         "head": write_head(model.head, model.bases),
@@ -43,10 +55,10 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
         "unquoted_summary": model.summary.prose(quotes=False),
         "accuracy": accuracy,
         "interval": interval and list(interval),
-        "labelled_texts": texts and {"fingerprints": texts.fingerprints, "counts": texts.counts},
+        "labelled_texts": texts and as_state(texts),
         "neighbours": model.neighbours,
         **write_output(model.output),
-        "novelty": surveyed and write_novelty(surveyed.novelty),
+        "novelty": novelty and as_state(novelty) | {"n_prototypes": len(novelty.prototypes)},
         "guarantee": model.guarantee and _write_guarantee(model.guarantee),
         "documents": None,
     }
@@ -57,7 +69,7 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
             "confidence": fitted.predictions.confidence,
             "uninformed": fitted.predictions.uninformed,
             "novelty": surveyed and surveyed.scores,
-            "missing": write_missing(surveyed.missing if surveyed else ()),
+            "missing": list(map(as_state, surveyed.missing)) if surveyed else [],
         }
     if not documents:
         state = without_rare_words(state, None if model.fitted is None else model.fitted.collection)
@@ -85,15 +97,17 @@ def read_classifier(state: State) -> Model:
         prior=saved_array(state, "prior", len(classes), dtype="f8"),
         output=output,
         labelled_texts=None if texts is None else _labelled_texts(texts, n_codes),
-        estimate=_estimate(state["accuracy"], state["interval"]),
-        summary=Summary(remarks=Remarks(str(state["summary"]), str(state["unquoted_summary"]))),
+        estimate=None if state["accuracy"] is None else _estimate(state),
+        summary=Summary(remarks=read_remarks(state)),
         guarantee=None if guarantee is None else _guarantee(guarantee),
     )
     fitted = None if kept is None else _fitted(kept, model, n_codes)
     n_documents = None if fitted is None else len(fitted.codes)
     ids, origin = read_origin(state, n_documents)
-    cache: dict[str, object] = {SURVEY: read_survey(state, bases, shapes, n_documents)}
-    return replace(model, fitted=fitted, ids=ids, origin=origin, cache=cache)
+    surveyed = None
+    if state["novelty"] is not None:
+        surveyed = _survey(_novelty(state["novelty"], bases, shapes), kept, n_documents)
+    return replace(model, fitted=fitted, ids=ids, origin=origin, survey=surveyed)
 
 
 def _fitted(state: State, model: Model, n_codes: int) -> Fitted:
@@ -102,10 +116,8 @@ def _fitted(state: State, model: Model, n_codes: int) -> Fitted:
     if codes.min() < -1 or codes.max() >= n_codes:
         raise InputError("a label is not one of the classes")
     probabilities = saved_array(state, "probabilities", len(codes), len(model.classes), dtype="f8")
-    if state["confidence"] is None:  # It follows from the probabilities.
+    if (confidence := array_or_none(state, "confidence", len(codes), dtype="f8")) is None:
         confidence = model.output.confidence(probabilities)
-    else:
-        confidence = saved_array(state, "confidence", len(codes), dtype="f8")
     predictions = Predictions(
         model.classes,
         probabilities,
@@ -118,36 +130,62 @@ def _fitted(state: State, model: Model, n_codes: int) -> Fitted:
     return Fitted(collection, codes, predictions)
 
 
-def _write_guarantee(guarantee: Guarantee) -> State:
-    least = guarantee.min_confidence
-    return {
-        "precision": guarantee.precision,
-        "min_confidence": least if least <= 1 else None,
-        "unlinked": guarantee.unlinked,
-        "coverage": guarantee.coverage,
-    }
+def _survey(novelty: Novelty, documents: State, n_documents: int | None) -> Survey:
+    if n_documents is None:
+        return Survey(novelty)
+    missing = [
+        MissingClass(
+            saved_share(group, "share"),
+            list(map(str, group["words"])),
+            [check_int("row", row, minimum=0, maximum=n_documents - 1) for row in group["rows"]],
+        )
+        for group in documents["missing"]
+    ]
+    return Survey(novelty, saved_array(documents, "novelty", n_documents, dtype="f8"), missing)
 
 
-def _guarantee(state: State) -> Guarantee:
-    least = state["min_confidence"]
-    return Guarantee(
-        check_float("precision", state["precision"], minimum=0, maximum=1),
-        np.inf if least is None else check_float("min_confidence", least, minimum=0, maximum=1),
-        check_float("unlinked", state["unlinked"], minimum=0, maximum=1),
-        check_float("coverage", state["coverage"], minimum=0, maximum=1),
+def _novelty(state: State, bases: Sequence[Basis], shapes: Shapes) -> Novelty:
+    if not bases:
+        raise InputError("a perceptron has no novelty")
+    rank, centres = sum(basis.rank for basis in bases), None
+    lift = int(not bases[-1].angular)  # The constant column that ``directions`` adds.
+    if (kept := state["centres"]) is not None:
+        centres = Centres(
+            saved_array(kept, "scales", len(bases) * shapes.n_depths),
+            saved_array(kept, "points", shapes.n_classes, rank * shapes.n_depths + lift),
+            saved_array(kept, "usual", 2, 2),
+        )
+        if (centres.usual[:, 1] <= 0).any():
+            raise InputError("a spread is not positive")
+    rank_of_x = sum(basis.rank for basis in bases if basis.source == X_SOURCE)
+    n_prototypes = check_int("n_prototypes", state["n_prototypes"])
+    return Novelty(
+        saved_array(state, "prototypes", n_prototypes, rank_of_x + lift),
+        saved_array(state, "weights", 2, 2, 3),
+        saved_share(state, "high"),
+        saved_array(state, "mixes", 2, shapes.n_classes),
+        centres,
+        check_float("unfamiliar_weight", state["unfamiliar_weight"], minimum=0),
     )
 
 
-def _estimate(accuracy: object, interval: list[object] | None) -> Estimate | None:
-    def share(value: object) -> float:
-        return check_float("accuracy", value, minimum=0, maximum=1)
+def _write_guarantee(guarantee: Guarantee) -> State:
+    """JSON has no infinity."""
+    least = guarantee.min_confidence
+    return guarantee._asdict() | {"min_confidence": least if least <= 1 else None}
 
-    if accuracy is None:
-        return None
-    if interval is None:
-        return Estimate(share(accuracy), None)
-    low, high = map(share, interval)
-    return Estimate(share(accuracy), (low, high))
+
+def _guarantee(state: State) -> Guarantee:
+    least = np.inf if state["min_confidence"] is None else saved_share(state, "min_confidence")
+    shares = {name: saved_share(state, name) for name in ("precision", "unlinked", "coverage")}
+    return Guarantee(min_confidence=least, **shares)
+
+
+def _estimate(state: State) -> Estimate:
+    if state["interval"] is None:
+        return Estimate(saved_share(state, "accuracy"), None)
+    low, high = (check_float("interval", end, minimum=0, maximum=1) for end in state["interval"])
+    return Estimate(saved_share(state, "accuracy"), (low, high))
 
 
 def _labelled_texts(state: State, n_codes: int) -> LabelledTexts:

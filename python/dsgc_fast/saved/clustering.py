@@ -12,15 +12,22 @@ from ..cluster.tree import Results, Tree
 from ..errors import InputError
 from ..features.collection import EMBEDDINGS, X_SOURCE
 from ..features.projection import Axes, Joined, Projection
-from ..features.texts import Remarks
 from ..io.archive import State, saved_array, write_archive
 from ..io.streams import FilePath
 from ..tables.graph import node_graph
 from ..validation.matrices import as_csr
 from ..validation.options import check_float, check_int
-from .bases import read_basis, write_basis
-from .options import read_options, read_walk, write_options, write_walk
 from .origin import read_origin, write_origin
+from .parts import (
+    array_or_none,
+    as_state,
+    read_basis,
+    read_options,
+    read_remarks,
+    read_walk,
+    write_options,
+    write_walk,
+)
 from .rare_words import without_rare_words
 from .sources import read_space, write_space
 
@@ -66,7 +73,7 @@ def read_topics(state: State) -> Topics:
         names=names,
         keywords=keywords,
         contrasts=saved_array(state, "contrasts", space.n_columns, tree.n_clusters),
-        remarks=_read_remarks(state),
+        remarks=read_remarks(state),
         results=None if n_documents is None else _read_results(state, n_documents, tree),
         typicality=None if n_documents is None else saved_array(state, "typicality", n_documents),
         ids=ids,
@@ -84,30 +91,21 @@ def read_embedding(state: State) -> Embedding:
     options, space = EmbeddingOptions(**read_options(state["options"])), read_space(state["inputs"])
     projection = _read_projection(state, space.widths)
     values = saved_array(state, "singular_values", projection.axes.weights.shape[1])
-    return Embedding(options, space, projection, values, _read_remarks(state))
+    return Embedding(options, space, projection, values, read_remarks(state))
 
 
 def _write_shared(model: Topics | Embedding, *, documents: bool) -> State:
-    projection, joined = model.projection, model.projection.joined
-    return {
-        "options": write_options(vars(model.options)),
+    projection = model.projection
+    return as_state(projection.axes) | {
+        "options": write_options(model.options),
         "inputs": write_space(model.space, documents=documents),
         "summary": model.remarks.full if documents else model.remarks.unquoted,
         "unquoted_summary": model.remarks.unquoted,
-        "weights": projection.axes.weights,
-        "offset": projection.axes.offset,
-        "unit": projection.axes.unit,
-        "direct": projection.axes.direct,
         "walk": write_walk(projection.walk),
         "graph": projection.graph if documents else None,
         "fitted": projection.fitted if documents else None,
-        "joined": joined
-        and {"bases": [*map(write_basis, joined.bases)], "lengths": [*joined.lengths]},
+        "joined": projection.joined and as_state(projection.joined),
     }
-
-
-def _read_remarks(state: State) -> Remarks:
-    return Remarks(str(state["summary"]), str(state["unquoted_summary"]))
 
 
 def _read_projection(state: State, widths: Mapping[str, int]) -> Projection:
@@ -118,8 +116,7 @@ def _read_projection(state: State, widths: Mapping[str, int]) -> Projection:
         if len(bases) != len(lengths):
             raise InputError("the bases do not match their lengths")
         joined = Joined(bases, lengths)
-        if state["direct"] is not None:
-            direct = saved_array(state, "direct", n_columns, None)
+        direct = array_or_none(state, "direct", n_columns, None)
         n_columns = widths.get(EMBEDDINGS, 0) + sum(basis.rank for basis in bases)
     weights, walk = saved_array(state, "weights", n_columns, None), read_walk(state["walk"])
     if walk.n_depths != 1:
@@ -152,7 +149,7 @@ def _write_tree(tree: Tree) -> State:
 def _read_tree(state: State, width: int) -> Tree:
     """For points of ``width`` columns."""
     tree = state["tree"]
-    axes = None if tree["axes"] is None else saved_array(tree, "axes", None, None)
+    axes = array_or_none(tree, "axes", None, None)
     wide, narrow = (width, width) if axes is None else axes.shape
     if wide > width:
         raise InputError("the axes read more columns than the points have")

@@ -18,7 +18,7 @@ from ..features.collection import EMBEDDINGS, X_SOURCE
 from ..io.archive import State, saved_array
 from ..paper.perceptron import Perceptron
 from ..validation.options import check_float, check_int
-from .bases import read_basis, write_basis
+from .parts import array_or_none, as_state, read_basis
 
 
 class Shapes(NamedTuple):
@@ -32,17 +32,11 @@ class Shapes(NamedTuple):
 
 def write_head(head: Head, bases: Sequence[Basis]) -> State:
     if isinstance(head, Perceptron):
-        return {
-            "kind": "perceptron",
-            "weights": head.weights,
-            "hidden_bias": head.hidden_bias,
-            "output_weights": head.output_weights,
-            "bias": head.bias,
-        }
+        return {"kind": "perceptron"} | as_state(head)
     assert isinstance(head, Stack)
     return {
         "kind": "stack",
-        "bases": [write_basis(basis) for basis in bases],
+        "bases": list(map(as_state, bases)),
         "scorers": [_write_scorer(scorer) for scorer in (head.ridge, *head.others)],
         "coefficients": head.coefficients,
         "offsets": head.offsets,
@@ -99,12 +93,9 @@ def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:
     if state["kind"] != "features":
         raise InputError("a scorer has an unknown kind")
     sources = {n: _sparse_weights(s, widths[n], n_classes) for n, s in state["sources"].items()}
-    vectors = None
-    if state["vector_weights"] is not None:
-        vectors = saved_array(state, "vector_weights", bases[-1].rank, n_classes)
-    return FeatureScorer(
-        sources, vectors, bias, check_int("depths", state["depths"], maximum=n_depths)
-    )
+    vectors = array_or_none(state, "vector_weights", bases[-1].rank, n_classes)
+    depths = check_int("depths", state["depths"], maximum=n_depths)
+    return FeatureScorer(sources, vectors, bias, depths)
 
 
 def _sparse_weights(state: State, width: int, n_classes: int) -> SparseWeights:
@@ -128,22 +119,17 @@ def _perceptron(state: State, shapes: Shapes) -> Perceptron:
 
 
 def write_output(output: OneClass | SeveralClasses) -> State:
-    if isinstance(output, OneClass):
-        return {
-            "tempering": output.tempering,
-            "calibration": None
-            if output.offsets is None
-            else {"offsets": output.offsets, "least_doubt": output.least_doubt},
-        }
-    return {
-        "several": {"sets": output.sets, "thresholds": output.thresholds, "power": output.power}
-    }
+    if isinstance(output, SeveralClasses):
+        return {"several": as_state(output)}
+    calibration = None
+    if output.offsets is not None:
+        calibration = {"offsets": output.offsets, "least_doubt": output.least_doubt}
+    return {"tempering": output.tempering, "calibration": calibration}
 
 
 def read_output(state: State, n_classes: int) -> OneClass | SeveralClasses:
     if (several := state.get("several")) is None:
-        has_factors = state["tempering"] is not None
-        factors = saved_array(state, "tempering", n_classes) if has_factors else None
+        factors = array_or_none(state, "tempering", n_classes)
         if (calibration := state["calibration"]) is None:
             return OneClass(factors)
         doubt = check_float("least_doubt", calibration["least_doubt"], minimum=0, maximum=0.5)

@@ -1,4 +1,6 @@
-"""A ``FeatureSpace``, and the rows that they gave for the fitted documents."""
+"""A ``FeatureSpace``, and the rows that it gave for the fitted documents."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -21,14 +23,23 @@ from ..text.tfidf import Tfidf
 from ..text.vocabulary import ordered_words
 from ..validation.matrices import Matrix, as_csr, check_finite
 from ..validation.options import check_float, check_int
-from .bases import read_basis, write_basis
+from .parts import array_or_none, as_state, read_basis
 
 
 def write_space(space: FeatureSpace, *, documents: bool) -> State:
-    """A file's ``inputs``. ``documents`` says whether it may hold any document's vector."""
-    if space.texts is None:
+    """A file's ``inputs``. The anchors are the vectors of ``documents``, and go only with those."""
+    if (sources := space.texts) is None:
         return {"columns": space.n_columns, "names": space.headings}
-    return _write_sources(space.texts, documents=documents)
+    embeddings = sources.embeddings
+    if embeddings and not documents:
+        embeddings = replace(embeddings, anchors=None)
+    optional = {NGRAMS: sources.ngrams, PAIRS: sources.pairs, EMBEDDINGS: embeddings}
+    return {
+        "features": sources.tfidf.to_state(),
+        "opening": sources.opening,
+        "placeholders": sources.placeholders.phrases,
+        **{name: as_state(source) for name, source in optional.items() if source is not None},
+    }
 
 
 def read_space(state: State) -> FeatureSpace:
@@ -39,23 +50,6 @@ def read_space(state: State) -> FeatureSpace:
     if names is not None and len(names) != n_columns:
         raise InputError("the column names do not match the number of columns")
     return FeatureSpace(n_columns, headings=names and tuple(names))
-
-
-def _write_sources(sources: TextSources, *, documents: bool) -> State:
-    state: State = {"features": sources.tfidf.to_state(), "opening": sources.opening}
-    state["placeholders"] = sources.placeholders.phrases
-    if (ngrams := sources.ngrams) is not None:
-        state[NGRAMS] = {
-            "sizes": list(ngrams.sizes),
-            "keys": ngrams.keys,
-            "idf": ngrams.idf,
-            "unknown_idf": ngrams.unknown_idf,
-        }
-    if (pairs := sources.pairs) is not None:
-        state[PAIRS] = {"keys": pairs.keys, "idf": pairs.idf}
-    if sources.embeddings is not None:
-        state[EMBEDDINGS] = _write_embeddings(sources.embeddings, documents=documents)
-    return state
 
 
 def _read_sources(state: State) -> TextSources:
@@ -82,28 +76,6 @@ def _keys_and_idf(state: State) -> tuple[np.ndarray, np.ndarray]:
     return keys, saved_array(state, "idf", len(keys), dtype="f8", may_be_empty=True)
 
 
-def _write_embeddings(source: Embeddings, *, documents: bool) -> State:
-    """The anchors are the vectors of documents, so they go only with those."""
-    encoder, anchors = source.encoder, source.anchors if documents else None
-    return {
-        "basis": write_basis(source.basis),
-        "encoder": encoder
-        and {
-            "option": encoder.option,
-            "name": encoder.name,
-            "revision": encoder.revision,
-            "probes": encoder.probes,
-        },
-        "distilled": source.distilled,
-        "anchors": anchors
-        and {
-            "points": anchors.points,
-            "pulls": anchors.neighbour_terms,
-            "originals": anchors.originals,
-        },
-    }
-
-
 def _read_embeddings(state: State, n_columns: int) -> Embeddings:
     distilled, encoder, anchors = bool(state["distilled"]), state["encoder"], state["anchors"]
     width = n_columns if distilled else None
@@ -117,10 +89,11 @@ def _read_embeddings(state: State, n_columns: int) -> Embeddings:
         points = saved_array(anchors, "points", None, basis.rank)
         if len(points) < NEIGHBOURS:
             raise InputError("there are too few anchors")
-        originals, shape = None, (len(points), len(basis.directions))
-        if anchors["originals"] is not None:
-            originals = saved_array(anchors, "originals", *shape, dtype="f2")
-        anchors = Anchors(points, saved_array(anchors, "pulls", *points.shape), originals)
+        terms = saved_array(anchors, "neighbour_terms", *points.shape)
+        originals = array_or_none(
+            anchors, "originals", len(points), len(basis.directions), dtype="f2"
+        )
+        anchors = Anchors(points, terms, originals)
     return Embeddings(basis, encoder, distilled, anchors)
 
 

@@ -39,11 +39,12 @@ def _estimator(state: State) -> State:
 
 
 def _complete(node: object) -> None:
-    """Wherever they are: a basis that names no source is of X, and anchors may lack originals."""
+    """Wherever they are: a basis that names no source is of X, and anchors had other keys."""
     if isinstance(node, dict):
         if "angular" in node:
             node.setdefault("source", "X")
         if "pulls" in node:
+            node["neighbour_terms"] = node.pop("pulls")
             node.setdefault("originals", None)
         node = list(node.values())
     for child in node if isinstance(node, list) else ():

@@ -7,17 +7,26 @@ distance. Each measure is standardised, and its normal distribution function is 
 one ordinary document in 20 is above 0.95.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import entr, ndtr
 
+from ..features.collection import X_SOURCE
 from ..features.views import Views
 from ..linalg.kmeans import lloyd, means, nearest_centre
-from ..linalg.rows import unit_rows
-from .centres import LEAST_SPREAD, Centres, directions, nearest_cosines
+from ..linalg.rows import normalize_rows, unit_rows
+from .supervision import Supervision
 
+MAX_LABELS = 5_000
+# The unlabelled documents' distances count as this many labels, since a few misjudge the spread.
+PRIOR_LABELS = 50
+LEAST_SPREAD = 0.01
+# A constant column makes the cosine a measure of distance, where a row's length matters.
+LIFT = 2.0
+_BATCH = 8_192
 # Without anchors, isolation is the distance to the nearest of some k-means centres.
 MAX_PROTOTYPES, ROWS_PER_PROTOTYPE, STEPS = 400, 10, 1
 # What the entropy of the probabilities counts for, against 1 for isolation.
@@ -28,6 +37,90 @@ LEAST_ENTROPY_SPREAD = 0.2
 # share must change class to restore the mix. Sampling error comes on top of each.
 HIGH, MAX_EXCESS, MAX_SHIFT = 0.95, 0.08, 0.15
 MIN_ROWS = 20
+
+
+def directions(
+    views: Views, rows: np.ndarray, scales: np.ndarray | None, *, unlinked: bool = False
+) -> np.ndarray:
+    """The views of ``rows`` times ``scales``, at unit length; with none, their vectors of X."""
+    if scales is None:
+        by_basis = zip(views.unsmoothed, views.bases, strict=True)
+        points = np.hstack([view[rows] for view, basis in by_basis if basis.source == X_SOURCE])
+    else:
+        points = views.gather(rows, scales, unlinked=unlinked)
+    if not views.bases[-1].angular:
+        points = np.pad(points, ((0, 0), (0, 1)), constant_values=LIFT)
+    normalize_rows(points)
+    return points
+
+
+def nearest_cosines(
+    views: Views, rows: np.ndarray, scales: np.ndarray | None, centres: np.ndarray
+) -> np.ndarray:
+    """The cosine between each of the ``directions`` and the nearest of ``centres``."""
+    parts = np.array_split(rows, 1 + len(rows) // _BATCH)
+    return np.concatenate([(centres @ directions(views, p, scales).T).max(axis=0) for p in parts])
+
+
+@dataclass(frozen=True)
+class Centres:
+    """The mean direction of each class's labels, and the usual distance from it."""
+
+    scales: np.ndarray
+    """Of the views."""
+    points: np.ndarray
+    """A unit vector for each class."""
+    usual: np.ndarray
+    """The mean and the spread of a held-out label's cosine with the nearest of them: a row for
+    documents without links, and a row for those with them."""
+
+    @classmethod
+    def fit(cls, views: Views, labels: Supervision, scales: np.ndarray, sample: np.ndarray) -> Self:
+        """``sample`` has some rows of the collection, to go by where labels are few."""
+        entries = np.flatnonzero(labels.at_most(MAX_LABELS, 2))
+        rows, members = labels.rows[entries], labels.indicators(entries)
+        members *= labels.weights[entries, None]
+        points = directions(views, rows, scales)
+        sums = members.T @ points
+        # The length of each class's sum, once a label is taken out of it.
+        squares = np.square(sums).sum(axis=1) + members * (members - 2 * points @ sums.T)
+        testable = labels.given[entries] & ((squares > 1e-4) | (members == 0)).all(axis=1)
+        testable &= views.has_content(rows)
+        usual = []
+        for unlinked in (True, False):
+            placed = directions(views, rows, scales, unlinked=unlinked)
+            dots = placed @ sums.T - members * np.einsum("ij,ij->i", placed, points)[:, None]
+            held = (dots / np.sqrt(squares.clip(1e-4))).max(axis=1)
+            held = held[testable & (unlinked | views.linked[rows])]
+            sampled = directions(views, sample, scales, unlinked=unlinked)
+            rest = (sampled @ unit_rows(sums).T).max(axis=1)
+            weights = np.r_[np.ones(len(held)), np.full(len(rest), PRIOR_LABELS / len(rest))]
+            mean = np.average(every := np.r_[held, rest], weights=weights)
+            variance = np.average(np.square(every - mean), weights=weights)
+            usual.append([mean, max(np.sqrt(variance), LEAST_SPREAD)])
+        return cls(scales, unit_rows(sums), np.array(usual, np.float32))
+
+    def misfit(self, views: Views, rows: np.ndarray) -> np.ndarray:
+        """By how many spreads ``rows`` are further from every class than a held-out label is."""
+        mean, spread = self.usual[views.linked[rows].astype(np.intp)].T
+        return (mean - nearest_cosines(views, rows, self.scales, self.points)) / spread
+
+    def all_misfits(self, views: Views) -> np.ndarray:
+        """The same for every document, without putting the views side by side."""
+        ends = np.cumsum([view.shape[1] for view in views.all])
+        *blocks, lifted = np.split(self.points.T, ends)
+        cosines = np.empty(n := len(views.collection), np.float32)
+        for start in range(0, n, 8 * _BATCH):
+            span = slice(start, stop := min(start + 8 * _BATCH, n))
+            dots = np.tile(LIFT * lifted.sum(axis=0), (stop - start, 1))
+            squares = np.full(stop - start, LIFT**2 * len(lifted), np.float32)
+            for at in views.noticeable(self.scales**2):
+                view, scale = views.all[at], float(self.scales[at])
+                views.add_product(dots, view, blocks[at] * scale, span)
+                squares += views.squared_lengths(view, span) * scale**2
+            cosines[span] = dots.max(axis=1) / np.sqrt(squares.clip(1e-30))
+        mean, spread = self.usual[views.linked.astype(np.intp)].T
+        return (mean - cosines) / spread
 
 
 @dataclass(frozen=True)
@@ -99,6 +192,34 @@ class Novelty:
         if shift > MAX_SHIFT + np.sqrt(mix * (1 - mix) / n).sum() / 2:
             return f"the mix of classes differs by {shift:.0%} of the documents"
         return ""
+
+
+@dataclass(frozen=True)
+class MissingClass:
+    """A group of documents that may be a class of its own."""
+
+    share: float
+    """Of the unlabelled texts."""
+    words: list[str]
+    rows: list[int]
+    """Its most typical documents."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that a model knows of documents that fit no class. ``review.survey`` works it out."""
+
+    novelty: Novelty
+    """Scores new documents."""
+    scores: np.ndarray | None = None
+    """The novelty of each fitted document, if the model has those."""
+    missing: Sequence[MissingClass] = ()
+    centres: Centres | None = None
+    """What ``scores`` are measured from. A file does not hold it."""
+    as_fitted: bool = False
+    """Whether new documents are measured from ``centres`` too. That suits the rest of a sampled
+    collection, where a class with no label is near the fitted documents, but far from the labels.
+    """
 
 
 def _measures(isolation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -1,12 +1,15 @@
-"""An estimator's options and its walk. A function cannot be saved, so its place is marked."""
+"""Parts of every estimator's file. A function cannot be saved, so its place is marked."""
 
 import os
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 
 from ..errors import InputError
-from ..features.options import Lost
+from ..features.basis import Basis
+from ..features.options import FeatureOptions, Lost
+from ..features.texts import Remarks
 from ..features.walk import Custom, Polynomial, Powers, Walk
 from ..filters import Filter
 from ..filters.polynomials import read_coefficients
@@ -15,16 +18,48 @@ from ..graphs.word_graph import WordGraph
 from ..io.archive import State, saved_array
 from ..text.tfidf import TextSettings
 from ..validation.classes import class_texts
-from ..validation.options import check_int
+from ..validation.options import check_float, check_int
 
 # These describe the machine that fitted, not the model.
 _UNSAVED = ("device", "n_threads", "progress", "memory_limit")
 
 
-def write_options(options: Mapping[str, object]) -> State:
+def as_state(record: object) -> State:
+    """A dataclass as a tree, whose keys are the names of its fields. No array is copied."""
+    assert is_dataclass(record)
+    return {field.name: _as_node(getattr(record, field.name)) for field in fields(record)}
+
+
+def _as_node(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return list(map(_as_node, value))
+    return as_state(value) if is_dataclass(value) else value
+
+
+def saved_share(state: State, name: str) -> float:
+    return check_float(name, state[name], minimum=0, maximum=1)
+
+
+def array_or_none(
+    state: State, name: str, *shape: int | None, dtype: str = "f4"
+) -> np.ndarray | None:
+    return None if state[name] is None else saved_array(state, name, *shape, dtype=dtype)
+
+
+def read_basis(state: State, n_columns: int | None) -> Basis:
+    directions = saved_array(state, "directions", n_columns, None)
+    centre, scales = (saved_array(state, key, directions.shape[1]) for key in ("centre", "scales"))
+    return Basis(directions, centre, scales, bool(state["angular"]), state["source"])
+
+
+def read_remarks(state: State) -> Remarks:
+    return Remarks(str(state["summary"]), str(state["unquoted_summary"]))
+
+
+def write_options(options: FeatureOptions) -> State:
     """A generator of random numbers is left out, since its state has moved on."""
     generators = np.random.Generator | np.random.RandomState
-    kept = (item for item in options.items() if not isinstance(item[1], generators))
+    kept = (item for item in vars(options).items() if not isinstance(item[1], generators))
     return {name: _write_option(name, value) for name, value in kept if name not in _UNSAVED}
 
 
