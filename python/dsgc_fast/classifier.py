@@ -19,8 +19,8 @@ from .errors import InputError, InputTypeError
 from .features.options import AttributeFilter, Device, Distil, NodeFilter, RandomState
 from .review import auditing, explanation
 from .review.audit import Audit
+from .review.evaluation import Evaluation
 from .review.picking import pick_next
-from .review.scores import Evaluation
 from .review.survey import require_survey, survey
 from .review.suspects import find_suspects
 from .saved.classifier import save_classifier

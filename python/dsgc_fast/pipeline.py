@@ -12,14 +12,14 @@ from .classify.training import Trainer
 from .features.memory import Targets
 from .features.run import Run
 from .paper.perceptron import PaperTrainer
-from .review.evaluation import compare_methods, plan_splits
+from .review.evaluation import Evaluation, compare_methods, plan_splits
 from .review.guarantee import with_decisions
 from .review.picking import pick_next, pick_uncertain
-from .review.scores import Evaluation
 from .review.survey import novelty_of_new, survey
 from .tables.documents import Documents, Graph, Origin
 from .tables.predictions import Predictions
 from .validation.label_sets import Labelling
+from .validation.labels import class_weights
 from .validation.options import check_choice, check_int
 
 _TRAINERS = {"auto": Trainer, "mlp": PaperTrainer}
@@ -37,8 +37,7 @@ def fit_classifier(
     ``novelty`` works that out now, which is quicker than later, since the views are at hand.
     ``saves_documents`` makes the limit on memory cover a save with the documents too.
     """
-    documents, labels = _labelled(documents, options)
-    weights = options.class_weights(labels.classes)
+    documents, labels, weights = _labelled(documents, options)
     with options.run() as run:
         trainer = _trainer(documents, options, run, labels, saves_documents=saves_documents)
         model = replace(trainer.train(labels, weights), ids=documents.ids, origin=documents.origin)
@@ -117,8 +116,7 @@ def evaluate(
     n_splits: int = 10,
 ) -> Evaluation:
     """Hide labels and predict them. :func:`dsgc_fast.evaluate` describes the arguments."""
-    documents, labels = _labelled(documents, options)
-    weights = options.class_weights(labels.classes)
+    documents, labels, weights = _labelled(documents, options)
     splits, shown = plan_splits(labels, labels_per_class, n_splits), labels
     if splits is not None:
         # A distilled encoder reads the labelled texts, so here it must not know which they are.
@@ -129,12 +127,16 @@ def evaluate(
         return compare_methods(trainer, labels, weights, splits, n_splits)
 
 
-def _labelled(documents: Documents, options: ClassifierOptions) -> tuple[Documents, Labelling]:
-    """Refuses documents that have too little to fit on."""
+def _labelled(
+    documents: Documents, options: ClassifierOptions
+) -> tuple[Documents, Labelling, np.ndarray | None]:
+    """With their labels and the classes' weights. Refuses too little to fit on."""
+    options.check_not_lost()
     if documents.labels is None or not can_fit(documents):
         documents = options.read(documents)
-    assert documents.labels is not None
-    return documents, documents.labels
+    labels = documents.labels
+    assert labels is not None
+    return documents, labels, class_weights(options.class_weight, labels.classes)
 
 
 def _trainer(

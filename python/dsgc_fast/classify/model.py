@@ -33,7 +33,6 @@ from ..tables.graph import link_matrix
 from ..tables.ids import Id
 from ..tables.predictions import Predictions
 from ..validation.label_sets import Answers, read_answers
-from ..validation.labels import class_weights
 from .estimate import Estimate
 from .novelty import Survey
 from .outputs import OneClass, SeveralClasses, indicators
@@ -74,11 +73,6 @@ class ClassifierOptions(FeatureOptions):
             min_classes=min_classes,
             n_threads=self.n_threads,
         )
-
-    def class_weights(self, classes: np.ndarray) -> np.ndarray | None:
-        """A factor on each class's odds, or ``None`` to treat the classes as equally common."""
-        self.check_not_lost()
-        return class_weights(self.class_weight, classes)
 
 
 class Head(Protocol):

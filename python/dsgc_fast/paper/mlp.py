@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..convolution.separable import Convolution
+from ..convolution import Convolution
 from ..devices import to_device, to_numpy
 from ..errors import InputError
 from ..validation.extras import require

@@ -1,7 +1,7 @@
 """Hiding labels and predicting them, to compare X, GX, XF and GXF with the defaults."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,108 @@ from ..features.walk import PAPER_WALK, STILL, Walk
 from ..progress import Progress
 from ..validation.label_sets import Labelling
 from ..validation.options import check_int, is_auto
-from .scores import Evaluation, MultilabelScores, Scores
 
 PAPER_LABELS = 20
 # With several classes a document, a split has this many random labels.
 RANDOM_LABELS = 300
+CONFUSIONS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How one method did on the hidden labels."""
+
+    confusions: np.ndarray
+    """For each trial, the number of documents of each true class (row) given each class.
+
+    A trial is one random split, or a whole cross-validation."""
+    accuracy: np.ndarray
+    """The share of the documents that were right, in each trial."""
+
+    @property
+    def macro_f1(self) -> np.ndarray:
+        """The mean F1, in each trial, of the classes that it tested."""
+        right, true, predicted = self._counts()
+        return _f1(right, true, predicted).mean(axis=1, where=true > 0)
+
+    @property
+    def recall(self) -> np.ndarray:
+        """The share of each class that was found; NaN for a class that was never tested."""
+        right, true, _ = self._counts().sum(axis=1)
+        return np.divide(right, true, out=np.full(len(true), np.nan), where=true > 0)
+
+    def _counts(self) -> np.ndarray:
+        """The right, the true and the predicted documents, each as trials × classes."""
+        tables = self.confusions
+        return np.array([tables.diagonal(axis1=1, axis2=2), tables.sum(axis=2), tables.sum(axis=1)])
+
+
+class MultilabelScores(Scores):
+    """The same, where a document is right only if all its classes are.
+
+    For each trial and class, ``confusions`` has the documents that lack it and have it (rows), and
+    that were not given it and were (columns).
+    """
+
+    @property
+    def micro_f1(self) -> np.ndarray:
+        return _f1(*self._counts().sum(axis=2))
+
+    def _counts(self) -> np.ndarray:
+        true, predicted = self.confusions[..., 1, :], self.confusions[..., 1]
+        return np.array([true[..., 1], true.sum(axis=2), predicted.sum(axis=2)])
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The scores of each method, by name. ``str()`` gives them as a table."""
+
+    scores: Mapping[str, Scores]
+    classes: np.ndarray
+    protocol: str
+    estimated_accuracy: float | None = None
+    """After cross-validation, the ``estimated_accuracy_`` of a fit on all the labels."""
+    accuracy_interval: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        names = [" ".join(str(label).split()) for label in self.classes.tolist()]
+        methods = self.scores.values()
+        micro = [_percent(s.micro_f1) for s in methods if isinstance(s, MultilabelScores)]
+        rows = [
+            ("", list(self.scores)),
+            ("accuracy", [_percent(scores.accuracy) for scores in methods]),
+            *([("micro-F1", micro)] if micro else []),
+            ("macro-F1", [_percent(scores.macro_f1) for scores in methods]),
+            ("recall of", []),
+        ]
+        recalls = np.array([scores.recall for scores in methods]).T
+        for name, values in zip(names, recalls, strict=True):
+            rows.append((f"  {name}", [_percent(value[None]) for value in values]))
+        width = max(len(title) for title, _ in rows)
+        lines = [self.protocol, ""]
+        for title, cells in rows:
+            lines.append(f"{title:{width}}  {''.join(f'{cell:12}' for cell in cells)}".rstrip())
+        lines += [] if micro else self._confusions(names)
+        if self.estimated_accuracy is not None and self.accuracy_interval is not None:
+            low, high = self.accuracy_interval
+            lines.append(
+                "\nThe table is about the labelled documents, which may be unlike the rest. For "
+                f"those, the estimated accuracy is {low:.0%} to {high:.0%} "
+                f"(best guess {self.estimated_accuracy:.0%})."
+            )
+        return "\n".join(lines)
+
+    def _confusions(self, names: list[str]) -> Iterator[str]:
+        method, scores = list(self.scores.items())[-1]
+        total = scores.confusions.sum(axis=0)
+        errors = total - np.diag(total.diagonal())
+        if errors.any():
+            yield f"\nCommonest confusions ({method}):"
+        for cell in np.argsort(-errors.ravel(), kind="stable")[:CONFUSIONS_SHOWN]:
+            true, given = divmod(cell, len(names))
+            if errors[true, given]:
+                share = errors[true, given] / total[true].sum()
+                yield f"  {share:4.0%} of {names[true]} is taken for {names[given]}"
 
 
 class Splits(NamedTuple):
@@ -94,7 +191,7 @@ def compare_methods(
         splits = _folds(labels, first, fold_groups(trainer.collection, codes, first), n_folds)
         if codes.min() < 0 and trainer.estimates_accuracy:
             estimate = trainer.train(labels, weights).estimate
-    scores: dict[str, Scores | MultilabelScores] = {}
+    scores: dict[str, Scores] = {}
     for name, method in _methods(trainer):
         trials = []
         for done, shown in enumerate(splits.shown):
@@ -107,7 +204,7 @@ def compare_methods(
         tables, right, tested = map(np.array, zip(*trials, strict=True))
         if folded:
             tables, right, tested = (a.sum(axis=0)[None] for a in (tables, right, tested))
-        scores[name] = Scores(tables) if sets is None else MultilabelScores(tables, right / tested)
+        scores[name] = (Scores if sets is None else MultilabelScores)(tables, right / tested)
     return Evaluation(scores, classes, splits.protocol, *(estimate or ()))
 
 
@@ -155,3 +252,14 @@ def _tally(truth: np.ndarray, decisions: np.ndarray, several: bool) -> tuple[np.
         tables = np.zeros((truth.shape[1],) * 2, np.int64)
         np.add.at(tables, (truth.argmax(axis=1), decisions.argmax(axis=1)), 1)
     return tables, int((truth == decisions).all(axis=1).sum()), len(truth)
+
+
+def _f1(right: np.ndarray, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return 2 * right / np.maximum(true + predicted, 1)
+
+
+def _percent(values: np.ndarray) -> str:
+    if np.isnan(values).any():
+        return "untested"
+    spread = f" ±{100 * values.std():.1f}" if len(values) > 1 else ""
+    return f"{100 * values.mean():.1f}{spread}"

@@ -30,8 +30,8 @@ def renamed(
             raise InputTypeError("groups must map the name of each column to its values")
         origin = replace(origin, groups=groups)
     if text_columns is not None:
-        origin = replace(origin, text_columns=_strings(text_columns, "text_columns", None))
-    return known if ids is None else _strings(ids, "ids", None), origin
+        origin = replace(origin, text_columns=_strings(text_columns, "text_columns"))
+    return known if ids is None else _strings(ids, "ids"), origin
 
 
 def write_origin(ids: KnownIds, origin: Origin, n_documents: int | None) -> State:
@@ -55,7 +55,7 @@ def write_origin(ids: KnownIds, origin: Origin, n_documents: int | None) -> Stat
 def read_origin(state: State, n_documents: int | None) -> tuple[tuple[str, ...] | None, Origin]:
     separator = str(state["link_separator"])
     origin = Origin(
-        text_columns=_strings(state["text_columns"] or (), "text_columns", None),
+        text_columns=_strings(state["text_columns"] or (), "text_columns"),
         link_separator=None if separator == "auto" else separator,
     )
     if n_documents is None:
@@ -100,7 +100,7 @@ def _read_column(state: State, n_documents: int) -> HashedColumn | tuple[str, ..
     return HashedColumn(members, hashes, salt, str(mark) if mark else None)
 
 
-def _strings(values: object, name: str, length: int | None) -> tuple[str, ...]:
+def _strings(values: object, name: str, length: int | None = None) -> tuple[str, ...]:
     strings = tuple("" if value is None else str(value) for value in _cells(values, name))
     _check_length(len(strings), name, length)
     return strings
