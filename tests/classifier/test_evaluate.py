@@ -57,7 +57,9 @@ def test_a_partly_labelled_table_is_cross_validated():
 
 def test_the_measures_are_scikit_learns():
     true, predicted = np.random.default_rng(0).integers(4, size=(2, 50))
-    scores = Scores(metrics.confusion_matrix(true, predicted)[None], np.mean([true == predicted], 1))
+    scores = Scores(
+        metrics.confusion_matrix(true, predicted)[None], np.mean([true == predicted], 1)
+    )
     assert scores.macro_f1[0] == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
     np.testing.assert_allclose(scores.recall, metrics.recall_score(true, predicted, average=None))
 

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, Collection
 from ..features.views import Views
 from ..linalg.rows import sample_rows, unit_rows
-from ..validation.classes import Descriptions
+from ..validation.labels import Descriptions
 from .catch_all import find_catch_all
 from .claims import Claims, Meaning, core_centres, fit_nothing, largest_shares
 from .outputs import indicators

@@ -17,8 +17,8 @@ from ..errors import InputError
 from ..progress import warn
 from ..tables.documents import Documents, Label, Labels
 from ..tables.predictions import Predictions
-from ..validation.classes import plain_name
 from ..validation.documents import check_answer_order, check_same_order
+from ..validation.labels import plain_name
 from .audit import RULED_OUT, Answered, Audit, Baseline, audit_class, coverage_levels
 from .audit_sample import Match, Strata
 from .guarantee import acceptable

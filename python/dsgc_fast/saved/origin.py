@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError, InputTypeError
 from ..io.archive import State, saved_array
 from ..tables.documents import Groups, Origin
-from ..tables.group_values import HashedColumn, Memberships
+from ..tables.groups import HashedColumn, Memberships
 from ..tables.ids import Id, as_texts
 from ..validation.documents import as_list
 

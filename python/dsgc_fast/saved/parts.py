@@ -17,7 +17,7 @@ from ..filters.steps import MAX_ORDER
 from ..graphs.word_graph import WordGraph
 from ..io.archive import State, saved_array
 from ..text.tfidf import TextSettings
-from ..validation.classes import class_texts
+from ..validation.labels import class_texts
 from ..validation.options import check_float, check_int
 
 # These describe the machine that fitted, not the model.
