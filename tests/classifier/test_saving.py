@@ -48,7 +48,10 @@ def test_the_documents_can_be_left_out(model, path):
     loaded = dsgc.load(path)
     assert b"private" not in path.read_bytes()
     assert read_archive(path)[1]["documents"] is None
-    np.testing.assert_allclose(*(m.predict_proba(DATA.texts) for m in (loaded, model)), atol=1e-3)
+    rare = set(model.features_.vocabulary_) - set(loaded.features_.vocabulary_)
+    changes = np.abs(loaded.predict_proba(DATA.texts) - model.predict_proba(DATA.texts))
+    assert changes[[rare.isdisjoint(text.split()) for text in DATA.texts]].max() < 1e-6
+    assert changes.max() < 1e-2
     with pytest.raises(ValueError, match="documents=True"):
         loaded.predict(DATA.texts, links=DATA.adjacency)
 
