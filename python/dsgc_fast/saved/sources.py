@@ -10,9 +10,8 @@ from ..encoders.choice import Identity
 from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from ..features.embeddings import Embeddings
-from ..features.neighbours import NEIGHBOURS
+from ..features.neighbours import NEIGHBOURS, Anchors
 from ..features.run import Run
-from ..features.smoothing import Anchors
 from ..features.space import FeatureSpace
 from ..features.subwords import NGrams, Pairs
 from ..features.texts import TextSources
