@@ -6,7 +6,6 @@ from pathlib import Path
 import distributed
 import pytest
 
-from dsgc_fast import memory
 from dsgc_fast.job import start_job
 
 MB = 10**6
@@ -15,8 +14,8 @@ MB = 10**6
 @pytest.fixture(autouse=True)
 def _machine(tmp_path, monkeypatch):
     monkeypatch.setattr("dsgc_fast._native.memory.available", lambda: 8_000 * MB)
-    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    monkeypatch.setattr("dsgc_fast.job.PROCESS_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr("dsgc_fast.job.CGROUPS", tmp_path)
 
 
 def default_limit():

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "python" / "dsgc_fast"
 # A module imports only from its own layer and those before it, even inside a function.
 LAYERS = [
-    "_native _runtime errors memory progress job validation linalg sparse devices io",
+    "_native _runtime errors progress job validation linalg sparse devices io",
     "tables",
     "text filters convolution graphs nn diagnostics",
     "encoders",

@@ -22,7 +22,7 @@ from ..text.corpus import Reading
 from ..text.vocabulary import Rule
 from ..validation.extras import require
 from ..validation.matrices import borrow, to_csr
-from .counts import CooccurrenceCounts, Settings, Weights, Window
+from .counts import CooccurrenceCounts, CountSettings, Weights, Window
 from .word_graph import WordGraph
 
 # The most parts that words, and rows, are divided into.
@@ -65,7 +65,7 @@ class BagCounter:
         """The whole matrix of counts, gathered on the client."""
         floats = [self._task(_as_floats)(cells, self.window) for cells in self.ranges]
         counts, (word_counts, n_tokens) = self._gather(floats)
-        settings = Settings.from_options(self.window, self.reading)
+        settings = CountSettings.from_options(self.window, self.reading)
         return CooccurrenceCounts(counts, self.words.words(), word_counts, n_tokens, settings)
 
     def ppmi(self, weights: Weights) -> WordGraph:

@@ -46,7 +46,7 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Settings:
+class CountSettings:
     """What two sets of counts must share to be added."""
 
     window: int | None
@@ -82,7 +82,7 @@ class CooccurrenceCounts:
     """How often each word occurs."""
     n_tokens: int
     """The tokens read, including the dropped ones."""
-    _settings: Settings
+    _settings: CountSettings
 
     @property
     def dropped_share(self) -> float:
@@ -183,4 +183,4 @@ class CooccurrenceCounts:
         word_counts: Any = state["word_counts"].astype(np.int64).reshape(len(words))
         counts = symmetric_matrix(state["counts"], "counts", len(words), np.float64)
         n_tokens = check_int("n_tokens", state["n_tokens"])
-        return cls(counts, words, word_counts, n_tokens, Settings(**given))
+        return cls(counts, words, word_counts, n_tokens, CountSettings(**given))

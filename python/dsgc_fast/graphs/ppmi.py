@@ -12,7 +12,7 @@ from ..text.phrases import Phrases, check_phrases, encode_with_phrases
 from ..text.vocabulary import counting_rule
 from ..validation.matrices import to_csr
 from .bags import BagCounter
-from .counts import CooccurrenceCounts, Settings, Weights, Window
+from .counts import CooccurrenceCounts, CountSettings, Weights, Window
 from .word_graph import WordGraph
 
 DEFAULT_WINDOW = 20
@@ -166,7 +166,7 @@ def cooccurrence(
         encoded = _encode(corpus, reading, span, None, job)
         stream, words = encoded.stream, encoded.vocabulary
         counts = to_csr(pairs.counts(stream, span, job), len(words))
-    settings = Settings.from_options(span, reading)
+    settings = CountSettings.from_options(span, reading)
     return CooccurrenceCounts(
         counts, words.words(), stream.word_counts(), stream.n_tokens, settings
     )

@@ -8,10 +8,9 @@ from scipy import sparse
 
 from .._native import pairs
 from ..job import start_job
-from ..sparse import Prepared
 from ..text.corpus import Corpus, FileOptions, Reading, Tokenizer
 from ..text.vocabulary import counting_rule
-from ..validation.matrices import to_csr
+from ..validation.matrices import as_csr, to_csr
 from ..validation.options import check_int
 from .ppmi import DEFAULT_MAX_VOCAB
 from .word_graph import edge_index
@@ -73,6 +72,6 @@ def text_gcn_graph(
         pmi = to_csr(pairs.text_gcn_edges(stream, width, job), len(words))
     X.eliminate_zeros()
     loops = [sparse.eye_array(size, dtype=np.float32, format="csr") for size in X.shape]
-    transposed = Prepared(X, n_threads=n_threads).transpose(n_threads=n_threads).matrix
+    transposed = as_csr(X.T, "X", n_threads=n_threads)
     adjacency = sparse.block_array([[loops[0], X], [transposed, pmi + loops[1]]], format="csr")
     return TextGCNGraph(adjacency, words, stream.n_documents)

@@ -185,7 +185,7 @@ def symmetric_matrix(matrix: Any, name: str, size: int, dtype: type) -> sparse.c
             f"{name} must have a row and a column for each of {size} words; got {A.shape}"
         )
     check_weights(A, name)
-    if (Prepared(A).T.matrix != A).nnz:
+    if (as_csr(A.T, name) != A).nnz:
         raise InputError(f"{name} must be symmetric; pass A.maximum(A.T) to keep both directions")
     return A
 

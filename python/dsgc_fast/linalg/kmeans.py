@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .rows import squared_lengths, unit_rows
 
-# Ward's tree starts from this many small groups, and at least so many for each cluster.
+# The small groups that Ward's tree starts from: in all, and at least for each cluster.
 GROUPS, GROUPS_PER_CLUSTER = 1_000, 2
 # Steps of Lloyd's iteration: for a result, and for groups that need only be compact.
 STEPS, ROUGH_STEPS = 15, 3
