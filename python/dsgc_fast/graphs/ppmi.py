@@ -20,7 +20,7 @@ DEFAULT_MAX_VOCAB = 100_000
 
 
 def ppmi_graph(
-    corpus: Corpus | EncodedCorpus,
+    corpus: Corpus,
     *,
     window: int | None = DEFAULT_WINDOW,
     weighting: str = "inverse_distance",
@@ -112,8 +112,6 @@ def ppmi_graph(
     with start(progress=progress) as job:
         if joined:
             encoded = encode_with_phrases(corpus, reading, joined, job)
-        elif isinstance(corpus, EncodedCorpus):
-            encoded = corpus
         else:
             encoded = _encode(corpus, reading, span, weights, job)
         return ppmi_from_tokens(encoded, span, weights, job)
