@@ -4,7 +4,7 @@ from sklearn import metrics
 
 import dsgc_fast as dsgc
 from dsgc_fast.classify.folds import fold_splits
-from dsgc_fast.review.evaluation import Scores, protocol_splits
+from dsgc_fast.review.evaluation import MultilabelScores, Scores, protocol_splits
 from dsgc_fast.review.suspects import find_suspects
 from tests.reference.classifier import WORDS, planted
 
@@ -61,6 +61,15 @@ def test_the_measures_are_scikit_learns():
         metrics.confusion_matrix(true, predicted)[None], np.mean([true == predicted], 1)
     )
     assert scores.macro_f1[0] == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
+    np.testing.assert_allclose(scores.recall, metrics.recall_score(true, predicted, average=None))
+
+
+def test_the_measures_of_several_labels_are_scikit_learns():
+    true, predicted = np.random.default_rng(0).random((2, 50, 4)) < [0.1, 0.3, 0.5, 0.7]
+    tables = metrics.multilabel_confusion_matrix(true, predicted)[None]
+    scores = MultilabelScores(tables, np.array([metrics.accuracy_score(true, predicted)]))
+    for found, average in (scores.micro_f1, "micro"), (scores.macro_f1, "macro"):
+        assert found == pytest.approx([metrics.f1_score(true, predicted, average=average)])
     np.testing.assert_allclose(scores.recall, metrics.recall_score(true, predicted, average=None))
 
 
