@@ -16,7 +16,6 @@ from .documents import Documents
 from .ids import Id, as_texts
 from .output import Columns, is_parquet
 from .results import Spelling, label_cells, spelling_for, write_rows
-from .results import joined_names as joined_names
 from .review_columns import (
     DECISION,
     GIVEN,
