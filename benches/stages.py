@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from dsgc_fast._native import pairs
-from dsgc_fast.graphs.pair_options import Weights, Window
+from dsgc_fast.graphs.counts import Weights, Window
 from dsgc_fast.job import start_job
 from dsgc_fast.text.corpus import Reading
 from dsgc_fast.text.vocabulary import Rule
@@ -18,12 +18,12 @@ from .data import benchmark_corpus
 
 def stages(n_threads: int) -> np.ndarray:
     """The seconds to tokenise and to count, and the processor seconds of both."""
-    reading, weights = Reading(Rule(min_count=5, max_words=20_000)), Weights(1, 1, False, 0, None)
+    reading, weights = Reading(Rule(min_count=5, max_words=20_000)), Weights()
     with start_job(n_threads) as job:
         start, busy = time.perf_counter(), time.process_time()
         stream = reading.encode(benchmark_corpus(), job).stream
         middle = time.perf_counter()
-        pairs.ppmi(stream, Window(20, uniform=False), weights, job)
+        pairs.ppmi(stream, Window(20, "inverse_distance"), weights, job)
         return np.array([middle - start, time.perf_counter() - middle, time.process_time() - busy])
 
 

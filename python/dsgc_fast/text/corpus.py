@@ -125,7 +125,7 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class EncodedCorpus:
-    """A corpus that has been tokenised. ``ppmi_graph`` and ``cooccurrence`` take it as it is."""
+    """A corpus that has been tokenised."""
 
     stream: Stream
     vocabulary: Vocabulary

@@ -68,7 +68,7 @@ def check_phrases(phrases: Phrases) -> bool | list[Pair]:
 
 
 def encode_with_phrases(
-    corpus: Corpus | EncodedCorpus, reading: Reading, phrases: Literal[True] | list[Pair], job: Job
+    corpus: Corpus, reading: Reading, phrases: Literal[True] | list[Pair], job: Job
 ) -> EncodedCorpus:
     """Read the corpus, join its phrases, and only then choose its vocabulary."""
     whole, rule = _every_word(corpus, reading, job), reading.rule
@@ -86,9 +86,9 @@ def encode_with_phrases(
     return EncodedCorpus(stream, words)
 
 
-def _every_word(corpus: Corpus | EncodedCorpus, reading: Reading, job: Job) -> EncodedCorpus:
+def _every_word(corpus: Corpus, reading: Reading, job: Job) -> EncodedCorpus:
     """A dropped word would make neighbours of the two beside it."""
-    if isinstance(corpus, EncodedCorpus) or hasattr(corpus, "__dask_graph__"):
+    if hasattr(corpus, "__dask_graph__"):
         raise InputTypeError(
             "phrases are found in files or in an iterable of texts, on one machine"
         )

@@ -1,2 +1,0 @@
-from .corpus import EncodedCorpus as EncodedCorpus
-from .corpus import Reading as Reading

@@ -1,1 +1,0 @@
-from .corpus import FileOptions as FileOptions
