@@ -1,1 +1,0 @@
-from .naming import UNSPACED as UNSPACED

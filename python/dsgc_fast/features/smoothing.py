@@ -1,1 +1,0 @@
-from .neighbours import Anchors as Anchors
