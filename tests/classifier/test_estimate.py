@@ -31,17 +31,15 @@ def test_no_stage_of_a_refit_sees_its_own_fold():
     folds = Folds.from_labels(trainer.collection, labels, rng)
 
     def view_shares(some):
-        seen.append(set(some.rows))
+        seen.append(sorted(some.rows))
         return trainer.prior_shares
 
     learners = BaseLearners.fit(trainer.views, folds, view_shares, recipe, rng)
-    assert seen == [set(labels.rows[mask]) for mask in folds.masks[[-1, 0, 1, 2, 3, 4]]]
-    before = learners.without(0).combine(trainer.views, recipe)[0].logits
+    assert sorted(seen) == sorted(sorted(labels.rows[mask]) for mask in folds.masks)
+    before = learners.combine(0)[0].logits
     # The other folds' scores are reused, so only the stacking could still read these answers.
     labels.targets[~folds.masks[0]] = 2 - labels.targets[~folds.masks[0]]
-    np.testing.assert_array_equal(
-        learners.without(0).combine(trainer.views, recipe)[0].logits, before
-    )
+    np.testing.assert_array_equal(learners.combine(0)[0].logits, before)
 
 
 def test_the_estimate_is_the_mean_confidence_of_the_unlabelled_rows():

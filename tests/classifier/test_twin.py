@@ -93,5 +93,5 @@ def test_ridge_equals_scikit_learns(shape):
     wanted = np.eye(3)[np.minimum(np.arange(shape[0]) % 4, 2)]
     alpha = 1.2 * np.cov(rows.T, aweights=costs, bias=True).trace()
     expected = Ridge(alpha).fit(rows, wanted, costs).predict(rows) - costs @ wanted / costs.sum()
-    weights, bias = ridge(rows, wanted, costs, 1.2)
+    weights, bias = ridge(rows, wanted, costs, 1.2, np.ones(shape[1]))
     np.testing.assert_allclose(rows @ weights + bias, expected, atol=1e-4)

@@ -5,8 +5,8 @@ fold, every stage that sees labels is run again without it: the views' shares, t
 self-training and the meta-learner. The meta-learner reuses the other folds' scores.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,12 +14,13 @@ import numpy as np
 from ..features.collection import EMBEDDINGS
 from ..features.views import Views
 from ..linalg.rows import sample_rows
-from . import ridge, self_training
 from .folds import Folds
 from .logistic import fit_logistic
-from .meta_learner import Combination, combine_sigmoids, combine_softmax
+from .meta_learner import Combination, MetaLearner, SigmoidLearner, SoftmaxLearner
 from .recipe import Recipe
+from .ridge import GatheredViews
 from .scorer import CrossFitted
+from .self_training import MAX_SAMPLE, CentredRows, SelfTrainer
 from .supervision import Supervision
 from .votes import fit_votes
 
@@ -38,11 +39,15 @@ class OnViews(NamedTuple):
 
 @dataclass(frozen=True)
 class BaseLearners:
+    views: Views
     folds: Folds
+    recipe: Recipe
     on_views: OnViews
     others: dict[str, CrossFitted]
     refits: list[OnViews]
     """For each fold, ``on_views`` again, with the views' shares too found without that fold."""
+    meta_learners: list[MetaLearner]
+    """One for documents without links; then, if any have links, one for those."""
 
     @classmethod
     def fit(
@@ -53,25 +58,30 @@ class BaseLearners:
         recipe: Recipe,
         rng: np.random.Generator,
     ) -> Self:
-        def fit_on_views() -> list[OnViews]:
-            unlabelled = None
-            if recipe.self_training_share and len(folds.unlabelled):
-                rows = sample_rows(folds.unlabelled, self_training.MAX_SAMPLE, rng)
-                unlabelled = self_training.CentredRows(views.gather(rows))
-            every = folds, *map(folds.only_fit, range(folds.n_folds if recipe.calibrate else 0))
-            return [_fit_on_views(views, each, view_shares, unlabelled, recipe) for each in every]
+        gathered, unlabelled = GatheredViews(views, folds), None
+        if recipe.self_training_share and len(folds.unlabelled):
+            unlabelled = CentredRows(views.gather(sample_rows(folds.unlabelled, MAX_SAMPLE, rng)))
 
-        _ = views.all  # Made here, so that the kernels and the progress bar stay on this thread.
-        cost = recipe.logistic_cost
-        with views.run.aside(fit_on_views) as wait:
-            others = {
+        def fit_on_views(fits: Folds) -> OnViews:
+            return _fit_on_views(gathered, fits, view_shares, unlabelled, recipe)
+
+        hidden = range(folds.n_folds if recipe.calibrate else 0)
+        with views.run.aside(lambda: [fit_on_views(folds.only_fit(f)) for f in hidden]) as refits:
+            on_views, cost = fit_on_views(folds), recipe.logistic_cost
+            tried = {
                 "logistic": fit_logistic(views, folds, recipe.logistic, cost),
                 "embeddings": fit_logistic(views, folds, ((EMBEDDINGS, 1.0),), cost),
             }
+            others = {kind: fit for kind, fit in tried.items() if fit}
             if recipe.vote_share and views.linked.any():
                 others["votes"] = fit_votes(views, folds)
-            on_views, *refits = wait()
-        return cls(folds, on_views, {kind: fit for kind, fit in others.items() if fit}, refits)
+            fits = (on_views.fits | others).values()
+            kind = SoftmaxLearner if folds.labels.sets is None else SigmoidLearner
+            meta_learners: list[MetaLearner] = [
+                kind(np.concatenate([fit.scores(linked)[:, :-1] for fit in fits]), folds, recipe)
+                for linked in ([False, True] if views.linked.any() else [False])
+            ]
+            return cls(views, folds, recipe, on_views, others, refits(), meta_learners)
 
     @property
     def fits(self) -> dict[str, CrossFitted]:
@@ -83,48 +93,45 @@ class BaseLearners:
         """The kind of each base learner. The votes have one for each depth."""
         return np.array([kind for kind, fit in self.fits.items() for _ in fit.linked])
 
-    def without(self, fold: int) -> Self:
-        """These learners, with a last fit that has not seen ``fold``. Only their scores hold."""
-        refit = self.refits[fold]
-        fits = {k: fit.ending_with(refit.fits[k], 0) for k, fit in self.on_views.fits.items()}
-        others = {kind: fit.ending_with(fit, fold) for kind, fit in self.others.items()}
-        folds = self.folds.without(fold)
-        return replace(self, folds=folds, on_views=refit._replace(fits=fits), others=others)
+    def combine(self, fold: int = -1) -> tuple[Combination, Combination]:
+        """Their weights for documents without links, and for those with them.
 
-    def combine(self, views: Views, recipe: Recipe) -> tuple[Combination, Combination]:
-        """Their weights for documents without links, and for those with them."""
-        folds, fits = self.folds, self.fits.values()
-        seen = folds.masks[-1][folds.held]
-        combine = combine_softmax if folds.labels.sets is None else combine_sigmoids
-        scores = np.concatenate([fit.unlinked for fit in fits])
-        unlinked = combine(scores, folds, self._expected_shares(np.ones(1), recipe), seen, recipe)
-        if not views.linked.any():
+        They come from the fit without ``fold``, or by default from the fit to all the labels.
+        """
+        folds, on_views = self.folds, self.on_views if fold < 0 else self.refits[fold]
+        mask = folds.masks[fold]
+
+        def combine(linked: bool, depth_shares: np.ndarray, used: np.ndarray) -> Combination:
+            scores = [fit.scores(linked)[:, -1] for fit in on_views.fits.values()]
+            scores += [fit.scores(linked)[:, fold] for fit in self.others.values()]
+            expected = self._expected_shares(depth_shares, on_views.cluster_share)
+            return self.meta_learners[linked].combine(np.concatenate(scores), mask, expected, used)
+
+        seen = mask[folds.held]
+        unlinked = combine(False, np.ones(1), seen)
+        if not self.views.linked.any():
             return unlinked, unlinked
-        has_links = seen & views.linked[folds.labels.rows[folds.held]]
+        has_links = seen & self.views.linked[folds.labels.rows[folds.held]]
         # Where few of the labels have links, all of them are the better guide.
         used = has_links if 2 * has_links.sum() > seen.sum() else seen
-        scores = np.concatenate([fit.linked for fit in fits])
-        expected = self._expected_shares(self.on_views.depth_shares, recipe)
-        return unlinked, combine(scores, folds, expected, used, recipe)
+        return unlinked, combine(True, on_views.depth_shares, used)
 
-    def out_of_fold(self, views: Views, recipe: Recipe) -> Iterator[tuple[Folds, np.ndarray]]:
-        """For each fold, the folds of a fit without it, and its logits of ``Folds.scored``."""
-        has_links = views.linked[self.folds.scored, None]
-        for fold in range(self.folds.n_folds):
-            rest = self.without(fold)
-            unlinked, linked = rest.combine(views, recipe)
-            yield rest.folds, np.where(has_links, linked.logits, unlinked.logits)
+    def out_of_fold(self) -> list[np.ndarray]:
+        """For each refit, its logits of ``Folds.scored``."""
+        has_links = self.views.linked[self.folds.scored, None]
+        combined = map(self.combine, range(len(self.refits)))
+        return [np.where(has_links, linked.logits, without.logits) for without, linked in combined]
 
-    def _expected_shares(self, depth_shares: np.ndarray, recipe: Recipe) -> np.ndarray:
+    def _expected_shares(self, depth_shares: np.ndarray, cluster_share: float) -> np.ndarray:
+        recipe, supervised = self.recipe, 1 - cluster_share
         # The logistic scorers see the first depth alone, so they count as far as that depth does.
         logistic = recipe.logistic_share * depth_shares[0] * ("logistic" in self.others)
         embeddings = recipe.embeddings_share * depth_shares[0] * ("embeddings" in self.others)
-        supervised = 1 - self.on_views.cluster_share
         shares = {
             "ridge": supervised * (1 - embeddings) * (1 - logistic),
             "logistic": supervised * (1 - embeddings) * logistic,
             "embeddings": supervised * embeddings,
-            "clusters": 1 - supervised,
+            "clusters": cluster_share,
             "votes": recipe.vote_share * depth_shares,
         }
         fits = self.fits.items()
@@ -132,26 +139,26 @@ class BaseLearners:
 
 
 def _fit_on_views(
-    views: Views,
+    gathered: GatheredViews,
     folds: Folds,
     view_shares: ViewShares,
-    unlabelled: self_training.CentredRows | None,
+    unlabelled: CentredRows | None,
     recipe: Recipe,
 ) -> OnViews:
-    labels = folds.labels
+    labels, views = folds.labels, gathered.views
     shares = view_shares(labels.only(folds.masks[-1] & labels.given))
-    scales, depth_shares = np.sqrt(shares.ravel()), shares.sum(axis=0)
-    ridges = ridge.fit_ridges(views, scales, folds, recipe.ridge_penalty)
-    fits = {"ridge": ridge.cross_fitted(views, scales, folds, ridges)}
+    scales, depth_shares = views.by_column(np.sqrt(shares.ravel())), shares.sum(axis=0)
+    ridges = gathered.fit_ridges(scales, folds, recipe.ridge_penalty)
+    fits = {"ridge": gathered.cross_fitted(ridges)}
     if unlabelled is None:
         return OnViews(fits, depth_shares, 0.0)
 
-    trainer = self_training.SelfTrainer(unlabelled, views.by_column(scales))
+    trainer = SelfTrainer(unlabelled, scales)
     refined = trainer.refine([weights for weights, _ in ridges])
-    fits["clusters"] = ridge.cross_fitted(views, scales, folds, refined)
-    entries, costs = folds.training(self_training.MAX_SAMPLE)
+    fits["clusters"] = gathered.cross_fitted(refined)
+    entries, costs = folds.training(MAX_SAMPLE)
     entries, costs = entries[costs[-1] > 0], costs[-1][costs[-1] > 0]
-    rows, indicators = views.gather(labels.rows[entries], scales), labels.indicators(entries)
+    rows, indicators = views.gather(labels.rows[entries]), labels.indicators(entries)
     agreement = trainer.agreement(refined[-1][0], rows, indicators, costs)
     unlabelled_share = len(folds.unlabelled) / (len(folds.unlabelled) + folds.masks[-1].sum())
     cluster_share = recipe.self_training_share * (agreement * unlabelled_share) ** 2

@@ -12,7 +12,7 @@ from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 from ..linalg.rows import sample_rows
-from .meta_learner import posterior_mode
+from .meta_learner import log_probabilities, posterior_mode
 from .outputs import OneClass
 
 # The fewest rows that show the spread of a fit's logits.
@@ -59,6 +59,7 @@ class Examples(NamedTuple):
     """Documents whose class is known, with their scores in a fit that was not told it."""
 
     scores: np.ndarray
+    """Classes × documents."""
     targets: np.ndarray
     weights: np.ndarray
     log_shares: np.ndarray | float = 0.0
@@ -67,9 +68,9 @@ class Examples(NamedTuple):
     """The share of the ``targets`` that are random."""
 
     def loss(self, tau: float) -> float:
-        logs = log_softmax(np.float32(tau) * self.scores + self.log_shares, axis=1)
-        right = np.exp(logs[np.arange(len(logs)), self.targets], dtype=np.float64)
-        return -self.weights @ np.log((1 - self.noise) * right + self.noise / logs.shape[1])
+        logs = log_probabilities(np.float32(tau) * self.scores + self.log_shares)
+        right = np.exp(logs[self.targets, np.arange(len(self.targets))], dtype=np.float64)
+        return -self.weights @ np.log((1 - self.noise) * right + self.noise / len(logs))
 
 
 def fit_calibrator(
@@ -87,11 +88,11 @@ def fit_calibrator(
     rng = np.random.default_rng(0)
     typical = typical[sample_rows(np.arange(len(typical)), MAX_ROWS, rng)]
     scale, some = spread(typical), sample_rows(np.arange(len(held.targets)), MAX_LABELS, rng)
-    weights = held.weights[some] / DEPENDENCE
-    examples = [Examples(held.scores[some], held.targets[some], weights, held.log_shares)]
+    scores, weights = held.scores[some].T.copy(), held.weights[some] / DEPENDENCE
+    examples = [Examples(scores, held.targets[some], weights, held.log_shares[:, None])]
     if mentions is not None and (n := len(mentions[1])):
-        weights = np.full(n, MENTIONS_WEIGHT / n)
-        examples.append(Examples(mentions[0] / scale, mentions[1], weights, noise=STRAY_MENTIONS))
+        scores, weights = mentions[0].T / scale, np.full(n, MENTIONS_WEIGHT / n)
+        examples.append(Examples(scores, mentions[1], weights, noise=STRAY_MENTIONS))
     tau = min(_fit_tau(examples, SEPARATED_TAU * separation(typical)), MAX_FACTOR * scale)
     offsets = _fit_offsets(tau, typical / scale, held, shares)
     factors = np.full(len(shares), tau / scale, np.float32)

@@ -90,10 +90,6 @@ class Folds:
         """Only the fit without ``fold``."""
         return replace(self, masks=self.masks[fold, None])
 
-    def without(self, fold: int) -> Self:
-        """These fits, but the last too is without ``fold``."""
-        return replace(self, masks=self.masks[[*range(self.n_folds), fold]])
-
     @property
     def scored(self) -> np.ndarray:
         """The rows that every fit scores: the reference, and then the held-out labels."""
@@ -104,10 +100,6 @@ class Folds:
         kept = self.labels.at_most(n_entries, N_FOLDS)
         costs = [self.labels.costs(mask & kept)[kept] for mask in self.masks]
         return np.flatnonzero(kept), np.array(costs)
-
-    def by_fit(self, scores: np.ndarray) -> np.ndarray:
-        """Rows × (fits · classes) as fits × rows × classes."""
-        return scores.reshape(len(scores), len(self.masks), -1).transpose(1, 0, 2)
 
 
 def fold_splits(

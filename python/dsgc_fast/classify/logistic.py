@@ -142,7 +142,7 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
         fits = (_columns(every_fit, fit, labels.n_classes) for fit in range(len(costs)))
         linked = np.hstack([next(fit.scores(views, labels.codes))[folds.scored] for fit in fits])
     scorer = _columns(every_fit, len(costs) - 1, labels.n_classes)
-    return CrossFitted(scorer, folds.by_fit(linked)[None], folds.by_fit(unlinked)[None])
+    return CrossFitted.from_columns(scorer, linked, unlinked, len(costs))
 
 
 def solve(

@@ -15,17 +15,17 @@ A few labels cannot settle all of that at once, so it is found in three steps, e
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from scipy import optimize
-from scipy.special import expit, log_softmax, logit, softmax
+from scipy.special import expit, logit, softmax
 
 from .folds import Folds
 from .recipe import Recipe
 
 # The grid for the posterior of τ.
-INVERSE_TEMPERATURES = np.geomspace(0.01, 6, 32, dtype=np.float32)
+TAUS = np.geomspace(0.01, 6, 32, dtype=np.float32)
 # Subsample to this many labels when fitting τ.
 MAX_TAU_LABELS = 400
 # A floor on the prior scale of a, so that one good learner can gain weight when the blend is weak.
@@ -52,124 +52,162 @@ class Combination:
     shares: np.ndarray
     """Each learner's part of the decision."""
     logits: np.ndarray
-    """The last fit's, for ``Folds.scored``."""
+    """For ``Folds.scored``."""
 
     @classmethod
     def from_weights(
         cls, scores: np.ndarray, coefficients: np.ndarray, offsets: np.ndarray, parts: np.ndarray
     ) -> Self:
-        logits = np.tensordot(coefficients.astype(np.float32), scores[:, -1], 1)
+        logits = np.tensordot(coefficients.astype(np.float32), scores, 1)
         logits += offsets.astype(np.float32)
         return cls(coefficients, offsets, parts / (parts.sum() or 1), logits)
 
 
-def combine_softmax(
-    scores: np.ndarray, folds: Folds, expected: np.ndarray, used: np.ndarray, recipe: Recipe
-) -> Combination:
-    """Stack ``scores``, of shape learners × fits × ``folds.scored`` × classes.
+class MetaLearner(Protocol):
+    """Made from the scores of the fits without each fold, which every combination learns from.
 
-    ``expected`` is each one's share before any label is seen. The mask ``used`` picks the held-out
-    labels to learn from, of which there may be none.
+    They have the shape learners × folds × ``Folds.scored`` × classes.
     """
-    scales, means, held = _standardise(scores, folds)
-    n_classes, likelihood = folds.labels.n_classes, _Likelihood.from_folds(folds, used)
-    held = held * scales[:, folds.fit_of, None]
-    held_means = (means * scales[..., None])[:, folds.fit_of]
 
-    def blend(point: np.ndarray) -> np.ndarray:
-        """A point is a, followed by β."""
-        a, beta = point[:-1].astype(np.float32), np.float32(point[-1])
-        return np.tensordot(a, held, 1) - np.tensordot(beta * a, held_means, 1)
+    def combine(
+        self, scores: np.ndarray, mask: np.ndarray, expected: np.ndarray, used: np.ndarray
+    ) -> Combination:
+        """Stack the ``scores`` of the fit to the labels in ``mask``.
 
-    def point_loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = likelihood(blend(point))
-        by_score, by_mean = np.tensordot(held, slopes, 2), np.tensordot(held_means, slopes, 2)
-        return value, np.append(by_score - point[-1] * by_mean, -point[:-1] @ by_mean)
-
-    def offsets_loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = likelihood(logits + offsets.astype(np.float32))
-        return value, slopes.sum(axis=0)
-
-    # The share of a learner that has nothing to say goes to the others.
-    varies = scales[:, -1] > 0
-    expected = expected * varies / (expected @ varies or 1)
-    unevenness = 1 - 1 / (folds.counts.mean() * (1 / folds.counts).mean())
-    beta, beta_spread = (unevenness, RECENTRING_SPREAD) if recipe.recentre else (0.0, 0.0)
-    tau = float(likelihood.tau_posterior(blend(np.append(expected, beta))) @ INVERSE_TEMPERATURES)
-
-    sizes = len(held), 1
-    spreads = np.repeat([recipe.coefficient_spread * max(tau, LEAST_SCALE), beta_spread], sizes)
-    bounds = 0.0, np.repeat([np.inf, 1.0], sizes)
-    point = posterior_mode(point_loss, np.append(tau * expected, beta), spreads, bounds)
-
-    logits, spreads = blend(point), np.full(n_classes, recipe.offset_spread * tau)
-    offsets = posterior_mode(offsets_loss, np.zeros(n_classes), spreads, (-np.inf, np.inf))
-    coefficients = point[:-1] * scales[:, -1]
-    offsets -= point[-1] * coefficients @ means[:, -1]
-    return Combination.from_weights(scores, coefficients, offsets, point[:-1] * varies)
+        ``expected`` is each learner's share before any label is seen. The mask ``used`` picks the
+        held-out labels to learn from, of which there may be none.
+        """
 
 
-def combine_sigmoids(
-    scores: np.ndarray, folds: Folds, expected: np.ndarray, used: np.ndarray, recipe: Recipe
-) -> Combination:
+class SoftmaxLearner:
+    """For one class a document. Its arrays are classes × rows, which makes the sums faster."""
+
+    def __init__(self, scores: np.ndarray, folds: Folds, recipe: Recipe) -> None:
+        self.folds, self.recipe = folds, recipe
+        held = _centred(_held_out(scores, folds))
+        self.held_squares = np.square(held).sum(axis=(1, 2))
+        self.terms = np.concatenate([held, held])
+        """Each learner's scaled s of the held-out labels, and then each one's scaled μ."""
+        for fold in range(folds.n_folds):
+            scales, means = self._moments(_centred(scores[:, fold]))
+            in_fold = folds.fit_of == fold
+            self.terms[: len(held), :, in_fold] *= scales[:, None, None]
+            self.terms[len(held) :, :, in_fold] = (scales[:, None] * means)[..., None]
+
+    def combine(
+        self, scores: np.ndarray, mask: np.ndarray, expected: np.ndarray, used: np.ndarray
+    ) -> Combination:
+        recipe, likelihood = self.recipe, _Likelihood.from_folds(self.folds, used)
+        terms, centred = self.terms.reshape(len(self.terms), -1), _centred(scores)
+        scales, means = self._moments(centred)
+        # A learner that scores all rows alike has only rounding error to offer.
+        varies = (np.ptp(centred, axis=2).max(axis=1) > 1e-5) & (scales > 0)
+
+        def blend(point: np.ndarray) -> np.ndarray:
+            """A point is a, followed by β."""
+            factors = np.concatenate([point[:-1], -point[-1] * point[:-1]], dtype=np.float32)
+            return (factors @ terms).reshape(self.terms.shape[1:])
+
+        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+            value, slopes = likelihood(blend(point))
+            by_score, by_mean = (terms @ slopes.ravel()).reshape(2, -1)
+            return value, np.append(by_score - point[-1] * by_mean, -point[:-1] @ by_mean)
+
+        # The share of a learner that has nothing to say goes to the others.
+        expected = expected * varies / (expected @ varies or 1)
+        counts = self.folds.labels.counts(mask)
+        unevenness = 1 - 1 / (counts.mean() * (1 / counts).mean())
+        beta, beta_spread = (unevenness, RECENTRING_SPREAD) if recipe.recentre else (0.0, 0.0)
+        tau = likelihood.mean_tau(blend(np.append(expected, beta)))
+
+        spreads = np.append(recipe.coefficient_spread * max(tau, LEAST_SCALE) * varies, beta_spread)
+        bounds = 0.0, np.append(np.full(len(scores), np.inf), 1.0)
+        point = posterior_mode(loss, np.append(tau * expected, beta), spreads, bounds)
+
+        offsets = likelihood.best_offsets(blend(point), recipe.offset_spread * tau)
+        coefficients = point[:-1] * scales
+        offsets -= point[-1] * coefficients @ means
+        return Combination.from_weights(scores, coefficients, offsets, point[:-1])
+
+    def _moments(self, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each learner in one fit, the inverse of its spread, and μ."""
+        reference = centred[..., : len(self.folds.reference)]
+        means = reference.sum(axis=2) / np.float32(reference.shape[2] + MEAN_SHRINKAGE)
+        squares = np.square(reference - means[..., None]).sum(axis=(1, 2)) + self.held_squares
+        spreads = np.sqrt(squares / np.float32(centred[0].size))
+        return np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9), means
+
+
+class SigmoidLearner:
     """For several classes a document: ``Σ a[e] s[e] + b₀ + b``, with a sigmoid for each class.
 
     Each s[e] is scaled to a mean of 0 and a spread of 1 over all classes together. a, b₀ and the
-    classes' offsets b are the posterior mode. The arguments are those of ``combine_softmax``.
+    classes' offsets b are the posterior mode.
     """
-    labels, n_learners, n_reference = folds.labels, len(scores), len(folds.reference)
-    held = scores[:, folds.fit_of, np.arange(n_reference, scores.shape[2])]
-    # A fit scores its own labels far more boldly, so the held-out scores stand in for those.
-    typical = np.concatenate([scores[:, -1, :n_reference], held], axis=1)
-    means, spreads = typical.mean(axis=(1, 2)), typical.std(axis=(1, 2))
-    scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-6)
-    standard = (held[:, used] - means[:, None, None]) * scales[:, None, None]
-    wanted, costs = labels.indicators(folds.held[used]), folds.held_weights[used, None]
-    # A fit that saw no label of a class says nothing of how well a fit that did will find it.
-    seen = np.array([labels.counts(mask) > 0 for mask in folds.masks])
-    costs = (costs * seen[folds.fit_of[used]]).astype(np.float32)
 
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        a, intercept, b = np.split(point.astype(np.float32), [n_learners, n_learners + 1])
-        logits = np.tensordot(a, standard, 1) + intercept + b
-        slopes = (expit(logits) - wanted) * costs
-        softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-        value = (costs * (softplus - wanted * logits)).sum(dtype=np.float64)
-        return float(value), np.r_[np.tensordot(standard, slopes, 2), slopes.sum(), slopes.sum(0)]
+    def __init__(self, scores: np.ndarray, folds: Folds, recipe: Recipe) -> None:
+        self.folds, self.recipe, self.held = folds, recipe, _held_out(scores, folds)
+        # A fit that saw no label of a class says nothing of how well a fit that did will find it.
+        seen = np.array([folds.labels.counts(mask) > 0 for mask in folds.masks])
+        self.costs = (folds.held_weights[:, None] * seen[folds.fit_of]).astype(np.float32)
 
-    expected = expected * (scales > 0)
-    sizes = [n_learners, 1, labels.n_classes]
-    intercept = logit(labels.density(folds.masks[-1])) - SIGMOID_SCALE**2 / 2
-    point = posterior_mode(
-        loss,
-        np.r_[SIGMOID_SCALE * expected / (expected.sum() or 1), intercept, np.zeros(sizes[2])],
-        np.repeat([SIGMOID_SPREAD, INTERCEPT_SPREAD, recipe.offset_spread], sizes),
-        (np.repeat([0, -np.inf, -np.inf], sizes), np.inf),
-    )
-    a, intercept, offsets = np.split(point, [n_learners, n_learners + 1])
-    # A class that has no label at all is never given.
-    offsets = np.where(seen[-1], offsets + intercept - a * scales @ means, NEVER)
-    return Combination.from_weights(scores, a * scales, offsets, a * (scales > 0))
+    def combine(
+        self, scores: np.ndarray, mask: np.ndarray, expected: np.ndarray, used: np.ndarray
+    ) -> Combination:
+        folds, labels, n_learners = self.folds, self.folds.labels, len(scores)
+        # A fit scores its own labels far more boldly, so the held-out scores stand in for those.
+        typical = np.concatenate([scores[:, : len(folds.reference)], self.held], axis=1)
+        means, spreads = typical.mean(axis=(1, 2)), typical.std(axis=(1, 2))
+        scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-6)
+        standard = (self.held[:, used] - means[:, None, None]) * scales[:, None, None]
+        wanted, costs = labels.indicators(folds.held[used]), self.costs[used]
+
+        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+            a, intercept, b = np.split(point.astype(np.float32), [n_learners, n_learners + 1])
+            logits = np.tensordot(a, standard, 1) + intercept + b
+            slopes = (expit(logits) - wanted) * costs
+            softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+            value = (costs * (softplus - wanted * logits)).sum(dtype=np.float64)
+            by_learner = np.tensordot(standard, slopes, 2)
+            return float(value), np.r_[by_learner, slopes.sum(), slopes.sum(axis=0)]
+
+        expected = expected * (scales > 0)
+        sizes = [n_learners, 1, labels.n_classes]
+        intercept = logit(labels.density(mask)) - SIGMOID_SCALE**2 / 2
+        point = posterior_mode(
+            loss,
+            np.r_[SIGMOID_SCALE * expected / (expected.sum() or 1), intercept, np.zeros(sizes[2])],
+            np.repeat([SIGMOID_SPREAD, INTERCEPT_SPREAD, self.recipe.offset_spread], sizes),
+            (np.repeat([0, -np.inf, -np.inf], sizes), np.inf),
+        )
+        a, intercept, offsets = np.split(point, [n_learners, n_learners + 1])
+        # A class that has no label at all is never given.
+        offsets = np.where(labels.counts(mask) > 0, offsets + intercept - a * scales @ means, NEVER)
+        return Combination.from_weights(scores, a * scales, offsets, a * (scales > 0))
 
 
-def _standardise(scores: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each learner and fit, the inverse of its spread and μ; and the held-out scores."""
-    n_reference, n_rows = len(folds.reference), scores.shape[2]
-    scores = scores - scores.mean(axis=3, keepdims=True)
-    reference = scores[:, :, :n_reference]
-    held = scores[:, folds.fit_of, np.arange(n_reference, n_rows)]
-    means = reference.sum(axis=2) / np.float32(n_reference + MEAN_SHRINKAGE)
-    squares = np.square(reference - means[:, :, None]).sum(axis=(2, 3))
-    squares += np.square(held).sum(axis=(1, 2))[:, None]
-    spreads = np.sqrt(squares / np.float32(n_rows * scores.shape[3]))
-    # A learner that scores all rows alike has only rounding error to offer.
-    varies = (np.ptp(scores[:, -1], axis=1).max(axis=1)[:, None] > 1e-5) & (spreads > 1e-9)
-    return np.divide(1, spreads, out=np.zeros_like(spreads), where=varies), means, held
+def _held_out(scores: np.ndarray, folds: Folds) -> np.ndarray:
+    """Learners × ``folds.held`` × classes, each from the fit that did not see that label."""
+    return scores[:, folds.fit_of, np.arange(len(folds.reference), scores.shape[2])]
+
+
+def _centred(scores: np.ndarray) -> np.ndarray:
+    """Learners × rows × classes as learners × classes × rows, less each row's mean."""
+    by_class = scores.swapaxes(1, 2).copy()
+    by_class -= by_class.mean(axis=1, keepdims=True)
+    return by_class
+
+
+def log_probabilities(logits: np.ndarray) -> np.ndarray:
+    """The log-softmax, in place, of ``logits`` whose last two axes are classes and rows."""
+    logits -= logits.max(axis=-2, keepdims=True)
+    logits -= np.log(np.exp(logits).sum(axis=-2, keepdims=True))
+    return logits
 
 
 @dataclass(frozen=True)
 class _Likelihood:
-    """The weighted cross-entropy of the held-out labels.
+    """The weighted cross-entropy of the held-out labels, given logits of shape classes × labels.
 
     Their classes' shares enter as an offset, so that the logits themselves assume equal ones.
     """
@@ -186,24 +224,32 @@ class _Likelihood:
             mask[folds.held[used]] = True
             costs = labels.costs(mask)[folds.held]
         totals = np.bincount(targets := labels.targets[folds.held], costs, labels.n_classes)
-        return cls(targets, costs, np.log(np.maximum(totals, 1e-3)).astype(np.float32))
+        return cls(targets, costs, np.log(np.maximum(totals, 1e-3)).astype(np.float32)[:, None])
 
     def __call__(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and its gradient in the logits."""
-        right = np.arange(len(logits)), self.targets
-        logs = log_softmax(logits + self.log_shares, axis=1)
+        right = self.targets, np.arange(len(self.targets))
+        logs = log_probabilities(logits + self.log_shares)
         slopes = np.exp(logs)
         slopes[right] -= 1
-        return -float(self.costs @ logs[right].astype(np.float64)), slopes * self.costs[:, None]
+        return -float(self.costs @ logs[right].astype(np.float64)), slopes * self.costs
 
-    def tau_posterior(self, logits: np.ndarray) -> np.ndarray:
-        """The posterior of τ in ``softmax(τ · logits)``, over ``INVERSE_TEMPERATURES``."""
-        rows = np.arange(0, len(logits), 1 + len(logits) // MAX_TAU_LABELS)
-        logs = log_softmax(
-            INVERSE_TEMPERATURES[:, None, None] * logits[rows] + self.log_shares, axis=2
-        )
-        evidence = logs[:, np.arange(len(rows)), self.targets[rows]] @ self.costs[rows]
-        return softmax(evidence)
+    def mean_tau(self, logits: np.ndarray) -> float:
+        """The posterior mean of τ in ``softmax(τ · logits)``."""
+        some = slice(None, None, 1 + len(self.targets) // MAX_TAU_LABELS)
+        targets, tempered = self.targets[some], np.multiply.outer(TAUS, logits[:, some])
+        logs = log_probabilities(tempered + self.log_shares)
+        return float(softmax(logs[:, targets, np.arange(len(targets))] @ self.costs[some]) @ TAUS)
+
+    def best_offsets(self, logits: np.ndarray, spread: float) -> np.ndarray:
+        """The posterior mode of what to add to each class's logits."""
+
+        def loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
+            value, slopes = self(logits + offsets.astype(np.float32)[:, None])
+            return value, slopes.sum(axis=1)
+
+        zeros = np.zeros(len(logits))
+        return posterior_mode(loss, zeros, zeros + spread, (-np.inf, np.inf))
 
 
 def posterior_mode(

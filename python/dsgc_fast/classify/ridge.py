@@ -63,48 +63,54 @@ class ViewScorer:
         return np.sqrt(np.concatenate([np.linalg.norm(w, axis=(1, 2)) for w in self.weights]))
 
 
-def fit_ridges(views: Views, scales: np.ndarray, folds: Folds, penalty: float) -> list[Linear]:
-    """The ridge regression of each fit, on the views times ``scales``."""
-    entries, costs = folds.training(MAX_ROWS)
-    rows = views.gather(folds.labels.rows[entries], scales)
-    wanted = folds.labels.indicators(entries)
-    return [ridge(rows[cost > 0], wanted[cost > 0], cost[cost > 0], penalty) for cost in costs]
+class GatheredViews:
+    """The views of the labels and of ``Folds.scored``, gathered once for every fit on them."""
+
+    def __init__(self, views: Views, folds: Folds) -> None:
+        self.views = views
+        entries, _ = folds.training(MAX_ROWS)
+        self.rows = views.gather(folds.labels.rows[entries])
+        self.wanted = folds.labels.indicators(entries)
+        self.scored = views.gather(folds.scored)
+        self.unlinked = views.gather(folds.scored, unlinked=True) if views.linked.any() else None
+
+    def fit_ridges(self, scales: np.ndarray, folds: Folds, penalty: float) -> list[Linear]:
+        """The ridge regression of each fit."""
+        _, costs = folds.training(MAX_ROWS)
+        return [ridge(self.rows, self.wanted, cost, penalty, scales) for cost in costs]
+
+    def cross_fitted(self, fits: Sequence[Linear]) -> CrossFitted:
+        """The scores of one linear model for each fit, and the scorer of the last."""
+        weights, bias = (np.hstack(parts, dtype=np.float32) for parts in zip(*fits, strict=True))
+        linked = self.scored @ weights + bias
+        unlinked = linked if self.unlinked is None else self.unlinked @ weights + bias
+
+        n_depths, n_classes = len(self.views.moves), self.wanted.shape[1]
+        ends = np.cumsum([n_depths * basis.rank for basis in self.views.bases])
+        by_basis = np.split(weights[:, -n_classes:].copy(), ends[:-1])
+        blocks = [block.reshape(n_depths, -1, n_classes) for block in by_basis]
+        scorer = ViewScorer(blocks, bias[-n_classes:])
+        return CrossFitted.from_columns(scorer, linked, unlinked, len(fits))
 
 
-def ridge(rows: np.ndarray, wanted: np.ndarray, costs: np.ndarray, penalty: float) -> Linear:
-    """Minimise Σ costs[i] ‖(rows[i] − centre) W − wanted[i]‖² + λ ‖W‖², on the shorter side.
+def ridge(
+    rows: np.ndarray, wanted: np.ndarray, costs: np.ndarray, penalty: float, scales: np.ndarray
+) -> Linear:
+    """Minimise Σ costs[i] ‖(rows[i] − centre) W − wanted[i]‖² + λ ‖W / scales‖².
 
-    λ is ``penalty`` times the rows' variance. The scores are zero at the centre, so they favour no
-    class for its share of the labels.
+    λ is ``penalty`` times the variance of ``rows * scales``. The scores are zero at the centre, so
+    they favour no class for its share of the labels.
     """
-    centre = costs @ rows / costs.sum()
-    roots = np.sqrt(costs)[:, None]
-    design, wanted = (rows - centre) * roots, (wanted - np.float32(1 / wanted.shape[1])) * roots
+    centre, used = costs @ rows / costs.sum(), costs > 0
+    roots = np.sqrt(costs[used])[:, None]
+    design, wanted = rows[used], (wanted[used] - np.float32(1 / wanted.shape[1])) * roots
+    design -= centre
+    design *= scales
+    design *= roots
     wide = len(design) < design.shape[1]
     gram = design @ design.T if wide else design.T @ design
     gram[np.diag_indices_from(gram)] += max(penalty * np.trace(gram) / costs.sum(), 1e-6)
     # NumPy's solver, since SciPy's would wake a second pool of BLAS threads.
     solved = np.linalg.solve(gram, wanted if wide else design.T @ wanted)
-    weights = design.T @ solved if wide else solved
+    weights = scales[:, None] * (design.T @ solved if wide else solved)
     return weights, -centre @ weights
-
-
-def cross_fitted(
-    views: Views, scales: np.ndarray, folds: Folds, fits: Sequence[Linear]
-) -> CrossFitted:
-    """The scorer and the scores of one linear model for each fit, on the views times ``scales``."""
-    weights, bias = (np.hstack(parts).astype(np.float32) for parts in zip(*fits, strict=True))
-
-    def scores(*, unlinked: bool) -> np.ndarray:
-        return folds.by_fit(views.gather(folds.scored, scales, unlinked=unlinked) @ weights + bias)[
-            None
-        ]
-
-    n_depths, n_classes = len(views.moves), folds.labels.n_classes
-    last = weights[:, -n_classes:] * views.by_column(scales)[:, None]
-    blocks = np.split(
-        last, np.cumsum([n_depths * basis.rank for basis in views.bases[:-1]], dtype=int)
-    )
-    scorer = ViewScorer([b.reshape(n_depths, -1, n_classes) for b in blocks], bias[-n_classes:])
-    linked = scores(unlinked=False)
-    return CrossFitted(scorer, linked, scores(unlinked=True) if views.linked.any() else linked)

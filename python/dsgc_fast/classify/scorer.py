@@ -1,7 +1,7 @@
 """What scorers have in common. Each gives the stack one or more base learners."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
@@ -75,10 +75,13 @@ class CrossFitted:
     unlinked: np.ndarray
     """The same, as if the rows had no links."""
 
-    def ending_with(self, other: Self, fit: int) -> Self:
-        """With the scores of one ``fit`` of ``other`` in place of the last fit's."""
-        linked, unlinked = (
-            np.concatenate([old[:, :-1], new[:, fit, None]], axis=1)
-            for old, new in ((self.linked, other.linked), (self.unlinked, other.unlinked))
-        )
-        return replace(self, linked=linked, unlinked=unlinked)
+    @classmethod
+    def from_columns(
+        cls, scorer: Scorer, linked: np.ndarray, unlinked: np.ndarray, n_fits: int
+    ) -> Self:
+        """For one learner, whose scores are rows × (fits · classes)."""
+        by_fit = (each.reshape(1, len(each), n_fits, -1) for each in (linked, unlinked))
+        return cls(scorer, *(each.swapaxes(1, 2) for each in by_fit))
+
+    def scores(self, linked: bool) -> np.ndarray:
+        return self.linked if linked else self.unlinked

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..linalg.svd import positive_inverse
 from .ridge import Linear
 
 MAX_SAMPLE = 2_500
@@ -32,13 +33,13 @@ class CentredRows:
 
 
 class SelfTrainer:
-    """Holds a sample with its columns times ``scales``, and what every start shares."""
+    """Holds what every start shares. The covariance is shrunk with its columns times ``scales``."""
 
     def __init__(self, sample: CentredRows, scales: np.ndarray) -> None:
-        self.centre, self.sample = sample.centre * scales, sample.rows * scales
-        covariance = sample.covariance * np.outer(scales, scales)
+        self.centre, self.sample, factors = sample.centre, sample.rows, np.outer(scales, scales)
+        covariance = sample.covariance * factors
         covariance[np.diag_indices_from(covariance)] += SHRINKAGE * np.trace(covariance) + 1e-9
-        self.precision = np.linalg.inv(covariance)
+        self.precision = positive_inverse(covariance) * factors
 
     def refine(self, starts: Sequence[np.ndarray]) -> list[Linear]:
         """The clusters' scores, from each of the classifiers with these weights."""

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..features.views import Views
 from ..linalg.rows import sample_rows
 from .base_learners import BaseLearners
 from .calibration import LEAST_ROWS, HeldOut, fit_calibrator, spread
 from .estimate import Tested
+from .folds import Folds
 from .names import Seeds
 from .outputs import OneClass, SeveralClasses, best_thresholds
 from .prior_shift import class_shares, class_shift
-from .recipe import Recipe
 from .ridge import ViewScorer
 from .stack import Stack
 
@@ -47,29 +46,28 @@ class Stacked:
 
 
 def fit_stack(
-    views: Views,
     learners: BaseLearners,
     seeds: Seeds | None,
     class_weights: np.ndarray | None,
-    recipe: Recipe,
     rng: np.random.Generator,
 ) -> Stacked:
     """``class_weights`` multiply the classes' odds, and ``None`` makes them equally common."""
-    folds, labels = learners.folds, learners.folds.labels
-    unlinked, linked = both = learners.combine(views, recipe)
+    views, folds, labels = learners.views, learners.folds, learners.folds.labels
+    unlinked, linked = both = learners.combine()
     ridge, *others = (fit.scorer for fit in learners.fits.values())
     assert isinstance(ridge, ViewScorer)
     # A learner that counts for less than the views' rounding is not worth a pass over them.
     coefficients = [each.coefficients * (each.shares >= views.precision) for each in both]
     offsets = [each.offsets for each in both]
     stack = Stack(ridge, others, np.array(coefficients, np.float32), np.array(offsets, np.float32))
-    logits = stack.logits(views, labels.codes)
+    with views.run.aside(learners.out_of_fold) as wait:
+        logits, by_fold = stack.logits(views, labels.codes), wait()
 
     sample = sample_rows(folds.unlabelled, SHARE_SAMPLE, rng)
     if labels.sets is None:
-        calibrated = _one_class(views, learners, seeds, logits, sample, class_weights, recipe)
+        calibrated = _one_class(learners, seeds, logits, by_fold, sample, class_weights)
     else:
-        calibrated = _several_classes(views, learners, logits, sample, class_weights, recipe)
+        calibrated = _several_classes(folds, logits, by_fold, sample, class_weights)
     logits += calibrated.shift
     stack = replace(stack, offsets=stack.offsets + calibrated.shift)
     typical = linked if 2 * views.linked.sum() > len(logits) else unlinked
@@ -78,15 +76,15 @@ def fit_stack(
 
 
 def _one_class(
-    views: Views,
     learners: BaseLearners,
     seeds: Seeds | None,
     logits: np.ndarray,
+    by_fold: list[np.ndarray],
     sample: np.ndarray,
     class_weights: np.ndarray | None,
-    recipe: Recipe,
 ) -> Calibrated:
-    folds, labels = learners.folds, learners.folds.labels
+    views, folds, recipe = learners.views, learners.folds, learners.recipe
+    labels = folds.labels
     # With no label to check them, the scores are too rough to say how common the classes are.
     rounds = recipe.share_rounds if labels.given.any() else 0
     prior, shares = class_shares(logits[sample], len(folds.unlabelled), folds.counts, rounds)
@@ -96,7 +94,7 @@ def _one_class(
     if not recipe.calibrate:
         return Calibrated(prior, shift + claimed, OneClass(), None)
 
-    held, right = _held_out(views, learners, class_weights, recipe)
+    held, right = _held_out(folds, by_fold, class_weights, recipe.share_rounds)
     rows = sample[views.has_content(sample)]
     if len(rows) < LEAST_ROWS:
         rows = np.r_[sample, folds.scored]
@@ -109,17 +107,16 @@ def _one_class(
 
 
 def _held_out(
-    views: Views, learners: BaseLearners, class_weights: np.ndarray | None, recipe: Recipe
+    folds: Folds, by_fold: list[np.ndarray], class_weights: np.ndarray | None, rounds: int
 ) -> tuple[HeldOut, np.ndarray]:
     """The labels' out-of-fold scores, and whether each comes out right after the prior shift."""
-    folds, n_reference = learners.folds, len(learners.folds.reference)
+    n_reference = len(folds.reference)
     scores, means = np.zeros((2, len(folds.held), folds.labels.n_classes), np.float32)
     guesses = np.zeros(len(folds.held), np.intp)
-    for fold, (rest, logits) in enumerate(learners.out_of_fold(views, recipe)):
+    for fold, logits in enumerate(by_fold):
         in_fold, typical = folds.fit_of == fold, logits[: max(n_reference, LEAST_ROWS)]
-        _, shares = class_shares(
-            logits[:n_reference], len(folds.unlabelled), rest.counts, recipe.share_rounds
-        )
+        counts = folds.labels.counts(folds.masks[fold])
+        _, shares = class_shares(logits[:n_reference], len(folds.unlabelled), counts, rounds)
         held, scale = logits[n_reference:][in_fold], spread(typical)
         scores[in_fold], means[in_fold] = held / scale, typical.mean(axis=0) / scale
         guesses[in_fold] = (held + class_shift(shares, class_weights)).argmax(axis=1)
@@ -128,25 +125,24 @@ def _held_out(
 
 
 def _several_classes(
-    views: Views,
-    learners: BaseLearners,
+    folds: Folds,
     logits: np.ndarray,
+    by_fold: list[np.ndarray],
     sample: np.ndarray,
     class_weights: np.ndarray | None,
-    recipe: Recipe,
 ) -> Calibrated:
     """The labels are taken to show how common each class is, so there is no prior shift."""
-    folds, labels = learners.folds, learners.folds.labels
+    labels = folds.labels
     assert labels.sets is not None
     prior = folds.counts / labels.weights.sum()
     shift = class_shift(np.ones(len(prior)), class_weights)
     typical = logits[sample if len(sample) >= LEAST_ROWS else np.r_[sample, folds.scored]]
     output = SeveralClasses(labels.sets, best_thresholds(expit(typical)))
-    if not learners.refits:
+    if not by_fold:
         return Calibrated(prior, shift, output, None)
 
     right, confidence = np.zeros((2, len(folds.held)))
-    for fold, (_, scored) in enumerate(learners.out_of_fold(views, recipe)):
+    for fold, scored in enumerate(by_fold):
         in_fold = np.flatnonzero(folds.fit_of == fold)
         without = replace(output, thresholds=best_thresholds(expit(scored)))
         held = output.probabilities(scored[len(folds.reference) + in_fold] + shift)

@@ -134,7 +134,7 @@ class Trainer:
             self.run.progress("Training", 0, 0)
             folds = Folds.from_labels(views.collection, labels, rng)
             learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng)
-            stacked = fit_stack(views, learners, self.seeds, class_weights, recipe, rng)
+            stacked = fit_stack(learners, self.seeds, class_weights, rng)
             labelled_texts = None
             if self.space.takes_texts or views.collection.fingerprints.any():
                 labelled_texts = LabelledTexts.from_labels(views.collection, labelling)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..features.links import LinkEvidence
+from ..linalg.svd import positive_inverse
 from .supervision import Supervision
 
 # The weight of the label-free guess, in degrees of freedom of the labels.
@@ -52,7 +53,8 @@ def view_shares(views: Sequence[np.ndarray], labels: Supervision, prior: np.ndar
     start = np.append(prior, 0.5).astype(np.float32)
     weights = start
     for _ in range(ITERATIONS):
-        inverse = np.linalg.inv((weights @ flat).reshape(len(chosen), -1))
+        covariance = (weights @ flat).reshape(len(chosen), -1)
+        inverse = positive_inverse(covariance.astype(np.float64)).astype(np.float32)
         dual = inverse @ indicators
         fit = weights**2 * (flat @ (dual @ dual.T).ravel())
         freedom = weights * outputs * (flat @ inverse.ravel())

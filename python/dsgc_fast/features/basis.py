@@ -5,6 +5,7 @@ This is latent semantic analysis (Deerwester et al., 1990), with F multiplied in
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy import sparse
 
 from ..filters import Filter
 from ..linalg.rows import best_scale, normalize_rows, sample_rows, take_rows
-from ..linalg.svd import iterate
 from ..validation.matrices import Matrix
 from .collection import X_SOURCE, Collection, Kind
 from .run import Run
@@ -96,20 +96,26 @@ def fit_bases(
     X = take_rows(collection.X, sample_rows(collection.distinct, MAX_DOCUMENTS, run.rng))
     if X.shape[1] < MIN_COLUMNS_FOR_ANGLES and collection.kind is not Kind.COUNTS:
         return [_standardise(X, F, run) for F, _ in plans]
-    run.progress("Finding topics", 0, 1 + len(plans))
+    run.progress("Finding topics", 0, 2)
     width = min(max(rank for _, rank in plans), X.shape[1])
-    start = run.rng.random((X.shape[1], width), np.float32) - np.float32(0.5)
+    start = run.rng.random((X.shape[1], width), np.float32)
+    start -= np.float32(0.5)
     Z = run.convolve(X)
-    of_x, bases = iterate(Z, start, PASSES, run.device), []
+    of_x = run.iterate(Z, start, PASSES)
     sample = take_rows(X, sample_rows(np.arange(X.shape[0]), AXIS_DOCUMENTS, run.rng))
-    for done, (F, rank) in enumerate(plans, 1):
-        run.progress("Finding topics", done, 1 + len(plans))
+
+    def fit(F: Filter | None, rank: int) -> Basis:
         directions = of_x.copy()
         if F is not None:
-            directions = run.apply(F, iterate(run.convolve(Z, None, F), of_x, 1, run.device))
+            directions = run.apply(F, run.iterate(run.convolve(Z, None, F), of_x, 1))
         directions[collection.rare] = 0
-        bases.append(_principal(sample, directions, rank, emphasis, collection.kind, run))
-    return bases
+        return _principal(sample, directions, rank, emphasis, collection.kind, run)
+
+    run.progress("Finding topics", 1, 2)
+    *others, last = plans
+    with run.aside(lambda: list(starmap(fit, others))) as wait:
+        basis = fit(*last)
+        return [*wait(), basis]
 
 
 def ready_basis(collection: Collection, source: str, run: Run) -> Basis:

@@ -4,24 +4,27 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self, TypeVar
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .._native import pool
 from ..convolution import Convolution, convolve
 from ..devices import memory_errors, resolve_device
 from ..filters import Filter
 from ..job import Job, start_job
-from ..linalg.svd import SVD, truncated_svd
+from ..linalg.svd import SVD, iterate, truncated_svd
 from ..progress import Progress
 from ..sparse import spmm
 from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
 
 Result = TypeVar("Result")
+# Finding the libraries takes milliseconds. NumPy's and SciPy's are loaded by the imports above.
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ class Run:
     @contextmanager
     def limits(self, blas_threads: int | None = None) -> Iterator[None]:
         """Hold BLAS to ``blas_threads``, or else ``n_threads``, and explain a full card."""
-        with threadpool_limits(blas_threads or self.n_threads, "blas"), memory_errors():
+        threads = blas_threads or self.n_threads
+        with _thread_pools().limit(limits=threads, user_api="blas"), memory_errors():
             yield
 
     def job(self) -> AbstractContextManager[Job]:
@@ -90,6 +94,11 @@ class Run:
         if step is not None:
             signal = step.to(self.device).apply(signal, n_threads=self.n_threads)
         return signal.astype(np.float32, copy=False)
+
+    def iterate(self, Z: Convolution, start: np.ndarray, passes: int) -> np.ndarray:
+        """Near the leading right singular vectors of Z, by subspace iteration from ``start``."""
+        with ThreadPoolExecutor(pool.resolve_threads(self.n_threads)) as threads:
+            return iterate(Z, start, passes, self.device, map if self.device else threads.map)
 
     def svd(self, Z: Convolution, k: int, *, max_passes: int = 8, tol: float = 1e-3) -> SVD:
         """The ``k`` leading singular triplets of Z."""

@@ -157,19 +157,24 @@ def fit_texts(
             placeholders = Placeholders.find(texts, settings, job)
             texts = placeholders.apply(texts, settings)
         tfidf, documents, usage = Tfidf.fit(settings, texts, job)
-        sources = TextSources(tfidf, placeholders=placeholders)
-        if plan.ngrams:
-            ngrams = NGrams.fit(tfidf.vocabulary, usage.documents, len(usage.rows), job)
-            sources = replace(sources, ngrams=ngrams)
-        word_graph = _word_graph(word_filter, documents, usage, job, run)
-        # A fitted document counts toward the frequency of its words, so they need a third.
-        collection = sources.collect(documents, graph, usage.documents > 2, job)
+
+        def collect() -> tuple[TextSources, Collection]:
+            ngrams, quiet = None, job.quiet()
+            if plan.ngrams:
+                ngrams = NGrams.fit(tfidf.vocabulary, usage.documents, len(usage.rows), quiet)
+            sources = TextSources(tfidf, ngrams, placeholders=placeholders)
+            # A fitted document counts toward the frequency of its words, so they need a third.
+            return sources, sources.collect(documents, graph, usage.documents > 2, quiet)
+
+        with run.aside(collect) as wait:
+            word_graph = _word_graph(word_filter, documents, usage, job, run)
+            F = None if word_graph is None else word_graph.filter(tfidf.words)
+            sources, collection = wait()
     if not (plan.streams and len(collection) > LARGE):
         run.progress("Weighting words", 0, 0)
         collection = collection.whole()
     fingerprints = collection.fingerprints * np.uint64(plan.copies)
     rare = np.flatnonzero(usage.documents < 2)
-    F = None if word_graph is None else word_graph.filter(tfidf.words)
     if word_graph is not None and not isinstance(word_filter, str):
         # A graph from elsewhere knows more of its words than these documents do.
         rare = rare[[tfidf.words[column] not in word_graph for column in rare]]

@@ -1,6 +1,6 @@
 """Truncated singular value decomposition of a matrix that is known only by its products."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ GRAM_ROWS = 1_024
 CHEAP_BASIS = 1_100
 # The passes that fill a capped basis.
 NARROW_PASSES = 24
+
+Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 
 
 class SVD(NamedTuple):
@@ -89,11 +91,14 @@ def truncated_svd(
     return SVD(*parts)
 
 
-def iterate(operator: Any, start: np.ndarray, passes: int, device: Any = None) -> np.ndarray:
+def iterate(
+    operator: Any, start: np.ndarray, passes: int, device: Any = None, map_slices: Map = map
+) -> np.ndarray:
     """Orthogonal columns that span ``(ZᵀZ)^passes @ start``, scaled so that Z maps them to about 1.
 
     These are the passes of :func:`truncated_svd` with no basis kept, which is subspace iteration
     (Halko, Martinsson and Tropp, 2011). Directions that Z lacks are dropped, down to one of zeros.
+    ``map_slices`` may spread the dense work over threads.
     """
     block, scale = to_device(start, device), 1.0
     for _ in range(passes):
@@ -101,9 +106,24 @@ def iterate(operator: Any, start: np.ndarray, passes: int, device: Any = None) -
         if not (scale := _largest(image)):
             return np.zeros_like(start[:, :1])
         image /= scale  # keeps ZᵀZ inside the range of float32
-        block = _orthonormal(operator.T @ image)
+        block = _orthonormal(operator.T @ image, map_slices=map_slices)
     block /= scale
     return to_numpy(block)
+
+
+def positive_inverse(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of a positive definite matrix, from those of a block and its Schur complement.
+
+    Most of the work is then in products, which makes it three to five times as fast as NumPy's
+    ``inv``. SciPy's Cholesky routines are no faster, and wake a second pool of BLAS threads.
+    """
+    if (half := len(matrix) // 2) <= 32:
+        return np.linalg.inv(matrix)
+    first = positive_inverse(matrix[:half, :half])
+    slopes = first @ matrix[:half, half:]
+    last = positive_inverse(matrix[half:, half:] - matrix[half:, :half] @ slopes)
+    corner = -slopes @ last
+    return np.block([[first - corner @ slopes.T, corner], [corner.T, last]])
 
 
 def _leading_subspace(
@@ -181,21 +201,31 @@ def _triplets(image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
     return image @ (rotation * (signs / values)), values * scale, right * signs
 
 
-def _orthonormal(block: Any, shortest: float = 0.0) -> Any:
+def _orthonormal(block: Any, shortest: float = 0.0, map_slices: Map = map) -> Any:
     """A basis of the directions of ``block`` longer than ``shortest`` and than rounding error.
 
     Whitening by the Gram matrix is two matrix products, several times faster than Householder QR.
+    It overwrites ``block``.
     """
     if not block.shape[1]:
         return block
     # A slice at a time stays in the cache, where a float64 copy of the whole would not.
     xp, step = namespace(block), GRAM_ROWS if is_numpy_array(block) else len(block)
-    parts = (
-        xp.asarray(block[at : at + step], dtype=xp.float64) for at in range(0, len(block), step)
-    )
-    squares, vectors = xp.linalg.eigh(sum(part.T @ part for part in parts))
+    slices = [block[at : at + step] for at in range(0, len(block), step)]
+
+    def gram(rows: Any) -> Any:
+        rows = xp.asarray(rows, dtype=xp.float64)
+        return rows.T @ rows
+
+    squares, vectors = xp.linalg.eigh(sum(map_slices(gram, slices)))
     kept = squares > max(shortest**2, float(squares[-1]) * 1e-14)
-    return block @ _like(vectors[:, kept] / xp.sqrt(squares[kept]), block)
+    whitening, rank = _like(vectors[:, kept] / xp.sqrt(squares[kept]), block), int(kept.sum())
+
+    def whiten(rows: Any) -> None:
+        rows[:, :rank] = rows @ whitening
+
+    list(map_slices(whiten, slices))
+    return block[:, :rank]
 
 
 def _largest(block: Any) -> float:
