@@ -14,6 +14,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
+from dsgc_fast import read_documents
 from dsgc_fast.tables.output import write_table
 from dsgc_fast.tables.targets import check_outputs
 from tests.reference.tables import read_all
@@ -135,3 +136,11 @@ def test_csv_spells_each_kind_of_column(tmp_path):
     assert path.read_bytes() == b'id\n""\na\n'
     write_table(path, {"id": [], "z": np.empty(0, "f4")})
     assert path.read_bytes() == b"id,z\n"
+
+
+def test_an_apostrophe_before_a_number_is_the_users_own(tmp_path):
+    ids = ["'-5", "-5", "=1", "'=1"]
+    write_table(tmp_path / "a.csv", {"id": ids, "text": list("abcd")})
+    (tmp_path / "b.csv").write_text("id,text\n'-5,a\n")
+    assert list(read_documents(tmp_path / "a.csv").ids) == ids
+    assert list(read_documents(tmp_path / "b.csv").ids) == ["'-5"]

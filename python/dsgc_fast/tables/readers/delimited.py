@@ -322,4 +322,4 @@ def neutralise(cell: str) -> str:
 
 def _without_apostrophes(cells: list[str]) -> list[str]:
     """Undo :func:`neutralise`, so that an output file reads back with the same ids and labels."""
-    return [c[1:] if c and c[0] == "'" and _FORMULA.match(c, 1) else c for c in cells]
+    return [c[1:] if c and c[0] == "'" and neutralise(c[1:]) == c else c for c in cells]
