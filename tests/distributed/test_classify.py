@@ -153,3 +153,9 @@ class TestInProcess:
         TABLE[300:600].to_parquet(folder / "part-00.parquet", index=False)
         with pytest.raises(ValueError, match="other rows than when it was first read"):
             lazy.compute()
+
+
+def test_printed_gaps_in_a_folder_do_not_all_join_the_sample(cluster, tmp_path):
+    folder = write_folder(tmp_path / "in", TABLE.assign(label=TABLE["label"].fillna("nan")), 2)
+    model = dsgc.distributed.fit(dsgc.DSGCClassifier(), folder, sample_size=100)
+    assert (len(model.ids_), model.labelled_.sum()) == (115, 15)

@@ -162,20 +162,20 @@ def _fit(
     if isinstance(documents, _frames().DataFrame):
         partitions = Partitions.from_frame(documents, source, _READING, seed, model.unlabelled)
         sample = draw_sample(partitions, size)
-        model.fit(sample.documents, sample.label_cells)
+        labelled, y = sample.documents, sample.label_cells
     elif isinstance(documents, str | os.PathLike):
         source = replace(source, nodes=os.fspath(documents))
         source = source.with_options({"unlabelled": model.unlabelled})
         partitions = Partitions.from_folder(source, _READING, seed)
         sample = draw_sample(partitions, size)
-        labels = partitions.reader.with_labels(sample.documents, sample.label_cells).labels
-        # As ``y``, they are checked against the model's ``classes`` and ``unlabelled``.
-        model.fit(sample.documents, labels and labels.to_list())
+        labelled, y = partitions.reader.with_labels(sample.documents, sample.label_cells), None
     else:
         raise InputTypeError(
             "documents must be a Dask data frame or series, or the path of a folder of Parquet "
             f"files; got a {type(documents).__name__}. DSGCClassifier.fit takes texts in memory"
         )
+    settings = model.options()
+    model.model_ = pipeline.fit_classifier(settings.read(labelled, y), settings, novelty=True)
     return partitions, sample
 
 

@@ -17,6 +17,7 @@ from ..features.options import RandomState, generator
 from ..io.streams import STANDARD_STREAM, format_suffix
 from ..tables.documents import Documents, Label
 from ..tables.ids import as_texts
+from ..tables.labels import gap_cells
 from ..tables.reader import DocumentReader
 from ..tables.readers.base import PARQUET_SUFFIXES, ReadOptions, Table
 from ..tables.rows import ColumnChoice
@@ -84,7 +85,8 @@ class Partitions:
         tables, lengths = zip(*found, strict=True)
         reader = DocumentReader(source, table=replace(tables[0], name=path), min_classes=2)
         pieces = list(map(shared, zip(tables, accumulate(lengths, initial=0), strict=False)))
-        read = partial(_read_piece, reader.columns, reader.labelled_ids(), _salt(seed))
+        gaps = gap_cells(reader.classes)
+        read = partial(_read_piece, reader.columns, gaps, reader.labelled_ids(), _salt(seed))
         return cls(path, reader, pieces, read)
 
     @classmethod
@@ -180,6 +182,7 @@ def _call(
 
 def _read_piece(
     columns: ColumnChoice,
+    gaps: set[str | None],
     labelled_ids: frozenset[str],
     salt: str,
     number: int,
@@ -188,7 +191,7 @@ def _read_piece(
     """``labelled_ids`` are those that files of labels name."""
     documents, cells = columns.read(*piece)
     ids = list(documents.ids or ())
-    labelled = [c is not None or key in labelled_ids for c, key in zip(cells, ids, strict=True)]
+    labelled = [c not in gaps or key in labelled_ids for c, key in zip(cells, ids, strict=True)]
     return Partition(number, documents, cells, np.array(labelled, bool), _hashes(ids, salt))
 
 

@@ -39,6 +39,11 @@ PLACEHOLDERS = frozenset(
 _log = logging.getLogger(__name__)
 
 
+def gap_cells(classes: Collection[str]) -> set[str | None]:
+    """The cells with no label: an empty one, or a printed gap that is none of ``classes``."""
+    return {None, "", *PRINTED_GAPS.difference(classes)}
+
+
 def split_labels(
     cells: Iterable[str | None],
     table: Table,
@@ -51,7 +56,7 @@ def split_labels(
     Indicators follow the order of ``classes``. Those, and ``others`` that are known, stay whole.
     """
     every, known = dict.fromkeys(cells), {*classes, *others}
-    gaps = {None, "", *(PRINTED_GAPS - known)}
+    gaps = gap_cells(known)
     distinct = [cell for cell in every if cell and cell not in gaps]
     lists = _read_indicators(distinct, table, source, classes, others)
     if lists is None:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol, Unpack, runtime_checkable
 
@@ -217,6 +217,11 @@ class DocumentReader:
         n_predicted = sum(column.n_predicted for column in columns)
         check_labels(labelling.sizes(), n_predicted, self._min_classes)
         return replace(documents, labels=labelling, classes=classes or None)
+
+    @property
+    def classes(self) -> Collection[str]:
+        """The names that ``source.classes`` gives."""
+        return self._class_file.classes
 
     def labelled_ids(self) -> frozenset[str]:
         """The ids that the files of labels give a label, for drawing a sample that has them."""
