@@ -442,22 +442,23 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _read(self, X: Data, adjacency: Graph, ids: Iterable[Id] | None = None) -> Documents:
+        words = self.model_.space.words
+        return as_documents(X, adjacency, ids=ids, words=words, n_threads=self.n_threads)
+
     def _new(
         self, X: Data | None, adjacency: Graph, links: Graph, ids: Iterable[Id] | None = None
     ) -> Documents | None:
         """The new documents of a call, or ``None`` if it is about the fitted ones."""
         if X is not None:
-            words = self.model_.space.words
-            return as_documents(X, adjacency, ids=ids, words=words, n_threads=self.n_threads)
+            return self._read(X, adjacency, ids)
         check_no_new_documents(ids=ids, adjacency=adjacency, links=links)
         return None
 
     def _predict(
         self, X: Data, adjacency: Graph, links: Graph, *, novelty: bool = False
     ) -> Predictions:
-        model = self.model_
-        documents = as_documents(X, adjacency, words=model.space.words, n_threads=self.n_threads)
-        return pipeline.predict(model, documents, links, novelty=novelty)
+        return pipeline.predict(self.model_, self._read(X, adjacency), links, novelty=novelty)
 
     def _auditable(
         self, X: Data | None, adjacency: Graph, links: Graph

@@ -9,6 +9,7 @@ import numpy as np
 
 from .classify.model import ClassifierOptions, Model
 from .classify.training import Trainer
+from .errors import InputError
 from .features.memory import Targets
 from .features.run import Run
 from .paper.perceptron import PaperTrainer
@@ -54,6 +55,8 @@ def predict(
     Without ``novelty`` there is no audit's decision either, since that rests on it.
     """
     if documents is None:
+        if links is not None:
+            raise InputError("links would describe new documents; pass those too")
         found = model.require_fitted("a prediction with no X").predictions
         if novelty and (surveyed := survey(model)):
             found = replace(found, novelty=surveyed.scores)
@@ -83,7 +86,7 @@ def for_new_documents(model: Model, *, as_fitted: bool = False) -> Model:
         fitted=model.fitted if model.neighbours else None,
         ids=None,
         origin=Origin(text_columns=model.origin.text_columns),
-        survey=found and replace(found, scores=None, missing=(), as_fitted=as_fitted),
+        stored_survey=found and replace(found, scores=None, missing=(), as_fitted=as_fitted),
     )
 
 

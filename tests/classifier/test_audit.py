@@ -109,7 +109,7 @@ def test_the_audit_measures_the_rule_that_marks_the_rows(model, why):
     surveyed = replace(survey(inner), scores=1.0 * wrong * (why == "novelty"))
     marked = replace(inner.fitted.predictions, uninformed=wrong & (why == "uninformed"))
     fitted = replace(inner.fitted, predictions=marked)
-    model.model_ = replace(inner, fitted=fitted, survey=surveyed)
+    model.model_ = replace(inner, fitted=fitted, stored_survey=surveyed)
     rows = model.audit_sample()
     result = model.audit(rows, DATA.truth[rows], precision=0.98)
     assert result.accuracy == (~wrong)[rows].mean() < 0.95

@@ -58,7 +58,7 @@ class FeatureScorer:
         scores = np.tile(self.bias, (len(views.collection if rows is None else rows), 1))
         for name, weights in self.weights.items():
             source = views.collection.sources[name]
-            scores += (source if rows is None else source.of(rows)).times(*weights, views.run)
+            scores += (source if rows is None else source.subset(rows)).times(*weights, views.run)
         if self.vector_weights is not None and rows is None:
             views.add_product(scores, views.unsmoothed[-1], self.vector_weights)
         elif self.vector_weights is not None:

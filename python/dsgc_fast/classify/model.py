@@ -112,7 +112,7 @@ class Fitted:
     """With the given labels in place. ``pipeline.predict`` adds the novelty and the rest."""
     labels: Supervision | None = None
     """Those that the default head learned from. A file does not hold them."""
-    survey: Survey | None = None
+    cached_survey: Survey | None = None
     """Worked out from ``labels`` on first use, and shared by the copies of the model."""
 
 
@@ -136,7 +136,7 @@ class Model:
     """``None`` if the model was saved without its documents."""
     ids: Sequence[Id] | None = None
     origin: Origin = field(default_factory=Origin)
-    survey: Survey | None = None
+    stored_survey: Survey | None = None
     """Set in a loaded model or a worker's copy, which cannot work it out. See ``review.survey``."""
 
     @property
@@ -195,7 +195,7 @@ class Model:
     def predict(
         self, views: Views, codes: np.ndarray, logits: np.ndarray | None = None
     ) -> Predictions:
-        """For every document of ``views``. ``logits`` are the head's, if they are at hand."""
+        """For every document of ``views``. Any ``logits`` are the head's, and are overwritten."""
         if logits is None:
             logits = self.head.logits(views, codes)
         if not np.isfinite(logits).all():

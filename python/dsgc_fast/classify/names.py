@@ -138,7 +138,7 @@ def _by_spelling(
     spelled = names.sources[NGRAMS].take(np.arange(len(names)))
     features = np.unique(spelled.indices)
     centres = unit_rows(members @ spelled[:, features])
-    return views.collection.sources[NGRAMS].of(rows).times(features, centres.T, views.run)
+    return views.collection.sources[NGRAMS].subset(rows).times(features, centres.T, views.run)
 
 
 def _standardised(scores: np.ndarray) -> np.ndarray:

@@ -54,12 +54,11 @@ def directions(
     return points
 
 
-def nearest_cosines(
-    views: Views, rows: np.ndarray, scales: np.ndarray | None, centres: np.ndarray
-) -> np.ndarray:
-    """The cosine between each of the ``directions`` and the nearest of ``centres``."""
+def _isolation(views: Views, rows: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """The cosine distance from each of ``rows`` to the nearest of ``prototypes``."""
     parts = np.array_split(rows, 1 + len(rows) // _BATCH)
-    return np.concatenate([(centres @ directions(views, p, scales).T).max(axis=0) for p in parts])
+    cosines = [(prototypes @ directions(views, part, None).T).max(axis=0) for part in parts]
+    return 1 - np.concatenate(cosines)
 
 
 @dataclass(frozen=True)
@@ -87,8 +86,10 @@ class Centres:
         testable = labels.given[entries] & ((squares > 1e-4) | (members == 0)).all(axis=1)
         testable &= views.has_content(rows)
         usual = []
-        for unlinked in (True, False):
-            placed = directions(views, rows, scales, unlinked=unlinked)
+        has_links = views.linked.any()
+        for unlinked in (True, False) if has_links else (True,):
+            differs = unlinked and has_links
+            placed = directions(views, rows, scales, unlinked=True) if differs else points
             dots = placed @ sums.T - members * np.einsum("ij,ij->i", placed, points)[:, None]
             held = (dots / np.sqrt(squares.clip(1e-4))).max(axis=1)
             held = held[testable & (unlinked | views.linked[rows])]
@@ -98,15 +99,11 @@ class Centres:
             mean = np.average(every := np.r_[held, rest], weights=weights)
             variance = np.average(np.square(every - mean), weights=weights)
             usual.append([mean, max(np.sqrt(variance), LEAST_SPREAD)])
-        return cls(scales, unit_rows(sums), np.array(usual, np.float32))
+        return cls(scales, unit_rows(sums), np.array([usual[0], usual[-1]], np.float32))
 
-    def misfit(self, views: Views, rows: np.ndarray) -> np.ndarray:
-        """By how many spreads ``rows`` are further from every class than a held-out label is."""
-        mean, spread = self.usual[views.linked[rows].astype(np.intp)].T
-        return (mean - nearest_cosines(views, rows, self.scales, self.points)) / spread
-
-    def all_misfits(self, views: Views) -> np.ndarray:
-        """The same for every document, without putting the views side by side."""
+    def misfits(self, views: Views) -> np.ndarray:
+        """By how many spreads each document is further from every class than a held-out label."""
+        # The views are taken one at a time, since side by side they would set the peak of memory.
         ends = np.cumsum([view.shape[1] for view in views.all])
         *blocks, lifted = np.split(self.points.T, ends)
         cosines = np.empty(n := len(views.collection), np.float32)
@@ -146,7 +143,7 @@ class Novelty:
         half = len(rows) // 2
         prototypes = _prototypes(directions(views, rows[: max(half, 1)], None))
         rows, probabilities = rows[half:], probabilities[:, half:]
-        isolation = [1 - nearest_cosines(views, rows, None, prototypes)] * 2
+        isolation = [_isolation(views, rows, prototypes)] * 2
         weight = 0.0
         if (unfamiliar := views.collection.unfamiliar) is not None:
             weight = float(isolation[0].std() / (unfamiliar[rows].std() + LEAST_SPREAD))
@@ -170,14 +167,14 @@ class Novelty:
         """For the new ``rows`` of ``views``, which have these ``probabilities``."""
         isolation, weights = views.collection.isolation, self.weights[1]
         if isolation is None:
-            isolation = 1 - nearest_cosines(views, rows, None, self.prototypes)
+            isolation = _isolation(views, rows, self.prototypes)
             if views.collection.unfamiliar is not None:
                 isolation += self.unfamiliar_weight * views.collection.unfamiliar
             weights = self.weights[0]
         by_row = weights[views.linked[rows].astype(np.intp)]
         scores = (_measures(isolation, probabilities) * by_row).sum(axis=1)
         if self.centres is not None:
-            scores = np.maximum(scores, self.centres.misfit(views, rows))
+            scores = np.maximum(scores, self.centres.misfits(views)[rows])
         return ndtr(scores)
 
     def drift(self, novelty: np.ndarray, probabilities: np.ndarray) -> str:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, softmax
 
+from ..tables.predictions import likeliest
+
 # The weight of the model's opinion of a labelled text, against 1 for each labelled copy.
 DOUBT = 0.15
 # A class that the scores cannot find is not given to every row on the off chance.
@@ -17,7 +19,8 @@ LEAST_THRESHOLD = 0.05
 @dataclass(frozen=True)
 class OneClass:
     tempering: np.ndarray | None = None
-    """For each class, the factor on the logits of the rows that it is predicted for."""
+    """For each class, the factor on the logits of the rows that it is predicted for. Only in
+    a file of format 2 do the classes' factors differ."""
     offsets: np.ndarray | None = None
     """What the confidence adds to those logits, since a class may be rarer than they assume."""
     least_doubt: float = 0.0
@@ -37,7 +40,7 @@ class OneClass:
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Documents × classes: whether each is given each."""
-        return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+        return likeliest(probabilities)
 
     def confidence(
         self, probabilities: np.ndarray, tempered: np.ndarray | bool = True
@@ -82,7 +85,7 @@ class SeveralClasses:
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """If every labelled document has a class, each other one gets its likeliest too."""
         passed = probabilities > self.thresholds
-        return passed | OneClass().decide(probabilities) if self.sets.any(axis=1).all() else passed
+        return passed | likeliest(probabilities) if self.sets.any(axis=1).all() else passed
 
     def confidence(
         self, probabilities: np.ndarray, tempered: np.ndarray | bool = True

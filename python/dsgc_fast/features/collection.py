@@ -71,7 +71,7 @@ class Rows:
         shape = terms.shape[0], int(used.sum())
         return sparse.csr_array((terms.data, indices, terms.indptr), shape), np.flatnonzero(used)
 
-    def of(self, rows: np.ndarray) -> "Rows":
+    def subset(self, rows: np.ndarray) -> "Rows":
         """Some documents, with only the parts that they need, and no names."""
         if self.parts is None:
             return Rows(self.terms[rows])

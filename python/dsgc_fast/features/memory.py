@@ -20,8 +20,8 @@ WORD_COLUMNS, ENCODER_COLUMNS = 144, 128
 # The stack's fits with and without each fold, and the most rows that each scores as unlabelled and
 # as held out.
 FITS, REFERENCE_ROWS, HELD_OUT_ROWS = 6, 1_000, 3_000
-# The most words, n-grams and pairs that have weights, and the most tokens that they are fitted to.
-MAX_FEATURES, MAX_FITTED_TOKENS = 240_000, 30_000_000
+# The most words and n-grams that have weights, and the most tokens that they are fitted to.
+MAX_FEATURES, MAX_FITTED_TOKENS = 155_000, 30_000_000
 SAMPLE_THEN_PREDICT = "fit on the labelled rows and a sample, and predict the rest in parts"
 
 

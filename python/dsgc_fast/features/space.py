@@ -90,7 +90,7 @@ class FeatureSpace:
                     f"pass a matrix with the same {self.n_columns} columns"
                 )
             self._check_headings(_headings(matrix))
-            X = read_matrix(matrix, "X")
+            X = as_matrix(matrix, "X")
             if X.shape[1] != self.n_columns:
                 raise InputError(
                     f"X has {X.shape[1]} features, but DSGC is expecting {self.n_columns} "
@@ -171,7 +171,7 @@ def fit_features(
         for name, value in given.items():
             if value is not None:
                 raise InputError(f"{name} applies to texts, but X is a matrix; leave it None")
-        rows = read_matrix(matrix, "X")
+        rows = as_matrix(matrix, "X")
         n_rows, n_columns = rows.shape
         check_size(Size(n_rows, rows.size, graph.nnz, columns=n_columns))
         F = options.column_filter(n_columns)
@@ -210,7 +210,7 @@ def fit_features(
     return FittedFeatures(space, collection, remarks, described, cosines, sample)
 
 
-def read_matrix(value: object, name: str) -> Matrix:
+def as_matrix(value: object, name: str) -> Matrix:
     """A user's matrix, in float32. scikit-learn's estimator checks fix the errors' first words."""
     if is_pandas(value) and hasattr(value, "sparse"):
         value = value.sparse.to_coo()
@@ -245,7 +245,7 @@ def read_matrix(value: object, name: str) -> Matrix:
 
 def _read_vectors(vectors: object, n_texts: int, n_columns: int | None = None) -> Matrix:
     """The matrix of ``WithVectors``."""
-    matrix = read_matrix(stack_vectors(vectors, "vectors"), "vectors")
+    matrix = as_matrix(stack_vectors(vectors, "vectors"), "vectors")
     if matrix.shape[0] != n_texts:
         raise InputError(
             f"there are {matrix.shape[0]:,} vectors for {n_texts:,} texts; give one for each"

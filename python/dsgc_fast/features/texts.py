@@ -163,7 +163,7 @@ def fit_texts(
             if plan.ngrams:
                 ngrams = NGrams.fit(tfidf.vocabulary, usage.documents, len(usage.rows), quiet)
             sources = TextSources(tfidf, ngrams, placeholders=placeholders)
-            # A fitted document counts toward the frequency of its words, so they need a third.
+            # A word is familiar if two other documents have it, which makes three in all.
             return sources, sources.collect(documents, graph, usage.documents > 2, quiet)
 
         with run.aside(collect) as wait:

@@ -41,11 +41,11 @@ N_WORDS = N_TYPICAL = 8
 def survey(model: Model, views: Views | None = None) -> Survey | None:
     """``None`` for a model with no novelty. ``views`` are the fit's, if they are at hand."""
     fitted = model.fitted
-    if model.survey or fitted is None or fitted.labels is None:
-        return model.survey
-    if fitted.survey is None:
-        fitted.survey = _survey(model, fitted, views or model.views(fitted.collection))
-    return fitted.survey
+    if model.stored_survey or fitted is None or fitted.labels is None:
+        return model.stored_survey
+    if fitted.cached_survey is None:
+        fitted.cached_survey = _survey(model, fitted, views or model.views(fitted.collection))
+    return fitted.cached_survey
 
 
 def require_survey(model: Model) -> Survey:
@@ -63,7 +63,7 @@ def novelty_of_new(model: Model, views: Views, predictions: Predictions) -> np.n
         return None
     rows = np.arange(len(views.collection) - len(predictions), len(views.collection))
     if found.as_fitted and found.centres is not None:
-        scores = ndtr(found.centres.misfit(views, rows), dtype=np.float64)
+        scores = ndtr(found.centres.misfits(views)[rows], dtype=np.float64)
     else:
         scores = found.novelty.score(views, rows, predictions.probabilities)
     if model.labelled_texts is not None:
@@ -86,13 +86,14 @@ def _survey(model: Model, fitted: Fitted, views: Views) -> Survey:
             probabilities = model.predict(views, codes).probabilities
         scales = unit_rows(model.head.ridge.view_scales()[None])[0]
         centres = Centres.fit(views, labels, scales, sample[: MAX_ROWS // 8])
+        misfits, some = centres.misfits(views), unlabelled[: MAX_ROWS // 2]
         names = model.space.column_names
-        missing = find_missing(views, labels, centres, unlabelled[: MAX_ROWS // 2], names, rng)
+        missing = find_missing(views, labels, centres, some, misfits[some], names, rng)
         unlinked = linked = probabilities[sample]
         if views.linked.any():
             unlinked = model.predict(views.without_links(sample), codes[:0]).probabilities
         novelty = Novelty.fit(views, sample, np.array([unlinked, linked]))
-        scores = ndtr(centres.all_misfits(views), dtype=np.float64)
+    scores = ndtr(misfits, dtype=np.float64)
     scores[fitted.predictions.uninformed] = 1
     scores[np.isin(labels.first, labels.first[codes >= 0])] = 0
     return Survey(replace(novelty, centres=centres if missing else None), scores, missing, centres)
@@ -103,6 +104,7 @@ def find_missing(
     labels: Supervision,
     centres: Centres,
     sample: np.ndarray,
+    misfit: np.ndarray,
     names: np.ndarray,
     rng: np.random.Generator,
 ) -> list[MissingClass]:
@@ -110,12 +112,12 @@ def find_missing(
 
     One free centre at a time joins the classes' fixed ones, as in k-means. Its group is reported if
     the documents are far from every class, if the new centre suits them far better, and if it is so
-    large that some labels would have fallen in it, had it been a part of the classes. ``names`` are
-    those of the columns of X.
+    large that some labels would have fallen in it, had it been a part of the classes. ``misfit``
+    has the sample's distances from the classes, and ``names`` are those of the columns of X.
     """
     if len(sample) < 2 * MIN_SIZE:
         return []
-    points, misfit = directions(views, sample, centres.scales), centres.misfit(views, sample)
+    points = directions(views, sample, centres.scales)
     spreads = centres.usual[views.linked[sample].astype(np.intp), 1]
     # A few labels place a class roughly, so it first moves to the mean of its nearest documents.
     closest = members((points @ centres.points.T).argmax(axis=1), len(centres.points))

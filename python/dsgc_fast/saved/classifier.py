@@ -107,7 +107,7 @@ def read_classifier(state: State) -> Model:
     surveyed = None
     if state["novelty"] is not None:
         surveyed = _survey(_novelty(state["novelty"], bases, shapes), kept, n_documents)
-    return replace(model, fitted=fitted, ids=ids, origin=origin, survey=surveyed)
+    return replace(model, fitted=fitted, ids=ids, origin=origin, stored_survey=surveyed)
 
 
 def _fitted(state: State, model: Model, n_codes: int) -> Fitted:

@@ -96,9 +96,7 @@ class Predictions:
     @property
     def indicators(self) -> np.ndarray:
         """Documents × classes: whether the document gets the class, for any model."""
-        if self.chosen is not None:
-            return self.chosen
-        return self.probabilities.argmax(axis=1)[:, None] == np.arange(len(self.classes))
+        return likeliest(self.probabilities) if self.chosen is None else self.chosen
 
     @property
     def second_guesses(self) -> np.ndarray:
@@ -201,8 +199,10 @@ class Predictions:
         if (novel := self.novel(max_novelty)).any():
             results["confidence"] = blanked(results["confidence"], novel)
         if for_review:
-            copy = blanked(label_cells(self.classes, self.labels, spelling), self.given)
-            results = {PREDICTION_COLUMN: copy, **results}
+            guesses = results["label"]
+            if novel.any():  # A novel row has no label, but keeps its prediction.
+                guesses = label_cells(self.classes, self.labels, spelling)
+            results = {PREDICTION_COLUMN: blanked(guesses, self.given), **results}
         last = self._with_arrow_types(results, spelling) if is_parquet(path) else results
         return {name: last.pop(name) for name in LEADING}, last
 
@@ -222,6 +222,11 @@ class Predictions:
 
 def _same_ids(one: Sequence[Id] | None, other: Sequence[Id] | None) -> bool:
     return one is None or other is None or one is other or as_texts(one) == as_texts(other)
+
+
+def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """Documents × classes: whether each class is the document's likeliest."""
+    return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
 
 
 def blanked(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
