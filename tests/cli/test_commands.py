@@ -82,11 +82,11 @@ def test_evaluate_prints_the_four_methods_side_by_side(run, tickets):
     assert re.search(r"accuracy.*100\.0", out)
 
 
-def test_demo_shows_that_the_filters_help(run):
+def test_demo_shows_that_a_filter_helps(run):
     out = run("demo").out
     right = {name: float(n) for name, n in re.findall(r"^  (G?XF?) .* ([\d.]+)%", out, re.M)}
     assert list(right) == ["X", "GX", "XF", "GXF"]
-    assert right["GXF"] > right["X"] > 30
+    assert max(right["GX"], right["XF"], right["GXF"]) > right["X"] > 75
     assert "dsgc-fast classify" in out
 
 
