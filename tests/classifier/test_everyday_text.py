@@ -11,7 +11,7 @@ import dsgc_fast as dsgc
 from benches.messy import signed, uneven_labels, with_stock_answers
 from benches.topics.matching import clustering_scores
 from benches.trials import Trials
-from dsgc_fast.classify.prior_shift import class_shares
+from dsgc_fast.classify.stacking import class_shares
 from tests.reference.classifier import WORDS, planted
 
 DATA = planted(900, on_topic=0.4)

@@ -11,11 +11,10 @@ from ..features.collection import X_SOURCE, Rows
 from ..features.run import Run
 from ..features.views import Views
 from ..features.walk import Powers
+from ..linalg.svd import SLICE_ROWS
 from .logistic import FeatureScorer
 from .ridge import ViewScorer
 from .scorer import Credit, Question, Scorer
-
-_BATCH = 8_192
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ class Stack:
 
 
 def _add_scaled(total: np.ndarray, scores: np.ndarray, factors: np.ndarray) -> None:
-    """In batches, since a whole temporary array would set the peak of memory."""
-    for start in range(0, len(total), _BATCH):
-        span = slice(start, start + _BATCH)
+    """In slices, since a whole temporary array would set the peak of memory."""
+    for start in range(0, len(total), SLICE_ROWS):
+        span = slice(start, start + SLICE_ROWS)
         total[span] += factors[span] * scores[span]

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..features.basis import fit_bases, ready_basis
+from ..features.basis import PASSES, fit_bases, ready_basis
 from ..features.collection import EMBEDDINGS, Collection
 from ..features.links import weigh_links
 from ..features.memory import SAMPLE_THEN_PREDICT, Size, Targets, check_memory, classifier_bytes
@@ -33,9 +33,6 @@ from .stacking import fit_stack
 from .summary import StackFacts, Summary, needs_encoder
 from .supervision import LabelledTexts, Supervision
 from .view_weights import prior_shares, view_shares
-
-# About how many columns go through Z in the course of a fit.
-_COLUMNS = 768
 
 
 @dataclass(kw_only=True, eq=False)
@@ -132,7 +129,8 @@ class Trainer:
             if self.seeds is not None:
                 labels = self.seeds.added_to(labels, recipe.name_weight)
             self.run.progress("Training", 0, 0)
-            folds = Folds.from_labels(views.collection, labels, rng)
+            with self.run.aside(partial(Folds.from_labels, views.collection, labels, rng)) as wait:
+                _, folds = views.all, wait()
             learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng)
             stacked = fit_stack(learners, self.seeds, class_weights, rng)
             labelled_texts = None
@@ -188,7 +186,8 @@ class Trainer:
     def views(self) -> Views:
         collection, recipe = self.collection, self.recipe
         # Packed views are the kernels' work, so a card would not repay its start.
-        work = 0 if isinstance(collection.X, Streamed) else collection.work * _COLUMNS
+        columns = 2 * (PASSES + 2) * recipe.rank  # About how many go through Z, or its transpose.
+        work = 0 if isinstance(collection.X, Streamed) else collection.work * columns
         run = self.run.seeded(self.seed).placed(work)
         with self.limits():
             plans = [(collection.F, recipe.rank)]

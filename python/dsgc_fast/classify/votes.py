@@ -7,6 +7,7 @@ import numpy as np
 
 from ..features.basis import Basis
 from ..features.collection import Rows
+from ..features.packed import MAX_SPREAD
 from ..features.run import Run
 from ..features.views import Views
 from .folds import Folds
@@ -15,8 +16,6 @@ from .supervision import balanced_weights
 
 # A document among the usual number of labels gathers this weight of votes, against 1 abstention.
 _VOTES = 2.0
-# The fits' votes go along the links side by side, up to this many columns.
-_COLUMNS = 124
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def fit_votes(views: Views, folds: Folds) -> CrossFitted:
     labels, scores = folds.labels, []
     scorer = VoteScorer(len(views.moves), labels.n_classes, labels.sets)
     rows = np.flatnonzero(labels.codes >= 0)
-    together = max(1, _COLUMNS // labels.n_classes)
+    together = max(1, MAX_SPREAD // labels.n_classes)  # Fits whose votes go side by side.
     for start in range(0, len(folds.masks), together):
         masks = folds.masks[start : start + together]
         seen = (~np.isin(labels.first[rows], labels.groups[~mask]) for mask in masks)

@@ -98,15 +98,14 @@ def fit_bases(
         return [_standardise(X, F, run) for F, _ in plans]
     run.progress("Finding topics", 0, 2)
     width = min(max(rank for _, rank in plans), X.shape[1])
-    start = run.rng.random((X.shape[1], width), np.float32)
-    start -= np.float32(0.5)
     Z = run.convolve(X)
-    of_x = run.iterate(Z, start, PASSES)
+    of_x = run.iterate(Z, run.rng.random((X.shape[1], width), np.float32) - 0.5, PASSES)
     sample = take_rows(X, sample_rows(np.arange(X.shape[0]), AXIS_DOCUMENTS, run.rng))
 
     def fit(F: Filter | None, rank: int) -> Basis:
-        directions = of_x.copy()
-        if F is not None:
+        if F is None:
+            directions = of_x.copy()
+        else:
             directions = run.apply(F, run.iterate(run.convolve(Z, None, F), of_x, 1))
         directions[collection.rare] = 0
         return _principal(sample, directions, rank, emphasis, collection.kind, run)
@@ -137,13 +136,15 @@ def _principal(
     vectors = vectors[normalize_rows(vectors) > 0]
     if rank < directions.shape[1]:
         leading = np.linalg.eigh(vectors.T @ vectors)[1][:, -rank:]
-        return _principal(X, directions @ leading, rank, emphasis, kind, run)
+        directions, vectors = directions @ leading, vectors @ leading
+        vectors = vectors[normalize_rows(vectors) > 0]
     centre = vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
     if kind is not Kind.COUNTS:
         return Basis(directions, centre, np.ones_like(centre), True)
     if np.allclose(vectors, centre, atol=1e-5):
         centre[:] = 0  # As where texts share just one word. Centring would leave rounding error.
-    variances, axes = np.linalg.eigh((vectors - centre).T @ (vectors - centre))
+    vectors -= centre
+    variances, axes = np.linalg.eigh(vectors.T @ vectors)
     scales = (variances.clip(0) / max(variances[-1], 1e-6)) ** emphasis
     return Basis(directions @ axes, centre @ axes, scales.astype(np.float32), True)
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..linalg.rows import sample_rows
+from ..linalg.svd import OVERSAMPLING
 from ..sparse import inverse_power, row_sums, scale
 from ..text.streamed import Streamed
 from ..validation.matrices import Matrix
@@ -18,7 +19,6 @@ from .basis import AXIS_DOCUMENTS, centred_directions
 from .collection import FEW_COLUMNS, LARGE, X_SOURCE, Collection, Kind, Rows
 from .run import Run
 
-DIRECTIONS = 24
 TOPICS = 16
 # The links of a large collection are judged from those of so many documents.
 CENTRES = 4_000
@@ -79,7 +79,8 @@ def weigh_links(collection: Collection, run: Run) -> LinkEvidence | None:
     size = min(max(len(collection.distinct) // 2, 1), AXIS_DOCUMENTS)
     chosen = sample_rows(collection.distinct, size, run.rng)
     seen = np.isin(collection.first, chosen)
-    first, second, known = _halves(X, centred_directions(X[chosen], None, DIRECTIONS, run), run)
+    directions = centred_directions(X[chosen], None, TOPICS + OVERSAMPLING, run)
+    first, second, known = _halves(X, directions, run)
     topics = first + second
     walk = scale(graph, inverse_power(row_sums(graph), 1), None)
     step = run.convolve(walk)

@@ -19,6 +19,8 @@ from .views import Views
 from .walk import Powers, Walk
 
 _CACHE_LINE = 64
+# The widest signal that goes along the links in one piece, which leaves room for its scale.
+MAX_SPREAD = native.MAX_WIDTH - np.float32().itemsize
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,8 @@ class PackedViews(Views):
     def spread(
         self, rows: np.ndarray, values: np.ndarray, at: np.ndarray | slice
     ) -> Iterator[np.ndarray]:
-        width, most = values.shape[1], native.MAX_WIDTH - 4
-        if width > most:
-            parts = np.array_split(values, -(-width // most), axis=1)
+        if (width := values.shape[1]) > MAX_SPREAD:
+            parts = np.array_split(values, -(-width // MAX_SPREAD), axis=1)
             each = [list(self.spread(rows, part, at)) for part in parts]
             yield from map(np.hstack, zip(*each, strict=True))
             return

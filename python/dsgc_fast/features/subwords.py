@@ -11,8 +11,7 @@ from .._native.text import Vocabulary, count_ngrams, spell
 from ..job import Job
 from ..linalg.rows import sample_rows
 from ..text.streamed import Streamed
-from ..text.tfidf import Tfidf
-from ..text.tokenized import NO_COLUMN, Tokenized, Usage, inverse_frequency
+from ..text.tfidf import NO_COLUMN, Tfidf, Tokenized, Usage, inverse_frequency
 from ..validation.matrices import to_csr
 from .collection import Rows
 

@@ -15,8 +15,7 @@ from ..job import Job
 from ..linalg.rows import sample_rows
 from ..text.placeholders import Placeholders
 from ..text.repeats import quote, without_repeats
-from ..text.tfidf import TextSettings, Tfidf
-from ..text.tokenized import Thinning, Tokenized, Usage
+from ..text.tfidf import TextSettings, Tfidf, Thinning, Tokenized, Usage
 from .collection import LARGE, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
 from .embeddings import Embeddings
 from .options import FeatureOptions, WordFilter

@@ -12,7 +12,8 @@ from ..devices import namespace, to_device, to_numpy
 from ..errors import InputError
 
 OVERSAMPLING = 8
-GRAM_ROWS = 1_024
+# A slice of so many rows stays in the cache.
+SLICE_ROWS = 1_024
 # A basis costs the square of its columns, and then their cube, which up to this many is little.
 CHEAP_BASIS = 1_100
 # The passes that fill a capped basis.
@@ -210,7 +211,7 @@ def _orthonormal(block: Any, shortest: float = 0.0, map_slices: Map = map) -> An
     if not block.shape[1]:
         return block
     # A slice at a time stays in the cache, where a float64 copy of the whole would not.
-    xp, step = namespace(block), GRAM_ROWS if is_numpy_array(block) else len(block)
+    xp, step = namespace(block), SLICE_ROWS if is_numpy_array(block) else len(block)
     slices = [block[at : at + step] for at in range(0, len(block), step)]
 
     def gram(rows: Any) -> Any:
