@@ -128,21 +128,37 @@ impl Scratch {
 
 /// A zeroed vector whose pages become resident only when written, on huge pages where offered.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    let vector = bytemuck::try_zeroed_vec::<T>(len).map_err(|()| {
-        let size = describe(len.saturating_mul(size_of::<T>()));
-        Error::Memory(format!("the system refused {size} of memory"))
-    })?;
+    let vector = bytemuck::try_zeroed_vec(len).map_err(|()| refused::<T>(len))?;
+    Ok(on_huge_pages(vector))
+}
+
+/// An empty vector with room for `len` items. Unlike [`zeroed`], it touches none of that room even
+/// when the allocator reuses memory.
+pub fn reserved<T>(len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    match vector.try_reserve_exact(len) {
+        Ok(()) => Ok(on_huge_pages(vector)),
+        Err(_) => Err(refused::<T>(len)),
+    }
+}
+
+fn refused<T>(len: usize) -> Error {
+    let size = describe(len.saturating_mul(size_of::<T>()));
+    Error::Memory(format!("the system refused {size} of memory"))
+}
+
+fn on_huge_pages<T>(vector: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
     {
-        let range = vector.as_ptr_range();
-        let start = (range.start as usize).next_multiple_of(HUGE_PAGE);
-        let end = range.end as usize / HUGE_PAGE * HUGE_PAGE;
+        let address = vector.as_ptr() as usize;
+        let start = address.next_multiple_of(HUGE_PAGE);
+        let end = (address + vector.capacity() * size_of::<T>()) / HUGE_PAGE * HUGE_PAGE;
         if start < end {
             // SAFETY: the range lies inside the vector, and this advice changes no contents.
             unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE) };
         }
     }
-    Ok(vector)
+    vector
 }
 
 /// Returns freed pages to the system. glibc otherwise keeps them, and they count against a limit.

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-use crate::memory::zeroed;
+use crate::memory::reserved;
 use crate::{Result, ensure};
 
 /// A CSR matrix with sorted columns.
@@ -38,7 +38,6 @@ struct Task {
 /// waves: workers fill small buffers, and then copy them to their now known places.
 pub struct Writer<V> {
     matrix: Sparse<V>,
-    len: usize,
     buffer_bytes: usize,
 }
 
@@ -50,12 +49,11 @@ impl<V: Pod + Default + Send + Sync> Writer<V> {
     pub fn new(capacity: usize, buffer_bytes: usize) -> Result<Self> {
         let matrix = Sparse {
             indptr: vec![0],
-            indices: zeroed(capacity)?,
-            values: zeroed(capacity)?,
+            indices: reserved(capacity)?,
+            values: reserved(capacity)?,
         };
         Ok(Self {
             matrix,
-            len: 0,
             buffer_bytes,
         })
     }
@@ -103,41 +101,40 @@ impl<V: Pod + Default + Send + Sync> Writer<V> {
             indices,
             values,
         } = &mut self.matrix;
-        let start = self.len;
+        let mut len = indices.len();
         for length in tasks.iter().flat_map(|task| &task.lengths) {
-            self.len += length;
-            indptr.push(self.len as i64);
+            len += length;
+            indptr.push(len as i64);
         }
         ensure!(
-            self.len <= indices.len(),
+            len <= indices.capacity().min(values.capacity()),
             "the result outgrew memory_limit; lower top_k or max_vocab, or raise memory_limit"
         );
-        let (mut indices, mut values) = (&mut indices[start..], &mut values[start..]);
+        let mut free = (indices.spare_capacity_mut(), values.spare_capacity_mut());
         let places = tasks.iter().map(|task| {
             let front = ..task.span.len();
-            indices
-                .split_off_mut(front)
-                .zip(values.split_off_mut(front))
-                .expect("checked above")
+            let place = free.0.split_off_mut(front).zip(free.1.split_off_mut(front));
+            place.expect("checked above")
         });
         places
             .collect::<Vec<_>>()
             .into_par_iter()
             .zip(tasks)
             .for_each(|((indices, values), task)| {
-                indices.copy_from_slice(&buffers[task.worker].indices[task.span.clone()]);
-                values.copy_from_slice(&buffers[task.worker].values[task.span.clone()]);
+                indices.write_copy_of_slice(&buffers[task.worker].indices[task.span.clone()]);
+                values.write_copy_of_slice(&buffers[task.worker].values[task.span.clone()]);
             });
+        // SAFETY: a task's span is as long as its rows together, so the copies filled up to `len`.
+        unsafe {
+            indices.set_len(len);
+            values.set_len(len);
+        }
         Ok(())
     }
 
     pub fn finish(self) -> Sparse<V> {
-        let Self {
-            mut matrix, len, ..
-        } = self;
-        matrix.indices.truncate(len);
+        let mut matrix = self.matrix;
         matrix.indices.shrink_to_fit();
-        matrix.values.truncate(len);
         matrix.values.shrink_to_fit();
         matrix
     }

@@ -103,8 +103,9 @@ impl Encoded {
             control.advance(chunk.len as u64).map(|()| ends)
         });
         let ends = ends.collect::<Result<Vec<_>>>()?.concat();
+        let numbers = (0..words.len()).into_par_iter();
         Ok(Tokens {
-            hashes: words.iter().map(hash).collect(),
+            hashes: numbers.map(|number| hash(words.get(number))).collect(),
             words,
             ends,
             tokens: bytemuck::cast_vec(ids),
