@@ -65,8 +65,12 @@ class BaseLearners:
         def fit_on_views(fits: Folds) -> OnViews:
             return _fit_on_views(gathered, fits, view_shares, unlabelled, recipe)
 
-        hidden = range(folds.n_folds if recipe.calibrate else 0)
-        with views.run.aside(lambda: [fit_on_views(folds.only_fit(f)) for f in hidden]) as refits:
+        def refit() -> list[OnViews]:
+            hidden = range(folds.n_folds if recipe.calibrate else 0)
+            return [fit_on_views(folds.only_fit(fold)) for fold in hidden]
+
+        # The matrices are small, and NumPy's and SciPy's BLAS threads would spin on the same cores.
+        with views.run.limits(1), views.run.aside(refit) as refits:
             on_views, cost = fit_on_views(folds), recipe.logistic_cost
             tried = {
                 "logistic": fit_logistic(views, folds, recipe.logistic, cost),
@@ -157,9 +161,10 @@ def _fit_on_views(
     refined = trainer.refine([weights for weights, _ in ridges])
     fits["clusters"] = gathered.cross_fitted(refined)
     entries, costs = folds.training(MAX_SAMPLE)
-    entries, costs = entries[costs[-1] > 0], costs[-1][costs[-1] > 0]
-    rows, indicators = views.gather(labels.rows[entries]), labels.indicators(entries)
-    agreement = trainer.agreement(refined[-1][0], rows, indicators, costs)
+    used = costs[-1] > 0
+    among = np.searchsorted(gathered.entries, entries[used])
+    rows, indicators = gathered.rows[among], gathered.wanted[among]
+    agreement = trainer.agreement(refined[-1][0], rows, indicators, costs[-1, used])
     unlabelled_share = len(folds.unlabelled) / (len(folds.unlabelled) + folds.masks[-1].sum())
     cluster_share = recipe.self_training_share * (agreement * unlabelled_share) ** 2
     return OnViews(fits, depth_shares, cluster_share)

@@ -68,9 +68,9 @@ class GatheredViews:
 
     def __init__(self, views: Views, folds: Folds) -> None:
         self.views = views
-        entries, _ = folds.training(MAX_ROWS)
-        self.rows = views.gather(folds.labels.rows[entries])
-        self.wanted = folds.labels.indicators(entries)
+        self.entries, _ = folds.training(MAX_ROWS)
+        self.rows = views.gather(folds.labels.rows[self.entries])
+        self.wanted = folds.labels.indicators(self.entries)
         self.scored = views.gather(folds.scored)
         self.unlinked = views.gather(folds.scored, unlinked=True) if views.linked.any() else None
 
@@ -110,7 +110,6 @@ def ridge(
     wide = len(design) < design.shape[1]
     gram = design @ design.T if wide else design.T @ design
     gram[np.diag_indices_from(gram)] += max(penalty * np.trace(gram) / costs.sum(), 1e-6)
-    # NumPy's solver, since SciPy's would wake a second pool of BLAS threads.
     solved = np.linalg.solve(gram, wanted if wide else design.T @ wanted)
     weights = scales[:, None] * (design.T @ solved if wide else solved)
     return weights, -centre @ weights

@@ -42,19 +42,18 @@ def view_shares(views: Sequence[np.ndarray], labels: Supervision, prior: np.ndar
         return prior
     chosen = np.flatnonzero(labels.ranks < max(4, MAX_LABELS // len(counts)))
     chosen = chosen[np.lexsort((targets[chosen], -counts[targets[chosen]]))][:MAX_LABELS]
-    indicators = (targets[chosen, None] == np.unique(targets[chosen])).astype(np.float32)
+    indicators = (targets[chosen, None] == np.unique(targets[chosen])).astype(np.float64)
     indicators -= indicators.mean(axis=0)
     outputs = indicators.shape[1] - 1
     indicators *= np.sqrt(len(chosen) * outputs / np.vdot(indicators, indicators))
 
-    blocks = (view[rows[chosen]] for view in views)
+    # In float32, rounding could leave K indefinite where one row is an outlier.
+    blocks = (view[rows[chosen]].astype(np.float64) for view in views)
     kernels = [block @ block.T for block in (block - block.mean(axis=0) for block in blocks)]
-    flat = np.array([*kernels, np.eye(len(chosen), dtype=np.float32)]).reshape(len(views) + 1, -1)
-    start = np.append(prior, 0.5).astype(np.float32)
-    weights = start
+    flat = np.array([*kernels, np.eye(len(chosen))]).reshape(len(views) + 1, -1)
+    weights = start = np.append(prior, 0.5)
     for _ in range(ITERATIONS):
-        covariance = (weights @ flat).reshape(len(chosen), -1)
-        inverse = positive_inverse(covariance.astype(np.float64)).astype(np.float32)
+        inverse = positive_inverse((weights @ flat).reshape(len(chosen), -1))
         dual = inverse @ indicators
         fit = weights**2 * (flat @ (dual @ dual.T).ravel())
         freedom = weights * outputs * (flat @ inverse.ravel())

@@ -19,8 +19,8 @@ from .collection import Rows
 # short texts, and a long one tends to open with its subject. X always reads the whole.
 OPENING = 64
 NGRAM_SIZES = (3, 4)
+# The most n-grams of characters, or pairs of words, that are kept.
 MAX_NGRAMS = 2**17
-MAX_PAIRS = 2**16
 # Pairs are chosen from a sample of about this many tokens.
 PAIR_SAMPLE = 300_000
 
@@ -90,7 +90,7 @@ class Pairs:
         size = int(PAIR_SAMPLE / min(usage.counts.sum() / len(usage.rows), OPENING))
         sample = sample_rows(usage.rows, max(size, 2), np.random.default_rng(0))
         part = sample, documents.opening
-        keys, counts = documents.tokens.count_pairs(part, documents.columns, 2, MAX_PAIRS, job)
+        keys, counts = documents.tokens.count_pairs(part, documents.columns, 2, MAX_NGRAMS, job)
         return cls(keys, inverse_frequency(len(sample), counts))
 
     def rows(self, documents: Tokenized, job: Job) -> Rows:

@@ -113,18 +113,12 @@ def iterate(
 
 
 def positive_inverse(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of a positive definite matrix, from those of a block and its Schur complement.
-
-    Most of the work is then in products, which makes it three to five times as fast as NumPy's
-    ``inv``. SciPy's Cholesky routines are no faster, and wake a second pool of BLAS threads.
-    """
-    if (half := len(matrix) // 2) <= 32:
-        return np.linalg.inv(matrix)
-    first = positive_inverse(matrix[:half, :half])
-    slopes = first @ matrix[:half, half:]
-    last = positive_inverse(matrix[half:, half:] - matrix[half:, :half] @ slopes)
-    corner = -slopes @ last
-    return np.block([[first - corner @ slopes.T, corner], [corner.T, last]])
+    """The inverse of a positive definite matrix, in a third of the time of NumPy's ``inv``."""
+    factor = linalg.cholesky(matrix.T, check_finite=False)
+    upper, _ = linalg.get_lapack_funcs("potri", [factor])(factor, overwrite_c=True)
+    inverse = np.add(upper, upper.T, order="C")
+    np.fill_diagonal(inverse, upper.diagonal())
+    return inverse
 
 
 def _leading_subspace(
