@@ -234,8 +234,8 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         """
         check_same_order(X, y=y, sample_weight=sample_weight)
         predictions = self._predict(X, None, None)
-        if y is None and isinstance(X, Documents) and X.labels is not None:
-            y = X.labels.to_list()
+        if y is None and isinstance(X, Documents):
+            y = X.label_column(multilabel=self.model_.multilabel)
         truth, known, given = self.model_.read_answers(y)
         check_label_count(given, len(predictions))
         check_consistent_length(given, sample_weight)

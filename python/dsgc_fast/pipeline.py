@@ -102,6 +102,7 @@ def suggest(
 ) -> tuple[np.ndarray, Model | None]:
     """The ``n`` rows to label next, and the model that chose them if there is enough to fit on."""
     check_int("n", n)
+    documents = options.read(documents, min_classes=0)
     if can_fit(documents):
         model = fit_classifier(documents, options)
         return pick_next(model, n), model
@@ -134,9 +135,7 @@ def _labelled(
     documents: Documents, options: ClassifierOptions
 ) -> tuple[Documents, Labelling, np.ndarray | None]:
     """With their labels and the classes' weights. Refuses too little to fit on."""
-    options.check_not_lost()
-    if documents.labels is None or not can_fit(documents):
-        documents = options.read(documents)
+    documents = options.read(documents)
     labels = documents.labels
     assert labels is not None
     return documents, labels, class_weights(options.class_weight, labels.classes)

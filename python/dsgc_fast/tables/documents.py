@@ -20,7 +20,7 @@ from ..validation.documents import (
 )
 from ..validation.frames import Index, read_index
 from ..validation.label_sets import Labelling, read_labels
-from ..validation.labels import check_label_count, class_texts
+from ..validation.labels import check_label_count, class_texts, markers_of
 from ..validation.options import check_flag
 from .fields import take
 from .graph import by_rows, node_graph
@@ -34,6 +34,8 @@ Classes: TypeAlias = Iterable[Label] | Mapping[Label, str | Iterable[str] | None
 Graph: TypeAlias = Iterable[object] | ArrayLike | sparse.sparray | sparse.spmatrix | None
 """A sparse matrix, an ``edge_index`` with or without weights, a NetworkX graph or a frame."""
 Groups: TypeAlias = Mapping[str, Sequence[str] | HashedColumn]
+Selection: TypeAlias = slice | Sequence[int] | np.ndarray
+"""A slice, row numbers, or a boolean for each row."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +91,10 @@ class Documents:
     n_left_out: int = 0
     """For a sample of a collection, the number of unlabelled documents that it leaves out."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.labels, Labelling | None):
+            raise InputTypeError("read_documents makes Documents; pass labels in memory to fit")
+
     def __len__(self) -> int:
         if self.texts is not None:
             return len(self.texts)
@@ -119,9 +125,16 @@ class Documents:
         columns = {name: self.columns[name] for name in names}
         return replace(self, columns=columns, cells={name: self.cells[name] for name in columns})
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> Self:
-        """The documents with these row numbers, and the links among them."""
-        at = np.asarray(rows, np.intp)
+    def label_column(self, *, multilabel: bool) -> list[Any] | None:
+        """The labels as a ``y``. With ``multilabel``, cells that were read whole may be split."""
+        if self.labels is None:
+            return None
+        sets = self.labels.to_list()
+        return [one and min(one) for one in sets] if multilabel and not self.multilabel else sets
+
+    def take(self, rows: Selection) -> Self:
+        """Some of the documents, by a slice, row numbers or a mask, and the links among them."""
+        at = row_numbers(rows, len(self))
         numbers, matrix, labels = at.tolist(), self.matrix, self.labels
         groups = {name: take(values, numbers) for name, values in self.origin.groups.items()}
         index = [(name, values[at]) for name, values in self.origin.index]
@@ -138,6 +151,13 @@ class Documents:
             text_checks=take(self.text_checks, numbers) if self.text_checks else (),
             origin=replace(self.origin, groups=groups, index=index),
         )
+
+
+def row_numbers(rows: Selection, n_rows: int) -> np.ndarray:
+    try:
+        return np.arange(n_rows)[rows if isinstance(rows, slice) else np.ravel(rows).tolist()]
+    except IndexError as error:
+        raise InputError(f"rows must be a slice, row numbers or a mask ({error})") from error
 
 
 def concatenate(parts: Sequence[Documents]) -> Documents:
@@ -229,11 +249,13 @@ def labelled_documents(
         # In a table, -1 is a class unless its reader was told otherwise.
         unlabelled = None if unlabelled == -1 else unlabelled
         multilabel |= X.multilabel
-        if X.labels is not None:
-            as_read = (about, multilabel, unlabelled) == (X.classes, X.multilabel, None)
-            if as_read and len(X.labels.classes) >= min_classes:
+        if X.labels is not None and (about, multilabel) == (X.classes, X.multilabel):
+            used, n_classes = X.labels.sizes(), len(X.labels.classes)
+            # After ``take``, a class may have no row. It stays only if it can do without labels.
+            is_whole = about or len(used) == n_classes or (multilabel and X.labelled.any())
+            if is_whole and n_classes >= min_classes and markers_of(unlabelled).isdisjoint(used):
                 return documents
-            y = X.labels.to_list()
+        y = X.label_column(multilabel=multilabel)
     if y is None and (about is not None or not min_classes):
         y = [None] * len(documents)
     elif about is not None and {unlabelled, str(unlabelled)} & set(about) - {"None"}:

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..validation.extras import require
 from ..validation.frames import Frame, Index, make_frame
 from ..validation.options import check_float
-from .documents import Documents
+from .documents import Documents, Selection, row_numbers
 from .ids import Id, as_texts
 from .output import Columns, is_parquet
 from .results import Spelling, label_cells, spelling_for, write_rows
@@ -25,7 +26,7 @@ from .review_columns import (
     PREDICTION_COLUMN,
     SECOND_GUESS,
 )
-from .targets import check_outputs
+from .targets import check_apart, check_outputs
 
 SOURCES = (PREDICTED, GIVEN, NOVEL)
 DECISIONS = ("review", "accept")
@@ -65,8 +66,9 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.confidence)
 
-    def take(self, rows: slice | np.ndarray) -> Self:
-        """The results for some rows. With a slice, the arrays are views."""
+    def take(self, rows: Selection) -> Self:
+        """The results for a slice, row numbers or a mask. With a slice, the arrays are views."""
+        rows = rows if isinstance(rows, slice) else row_numbers(rows, len(self))
         taken: dict[str, Any] = {
             name: values[rows]
             for name, values in vars(self).items()
@@ -114,7 +116,8 @@ class Predictions:
             return np.zeros(len(self), bool)
         if self.novelty is None:
             raise InputError("these predictions have no novelty score; drop max_novelty")
-        return (self.novelty > check_float("max_novelty", max_novelty)) & ~self.given
+        limit = check_float("max_novelty", max_novelty, minimum=0, maximum=1)
+        return (self.novelty > limit) & ~self.given
 
     def columns(
         self,
@@ -174,11 +177,15 @@ class Predictions:
         The format is the one that ``path`` names: .csv, .tsv, .xlsx, .jsonl or .parquet. ``None``
         prints CSV. Beside other columns, ``predicted_label`` and ``second_guess`` are added.
         """
+        if not isinstance(documents, Documents):
+            raise InputTypeError("write takes what read_documents gave; otherwise use to_frame")
         if len(documents) != len(self) or not _same_ids(self.ids, documents.ids):
             raise InputError(
                 "these are not the documents that were predicted; pass those, in order"
             )
         check_outputs([], None if path is None else os.fspath(path))
+        if path is not None:
+            check_apart(Path(path), documents.origin.name)
         if documents.ids is None:
             documents = replace(documents, ids=self.ids)
         first, last = self.file_columns(path, bool(documents.columns), max_novelty)

@@ -11,7 +11,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from itertools import combinations, count
+from itertools import combinations, count, product
 from pathlib import Path
 
 from ..errors import InputError
@@ -63,9 +63,8 @@ def check_outputs(
             raise InputError(f"two outputs are named {one}; give each a file of its own")
     if folder:
         _check_folder(Path(folder).resolve(), [*sources, table, model])
-    for target in filter(_is_stored, targets):
-        for source in sources:
-            _check_apart(target, source)
+    for target, source in product(targets, sources):
+        check_apart(target, source)
     for name, allowed in (output, suffixes), (table, OUTPUT_SUFFIXES), (page, _PAGE_SUFFIXES):
         if name:
             _check_format(Path(name), allowed)
@@ -104,7 +103,10 @@ def _check_folder(target: Path, others: Iterable[str | None]) -> None:
         raise InputError(f"{target} exists, and is no earlier output; name a new or empty folder")
 
 
-def _check_apart(target: Path, source: str) -> None:
+def check_apart(target: Path, source: str) -> None:
+    """Refuse an output that would replace the input ``source``, or become a part of it."""
+    if not _is_stored(target):
+        return
     if _is_input(target, source):
         raise InputError(f"{target} is also an input; write the output under another name")
     if source == STANDARD_STREAM or not os.path.isdir(source):

@@ -33,12 +33,7 @@ def encode_labels(
     ``None``, NaN and ``""`` mean no label, and so does ``unlabelled``, also when NumPy has turned
     it into a string, as in ``np.array(["a", -1])``.
     """
-    values = label_column(y)
-    if not isinstance(unlabelled, str | Real | None):
-        raise InputTypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
-    markers = set() if unlabelled is None else {unlabelled, str(unlabelled)}
-    if isinstance(unlabelled, int):
-        markers.add(f"{unlabelled}.0")
+    values, markers = label_column(y), markers_of(unlabelled)
     try:
         found = [value for value in set(values) - markers if not is_gap(value)]
     except TypeError as error:
@@ -58,6 +53,14 @@ def encode_labels(
     classes = np.array(ordered, dtype=object if is_long else None)
     # A fixed-width string array drops trailing NULs, and a float array rounds huge integers.
     return (classes if classes.tolist() == ordered else np.array(ordered, dtype=object)), codes
+
+
+def markers_of(unlabelled: Any) -> set[Any]:
+    """The ways that the option ``unlabelled`` may be spelt among the labels."""
+    if not isinstance(unlabelled, str | Real | None):
+        raise InputTypeError(f"unlabelled must be a string, a number or None; got {unlabelled!r}")
+    markers = set() if unlabelled is None else {unlabelled, str(unlabelled)}
+    return markers | {f"{unlabelled}.0"} if isinstance(unlabelled, int) else markers
 
 
 def label_column(y: Any) -> list[Any]:
