@@ -14,6 +14,7 @@ from typing import Any
 
 from ..progress import warn
 from .readers.base import as_text, encodable, is_arrow
+from .strings import Strings
 
 # Objects with more keys than this among them are maps, and a struct would give each row every key.
 MAX_STRUCT_FIELDS = 1000
@@ -28,6 +29,8 @@ FieldPath = tuple[str, ...]
 
 def take(column: Any, rows: Sequence[int]) -> Any:
     """Some rows of a column."""
+    if isinstance(column, Strings):
+        return column.take(rows)
     if not is_arrow(column):
         return [column[row] for row in rows]
     import pyarrow as pa
