@@ -68,7 +68,7 @@ def read_file(path: Path) -> None:
     elif is_matrix_file(path):
         read_documents(path)
     else:
-        nested = open_source(Source(nodes=str(path))).on_request[-1:]
+        nested = open_source(Source(nodes=(str(path),))).on_request[-1:]
         list(visible_texts(read_documents(path, keep_columns=True, multi_label=True).texts))
         read_documents(path, text_column=list(nested), label_column="")
 

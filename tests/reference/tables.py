@@ -27,7 +27,7 @@ def column_batches(path: Any, name: str) -> list[list[str]]:
 def edges_of(path: Any, ids: Any, **options: Any) -> list[tuple[Any, ...]]:
     """Each edge as its two ids, and its weight if it has one."""
     ids = list(ids)
-    ends, weights = read_edges(path, Ids(ids), Source(nodes="", **options))
+    ends, weights = read_edges(path, Ids(ids), Source(nodes=(), **options))
     columns = [[ids[row] for row in end] for end in ends]
     return list(zip(*columns, *([] if weights is None else [weights.tolist()]), strict=True))
 

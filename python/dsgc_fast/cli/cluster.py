@@ -100,7 +100,7 @@ def cluster(
         Report(
             model,
             documents,
-            title=f"The topics of {Path(source.nodes).name}",
+            title=f"The topics of {Path(source.name).name}",
             by=column,
             paper_panels=False,
             random_state=settings.seed,

@@ -64,7 +64,7 @@ def report(
         if can_fit(documents)
         else find_topics(documents, settings, clusters or "auto"),
         documents,
-        title=f"Report on {Path(source.nodes).name}",
+        title=f"Report on {Path(source.name).name}",
         map_size=map_size,
         by=column,
         random_state=settings.seed,

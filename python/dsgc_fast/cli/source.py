@@ -8,7 +8,7 @@ from .options import Decorator, gather, section
 _document, _label, _link, _file = map(section, ("Documents", "Labels", "Links", "Reading files"))
 
 _DOCUMENTS = (
-    click.argument("nodes"),
+    click.argument("nodes", nargs=-1, required=True),
     _document(
         "--text-column",
         metavar="NAME",

@@ -11,7 +11,6 @@ from ..cluster.tree import Results
 from ..errors import InputError
 from ..tables.columns import named_column
 from ..tables.documents import Documents
-from ..tables.matrices import is_matrix_file
 from ..tables.reader import DocumentReader, read_documents
 from ..tables.readers.base import name_key
 from ..tables.readers.rich_text import VisibleTexts
@@ -29,8 +28,8 @@ def read_with_column(source: Source, by: str | None) -> tuple[Documents, Sequenc
     """The documents, and the cells of the column ``by``, which is kept only if that was asked."""
     if by is None:
         return read_documents(source, progress=progress()), None
-    if is_matrix_file(source.nodes):
-        raise InputError(f"{source.nodes} is a matrix, which has no column for --by; give a table")
+    if source.is_matrix:
+        raise InputError(f"{source.name} is a matrix, which has no column for --by; give a table")
     table = open_source(source)
     name = table.columns[named_column(table, by, "--by")]
     keeping = replace(source, keep_columns=(*source.keep_columns, name))

@@ -156,7 +156,7 @@ def _fit(
     seed, size = _classifier(model).random_state, check_int("sample_size", sample_size)
     names = {name: x if isinstance(x, str | None) else list(x) for name, x in columns.items()}
     options = {**names, "classes": model.classes, "multi_label": model.multilabel}
-    source = Source(nodes="").with_options(options)
+    source = Source(nodes=()).with_options(options)
     if isinstance(documents, _frames().Series):
         documents = documents.to_frame(TEXT.name)
     if isinstance(documents, _frames().DataFrame):
@@ -164,7 +164,7 @@ def _fit(
         sample = draw_sample(partitions, size)
         labelled, y = sample.documents, sample.label_cells
     elif isinstance(documents, str | os.PathLike):
-        source = replace(source, nodes=os.fspath(documents))
+        source = replace(source, nodes=(os.fspath(documents),))
         source = source.with_options({"unlabelled": model.unlabelled})
         partitions = Partitions.from_folder(source, _READING, seed)
         sample = draw_sample(partitions, size)

@@ -72,7 +72,7 @@ class Partitions:
         """Reads only the files' footers. A single file is a folder too."""
         from ..tables.readers.parquet import split_parquet
 
-        if (path := source.nodes) == STANDARD_STREAM:
+        if (path := source.nodes[0]) == STANDARD_STREAM:
             raise InputError(
                 "workers cannot read standard input; give them a folder of .parquet files"
             )

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from ..errors import InputError
+from .stores import is_url, open_url, public_url
 
 FilePath = str | os.PathLike[str]
 
@@ -38,22 +39,24 @@ _REPLACE: ContextVar[Replace] = ContextVar("replace", default=Path.replace)
 
 def codec_of(path: FilePath) -> str | None:
     """The compression that the file's name asks for."""
-    return CODECS.get(Path(path).suffix.lower())
+    return CODECS.get(Path(name_of(path)).suffix.lower())
 
 
 def format_suffix(path: FilePath) -> str:
     """The lower-case suffix under any compression: ``.csv`` for ``a.CSV.gz``."""
-    name = Path(path)
+    name = Path(name_of(path))
     return (name.with_suffix("") if codec_of(name) else name).suffix.lower()
 
 
 def name_of(path: FilePath) -> str:
     """What a message calls an input."""
-    return "standard input" if path == STANDARD_STREAM else os.fspath(path)
+    if path == STANDARD_STREAM:
+        return "standard input"
+    return public_url(str(path)) if is_url(path) else os.fspath(path)
 
 
 def open_binary(path: FilePath) -> BinaryIO:
-    """Open a file for reading, and decompress it if its name ends in .gz, .zst or .bz2.
+    """Open a file or a URL for reading, and decompress it if its name ends in .gz, .zst or .bz2.
 
     Reading a damaged or cut compressed file raises ``ValueError``. ``-`` is standard input, which
     can be opened again like a file.
@@ -62,7 +65,11 @@ def open_binary(path: FilePath) -> BinaryIO:
         return open(Path(_spooled(standard_input()).name, _SPOOL_NAME), "rb")
     if codec := codec_of(path):
         return io.BufferedReader(_Decompressed(path, codec), _BUFFER_BYTES)
-    return open(path, "rb")
+    return _open_stored(path)
+
+
+def _open_stored(path: FilePath) -> BinaryIO:
+    return open_url(str(path)) if is_url(path) else open(path, "rb")
 
 
 def file_position(stream: Any) -> int:
@@ -92,14 +99,14 @@ class _Decompressed(io.RawIOBase):
     file: Any = None
 
     def __init__(self, path: FilePath, codec: str) -> None:
-        self._name, self._codec, module = os.fspath(path), codec, _compression(codec)
+        self._name, self._codec, module = name_of(path), codec, _compression(codec)
         self._errors: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error)
         options = {}
         if codec == "zstd":
             self._errors += (module.ZstdError,)
             window = module.DecompressionParameter.window_log_max  # For `zstd --long=31`.
             options["options"] = {window: window.bounds()[1]}
-        self.file = open(path, "rb")  # noqa: SIM115
+        self.file = _open_stored(path)
         self._stream = module.open(self.file, **options)
 
     def readable(self) -> bool:

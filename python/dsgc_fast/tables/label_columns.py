@@ -139,7 +139,7 @@ def _guess_indicators(table: Table, source: Source, required: bool) -> Indicator
     Other facts are kept as 0 and 1 too, so the cells decide only where labels are expected.
     """
     positions = _other_columns(table, source, source.text_column)
-    if len(positions) < 2 or not _can_read_again(source.nodes):
+    if len(positions) < 2 or not all(map(_can_read_again, source.nodes)):
         return None
     seen: dict[int, set[str]] = {at: set() for at in positions}
     with warnings.catch_warnings(action="ignore"):  # The real read gives them.

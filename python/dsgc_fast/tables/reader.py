@@ -4,6 +4,8 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Protocol, Unpack, runtime_checkable
 
 from ..errors import InputError, InputTypeError
@@ -16,11 +18,13 @@ from .ids import Id, Ids
 from .label_columns import find_labels, open_label_file
 from .label_files import LabelFile
 from .labels import LabelSet, check_labels, classes_in, number_labels, split_labels
+from .layout import Layout
 from .links import link_documents, link_to_fitted
-from .matrices import is_matrix_file, read_matrix
+from .matrices import read_matrix
 from .readers.base import Table
 from .review_columns import is_earlier_output
-from .rows import ColumnChoice, Watch, find_texts, open_source
+from .rows import ColumnChoice, Watch, find_texts, node_options, open_source
+from .shards import Shard, find_shards
 from .source import NO_COLUMN, Source, SourceOptions
 from .texts import other_texts
 
@@ -103,8 +107,8 @@ def iter_documents(
     for name in "label_column", "labels", "classes", "edges", "link_by", "features":
         if getattr(source, name) not in (None, (), NO_COLUMN, (NO_COLUMN,)):
             raise InputError(f"{name} needs the whole table; drop it, or call read_documents")
-    if is_matrix_file(source.nodes):
-        raise InputError(f"{source.nodes} is a matrix, which is read whole; call read_documents")
+    if source.is_matrix:
+        raise InputError(f"{source.name} is a matrix, which is read whole; call read_documents")
     reader = DocumentReader(replace(source, label_column=NO_COLUMN), fitted=fitted)
     if reader.columns.group_at:
         raise InputError(
@@ -136,13 +140,13 @@ class DocumentReader:
         self._class_file = given_classes(source)
         self._min_classes = 0 if self._class_file.classes else min_classes
         self._label_tables = [open_label_file(path, source) for path in source.labels]
-        self._is_matrix = table is None and is_matrix_file(source.nodes)
+        self._is_matrix = table is None and source.is_matrix
         if model is not None:
             _check_inputs(model, source, is_matrix=self._is_matrix)
         if self._is_matrix:
             if source.link_by or source.keep_columns or source.features or source.text_column:
                 raise InputError(
-                    f"{source.nodes} is a matrix, which has no named columns; "
+                    f"{source.name} is a matrix, which has no named columns; "
                     f"give a table as NODES, and the matrix as --features"
                 )
             self.source = source
@@ -163,6 +167,32 @@ class DocumentReader:
             self.table, source, text_at, labels, referenced=referenced
         )
 
+    @cached_property
+    def shards(self) -> list[Shard] | None:
+        """The files to stream, or ``None`` if NODES can only be read whole."""
+        shards, nodes = find_shards(self.source.nodes), self.source.nodes
+        if shards and len(nodes) == 1 and os.path.isdir(nodes[0]) and self.columns.id_at is None:
+            if all(shard.format == "parquet" for shard in shards):
+                import pyarrow.parquet as pq
+
+                starts = accumulate((pq.read_metadata(s.path).num_rows for s in shards), initial=0)
+                return [replace(s, first_id=n) for s, n in zip(shards, starts, strict=False)]
+        return shards
+
+    @property
+    def layout(self) -> Layout:
+        """What to read from each of the ``shards``."""
+        names, origin, nested = self.table.columns, self.columns.origin, self.table.on_request
+        return Layout(
+            text_columns=origin.text_columns,
+            id_column=origin.id_column,
+            kept_columns=tuple(names[at] for at in self.columns.kept_at),
+            nested={name: (*name.split("."),) for name in nested},
+            columns=tuple(name for name in names if name not in nested),
+            options=node_options(self.source, origin.text_columns),
+            origin=origin,
+        )
+
     def read(self, progress: bool | None = None, watch: Watch = None) -> Documents:
         return self.with_links(self.read_rows(progress, watch), progress)
 
@@ -170,8 +200,8 @@ class DocumentReader:
         """The documents with their labels, but without links."""
         source = self.source
         if self._is_matrix:
-            matrix = read_matrix(source.nodes)
-            ids, origin = Ids(map(str, range(matrix.shape[0]))), Origin(name=source.nodes)
+            matrix = read_matrix(source.nodes[0])
+            ids, origin = Ids(map(str, range(matrix.shape[0]))), Origin(name=source.name)
             return self.with_labels(Documents(matrix=matrix, ids=ids, origin=origin), [])
         name = self.table.name
         documents, cells = self.columns.read(self.table, progress=progress, watch=watch)
@@ -231,7 +261,7 @@ class DocumentReader:
             file = LabelFile(table, source, self._class_file.classes, origin)
             if origin.id_column is None or file.id_at is None:
                 raise InputError(
-                    f"with --scheduler, --labels needs a column of ids in both {source.nodes} and "
+                    f"with --scheduler, --labels needs a column of ids in both {source.name} and "
                     f"{table.name}; add one, or name it with --id-column"
                 )
             ids.update(key for _, key, label, _ in file.rows() if label)
@@ -240,7 +270,7 @@ class DocumentReader:
 
 def _as_source(source: FilePath | Source, options: SourceOptions) -> Source:
     if isinstance(source, str | os.PathLike):
-        source = Source(nodes=os.fsdecode(source))
+        source = Source(nodes=(os.fsdecode(source),))
     if not isinstance(source, Source):
         raise InputTypeError(
             f"source must be the path of a file or a folder; got a {type(source).__name__}. "

@@ -1,5 +1,6 @@
 """Reading the rows of the table of documents: whole, in pieces or in batches."""
 
+import os
 import re
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -26,7 +27,9 @@ from .documents import Documents, Origin
 from .formats import open_table, read_batches, require_header
 from .ids import Ids
 from .readers.base import Batch, ReadOptions, Table, join_typed, name_key
+from .readers.sharded import open_shards
 from .review_columns import LabelColumn, result_columns
+from .shards import find_shards
 from .source import ALL_COLUMNS, NO_COLUMN, Source
 from .texts import TextColumns, hold_texts, text_checks
 
@@ -49,8 +52,21 @@ def find_texts(table: Table, names: Sequence[str]) -> list[int]:
 
 def open_source(source: Source, expected: Iterable[str] = ()) -> Table:
     """Open NODES, and read its header, which may hold the names in ``expected``."""
+    options, first = node_options(source, expected), source.nodes[0]
+    shards = find_shards(source.nodes)
+    is_plain = shards and (
+        shards[0].first_id == 0 or os.path.isdir(first) and shards[0].format == "parquet"
+    )
+    if shards is None or is_plain:
+        return require_header(open_table(first, options))
+    return open_shards(source.name, shards, lambda shard: open_table(shard.path, options))
+
+
+def node_options(source: Source, expected: Iterable[str] = ()) -> ReadOptions:
+    """How to read NODES, whose header holds a usual name, one that is asked for, or ``expected``."""
     named = [source.id_column, source.label_column, *source.text_column, *source.link_by, *expected]
-    return open_nodes(source.nodes, source.node_options, [name for name in named if name])
+    usual = *ID.names, *TEXT.names, *LABEL.names
+    return replace(source.node_options, expected=(*filter(None, named), *usual))
 
 
 @dataclass(frozen=True, kw_only=True)

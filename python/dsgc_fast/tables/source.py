@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypedDict
 
 from ..errors import InputError, InputTypeError
-from ..io.streams import FilePath
+from ..io.streams import FilePath, name_of
 from .readers.base import ReadOptions, as_text
 
 ALL_COLUMNS, NO_COLUMN = "*", ""
@@ -55,7 +55,8 @@ class SourceOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    nodes: str
+    nodes: tuple[str, ...]
+    """Files, folders, globs or URLs."""
     text_column: tuple[str, ...] = ()
     id_column: str | None = None
     features: str | None = None
@@ -104,10 +105,22 @@ class Source:
         return replace(self, **changes)
 
     @property
+    def name(self) -> str:
+        """What a message calls NODES."""
+        more = f" and {len(self.nodes) - 1:,} more" if len(self.nodes) > 1 else ""
+        return name_of(self.nodes[0]) + more if self.nodes else ""
+
+    @property
+    def is_matrix(self) -> bool:
+        from .matrices import is_matrix_file  # It loads SciPy, which `--help` can do without.
+
+        return len(self.nodes) == 1 and is_matrix_file(self.nodes[0])
+
+    @property
     def paths(self) -> list[str | None]:
         """The files that an output must not replace."""
         classes = self.classes if isinstance(self.classes, str) else None
-        return [self.nodes, self.features, classes, *self.edges, *self.labels]
+        return [*self.nodes, self.features, classes, *self.edges, *self.labels]
 
     def for_review(self) -> Self:
         """For a sheet that is passed on, which holds just the text unless columns are asked for."""
