@@ -159,7 +159,9 @@ class Reading:
         elif isinstance(corpus, list | tuple) and all(isinstance(x, os.PathLike) for x in corpus):
             reader.read_paths(corpus)
         else:
-            reader.read_documents(_checked(_text_column(corpus, self.files.text_column), min_names))
+            reader.read_documents(
+                checked_documents(_text_column(corpus, self.files.text_column), min_names)
+            )
         reader.encoder.flush()
         return reader.encoder
 
@@ -287,7 +289,7 @@ def _field(record: Mapping[Any, Any], name: str) -> Any:
     return record[name]
 
 
-def _checked(corpus: Any, min_names: int) -> Iterator[Any]:
+def checked_documents(corpus: Any, min_names: int) -> Iterator[Any]:
     """An iterator over the documents, unless ``corpus`` is a common mistake."""
     if hasattr(corpus, "columns") or is_dataset(corpus) or isinstance(corpus, Mapping):
         raise InputTypeError(
