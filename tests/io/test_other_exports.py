@@ -15,9 +15,9 @@ from dsgc_fast.tables.columns import has_column, named_column
 from dsgc_fast.tables.reader import read_documents
 from dsgc_fast.tables.readers.base import ReadOptions
 from dsgc_fast.tables.readers.parquet import split_parquet
-from dsgc_fast.tables.rows import find_texts, open_nodes
+from dsgc_fast.tables.rows import find_texts
 from dsgc_fast.tables.texts import other_texts
-from tests.reference.tables import column_batches, read_all
+from tests.reference.tables import column_batches, open_nodes, read_all
 
 
 def column(path, name):
@@ -180,13 +180,10 @@ def test_a_table_that_quotes_such_a_record_is_read(file):
     assert len(read_all(file('id,text\n1,"see\nTY  - JOUR\nTI  - A\n@article{a"\n'))) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("a.jsonl", "JSON records"), ("part-0", "JSON records"), ("a.ris", "RIS")]
-)
-def test_a_folder_of_records_is_no_folder_of_documents(file, name, message):
+def test_a_folder_of_references_is_no_folder_of_documents(file):
     file("About these", "set/README.md")
-    with pytest.raises(ValueError, match=message):
-        read_all(file('{"text": "a"}\n{"text": "b"}\n', f"set/{name}").parent)
+    with pytest.raises(ValueError, match="RIS"):
+        read_all(file("TY  - JOUR", "set/a.ris").parent)
 
 
 @pytest.mark.parametrize("separator", "\t,;")

@@ -1,14 +1,23 @@
 """Short ways to read whole files, for tests and fuzzing."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from dsgc_fast.tables.columns import named_column
+from dsgc_fast.tables.columns import ID, LABEL, TEXT, named_column
 from dsgc_fast.tables.edges import read_edges
-from dsgc_fast.tables.formats import read_batches
+from dsgc_fast.tables.formats import read_batches, require_header
 from dsgc_fast.tables.ids import Ids
-from dsgc_fast.tables.readers.base import ReadOptions
-from dsgc_fast.tables.rows import open_nodes
+from dsgc_fast.tables.readers.base import ReadOptions, Table
+from dsgc_fast.tables.sharded import open_input
 from dsgc_fast.tables.source import NODE_FLAGS, Source
+
+
+def open_nodes(path: Any, options: ReadOptions, named: Sequence[str] = ()) -> Table:
+    """Open a table whose header holds a usual name or one of ``named``."""
+    options = replace(options, expected=[*named, *ID.names, *TEXT.names, *LABEL.names])
+    return require_header(open_input([os.fspath(path)], options, TEXT.names))
 
 
 def read_all(path: Any, **options: Any) -> list[list[str]]:

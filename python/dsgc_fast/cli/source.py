@@ -18,7 +18,8 @@ _DOCUMENTS = (
     _document(
         "--id-column",
         metavar="NAME",
-        help="The column of ids. With none, or with --id-column=, they are row numbers from 0.",
+        help="The column of ids. With none, or with --id-column=, they are row numbers from 0, "
+        "or NAME:ROW for shards.",
     ),
     _document(
         "--features",

@@ -12,8 +12,8 @@ from typing import Protocol, Self, TypeAlias, runtime_checkable
 import numpy as np
 
 from ..errors import InputError, InputTypeError
+from ..io.listing import visible_files
 from ..progress import Progress
-from ..tables.readers.folder import visible_files
 from ..validation.extras import NotInstalledError, advice, require
 from ..validation.options import is_auto
 from . import hub, onnx, transformer

@@ -10,7 +10,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import import_module
@@ -53,6 +53,18 @@ def name_of(path: FilePath) -> str:
     if path == STANDARD_STREAM:
         return "standard input"
     return public_url(str(path)) if is_url(path) else os.fspath(path)
+
+
+def name_of_all(paths: Sequence[FilePath]) -> str:
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return name_of(paths[0]) + more if paths else ""
+
+
+def is_pipe(path: FilePath) -> bool:
+    """Whether it can be read only once. Standard input is none, since it is copied to a file."""
+    if path == STANDARD_STREAM or not os.path.exists(path):
+        return False
+    return not (os.path.isfile(path) or os.path.isdir(path))
 
 
 def open_binary(path: FilePath) -> BinaryIO:

@@ -157,7 +157,7 @@ def _join(table: Table, repeats: list[int], join: Join) -> None:
             cells |= {at: [""] * len(joined) for at in repeats} | {repeats[0]: joined}
             yield Batch(numbers, [cells[at] for at in positions])
 
-    table.read = read
+    table.read, table.joins[repeats[0]] = read, (repeats, join)
     if table.hidden.intersection(repeats):
         table.hidden.add(repeats[0])
     for at in repeats[1:]:

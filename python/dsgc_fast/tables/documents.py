@@ -43,6 +43,8 @@ class Origin:
     """The table that documents came from. A model keeps it, to read new tables in the same way."""
 
     name: str = "X"
+    paths: tuple[str, ...] = field(default=(), repr=False)
+    """The local files, folders and globs that were read, which no output may replace."""
     id_column: str | None = None
     """``None`` if a table's ids are its row numbers."""
     text_columns: tuple[str, ...] = ()

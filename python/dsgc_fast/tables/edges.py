@@ -13,9 +13,10 @@ from ..errors import InputError
 from ..io.streams import MAX_CELL_CHARS, open_binary
 from ..progress import Progress, warn
 from .columns import SOURCE, TARGET, WEIGHT, find_column, listing, require_column
-from .formats import open_table, read_batches
+from .formats import read_batches
 from .ids import Ids
 from .readers.base import Batch, ReadOptions, Table
+from .sharded import open_input
 from .source import NO_COLUMN, Source
 
 Edges: TypeAlias = tuple[np.ndarray, np.ndarray | None]
@@ -39,13 +40,14 @@ def read_edges(path: str, ids: Ids, source: Source, progress: bool | None = None
     options = ReadOptions(
         encoding=source.encoding, expected=expected, comments=comments, names=_FLAGS
     )
-    if not (table := open_table(path, options)).columns:
+    needed = [source.source_column] if source.source_column else SOURCE.names
+    if not (table := open_input([path], options, needed)).columns:
         return _resolve([], table, ids, source.drop_unknown_edges, Progress(False))
     positions, has_header = _layout(table, ids, *named)
     number = table.header_number or 1
     with Progress(progress) as bar:
         is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
-        is_large = os.path.isfile(table.name) and os.path.getsize(path) >= BULK_BYTES
+        is_large = os.path.isfile(table.name) and os.path.getsize(table.name) >= BULK_BYTES
         n_skipped = number if has_header else number - 1
         if is_utf8 and is_large and (found := _read_in_bulk(table, positions, n_skipped, ids, bar)):
             return found

@@ -6,7 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.streams import MAX_CELL_CHARS, STANDARD_STREAM, FilePath, format_suffix, name_of, too_long
+from ..io.streams import (
+    MAX_CELL_CHARS,
+    STANDARD_STREAM,
+    FilePath,
+    format_suffix,
+    is_pipe,
+    name_of,
+    too_long,
+)
 from .columns import ID, TEXT, has_column
 from .readers.base import (
     JSON_SUFFIXES,
@@ -18,15 +26,7 @@ from .readers.base import (
     too_wide,
 )
 from .readers.delimited import open_delimited
-from .readers.folder import (
-    HTML_SUFFIXES,
-    MAIL_SUFFIXES,
-    file_kinds,
-    is_data,
-    open_document,
-    open_folder,
-    table_format,
-)
+from .readers.folder import HTML_SUFFIXES, MAIL_SUFFIXES, open_document, open_folder
 from .readers.records import open_json
 from .readers.signatures import first_bytes, refuse_by_suffix, refuse_records, suffix_by_content
 
@@ -43,7 +43,7 @@ _EXPORTS = {
 
 
 def open_table(path: FilePath, options: ReadOptions) -> Table:
-    """Read the header of a file, a folder or ``-``. Text of no known format is read as CSV."""
+    """Read the header of a file, a folder of documents or ``-``. Text of no known format is CSV."""
     table = _open(path, replace(options, expected=options.expected or TEXT.names))
     if len(table.columns) > MAX_COLUMNS:
         raise too_wide(table.name)
@@ -56,15 +56,8 @@ def open_table(path: FilePath, options: ReadOptions) -> Table:
 
 def _open(path: FilePath, options: ReadOptions) -> Table:
     if path != STANDARD_STREAM and os.path.isdir(path):
-        kinds = file_kinds(root := Path(path))
-        data = [kind for file, kind in kinds.items() if is_data(file, root)]
-        n_parquet = data.count(".parquet")
-        # A data set may come with a README, and documents with the odd table.
-        if not n_parquet or (2 * n_parquet < len(data) and not table_format(root)):
-            return open_folder(root, kinds, options)
-        suffix = ".parquet"
-    else:
-        suffix = _format_of(path)
+        return open_folder(Path(path), options)
+    suffix = format_of(path)
     if suffix in JSON_SUFFIXES:
         return open_json(path, options)
     if suffix in (*MAIL_SUFFIXES, *HTML_SUFFIXES):
@@ -80,12 +73,11 @@ def _open(path: FilePath, options: ReadOptions) -> Table:
     return open_delimited(path, options)
 
 
-def _format_of(path: FilePath) -> str:
+def format_of(path: FilePath) -> str:
     """By its name; or by its content, if the name says nothing or calls a binary format text."""
     suffix, delimited = format_suffix(path), (".csv", ".tsv")
     refuse_by_suffix(name_of(path), suffix)
-    is_pipe = path != STANDARD_STREAM and not os.path.isfile(path)  # It can be read only once.
-    if not is_pipe and (suffix in delimited or suffix not in TABLE_SUFFIXES):
+    if not is_pipe(path) and (suffix in delimited or suffix not in TABLE_SUFFIXES):
         if (found := suffix_by_content(start := first_bytes(path))) == ".gz":
             raise InputError(
                 f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2"

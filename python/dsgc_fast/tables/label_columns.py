@@ -2,19 +2,19 @@
 
 import json
 import logging
-import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import compress
+from itertools import compress, filterfalse
 
 from ..errors import InputError
-from ..io.streams import STANDARD_STREAM
+from ..io.streams import is_pipe
 from ..validation.cells import is_flag, is_set, split_cells
 from .columns import ID, LABEL, TEXT, find_column, has_column, listing, named_column, require_column
-from .formats import open_table, read_batches, require_header
+from .formats import read_batches, require_header
 from .readers.base import ReadOptions, Table, name_key
 from .review_columns import LabelColumn, is_earlier_output
 from .rows import open_source
+from .sharded import open_input
 from .source import LABEL_FLAGS, NO_COLUMN, Source
 
 ZEROS = "\0"
@@ -65,7 +65,8 @@ def open_label_file(path: str, source: Source) -> Table:
     """Open a file of ids and labels."""
     expected = [*filter(None, [source.id_column, source.label_column]), *ID.names, *LABEL.names]
     options = ReadOptions(encoding=source.labels_encoding, expected=expected, names=LABEL_FLAGS)
-    return require_header(open_table(path, options))
+    needed = [source.label_column] if source.label_column else LABEL.names
+    return require_header(open_input([path], options, needed))
 
 
 def find_labels(
@@ -139,7 +140,7 @@ def _guess_indicators(table: Table, source: Source, required: bool) -> Indicator
     Other facts are kept as 0 and 1 too, so the cells decide only where labels are expected.
     """
     positions = _other_columns(table, source, source.text_column)
-    if len(positions) < 2 or not all(map(_can_read_again, source.nodes)):
+    if len(positions) < 2 or any(map(is_pipe, source.nodes)):
         return None
     seen: dict[int, set[str]] = {at: set() for at in positions}
     with warnings.catch_warnings(action="ignore"):  # The real read gives them.
@@ -165,7 +166,7 @@ def _guess_indicators(table: Table, source: Source, required: bool) -> Indicator
 def _labels_in_files(source: Source) -> set[str]:
     """The labels in those files of ``source.labels`` that can be read twice."""
     cells: set[str] = set()
-    for path in filter(_can_read_again, source.labels):
+    for path in filterfalse(is_pipe, source.labels):
         file = open_label_file(path, source)
         found = [at for at, name in enumerate(file.columns) if name_key(name) in LABEL.names]
         for batch in read_batches(file, found[:1]) if found else ():
@@ -181,8 +182,3 @@ def _other_columns(table: Table, source: Source, text_columns: Iterable[str]) ->
     taken = [*ID.names, *text_columns, *source.link_by, source.id_column or ""]
     keys = set(map(name_key, taken))
     return [at for at, column in enumerate(table.columns) if name_key(column) not in keys]
-
-
-def _can_read_again(path: str) -> bool:
-    """A pipe cannot be, but standard input is copied to a file."""
-    return path == STANDARD_STREAM or os.path.isfile(path) or os.path.isdir(path)

@@ -29,7 +29,7 @@ def is_matrix_file(path: FilePath) -> bool:
 
 def read_matrix(path: FilePath) -> np.ndarray | sparse.csr_array:
     """A finite matrix: an integer array as it is, and anything else as floats."""
-    name, suffix = os.fspath(path), format_suffix(path)
+    name, suffix = name_of(path), format_suffix(path)
     if suffix not in _READERS:
         raise InputError(f"{name_of(path)}: a matrix must be a file named .npy, .npz or .mtx")
     with open_binary(path) as file:

@@ -2,14 +2,14 @@
 
 import logging
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
-from typing import Protocol, Unpack, runtime_checkable
+from typing import Protocol, TypeAlias, Unpack, runtime_checkable
 
 from ..errors import InputError, InputTypeError
-from ..io.streams import FilePath
+from ..io.streams import FilePath, name_of
 from ..progress import count, warn
 from .classes import given_classes
 from .columns import TEXT, has_column, listing
@@ -24,10 +24,14 @@ from .matrices import read_matrix
 from .readers.base import Table
 from .review_columns import is_earlier_output
 from .rows import ColumnChoice, Watch, find_texts, node_options, open_source
+from .sharded import ShardedTable
 from .shards import Shard, find_shards
 from .source import NO_COLUMN, Source, SourceOptions
 from .texts import other_texts
 
+Paths: TypeAlias = FilePath | Sequence[FilePath]
+
+_PATH = re.compile(r"^\S*[/\\*]|\.\w+$")
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +50,7 @@ class FittedModel(Protocol):
 
 
 def read_documents(
-    source: FilePath | Source,
+    source: Paths | Source,
     *,
     fitted: object = None,
     min_classes: int = 0,
@@ -63,7 +67,8 @@ def read_documents(
     Parameters
     ----------
     source
-        A table, a mailbox, a folder of documents or a matrix.
+        A table, a mailbox, a folder of documents or a matrix; or shards of JSON Lines, Parquet or
+        CSV, as a folder, a glob, a URL or a list of those.
     fitted
         A fitted classifier or clustering. The columns then default to those that it was fitted on,
         the documents are linked to its documents, and labels are read only if an option asks.
@@ -91,19 +96,19 @@ def read_documents(
     encoding, separator, no_quotes, sheet
         How to read ``source``. The encoding is also that of ``edges``.
     """
-    source = _as_source(source, options)
+    source = as_source(source, options)
     return DocumentReader(source, fitted=fitted, min_classes=min_classes).read(progress, watch)
 
 
 def iter_documents(
-    source: FilePath | Source, *, fitted: object = None, **options: Unpack[SourceOptions]
+    source: Paths | Source, *, fitted: object = None, **options: Unpack[SourceOptions]
 ) -> Iterator[Documents]:
     """Read a table in batches of a few thousand documents, in constant memory.
 
     The arguments are those of :func:`read_documents`. Labels and links need the whole table, so a
     batch has only texts, ids and kept columns, and only its own ids are checked for repeats.
     """
-    source = _as_source(source, options)
+    source = as_source(source, options)
     for name in "label_column", "labels", "classes", "edges", "link_by", "features":
         if getattr(source, name) not in (None, (), NO_COLUMN, (NO_COLUMN,)):
             raise InputError(f"{name} needs the whole table; drop it, or call read_documents")
@@ -169,15 +174,12 @@ class DocumentReader:
 
     @cached_property
     def shards(self) -> list[Shard] | None:
-        """The files to stream, or ``None`` if NODES can only be read whole."""
-        shards, nodes = find_shards(self.source.nodes), self.source.nodes
-        if shards and len(nodes) == 1 and os.path.isdir(nodes[0]) and self.columns.id_at is None:
-            if all(shard.format == "parquet" for shard in shards):
-                import pyarrow.parquet as pq
-
-                starts = accumulate((pq.read_metadata(s.path).num_rows for s in shards), initial=0)
-                return [replace(s, first_id=n) for s, n in zip(shards, starts, strict=False)]
-        return shards
+        """The files of NODES, or ``None`` if it is no file of records, and must be read whole."""
+        if self._is_matrix or not self.source.nodes:
+            return None
+        if isinstance(self.table, ShardedTable):
+            return self.table.shards
+        return None if os.path.isdir(self.source.nodes[0]) else find_shards(self.source.nodes)
 
     @property
     def layout(self) -> Layout:
@@ -190,7 +192,7 @@ class DocumentReader:
             nested={name: (*name.split("."),) for name in nested},
             columns=tuple(name for name in names if name not in nested),
             options=node_options(self.source, origin.text_columns),
-            origin=origin,
+            origin=replace(origin, paths=()),
         )
 
     def read(self, progress: bool | None = None, watch: Watch = None) -> Documents:
@@ -201,7 +203,8 @@ class DocumentReader:
         source = self.source
         if self._is_matrix:
             matrix = read_matrix(source.nodes[0])
-            ids, origin = Ids(map(str, range(matrix.shape[0]))), Origin(name=source.name)
+            ids = Ids(map(str, range(matrix.shape[0])))
+            origin = Origin(name=source.name, paths=source.local_nodes)
             return self.with_labels(Documents(matrix=matrix, ids=ids, origin=origin), [])
         name = self.table.name
         documents, cells = self.columns.read(self.table, progress=progress, watch=watch)
@@ -211,7 +214,7 @@ class DocumentReader:
             documents = replace(documents, matrix=read_matrix(source.features))
             if (n_rows := documents.matrix.shape[0]) != len(cells):
                 raise InputError(
-                    f"{source.features} has {count(n_rows, 'row')}, but {name} has "
+                    f"{name_of(source.features)} has {count(n_rows, 'row')}, but {name} has "
                     f"{len(cells):,}; it needs a row for each document, in the same order"
                 )
         return self.with_labels(documents, cells)
@@ -268,15 +271,23 @@ class DocumentReader:
         return frozenset(ids)
 
 
-def _as_source(source: FilePath | Source, options: SourceOptions) -> Source:
-    if isinstance(source, str | os.PathLike):
-        source = Source(nodes=(os.fsdecode(source),))
+def as_source(source: Paths | Source, options: SourceOptions) -> Source:
+    paths = source if isinstance(source, list | tuple) else [source]
+    if paths and all(isinstance(path, os.PathLike) or _is_path(path) for path in paths):
+        source = Source(nodes=tuple(map(os.fsdecode, paths)))
+    elif isinstance(source, str):
+        source = Source(nodes=(source,))
     if not isinstance(source, Source):
         raise InputTypeError(
-            f"source must be the path of a file or a folder; got a {type(source).__name__}. "
-            "Data in memory goes to an estimator's fit"
+            "source must be the path of a file or a folder, or a list of them; got a "
+            f"{type(source).__name__}. Data in memory goes to an estimator's fit"
         )
     return source.with_options(options)
+
+
+def _is_path(item: object) -> bool:
+    """For a string in a list, which is more often a text that belongs in ``fit``."""
+    return isinstance(item, str) and (os.path.lexists(item) or _PATH.search(item) is not None)
 
 
 def _as_model(fitted: object) -> FittedModel | None:
@@ -358,9 +369,12 @@ def _describe(documents: Documents) -> str:
         parts = [f"a matrix of {count(documents.matrix.shape[1], 'column')}"]
     else:
         parts = [f"text from {' and '.join(map(repr, origin.text_columns))}"]
-    parts.append(
-        f"ids from {origin.id_column!r}" if origin.id_column else "row numbers from 0 as ids"
-    )
+    if origin.id_column:
+        parts.append(f"ids from {origin.id_column!r}")
+    elif documents.ids and documents.ids[0] != "0":
+        parts.append(f"each row's file and number as its id, such as {documents.ids[0]!r}")
+    else:
+        parts.append("row numbers from 0 as ids")
     if origin.label_column:
         parts.append(f"labels from {origin.label_column!r}")
     return f"Read {count(len(documents), 'document')} from {origin.name}: {', '.join(parts)}."

@@ -1,15 +1,13 @@
 """Reading the rows of the table of documents: whole, in pieces or in batches."""
 
-import os
 import re
 from array import array
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self, TypeAlias
 
 from ..errors import InputError
-from ..io.streams import FilePath
 from ..progress import Progress
 from .columns import (
     ID,
@@ -24,12 +22,11 @@ from .columns import (
     warn_of_error,
 )
 from .documents import Documents, Origin
-from .formats import open_table, read_batches, require_header
+from .formats import read_batches, require_header
 from .ids import Ids
 from .readers.base import Batch, ReadOptions, Table, join_typed, name_key
-from .readers.sharded import open_shards
 from .review_columns import LabelColumn, result_columns
-from .shards import find_shards
+from .sharded import ShardedTable, open_input
 from .source import ALL_COLUMNS, NO_COLUMN, Source
 from .texts import TextColumns, hold_texts, text_checks
 
@@ -39,31 +36,19 @@ Watch: TypeAlias = Callable[[int, int], None] | None
 _ID_LIKE = re.compile(r"(id|\b(key|no|nr|number|index|ref|row)|#|^|unnamed 0|index level 0)$")
 
 
-def open_nodes(path: FilePath, options: ReadOptions, named: Collection[str] = ()) -> Table:
-    """Open a table whose header holds a usual name or one of ``named``."""
-    expected = [*named, *ID.names, *TEXT.names, *LABEL.names]
-    return require_header(open_table(path, replace(options, expected=expected)))
-
-
 def find_texts(table: Table, names: Sequence[str]) -> list[int]:
     """The columns ``names``, or else the one with a usual name."""
     return [require_column(table, TEXT, name) for name in names] or [require_column(table, TEXT)]
 
 
-def open_source(source: Source, expected: Iterable[str] = ()) -> Table:
+def open_source(source: Source, expected: Sequence[str] = ()) -> Table:
     """Open NODES, and read its header, which may hold the names in ``expected``."""
-    options, first = node_options(source, expected), source.nodes[0]
-    shards = find_shards(source.nodes)
-    is_plain = shards and (
-        shards[0].first_id == 0 or os.path.isdir(first) and shards[0].format == "parquet"
-    )
-    if shards is None or is_plain:
-        return require_header(open_table(first, options))
-    return open_shards(source.name, shards, lambda shard: open_table(shard.path, options))
+    needed = source.text_column or (*expected, *TEXT.names)
+    return require_header(open_input(source.nodes, node_options(source, expected), needed))
 
 
-def node_options(source: Source, expected: Iterable[str] = ()) -> ReadOptions:
-    """How to read NODES, whose header holds a usual name, one that is asked for, or ``expected``."""
+def node_options(source: Source, expected: Sequence[str] = ()) -> ReadOptions:
+    """How to read NODES, whose header holds a usual name, an option's, or one of ``expected``."""
     named = [source.id_column, source.label_column, *source.text_column, *source.link_by, *expected]
     usual = *ID.names, *TEXT.names, *LABEL.names
     return replace(source.node_options, expected=(*filter(None, named), *usual))
@@ -104,9 +89,12 @@ class ColumnChoice:
                     f"accuracy false; name another column, or another {table.names['label']}"
                 )
         kept_at = _kept_columns(table, source, text_at, id_at, labels)
+        if isinstance(table, ShardedTable):
+            table.text_at, table.keeps_all = text_at, ALL_COLUMNS in source.keep_columns
         names, in_doubt = table.columns, referenced and id_at is None and source.id_column is None
         origin = Origin(
             name=table.name,
+            paths=source.local_nodes,
             id_column=None if id_at is None else names[id_at],
             text_columns=tuple(names[at] for at in text_at),
             label_column=labels.name if labels else None,
@@ -174,7 +162,8 @@ class ColumnChoice:
                 texts = self.text.join(cells)
                 if self.id_at is None:
                     start = first_row + len(ids)
-                    ids.table.extend(map(str, range(start, start + n_rows)))
+                    named = table.last_ids() if isinstance(table, ShardedTable) else None
+                    ids.table.extend(named or map(str, range(start, start + n_rows)))
                     checks.extend(text_checks(texts))
                 else:
                     _add_ids(ids, cells[self.id_at], batch, table)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypedDict
 
 from ..errors import InputError, InputTypeError
-from ..io.streams import FilePath, name_of
+from ..io.stores import is_url
+from ..io.streams import FilePath, name_of_all
 from .readers.base import ReadOptions, as_text
 
 ALL_COLUMNS, NO_COLUMN = "*", ""
@@ -107,8 +108,11 @@ class Source:
     @property
     def name(self) -> str:
         """What a message calls NODES."""
-        more = f" and {len(self.nodes) - 1:,} more" if len(self.nodes) > 1 else ""
-        return name_of(self.nodes[0]) + more if self.nodes else ""
+        return name_of_all(self.nodes)
+
+    @property
+    def local_nodes(self) -> tuple[str, ...]:
+        return tuple(path for path in self.nodes if not is_url(path))
 
     @property
     def is_matrix(self) -> bool:

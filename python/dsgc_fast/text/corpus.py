@@ -16,6 +16,7 @@ import numpy as np
 
 from .._native.text import Encoder, Stream, Vocabulary
 from ..errors import InputError, InputTypeError
+from ..io.listing import visible_files
 from ..io.streams import (
     FilePath,
     as_text_stream,
@@ -30,7 +31,6 @@ from ..job import Job
 from ..tables.columns import TEXT, find_column, listing
 from ..tables.formats import TABLE_SUFFIXES, open_table, read_batches, require_header
 from ..tables.readers.base import ReadOptions
-from ..tables.readers.folder import visible_files
 from ..tables.readers.rich_text import visible_texts
 from ..validation.frames import frame_columns, is_dataset
 from ..validation.options import check_choice

@@ -35,6 +35,8 @@ class ReadOptions:
     """Names of columns. A row that holds one of them is the header, even below a title."""
     comments: tuple[str, ...] = ()
     """What a comment line starts with. Given these, a file may also be separated by spaces."""
+    lenient: bool = False
+    """Whether a key that no record has is read as empty, since other shards may have it."""
     names: Mapping[str, str] = field(
         default_factory=lambda: {"encoding": ENCODING_OPTION, "text": "text_column"}
     )
@@ -76,6 +78,10 @@ class Table:
     typed: dict[int, list[Any]] | None = None
     """In a format whose values have types: put a list at a column's position, and ``read`` appends
     each batch's own values to it, as a list or an Arrow array. See ``join_typed``."""
+    seen: set[str] | None = None
+    """After ``read``, in a format with no header: the columns asked for that some record has."""
+    joins: dict[int, tuple[list[int], Callable[[Iterable[str]], str]]] = field(default_factory=dict)
+    """For a column that stands for several of one name: their positions, and what joins cells."""
     hidden: set[int] = field(default_factory=set)
     """The positions of a workbook's hidden columns."""
     peek: Callable[[], Mapping[str, Sequence[str]]] = dict

@@ -1,13 +1,14 @@
 """Files of documents, as a table with the columns ``id``, ``text`` and ``folder``."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from ...errors import InputError
+from ...io.listing import is_maildir, visible_files
 from ...io.streams import (
     MAX_CELL_CHARS,
     STANDARD_STREAM,
@@ -37,23 +38,16 @@ TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", ".tex", ".xml", ".log")
 _COLUMNS = ("id", "text", "folder")
 _MAIL_COLUMNS = ("subject", "from", "to", "date", "thread")
 _TABLES = (".parquet", ".json")
-_ABOUT = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
-# What Windows, macOS, Office, Spark, Hadoop, Apple Mail and Thunderbird leave in a folder.
-_LITTER = re.compile(
-    r"[.].*|~\$.*|(eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|\$recycle\.bin|table_of_contents"
-    r"|_(success|(common_|spark_)?metadata|temporary|(started|committed)_\d+)|.*_\$folder\$"
-    r"|.*\.msf",
-    re.IGNORECASE | re.DOTALL,
-)
-# The logs of table formats whose folders keep deleted and replaced files.
-_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+_ABOUT = re.compile(r"readme([._-].*)?|licen[cs]e|changelog|(check|md5|sha\d+)sums?", re.IGNORECASE)
 
 
-def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOptions) -> Table:
+def open_folder(root: Path, options: ReadOptions) -> Table:
     """``id`` is a file's path in the folder, and ``folder`` the first subfolder on that path."""
+    visible = {file: kind_of(file) for file in visible_files(root)}
     kinds = {file: None if kind in _TABLES else kind for file, kind in visible.items()}
-    if all(_ABOUT.fullmatch(file.stem) for file, kind in kinds.items() if kind):
-        _refuse_records(root, visible)
+    if all(is_about(file.name) for file, kind in kinds.items() if kind):
+        for file in visible:
+            refuse_records(name_of(file), suffix=format_suffix(file))
     advice = "convert them to plain text (.txt), HTML or mail (.eml, .mbox)"
     if not any(kinds.values()):
         raise InputError(
@@ -63,22 +57,10 @@ def open_folder(root: Path, visible: Mapping[Path, str | None], options: ReadOpt
     if others := [file for file, kind in kinds.items() if not kind]:
         warn(
             f"{root}: files left out: {len(others):,}, such as {others[0].name!r}; "
-            f"if they are documents, {advice}"
+            f"if they are documents, {advice}; to read tables in their place, give those as a glob"
         )
     files = [(file, kind, file.relative_to(root).parts) for file, kind in kinds.items() if kind]
     return _table(name_of(root), files, options, "file")
-
-
-def _refuse_records(root: Path, visible: Mapping[Path, str | None]) -> None:
-    """For a folder with no document but a README."""
-    for file, kind in visible.items():
-        refuse_records(name_of(file), suffix=format_suffix(file))
-        if kind == ".json":
-            raise InputError(
-                f"{root} holds files of JSON records, such as {str(file)!r}, which are not read as "
-                "one table; name one by itself, or join them into one .jsonl file, as `cat` does "
-                "for JSON Lines and `jq -c '.[]'` for arrays"
-            )
 
 
 def open_document(path: FilePath, suffix: str, options: ReadOptions) -> Table:
@@ -86,55 +68,27 @@ def open_document(path: FilePath, suffix: str, options: ReadOptions) -> Table:
     return _table(name_of(path), [(path, suffix, (Path(name_of(path)).name,))], options, "document")
 
 
-def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The files at any depth, without hidden ones and those that systems leave, such as Thumbs.db.
-
-    A link back to a folder on the way down is not followed.
-    """
-    if (real := folder.resolve()) in above:
-        return
-    maildir = _is_maildir(folder)
-    for entry in folder.iterdir():
-        if maildir:  # Its subfolders are hidden, and all else is the server's own.
-            if entry.name not in ("cur", "new") and not _is_maildir(entry):
-                continue
-        elif _LITTER.fullmatch(entry.name):
-            continue
-        if entry.is_dir():
-            yield from visible_files(entry, (*above, real))
-        elif entry.is_file():
-            yield entry
+def is_about(name: str) -> bool:
+    """Whether a file of this name tells of the others."""
+    return _ABOUT.fullmatch(Path(name).stem) is not None
 
 
-def file_kinds(root: Path) -> dict[Path, str | None]:
-    """The visible files in order, with the suffix to read each document or table by."""
-    return {file: _kind(file) for file in sorted(visible_files(root))}
-
-
-def is_data(file: Path, root: Path) -> bool:
-    """As in Spark, a name that starts with ``_`` is no part of a table, but for a partition's."""
-    return not any(part[0] == "_" and "=" not in part for part in file.relative_to(root).parts)
-
-
-def table_format(root: Path) -> str | None:
-    """The name of any format, such as Delta Lake, whose log is in the folder."""
-    return next((name for pattern, name in _LOGS.items() if any(root.rglob(pattern))), None)
-
-
-def _is_maildir(folder: Path) -> bool:
-    return all((folder / name).is_dir() for name in ("cur", "new", "tmp"))
-
-
-def _kind(file: Path) -> str | None:
-    suffix = format_suffix(file)
+def kind_by_name(path: FilePath) -> str | None:
+    suffix = format_suffix(path)
     if suffix in (*TEXT_SUFFIXES, *HTML_SUFFIXES, *MAIL_SUFFIXES):
         return suffix
     if suffix in PARQUET_SUFFIXES:
         return ".parquet"
-    if suffix in JSON_SUFFIXES:
-        return ".json"
+    return ".json" if suffix in JSON_SUFFIXES else None
+
+
+def kind_of(path: FilePath) -> str | None:
+    """The suffix to read a folder's document, or its file of Parquet or JSON, by."""
+    if kind := kind_by_name(path):
+        return kind
+    file, suffix = Path(path), format_suffix(path)
     # Hive, mail servers and mail programs give their files no suffix, or one that says nothing.
-    start = first_bytes(file)
+    start = first_bytes(path)
     if (found := suffix_by_content(start)) in (*_TABLES, ".mbox", ".eml", ".html"):
         return found
     if file.name == "mbox" or (not start and file.with_name(f"{file.name}.msf").exists()):
@@ -220,7 +174,7 @@ def _with_mail(
 
 def _mail_folder(path: Path, parts: Sequence[str], *, mailbox: bool) -> str:
     """The first folder as a mail program shows it. A mailbox is one, and ``.sbd`` holds some."""
-    above = parts if mailbox else parts[: -2 if _is_maildir(path.parent.parent) else -1]
+    above = parts if mailbox else parts[: -2 if is_maildir(path.parent.parent) else -1]
     first = next((part for part in above if not part.endswith(".sbd")), "")
     return encodable(re.sub(r"^\.|\.mbo?x(\.\w+)?$", "", first, flags=re.IGNORECASE))
 

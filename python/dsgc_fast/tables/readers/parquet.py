@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +19,6 @@ from ...io.streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_bina
 from ...progress import warn
 from ..fields import MAX_DEPTH, FieldPath, decoded, dotted, pick
 from .base import BATCH_CHARS, BATCH_ROWS, PEEKED_ROWS, Batch, ReadOptions, Table, as_text
-from .folder import file_kinds, is_data, table_format
 
 _BATCH_BYTES = 2**26
 
@@ -162,30 +160,16 @@ def _index_ranges(file: pq.ParquetFile) -> dict[str, range]:
 
 
 def _files(root: Path) -> dict[FilePath, dict[str, str]]:
-    """A folder's Parquet files with their partitions, with ``part.10`` after ``part.9``."""
-    if name := table_format(root):
-        raise InputError(
-            f"{root} holds a table of {name}, whose files also hold deleted rows; "
-            "export its current rows as plain Parquet"
-        )
-    visible = {file: kind for file, kind in file_kinds(root).items() if is_data(file, root)}
-    files = [file for file, kind in visible.items() if kind == ".parquet"]
-    if not files:
+    from ..shards import find_shards
+
+    if not (shards := find_shards([os.fspath(root)])) or shards[0].first_id is None:
         raise InputError(f"{root} holds no Parquet files")
-    if others := [file.name for file in visible.keys() - files]:
-        warn(
-            f"{root} is read as one Parquet table; files left out: {len(others):,}, "
-            f"such as {min(others)!r}"
-        )
-    files.sort(key=lambda file: (re.sub(r"\d+", lambda n: n[0].zfill(20), file.as_posix()), file))
-    found: dict[FilePath, dict[str, str]] = {}
-    for file in files:
-        pairs = (part.split("=", 1) for part in file.relative_to(root).parts[:-1] if "=" in part)
-        found[file] = {
-            unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value).strip()
-            for key, value in pairs
-        }
-    return found
+    return {shard.path: shard.partitions for shard in shards}
+
+
+def count_rows(path: FilePath) -> int:
+    with _opened(path) as file:
+        return int(file.metadata.num_rows)
 
 
 def _read(

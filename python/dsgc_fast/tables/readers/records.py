@@ -63,6 +63,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
     top_level, nested = set(columns), dotted(paths_in(record for _, record in first[:BATCH_ROWS]))
     nested = {key: path for key, path in nested.items() if key not in top_level}
     typed: dict[int, list[Any]] = {}
+    seen: set[str] = set()
 
     def peek() -> dict[str, list[str]]:
         paths = {key: (key,) for key in columns if key in top_level} | nested
@@ -101,7 +102,8 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
                 typed[positions[i]].append(kept[i])
                 kept[i] = []
             yield batch
-        if unseen:
+        seen.update(set(keys) - unseen)
+        if unseen and not options.lenient:
             raise InputError(
                 f"no record of {name} has the key {min(unseen)!r}; its keys are "
                 + ", ".join(repr(key) for key in [*columns, *nested][:30] if key not in unseen)
@@ -123,6 +125,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
         open_ended=len(first) > BATCH_ROWS if is_array else has_more,
         on_request=list(nested),
         typed=typed,
+        seen=seen,
         peek=peek,
         usual=usual,
     )

@@ -1,0 +1,177 @@
+"""Opening any input as one table, and reading shards one after another as such a table."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from ..errors import InputError
+from ..io.listing import expand
+from ..io.stores import StoreError, is_url
+from ..io.streams import name_of_all
+from ..progress import warn
+from .columns import listing
+from .formats import open_table
+from .readers.base import BATCH_CHARS, MAX_COLUMNS, Batch, ReadOptions, Table, too_wide
+from .readers.headers import n_expected
+from .shards import Shard, ask_each, families, find_shards, first_record, not_a_shard
+
+# How many of the first shards give their columns, if they are small.
+_SURVEYED = 64
+
+_Key = tuple[str, int]
+"""A column's name, and how many before it have the same."""
+
+
+def open_input(paths: Sequence[str], options: ReadOptions, needed: Sequence[str]) -> Table:
+    """Open a file, a folder of documents, or shards, which have one of the columns ``needed``."""
+    entries = expand(paths)
+    if len(entries) == 1 and not entries[0].is_folder:
+        return open_table(entries[0].path, options)
+    name = name_of_all(paths)
+    if shards := find_shards(paths, options, needed):
+        return ShardedTable(name, shards, options)
+    if len(entries) == 1 and not is_url(entries[0].path):
+        return open_table(entries[0].path, options)
+    raise not_a_shard(name)
+
+
+class ShardedTable(Table):
+    """Its columns are those of the first shards, and of the first with each other kind of name.
+
+    A folder of Parquet has those of all its files.
+    """
+
+    def __init__(self, name: str, shards: list[Shard], options: ReadOptions) -> None:
+        super().__init__(name=name, columns=[], read=self._read, names=options.names)
+        self.shards, self._options = shards, replace(options, lenient=True)
+        self.text_at: Sequence[int] = ()
+        """Each shard with rows must have one of these columns."""
+        self.keeps_all = False
+        """Whether every column is wanted, so that one which is found too late draws a warning."""
+        self._keys: list[_Key] = []
+        self._survey()
+        if any(shard.format not in ("csv", "tsv") for shard in shards):
+            self.typed = {}
+        self._shard, self._rows = shards[0], range(0)
+        self._table: Table = self
+
+    def _survey(self) -> None:
+        shards = self.shards
+        opened, records = shards, {}
+        if shards[0].first_id is None:
+            filled = [shard for shard in shards if shard.size]
+            before = accumulate((shard.size for shard in filled[: _SURVEYED - 1]), initial=0)
+            opened = filled[: sum(size < BATCH_CHARS for size in before)]
+            others = [some[0] for some in families(filled) if some[0] not in opened]
+            records = dict(zip(others, ask_each(first_record, others), strict=True))
+            opened += [shard for shard, record in records.items() if not record]
+            self.open_ended = len(opened) < len(filled)
+        keys: dict[_Key, None] = {}
+        nested: dict[str, None] = {}
+        errors = []
+        with warnings.catch_warnings(action="ignore"):  # The real read gives them.
+            for table in ask_each(self._header, opened):
+                if isinstance(table, InputError):
+                    errors.append(table)
+                    continue
+                self.usual = self.usual if keys else table.usual
+                self.open_ended |= table.open_ended
+                keys |= dict.fromkeys(_keys_of(table.columns))
+                nested |= dict.fromkeys(table.on_request)
+        keys |= {(name, 0): None for record in records.values() for name in record}
+        if errors and not keys:
+            raise errors[0]
+        keys |= {(name, 0): None for shard in shards for name in shard.partitions}
+        if len(keys) > MAX_COLUMNS:
+            raise too_wide(self.name)
+        self._keys, self.columns = list(keys), [name for name, _ in keys]
+        self.on_request = [name for name in nested if (name, 0) not in keys]
+
+    def _header(self, shard: Shard) -> Table | InputError:
+        """Damage is for the reading to report, where a caller may choose to pass over it."""
+        try:
+            return open_table(shard.path, self._options)
+        except StoreError:
+            raise
+        except InputError as error:
+            return error
+
+    def place(self, number: int) -> str:
+        """For a row of the last batch."""
+        return f"{self._shard.shown}, {self._table.unit} {number}"
+
+    def last_ids(self) -> list[str]:
+        """The ids of the last batch, for where no column has them."""
+        if (start := self._shard.first_id) is None:
+            return [f"{self._shard.name}:{row}" for row in self._rows]
+        return [str(start + row) for row in self._rows]
+
+    def _read(self, positions: Sequence[int]) -> Iterator[Batch]:
+        keys = [*self._keys, *((name, 0) for name in self.columns[len(self._keys) :])]
+        wanted, known = {at: keys[at] for at in positions}, {name for name, _ in keys}
+        names = {name for name, _ in wanted.values()}
+        unseen = names.difference(self.on_request, (name for name, _ in self._keys))
+        texts = [keys[at][0] for at in self.text_at]
+        faults: dict[str, str] = {}
+        for shard in self.shards:
+            table = open_table(shard.path, self._options)
+            header = listing(table)
+            for name in (name for name in table.columns if name not in known):
+                if self.keeps_all or n_expected([name], self._options.expected):
+                    fault = f"its column {name!r} is not read, as the first files lack it; name it"
+                    faults.setdefault(f"{fault} as a column, or give this file first", shard.shown)
+            self._shard, self._table, self._rows = shard, table, range(0)
+            if table.columns:
+                yield from self._read_shard(wanted, positions)
+            found = {*(table.columns if table.seen is None else table.seen), *shard.partitions}
+            unseen -= found
+            if not self._rows:
+                continue
+            if texts and found.isdisjoint(texts):
+                raise InputError(
+                    f"{shard.shown} has no column {texts[0]!r}; {header}. Every file needs the "
+                    "column of text; rename one, or give a glob that leaves this file out"
+                )
+            if self.peek is dict:
+                self.peek = table.peek
+            if table.seen is None:  # Any record of JSON may lack a key.
+                for name in sorted(names - found):
+                    fault = f"it lacks the column {name!r} of the other files"
+                    faults.setdefault(f"{fault}, which is read as empty", shard.shown)
+        if unseen:
+            self.columns[:] = [name for name in self.columns if name not in unseen]
+            raise InputError(
+                f"no file of {self.name} has the column {min(unseen)!r}; {listing(self)}"
+            )
+        for fault, shown in faults.items():
+            warn(f"{shown}: {fault}")
+
+    def _read_shard(self, wanted: dict[int, _Key], positions: Sequence[int]) -> Iterator[Batch]:
+        table, partitions, typed = self._table, self._shard.partitions, self.typed or {}
+        for name in sorted({x for x, _ in wanted.values()}.difference(table.columns, partitions)):
+            if table.open_ended or name in table.on_request:
+                table.columns.append(name)
+        places = {key: at for at, key in enumerate(_keys_of(table.columns))}
+        own = {at: places[key] for at, key in wanted.items() if key in places}
+        if table.typed is not None:
+            table.typed.update({own[at]: typed[at] for at in own if at in typed})
+        read_at = sorted(set(own.values())) or [0]
+        for numbers, columns in table.read(read_at):
+            found, cells = dict(zip(read_at, columns, strict=True)), {}
+            for at, (name, _) in wanted.items():
+                cells[at] = (
+                    found[own[at]] if at in own else [partitions.get(name, "")] * len(numbers)
+                )
+                if at in typed and (at not in own or table.typed is None):
+                    typed[at].append([cell or None for cell in cells[at]])
+            self._rows = range(self._rows.stop, self._rows.stop + len(numbers))
+            yield Batch(numbers, [cells[at] for at in positions])
+
+
+def _keys_of(columns: Sequence[str]) -> Iterator[_Key]:
+    counts = Counter[str]()
+    for name in columns:
+        yield name, counts[name]
+        counts[name] += 1
