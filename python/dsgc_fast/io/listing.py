@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatch
 from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -20,6 +21,10 @@ _LITTER = re.compile(
     r"|.*\.msf",
     re.IGNORECASE | re.DOTALL,
 )
+
+
+class NoMatchError(InputError):
+    """A glob matches nothing."""
 
 
 class File(NamedTuple):
@@ -74,7 +79,7 @@ def _expand(path: str) -> list[Entry]:
     if path.endswith("**"):  # It matches the files in each folder too.
         entries = [entry for entry in entries if not entry.is_folder]
     if not entries:
-        raise InputError(
+        raise NoMatchError(
             f"no file matches {name_of(path)}; * stands for a part of one name, and **/ for any "
             "depth of folders"
         )
@@ -91,6 +96,23 @@ def _split_glob(path: str) -> tuple[str, str]:
     whole = PurePath(os.path.expanduser(path))
     root = next((folder for folder in whole.parents if os.path.isdir(folder)), PurePath())
     return os.fspath(root) if root.parts else "", os.fspath(whole.relative_to(root))
+
+
+def could_match(pattern: str, path: FilePath, *, is_folder: bool) -> bool:
+    """Whether a local glob would take in ``path``, or a file in it, once that exists."""
+
+    def matches(names: Sequence[str], wanted: Sequence[str]) -> bool:
+        if not (names and wanted):
+            return is_folder or not wanted
+        if wanted[0] == "**":
+            return matches(names, wanted[1:]) or matches(names[1:], wanted)
+        return fnmatch(names[0], wanted[0]) and matches(names[1:], wanted[1:])
+
+    root, below = _split_glob(pattern)
+    real, real_root = Path(path).resolve(), Path(root).resolve()
+    if not real.is_relative_to(real_root):
+        return False
+    return matches(real.relative_to(real_root).parts, PurePath(below).parts)
 
 
 def _expand_url(url: str) -> list[Entry]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from .review_columns import (
     PREDICTION_COLUMN,
     SECOND_GUESS,
 )
-from .targets import check_outputs
+from .targets import check_apart, check_outputs
 
 SOURCES = (PREDICTED, GIVEN, NOVEL)
 DECISIONS = ("review", "accept")
@@ -182,7 +183,10 @@ class Predictions:
             raise InputError(
                 "these are not the documents that were predicted; pass those, in order"
             )
-        check_outputs(documents.origin.paths, None if path is None else os.fspath(path))
+        check_outputs([], None if path is None else os.fspath(path))
+        if path is not None:
+            for source in documents.origin.paths:
+                check_apart(Path(path), source)
         if documents.ids is None:
             documents = replace(documents, ids=self.ids)
         first, last = self.file_columns(path, bool(documents.columns), max_novelty)

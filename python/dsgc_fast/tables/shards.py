@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeAlias, TypeVar
 from urllib.parse import unquote
 
@@ -145,10 +146,8 @@ def _one_file(entry: Entry) -> list[Shard] | None:
         kind = _FORMATS.get(format_of(path) or ".csv")
         if kind is None or (kind == "csv" and b"__label__" in first_bytes(path)):
             return None
-        shown = name_of(path)
-        return [
-            Shard(path=path, shown=shown, name="stdin", size=0, stamp="", format=kind, first_id=0)
-        ]
+        shard = Shard(path=path, shown=name_of(path), name="stdin", size=0, stamp="", format=kind)
+        return [replace(shard, first_id=0)]
     if is_pipe(path) or not (kind := _FORMATS.get(format_of(path))):
         return None
     return [replace(_shard(list_files([entry])[0], kind), first_id=0)]
@@ -236,9 +235,10 @@ def _refuse_partial(name: str, files: Sequence[File]) -> None:
             )
     # A glob such as out/*.jsonl asks for whichever shards there are.
     named = (file for file in files if file.is_named and not is_url(file.path))
-    roots = {os.path.abspath(file.path).rsplit(os.sep, len(file.parts))[0] for file in named}
-    for root in (root for root in roots if os.path.exists(os.path.join(root, UNFINISHED))):
-        warn(f"{root} is the output of a run that has not finished, so shards are missing")
+    places = {(os.path.dirname(os.path.abspath(file.path)), len(file.parts)) for file in named}
+    folders = {x for at, depth in places for x in (Path(at), *Path(at).parents)[:depth]}
+    for folder in sorted(folder for folder in folders if (folder / UNFINISHED).exists()):
+        warn(f"{folder} is the output of a run that has not finished, so shards are missing")
 
 
 def families(shards: Iterable[Shard]) -> list[list[Shard]]:

@@ -16,6 +16,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..io.archive import is_saved_file
+from ..io.listing import NoMatchError, could_match, expand, is_glob
+from ..io.stores import is_url
 from ..io.streams import (
     STANDARD_STREAM,
     format_suffix,
@@ -55,7 +57,7 @@ def check_outputs(
     prints_output = output == STANDARD_STREAM or not (output or folder or vectors)
     if prints_output and STANDARD_STREAM in (table, vectors):
         raise InputError("only one output can be printed; name a file with -o")
-    sources = [source for source in inputs if source]
+    sources = [source for source in inputs if source and not is_url(source)]
     output, table, vectors = (None if x == STANDARD_STREAM else x for x in (output, table, vectors))
     targets = [Path(name) for name in (output, table, page, model, vectors, folder) if name]
     for one, other in combinations(targets, 2):
@@ -105,8 +107,17 @@ def _check_folder(target: Path, others: Iterable[str | None]) -> None:
 
 def check_apart(target: Path, source: str) -> None:
     """Refuse an output that would replace the input ``source``, or become a part of it."""
-    if not _is_stored(target):
+    if is_url(source) or not _is_stored(target):
         return
+    if is_glob(source):
+        if could_match(source, target, is_folder=target.is_dir() or not target.suffix):
+            raise InputError(
+                f"{target} matches the input {source}, so the next run could read it as input; "
+                "write the output elsewhere"
+            )
+        with suppress(NoMatchError):
+            for entry in expand([source]):  # A match may be a link to the target.
+                check_apart(target, entry.path)
     if _is_input(target, source):
         raise InputError(f"{target} is also an input; write the output under another name")
     if source == STANDARD_STREAM or not os.path.isdir(source):
