@@ -1,0 +1,1 @@
+"""Benchmarks of streaming and filtering: ``python -m benches.corpora TOPIC``."""

@@ -1,0 +1,36 @@
+"""Running a command from a cold start, for its time and its peak of memory."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+# A child's `ru_maxrss` starts at its parent's, so the child reports its own peak as it ends.
+_COMMAND = """
+import atexit, os, runpy
+atexit.register(lambda: os.write({report}, open("/proc/self/status", "rb").read()))
+runpy.run_module("dsgc_fast", run_name="__main__", alter_sys=True)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+
+
+def run_command(*arguments: str | int | float | Path, cores: int | None = None) -> Cost:
+    """Run ``dsgc-fast``, on so many ``cores`` or on all. Only Linux has the means."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    reading, writing = os.pipe()
+    command = [sys.executable, "-c", _COMMAND.format(report=writing), *map(str, arguments)]
+    start = time.perf_counter()
+    subprocess.run(
+        command, check=True, pass_fds=[writing], preexec_fn=lambda: os.sched_setaffinity(0, allowed)
+    )
+    seconds = time.perf_counter() - start
+    os.close(writing)
+    with open(reading) as status:
+        return Cost(seconds, int(re.findall(r"VmHWM:\s*(\d+)", status.read())[0]) * 1024e-6)
