@@ -82,11 +82,12 @@ def test_evaluate_prints_the_four_methods_side_by_side(run, tickets):
     assert re.search(r"accuracy.*100\.0", out)
 
 
-def test_demo_shows_that_a_filter_helps(run):
+def test_demo_shows_that_each_filter_helps_short_texts(run):
     out = run("demo").out
-    right = {name: float(n) for name, n in re.findall(r"^  (G?XF?) .* ([\d.]+)%", out, re.M)}
+    right = {name: float(n) for name, n in re.findall(r"^  (G?XF?) .*? ([\d.]+)%", out, re.M)}
     assert list(right) == ["X", "GX", "XF", "GXF"]
-    assert max(right["GX"], right["XF"], right["GXF"]) > right["X"] > 75
+    assert min(right["GX"], right["XF"]) > right["X"] > 50
+    assert right["GXF"] > right["X"] + 7
     assert "dsgc-fast classify" in out
 
 

@@ -38,7 +38,8 @@ _METHODS = {
 def demo(folder: Path | None) -> None:
     """Label SciPy's functions by subpackage, from five labels of each.
 
-    A document is a function's docstring, and its "See Also" entries are its links.
+    A document is the line that opens a function's docstring, or the whole of it. Its "See Also"
+    entries are its links.
     """
     from .scipy_docs import scipy_graph
 
@@ -58,15 +59,23 @@ def demo(folder: Path | None) -> None:
 
     start = time.perf_counter()
     options = ClassifierOptions()
-    documents = options.read(graph.texts, graph.labels, graph.edges)
-    scores = evaluate(
-        documents, options, labels_per_class=LABELS_PER_CLASS, n_splits=N_SPLITS
-    ).scores
+    short, whole = (
+        evaluate(
+            options.read(texts, graph.labels, graph.edges),
+            options,
+            labels_per_class=LABELS_PER_CLASS,
+            n_splits=N_SPLITS,
+        ).scores
+        for texts in (graph.summaries, graph.texts)
+    )
+    click.echo(f"  {'':46}{'one line':>8}{'whole page':>13}")
     for name, meaning in _METHODS.items():
-        click.echo(f"  {name:6}{meaning:40}{scores[name].accuracy.mean():6.1%}")
+        right = [scores[name].accuracy.mean() for scores in (short, whole)]
+        click.echo(f"  {name:6}{meaning:40}{right[0]:8.1%}{right[1]:13.1%}")
     click.echo(
-        f"\nEach is the mean of {N_SPLITS} draws of the labels; "
-        f"the {N_SPLITS * len(scores)} fits took {time.perf_counter() - start:.1f} seconds."
+        "\nThe less a text says, the more its neighbours and its related words add.\n"
+        f"Each is the mean of {N_SPLITS} draws of the labels; "
+        f"the {N_SPLITS * (len(short) + len(whole))} fits took {time.perf_counter() - start:.1f} seconds."
     )
     click.echo(
         "\nOn your own table, with a column of text and a partly filled column of labels:\n"

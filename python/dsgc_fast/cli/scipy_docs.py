@@ -26,12 +26,16 @@ SUBPACKAGES = (
 _NESTED = ("signal.windows", "sparse.csgraph", "sparse.linalg", "spatial.distance")
 
 _SEE_ALSO = re.compile(r"^See [Aa]lso\n-+\n(.*?)(?=^\S[^\n]*\n-{3,}\n|\Z)", re.M | re.S)
+# A ufunc's docstring opens with its signature, once or twice.
+_SIGNATURE = re.compile(r"\A(?:\w+\(.*?\n\n+)+", re.S)
 _GIVEAWAYS = re.compile(rf"\b(?:scipy|{'|'.join(SUBPACKAGES)})\b", re.I)
 
 
 class Graph(NamedTuple):
     ids: list[str]
     texts: list[str]
+    summaries: list[str]
+    """The sentence that opens each text."""
     labels: np.ndarray
     edges: np.ndarray
     """2 x m row numbers, with each undirected edge once."""
@@ -64,9 +68,14 @@ def scipy_graph() -> Graph:
             other = row_of.get(nearby, row_of.get(entry.removeprefix("scipy.")))
             if other not in (None, row_of[name]):
                 edges.add(tuple(sorted((row_of[name], other))))
-    texts = [" ".join(_GIVEAWAYS.sub("", _SEE_ALSO.sub("", doc)).split()) for doc in docs.values()]
+    texts = [_disguised(_SEE_ALSO.sub("", doc)) for doc in docs.values()]
+    summaries = [_disguised(_SIGNATURE.sub("", doc).partition("\n\n")[0]) for doc in docs.values()]
     labels = np.array([name.partition(".")[0] for name in docs], dtype=object)
-    return Graph(list(docs), texts, labels, np.array(sorted(edges)).T)
+    return Graph(list(docs), texts, summaries, labels, np.array(sorted(edges)).T)
+
+
+def _disguised(text: str) -> str:
+    return " ".join(_GIVEAWAYS.sub("", text).split())
 
 
 def _see_also(doc: str) -> list[str]:
