@@ -31,7 +31,7 @@ from .texts import other_texts
 
 Paths: TypeAlias = FilePath | Sequence[FilePath]
 
-_PATH = re.compile(r"^\S*[/\\*]|\.\w+$")
+_PATH = re.compile(r"^\S*[/\\*]|\.\w+$|^-$")
 _log = logging.getLogger(__name__)
 
 
@@ -262,10 +262,10 @@ class DocumentReader:
         for path in source.labels:
             table = open_label_file(path, source)
             file = LabelFile(table, source, self._class_file.classes, origin)
-            if origin.id_column is None or file.id_at is None:
+            if file.id_at is None:
                 raise InputError(
-                    f"with --scheduler, --labels needs a column of ids in both {source.name} and "
-                    f"{table.name}; add one, or name it with --id-column"
+                    f"{table.name} has no ids, so it labels every row in order, which a sample "
+                    "cannot follow; add a column of ids"
                 )
             ids.update(key for _, key, label, _ in file.rows() if label)
         return frozenset(ids)
