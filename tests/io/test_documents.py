@@ -16,6 +16,7 @@ import pytest
 import dsgc_fast as dsgc
 from dsgc_fast.tables import texts
 from dsgc_fast.tables.documents import as_documents, concatenate, labelled_documents
+from dsgc_fast.tables.readers import text_stream
 from dsgc_fast.tables.source import Source, SourceOptions
 
 TABLE = "id,text,label,thread\na,red fox,x,1\nb,blue fox,y,1\nc,red hen,,2\nd,blue hen,-1,\n"
@@ -116,7 +117,9 @@ def test_batches_add_up_to_the_whole_table(tmp_path, suffix):
     assert pa.array(joined.columns["n"]).to_pylist() == list(range(9000))
 
 
-def test_batches_take_no_more_memory_for_a_longer_table(tmp_path):
+def test_batches_take_no_more_memory_for_a_longer_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_stream, "BLOCK_BYTES", 2**17)  # So that both tables fill several.
+
     def peak(n_rows):
         path = write_rows(tmp_path / f"{n_rows}.jsonl", n_rows)
         tracemalloc.start()

@@ -1,4 +1,4 @@
-from . import edges, knn, logistic, memory, packed, pairs, pool, simd, sparse, text
+from . import edges, knn, logistic, memory, packed, pairs, pool, records, simd, sparse, text
 
 __all__ = [
     "InputError",
@@ -9,6 +9,7 @@ __all__ = [
     "packed",
     "pairs",
     "pool",
+    "records",
     "simd",
     "sparse",
     "text",

@@ -145,6 +145,16 @@ def _compression(codec: str) -> Any:
     return import_module(codec)
 
 
+def compress(data: Any, codec: str) -> bytes:
+    """One gzip member, zstd frame or bz2 stream. The same data always gives the same bytes."""
+    module, options = _compression(codec), dict[str, Any]()
+    if codec == "gzip":
+        options = {"compresslevel": 6, "mtime": 0}
+    elif codec == "zstd":
+        options = {"options": {module.CompressionParameter.checksum_flag: 1}}
+    return module.compress(data, **options)
+
+
 @contextmanager
 def open_output(path: FilePath | None) -> Iterator[BinaryIO]:
     """Standard output, or a file that is written atomically and compressed as its name says."""
@@ -214,11 +224,14 @@ def read_lines(
         if isinstance(error, UnicodeDecodeError):
             number += error.object[: error.start].decode(text.encoding, "replace").count("\n")
         encoding = text.encoding.removesuffix("-sig")
-        raise InputError(
-            f"{name}, line {number}: not {encoding} text; save the file as UTF-8, or name its "
-            f"encoding with {option} (cp1252 for most Windows files, utf-16 for Excel's Unicode "
-            "text and Qualtrics' TSV)"
-        ) from error
+        raise not_text(f"{name}, line {number}", encoding, option) from error
+
+
+def not_text(place: str, encoding: str, option: str) -> InputError:
+    return InputError(
+        f"{place}: not {encoding} text; save the file as UTF-8, or name its encoding with {option} "
+        "(cp1252 for most Windows files, utf-16 for Excel's Unicode text and Qualtrics' TSV)"
+    )
 
 
 class TooLongError(InputError):

@@ -13,6 +13,7 @@ from itertools import chain
 from typing import Any
 
 from ..progress import warn
+from .cells import JsonValues
 from .readers.base import as_text, encodable, is_arrow
 from .strings import Strings
 
@@ -29,29 +30,47 @@ FieldPath = tuple[str, ...]
 
 def take(column: Any, rows: Sequence[int]) -> Any:
     """Some rows of a column."""
-    if isinstance(column, Strings):
+    if isinstance(column, Strings | JsonValues):
         return column.take(rows)
-    if not is_arrow(column):
-        return [column[row] for row in rows]
+    return take_arrow(column, rows) if is_arrow(column) else [column[row] for row in rows]
+
+
+def take_arrow(column: Any, rows: Any) -> Any:
+    """A copy of some rows of an Arrow array, which is chunked if that is."""
     import pyarrow as pa
 
-    # Arrow's own `take` lacks kernels for some types, such as views.
-    pieces = [one for row in rows for one in column[row : row + 1].chunks]
+    with suppress(pa.ArrowNotImplementedError):  # Some types, such as views, have no kernel.
+        return column.take(pa.array(rows, pa.int64()))
+    chunked = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    pieces = [one for row in rows for one in chunked[row : row + 1].chunks]
     # Joined, since a slice keeps its whole buffer alive, and is pickled with it.
-    return pa.chunked_array([pa.chunked_array(pieces, column.type).combine_chunks()], column.type)
+    joined = pa.chunked_array(pieces, column.type).combine_chunks()
+    return pa.chunked_array([joined]) if chunked is column else joined
 
 
 def for_parquet(name: str, column: Any) -> Any:
     """The column with one type: its own, or else text, in which other values are spelt as JSON."""
+    if is_arrow(column) or isinstance(column, Strings | JsonValues):
+        return column
+    if set(map(type, column)) <= {str, type(None)}:
+        return column
+    if (array := with_one_type(column)) is None:
+        warn_of_text(name)
+    return as_json_texts(column) if array is None else array
+
+
+def with_one_type(values: Sequence[Any]) -> Any:
+    """An Arrow array, or ``None`` if the values fit no single type."""
     import pyarrow as pa
 
-    if is_arrow(column) or set(map(type, column)) <= {str, type(None)}:
-        return column
     with suppress(pa.ArrowException, OverflowError, UnicodeError, RecursionError):
-        if _have_one_type(column):
-            return pa.chunked_array([pa.array(column)])
-    warn_of_text(name)
-    return [v if v is None or type(v) is str else encodable(to_json(v)) for v in column]
+        if _have_one_type(values):
+            return pa.chunked_array([pa.array(values)])
+    return None
+
+
+def as_json_texts(values: Iterable[Any]) -> list[str | None]:
+    return [v if v is None or type(v) is str else encodable(to_json(v)) for v in values]
 
 
 def warn_of_text(name: str) -> None:
@@ -117,24 +136,6 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_neares
 def dotted(paths: Iterable[FieldPath]) -> dict[str, FieldPath]:
     """The paths that go below a column, by names such as ``fields.text``."""
     return {".".join(path): path for path in paths if len(path) > 1}
-
-
-def paths_in(records: Iterable[dict[str, Any]]) -> list[FieldPath]:
-    """The path of each field that any of ``records`` has, in the order of their finding."""
-    found: dict[FieldPath, None] = {}
-
-    def walk(value: Any, path: FieldPath) -> None:
-        for item in value if type(value) is list else [value]:
-            if type(item) is dict and len(path) < MAX_DEPTH:
-                for key, inner in item.items():
-                    found[(*path, key)] = None
-                    if type(inner) in (dict, list):
-                        walk(inner, (*path, key))
-
-    for record in records:
-        if not {dict, list}.isdisjoint(map(type, record.values())):
-            walk(record, ())
-    return list(found)
 
 
 def pick(value: Any, path: FieldPath) -> Any:

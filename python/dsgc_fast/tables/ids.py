@@ -8,7 +8,7 @@ import numpy as np
 from .._native import edges as native
 from ..errors import InputError, InputTypeError
 from ..validation.documents import as_list
-from .readers.base import as_text
+from .readers.base import Table, as_text
 
 Id: TypeAlias = Hashable
 
@@ -82,6 +82,22 @@ class Ids(Sequence[Id]):
                 f"they are compared as text, and begin {self[:3]!r:.80}"
             )
         return rows
+
+
+def bad_id(table: Table, number: int, key: str) -> InputError:
+    """The error for an id that is empty, or else on an earlier row too."""
+    fault = f"the id {key!r} is on an earlier row too" if key else "the id is empty"
+    if key and {"annotation_id", "annotator"} <= set(table.columns):
+        return InputError(
+            f"{table.place(number)}: {fault}, as Label Studio writes a row for each "
+            "annotation; export the project as JSON, which has a record for each task"
+        )
+    option = table.names.get("id", "id_column")
+    empty = f"{option}=" if option.startswith("-") else f"{option}=''"
+    return InputError(
+        f"{table.place(number)}: {fault}; give each row an id of its own, name "
+        f"another column with {option}, or pass {empty} for row numbers"
+    )
 
 
 def id_column(ids: Iterable[Id], name: str) -> list[Id]:

@@ -1,29 +1,23 @@
 """Writing a table, atomically, in the format that its file name asks for."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..io.streams import FilePath, format_suffix, open_output
-from .fields import to_json
+from .cells import Categories, JsonValues
+from .chunks import ChunkWriter, Columns, OutputFormat, encode_table, python_cells
 from .readers.base import JSON_SUFFIXES, PARQUET_SUFFIXES, is_arrow
-from .readers.delimited import neutralise
+from .strings import Strings
 
 if TYPE_CHECKING:
     from .workbook import CellType
 
-Columns = Mapping[str, Any]
-"""Names to columns of one length: lists of text, numbers or ``None``, or NumPy or Arrow arrays."""
-
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 2**20, 2**14
 _SLICE_CELLS = 2**16
-_ROW_GROUP_BYTES = 2**26
-_EMPTY = '""'
-_RISKY_START = re.compile(r"\0[\s'=+\-@]")
 
 
 @dataclass(frozen=True)
@@ -68,18 +62,16 @@ def write_table(
     if isinstance(batches, Mapping) and is_parquet(path):
         batches = {name: _arrow(column) for name, column in batches.items()}
     slices = _slices([batches] if isinstance(batches, Mapping) else batches, path)
-    suffix = format_suffix(path or "-")
     with open_output(path) as stream:
-        if suffix in PARQUET_SUFFIXES:
-            _write_parquet(stream, slices)
-        elif suffix == ".xlsx":
+        if is_workbook(path):
             from .workbook import write_workbook
 
             write_workbook(stream, _rows(slices), layout or Layout())
-        elif suffix in JSON_SUFFIXES:
-            _write_json(stream, _rows(slices), as_array=suffix == ".json")
-        else:
-            _write_delimited(stream, slices, "\t" if suffix == ".tsv" else ",")
+            return
+        uncompressed = OutputFormat(OutputFormat.of(path).suffix)  # The stream compresses.
+        with ChunkWriter(stream, uncompressed) as writer:
+            for piece in slices:
+                writer.write(encode_table(piece, uncompressed))
 
 
 def _slices(batches: Iterable[Columns], path: FilePath | None) -> Iterator[Columns]:
@@ -92,92 +84,19 @@ def _slices(batches: Iterable[Columns], path: FilePath | None) -> Iterator[Colum
             yield {name: column[start : start + step] for name, column in batch.items()}
 
 
-def _values(column: Any) -> Sequence[Any]:
-    if is_arrow(column):
-        from .readers.parquet import python_values
-
-        return python_values(column)
-    if not hasattr(column, "dtype"):
-        return column
-    # Through text, a float32 keeps its short form: 0.1, not 0.10000000149011612.
-    return (column.astype(str).astype(float) if column.dtype == "float32" else column).tolist()
-
-
 def _rows(slices: Iterator[Columns]) -> Iterator[Sequence[Any]]:
     """Yield the header, and then each row."""
     first = next(slices)
     yield list(first)
     for piece in chain([first], slices):
-        yield from zip(*map(_values, piece.values()), strict=True)
-
-
-def _encode(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")  # A str can hold half a surrogate pair.
-
-
-def _write_delimited(stream: BinaryIO, slices: Iterator[Columns], separator: str) -> None:
-    first = next(slices)
-    for piece in chain([{name: [name] for name in first}, first], slices):
-        rows = zip(*(_cells(column, separator) for column in piece.values()), strict=True)
-        # A row of one empty cell would look like no row.
-        stream.write(_encode("".join([f"{separator.join(row) or _EMPTY}\n" for row in rows])))
-
-
-def _cells(column: Any, separator: str) -> Sequence[str]:
-    """The cells as ``csv.writer`` spells them, in half to three quarters of its time."""
-    import numpy as np
-
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        bits, places = np.unique(column.view(f"u{column.itemsize}"), return_inverse=True)
-        return np.array(list(map(str, _values(bits.view(column.dtype)))), object)[places].tolist()
-    values, needs_quotes = _values(column), re.compile(f'["\r\n{separator}]').search
-    if set(map(type, values)) == {str}:
-        text = "\0".join(["", *values])
-        if not (needs_quotes(text) or _RISKY_START.search(text)):
-            return values
-    cells = (neutralise(v) if isinstance(v, str) else "" if v is None else str(v) for v in values)
-    return ['"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in cells]
-
-
-def _write_json(stream: BinaryIO, rows: Iterator[Sequence[Any]], *, as_array: bool) -> None:
-    names = next(rows)
-    lines = (_encode(to_json(dict(zip(names, row, strict=True)))) for row in rows)
-    if as_array:
-        stream.write(b"[")
-        for at, line in enumerate(lines):
-            stream.write((b",\n" if at else b"\n") + line)
-        stream.write(b"\n]\n")
-    else:
-        for line in lines:
-            stream.write(line + b"\n")
+        yield from zip(*map(python_cells, piece.values()), strict=True)
 
 
 def _arrow(column: Any) -> Any:
     """A column with the type of its first value, however many empty cells come before that."""
     import pyarrow as pa
 
-    first = next((value for value in column if value is not None), "")
-    if is_arrow(column) or isinstance(first, str):
+    if is_arrow(column) or isinstance(column, Strings | Categories | JsonValues):
         return column
-    return pa.array(column)
-
-
-def _write_parquet(stream: BinaryIO, slices: Iterator[Columns]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    first = pa.table(dict(next(slices)))
-    schema = pa.schema(
-        column.with_type(pa.string()) if pa.types.is_null(column.type) else column
-        for column in first.schema
-    )
-    with pq.ParquetWriter(stream, schema, write_page_checksum=True) as writer:
-        held = [first.cast(schema)]
-        size = first.nbytes
-        for piece in slices:
-            if size >= _ROW_GROUP_BYTES:
-                writer.write_table(pa.concat_tables(held))
-                held, size = [], 0
-            held.append(pa.table(dict(piece), schema=schema))
-            size += held[-1].nbytes
-        writer.write_table(pa.concat_tables(held))
+    first = next((value for value in column if value is not None), "")
+    return column if isinstance(first, str) else pa.array(column, from_pandas=True)

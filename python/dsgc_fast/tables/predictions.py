@@ -13,6 +13,7 @@ from ..io.streams import FilePath
 from ..validation.extras import require
 from ..validation.frames import Frame, Index, make_frame
 from ..validation.options import check_float
+from .cells import Categories, as_arrow
 from .documents import Documents, Selection, row_numbers
 from .ids import Id, as_texts
 from .output import Columns, is_parquet
@@ -103,12 +104,19 @@ class Predictions:
     @property
     def second_guesses(self) -> np.ndarray:
         """The likeliest class that each document did not get, or ``None`` if it got them all."""
+        return np.asarray(self._second_guesses())
+
+    def _second_guesses(self) -> Categories:
         best, chosen = np.empty(len(self), np.intp), self.indicators
         for start in range(0, len(self), _BLOCK_ROWS):  # So that no copy holds all the rows.
             rows = slice(start, start + _BLOCK_ROWS)
             best[rows] = np.where(chosen[rows], -1, self.probabilities[rows]).argmax(axis=1)
-        best[chosen.all(axis=1)] = -1
-        return np.array([*self.classes.tolist(), None], object)[best]
+        return Categories(self.classes.astype(object), best).blanked(chosen.all(axis=1))
+
+    def _label_cells(self, spelling: Spelling) -> Categories:
+        if self.chosen is None:
+            return Categories(self.classes, self.probabilities.argmax(axis=1))
+        return label_cells(self.classes, self.chosen, spelling)
 
     def novel(self, max_novelty: float | None) -> np.ndarray:
         """Whether each document is left without a class, for a novelty over ``max_novelty``."""
@@ -127,21 +135,27 @@ class Predictions:
         spelling: Spelling = list,
     ) -> dict[str, np.ndarray]:
         """The table of results, without the ids. The options are those of ``to_frame``."""
-        labels, confidence = label_cells(self.classes, self.labels, spelling), self.confidence
+        results = self._results(self._label_cells(spelling), second_guess, max_novelty)
+        return {name: np.asarray(values) for name, values in results.items()}
+
+    def _results(
+        self, labels: Categories, second_guess: bool, max_novelty: float | None
+    ) -> dict[str, Any]:
+        confidence = self.confidence
         if (novel := self.novel(max_novelty)).any():
-            labels, confidence = blanked(labels, novel), np.where(novel, np.nan, confidence)
+            labels, confidence = labels.blanked(novel), np.where(novel, np.nan, confidence)
         source = np.where(novel, SOURCES.index(NOVEL), self.given)
         columns = {
             "label": labels,
             "confidence": confidence,
-            "source": np.array(SOURCES, object)[source],
+            "source": Categories(np.array(SOURCES, object), source),
         }
         if second_guess:
-            columns[SECOND_GUESS] = blanked(self.second_guesses, self.given)
+            columns[SECOND_GUESS] = self._second_guesses().blanked(self.given)
         if self.novelty is not None:
             columns[NOVELTY] = self.novelty
         if self.accepted is not None:
-            columns[DECISION] = np.array(DECISIONS, object)[(self.accepted & ~novel).astype(int)]
+            columns[DECISION] = Categories(np.array(DECISIONS, object), self.accepted & ~novel)
         return columns
 
     def to_frame(
@@ -201,16 +215,11 @@ class Predictions:
         A table ``for_review`` has each prediction twice, so that a correction can be told from it.
         """
         spelling = spelling_for(path, self.classes)
-        results = self.columns(second_guess=for_review, max_novelty=max_novelty, spelling=spelling)
+        results = self._results(labels := self._label_cells(spelling), for_review, max_novelty)
         for name in {"confidence", NOVELTY} & {*results}:
             results[name] = results[name].round(4)
-        if (novel := self.novel(max_novelty)).any():
-            results["confidence"] = blanked(results["confidence"], novel)
-        if for_review:
-            guesses = results["label"]
-            if novel.any():  # A novel row has no label, but keeps its prediction.
-                guesses = label_cells(self.classes, self.labels, spelling)
-            results = {PREDICTION_COLUMN: blanked(guesses, self.given), **results}
+        if for_review:  # A novel row has no label, but keeps its prediction.
+            results = {PREDICTION_COLUMN: labels.blanked(self.given), **results}
         last = self._with_arrow_types(results, spelling) if is_parquet(path) else results
         return {name: last.pop(name) for name in LEADING}, last
 
@@ -222,10 +231,7 @@ class Predictions:
         label = one if self.chosen is None else pa.scalar(spelling(self.classes.tolist())).type
         types = {"label": label, PREDICTION_COLUMN: label, SECOND_GUESS: one}
         types |= {"confidence": pa.float64(), NOVELTY: pa.float64()}
-        return {
-            name: pa.array(values, types.get(name, pa.string()), from_pandas=True)
-            for name, values in columns.items()
-        }
+        return {name: as_arrow(one, types.get(name, pa.string())) for name, one in columns.items()}
 
 
 def _same_ids(one: Sequence[Id] | None, other: Sequence[Id] | None) -> bool:

@@ -18,7 +18,7 @@ from .ids import Id, Ids
 from .label_columns import find_labels, open_label_file
 from .label_files import LabelFile
 from .labels import LabelSet, check_labels, classes_in, number_labels, split_labels
-from .layout import Layout
+from .layout import Layout, unique_names
 from .links import link_documents, link_to_fitted
 from .matrices import read_matrix
 from .readers.base import Table
@@ -26,7 +26,7 @@ from .review_columns import is_earlier_output
 from .rows import ColumnChoice, Watch, find_texts, node_options, open_source
 from .sharded import ShardedTable
 from .shards import Shard, find_shards
-from .source import NO_COLUMN, Source, SourceOptions
+from .source import ALL_COLUMNS, NO_COLUMN, Source, SourceOptions
 from .texts import other_texts
 
 Paths: TypeAlias = FilePath | Sequence[FilePath]
@@ -184,13 +184,17 @@ class DocumentReader:
     @property
     def layout(self) -> Layout:
         """What to read from each of the ``shards``."""
-        names, origin, nested = self.table.columns, self.columns.origin, self.table.on_request
+        table, origin = self.table, self.columns.origin
+        names = unique_names(table.columns)
+        joined = {at for repeats, _ in table.joins.values() for at in repeats[1:]}
         return Layout(
             text_columns=origin.text_columns,
             id_column=origin.id_column,
-            kept_columns=tuple(names[at] for at in self.columns.kept_at),
-            nested={name: (*name.split("."),) for name in nested},
-            columns=tuple(name for name in names if name not in nested),
+            kept_columns=tuple(names[at] for at in self.columns.kept_at if at not in joined),
+            keeps_all=ALL_COLUMNS in self.source.keep_columns and not self.source.keep_text,
+            columns=tuple(names),
+            nested=tuple(name for name in origin.text_columns if name in table.on_request),
+            several_shards=len(self.shards or ()) > 1,
             options=node_options(self.source, origin.text_columns),
             origin=replace(origin, paths=()),
         )

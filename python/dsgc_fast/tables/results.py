@@ -11,6 +11,7 @@ import numpy as np
 from ..io.streams import FilePath
 from ..progress import warn
 from ..validation.cells import find_separator
+from .cells import Categories
 from .documents import Documents
 from .fields import for_parquet
 from .output import Columns, Layout, holds_lists, is_parquet, is_workbook, write_table
@@ -59,8 +60,8 @@ def results_table(
     ids = np.arange(len(documents)) if documents.ids is None else documents.ids
     table, names = join_columns({"id": ids, **first}, _kept_columns(output, documents), last)
     has_texts = all(names.get(name) == name for name in documents.origin.text_columns)
-    if "label" in table and len(documents.text_checks) and not has_texts:
-        table[TEXT_CHECK] = np.asarray(documents.text_checks)
+    if "label" in table and not has_texts and len(checks := documents.text_checks):
+        table[TEXT_CHECK] = np.asarray(checks)
     return table, names
 
 
@@ -164,15 +165,12 @@ def joined_names(classes: Iterable[object]) -> str:
     return "; ".join(map(str, classes))
 
 
-def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> np.ndarray:
-    """A cell for each row: a class as it is, and a row of a boolean matrix as its classes.
-
-    Rows with the same classes share one cell.
-    """
+def label_cells(classes: np.ndarray, labels: np.ndarray, spelling: Spelling = list) -> Any:
+    """A cell for each row: a class as it is, and a row of a boolean matrix as its classes."""
     if labels.ndim == 1:
         return labels
     packed = np.packbits(labels, axis=1)
     keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
     cells = (spelling(classes[labels[row]].tolist()) for row in first)
-    return np.fromiter(cells, object, len(first))[places]
+    return Categories(np.fromiter(cells, object, len(first)), places)

@@ -23,7 +23,7 @@ from .columns import (
 )
 from .documents import Documents, Origin
 from .formats import read_batches, require_header
-from .ids import Ids
+from .ids import Ids, bad_id
 from .readers.base import Batch, ReadOptions, Table, join_typed, name_key
 from .review_columns import LabelColumn, result_columns
 from .sharded import ShardedTable, open_input
@@ -254,15 +254,4 @@ def _add_ids(known: Ids, ids: list[str], batch: Batch, table: Table) -> None:
     first = len(known)
     known.table.extend(ids)
     if (at := len(known) - first) < len(ids):
-        fault = f"the id {ids[at]!r} is on an earlier row too" if ids[at] else "the id is empty"
-        if ids[at] and {"annotation_id", "annotator"} <= set(table.columns):
-            raise InputError(
-                f"{table.place(batch.numbers[at])}: {fault}, as Label Studio writes a row for each "
-                "annotation; export the project as JSON, which has a record for each task"
-            )
-        option = table.names.get("id", "id_column")
-        empty = f"{option}=" if option.startswith("-") else f"{option}=''"
-        raise InputError(
-            f"{table.place(batch.numbers[at])}: {fault}; give each row an id of its own, name "
-            f"another column with {option}, or pass {empty} for row numbers"
-        )
+        raise bad_id(table, batch.numbers[at], ids[at])

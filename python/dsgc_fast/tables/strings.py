@@ -1,11 +1,13 @@
 """``Strings``: a column of texts in one buffer, which Rust and Arrow read without a copy."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .._native import records as native
 
 _ROWS_PER_READ = 1024
 
@@ -23,11 +25,7 @@ class Strings(Sequence[str]):
     @staticmethod
     def from_list(texts: Iterable[str]) -> "Strings":
         """Half a surrogate pair, which UTF-8 cannot hold, is spelt out with a backslash."""
-        if isinstance(texts, Strings):
-            return texts
-        encoded = [text.encode(errors="backslashreplace") for text in texts]
-        sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        return Strings(np.frombuffer(b"".join(encoded), np.uint8), _offsets(sizes))
+        return texts if isinstance(texts, Strings) else Strings(*native.from_list(texts))
 
     @staticmethod
     def from_arrow(array: Any) -> "Strings":
@@ -44,6 +42,11 @@ class Strings(Sequence[str]):
         _, offsets, data = array.buffers()
         bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
         return Strings(np.frombuffer(data or b"", np.uint8), bounds)
+
+    @staticmethod
+    def repeat(text: str, n_rows: int) -> "Strings":
+        data = np.frombuffer(text.encode(), np.uint8)
+        return Strings(np.tile(data, n_rows), len(data) * np.arange(n_rows + 1, dtype=np.int64))
 
     @staticmethod
     def concatenate(parts: Iterable["Strings"]) -> "Strings":
@@ -66,13 +69,19 @@ class Strings(Sequence[str]):
         """A copy of some rows, by their numbers or a mask."""
         at = np.asarray(rows)
         at = at if at.dtype == bool else at.astype(np.int64)
-        starts, stops, view = self.offsets[:-1][at], self.offsets[1:][at], self.data.data
-        data = b"".join([view[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)])
-        return Strings(np.frombuffer(data, np.uint8), _offsets(stops - starts))
+        return Strings(*native.gather((self.data, self.offsets[:-1][at], self.offsets[1:][at])))
+
+    def isin(self, others: Iterable[str]) -> np.ndarray:
+        """Whether each text is among ``others``."""
+        return native.is_in(self, Strings.from_list(others))
+
+    def factorize(self) -> tuple["Strings", np.ndarray]:
+        """The distinct texts in the order of their first rows, and which of them each row has."""
+        values, codes = native.factorize(self)
+        return Strings(*values), codes
 
     def to_list(self) -> list[str]:
-        view = self.data.data
-        return [str(view[a:b], "utf-8") for a, b in pairwise(self.offsets.tolist())]
+        return native.to_list(self)
 
     def to_arrow(self) -> Any:
         """An Arrow array of large strings, on the same bytes."""

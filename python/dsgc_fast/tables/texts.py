@@ -4,18 +4,21 @@ import mmap
 import re
 import tempfile
 import weakref
-import zlib
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from .._native import records as native
 from ..validation.cells import listed
 from .readers.base import PEEKED_CHARS, Table
 from .readers.rich_text import visible_text
+from .strings import Strings
 
 MAX_CHARS_IN_MEMORY = 8_000_000
-_ROWS_PER_READ = 256
+_ROWS_PER_READ = 1024
 
 # A spreadsheet cuts a cell at 32,767 UTF-16 units, which are at least half as many characters.
 _SAFE_LENGTH = 16_000
@@ -44,6 +47,13 @@ class TextColumns:
         return parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
 
 
+def as_lines(cells: Strings) -> Strings:
+    """The texts of a nested field, of which a row has several if it is in a list of objects."""
+    first_bytes = cells.data[cells.offsets[:-1][cells.sizes > 0]]
+    is_listed = np.isin(first_bytes, list(b"[({")).any()
+    return Strings.from_list(map(_as_lines, cells)) if is_listed else cells
+
+
 def _as_lines(cell: str) -> str:
     """The texts that a field has in each of a list of objects, such as a chat's turns."""
     return cell if (texts := listed(cell)) is None else "\n".join(texts)
@@ -55,12 +65,12 @@ class SpooledTexts(Sequence[str]):
     def __init__(self, batches: Iterable[list[str]]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._offsets = array("q", [0])
-        for batch in batches:
-            encoded = [text.encode(errors="surrogatepass") for text in batch]
-            self._offsets.extend(accumulate(map(len, encoded), initial=self._offsets.pop()))
-            self._file.write(b"".join(encoded))
+        offsets = [np.zeros(1, np.int64)]
+        for texts in map(Strings.from_list, batches):
+            offsets.append(self._file.tell() + np.cumsum(texts.sizes))
+            self._file.write(texts.data[texts.offsets[0] : texts.offsets[-1]].data)
         self._file.flush()
+        self._offsets = np.concatenate(offsets)
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -82,11 +92,10 @@ class SpooledTexts(Sequence[str]):
         offsets = self._offsets[start : stop + 1]
         if offsets[0] == offsets[-1]:
             return [""] * (len(offsets) - 1)
-        base = offsets[0] - offsets[0] % mmap.ALLOCATIONGRANULARITY
-        size = offsets[-1] - base
-        with mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=base) as data:
-            spans = pairwise(offsets)
-            return [data[a - base : b - base].decode(errors="surrogatepass") for a, b in spans]
+        base = int(offsets[0] - offsets[0] % mmap.ALLOCATIONGRANULARITY)
+        size = int(offsets[-1]) - base
+        data = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=base)
+        return Strings(np.frombuffer(data, np.uint8), offsets - base).to_list()
 
 
 def hold_texts(batches: Iterator[list[str]]) -> Sequence[str]:
@@ -100,10 +109,9 @@ def hold_texts(batches: Iterator[list[str]]) -> Sequence[str]:
     return texts
 
 
-def text_checks(texts: Iterable[str]) -> Iterator[int]:
+def text_checks(texts: Iterable[str]) -> "array[int]":
     """16 bits for each text, which are too few to give it away. Its spacing does not count."""
-    plain = (text.encode(errors="replace").translate(None, b" \t\r\n") for text in texts)
-    return (zlib.crc32(text) & 0xFFFF for text in plain)
+    return array("H", native.checksums(Strings.from_list(texts)).tobytes())
 
 
 def is_copy(cells: list[str], text: str) -> bool:

@@ -8,6 +8,7 @@ mod memory;
 mod packed;
 mod pairs;
 mod pool;
+mod records;
 mod rows;
 mod simd;
 mod sparse;
@@ -28,6 +29,7 @@ fn _native(root: &Bound<'_, PyModule>) -> PyResult<()> {
         ("packed", packed::register),
         ("pairs", pairs::register),
         ("pool", pool::register),
+        ("records", records::register),
         ("simd", simd::register),
         ("sparse", sparse::register),
         ("text", text::register),

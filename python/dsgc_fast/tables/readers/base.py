@@ -5,14 +5,18 @@ import json
 import math
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from ...errors import InputError
 from ...io.streams import ENCODING_OPTION, FilePath, iter_lines, text_codec
+from ..strings import Strings
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -36,7 +40,7 @@ class ReadOptions:
     comments: tuple[str, ...] = ()
     """What a comment line starts with. Given these, a file may also be separated by spaces."""
     lenient: bool = False
-    """Whether a key that no record has is read as empty, since other shards may have it."""
+    """Whether a key that no record has is read as empty, as in one shard among several."""
     names: Mapping[str, str] = field(
         default_factory=lambda: {"encoding": ENCODING_OPTION, "text": "text_column"}
     )
@@ -60,12 +64,83 @@ class Batch(NamedTuple):
     """Cells without spaces around them, and ``""`` for a missing value."""
 
 
+class Request(NamedTuple):
+    """What ``Table.cut`` is to read."""
+
+    positions: Sequence[int]
+    typed: Collection[int] = ()
+    """Those of ``positions`` whose values are also wanted in their own types."""
+    whole_rows: bool = False
+    """Whether records will be copied."""
+    late_keys: bool = False
+    """Whether to read the keys that the first records lack."""
+
+
+class Parsed(NamedTuple):
+    """Columns by position, or by name for a late key. A damaged record has a row in them too."""
+
+    cells: Mapping[int | str, Strings]
+    typed: Mapping[int | str, Any]
+    """Arrow arrays, ``JsonValues`` or lists. Empty in a format that has no types."""
+    faults: dict[int, str]
+    """For the position of each damaged record, a message with its place and the cause."""
+
+
+class Verbatim(NamedTuple):
+    """Records of text as their file has them."""
+
+    header: bytes
+    body: bytes | np.ndarray
+    line_end: bytes
+    """What must come before any further record, if the last line has no end."""
+    kind: tuple[str, ...]
+    """What another file must share, for its records to follow these."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Records(ABC):
+    """A run of whole records, which any thread can parse."""
+
+    numbers: np.ndarray
+    """Each one's line or row number, for messages."""
+    position: int = 0
+    """About how many bytes of the stored file had been read by their end."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def n_bytes(self) -> int:
+        return 0
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Self:
+        """The records at some positions."""
+
+    def part(self, start: int, stop: int | None = None) -> Self:
+        rows = np.arange(len(self))[start:stop]
+        return self if len(rows) == len(self) else self.take(rows)
+
+    @abstractmethod
+    def parse(self) -> Parsed: ...
+
+    def source(self, row: int) -> bytes:
+        """A record as its file has it, in a format of text."""
+        return b""
+
+    def copy(self) -> Any:
+        """``Verbatim``, an Arrow table, or ``None`` if the format's records cannot be copied."""
+        return None
+
+
 @dataclass(kw_only=True)
 class Table:
     name: str
     columns: list[str]
     read: Callable[[Sequence[int]], Iterator[Batch]]
     """Streams the columns at these positions. It can be called once."""
+    cut: Callable[[Request], Iterator[Records]] | None = None
+    """In a format that streams, what ``read`` stands on: one or more runs, which may be empty."""
     unit: str = "row"
     header_number: int | None = None
     """Where ``columns`` was read, in formats that cannot tell a header from a first row."""
@@ -79,7 +154,7 @@ class Table:
     """In a format whose values have types: put a list at a column's position, and ``read`` appends
     each batch's own values to it, as a list or an Arrow array. See ``join_typed``."""
     seen: set[str] | None = None
-    """After ``read``, in a format with no header: the columns asked for that some record has."""
+    """In a format with no header: the keys and nested fields of the records parsed so far."""
     joins: dict[int, tuple[list[int], Callable[[Iterable[str]], str]]] = field(default_factory=dict)
     """For a column that stands for several of one name: their positions, and what joins cells."""
     hidden: set[int] = field(default_factory=set)
@@ -96,6 +171,24 @@ class Table:
     def place(self, number: int) -> str:
         """A row's place, as a message gives it."""
         return f"{self.name}, {self.unit} {number}"
+
+
+def read_records(runs: Iterable[Records], request: Request, typed: Any = None) -> Iterator[Batch]:
+    """``Table.read`` from ``Table.cut``. The first damaged record is refused."""
+    parts = (run.part(at, at + BATCH_ROWS) for run in runs for at in range(0, len(run), BATCH_ROWS))
+    for records in parts:
+        parsed = records.parse()
+        if parsed.faults:
+            raise InputError(parsed.faults[min(parsed.faults)])
+        cells = {at: parsed.cells[at].to_list() for at in request.positions}
+        for at in request.typed:
+            values = parsed.typed[at]
+            if not is_arrow(values) or is_arrow_string(values.type):
+                values = values.to_pylist() if is_arrow(values) else list(values)
+                # A kept text is held once, as its cell.
+                values = [c if c == v else v for c, v in zip(cells[at], values, strict=True)]
+            typed[at].append(values)
+        yield Batch(records.numbers.tolist(), [cells[at] for at in request.positions])
 
 
 def too_wide(name: str) -> InputError:
@@ -153,6 +246,10 @@ class Peek:
 
 def is_arrow(column: Any) -> bool:
     return hasattr(column, "to_pylist")
+
+
+def is_arrow_string(kind: Any) -> bool:
+    return str(kind) in ("string", "large_string", "string_view")
 
 
 def join_typed(pieces: Sequence[Any]) -> Any:

@@ -1,7 +1,7 @@
 """Telling a table's header from a title above it, and from further headers below it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -57,24 +57,39 @@ def without_headers(header: Sequence[str], rows: Iterator[Row], name: str) -> It
     Each row must be as wide as ``header``.
     """
     head = list(islice(rows, 2))
-    n_extra, tool = _survey_headers(header, [row for _, row in head])
+    n_extra = skip_survey_headers(header, [row for _, row in head], name)
+    is_repeat, repeats = repeat_test(header), []
+    for row in chain(head[n_extra:], rows):
+        if is_repeat(row[1]):
+            repeats.append(row[0])
+        else:
+            yield row
+    if repeats:
+        warn_of_repeats(name, len(repeats), repeats[0])
+
+
+def skip_survey_headers(header: Sequence[str], head: Sequence[Sequence[str]], name: str) -> int:
+    """How many of the first two rows, ``head``, are further headers. It warns of them."""
+    n_extra, tool = _survey_headers(header, head)
     if n_extra:
         warn(
             f"{name}: skipped the {'row' if n_extra == 1 else 'two rows'} under the header, "
             f"where {tool} describes the questions"
         )
-    names, repeats = _bare(header), []
+    return n_extra
+
+
+def repeat_test(header: Sequence[str]) -> Callable[[Sequence[str]], bool]:
+    """What says whether a row is the header again. With one name, that could as well be a text."""
+    names = _bare(header)
     last = max((at for at, cell in enumerate(names) if cell), default=0)
-    for row in chain(head[n_extra:], rows):
-        if last and row[1][last].strip() == names[last] and _bare(row[1])[: len(names)] == names:
-            repeats.append(row[0])
-        else:
-            yield row
-    if repeats:
-        warn(
-            f"{name}: skipped the rows that repeat the header: {len(repeats):,}, the first at "
-            f"{repeats[0]}"
-        )
+    return lambda row: (
+        last > 0 and row[last].strip() == names[last] and _bare(row)[: len(names)] == names
+    )
+
+
+def warn_of_repeats(name: str, n_repeats: int, first: int) -> None:
+    warn(f"{name}: skipped the rows that repeat the header: {n_repeats:,}, the first at {first}")
 
 
 def _bare(row: Sequence[str]) -> list[str]:

@@ -4,21 +4,40 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..._native import records as native
 from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, codec_of, name_of, open_binary, too_long
 from ...progress import warn
-from ..fields import MAX_DEPTH, FieldPath, decoded, dotted, pick
-from .base import BATCH_CHARS, BATCH_ROWS, PEEKED_ROWS, Batch, ReadOptions, Table, as_text
+from ..cells import LazyCells
+from ..fields import MAX_DEPTH, FieldPath, decoded, dotted, pick, take_arrow
+from ..strings import Strings
+from .base import (
+    BATCH_CHARS,
+    BATCH_ROWS,
+    PEEKED_ROWS,
+    Batch,
+    Parsed,
+    ReadOptions,
+    Records,
+    Request,
+    Table,
+    as_text,
+    is_arrow,
+    is_arrow_string,
+    read_records,
+)
 
 _BATCH_BYTES = 2**26
 
@@ -67,40 +86,34 @@ def _table(
     def paths(names: Iterable[str]) -> list[FieldPath]:
         return [schema.nested.get(name, (name,)) for name in names]
 
-    def peek() -> dict[str, list[str]]:
+    def peek() -> dict[str, Sequence[str]]:
         with suppress(ValueError):  # A fault in a column that is not in use stops nothing.
+            wanted = dict(enumerate(paths(schema.strings)))
             for part in parts:
-                for _, values in _read(part, paths(schema.strings), {}, PEEKED_ROWS):
-                    cells = (list(map(_text, python_values(some))) for some in values)
-                    return dict(zip(schema.strings, cells, strict=True))
+                for rows in filter(None, _read(_Plan(part, wanted, options, {}), PEEKED_ROWS)):
+                    cells = rows.parse().cells
+                    return {name: cells[at].to_list() for at, name in enumerate(schema.strings)}
         return {}
 
-    def read(positions: Sequence[int]) -> Iterator[Batch]:
-        names, done = [columns[at] for at in positions], start
-        faults: dict[str, FilePath] = {}
+    def cut(request: Request) -> Iterator[Records]:
+        positions, faults, done = request.positions, dict[str, FilePath](), start
+        wanted = dict(zip(positions, paths(columns[at] for at in positions), strict=True))
         for part in parts:
-            for size, batch in _read(part, paths(names), faults):
-                cells = []
-                for at, values in zip(positions, batch, strict=True):
-                    if at in typed:
-                        typed[at].append(values)
-                    texts, are_text = _cells(python_values(values), options.encoding)
-                    cells.append(texts)
-                    if not are_text:
-                        fault = (
-                            f"the column {columns[at]!r} holds bytes that are not "
-                            f"{options.encoding} text, which are read as hexadecimal"
-                        )
-                        faults.setdefault(fault, part.path)
-                yield Batch(range(done + 1, done + size + 1), cells)
-                done += size
-        for fault, path in faults.items():
+            plan = _Plan(part, wanted, options, faults, request.typed, name, done - part.start)
+            yield from _read(plan, whole_rows=request.whole_rows)
+            done += part.n_rows
+        for fault, path in list(faults.items()):
             warn(f"{name_of(path)}: {fault}")
+
+    def read(positions: Sequence[int]) -> Iterator[Batch]:
+        request = Request(positions, typed.keys() & positions)
+        return read_records(cut(request), request, typed)
 
     return Table(
         name=name,
         columns=columns,
         read=read,
+        cut=cut,
         on_request=list(schema.nested),
         typed=typed,
         peek=peek,
@@ -131,7 +144,7 @@ def _survey(path: FilePath, max_bytes: int) -> tuple[_Schema, list[_Part]]:
                     parts.append(_Part(file, range(first, at), start, n_rows, partitions, ranges))
                     first, start, n_rows, size = at, start + n_rows, 0, 0
     nested = {name: path for name, path in dotted(fields).items() if name not in columns}
-    strings = [".".join(path) for path, kind in fields.items() if _is_string(kind)]
+    strings = [".".join(path) for path, kind in fields.items() if is_arrow_string(kind)]
     return _Schema(list(columns), nested, strings), parts
 
 
@@ -143,10 +156,6 @@ def _fields(struct: Any, above: FieldPath = ()) -> Iterator[tuple[FieldPath, pa.
         inner = kind.value_type if pa.types.is_list(kind) or pa.types.is_large_list(kind) else kind
         if pa.types.is_struct(inner) and len(path) < MAX_DEPTH:
             yield from _fields(inner, path)
-
-
-def _is_string(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _index_ranges(file: pq.ParquetFile) -> dict[str, range]:
@@ -172,39 +181,107 @@ def count_rows(path: FilePath) -> int:
         return int(file.metadata.num_rows)
 
 
-def _read(
-    part: _Part, paths: list[FieldPath], faults: dict[str, FilePath], most: int = BATCH_ROWS
-) -> Iterator[tuple[int, list[Any]]]:
-    """Batches, each with its size. ``faults`` gets each warning, with the first file to draw it."""
-    if not part.n_rows:
-        return
+class _Plan(NamedTuple):
+    """What to read from a part."""
+
+    part: _Part
+    paths: dict[int, FieldPath]
+    """For the position of each column."""
+    options: ReadOptions
+    faults: dict[str, FilePath]
+    """Gets each warning, with the first file to draw it."""
+    typed: Collection[int] = ()
+    name: str = ""
+    offset: int = 0
+    """How many of the table's rows come before the file's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rows(Records):
+    plan: _Plan
+    batch: pa.RecordBatch
+
+    @property
+    def n_bytes(self) -> int:
+        return int(self.batch.nbytes)
+
+    def take(self, rows: np.ndarray) -> Self:
+        batch = self.batch
+        if batch.num_columns:
+            taken = (take_arrow(column, rows) for column in batch.columns)
+            batch = pa.RecordBatch.from_arrays(list(taken), schema=batch.schema)
+        return replace(self, numbers=self.numbers[rows], batch=batch)
+
+    def parse(self) -> Parsed:
+        plan, faults = self.plan, dict[int, str]()
+        values = {at: self._field(path) for at, path in plan.paths.items()}
+        cells = LazyCells(values, lambda at: self._cells(values[at], plan.paths[at], faults))
+        for at, column in values.items():  # Other kept columns may never be needed as text.
+            if at not in plan.typed or (is_arrow(column) and is_arrow_string(column.type)):
+                cells[at]
+        return Parsed(cells, {at: values[at] for at in plan.typed}, faults)
+
+    def copy(self) -> pa.Table:
+        return pa.Table.from_batches([self.batch])
+
+    def _field(self, path: FieldPath) -> pa.Array | list[Any]:
+        part, name, path = self.plan.part, path[0], path[1:]
+        if name not in self.batch.schema.names:
+            if (index := part.ranges.get(name)) is not None:
+                return pa.array(index.start + index.step * (self.numbers - 1 - self.plan.offset))
+            return pa.repeat(part.partitions.get(name) or None, len(self))
+        column = self.batch.column(name)
+        while (
+            path and pa.types.is_struct(kind := column.type) and kind.get_field_index(path[0]) >= 0
+        ):
+            column, path = pc.struct_field(column, [path[0]]), path[1:]
+        return [pick(value, path) for value in column.to_pylist()] if path else column
+
+    def _cells(self, column: Any, path: FieldPath, faults: dict[int, str]) -> Strings:
+        plan, name = self.plan, ".".join(path)
+        with _reading(plan.part.path):
+            texts, are_text = _as_strings(column, plan.options.encoding)
+        if not are_text:
+            fault = (
+                f"the column {name!r} holds bytes that are not {plan.options.encoding} text, "
+                "which are read as hexadecimal"
+            )
+            plan.faults.setdefault(fault, plan.part.path)
+        changed, invalid = native.stripped(texts)
+        texts = Strings(*changed) if changed else texts
+        for row in invalid:
+            faults[row] = (
+                f"{plan.name}, row {self.numbers[row]}: the column {name!r} cannot be read as "
+                "Parquet's text, which is UTF-8; copy or export the file again"
+            )
+        for row in np.flatnonzero(texts.sizes > MAX_CELL_CHARS).tolist():
+            if len(texts[row]) > MAX_CELL_CHARS:
+                faults[row] = str(too_long(f"{plan.name}, row {self.numbers[row]}"))
+        return texts
+
+
+def _read(plan: _Plan, most: int = BATCH_ROWS, *, whole_rows: bool = False) -> Iterator[_Rows]:
+    """One or more batches of a part."""
+    part, done = plan.part, plan.part.start
     with _opened(part.path) as file:
-        names = {path[0] for path in paths}
-        held, done = list(names.intersection(file.schema_arrow.names)), part.start
+        names, schema = {path[0] for path in plan.paths.values()}, file.schema_arrow
+        held = [name for name in schema.names if whole_rows or name in names]
+        if not part.n_rows:
+            empty = pa.RecordBatch.from_pylist([], schema)
+            yield _Rows(numbers=np.arange(0), plan=plan, batch=empty)
+            return
         for name in sorted(names - {*held, *part.ranges, *part.partitions}):
             fault = f"it lacks the column {name!r} of the other files, which is read as empty"
-            faults.setdefault(fault, part.path)
-        rows = min(most, _batch_rows(file, part, held))
+            plan.faults.setdefault(fault, part.path)
+        about, rows = file.metadata, min(most, _batch_rows(file, part, held))
+        groups = list(map(about.row_group, part.groups))
+        stored = sum(
+            g.column(at).total_compressed_size for g in groups for at in range(g.num_columns)
+        )
         for batch in file.iter_batches(rows, part.groups, held, use_threads=False):
-            values, size = [], batch.num_rows
-            for name, *below in paths:
-                if name in held:
-                    values.append(_field(batch.column(name), (*below,)))
-                elif name in part.ranges:
-                    values.append(list(part.ranges[name][done : done + size]))
-                else:
-                    values.append([part.partitions.get(name) or None] * size)
-            done += size
-            yield size, values
-
-
-def _field(column: pa.Array, path: FieldPath) -> pa.Array | list[Any]:
-    """Strings come as a list, so that a kept text is held once, and shared with its cell."""
-    while path and pa.types.is_struct(column.type) and column.type.get_field_index(path[0]) >= 0:
-        column, path = pc.struct_field(column, [path[0]]), path[1:]
-    if path:
-        return [pick(value, path) for value in column.to_pylist()]
-    return column.to_pylist() if _is_string(column.type) else column
+            numbers = np.arange(done, done := done + batch.num_rows) + plan.offset + 1
+            position = stored * (done - part.start) // part.n_rows
+            yield _Rows(numbers=numbers, position=position, plan=plan, batch=batch)
 
 
 def _batch_rows(file: pq.ParquetFile, part: _Part, columns: list[str]) -> int:
@@ -251,7 +328,7 @@ def _longest_entry(path: FilePath, coded: dict[int, list[str]]) -> int:
 def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
     with open_binary(path) as stream:
         source = io.BytesIO(stream.read()) if codec_of(path) or not stream.seekable() else stream
-        try:
+        with _reading(path):
             yield pq.ParquetFile(
                 source,
                 buffer_size=2**20,
@@ -260,14 +337,20 @@ def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
                 coerce_int96_timestamp_unit="us",  # Or Spark's year 9999 would be 1816.
                 **options,
             )
-        except MemoryError:
-            raise InputError(
-                f"{name_of(path)} needs more memory than is free; split its longest cells"
-            ) from None
-        except (pa.ArrowException, OSError, UnicodeError, KeyError, OverflowError) as error:
-            raise InputError(
-                f"{name_of(path)} cannot be read as Parquet ({error}); copy or export it again"
-            ) from error
+
+
+@contextmanager
+def _reading(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError(
+            f"{name_of(path)} needs more memory than is free; split its longest cells"
+        ) from None
+    except (pa.ArrowException, OSError, UnicodeError, KeyError, OverflowError) as error:
+        raise InputError(
+            f"{name_of(path)} cannot be read as Parquet ({error}); copy or export it again"
+        ) from error
 
 
 def python_values(column: pa.Array | list[Any]) -> list[Any]:
@@ -289,13 +372,16 @@ def python_values(column: pa.Array | list[Any]) -> list[Any]:
     return [value and re.sub(r"\.0+$", "", value) + "+00:00" for value in in_utc]
 
 
-def _cells(values: list[Any], encoding: str) -> tuple[list[str], bool]:
-    """The values as cells, and whether any bytes among them were text."""
-    if bytes in (kinds := set(map(type, values))):
+def _as_strings(column: pa.Array | list[Any], encoding: str) -> tuple[Strings, bool]:
+    """The values as a CSV file would hold them, and whether any bytes among them were text."""
+    if is_arrow(column):
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if is_arrow_string(kind) or pa.types.is_integer(kind) or kind in (pa.bool_(), pa.null()):
+            return Strings.from_arrow(column), True
+    values = python_values(column)
+    if bytes in set(map(type, values)):
         values = [decoded(value or b"", encoding) for value in values]
-        kinds = set(map(type, values))
-    cells = values if kinds == {str} else map(_text, values)
-    return list(map(str.strip, cells)), bytes not in kinds
+    return Strings.from_list(map(_text, values)), bytes not in set(map(type, values))
 
 
 def _text(value: Any) -> str:

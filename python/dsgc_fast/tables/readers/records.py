@@ -1,146 +1,240 @@
 """JSON Lines and JSON arrays of objects, including the exports of annotation tools."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+
+from ..._native import records as native
 from ...errors import InputError
-from ...io.streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix, name_of
+from ...io.streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix
 from ...progress import warn
-from ..fields import dotted, paths_in, pick
+from ..cells import JsonValues
+from ..fields import MAX_DEPTH, MAX_STRUCT_FIELDS, FieldPath, dotted
+from ..strings import Strings
 from .base import (
-    BATCH_CHARS,
     BATCH_ROWS,
     PEEKED_COLUMNS,
     PEEKED_ROWS,
     Batch,
+    Parsed,
     ReadOptions,
+    Request,
     Table,
     as_list,
     as_text,
-    encodable,
-    in_batches,
+    read_records,
 )
 from .headers import n_expected
-
-# Unlike json.loads, it adds nothing to the cost of the parser.
-_decode_start = json.JSONDecoder().raw_decode
-
-Record = tuple[int, dict[str, Any]]
-"""A record's line or number in its file, and its fields."""
+from .text_stream import BLOCK_BYTES, BLOCK_ROWS, Piece, TextRecords, TextStream
 
 _ANNOTATIONS = {"annotations", "completions"}
+# A record with both keys of a pair may be an annotation tool's, so it comes to ``_Exports``.
+_MARKS = [*(("data", key) for key in _ANNOTATIONS), ("_input_hash", "answer")]
+_TOO_DEEP = "too deep, or a number is too long"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_Field = tuple[str, FieldPath, bool]
+"""A key, the path to try in a record that lacks it, and whether its values are wanted as JSON."""
 
 
 def open_json(path: FilePath, options: ReadOptions) -> Table:
     """The columns are the keys of the first few thousand records."""
-    name, lines = name_of(path), options.lines(path)
-    if may_be_whole := format_suffix(path) not in (".jsonl", ".ndjson"):
-        lines = _with_advice_for_one_line(lines, name)
-    head, size, has_more = [], 0, False
-    for line in lines:
-        head.append(line)
-        size += len(line)
-        if has_more := size >= BATCH_CHARS or len(head) >= BATCH_ROWS:
-            break
-    start = next((line.lstrip() for line in head if line.strip()), "")
-    is_array = may_be_whole and (start.startswith("[") or start.rstrip() == "{")
+    text, may_be_whole = TextStream(path, options), format_suffix(path) not in (".jsonl", ".ndjson")
+    name, start = text.name, _first_line(text) if may_be_whole else ""
+    is_array = start.startswith("[") or start.rstrip() == "{"
     unit, exports = "record" if is_array else "line", _Exports(name)
-    rest: Iterable[Record] = ()
-    if is_array:
-        whole = _decode("".join(chain(head, lines)), name, 1)
-        items = whole if isinstance(whole, list) else [whole]
-        records = (_as_record(item, name, unit, at) for at, item in enumerate(items, 1))
-        first = list(exports.flatten(records))
-    else:
-        first = list(exports.flatten(_records(head, name, 1)))
-        rest = exports.flatten(_records(lines, name, len(head) + 1))
-    columns = list(dict.fromkeys(key for _, record in first for key in record))
-    if may_be_whole and len(first) == 1 and not start.startswith("["):
-        _refuse_columns(first[0][1], name)
+    pieces = _array_as_lines(text) if is_array else text.pieces(native.Cutter(1))
+    file = _File(text, unit, exports, set(), set())
+    first = list(pieces if is_array else islice(pieces, 2))
+    head = [_Lines.from_piece(piece, text, file=file) for piece in first]
 
-    top_level, nested = set(columns), dotted(paths_in(record for _, record in first[:BATCH_ROWS]))
-    nested = {key: path for key, path in nested.items() if key not in top_level}
+    # All of an array is in memory, so all its keys are columns.
+    paths, n_rows, faults = dict[FieldPath, None](), 0, []
+    for lines in head:
+        if not is_array:
+            lines = lines.part(0, max(BATCH_ROWS - n_rows, 0))
+        _, found, damage = lines.extract([], MAX_DEPTH if n_rows < BATCH_ROWS else 1)
+        paths |= dict.fromkeys(found)
+        n_rows, faults = n_rows + len(lines), [*faults, *damage.values()]
+    columns = [path[0] for path in paths if len(path) == 1]
+    if faults and not columns:
+        raise InputError(faults[0])
+    has_more = n_rows >= BATCH_ROWS or not text.is_spent
+    if may_be_whole and n_rows == 1 and not (has_more or start.startswith("[")):
+        _refuse_columns(json.loads(head[0].text(0)), name)
+    top_level = set(columns)
+    nested = {key: path for key, path in dotted(paths).items() if key not in top_level}
+    file.known.update(columns)
+    file.seen.update(columns, nested)
     typed: dict[int, list[Any]] = {}
-    seen: set[str] = set()
+
+    def field(key: str, is_typed: bool) -> _Field:
+        return key, (key,) if key in top_level else nested.get(key, (*key.split("."),)), is_typed
 
     def peek() -> dict[str, list[str]]:
-        paths = {key: (key,) for key in columns if key in top_level} | nested
-        rows = [record for _, record in first[:PEEKED_ROWS]]
+        keys = [*(key for key in columns if key in top_level), *nested][:PEEKED_COLUMNS]
+        found = peeked.extract([field(key, True) for key in keys])[0]
         return {
-            key: [value for row in rows if type(value := pick(row, path)) is str]
-            for key, path in islice(paths.items(), PEEKED_COLUMNS)
+            key: [value for value in JsonValues(Strings(*sources)) if type(value) is str]
+            for key, (_, sources, _) in zip(keys, found, strict=True)
         }
 
-    def read(positions: Sequence[int]) -> Iterator[Batch]:
-        keys = [columns[at] for at in positions]
-        paths = {
-            k: nested.get(k, (*k.split("."),)) for k in keys if "." in k and k not in top_level
-        }
-        unseen, known = set(keys) - nested.keys(), set(columns)
-        kept: dict[int, list[Any]] = {i: [] for i, at in enumerate(positions) if at in typed}
-
-        def cells(record: dict[str, Any]) -> list[str]:
-            if paths:
-                found = {key: pick(record, path) for key, path in paths.items()}
-                record = {key: one for key, one in found.items() if one is not None} | record
-            if unseen:
-                unseen.difference_update(record)
-            known.update(record)
-            row = [
-                value if type(value) is str and value.isascii() else encodable(as_text(value))
-                for value in map(record.get, keys)
-            ]
-            if kept:
-                for i, values in kept.items():  # A text is held once, as its cell.
-                    values.append(row[i] if type(one := record.get(keys[i])) is str else one)
-            return row
-
-        for batch in in_batches(((n, cells(r)) for n, r in chain(first, rest)), range(len(keys))):
-            for i in kept:
-                typed[positions[i]].append(kept[i])
-                kept[i] = []
-            yield batch
-        seen.update(set(keys) - unseen)
-        if unseen and not options.lenient:
-            raise InputError(
-                f"no record of {name} has the key {min(unseen)!r}; its keys are "
-                + ", ".join(repr(key) for key in [*columns, *nested][:30] if key not in unseen)
-            )
-        late = (key for key in known.difference(columns) if n_expected([key], options.expected))
-        for key in sorted(late):
+    def cut(request: Request) -> Iterator[_Lines]:
+        fields = {at: field(columns[at], at in request.typed) for at in request.positions}
+        for piece in chain((first.pop(0) for _ in range(len(first))), pieces):
+            lines = _Lines.from_piece(piece, text, file=file, fields=fields, late=request.late_keys)
+            if exports.choices:  # Its tasks are counted here, since a thread may come too late.
+                lines.extract([])
+            yield lines
+        late = file.seen.copy().difference(columns, nested) if not request.late_keys else ()
+        for key in sorted(key for key in late if n_expected([key], options.expected)):
             warn(
-                f"{name}: the key {key!r} is not read, as the first {len(head):,} lines lack it; "
+                f"{name}: the key {key!r} is not read, as the first {n_rows:,} lines lack it; "
                 "name it as a column, or give it to the first record, even as null"
             )
         exports.warn()
 
-    usual = {"label": min(exports.choices)} if len(exports.choices) == 1 else {}
+    def read(positions: Sequence[int]) -> Iterator[Batch]:
+        request = Request(positions, typed.keys() & positions)
+        yield from read_records(cut(request), request, typed)
+        if (unseen := {columns[at] for at in positions} - file.seen) and not options.lenient:
+            raise no_such_key(name, min(unseen), [*columns, *nested])
+
+    peeked = head[0].part(0, PEEKED_ROWS)
     return Table(
         name=name,
         columns=columns,
         read=read,
+        cut=cut,
         unit=unit,
-        open_ended=len(first) > BATCH_ROWS if is_array else has_more,
+        open_ended=has_more,
+        seen=file.seen,
         on_request=list(nested),
         typed=typed,
-        seen=seen,
         peek=peek,
-        usual=usual,
+        usual={"label": min(exports.choices)} if len(exports.choices) == 1 else {},
     )
 
 
-def _with_advice_for_one_line(lines: Iterator[str], name: str) -> Iterator[str]:
+def no_such_key(name: str, key: str, keys: Sequence[str]) -> InputError:
+    """The error for a column that was taken on trust, since a later record might have had it."""
+    others = [repr(one) for one in dict.fromkeys(keys) if one != key]
+    return InputError(
+        f"no record of {name} has the key {key!r}; its keys are {', '.join(others[:30])}"
+    )
+
+
+@dataclass(frozen=True)
+class _File:
+    """What the runs of one file share."""
+
+    text: TextStream
+    unit: str
+    exports: "_Exports"
+    known: set[str]
+    """The keys of the first records."""
+    seen: set[str]
+
+    def regular(self, line: str, number: int) -> bytes:
+        """A line that Rust passed over, as one that it takes. Python says what is wrong with it."""
+        name = self.text.name
+        if not isinstance(item := _decode(line.rstrip(), name, number), dict):
+            raise InputError(
+                f"{name}, {self.unit} {number}: not a JSON object; "
+                'write each row as {"column": value}'
+            )
+        line = json.dumps(self.exports.flatten(item, number), ensure_ascii=False)
+        # UTF-8 cannot hold half a surrogate pair, so it is spelt out.
+        return _SURROGATE.sub(lambda half: f"\\\\u{ord(half[0]):x}", line).encode()
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Lines(TextRecords):
+    file: _File
+    fields: dict[Any, _Field] | None = None
+    late: bool = False
+
+    def parse(self) -> Parsed:
+        fields, file = self.fields or {}, self.file
+        columns, paths, faults = self.extract(list(fields.values()))
+        keys = [key for (key,) in paths]
+        taken = file.known.union(key for key, _, _ in fields.values()) if self.late else keys
+        if late := self.late and [key for key in keys if key not in taken]:
+            if len(late) > MAX_STRUCT_FIELDS:
+                raise InputError(
+                    f"{file.text.name} has over {MAX_STRUCT_FIELDS:,} new keys from line "
+                    f"{self.numbers[0]} on; name the columns to keep"
+                )
+            fields = fields | {key: (key, (key,), True) for key in late}
+            columns = self.extract(list(fields.values()))[0]
+        cells, typed = {}, {}
+        for (at, (key, _, _)), (texts, sources, seen) in zip(fields.items(), columns, strict=True):
+            cells[at] = Strings(*texts)
+            if sources:
+                typed[at] = JsonValues(Strings(*sources))
+            if seen:
+                keys.append(key)
+        file.seen.update(keys)
+        return Parsed(cells, typed, faults)
+
+    def extract(
+        self, fields: list[_Field], depth: int = 1
+    ) -> tuple[list[Any], list[FieldPath], dict[int, str]]:
+        """The columns of ``fields``, the keys' paths down to ``depth``, and the faults."""
+        faults = self.too_long()
+        columns, irregular, paths = native.parse_json(self.pieces, fields, _MARKS, depth)
+        if rows := sorted({*irregular, *faults}):
+            lines = []
+            for row in rows:
+                lines.append(b"{}")
+                try:
+                    if row not in faults:
+                        lines[-1] = self.file.regular(self.text(row), self.numbers[row])
+                except InputError as error:
+                    faults[row] = str(error)
+            data, starts, ends = (array.copy() for array in self.pieces)
+            bounds = len(data) + np.cumsum([0, *map(len, lines)], dtype=np.int64)
+            starts[rows], ends[rows] = bounds[:-1], bounds[1:]
+            data = np.concatenate([data, np.frombuffer(b"".join(lines), np.uint8)])
+            columns, irregular, paths = native.parse_json((data, starts, ends), fields, [], depth)
+            for row in irregular:
+                faults[row] = str(_not_json(self.file.text.name, self.numbers[row], _TOO_DEEP))
+        return columns, list(map(tuple, paths)), dict(sorted(faults.items()))
+
+    def copy(self) -> Any:
+        if self.file.unit == "line":
+            return super().copy()
+        return JsonValues(Strings(*native.gather(self.pieces)))
+
+
+def _first_line(text: TextStream) -> str:
     """Label Studio and pandas write a whole array on one line, which can pass the limit."""
-    try:
-        yield from islice(lines, 1)
-    except TooLongError:
-        raise InputError(
-            f"{name} is one line, over the limit of {MAX_CELL_CHARS:,} characters; break it "
-            "into lines, as `python -m json.tool IN.json OUT.json` does"
-        ) from None
-    yield from lines
+    with suppress(TooLongError):
+        return next((line.lstrip() for line in text.lines(peek=True) if line.strip()), "")
+    raise InputError(
+        f"{text.name} is one line, over the limit of {MAX_CELL_CHARS:,} characters; break it "
+        "into lines, as `python -m json.tool IN.json OUT.json` does"
+    )
+
+
+def _array_as_lines(text: TextStream) -> Iterator[Piece]:
+    """A file that is one JSON value can only be read whole."""
+    whole = _decode("".join(text.lines()), text.name, 1)
+    items = whole if isinstance(whole, list) else [whole]
+    lines = Strings.from_list(map(json.JSONEncoder(ensure_ascii=False).encode, items))
+    start, offsets = 0, lines.offsets
+    while True:
+        full = int(np.searchsorted(offsets, offsets[start] + BLOCK_BYTES))
+        stop = min(full, start + BLOCK_ROWS, len(lines))
+        yield Piece.from_strings(lines[start:stop], start + 1)
+        if (start := stop) == len(lines):
+            return
 
 
 def _refuse_columns(record: dict[str, Any], name: str) -> None:
@@ -152,38 +246,21 @@ def _refuse_columns(record: dict[str, Any], name: str) -> None:
         )
 
 
-def _records(lines: Iterable[str], name: str, start: int) -> Iterator[Record]:
-    for number, line in enumerate(lines, start):
-        try:
-            item, end = _decode_start(line)
-        except (ValueError, RecursionError):
-            item, end = None, 0
-        if type(item) is dict and not line[end:].strip():
-            yield number, item
-        elif not line.isspace():
-            yield _as_record(_decode(line.rstrip(), name, number), name, "line", number)
-
-
 def _decode(text: str, name: str, number: int) -> Any:
     try:
         return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg}: column {error.colno}"
+        raise _not_json(name, number + error.lineno - 1, cause) from error
     except (ValueError, RecursionError) as error:
-        if isinstance(error, json.JSONDecodeError):
-            number, cause = number + error.lineno - 1, f"{error.msg}: column {error.colno}"
-        else:
-            cause = "too deep, or a number is too long"
-        raise InputError(
-            f"{name}, line {number}: not valid JSON ({cause}); the file should hold one object a "
-            "line, or be named .json and hold one array of objects"
-        ) from error
+        raise _not_json(name, number, _TOO_DEEP) from error
 
 
-def _as_record(item: Any, name: str, unit: str, number: int) -> Record:
-    if not isinstance(item, dict):
-        raise InputError(
-            f'{name}, {unit} {number}: not a JSON object; write each row as {{"column": value}}'
-        )
-    return number, item
+def _not_json(name: str, number: int, cause: str) -> InputError:
+    return InputError(
+        f"{name}, line {number}: not valid JSON ({cause}); the file should hold one object a "
+        "line, or be named .json and hold one array of objects"
+    )
 
 
 class _Exports:
@@ -192,32 +269,33 @@ class _Exports:
     def __init__(self, name: str) -> None:
         self.choices: set[str] = set()
         """The names of Label Studio's controls that hold classes."""
-        self._name, self._disputed = name, 0
+        self._name = name
+        self._disputed: set[tuple[int, str]] = set()
+        """Tasks and their controls. A task may be flattened more than once."""
 
-    def flatten(self, records: Iterable[Record]) -> Iterator[Record]:
-        for number, record in records:
-            is_task = isinstance(record.get("data"), dict) and record.keys() & _ANNOTATIONS
-            if is_task and not record.keys() & {"text", "label"}:
-                try:
-                    record = self._task(record)
-                except (AttributeError, KeyError, TypeError) as error:
-                    raise InputError(
-                        f"{self._name}: task {number} is not as Label Studio exports it; "
-                        "export the project again, as JSON or CSV"
-                    ) from error
-            elif "_input_hash" in record and "answer" in record:
-                label = record.get("accept", record.get("label"))
-                record = record | {"label": label if record["answer"] == "accept" else None}
-            yield number, record
+    def flatten(self, record: dict[str, Any], number: int) -> dict[str, Any]:
+        is_task = isinstance(record.get("data"), dict) and record.keys() & _ANNOTATIONS
+        if is_task and not record.keys() & {"text", "label"}:
+            try:
+                return self._task(record, number)
+            except (AttributeError, KeyError, TypeError) as error:
+                raise InputError(
+                    f"{self._name}: task {number} is not as Label Studio exports it; "
+                    "export the project again, as JSON or CSV"
+                ) from error
+        if "_input_hash" in record and "answer" in record:
+            label = record.get("accept", record.get("label"))
+            return record | {"label": label if record["answer"] == "accept" else None}
+        return record
 
     def warn(self) -> None:
         if self._disputed:
             warn(
                 f"{self._name}: answers left empty, since Label Studio's annotators disagree: "
-                f"{self._disputed:,}; mark one annotation of each task as the ground truth"
+                f"{len(self._disputed):,}; mark one annotation of each task as the ground truth"
             )
 
-    def _task(self, task: dict[str, Any]) -> dict[str, Any]:
+    def _task(self, task: dict[str, Any], number: int) -> dict[str, Any]:
         """The task's data, and a column for each control. Drafts and predictions are left out."""
         done = task.get("annotations") or task.get("completions") or []
         done = [one for one in done if not one.get("was_cancelled")]
@@ -232,7 +310,8 @@ class _Exports:
                     self.choices.add(control)
                 answer = as_text(value) if classes is None else as_list(sorted(classes))
                 answers.setdefault(control, set()).add(answer)
-        self._disputed += sum(len(answers[name]) > 1 for name in self.choices & answers.keys())
+        disputed = (name for name, some in answers.items() if len(some) > 1)
+        self._disputed.update((number, name) for name in disputed if name in self.choices)
         agreed = {name: some.pop() if len(some) == 1 else "" for name, some in answers.items()}
         return ({"id": task["id"]} if "id" in task else {}) | task["data"] | agreed
 
