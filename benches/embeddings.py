@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dsgc_fast.encoders.choice import ENGLISH_INT8, Machine, choose
+from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 
 from .data import CACHE, EVERYDAY, GRAPHS, load_graph, read_nodes
@@ -39,7 +39,7 @@ def english_embeddings() -> np.ndarray:
     path = CACHE / "english.minilm.npy"
     if not path.exists():
         texts = [node["text"][:64] for name in ENGLISH for node in read_nodes(name)]
-        encoder = choose(ENGLISH_INT8, texts, Machine(None, n_threads=2, quiet=True))
+        encoder = choose(MODEL, texts, Machine(None, n_threads=2, quiet=True))
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, encoder.vectors(texts, Progress(None)))
     embeddings: np.ndarray = np.load(path)

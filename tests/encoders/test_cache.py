@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from dsgc_fast.encoders import cache as cache_module
-from dsgc_fast.encoders import encoder as encoder_module
 from dsgc_fast.encoders.cache import VARIABLE, VectorCache, cache_file
 from dsgc_fast.encoders.encoder import Encoder
 from dsgc_fast.progress import Progress
@@ -18,12 +17,11 @@ from tests.thesaurus import Thesaurus, corpus
 TEXTS = corpus(100)[0]
 
 
-def encode(path, model=None, name="one"):
+def encode(path, model=None, name="one", first=()):
     """The vectors, and how many texts the model saw."""
     model = model or Thesaurus()
-    vectors = Encoder(name, "1", model.encode, VectorCache(path, name)).vectors(
-        TEXTS, Progress(False)
-    )
+    encoder = Encoder(name, "1", model.encode, VectorCache(path, name), chunk_bytes=300)
+    vectors = encoder.vectors(TEXTS, Progress(False), first=first)
     return vectors, len(model.seen)
 
 
@@ -31,8 +29,7 @@ RIGHT = encode(None)[0]
 
 
 @pytest.fixture
-def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder_module, "CHUNK", 10)
+def path(tmp_path):
     return tmp_path / "cache" / "vectors.sqlite"
 
 
@@ -44,17 +41,19 @@ def test_a_second_run_encodes_nothing_and_another_model_everything(path):
     assert TEXTS[0].encode() not in path.read_bytes()
 
 
-def test_a_stopped_run_resumes(path):
+def test_a_stopped_run_has_the_rows_that_matter_and_resumes(path):
     class Stops(Thesaurus):
         def encode(self, texts):
-            if len(self.seen) == 30:
+            if len(self.seen) >= 30:
                 raise KeyboardInterrupt
             return super().encode(texts)
 
     with pytest.raises(KeyboardInterrupt):
-        encode(path, Stops())
+        encode(path, stopped := Stops(), first=[7, 93])
     vectors, n_seen = encode(path)
-    assert (n_seen, vectors.tobytes()) == (70, RIGHT.tobytes())
+    assert (n_seen + len(stopped.seen), vectors.tobytes()) == (100, RIGHT.tobytes())
+    assert set(stopped.seen[:2]) == {TEXTS[7], TEXTS[93]}
+    assert len(stopped.seen) <= 41
 
 
 def test_runs_share_it(path):

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import threading
+import zlib
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -14,8 +16,9 @@ import pytest
 import dsgc_fast as dsgc
 from benches.data import class_names
 from benches.trials import Trials
-from dsgc_fast.encoders import hub, onnx
-from dsgc_fast.encoders.choice import ENGLISH, ENGLISH_INT8, Machine, choose
+from dsgc_fast.encoders import hub, version1
+from dsgc_fast.encoders.choice import ENGLISH, PROBES, REVISIONS, Identity, Machine, choose
+from dsgc_fast.encoders.settings import WEIGHTS
 from dsgc_fast.progress import Progress
 
 TEXTS = ["I was charged twice", "my password expired", "refund the invoice", "cannot sign in"]
@@ -39,28 +42,47 @@ def python(*arguments, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
+@pytest.fixture(scope="module")
+def snapshot():
+    return hub.snapshot(ENGLISH, REVISIONS[ENGLISH], ("*.json", "*.md", WEIGHTS), quiet=True)
+
+
 @pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(hub.sentence_transformer(ENGLISH, None, quiet=True), tmp_path / "model")
+def folder(snapshot, tmp_path):
+    return shutil.copytree(snapshot, tmp_path / "model")
 
 
-def test_int8_agrees_with_the_model_that_a_card_would_run():
+def test_int8_agrees_with_the_same_model_on_a_card():
     (fast, ours), (full, theirs) = vectors("auto"), vectors("auto", "cpu:0")
-    assert (fast, full, vectors("all-MiniLM-L6-v2")[0]) == (ENGLISH_INT8, ENGLISH, ENGLISH)
-    assert (ours * theirs).sum(axis=1).min() > 0.97
+    assert (fast, full, vectors("all-MiniLM-L6-v2")[0]) == (ENGLISH,) * 3
+    assert (ours * theirs).sum(axis=1).min() > 0.995
+
+
+def test_a_text_has_the_same_probabilities_alone_in_a_batch_and_from_the_cache(monkeypatch):
+    texts = [f"{text} on day {day}" for day in range(60) for text in TEXTS]
+    model = dsgc.DSGCClassifier(encoder="auto").fit(texts, Y + [None] * 236)
+    cached = model.predict_proba(texts[20:30])
+    monkeypatch.setenv("DSGC_VECTOR_CACHE", "off")
+    alone = np.vstack([model.predict_proba([text]) for text in texts[20:30]])
+    np.testing.assert_allclose(alone, cached, atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(texts[:60])[20:30], cached, atol=1e-5)
+
+
+def test_a_model_of_release_0_2_keeps_its_export_and_its_three_passages(snapshot):
+    probes = choose("auto", TEXTS, Machine(None, 1, True)).vectors(PROBES, Progress(False))
+    saved = Identity("auto", version1.INT8, "751bff37182d3f1213fa05d7196b954e230abad9", probes, 1)
+    long = "the start " * 70 + "a hidden refund " + "the rest " * 300
+    for option in (None, snapshot):
+        encoder = saved.reopen(option, Machine(None, 1, True))
+        found = encoder.vectors([*PROBES, long, long.replace("refund", "parcel")], Progress(False))
+        assert encoder.name == str(option or version1.INT8)
+        assert (found[:2] * probes).sum(axis=1).min() > 0.97
+        assert np.array_equal(found[2], found[3])
 
 
 def test_the_default_runs_without_torch():
     done = python("-c", FIT, "auto")
     assert done.stdout.split() == [*RIGHT, "huggingface_hub"], done.stderr
-
-
-def test_without_sentence_transformers_only_the_english_default_runs(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    assert vectors("auto", "cpu:0")[0] == ENGLISH_INT8
-    monkeypatch.delattr(hub, "snapshot")  # Nothing is downloaded.
-    with pytest.raises(ModuleNotFoundError, match=r"install dsgc-fast\[transformers\]"):
-        vectors("all-mpnet-base-v2")
 
 
 def test_words_alone_load_no_client_of_the_hub():
@@ -69,7 +91,7 @@ def test_words_alone_load_no_client_of_the_hub():
 
 def test_a_saved_model_loads_its_encoder_or_the_same_from_a_folder(tmp_path, folder):
     model = dsgc.DSGCClassifier(encoder="auto").fit(TEXTS, Y)
-    assert f"{ENGLISH_INT8} (revision " in model.summary_
+    assert f"{ENGLISH} (revision {REVISIONS[ENGLISH][:7]})" in model.summary_
     model.save(tmp_path / "saved")
     loaded = dsgc.load(tmp_path / "saved")
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
@@ -117,7 +139,7 @@ def test_cut_weights_name_their_folder(folder):
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Serves the English default. While ``server.cut`` is set, the weights never arrive."""
+    """Serves ``server.folder``. While ``server.cut`` is set, the weights never arrive."""
 
     def do_HEAD(self):
         self.do_GET()
@@ -128,31 +150,49 @@ class Hub(BaseHTTPRequestHandler):
         if name:
             body = (folder / name).read_bytes()
         elif "/tree/" in self.path:
-            sizes = {path: (folder / path).stat().st_size for path in onnx.FILES}
+            paths = (path for path in folder.rglob("*") if path.is_file())
+            sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths}
             files = [{"type": "file", "path": p, "size": n, "oid": "0"} for p, n in sizes.items()]
             body = json.dumps(files).encode()
         else:
-            body = json.dumps({"id": ENGLISH_INT8, "sha": folder.name}).encode()
+            body = json.dumps({"id": ENGLISH, "sha": REVISIONS[ENGLISH]}).encode()
         self.send_response(200)
         self.send_header("Content-Length", len(body))
-        self.send_header("ETag", f"{len(body):040x}")
-        self.send_header("X-Repo-Commit", folder.name)
+        self.send_header("ETag", f"{zlib.crc32(body):040x}")
+        self.send_header("X-Repo-Commit", REVISIONS[ENGLISH])
         self.end_headers()
-        if self.command == "GET" and not (self.server.cut and name == onnx.WEIGHTS):
+        if self.command == "GET" and not (self.server.cut and name == WEIGHTS):
             self.wfile.write(body)
 
     def log_message(self, *_):
         pass
 
 
-def test_a_model_in_a_folder_asks_the_hub_nothing(folder, tmp_path):
+@contextmanager
+def serving(folder, home):
+    """The server, and the variables that make it the Hub of a client with this ``home``."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.asked, server.folder = [], folder
+        server.asked, server.folder, server.cut = [], folder, False
         threading.Thread(target=server.serve_forever, daemon=True).start()
         variables = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
-        done = python("-c", FIT, folder, HF_HOME=str(tmp_path), NO_PROXY="127.0.0.1", **variables)
+        variables |= {"HF_HOME": str(home), "HF_HUB_CACHE": str(home / "hub")}
+        yield server, variables | {"NO_PROXY": "127.0.0.1", "HF_HUB_DISABLE_TELEMETRY": ""}
         server.shutdown()
+
+
+def test_a_model_in_a_folder_asks_the_hub_nothing(folder, tmp_path):
+    with serving(folder, tmp_path) as (server, variables):
+        done = python("-c", FIT, folder, **variables)
     assert (done.stdout.split()[:4], server.asked) == (RIGHT, []), done.stderr
+
+
+def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(folder, tmp_path):
+    (folder / "config.json").write_text('{"model_type": "mpnet"}')
+    without = "import sys; sys.modules['sentence_transformers'] = None"
+    with serving(folder, tmp_path) as (server, variables):
+        done = python("-c", without + FIT, "some/model", **variables)
+    assert "has model_type 'mpnet', so it does not run without torch" in done.stderr
+    assert not [path for path in server.asked if path.endswith((WEIGHTS, "tokenizer.json"))]
 
 
 STUB_RUNTIME = """
@@ -200,32 +240,28 @@ def test_new_documents_are_not_cached(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(tmp_path):
+def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(snapshot, tmp_path):
     rows = (f"{text},{label or ''}" for text, label in zip(TEXTS, Y, strict=True))
     (table := tmp_path / "nodes.csv").write_text("\n".join(["text,label", *rows]))
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.folder = hub.snapshot(ENGLISH_INT8, None, onnx.FILES, quiet=True)
-    server.asked = []
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    # Another program has left a part of the model, which says nothing of its pooling.
+    part = tmp_path / "hub" / snapshot.relative_to(snapshot.parents[2])
+    part.mkdir(parents=True)
+    shutil.copy(snapshot / "config.json", part)
 
     def classify(*, offline=False, cut=False):
-        server.cut, address = cut, f"http://127.0.0.1:{server.server_port}"
-        variables = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": str(int(offline))}
-        variables |= {"HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": ""}
-        command = "-m", "dsgc_fast", "classify", table, "--encoder", "auto"
-        return python(*command, HF_ENDPOINT=address, NO_PROXY="127.0.0.1", **variables)
+        server.cut, variables["HF_HUB_OFFLINE"] = cut, str(int(offline))
+        return python("-m", "dsgc_fast", "classify", table, "--encoder", "auto", **variables)
 
-    with server:
+    with serving(snapshot, tmp_path) as (server, variables):
         runs = [classify(offline=True), classify(cut=True), classify()]
         n_asked = len(server.asked)
         runs += [classify(offline=True), classify()]
-        server.shutdown()
     assert len(server.asked) == n_asked
-    assert not [path for path in server.asked if ENGLISH_INT8 not in path]
+    assert not [path for path in server.asked if ENGLISH not in path]
     for failed in runs[:2]:
         assert failed.returncode == 2
         assert "HF_HOME" in failed.stderr.splitlines()[-1]
-    assert "(24 MB)" in runs[1].stderr
+    assert "(91 MB)" in runs[1].stderr
     for done in runs[2:]:
         assert [line.split(",")[1] for line in done.stdout.splitlines()[1:]] == RIGHT, done.stderr
     assert "Downloading" not in runs[3].stderr

@@ -1,13 +1,14 @@
 """Which language a collection is in, and which passages of a text are encoded."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benches.data import EVERYDAY, GRAPHS
 from benches.defaults.scores import NOT_ENGLISH
-from dsgc_fast.encoders.choice import is_english, language_shares
-from dsgc_fast.encoders.passages import passages
+from dsgc_fast.encoders.language import is_english, language_shares
+from dsgc_fast.encoders.passages import MAX_PASSAGES, bytes_read, passages
 
 ENGLISH = ["My card has not arrived", "password reset", "E404", "a naïve question about the café"]
 FOREIGN = [
@@ -21,9 +22,13 @@ FOREIGN = [
 
 
 @pytest.mark.parametrize("text", FOREIGN)
-def test_a_stray_foreign_text_is_borne_but_a_third_of_them_is_not(text):
-    assert is_english([*ENGLISH * 5, text])
-    assert not is_english([*ENGLISH, text, text, *[""] * 50])
+def test_a_stray_foreign_text_is_borne_but_a_ninth_of_them_is_not(text):
+    assert is_english([*ENGLISH * 10, text])
+    assert not is_english([*ENGLISH * 4, text, text, *[""] * 50])
+
+
+def test_a_language_in_every_other_row_is_seen():
+    assert not is_english([ENGLISH[0], FOREIGN[0]] * 300)
 
 
 def test_titles_with_lookalikes_of_foreign_words():
@@ -43,12 +48,14 @@ def test_the_language_of_real_collections(real_graph, name):
     assert is_english(real_graph(name).texts) == (name not in NOT_ENGLISH)
 
 
-def test_a_long_text_gives_whole_words_from_its_start_middle_and_end():
-    words = [f"word{number}" for number in range(1001)]
-    start, middle, end = (part.split() for part in passages("\n".join(words)))
-    assert (start[0], end[-1]) == (words[0], words[-1])
-    assert "word500" in middle
-    assert {*start, *middle, *end} <= set(words)
+def test_a_long_text_is_read_whole_and_a_longer_one_evenly():
+    words = [f"word{number:04}" for number in range(5000)]
+    assert " ".join(passages("\n".join(words[:880]))).split() == words[:880]
+    parts = passages(text := " ".join(words))
+    starts = [words.index(part.split()[0]) for part in parts]
+    assert (len(parts), starts[0], parts[-1].split()[-1]) == (MAX_PASSAGES, 0, words[-1])
+    assert np.ptp(np.diff(starts)) <= 1
+    assert sum(map(len, parts)) == pytest.approx(bytes_read(text), rel=0.02)
 
 
 @given(st.text("ab 語", max_size=60), st.integers(1, 8))

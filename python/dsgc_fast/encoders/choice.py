@@ -1,39 +1,34 @@
 """From the ``encoder`` option to an ``Encoder``, and back to the same one for new documents."""
 
-import hashlib
 import os
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from ..errors import InputError, InputTypeError
-from ..io.listing import visible_files
 from ..progress import Progress
-from ..validation.extras import NotInstalledError, advice, require
 from ..validation.options import is_auto
-from . import hub, onnx, transformer
-from .cache import VectorCache, cache_file
-from .encoder import Encoder
+from . import version1
+from .cache import VectorCache
+from .encoder import Encoder, Machine
+from .language import is_english
+from .models import Model, open_model
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-ENGLISH_INT8 = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# The English model is the better one for English, but is lost in any other language.
-MAX_FOREIGN_SHARE = 0.15
-_SAMPLE_TEXTS, _SAMPLE_CHARS = 500, 1000
-# Names and product codes look a little like many languages, and stay below this.
-_MIN_PROBABILITY = 0.9
-_EM_ROUNDS = 30
-_NO_LANGUAGE = "zxx"  # ISO 639's code for numbers, markup and the like.
+REVISIONS = {
+    ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
+# Of the way from a text to its vector: its passages, its prompt and the arithmetic.
+VERSION = 2
 
-# Two encoders are the same if their vectors for these are so near: to rounding, or to int8.
+# Two encoders are the same if their vectors for these are so near: to rounding.
 PROBES = ("Where is the parcel that I ordered last week?", "A study of rainfall in 1987")
-SAME, SAME_IN_INT8 = 0.01, 0.25
+SAME = 0.01
 
 
 @runtime_checkable
@@ -44,51 +39,11 @@ class Encodes(Protocol):
 EncoderOption: TypeAlias = str | os.PathLike[str] | Encodes
 
 
-@dataclass(frozen=True)
-class Machine:
-    """Where an encoder runs."""
-
-    device: str | None
-    """A torch device, or ``None`` for the CPU."""
-    n_threads: int
-    quiet: bool
-
-
 def choose(option: EncoderOption, texts: Sequence[str], machine: Machine) -> Encoder:
     """The encoder that ``option`` asks for, given the ``texts`` of a fit."""
     if is_auto(option):
-        english = ENGLISH if machine.device and transformer.is_installed() else ENGLISH_INT8
-        return _from_hub(english if is_english(texts) else MULTILINGUAL, None, machine)
-    return _open(option, machine)
-
-
-def is_english(texts: Sequence[str]) -> bool:
-    """Whether few of the texts show another language."""
-    shares = language_shares(texts)
-    return sum(share for code, share in shares.items() if code != "en") <= MAX_FOREIGN_SHARE
-
-
-def language_shares(texts: Sequence[str]) -> dict[str, float]:
-    """By ISO 639 code, commonest first: the share of a sample that is surely in that language.
-
-    A short text fits many languages, so each is judged with the collection's own mix of languages
-    as its prior. Expectation-maximisation finds that mix.
-    """
-    sample = [text[:_SAMPLE_CHARS] for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS] if text]
-    if not sample:
-        return {}
-    langid = require("py3langid.langid", extra="encoder")
-    # The model takes 100 MB, so it is not kept.
-    identifier = langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)
-    ranks = [dict(identifier.rank(text)) for text in sample]
-    codes = list(ranks[0])
-    likelihood = posterior = np.array([[rank[code] for code in codes] for rank in ranks])
-    for _ in range(_EM_ROUNDS):
-        posterior = likelihood * posterior.mean(axis=0)
-        posterior /= posterior.sum(axis=1, keepdims=True)
-    counts = Counter(codes[at] for at in np.nonzero(posterior > _MIN_PROBABILITY)[1])
-    del counts[_NO_LANGUAGE]
-    return {code: count / len(sample) for code, count in counts.most_common()}
+        option = ENGLISH if is_english(texts) else MULTILINGUAL
+    return _open(_find(option, machine), machine, VERSION)
 
 
 @dataclass(frozen=True)
@@ -100,6 +55,7 @@ class Identity:
     name: str
     revision: str
     probes: np.ndarray
+    version: int = VERSION
 
     @classmethod
     def from_encoder(cls, option: EncoderOption, encoder: Encoder) -> Self:
@@ -111,17 +67,17 @@ class Identity:
         It serves new documents, which may be a server's requests, so it adds nothing to the cache.
         """
         if option is not None and self._points_elsewhere(option):
-            encoder = _open(option, machine)
+            model = _find(option, machine)
         elif not self.revision:
             raise InputError(
                 f"the model was fitted with an object as its encoder ({self.name}), which a file "
                 "cannot hold; give it back with set_params(encoder=...)"
             )
         elif os.path.isabs(self.name):
-            encoder = _from_folder(Path(self.name), machine)
+            model = Model.from_folder(Path(self.name))
         else:
-            encoder = _from_hub(self.name, self.revision, machine)
-        encoder = replace(encoder, cache=replace(encoder.cache, read_only=True))
+            model = Model(self.name, self.revision, quiet=machine.quiet)
+        encoder = _open(model, machine, self.version).read_only()
         if not (self.revision and encoder.revision == self.revision) and self._differs(encoder):
             raise InputError(
                 f"the model was fitted with the encoder {self}, but {encoder.name} gives other "
@@ -141,7 +97,7 @@ class Identity:
         probes = _probe(encoder)
         if probes.shape != self.probes.shape:
             return True
-        most = SAME_IN_INT8 if ENGLISH_INT8 in (self.name, encoder.name) else SAME
+        most = version1.SAME_IN_INT8 if version1.INT8 in (self.name, encoder.name) else SAME
         return np.linalg.norm(probes - self.probes, axis=1).max() > most
 
     def __str__(self) -> str:
@@ -153,69 +109,26 @@ def _text(option: EncoderOption | None) -> str | None:
 
 
 def _probe(encoder: Encoder) -> np.ndarray:
-    return encoder.vectors(PROBES, Progress(False))
+    return (encoder.unquantised or encoder).vectors(PROBES, Progress(False))
 
 
-def _open(option: EncoderOption, machine: Machine) -> Encoder:
+def _find(option: EncoderOption, machine: Machine) -> Model | Encodes:
     if isinstance(option, str | os.PathLike):
         if isinstance(option, os.PathLike) or os.path.exists(option) or os.path.isabs(option):
-            return _from_folder(Path(option).resolve(), machine)
+            return Model.from_folder(Path(option).resolve())
         name = option if "/" in option else f"sentence-transformers/{option}"
-        return _from_hub(name, None, machine)
+        return Model(name, REVISIONS.get(name), quiet=machine.quiet)
     if not isinstance(option, Encodes):
         raise InputTypeError(
             "encoder must be None, 'auto', a model's name or folder, or an object with "
             f"encode(texts); got a {type(option).__name__}"
         )
-    # Nothing says when an object's vectors change, so they are not cached.
-    return Encoder(type(option).__name__, "", option.encode, VectorCache(None, ""))
+    return option
 
 
-def _from_hub(name: str, revision: str | None, machine: Machine) -> Encoder:
-    if name == ENGLISH_INT8:
-        folder = hub.snapshot(name, revision, onnx.FILES, quiet=machine.quiet)
-    elif transformer.is_installed():
-        folder = hub.sentence_transformer(name, revision, quiet=machine.quiet)
-    else:  # Refused before the download, which may be large.
-        raise NotInstalledError(
-            f"the encoder is {name}, and only the English default runs without torch; "
-            + advice("sentence_transformers", "transformers"),
-            name="sentence_transformers",
-        )
-    return _encoder(name, folder.name, folder, machine)
-
-
-def _from_folder(folder: Path, machine: Machine) -> Encoder:
-    if not any((folder / name).is_file() for name in ("modules.json", "config.json")):
-        raise InputError(
-            f"{folder} is not a folder that holds a sentence-transformers model; "
-            "give the encoder's folder or name"
-        )
-    stamps = tuple((file, file.stat().st_ctime_ns) for file in sorted(visible_files(folder)))
-    return _encoder(str(folder), _digest(stamps), folder, machine)
-
-
-@lru_cache(1)
-def _digest(stamps: tuple[tuple[Path, int], ...]) -> str:
-    """Of the files' contents. The stamps outdate it when one is written."""
-    whole = hashlib.sha256()
-    for file, _ in stamps:
-        with open(file, "rb") as stream:
-            whole.update(hashlib.file_digest(stream, "sha256").digest())
-    return whole.hexdigest()
-
-
-def _encoder(name: str, revision: str, folder: Path, machine: Machine) -> Encoder:
-    def load() -> Callable[[Sequence[str], int], np.ndarray]:
-        try:
-            if name == ENGLISH_INT8:
-                return onnx.load(folder).encode
-            return transformer.load(folder, revision, machine.device).encode
-        except (ImportError, MemoryError):
-            raise
-        except Exception as error:  # Each library has errors of its own for a damaged file.
-            cause = " ".join(str(error).split())[:300]
-            raise InputError(f"cannot load the encoder in {folder}: {cause}") from error
-
-    cache = VectorCache(cache_file(), f"{name}@{revision}")
-    return Encoder(name, revision, lambda texts: load()(texts, machine.n_threads), cache)
+def _open(model: Model | Encodes, machine: Machine, version: int) -> Encoder:
+    if isinstance(model, Model):
+        encoder = (version1.open_model if version == 1 else open_model)(model, machine)
+    else:  # Nothing says when an object's vectors change, so they are not cached.
+        encoder = Encoder(type(model).__name__, "", model.encode, VectorCache(None, ""))
+    return replace(encoder, max_passages=version1.MAX_PASSAGES) if version == 1 else encoder

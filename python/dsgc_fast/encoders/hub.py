@@ -7,8 +7,6 @@ from pathlib import Path
 from ..errors import InputError
 from ..validation.extras import require
 
-# Settings and weights, and never a model's code.
-_SETTINGS = ("*.json", "*.txt", "*.model", "*_Dense/*.bin")
 _OTHER_FORMATS = ["onnx/*.json", "openvino/*", "coreml/*"]
 
 
@@ -17,28 +15,28 @@ def stop_telemetry() -> None:
     vars(require("huggingface_hub.constants", extra="encoder"))["HF_HUB_DISABLE_TELEMETRY"] = True
 
 
-def sentence_transformer(name: str, revision: str | None, *, quiet: bool) -> Path:
-    """The folder of a model for sentence-transformers."""
-    folder = snapshot(name, revision, (*_SETTINGS, "*.safetensors"), quiet=quiet)
-    if any(folder.glob("*.safetensors")):
-        return folder
-    return snapshot(name, revision, (*_SETTINGS, "pytorch_model*.bin"), quiet=quiet)
+def files(name: str, revision: str | None) -> set[str]:
+    """The paths of all of a model's files, by the listing that a ``snapshot`` leaves on disk."""
+    hub = require("huggingface_hub", extra="encoder")
+    return {file.path for file in hub.get_cached_repo_tree(name, revision=revision)}
 
 
-def snapshot(name: str, revision: str | None, files: tuple[str, ...], *, quiet: bool) -> Path:
-    """The folder, named after its commit, that holds the ``files``, which are patterns."""
+def snapshot(name: str, revision: str | None, patterns: tuple[str, ...], *, quiet: bool) -> Path:
+    """The folder, named after its commit, that holds every file that fits the ``patterns``."""
     hub, errors, utils = (
         require(f"huggingface_hub{part}", extra="encoder") for part in ("", ".errors", ".utils")
     )
     stop_telemetry()
-    wanted = {"revision": revision, "allow_patterns": [*files], "ignore_patterns": _OTHER_FORMATS}
+    wanted = {"revision": revision, "allow_patterns": [*patterns]}
+    wanted["ignore_patterns"] = _OTHER_FORMATS
     try:
-        with suppress(errors.LocalEntryNotFoundError):
+        with suppress(errors.LocalEntryNotFoundError, errors.CachedRepoTreeNotFoundError):
+            # Without the listing, the client takes a part that another program left for the whole.
+            files(name, revision)
             return Path(hub.snapshot_download(name, local_files_only=True, **wanted))
         with utils.disable_progress_bars():
             listed = hub.snapshot_download(name, dry_run=True, **wanted)
-        if not quiet:
-            size = sum(file.file_size for file in listed if file.will_download)
+        if not quiet and (size := sum(file.file_size for file in listed if file.will_download)):
             print(f"Downloading the encoder {name} ({size / 1e6:,.0f} MB).", file=sys.stderr)
         with utils.disable_progress_bars() if quiet else nullcontext():
             return Path(hub.snapshot_download(name, **wanted))

@@ -1,13 +1,18 @@
-"""What an encoder reads of a document: up to three passages, from its start, middle and end."""
+"""What an encoder reads of a document: all of it, in passages, up to a limit."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from ..io.streams import iter_lines
+from ..linalg.rows import unit_rows
 
 # In UTF-8, about a hundred tokens of any script.
 PASSAGE_BYTES = 500
-MAX_PASSAGES = 3
+MAX_PASSAGES = 16
 
 
 def as_text(document: object) -> str:
@@ -19,12 +24,15 @@ def as_text(document: object) -> str:
     return " ".join(map(str, document)) if isinstance(document, Iterable) else ""
 
 
-def passages(text: str) -> list[str]:
-    """The whole of a short text, and none of a blank one. A long one is cut between words."""
+def passages(text: str, most: int = MAX_PASSAGES) -> list[str]:
+    """The text in parts of like size, cut between words. A blank text has none.
+
+    Where ``most`` passages cannot hold it, they are spread evenly from its start to its end.
+    """
     data = " ".join(text.split()).encode(errors="replace")
     if len(data) <= PASSAGE_BYTES:
         return [data.decode()] if data else []
-    count = min(MAX_PASSAGES, -(-len(data) // PASSAGE_BYTES))
+    count = min(most, -(-len(data) // PASSAGE_BYTES))
     size = min(PASSAGE_BYTES, -(-len(data) // count))
     starts = [(len(data) - size) * place // (count - 1) for place in range(count)]
     cuts = [(_cut(data, start), _cut(data, start + size)) for start in starts]
@@ -35,6 +43,40 @@ def bytes_read(text: str) -> int:
     """About how much of ``text`` its passages hold."""
     most = MAX_PASSAGES * PASSAGE_BYTES
     return min(most, len(text[:most].encode(errors="replace")))
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Passages, halved wherever they have too many tokens for a model, so none is cut off."""
+
+    texts: list[str]
+    tokens: list[list[int]]
+    owners: list[int]
+    """For each piece, the place of its passage."""
+
+    @classmethod
+    def cut(
+        cls, texts: Sequence[str], tokenize: Callable[[list[str]], list[list[int]]], limit: int
+    ) -> Self:
+        pieces, waiting = cls([], [], []), list(enumerate(texts))
+        while waiting:
+            batch, waiting = waiting, []
+            for (owner, text), ids in zip(batch, tokenize([t for _, t in batch]), strict=True):
+                if len(ids) > limit and len(text) > 1:
+                    half = len(text) // 2
+                    middle = text.rfind(" ", half // 2, half) + 1 or half
+                    waiting += [(owner, text[:middle].strip()), (owner, text[middle:].strip())]
+                else:
+                    pieces.texts.append(text)
+                    pieces.tokens.append(ids[:limit])
+                    pieces.owners.append(owner)
+        return pieces
+
+    def join(self, vectors: np.ndarray) -> np.ndarray:
+        """For each passage, the sum of its pieces' directions."""
+        sums = np.zeros((max(self.owners) + 1, vectors.shape[1]), np.float32)
+        np.add.at(sums, self.owners, unit_rows(vectors))
+        return sums
 
 
 def _cut(data: bytes, place: int) -> int:

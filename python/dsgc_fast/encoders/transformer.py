@@ -10,6 +10,7 @@ import numpy as np
 from ..devices import memory_errors, torch_threads
 from ..validation.extras import require
 from .hub import stop_telemetry
+from .passages import PASSAGE_BYTES, Pieces
 
 
 def is_installed() -> bool:
@@ -26,9 +27,22 @@ class Transformer:
             str(folder), device=device or "cpu", trust_remote_code=False, local_files_only=True
         )
 
-    def encode(self, texts: Sequence[str], n_threads: int) -> np.ndarray:
+    def encode(self, texts: Sequence[str], n_threads: int, prompt: str) -> np.ndarray:
+        """As the runtime does, it halves a passage that the model would cut off."""
+
+        def tokenize(texts: list[str]) -> list[list[int]]:
+            prompted = [prompt + text for text in texts]
+            return self.model.tokenizer(prompted, verbose=False)["input_ids"]
+
+        limit = self.model.max_seq_length
+        if not limit or limit > PASSAGE_BYTES * 2:
+            return self.encode_truncated(texts, n_threads, prompt)
+        pieces = Pieces.cut(texts, tokenize, limit)
+        return pieces.join(self.encode_truncated(pieces.texts, n_threads, prompt))
+
+    def encode_truncated(self, texts: Sequence[str], n_threads: int, prompt: str) -> np.ndarray:
         with torch_threads(n_threads), memory_errors():
-            return self.model.encode(list(texts), show_progress_bar=False)
+            return self.model.encode(list(texts), prompt=prompt or None, show_progress_bar=False)
 
 
 @lru_cache(1)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary
+from ..encoders.choice import VERSION as ENCODER_VERSION
 from ..encoders.choice import Identity
 from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE, Collection, Kind, Rows
@@ -82,7 +83,8 @@ def _read_embeddings(state: State, n_columns: int) -> Embeddings:
         option, probes = encoder["option"], saved_array(encoder, "probes", None, None)
         width = width or probes.shape[1]
         names = str(encoder["name"]), str(encoder["revision"])
-        encoder = Identity(None if option is None else str(option), *names, probes)
+        version = check_int("version", encoder.get("version", 1), maximum=ENCODER_VERSION)
+        encoder = Identity(None if option is None else str(option), *names, probes, version)
     basis = read_basis(state["basis"], width)
     if anchors is not None:
         points = saved_array(anchors, "points", None, basis.rank)
