@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import dsgc_fast as dsgc
-from dsgc_fast.classify.novelty import Survey
+from dsgc_fast.classify.novelty import HIGH, Survey
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
@@ -96,6 +96,7 @@ def drift(name: str, splits: int = 3) -> dict[str, float]:
         files = late[~unseen], late, late[unseen], other
         new = (model.predictions(list(texts)) for texts in files)
         novelty = survey(model.model_).novelty
-        rows.append([bool(novelty.drift(p.novelty, p.probabilities)) for p in new])
+        counts = [((p.novelty > HIGH).sum(), p.indicators.sum(axis=0)) for p in new]
+        rows.append([bool(novelty.drift(*each)) for each in counts])
     names = "alike", "some unseen", "all unseen", "another domain"
     return dict(zip(names, 100 * np.mean(rows, axis=0), strict=True))

@@ -177,14 +177,17 @@ class Novelty:
             scores = np.maximum(scores, self.centres.misfits(views)[rows])
         return ndtr(scores)
 
-    def drift(self, novelty: np.ndarray, probabilities: np.ndarray) -> str:
-        """How some distinct new texts differ from the fitted ones, if they clearly do."""
-        if (n := len(novelty)) < MIN_ROWS:
+    def drift(self, n_high: int, sizes: np.ndarray) -> str:
+        """How some distinct new texts differ from the fitted ones, if they clearly do.
+
+        ``n_high`` of them are above ``HIGH``, and ``sizes`` counts those of each likeliest class.
+        """
+        if (n := sizes.sum()) < MIN_ROWS:
             return ""
-        usual, high = self.high, (novelty > HIGH).mean()
+        usual, high = self.high, n_high / n
         if high > usual + MAX_EXCESS + 3 * np.sqrt(max(usual, 1 - HIGH) / n):
             return f"{high:.0%} have a novelty above {HIGH}, against {usual:.0%}"
-        shifts = np.abs(_mix(probabilities) - self.mixes).sum(axis=1) / 2
+        shifts = np.abs(sizes / n - self.mixes).sum(axis=1) / 2
         shift, mix = shifts.min(), self.mixes[shifts.argmin()]
         if shift > MAX_SHIFT + np.sqrt(mix * (1 - mix) / n).sum() / 2:
             return f"the mix of classes differs by {shift:.0%} of the documents"

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..classify.model import Model
 from ..errors import InputError
-from ..io.streams import format_suffix
+from ..io.streams import format_suffix, name_of
 from ..progress import count
+from ..review.guarantee import guesses_warning
 from ..tables.documents import Documents
 from ..tables.output import OUTPUT_SUFFIXES
 from ..tables.predictions import Predictions
@@ -17,6 +18,7 @@ from .messages import note, progress, warn, writing
 
 if TYPE_CHECKING:
     from ..cluster.model import Topics
+    from ..corpus import Corpus, Mapped, Runner
 
 
 _Fitted = TypeVar("_Fitted", bound="Model | Topics")
@@ -58,6 +60,26 @@ def write_predictions(
         predictions.write(output, documents, max_novelty=max_novelty)
 
 
+def stream_predictions(
+    model: "Model | Topics",
+    corpus: "Corpus",
+    output: str | None,
+    runner: "Runner",
+    **options: Any,
+) -> "Mapped | None":
+    """``corpus.write_predictions``, with its notes. ``None`` if a pipe's reader has left."""
+    from ..corpus.predicting import write_predictions
+
+    with writing(output):
+        mapped = write_predictions(model, corpus, output, runner, **options)
+        if options.get("max_novelty") is not None:
+            note_novel(mapped.tally.get("novel", 0))
+        if output not in (None, "-"):
+            note(f"Wrote {count(mapped.n_rows, 'row')} to {name_of(output)}.")
+        return mapped
+    return None
+
+
 def warn_of_uninformed(documents: Documents, uninformed: np.ndarray) -> None:
     if uninformed.any():
         row = int(uninformed.argmax())
@@ -65,11 +87,7 @@ def warn_of_uninformed(documents: Documents, uninformed: np.ndarray) -> None:
 
 
 def warn_of_guesses(n_documents: int, example: object) -> None:
-    """Count the documents that the model knows nothing about. ``example`` is the id of one."""
-    warn(
-        f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
-        "the result for each is a guess"
-    )
+    warn(guesses_warning(n_documents, example))
 
 
 def note_novel(n_documents: int) -> None:

@@ -62,9 +62,8 @@ def write_clusters(
     output: str | None, documents: Documents, model: Topics, results: Results
 ) -> None:
     """Each document's cluster, the kept columns, and then all else that is known of it."""
-    columns = model.columns(results) | {"margin": results.margins.astype(np.float64).round(4)}
     with writing(output, len(documents)):
-        write_rows(output, documents, {"cluster": columns.pop("cluster")}, last=columns)
+        write_rows(output, documents, *model.file_columns(results))
 
 
 def summary_table(

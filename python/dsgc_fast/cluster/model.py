@@ -139,6 +139,11 @@ class Topics:
             **{f"level_{number}": column for number, column in enumerate(named, 1)},
         }
 
+    def file_columns(self, results: Results) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        """``columns`` as a file holds them: those before the documents' own, and those after."""
+        last = self.columns(results) | {"margin": results.margins.astype(np.float64).round(4)}
+        return {"cluster": last.pop("cluster")}, last
+
     def top_words(self, n: int) -> list[list[str]]:
         """For each cluster, up to ``n`` words or columns that most set it apart."""
         return top_words(self.contrasts, self.space.column_names, check_int("n", n))

@@ -265,7 +265,7 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
                 with suppress(OSError):
                     shutil.copymode(target, partial)
                 yield stream
-                _sync(stream)
+                sync(stream)
             _REPLACE.get()(partial, target)
     finally:
         partial.unlink(missing_ok=True)
@@ -297,7 +297,7 @@ def naming_errors(name: FilePath, alias: Path | None = None) -> Iterator[None]:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(name)) from error
 
 
-def _sync(stream: BinaryIO) -> None:
+def sync(stream: BinaryIO) -> None:
     stream.flush()
     try:
         os.fsync(stream.fileno())

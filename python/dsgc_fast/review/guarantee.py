@@ -4,12 +4,15 @@ An audit measures the rule, and sets its threshold. The rule reads one row at a 
 depends on the other rows of a batch.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..classify.model import Guarantee, Model
 from ..classify.novelty import HIGH, MIN_ROWS
+from ..progress import count
 from ..tables.predictions import Predictions
 from .survey import survey
 
@@ -35,16 +38,41 @@ def acceptable(predictions: Predictions, unlinked: float) -> np.ndarray:
     return usable if predictions.novelty is None else usable & (predictions.novelty <= HIGH)
 
 
-def drift_warnings(model: Model, predictions: Predictions, name: str) -> list[str]:
+def guesses_warning(n_documents: int, example: object) -> str:
+    """Counts the documents that the model knows nothing about. ``example`` is the id of one."""
+    return (
+        f"no known word and no link in {count(n_documents, 'document')}, such as {example!r}; "
+        "the result for each is a guess"
+    )
+
+
+def drift_counts(model: Model, predictions: Predictions) -> dict[str, Any]:
+    """What ``drift_warnings`` reads. The counts of a corpus are the sums of those of its parts."""
+    informed = ~predictions.uninformed
+    counts: dict[str, Any] = {"rows": len(predictions), "informed": int(informed.sum())}
+    if (guarantee := model.guarantee) is not None:
+        counts["accepted"] = int(accepts(guarantee, predictions).sum())
+        counts["uncovered"] = int((~_covered(predictions.linked, guarantee.unlinked)).sum())
+    if (novelty := predictions.novelty) is not None:
+        # Copies have the same scores, and count once.
+        rows = np.unique(novelty + predictions.probabilities[:, 0], return_index=True)[1]
+        rows = rows[informed[rows]]
+        sizes = np.bincount(predictions.probabilities.argmax(axis=1)[rows])
+        counts["high"] = int((novelty[rows] > HIGH).sum())
+        counts["classes"] = {str(code): size for code, size in enumerate(sizes.tolist())}
+    return counts
+
+
+def drift_warnings(model: Model, counts: Mapping[str, Any], name: str) -> list[str]:
     """How the new documents of the table ``name`` are unlike the fitted ones, if they are."""
-    guarantee, found = model.guarantee, []
-    if guarantee is not None and not _covered(predictions.linked, guarantee.unlinked).all():
+    found = []
+    if counts.get("uncovered"):
         found.append(
             "most of the audited documents had links, so those without any are marked review; "
             "give their links, or audit a table without links"
         )
-    if how := _drift(model, predictions):
-        lapsed = "estimated accuracy" if guarantee is None else "audit's guarantee"
+    if how := _drift(model, counts):
+        lapsed = "estimated accuracy" if model.guarantee is None else "audit's guarantee"
         found.append(
             f"the documents of {name} are unlike the fitted ones: {how}. The {lapsed} may "
             "not hold for them; `dsgc-fast audit` measures them"
@@ -52,31 +80,29 @@ def drift_warnings(model: Model, predictions: Predictions, name: str) -> list[st
     return found
 
 
-def lost_coverage(guarantee: Guarantee, accepted: np.ndarray) -> str:
-    """Says so if clearly fewer of some new documents are ``accepted`` than of the audited ones.
+def _drift(model: Model, counts: Mapping[str, Any]) -> str:
+    if "classes" not in counts or (surveyed := survey(model)) is None:
+        return ""
+    sizes = np.array([counts["classes"].get(str(code), 0) for code in range(len(model.classes))])
+    if how := surveyed.novelty.drift(counts["high"], sizes):
+        return how
+    if 2 * ((n_rows := counts["rows"]) - counts["informed"]) > max(n_rows, MIN_ROWS):
+        return "most have no known word"
+    if model.guarantee is None or n_rows < MIN_ROWS:
+        return ""
+    return _lost_coverage(model.guarantee, counts["accepted"], n_rows)
+
+
+def _lost_coverage(guarantee: Guarantee, n_accepted: int, n_rows: int) -> str:
+    """Says so if clearly fewer of some new documents are accepted than of the audited ones.
 
     Documents of unseen classes mostly go to review, so this shows them before the novelty does.
     """
-    share, coverage = accepted.mean(), guarantee.coverage
-    error = np.sqrt(coverage * (1 - coverage) / len(accepted))
+    share, coverage = n_accepted / n_rows, guarantee.coverage
+    error = np.sqrt(coverage * (1 - coverage) / n_rows)
     if share < (1 - MAX_LOST_COVERAGE) * coverage - 3 * error:
         return f"{share:.0%} are accepted, against {coverage:.0%} in the audit"
     return ""
-
-
-def _drift(model: Model, predictions: Predictions) -> str:
-    if (novelty := predictions.novelty) is None or (surveyed := survey(model)) is None:
-        return ""
-    # Copies have the same scores, and count once.
-    rows = np.unique(novelty + predictions.probabilities[:, 0], return_index=True)[1]
-    rows = rows[~predictions.uninformed[rows]]
-    if how := surveyed.novelty.drift(novelty[rows], predictions.probabilities[rows]):
-        return how
-    if 2 * predictions.uninformed.sum() > max(len(predictions), MIN_ROWS):
-        return "most have no known word"
-    if model.guarantee is None or len(predictions) < MIN_ROWS:
-        return ""
-    return lost_coverage(model.guarantee, accepts(model.guarantee, predictions))
 
 
 def _covered(linked: np.ndarray, unlinked: float) -> np.ndarray:

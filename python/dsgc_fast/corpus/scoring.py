@@ -1,0 +1,80 @@
+"""``Scorer``: a fitted model, set to score the blocks of a corpus on any thread or worker."""
+
+import hashlib
+import os
+import tempfile
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from .. import pipeline
+from ..classify.model import Model
+from ..encoders.cache import bypassed
+from ..io.streams import FilePath, replacing_with
+from ..tables.documents import Documents
+from .runner import Runner
+
+if TYPE_CHECKING:
+    from ..cluster.model import Topics
+
+
+class Scorer:
+    """Gives a classifier's ``Predictions``, or a clustering's ``Results``, without links.
+
+    ``as_fitted`` is that of ``pipeline.for_new_documents``. With the ``cache`` of an encoder's
+    vectors, a result may depend a little on what was encoded before.
+    """
+
+    def __init__(
+        self,
+        model: "Model | Topics",
+        runner: Runner,
+        *,
+        as_fitted: bool = False,
+        novelty: bool = True,
+        cache: bool = False,
+    ) -> None:
+        self._novelty, self._cache, self.runner = novelty, cache, runner
+        light: Any
+        if isinstance(model, Model):
+            light = pipeline.for_new_documents(model, as_fitted=as_fitted)
+        else:
+            light = replace(model, results=None, typicality=None, ids=None)
+        changes: dict[str, Any] = {"n_threads": 1, "progress": False}
+        if _encodes(model):
+            # An encoder has threads or a card of its own, and its blocks take minutes. Only the
+            # calling thread hears Ctrl-C meanwhile.
+            self.runner = replace(runner, n_threads=1)
+            if runner.scheduler is None:
+                changes = {"n_threads": runner.n_threads, "progress": runner.progress}
+            else:
+                changes["n_threads"] = None
+        self.model = replace(light, options=replace(light.options, **changes))
+
+    def __call__(self, documents: Documents) -> Any:
+        with nullcontext() if self._cache else bypassed():
+            if isinstance(self.model, Model):
+                return pipeline.predict(self.model, documents, novelty=self._novelty)
+            return self.model.place(documents)
+
+
+def _encodes(model: "Model | Topics") -> bool:
+    source = model.space.texts and model.space.texts.embeddings
+    return bool(source and not source.distilled)
+
+
+def model_digest(model: "Model | Topics | FilePath") -> str:
+    """The SHA-256 of a model's file, or of the file that it would be saved as."""
+    if isinstance(model, str | os.PathLike):
+        with open(model, "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    from ..saved.classifier import save_classifier
+    from ..saved.clustering import save_topics
+
+    with tempfile.TemporaryDirectory() as folder, replacing_with(os.replace):
+        path = os.path.join(folder, "model")
+        if isinstance(model, Model):
+            save_classifier(model, path)
+        else:
+            save_topics(model, path)
+        return model_digest(path)
