@@ -101,6 +101,15 @@ class Guarantee(NamedTuple):
     """The share of them that are accepted."""
 
 
+class GroupLines(NamedTuple):
+    """A filter's line for each value of a field, as log-odds of ``keep``. Only filtering uses it."""
+
+    field: str
+    by_value: dict[str, float]
+    other: float
+    """The line of every other value."""
+
+
 @dataclass
 class Fitted:
     """What a model keeps of the documents that it was fitted on."""
@@ -132,6 +141,7 @@ class Model:
     estimate: Estimate | None = None
     summary: Summary = field(default_factory=Summary)
     guarantee: Guarantee | None = None
+    group_lines: GroupLines | None = None
     fitted: Fitted | None = None
     """``None`` if the model was saved without its documents."""
     ids: Sequence[Id] | None = None

@@ -124,6 +124,10 @@ _FILES = (
 )
 
 
+# For a command that copies whole rows: NODES, its text, and how to read all but a workbook.
+reading_options = gather("source", Source, *_DOCUMENTS[:2], *_FILES[:-1])
+
+
 def source_options(*, labels: bool = True, keep_columns: bool = True) -> Decorator:
     """Add the argument NODES and the options of the input files, passed on as ``source``."""
     keep = [_KEEP] if keep_columns else []

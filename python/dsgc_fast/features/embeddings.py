@@ -126,9 +126,8 @@ def embed_texts(
         source, rows = Embeddings(basis, identity, False), vectors[places]
     else:
         known = sparse.csr_array(collection.X[distinct[sample]])
-        of_words = encoder.vectors(words, run.progress) @ basis.directions
-        weights = _distil(known, vectors @ basis.directions, of_words, run)
-        source, rows = Embeddings(replace(basis, directions=weights), identity, True), collection.X
+        on_words = _on_words(basis, known, vectors, encoder.vectors(words, run.progress), run)
+        source, rows = Embeddings(on_words, identity, True), collection.X
         summary += (
             f" It read {len(sample):,} of the {len(strings):,} texts, and a linear map from "
             "the words, distilled from it, gave every text its vector."
@@ -140,6 +139,25 @@ def embed_texts(
     some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
     cosines = unit_rows(of_names) @ unit_rows(vectors[some]).T
     return replace(embedded, names=basis.embed(of_names, run)[0], name_cosines=cosines)
+
+
+def distil_encoder(
+    option: EncoderOption, texts: Sequence[object], X: Matrix, words: Sequence[str], run: Run
+) -> tuple[Basis, Identity]:
+    """A basis of X that stands in for the encoder, from ``texts`` and their rows ``X``."""
+    strings = [as_text(text) for text in texts]
+    encoder = choose(option, strings, _machine(_sizes(strings).sum(), run))
+    vectors, of_words = (encoder.vectors(each, run.progress) for each in (strings, words))
+    basis = _on_words(_basis(vectors, run), sparse.csr_array(X), vectors, of_words, run)
+    return basis, Identity.from_encoder(option, encoder)
+
+
+def _on_words(
+    basis: Basis, X: sparse.csr_array, vectors: np.ndarray, of_words: np.ndarray, run: Run
+) -> Basis:
+    """The ``basis`` of the encoder's ``vectors``, moved to the same documents' rows of ``X``."""
+    weights = _distil(X, vectors @ basis.directions, of_words @ basis.directions, run)
+    return replace(basis, directions=weights)
 
 
 def _to_encode(sizes: np.ndarray, labelled: np.ndarray, distil: Distil) -> np.ndarray:

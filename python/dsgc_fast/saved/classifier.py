@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.estimate import Estimate
-from ..classify.model import ClassifierOptions, Fitted, Guarantee, Model
+from ..classify.model import ClassifierOptions, Fitted, GroupLines, Guarantee, Model
 from ..classify.novelty import Centres, MissingClass, Novelty, Survey
 from ..classify.summary import Summary
 from ..classify.supervision import LabelledTexts
@@ -62,6 +62,9 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
         "guarantee": model.guarantee and _write_guarantee(model.guarantee),
         "documents": None,
     }
+    if (lines := model.group_lines) is not None:
+        by_value = {"values": tuple(lines.by_value), "lines": np.array([*lines.by_value.values()])}
+        state["group_lines"] = {"field": lines.field, "other": lines.other, **by_value}
     if fitted is not None:
         state["documents"] = write_collection(fitted.collection) | {
             "codes": fitted.codes.astype(np.int32),
@@ -100,6 +103,7 @@ def read_classifier(state: State) -> Model:
         estimate=None if state["accuracy"] is None else _estimate(state),
         summary=Summary(remarks=read_remarks(state)),
         guarantee=None if guarantee is None else _guarantee(guarantee),
+        group_lines=_group_lines(state["group_lines"]) if "group_lines" in state else None,
     )
     fitted = None if kept is None else _fitted(kept, model, n_codes)
     n_documents = None if fitted is None else len(fitted.codes)
@@ -179,6 +183,13 @@ def _guarantee(state: State) -> Guarantee:
     least = np.inf if state["min_confidence"] is None else saved_share(state, "min_confidence")
     shares = {name: saved_share(state, name) for name in ("precision", "unlinked", "coverage")}
     return Guarantee(min_confidence=least, **shares)
+
+
+def _group_lines(state: State) -> GroupLines:
+    values = list(map(str, state["values"]))
+    lines = saved_array(state, "lines", len(values), dtype="f8", may_be_empty=True)
+    by_value = dict(zip(values, lines.tolist(), strict=True))
+    return GroupLines(str(state["field"]), by_value, check_float("other", state["other"]))
 
 
 def _estimate(state: State) -> Estimate:
