@@ -130,8 +130,7 @@ def write_predictions(
     to_folder, is_new = is_folder(output), results is None
     if to_folder and identity is None:
         identity = {"model": model_digest(model)}
-    # A shard must have the same bytes whoever writes it, and whenever.
-    scorer = Scorer(model, runner, cache=not to_folder and runner.scheduler is None)
+    scorer = Scorer(model, runner)
     step = _Predict(scorer, results, bool(corpus.layout.kept_columns), max_novelty)
     mapped = map_shards(
         corpus,

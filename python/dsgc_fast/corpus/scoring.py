@@ -3,13 +3,11 @@
 import hashlib
 import os
 import tempfile
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .. import pipeline
 from ..classify.model import Model
-from ..encoders.cache import bypassed
 from ..io.streams import FilePath, replacing_with
 from ..tables.documents import Documents
 from .runner import Runner
@@ -21,8 +19,7 @@ if TYPE_CHECKING:
 class Scorer:
     """Gives a classifier's ``Predictions``, or a clustering's ``Results``, without links.
 
-    ``as_fitted`` is that of ``pipeline.for_new_documents``. With the ``cache`` of an encoder's
-    vectors, a result may depend a little on what was encoded before.
+    ``as_fitted`` is that of ``pipeline.for_new_documents``.
     """
 
     def __init__(
@@ -32,9 +29,8 @@ class Scorer:
         *,
         as_fitted: bool = False,
         novelty: bool = True,
-        cache: bool = False,
     ) -> None:
-        self._novelty, self._cache, self.runner = novelty, cache, runner
+        self._novelty, self.runner = novelty, runner
         light: Any
         if isinstance(model, Model):
             light = pipeline.for_new_documents(model, as_fitted=as_fitted)
@@ -52,10 +48,9 @@ class Scorer:
         self.model = replace(light, options=replace(light.options, **changes))
 
     def __call__(self, documents: Documents) -> Any:
-        with nullcontext() if self._cache else bypassed():
-            if isinstance(self.model, Model):
-                return pipeline.predict(self.model, documents, novelty=self._novelty)
-            return self.model.place(documents)
+        if isinstance(self.model, Model):
+            return pipeline.predict(self.model, documents, novelty=self._novelty)
+        return self.model.place(documents)
 
 
 def _encodes(model: "Model | Topics") -> bool:
