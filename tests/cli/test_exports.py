@@ -124,7 +124,7 @@ def test_a_dash_is_standard_input(run, tickets):
     ],
 )
 def test_advice_names_the_flag_of_the_file_at_fault(refused, tickets, flags, advice):
-    Path("bad.csv").write_bytes(b"id,label\n1,caf\xe9\n")
+    Path("bad.csv").write_bytes(b"id,label,text,from,to\n1,caf\xe9,,,\n")
     assert f"with {advice} " in refused(f"classify {flags}")
 
 

@@ -1,11 +1,13 @@
 """Shards as blocks, and blocks as the chunks of an output."""
 
+import gc
 import gzip
 import io
 import json
 import pickle
 import shutil
 import subprocess
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -251,6 +253,17 @@ def test_some_rows_can_be_parsed_alone(tmp_path):
     assert block.rows.tolist() == [raw.first_row + 1]
     assert block.cells("meta.url") == [f"u{raw.first_row + 1}"]
     assert block.documents.ids == [str(raw.first_row + 1)]
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
+def test_a_block_is_freed_without_the_collector(tmp_path, kind):
+    write_table(path := tmp_path / f"a.{kind}", TABLE)
+    gc.disable()
+    try:
+        kept = [weakref.ref(b.documents.texts) for b in blocks(path, keep_columns=True)]
+        assert [text() for text in kept] == [None] * len(kept)
+    finally:
+        gc.enable()
 
 
 def test_shards_may_lack_any_column_but_the_text(tmp_path):

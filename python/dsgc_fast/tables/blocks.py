@@ -5,7 +5,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -110,77 +109,94 @@ class RawBlock:
             good = np.delete(np.arange(len(records)), list(faults))
             records, numbers = records.take(good), numbers[good]
             parsed = records.parse()
-        return Block(numbers, damaged, records, parsed, plan)
+        columns = _Columns(plan, parsed, numbers)
+        return Block(columns.documents(), numbers, damaged, records, columns)
 
 
 @dataclass(frozen=True)
 class Block:
     """The good records of a block, and what is wrong with the others."""
 
+    documents: Documents
+    """With the texts, the ids and the kept columns, but without ``text_checks``."""
     rows: np.ndarray
-    """The good records' numbers in the shard, from 0."""
+    """Their numbers in the shard, from 0."""
     damaged: list[Damage]
     _records: Records = field(repr=False)
-    _parsed: Parsed = field(repr=False)
-    _plan: _Plan = field(repr=False)
+    _columns: "_Columns" = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def cells(self, name: str) -> Strings:
         """A column that the layout names, as a CSV file would hold it."""
-        plan, layout = self._plan, self._plan.layout
+        return self._columns.named(name)
+
+    @property
+    def checked_documents(self) -> Documents:
+        """With the texts' checksums, where the ids are row numbers."""
+        documents = self.documents
+        if documents.origin.id_column is not None or documents.texts is None:
+            return documents
+        return replace(documents, text_checks=text_checks(documents.texts))
+
+
+class _Columns(NamedTuple):
+    """A block's columns by name. They do not refer to the block, so no cycle delays its freeing."""
+
+    plan: _Plan
+    parsed: Parsed
+    rows: np.ndarray
+
+    def named(self, name: str) -> Strings:
+        plan, layout = self.plan, self.plan.layout
         if name not in (*layout.named_columns, *layout.kept_columns):
             raise KeyError(f"{name!r} is not among the layout's fields")
         return self._cells(name, plan.named.get(name, plan.kept.get(name)))
 
-    @cached_property
     def documents(self) -> Documents:
-        """With the texts, the ids and the kept columns, but without ``text_checks``."""
-        shard, layout = self._plan.shard, self._plan.layout
+        shard, layout = self.plan.shard, self.plan.layout
         parts = [
-            as_lines(self.cells(name)) if name in layout.nested else self.cells(name)
+            as_lines(self.named(name)) if name in layout.nested else self.named(name)
             for name in layout.text_columns
         ]
         if layout.id_column is not None:
-            ids = self.cells(layout.id_column)
+            ids = self.named(layout.id_column)
         elif shard.first_id is None:
             ids = Strings(*native.numbered(f"{encodable(shard.name)}:", self.rows))
         else:
             ids = Strings(*native.numbered("", shard.first_id + self.rows))
         texts = Strings(*native.join_lines(parts)) if len(parts) > 1 else next(iter(parts), None)
-        documents = Documents(texts=texts, ids=ids, origin=layout.origin)
-        return self._with_columns(
-            documents, {n: self._plan.kept.get(n) for n in layout.kept_columns}
-        )
+        return self.kept(Documents(texts=texts, ids=ids, origin=layout.origin), {})
 
-    @cached_property
-    def checked_documents(self) -> Documents:
-        """With the texts' checksums, where the ids are row numbers."""
-        documents = self.documents
-        if self._plan.layout.id_column is not None or documents.texts is None:
-            return documents
-        return replace(documents, text_checks=text_checks(documents.texts))
+    @property
+    def late(self) -> dict[str, Any]:
+        """The columns to keep that the layout lacks, since its first rows did."""
+        known = set(self.plan.layout.kept_columns)
+        late: dict[str, Any] = {x: at for x, at in self.plan.kept.items() if x not in known}
+        return late | {key: key for key in self.parsed.typed if isinstance(key, str)}
 
-    def _with_columns(self, documents: Documents, positions: Mapping[str, Any]) -> Documents:
+    def kept(self, documents: Documents, late: Mapping[str, Any]) -> Documents:
+        positions = {x: self.plan.kept.get(x) for x in self.plan.layout.kept_columns} | {**late}
         cells = LazyCells(positions, lambda name: self._cells(name, positions[name]))
         columns = {name: self._values(name, at) for name, at in positions.items()}
         return replace(documents, columns=columns, cells=cells)
 
     def _values(self, name: str, at: int | str | None) -> Any:
-        if at is None and not self._plan.shard.partitions.get(name):
-            return JsonValues(Strings.repeat("null", len(self)))
-        if at in self._parsed.typed and at not in self._plan.table.joins:
-            return self._parsed.typed[at]
+        if at is None and not self.plan.shard.partitions.get(name):
+            return JsonValues(Strings.repeat("null", len(self.rows)))
+        if at in self.parsed.typed and at not in self.plan.table.joins:
+            return self.parsed.typed[at]
         return self._cells(name, at)
 
     def _cells(self, name: str, at: Any) -> Strings:
         if at is None:
-            return Strings.repeat(encodable(self._plan.shard.partitions.get(name, "")), len(self))
-        if at not in self._plan.table.joins:
-            return self._parsed.cells[at]
-        repeats, join = self._plan.table.joins[at]
-        rows = zip(*(self._parsed.cells[one] for one in repeats), strict=True)
+            cell = encodable(self.plan.shard.partitions.get(name, ""))
+            return Strings.repeat(cell, len(self.rows))
+        if at not in self.plan.table.joins:
+            return self.parsed.cells[at]
+        repeats, join = self.plan.table.joins[at]
+        rows = zip(*(self.parsed.cells[one] for one in repeats), strict=True)
         return Strings.from_list(join(filter(None, row)) for row in rows)
 
 
@@ -272,17 +288,10 @@ def _cut_batches(table: Table, request: Request) -> Iterator[Records]:
 
 def encode_results(block: Block, first: Columns, last: Columns, format: OutputFormat) -> Chunk:
     """``id``, the results ``first``, the kept columns and the results ``last``."""
-    plan, name = block._plan, f"results{format.suffix}"
-    documents, known = (
-        block.checked_documents if "label" in first else block.documents,
-        plan.layout.kept_columns,
-    )
-    late = {key: at for key, at in plan.kept.items() if key not in known}
-    late |= {key: key for key in block._parsed.typed if isinstance(key, str)}
+    plan, late, name = block._columns.plan, block._columns.late, f"results{format.suffix}"
+    documents = block.checked_documents if "label" in first else block.documents
     if late and holds_lists(name):
-        documents = block._with_columns(
-            documents, {key: plan.kept.get(key) for key in known} | late
-        )
+        documents = block._columns.kept(documents, late)
     for key in () if holds_lists(name) else late:
         warn(
             f"the column {key!r} is left out, as the first rows lack it and the header is written; "
@@ -300,7 +309,7 @@ def encode_rows(block: Block, mask: ArrayLike, format: OutputFormat) -> Chunk:
 
     The layout must ask for ``whole_rows``, and only the compression may differ from the shard's.
     """
-    plan, rows = block._plan, np.flatnonzero(mask)
+    plan, rows = block._columns.plan, np.flatnonzero(mask)
     if not plan.layout.whole_rows or np.shape(mask) != (len(block),):
         raise ValueError("encode_rows needs a layout of whole rows, and a boolean for each row")
     copy, table = block._records.take(rows).copy(), plan.table

@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix
 from ...progress import warn
 from ..cells import JsonValues
-from ..fields import MAX_DEPTH, MAX_STRUCT_FIELDS, FieldPath, dotted
+from ..fields import MAX_DEPTH, MAX_STRUCT_FIELDS, FieldPath, dotted, pick
 from ..strings import Strings
 from .base import (
     BATCH_ROWS,
@@ -38,6 +38,8 @@ _ANNOTATIONS = {"annotations", "completions"}
 _MARKS = [*(("data", key) for key in _ANNOTATIONS), ("_input_hash", "answer")]
 _TOO_DEEP = "too deep, or a number is too long"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 _Field = tuple[str, FieldPath, bool]
 """A key, the path to try in a record that lacks it, and whether its values are wanted as JSON."""
@@ -141,17 +143,15 @@ class _File:
     """The keys of the first records."""
     seen: set[str]
 
-    def regular(self, line: str, number: int) -> bytes:
-        """A line that Rust passed over, as one that it takes. Python says what is wrong with it."""
+    def record(self, line: str, number: int) -> dict[str, Any]:
+        """A line that Rust passed over. Python's parser says what is wrong with it, if anything."""
         name = self.text.name
         if not isinstance(item := _decode(line.rstrip(), name, number), dict):
             raise InputError(
                 f"{name}, {self.unit} {number}: not a JSON object; "
                 'write each row as {"column": value}'
             )
-        line = json.dumps(self.exports.flatten(item, number), ensure_ascii=False)
-        # UTF-8 cannot hold half a surrogate pair, so it is spelt out.
-        return _SURROGATE.sub(lambda half: f"\\\\u{ord(half[0]):x}", line).encode()
+        return self.exports.flatten(item, number)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,22 +190,39 @@ class _Lines(TextRecords):
         faults = self.too_long()
         columns, irregular, paths = native.parse_json(self.pieces, fields, _MARKS, depth)
         if rows := sorted({*irregular, *faults}):
-            lines = []
-            for row in rows:
-                lines.append(b"{}")
-                try:
-                    if row not in faults:
-                        lines[-1] = self.file.regular(self.text(row), self.numbers[row])
-                except InputError as error:
-                    faults[row] = str(error)
-            data, starts, ends = (array.copy() for array in self.pieces)
-            bounds = len(data) + np.cumsum([0, *map(len, lines)], dtype=np.int64)
-            starts[rows], ends[rows] = bounds[:-1], bounds[1:]
-            data = np.concatenate([data, np.frombuffer(b"".join(lines), np.uint8)])
-            columns, irregular, paths = native.parse_json((data, starts, ends), fields, [], depth)
-            for row in irregular:
-                faults[row] = str(_not_json(self.file.text.name, self.numbers[row], _TOO_DEEP))
+            columns, paths = self._mended(rows, fields, depth, faults)
         return columns, list(map(tuple, paths)), dict(sorted(faults.items()))
+
+    def _mended(
+        self, rows: list[int], fields: list[_Field], depth: int, faults: dict[int, str]
+    ) -> tuple[list[Any], list[list[str]]]:
+        """Parse again, with each of ``rows`` as Python rewrites it, or else among the faults."""
+        lines, with_halves = dict.fromkeys(rows, "{}"), {}
+        for row in (row for row in rows if row not in faults):
+            try:
+                record = self.file.record(self.text(row), self.numbers[row])
+            except InputError as error:
+                faults[row] = str(error)
+                continue
+            # UTF-8 cannot hold half a surrogate pair, so in a cell it is spelt out.
+            lines[row], n_halves = _SURROGATE.subn(lambda c: rf"\\u{ord(c[0]):x}", _encode(record))
+            if n_halves:
+                with_halves[row] = record
+        new, (data, starts, ends) = Strings.from_list(lines.values()), map(np.copy, self.pieces)
+        starts[rows], ends[rows] = len(data) + new.offsets[:-1], len(data) + new.offsets[1:]
+        pieces = np.concatenate([data, new.data]), starts, ends
+        columns, refused, paths = native.parse_json(pieces, fields, [], depth)
+        for row in refused:
+            faults[row] = str(_not_json(self.file.text.name, self.numbers[row], _TOO_DEEP))
+        for at, (key, path, _) in enumerate(fields if with_halves else ()):
+            cells, buffers, seen = columns[at]
+            if buffers:  # In a kept list or object, the half stays the escape that it was.
+                sources = Strings(*buffers).to_list()
+                for row, record in with_halves.items():
+                    if isinstance(value := record.get(key, pick(record, path)), list | dict):
+                        sources[row] = _encode(value)
+                columns[at] = cells, native.from_list(sources), seen
+        return columns, paths
 
     def copy(self) -> Any:
         if self.file.unit == "line":
@@ -227,7 +244,7 @@ def _array_as_lines(text: TextStream) -> Iterator[Piece]:
     """A file that is one JSON value can only be read whole."""
     whole = _decode("".join(text.lines()), text.name, 1)
     items = whole if isinstance(whole, list) else [whole]
-    lines = Strings.from_list(map(json.JSONEncoder(ensure_ascii=False).encode, items))
+    lines = Strings.from_list(map(_encode, items))
     start, offsets = 0, lines.offsets
     while True:
         full = int(np.searchsorted(offsets, offsets[start] + BLOCK_BYTES))
