@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 from .. import __version__
 from .._native import pool
 from ..errors import InputError
-from ..io.streams import STANDARD_STREAM, FilePath, atomic_write, open_output
+from ..io.streams import STANDARD_STREAM, FilePath, atomic_write, format_suffix, open_output
 from ..progress import Progress, count, warn
 from ..tables.blocks import Block, RawBlock
 from ..tables.chunks import Chunk, ChunkWriter, OutputFormat
@@ -221,7 +221,7 @@ def _write_files(
     corpus: Corpus, work: _Work, outputs: Sequence[FilePath | None], stage: str
 ) -> Mapped:
     """A file appears only if the whole run ends well."""
-    formats = [OutputFormat.of(output) for output in outputs]
+    formats = [_format_of(output, corpus) for output in outputs]
     log = skipped_file(outputs[0]) if work.runner.skip_damaged else None
     with ExitStack() as stack:
         streams = [stack.enter_context(_raw_output(output)) for output in outputs]
@@ -232,6 +232,13 @@ def _write_files(
     if totals.n_skipped and log is not None:
         _warn_of_skipped(totals.n_skipped, os.fspath(log))
     return Mapped(totals.n_rows, len(corpus.shards), 0, totals.n_skipped, True, totals.tally or {})
+
+
+def _format_of(output: FilePath | None, corpus: Corpus) -> OutputFormat:
+    """Rows that are copied keep their format, where the output has no name to ask for one."""
+    if corpus.layout.whole_rows and not format_suffix(output or STANDARD_STREAM):
+        return OutputFormat.like(corpus.shards[0])._replace(compression=None)
+    return OutputFormat.of(output)
 
 
 def _one_behind(parts: Iterator[_Part], name: str) -> Iterator[_Part]:

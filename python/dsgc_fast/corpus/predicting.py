@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from .targets import check_targets
 if TYPE_CHECKING:
     from ..cluster.model import Topics
     from ..cluster.tree import Results
+
+_Tabulate: TypeAlias = Callable[[Any, OutputFormat], tuple[Columns, Columns, Tally]]
+"""Gives the columns before the documents' own, those after, and their tally."""
 
 
 def predict_corpus(
@@ -127,19 +130,20 @@ def write_predictions(
     ``identity`` is by default the model's digest. The tally counts the ``novel`` rows, or the
     ``sizes`` and ``outliers`` of each cluster.
     """
-    to_folder, is_new = is_folder(output), results is None
-    if to_folder and identity is None:
+    if identity is None and is_folder(output):
         identity = {"model": model_digest(model)}
-    scorer = Scorer(model, runner)
-    step = _Predict(scorer, results, bool(corpus.layout.kept_columns), max_novelty)
-    mapped = map_shards(
-        corpus,
-        step,
-        [output],
-        scorer.runner if is_new else runner,
-        identity={**(identity or {}), "max novelty": max_novelty},
-        stage="Labelling",
-    )
+    watched = None
+    if results is None:
+        scorer = Scorer(model, runner)
+        results, runner, watched = partial(_score, scorer), scorer.runner, scorer.model
+    tabulate: _Tabulate
+    if isinstance(model, Model):
+        tabulate = partial(_of_classes, watched, bool(corpus.layout.kept_columns), max_novelty)
+    else:
+        tabulate = partial(_of_clusters, watched or model)
+    step = partial(_predict, results, tabulate)
+    identity = {**(identity or {}), "max novelty": max_novelty}
+    mapped = map_shards(corpus, step, [output], runner, identity=identity, stage="Labelling")
     tally = mapped.tally
     if isinstance(model, Model) and "drift" in tally:
         for message in drift_warnings(model, tally["drift"], corpus.name):
@@ -149,42 +153,46 @@ def write_predictions(
     return mapped
 
 
-@dataclass(frozen=True)
-class _Predict:
-    scorer: Scorer
-    results: "Callable[[Shard, Block], Predictions | Results] | None"
-    for_review: bool
-    max_novelty: float | None
+def _predict(
+    results: Callable[[Shard, Block], Any],
+    tabulate: _Tabulate,
+    shard: Shard,
+    block: Block,
+    formats: Sequence[OutputFormat],
+) -> tuple[list[Chunk], Tally]:
+    (format,), found = formats, results(shard, block)
+    first, last, tally = tabulate(found, format)
+    guessed = found.uninformed & ~found.given if isinstance(found, Predictions) else found.uninformed
+    if guessed.any():
+        assert block.documents.ids is not None
+        example = block.documents.ids[int(guessed.argmax())]
+        tally |= {"uninformed": int(guessed.sum()), "first uninformed": str(example)}
+    return [encode_results(block, first, last, format)], tally
 
-    def __call__(
-        self, shard: Shard, block: Block, formats: Sequence[OutputFormat]
-    ) -> tuple[list[Chunk], Tally]:
-        (format,), documents = formats, block.documents
-        found = self.scorer(documents) if self.results is None else self.results(shard, block)
-        if isinstance(found, Predictions):
-            first, last, tally = self._of_classes(found, format)
-            uninformed = found.uninformed & ~found.given
-        else:
-            first, last, tally = self._of_clusters(found)
-            uninformed = found.uninformed
-        if uninformed.any():
-            assert documents.ids is not None
-            example = documents.ids[int(uninformed.argmax())]
-            tally |= {"uninformed": int(uninformed.sum()), "first uninformed": str(example)}
-        return [encode_results(block, first, last, format)], tally
 
-    def _of_classes(
-        self, found: Predictions, format: OutputFormat
-    ) -> tuple[Columns, Columns, Tally]:
-        tally: Tally = {"novel": int(found.novel(self.max_novelty).sum())}
-        if self.results is None:
-            tally["drift"] = drift_counts(self.scorer.model, found)
-        name = f"results{format.suffix}"
-        return *found.file_columns(name, self.for_review, self.max_novelty), tally
+def _score(scorer: Scorer, _: Shard, block: Block) -> Any:
+    return scorer(block.documents)
 
-    def _of_clusters(self, found: "Results") -> tuple[Columns, Columns, Tally]:
-        tally = {"sizes": _sizes(found.labels), "outliers": _sizes(found.labels[found.outliers])}
-        return *self.scorer.model.file_columns(found), tally
+
+def _of_classes(
+    watched: Model | None,
+    for_review: bool,
+    max_novelty: float | None,
+    found: Predictions,
+    format: OutputFormat,
+) -> tuple[Columns, Columns, Tally]:
+    """``watched`` is the model whose drift is counted, if the documents are new to it."""
+    tally: Tally = {"novel": int(found.novel(max_novelty).sum())}
+    if watched is not None:
+        tally["drift"] = drift_counts(watched, found)
+    return *found.file_columns(f"results{format.suffix}", for_review, max_novelty), tally
+
+
+def _of_clusters(
+    model: "Topics", found: "Results", _: OutputFormat
+) -> tuple[Columns, Columns, Tally]:
+    tally = {"sizes": _sizes(found.labels), "outliers": _sizes(found.labels[found.outliers])}
+    return *model.file_columns(found), tally
 
 
 def _sizes(clusters: np.ndarray) -> dict[str, int]:
