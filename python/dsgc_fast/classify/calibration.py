@@ -8,7 +8,7 @@ away from a prior only as far as those labels are many. Neither changes a predic
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 from scipy.special import log_softmax, softmax
 
 from ..linalg.rows import sample_rows
@@ -133,7 +133,7 @@ def _fit_tau(examples: list[Examples], expected: float) -> float:
     def penalty(tau: np.ndarray) -> np.ndarray:
         return 2 * np.log1p(np.square((tau - expected) / TAU_SCALE) / 3)  # 3 degrees of freedom.
 
-    mode = optimize.minimize_scalar(lambda t: loss(t) + penalty(t), bounds=TAUS[[0, -1]]).x
+    mode = scipy.optimize.minimize_scalar(lambda t: loss(t) + penalty(t), bounds=TAUS[[0, -1]]).x
     prior = np.r_[np.log(NO_SIGNAL), np.log1p(-NO_SIGNAL) + log_softmax(-penalty(TAUS))]
     no_signal = softmax(prior - [loss(tau) for tau in (0, *TAUS)])[0]
     return float(max(mode * (1 - no_signal), TAUS[0]))

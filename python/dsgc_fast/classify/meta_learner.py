@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
-from scipy import optimize
+import scipy
 from scipy.special import expit, logit, softmax
 
 from .folds import Folds
@@ -264,6 +264,10 @@ def posterior_mode(
         value, gradient = loss(mean + spreads * distance)
         return value + distance @ distance / 2, spreads * gradient + distance
 
-    limits = optimize.Bounds(*((bound - mean) / np.maximum(spreads, 1e-9) for bound in bounds))
-    found = optimize.minimize(penalised, np.zeros(len(mean)), jac=True, bounds=limits, tol=1e-5)
+    limits = scipy.optimize.Bounds(
+        *((bound - mean) / np.maximum(spreads, 1e-9) for bound in bounds)
+    )
+    found = scipy.optimize.minimize(
+        penalised, np.zeros(len(mean)), jac=True, bounds=limits, tol=1e-5
+    )
     return np.clip(mean + spreads * found.x, *bounds)

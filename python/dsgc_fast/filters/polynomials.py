@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.fft import dct
+import scipy
 
 from ..errors import InputError, InputTypeError
 from ..validation.matrices import as_dense, check_finite
@@ -74,7 +74,7 @@ def chebyshev(
         require_undirected(matrix, "adjacency", "a frequency response")
         points = check_int("order", order, minimum=0, maximum=MAX_ORDER) + 1
         frequencies = (np.cos(np.pi * (np.arange(points) + 0.5) / points) + 1) * (lambda_max / 2)
-        coefficients = dct(gains(response, frequencies)) / points
+        coefficients = scipy.fft.dct(gains(response, frequencies)) / points
         coefficients[0] /= 2
     operand = as_step(shifted(L, 2 / lambda_max, -1.0), "adjacency")
     return Filter(Series(operand, read_coefficients(coefficients, "coefficients"), chebyshev=True))

@@ -10,7 +10,7 @@ import zlib
 from typing import IO, Any
 
 import numpy as np
-import scipy.io
+import scipy
 from scipy import sparse
 
 from ..errors import InputError
