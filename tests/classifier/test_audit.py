@@ -31,7 +31,7 @@ def model(fitted):
 
 def uniform(confidence, right, precision):
     """An audit of the first rows, with equal weights."""
-    sample = Answered(np.arange(len(right)), np.ones(len(confidence)))
+    sample = Answered(np.arange(len(right)), *np.ones((2, len(confidence))))
     return Audit(coverage_levels(confidence, sample, right), precision)
 
 
@@ -66,7 +66,7 @@ def test_the_guarantee_holds(mistakes, least, most):
     reached, shares = [], []
     for seed in range(150):
         rows = strata.draw(seed)[:300]
-        sample = Answered(rows, strata.weights(rows))
+        sample = Answered(rows, strata.weights(rows), strata.counts)
         result = Audit(coverage_levels(confidence, sample, right[rows]), 0.95)
         accepted = confidence >= result.guarantee.min_confidence
         reached.append(right[accepted].sum() >= 0.95 * accepted.sum())

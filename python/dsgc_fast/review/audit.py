@@ -32,6 +32,16 @@ class Answered:
     rows: np.ndarray
     weights: np.ndarray
     """For every row, audited or not, the inverse of its chance to be drawn."""
+    counts: np.ndarray
+    """For every row, how many documents it stands for: 1, unless the rows are a corpus's pool."""
+
+    def size(self, group: np.ndarray) -> int:
+        """The number of documents in the mask ``group``."""
+        return round(self.counts.sum(where=group))
+
+    def mean(self, values: np.ndarray) -> float:
+        """Over all the documents."""
+        return float(np.average(values, weights=self.counts))
 
     def tally(self, group: np.ndarray, has: np.ndarray) -> Tally:
         """Of the rows in the mask ``group``. ``has`` is the property, for each audited row."""
@@ -59,7 +69,7 @@ def audit_class(
     The recall is found / (found + missed), and its bounds come from those of the two counts. A
     ``blank`` answer may hide a miss, so the lower bound counts it as one.
     """
-    n_predicted, n_others = int(predicted.sum()), int((~predicted).sum())
+    n_predicted, n_others = sample.size(predicted), sample.size(~predicted)
     precision = sample.tally(predicted, true).rate
     found = n_predicted * np.array(precision) if n_predicted else np.zeros(3)
     missed = n_others * np.array(sample.tally(~predicted, true).rate) if n_others else np.zeros(3)
@@ -218,13 +228,20 @@ class Audit:
 
 def coverage_levels(confidence: np.ndarray, sample: Answered, right: np.ndarray) -> list[Level]:
     """From every document's ``confidence``, and whether each of the ``sample`` was ``right``."""
-    usable, levels = confidence[confidence > RULED_OUT], []
-    cuts = np.quantile(usable, 1 - COVERAGES, method="lower") if len(usable) else []
+    usable, levels = np.flatnonzero((confidence > RULED_OUT) & (sample.counts > 0)), []
+    cuts = _quantiles(confidence[usable], sample.counts[usable]) if len(usable) else []
     for cut in np.unique([*cuts, confidence.min()])[::-1].tolist():
         above = confidence >= cut
         seen, tally = right[above[sample.rows]], sample.tally(above, right)
-        levels.append(Level(cut, float(above.mean()), len(seen), int(seen.sum()), tally))
+        levels.append(Level(cut, sample.mean(above), len(seen), int(seen.sum()), tally))
     return levels
+
+
+def _quantiles(values: np.ndarray, counts: np.ndarray) -> list[float]:
+    """The value from which each of ``COVERAGES`` starts, if each value occurs ``counts`` times."""
+    order = np.argsort(values)
+    ends = np.cumsum(counts[order])
+    return values[order[np.searchsorted(ends, (1 - COVERAGES) * (ends[-1] - 1), "right")]].tolist()
 
 
 def rows_needed(precision: float, mistakes: int) -> int:

@@ -3,6 +3,9 @@
 It is a uniform sample, in which each predicted class is topped up to a quota. Each row has a random
 time between 0 and 1, a class's quota grows with the time, and a sample is the rows that come first.
 So every start of a sample is a sample too, and it holds a uniform one, which any model can use.
+
+A corpus is audited through a pool of its rows. A row that stands for c documents had a time below
+1 / c, so its time is drawn from that range, and the draw is as if from the whole corpus.
 """
 
 from collections.abc import Iterable, Iterator
@@ -29,34 +32,47 @@ class Match(NamedTuple):
     topped_up: bool
 
 
+def with_no_class(decisions: np.ndarray) -> np.ndarray:
+    """Rows × classes, with a last column for the rows that were given none."""
+    return np.c_[decisions, ~decisions.any(axis=1)]
+
+
 @dataclass(frozen=True)
 class Strata:
     """The rows that can be audited, by predicted class."""
 
     codes: np.ndarray
     sizes: np.ndarray
+    """The documents of each class."""
+    counts: np.ndarray
+    """How many documents each row stands for. A row that stands for none is never drawn."""
 
     @classmethod
-    def from_decisions(cls, decisions: np.ndarray) -> Self:
+    def from_decisions(cls, decisions: np.ndarray, counts: np.ndarray | None = None) -> Self:
         """From rows × classes. A row with several classes counts for the rarest."""
-        decisions = np.c_[decisions, ~decisions.any(axis=1)]
-        rarest_first = np.argsort(decisions.sum(axis=0), kind="stable")
+        counts = np.ones(len(decisions)) if counts is None else counts
+        decisions = with_no_class(decisions)
+        rarest_first = np.argsort(np.einsum("r,rc->c", counts, decisions), kind="stable")
         rarest = rarest_first[decisions[:, rarest_first].argmax(axis=1)]
-        return cls(*np.unique(rarest, return_inverse=True, return_counts=True)[1:])
+        codes = np.unique(rarest, return_inverse=True)[1]
+        return cls(codes, np.bincount(codes, counts).round().clip(1).astype(np.int64), counts)
 
     def draw(self, seed: int, *, topped_up: bool = True) -> np.ndarray:
         """Every row, in the order of the draw."""
         # Apart from the stream of default_rng(seed), with which people draw their labels.
-        rng, n_rows = np.random.default_rng([seed, 1]), len(self.codes)
-        order = rng.permutation(n_rows)
+        rng = np.random.default_rng([seed, 1])
+        order = rng.permutation(np.flatnonzero(self.counts))
+        # The random part keeps a rare class from coming at regular steps, which would show it.
+        due = rng.random(len(order))
+        times = np.sort(rng.random(len(order))) / self.counts[order]
+        by_time = np.argsort(times, kind="stable")
+        order, times = order[by_time], times[by_time]
         if not topped_up:
             return order
-        places = np.empty(n_rows)
-        starts = np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-        places[np.argsort(self.codes[order], kind="stable")] = np.arange(n_rows) - starts
-        # The random part keeps a rare class from coming at regular steps, which would show it.
-        due = (places + rng.random(n_rows)) / self._quota
-        return order[np.argsort(np.minimum(np.sort(rng.random(n_rows)), due), kind="stable")]
+        lengths = np.bincount(codes := self.codes[order])
+        starts = np.repeat(np.cumsum(lengths) - lengths, lengths)
+        due[np.argsort(codes, kind="stable")] += np.arange(len(order)) - starts
+        return order[np.argsort(np.minimum(times, due / self._quota), kind="stable")]
 
     def weights(self, rows: np.ndarray, topped_up: bool | None = None) -> np.ndarray:
         """For every row, the inverse of its chance to be in a sample like ``rows``, up to a factor.
@@ -66,7 +82,7 @@ class Strata:
         """
         chances = self._expected_counts(len(rows)) / self.sizes
         if topped_up is None:
-            log_odds = np.log(chances[self.codes[rows]] * len(self.codes) / len(rows)).sum()
+            log_odds = np.log(chances[self.codes[rows]] * self.sizes.sum() / len(rows)).sum()
             topped_up = log_odds > 1
         if not topped_up:
             return np.ones(len(self.codes))
@@ -78,6 +94,8 @@ class Strata:
 
         It is the uniform one if that lacks fewer rows, as when another fit did the topping up.
         """
+        if not len(rows := rows[self.counts[rows] > 0]):
+            return None
         for seed in self._seeds_to_try(rows, seeds):
             if matches := list(self._matches(rows, seed)):
                 return min(matches, key=lambda match: len(np.setdiff1d(match.rows, rows)))
@@ -100,14 +118,15 @@ class Strata:
 
     def _length(self, rows: np.ndarray, order: np.ndarray) -> int:
         """How long a start of ``order`` the ``rows`` come from, or 0 if it could be chance."""
-        ranks, n = np.argsort(order)[rows], len(rows)
+        ranks, n = np.argsort(order)[np.searchsorted(np.sort(order), rows)], len(rows)
         if ranks.max() == n - 1:
             return n
         # If nearly every row was drawn, only their order shows it: chance gives it once in n!.
         in_order = (np.diff(ranks) > 0).all() and gammaln(n + 1) > -np.log(FALSE_MATCH)
         # The start that holds most surprisingly many of the rows, by Chernoff's bound.
         ranks, inside = np.sort(ranks), np.arange(n) + 1.0
-        rates = np.bincount(self.codes[rows], minlength=len(self.sizes)) / self.sizes
+        lengths = np.bincount(self.codes[order])
+        rates = np.bincount(self.codes[rows], minlength=len(lengths)) / lengths.clip(1)
         expected = np.minimum(np.cumsum(rates[self.codes[order]])[ranks], inside)
         surprise = rel_entr(inside, expected) + rel_entr(n - inside, n - expected)
         if surprise.max() > np.log(n / FALSE_MATCH):
@@ -117,7 +136,7 @@ class Strata:
     @property
     def _quota(self) -> float:
         """Each class's, at the time 1."""
-        return QUOTA * len(self.codes) / len(self.sizes)
+        return QUOTA * float(self.sizes.mean())
 
     def _expected_counts(self, n: int) -> np.ndarray:
         """How many rows of each class a sample of ``n`` holds on average."""
@@ -128,5 +147,5 @@ class Strata:
             at_most = bdtr(np.minimum(counts, self.sizes), self.sizes, time)
             return time * self.sizes + (at_most * np.clip(quotas - counts, 0, 1)).sum(axis=0)
 
-        times = np.linspace(1 / (1 + QUOTA), 1, 8) * n / len(self.codes)
+        times = np.linspace(1 / (1 + QUOTA), 1, 8) * n / self.sizes.sum()
         return at(float(np.interp(n, [at(time).sum() for time in times], times)))

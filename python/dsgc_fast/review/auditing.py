@@ -1,6 +1,7 @@
 """The steps of an audit: drawing its sample, knowing it again, and scoring the answers.
 
 ``eligible`` is a mask of the documents that can test the model, since it has not seen their labels.
+For the pool of a corpus, ``counts`` says how many documents each eligible row stands for.
 """
 
 from collections import Counter
@@ -124,19 +125,25 @@ def recognise(model: Model, documents: Documents) -> tuple[bool, np.ndarray]:
     return np.array_equal(new, old), np.isin(new, old[fitted.codes >= 0])
 
 
-def draw_sample(predictions: Predictions, eligible: np.ndarray, seed: int) -> np.ndarray:
+def draw_sample(
+    predictions: Predictions, eligible: np.ndarray, seed: int, counts: np.ndarray | None = None
+) -> np.ndarray:
     """All the ``eligible`` rows, in the order of the draw. Any start of it is a sample."""
     if not len(rows := np.flatnonzero(eligible)):
         return rows
-    return rows[Strata.from_decisions(predictions.indicators[rows]).draw(seed)]
+    return rows[Strata.from_decisions(predictions.indicators[rows], counts).draw(seed)]
 
 
 def match_sample(
-    predictions: Predictions, eligible: np.ndarray, rows: np.ndarray, seeds: Iterable[int]
+    predictions: Predictions,
+    eligible: np.ndarray,
+    rows: np.ndarray,
+    seeds: Iterable[int],
+    counts: np.ndarray | None = None,
 ) -> Match | None:
     """The sample that the answered ``rows`` come from, if ``draw_sample`` drew it."""
     places = np.searchsorted(np.flatnonzero(eligible), rows)
-    return Strata.from_decisions(predictions.indicators[eligible]).recognise(places, seeds)
+    return Strata.from_decisions(predictions.indicators[eligible], counts).recognise(places, seeds)
 
 
 def run_audit(
@@ -145,6 +152,7 @@ def run_audit(
     answers: SampleAnswers,
     match: Match | None,
     precision: float | None,
+    counts: np.ndarray | None = None,
 ) -> Audit:
     """Score ``answers``, whose sample is ``match``. A ``precision`` gives the audit a guarantee."""
     rows = np.flatnonzero(eligible)
@@ -154,11 +162,12 @@ def run_audit(
         ids = predictions.ids
         names = rows.tolist() if ids is None else list(compress(ids, eligible))
         answers = answers.for_sample(match.rows, names)
-    weights = Strata.from_decisions(decisions).weights(answers.rows, match and match.topped_up)
-    sample = Answered(answers.rows, weights)
+    strata = Strata.from_decisions(decisions, counts)
+    weights = strata.weights(answers.rows, match and match.topped_up)
+    sample = Answered(answers.rows, weights, strata.counts)
     if precision and not match:
         _check_typical(sample, confidence)
-    unlinked = float(np.mean(~predictions.linked[rows]))
+    unlinked = sample.mean(~predictions.linked[rows])
     confidence = np.where(acceptable(predictions, unlinked)[rows], confidence, RULED_OUT)
     right = answers.known & (decisions[sample.rows] == answers.truth).all(axis=1)
     classes = predictions.classes.tolist()
@@ -182,9 +191,9 @@ def _baseline(answers: SampleAnswers, sample: Answered, classes: Sequence[Label]
 
 def _check_typical(sample: Answered, confidence: np.ndarray) -> None:
     """Refuse rows of unknown origin that the model is surer of than of any random sample."""
-    weights = sample.weights[sample.rows]
-    excess = np.average(confidence[sample.rows], weights=weights) - confidence.mean()
-    error = confidence.std() * np.sqrt(sample.weights.max() / weights.sum())
+    weights, centred = sample.weights[sample.rows], confidence - sample.mean(confidence)
+    excess = np.average(centred[sample.rows], weights=weights)
+    error = np.sqrt(sample.mean(centred**2) * sample.weights.max() / weights.sum())
     if excess > MAX_EXCESS * error + 1e-9:
         raise InputError(
             "the answered rows are no random sample, as the model is far surer of them than of "
