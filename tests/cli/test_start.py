@@ -46,4 +46,4 @@ def test_a_table_past_the_limit_is_refused_as_it_is_read(refused, write, monkeyp
     # The ids repeat near the end, which is refused in other words if the reader gets that far.
     rows = [{"id": min(row, 9_000), "text": "a b", "label": row % 2} for row in range(10_000)]
     write("long.csv", rows)
-    assert "raise it, or fit on the labelled" in refused("classify long.csv --memory-limit 100MB")
+    assert "even with a sample" in refused("classify long.csv --memory-limit 100MB")

@@ -12,7 +12,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from benches.on_dask import losing_a_worker, write_folder
-from dsgc_fast.distributed import partitions, sampling
+from dsgc_fast.distributed import frames
 from tests.reference.classifier import planted
 from tests.thesaurus import Thesaurus, corpus, first
 
@@ -78,7 +78,7 @@ class TestInProcess:
         assert thirds.min() > 80
 
     def test_a_frame_keeps_its_index_its_types_and_an_empty_partition(self, monkeypatch):
-        monkeypatch.setattr(sampling, "BATCH_ROWS", 70)
+        monkeypatch.setattr(frames, "BATCH_ROWS", 70)
         table = pd.DataFrame({"text": DATA.texts, "source": np.arange(900.0)})
         table["label"] = np.where(table.index < 15, table.index % 3, -1)
         frame = dd.from_pandas(table, 3).query("not 300 <= source < 600")
@@ -143,8 +143,7 @@ class TestInProcess:
             (TABLE[:0], {}, "has no rows"),
         ],
     )
-    def test_bad_input_is_refused(self, monkeypatch, table, options, message):
-        monkeypatch.setattr(partitions, "FAN_IN", 2)
+    def test_bad_input_is_refused(self, table, options, message):
         with pytest.raises(ValueError, match=message):
             classify(dd.from_pandas(table, 5), **options)
 

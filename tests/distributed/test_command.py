@@ -8,9 +8,7 @@ import dask
 import pandas as pd
 import pytest
 
-import dsgc_fast as dsgc
 from benches.on_dask import write_folder
-from dsgc_fast.distributed import sampling
 from tests.reference.classifier import planted
 
 DATA = planted(120, length=40)
@@ -34,18 +32,8 @@ def test_with_every_row_in_the_sample_the_table_is_that_of_one_machine(run, comm
     assert found == alone
 
 
-@pytest.fixture
-def small_batches(cluster):
-    cluster.run(lambda size: setattr(sampling, "BATCH_ROWS", size), 25)
-    yield
-    cluster.run(lambda size: setattr(sampling, "BATCH_ROWS", size), sampling.BATCH_ROWS)
-
-
-@pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
-def test_batches_of_a_table_with_no_ids_give_the_table_and_the_notes_of_one_machine(
-    run, cluster, output
-):
+def test_a_table_with_no_ids_gives_the_table_and_the_notes_of_one_machine(run, cluster, output):
     table = TABLE.drop(columns="id").assign(number=range(120))
     table.loc[[70, 110], "text"] = ""
     write_folder(Path("in"), table, 2)
@@ -59,27 +47,15 @@ def test_batches_of_a_table_with_no_ids_give_the_table_and_the_notes_of_one_mach
         assert note in found
 
 
-def test_workers_write_a_folder_that_replaces_only_an_earlier_output(run, refused, command):
+@pytest.mark.parametrize("name", ["classify --labels more.csv", "cluster -k 3"])
+def test_workers_write_the_folder_that_threads_write(run, cluster, name):
+    write_folder(Path("in"), TABLE, 4)
     Path("more.csv").write_text("id,label\nd100,art\n")
-    line = f"{command} --sample-size 50 --labels more.csv --keep-columns note"
-    assert "Wrote 120 rows" in run(f"{line} -o out --save model.dsgc").err
-    found = pd.read_parquet("out")
-    assert found["id"].tolist() == TABLE["id"].tolist()
-    assert found.loc[100, ["label", "source", "note"]].tolist() == ["art", "given", "=1+1"]
-    assert (found["label"] == DATA.truth).mean() > 0.9
-    assert len(dsgc.load("model.dsgc").ids_) == 66
-    run(f"{line} -o out.parquet --suspects suspects.csv")
-    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), found)
-
-    before = sorted(os.listdir())
-    assert "no column 'absent'" in refused(f"{command} -o out --text-column absent")
-    assert sorted(os.listdir()) == before
-    pd.testing.assert_frame_equal(pd.read_parquet("out"), found)
-    run(f"{command} -o out")
-    assert "note" not in pd.read_parquet("out")
-    assert sorted(os.listdir()) == before
-    Path("out/mine.txt").touch()
-    assert "no earlier output" in refused(f"{command} -o out")
+    line = f"{name} in --sample-size 50"
+    assert "Wrote 120 rows" in run(f"{line} -o far --scheduler {cluster.scheduler.address}").err
+    run(f"{line} -o near")
+    for shard in os.listdir("in"):
+        assert Path("far", shard).read_bytes() == Path("near", shard).read_bytes()
 
 
 def test_a_workers_refusal_is_one_line(refused, command):
@@ -90,7 +66,7 @@ def test_a_workers_refusal_is_one_line(refused, command):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--link-by note", "--link-by does not go with --scheduler"),
+        ("--link-by note", "--link-by need every row"),
         ("-o out.xlsx", "a workbook needs the whole table"),
         ("-o in/out", "overlaps"),
     ],
@@ -100,7 +76,7 @@ def test_what_a_cluster_cannot_do_is_refused(refused, command, options, message)
 
 
 def test_another_version_on_the_cluster_is_refused(refused, command, monkeypatch):
-    monkeypatch.setattr("dsgc_fast.cli.scheduler.__version__", "99.0")
+    monkeypatch.setattr("dsgc_fast.corpus.cluster.__version__", "99.0")
     assert "install dsgc-fast[dask]==99.0 on every machine" in refused(command)
 
 
@@ -110,7 +86,7 @@ def test_a_worker_of_an_earlier_release_is_refused(refused, command, monkeypatch
     assert "tcp://old has dsgc-fast 0.1.0; install" in refused(command)
 
 
-def test_an_address_with_no_scheduler_is_refused(refused):
+def test_an_address_with_no_scheduler_is_refused(refused, command):
     with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
         silent.bind(("127.0.0.1", 0))
         line = f"classify in --scheduler tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -6,18 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import InputError
-from ..progress import count
-from .messages import note, progress, show, warn, writing
-from .options import Command, Whole, moved_encoder_option, output_option, quiet_option
+from .messages import note, show, warn, writing
+from .options import Command, Whole, moved_encoder_option, quiet_option
+from .runner import output_or_folder_option, runner_options
 from .settings import threads_option
 from .source import Source, source_options
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from ..classify.model import Model
+    from ..corpus import Runner
     from ..tables.documents import Documents
-    from ..tables.predictions import Predictions
 
 DEFAULT_SIZE = 300
 
@@ -34,7 +32,7 @@ DEFAULT_SIZE = 300
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="Save in MODEL the confidence above which this share, such as 0.95, is right.",
 )
-@output_option
+@output_or_folder_option
 @click.option(
     "--labels-encoding", metavar="NAME", default="utf-8", help="That of --answers, if not UTF-8."
 )
@@ -43,6 +41,7 @@ DEFAULT_SIZE = 300
 @source_options(labels=False)
 @threads_option
 @quiet_option
+@runner_options(ranks=False)
 def audit(
     path: str,
     source: Source,
@@ -53,13 +52,14 @@ def audit(
     seed: int,
     encoder: str | None,
     threads: int | None,
+    runner: "Runner",
 ) -> None:
     """Measure how often MODEL is right about NODES, on a random sample that you label.
 
     NODES is the table that MODEL was fitted on, or new documents. The first run draws the sample,
     with more of the rare classes. With --answers it prints the accuracy, each class's precision and
     recall, and precision against coverage; -o then writes every prediction, marked accept or review
-    if there is a --precision.
+    if there is a --precision. New documents with no links are streamed, and -o may be a folder.
 
     \b
     Example:
@@ -71,76 +71,45 @@ def audit(
     if number and answers:
         raise click.UsageError("-n applies to drawing the sample, and not to --answers.")
 
+    from ..corpus import is_folder
     from ..loading import load_model
     from ..review.auditing import SampleAnswers, draw_sample, match_sample, run_audit
-    from ..review.guarantee import with_decisions
     from ..saved.classifier import save_classifier
-    from ..tables.label_files import read_answer_file
     from ..tables.targets import check_outputs, unless_changed
-    from .models import open_model, write_predictions
+    from .audited import open_audited
+    from .models import open_model
 
-    check_outputs([path, answers, *source.paths], output)
+    check_outputs([path, answers, *source.paths], None if answers and is_folder(output) else output)
     if precision:
         check_outputs([], model=path)
     guard = unless_changed(path) if precision else None
     model = open_model(load_model, path, encoder, threads)
-    documents, predictions, eligible = _predict(model, source if answers else source.for_review())
+    audited = open_audited(model, source, runner, answers, output)
+    predictions, eligible, _, counts = audited.pool
     if not answers:
-        rows = draw_sample(predictions, eligible, seed)[: number or DEFAULT_SIZE]
-        return _write_sample(output, documents.take(rows), model)
+        rows = draw_sample(predictions, eligible, seed, counts)
+        sample = audited.sample(rows[: number or DEFAULT_SIZE])
+        return _write_sample(output, sample, model)
 
-    # Indicators such as [0, 1, 0] follow the order of any --classes.
-    order = list(map(str, model.options.classes or model.classes.tolist()))
-    labels, was_drawn = read_answer_file(answers, documents, source, order, model.multilabel)
+    labels, was_drawn = audited.answers(answers)
     found = SampleAnswers.from_cells(labels, model, answers)
     if len(seen := found.rows[~eligible[found.rows]]):
         raise InputError(
-            f"{path} was trained on {(documents.ids or ())[seen[0]]!r}, so that row cannot test "
+            f"{path} was trained on {(predictions.ids or ())[seen[0]]!r}, so that row cannot test "
             "it; draw a new sample for this model"
         )
-    if (match := match_sample(predictions, eligible, found.rows, [seed])) is None:
+    if (match := match_sample(predictions, eligible, found.rows, [seed], counts)) is None:
         _report_unknown_sample(answers, refuse=was_drawn and bool(precision))
-    result = run_audit(predictions, eligible, found, match, precision)
+    result = run_audit(predictions, eligible, found, match, precision, counts)
+    replaced = "" if model.guarantee is None else ", in place of its earlier threshold"
     if guard and result.guarantee:
         with guard:
-            save_classifier(replace(model, guarantee=result.guarantee), path)
-        predictions = with_decisions(result.guarantee, predictions)
+            save_classifier(model := replace(model, guarantee=result.guarantee), path)
     show(str(result), err=output == "-")
     if precision:
-        replaced = "" if model.guarantee is None else ", in place of its earlier threshold"
         note(f"Saved that in {path}{replaced}. `predict` marks each row accept or review.")
     if output:
-        write_predictions(output, predictions, documents)
-
-
-def _predict(model: "Model", source: Source) -> tuple["Documents", "Predictions", "np.ndarray"]:
-    """The documents, their predictions, and whether each can test the model."""
-    from ..pipeline import predict
-    from ..review.auditing import recognise
-    from ..tables.ids import as_texts
-    from ..tables.reader import DocumentReader
-
-    reader = DocumentReader(source, fitted=model)
-    documents = reader.read_rows(progress())
-    same_texts, had_label = recognise(model, documents)
-    if is_fitted := same_texts and as_texts(model.ids) in (None, as_texts(documents.ids)):
-        predictions = replace(predict(model), ids=documents.ids)
-        had_label = predictions.given
-        if source.edges:
-            warn("--edges is not read, since the model has the links of its own documents")
-    else:
-        predictions = predict(model, reader.with_links(documents, progress()))
-    if not (size := int((~had_label).sum())):
-        name = documents.origin.name
-        raise InputError(f"the model has a label for every document of {name}; audit others")
-    if is_fitted:
-        note(f"Auditing {count(size, 'unlabelled document')}.")
-    else:
-        left_out = f", besides {had_label.sum():,} whose labels it knows" if had_label.any() else ""
-        note(f"Auditing {count(size, 'document')} as new to the model{left_out}.")
-        if model.fitted is None and model.labelled_texts is None:
-            warn("this model cannot tell which rows it was trained on; leave any such out of NODES")
-    return documents, predictions, ~had_label
+        audited.write(model, output)
 
 
 def _write_sample(output: str | None, sample: "Documents", model: "Model") -> None:

@@ -1,25 +1,24 @@
 """``dsgc-fast classify``."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 from ..progress import count
-from .messages import note, progress, warn, writing
-from .options import Command, Whole, max_novelty_option, output_option, section
-from .settings import Settings, class_weight_option, settings_options
+from .messages import note, warn, writing
+from .options import Command, max_novelty_option
+from .runner import output_or_folder_option, runner_options
+from .settings import Settings, class_weight_option, sample_size_option, settings_options
 from .source import Source, source_options
 
 if TYPE_CHECKING:
     from ..classify.model import Model
+    from ..corpus import Runner
     from ..tables.documents import Documents
-
-_machines = section("Several machines")
 
 
 @click.command(cls=Command, short_help="Label every document from a few labels.")
-@output_option
+@output_or_folder_option
 @click.option("--save", metavar="FILE", help="Save the model, for `predict` and `explain`.")
 @click.option(
     "--without-documents",
@@ -33,16 +32,8 @@ _machines = section("Several machines")
 @source_options()
 @class_weight_option
 @settings_options
-@_machines(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Label a folder of Parquet files on this Dask cluster. -o may then be a folder.",
-)
-@_machines(
-    "--sample-size",
-    type=Whole(1),
-    help="Learn from every labelled row, and from N others. [default: 100000]",
-)
+@sample_size_option
+@runner_options(ranks=False)
 def classify(
     source: Source,
     settings: Settings,
@@ -52,7 +43,7 @@ def classify(
     suspects: str | None,
     max_novelty: float | None,
     class_weight: Literal["balanced"] | None,
-    scheduler: str | None,
+    runner: "Runner",
     sample_size: int | None,
 ) -> None:
     """Label every document of NODES from the few that have a label.
@@ -61,63 +52,52 @@ def classify(
     mailbox, a folder of documents, a matrix, or - for standard input. The output has the columns
     id, label, confidence, source (given or predicted) and novelty, in the order of the input.
 
+    Past memory, the fit is on the labelled rows and a sample, and the rest are streamed. -o FOLDER
+    writes a shard for each shard of NODES, and resumes a run that was stopped.
+
     \b
     Examples:
       dsgc-fast classify tickets.csv --encoder auto --classes names.txt -o labelled.csv
       dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
-      dsgc-fast classify parquet-folder --scheduler tcp://HOST:8786 -o labels-folder
+      dsgc-fast classify shards/ --labels labels.csv -o labelled/
     """
-    from ..features.memory import check_read_so_far
+    from ..corpus import is_folder
     from ..pipeline import fit_classifier, predict
     from ..saved.classifier import save_classifier
     from ..tables.output import check_size
-    from ..tables.reader import read_documents
     from ..tables.targets import check_outputs
+    from .fitting import Nodes
     from .models import note_saved, write_predictions
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
     if settings.paper and (suspects or max_novelty is not None):
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
-    file, folder = output, None
-    if scheduler is not None:
-        from .scheduler import check_options, classify_on_cluster, names_folder
-
-        check_options(scheduler, source, output)
-        if names_folder(output):
-            file, folder = None, output
-    elif sample_size is not None:
-        raise click.UsageError("--sample-size applies to a cluster; add --scheduler.")
-    check_outputs([*source.paths, *settings.paths], file, save, table=suspects, folder=folder)
+    file = None if is_folder(output) else output
+    check_outputs([*source.paths, *settings.paths], file, save, table=suspects)
     printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
-    if suspects:
-        source = source.for_review()
+    read = source.for_review() if suspects else source
+    nodes = Nodes(read, settings, sample_size, runner, min_classes=2)
+    nodes.check_output(output, [save, suspects])
+    documents = nodes.read(settings.classifier_bytes(saved=saves_documents), columns=bool(suspects))
+    check_size(file, len(documents))
 
-    def fit(documents: "Documents") -> "Model":
-        """Also writes the files that come before a printed table, whose reader may stall."""
-        options = settings.classifier_options(documents, class_weight)
-        model = fit_classifier(documents, options, novelty=True, saves_documents=saves_documents)
-        note(str(model.summary))
-        _warn_of_copied_labels(model)
-        if save:
-            save_classifier(model, save, documents=saves_documents)
-            note_saved(model, save, documents=saves_documents)
-        if suspects and printed:
-            _write_suspects(suspects, model, documents)
-        return model
-
-    if scheduler is None:
-        watch = partial(check_read_so_far, settings.memory_limit)
-        documents = read_documents(source, min_classes=2, progress=progress(), watch=watch)
-        check_size(output, len(documents))
-        model = fit(documents)
+    options = settings.classifier_options(documents, class_weight)
+    model = fit_classifier(documents, options, novelty=True, saves_documents=saves_documents)
+    note(str(model.summary))
+    _warn_of_copied_labels(model)
+    if save:
+        save_classifier(model, save, documents=saves_documents)
+        note_saved(model, save, documents=saves_documents)
+    # A reader of standard output may stall, so what is printed comes last.
+    if suspects and printed:
+        _write_suspects(suspects, model, documents)
+    if nodes.streams(output):
+        nodes.stream(model, output, max_novelty)
+    else:
         asked = documents if source.keep_columns else documents.select(())
         write_predictions(output, predict(model), asked, max_novelty)
-    else:
-        documents, model = classify_on_cluster(
-            scheduler, source, output, fit, sample_size, settings.seed, max_novelty
-        )
     if suspects and not printed:
         _write_suspects(suspects, model, documents)
 

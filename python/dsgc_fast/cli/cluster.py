@@ -1,13 +1,17 @@
 """``dsgc-fast cluster``."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from .messages import note, progress, writing
-from .options import AutoOr, Command, Whole, by_option, output_option
-from .settings import Settings, settings_options
+from .options import AutoOr, Command, Whole, by_option
+from .runner import output_or_folder_option, runner_options
+from .settings import Settings, sample_size_option, settings_options
 from .source import Source, source_options
+
+if TYPE_CHECKING:
+    from ..corpus import Runner
 
 # The clusters that are listed on the terminal.
 _LISTED = 100
@@ -18,7 +22,7 @@ _LISTED = 100
 @click.option(
     "--min-cluster-size", type=Whole(1), default=1, help="The fewest rows that a cluster may have."
 )
-@output_option
+@output_or_folder_option
 @click.option(
     "--summary",
     metavar="FILE",
@@ -35,6 +39,8 @@ _LISTED = 100
 )
 @source_options(labels=False)
 @settings_options
+@sample_size_option
+@runner_options(ranks=False)
 def cluster(
     source: Source,
     settings: Settings,
@@ -46,11 +52,16 @@ def cluster(
     by: str | None,
     save: str | None,
     without_documents: bool,
+    sample_size: int | None,
+    runner: "Runner",
 ) -> None:
     """Find the topics of NODES, at several levels, and name them.
 
     The output has the columns id, cluster, topic_name, margin, outlier, and the topic at
     each level, from level_1, the coarsest.
+
+    Past memory, the topics are found in a sample, and then every row is placed and counted.
+    -o FOLDER writes a shard for each shard of NODES, and resumes a run that was stopped.
 
     \b
     Examples:
@@ -59,19 +70,25 @@ def cluster(
       dsgc-fast cluster nodes.csv --edges edges.csv -k 10 -o clusters.csv
     """
     from ..cluster.shares import shares_by
+    from ..corpus import is_folder
     from ..saved.clustering import save_topics
     from ..tables.output import check_size, write_table
     from ..tables.targets import check_outputs
+    from .fitting import Nodes
     from .models import note_saved, warn_of_uninformed
-    from .topics import find_topics, read_with_column, summary_table, write_clusters
+    from .topics import find_topics, summary_table, topics_bytes, write_clusters
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
-    check_outputs([*source.paths, *settings.paths], output, save, table=summary, page=page)
+    file = None if is_folder(output) else output
+    check_outputs([*source.paths, *settings.paths], file, save, table=summary, page=page)
     if page:
         from ..report import Report  # A missing extra fails before the work does.
-    documents, column = read_with_column(source, by)
-    check_size(output, len(documents))
+    nodes = Nodes(source, settings, sample_size, runner, by=by)
+    nodes.check_output(output, [save, summary, page])
+    documents = nodes.read(topics_bytes(clusters), columns=bool(by))
+    column, streams = nodes.by_cells, nodes.streams(output)
+    check_size(file, len(documents))
     model = find_topics(documents, settings, clusters, min_cluster_size)
     results = model.results
     assert results is not None
@@ -80,7 +97,10 @@ def cluster(
         save_topics(model, save, documents=not without_documents)
         note_saved(model, save, documents=not without_documents)
 
-    table, peaks = summary_table(model, documents, results), [""] * model.n_clusters
+    # The sizes of the topics in a corpus are known only once all its rows have been placed.
+    mapped = nodes.stream(model, output) if streams else None
+    table = summary_table(model, documents, results, mapped and mapped.tally)
+    peaks = [""] * model.n_clusters
     if by and column is not None:
         shares = shares_by(column, results.labels, model.n_clusters)
         for value, by_cluster in zip(shares.values, shares.shares.T.round(4), strict=True):
@@ -89,9 +109,10 @@ def cluster(
     rows = zip(table["size"], table["name"], table["words"], peaks, strict=True)
     for number, (size, name, words, peak) in enumerate([*rows][:_LISTED]):
         note(f"{number:4}: {size:7,} on {name} ({words}){peak}")
-    warn_of_uninformed(documents, results.uninformed)
+    if not streams:
+        warn_of_uninformed(documents, results.uninformed)
     # A reader of standard output may leave early, so what is printed comes last.
-    if output not in (None, "-"):
+    if not streams and output not in (None, "-"):
         write_clusters(output, documents, model, results)
     if summary:
         with writing(summary, model.n_clusters, "topic"):
@@ -100,7 +121,7 @@ def cluster(
         Report(
             model,
             documents,
-            title=f"The topics of {Path(source.name).name}",
+            title=f"The topics of {nodes.title}",
             by=column,
             paper_panels=False,
             random_state=settings.seed,
@@ -108,5 +129,5 @@ def cluster(
             progress=progress(),
         ).to_html(page)
         note(f"Wrote {page}.")
-    if output in (None, "-"):
+    if not streams and output in (None, "-"):
         write_clusters(output, documents, model, results)

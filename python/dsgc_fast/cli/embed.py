@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import click
 
-from .messages import note, progress, writing
+from .messages import note, writing
 from .options import Command, Whole
 from .settings import Settings, settings_options
 from .source import Source, source_options
@@ -37,14 +37,18 @@ def embed(
     import numpy as np
 
     from ..cluster.embedding import EmbeddingOptions, fit_embedding
+    from ..features.memory import projection_bytes
     from ..io.streams import format_suffix, open_output
     from ..tables.output import OUTPUT_SUFFIXES, check_size
-    from ..tables.reader import read_documents
     from ..tables.results import write_rows
     from ..tables.targets import check_outputs
+    from .fitting import Nodes
 
     check_outputs([*source.paths, *settings.paths], output, suffixes=[".npy", *OUTPUT_SUFFIXES])
-    documents = read_documents(source, progress=progress())
+    documents = Nodes(source, settings).read_whole(
+        lambda size, _: projection_bytes(size, dimensions, 0),
+        "fit a DSGCEmbedding on some rows in Python, and transform each batch of iter_documents",
+    )
     check_size(output, len(documents), dimensions + 1)
     shared = settings.estimator_options(documents)
     options = EmbeddingOptions(n_components=dimensions, normalize=normalize, **shared)

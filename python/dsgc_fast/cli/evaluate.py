@@ -4,9 +4,9 @@ from typing import Literal
 
 import click
 
-from .messages import progress, show
+from .messages import show
 from .options import Command, Whole
-from .settings import Settings, class_weight_option, settings_options
+from .settings import Settings, class_weight_option, sample_size_option, settings_options
 from .source import Source, source_options
 
 
@@ -23,6 +23,7 @@ from .source import Source, source_options
 @source_options(keep_columns=False)
 @class_weight_option
 @settings_options
+@sample_size_option
 def evaluate(
     source: Source,
     settings: Settings,
@@ -30,6 +31,7 @@ def evaluate(
     cross_validate: bool,
     splits: int,
     class_weight: Literal["balanced"] | None,
+    sample_size: int | None,
 ) -> None:
     """Hide some labels of NODES, predict them, and print how often that is right.
 
@@ -41,11 +43,13 @@ def evaluate(
       dsgc-fast evaluate nodes.csv --edges edges.csv --labels-per-class 5
     """
     from .. import pipeline
-    from ..tables.reader import read_documents
+    from .fitting import Nodes
 
     if cross_validate and labels_per_class:
         raise click.UsageError("give --cross-validate or --labels-per-class, not both.")
-    documents = read_documents(source, min_classes=2, progress=progress())
+    documents = Nodes(source, settings, sample_size, min_classes=2).read(
+        settings.classifier_bytes()
+    )
     evaluation = pipeline.evaluate(
         documents,
         settings.classifier_options(documents, class_weight),

@@ -1,14 +1,13 @@
 """``dsgc-fast report``."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
 from ..tables.source import NO_COLUMN
 from .messages import note, progress
 from .options import AutoOr, Command, Whole, by_option
-from .settings import Settings, settings_options
+from .settings import Settings, sample_size_option, settings_options
 from .source import Source, source_options
 
 
@@ -29,6 +28,7 @@ from .source import Source, source_options
 @by_option
 @source_options()
 @settings_options
+@sample_size_option
 def report(
     source: Source,
     settings: Settings,
@@ -36,6 +36,7 @@ def report(
     clusters: int | str | None,
     map_size: int,
     by: str | None,
+    sample_size: int | None,
 ) -> None:
     """Label NODES as `classify` does, and write one HTML page about the result.
 
@@ -50,13 +51,23 @@ def report(
 
     check_outputs([*source.paths, *settings.paths], page=output)
 
+    from ..features.memory import NO_TARGETS, Size, Targets
     from ..pipeline import can_fit, fit_classifier
     from ..report import Report
-    from .topics import find_topics, read_with_column
+    from .fitting import Nodes
+    from .topics import find_topics, topics_bytes
 
     if clusters is not None:
         source = replace(source, label_column=NO_COLUMN, labels=(), classes=None)
-    documents, column = read_with_column(source, by)
+    nodes = Nodes(source, settings, sample_size, by=by)
+    for_classes, for_topics = settings.classifier_bytes(), topics_bytes(clusters or "auto")
+
+    def estimate(size: Size, targets: Targets) -> int:
+        if targets is NO_TARGETS and clusters is None:  # The labels have not been read yet.
+            return min(for_classes(size, targets), for_topics(size, targets))
+        return (for_classes if targets.named or targets.classes > 1 else for_topics)(size, targets)
+
+    documents = nodes.read(estimate)
     if clusters is None and not can_fit(documents):
         note("Fewer than two classes have a label, so the report describes clusters.")
     Report(
@@ -64,9 +75,9 @@ def report(
         if can_fit(documents)
         else find_topics(documents, settings, clusters or "auto"),
         documents,
-        title=f"Report on {Path(source.name).name}",
+        title=f"Report on {nodes.title}",
         map_size=map_size,
-        by=column,
+        by=nodes.by_cells,
         random_state=settings.seed,
         n_threads=settings.threads,
         progress=progress(),

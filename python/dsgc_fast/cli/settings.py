@@ -1,6 +1,6 @@
 """The options that become a model's."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,6 +13,7 @@ from .options import AutoOr, Decorator, Whole, gather, quiet_option, section
 
 if TYPE_CHECKING:
     from ..classify.model import ClassifierOptions
+    from ..features.memory import Size, Targets
     from ..tables.documents import Documents
 
 TOKENIZERS = {"words": None, "whitespace": str.split}
@@ -90,6 +91,14 @@ class Settings:
             unlabelled=None,
             **self.estimator_options(documents),
         )
+
+    def classifier_bytes(self, *, saved: bool = False) -> Callable[["Size", "Targets"], int]:
+        """The estimate of a classifier's memory. ``saved`` is for a save with the documents."""
+        from ..features.memory import TORCH, classifier_bytes
+
+        if self.paper:
+            return lambda size, targets: classifier_bytes(size, targets, streams=False) + TORCH
+        return partial(classifier_bytes, saved=saved)
 
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter
@@ -245,13 +254,20 @@ def _hold_threads(context: click.Context, _: click.Parameter, count: int | None)
 threads_option = _run(
     "--threads", type=Whole(1, 1024), callback=_hold_threads, help="[default: every usable core]"
 )
+sample_size_option = _run(
+    "--sample-size",
+    type=Whole(1),
+    help="Fit on a uniform sample of N rows, besides any labelled ones. "
+    "[default: all the rows, or past memory up to 100000]",
+)
 _RUNNING = (
     _run("--device", metavar="NAME", default="auto", help="auto, cpu, cuda or mps."),
     threads_option,
     _run(
         "--memory-limit",
         metavar="SIZE",
-        help="Refuse, before it starts, a fit that would need more than this, such as 8GB.",
+        help="The most that the fit may need, such as 8GB. Past it, NODES is sampled if it can be, "
+        "and otherwise refused. [default: the free memory]",
     ),
     _run("--seed", type=Whole(0, 2**32 - 1), default=0),
     quiet_option,

@@ -3,9 +3,9 @@
 import click
 
 from ..errors import InputError
-from .messages import progress, writing
+from .messages import writing
 from .options import Command, Whole, output_option
-from .settings import Settings, settings_options
+from .settings import Settings, sample_size_option, settings_options
 from .source import Source, source_options
 
 
@@ -14,7 +14,10 @@ from .source import Source, source_options
 @output_option
 @source_options()
 @settings_options
-def suggest(source: Source, settings: Settings, number: int, output: str | None) -> None:
+@sample_size_option
+def suggest(
+    source: Source, settings: Settings, number: int, output: str | None, sample_size: int | None
+) -> None:
     """Pick the documents of NODES whose labels would help the most. It needs no labels to start.
 
     The output has each one's id and text, and an empty column of labels. Fill that in, or write
@@ -26,13 +29,13 @@ def suggest(source: Source, settings: Settings, number: int, output: str | None)
       dsgc-fast classify tickets.xlsx --link-by customer --labels round1.xlsx
     """
     from .. import pipeline
-    from ..tables.reader import read_documents
     from ..tables.results import write_to_label
     from ..tables.review_columns import SUGGESTED
     from ..tables.targets import check_outputs
+    from .fitting import Nodes
 
     check_outputs([*source.paths, *settings.paths], output)
-    documents = read_documents(source.for_review(), progress=progress())
+    documents = Nodes(source.for_review(), settings, sample_size).read(settings.classifier_bytes())
     if not (n_unlabelled := int((~documents.labelled).sum())):
         raise InputError("every document has a label already; `dsgc-fast evaluate` tests them")
     options = settings.classifier_options(documents)

@@ -1,54 +1,38 @@
 """What the commands share about topics: finding them, and tables of them that need no join."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..cluster.model import ClusteringOptions, Topics, fit_topics, shortfall
 from ..cluster.naming import UNSPACED
+from ..cluster.space import WIDTH
 from ..cluster.tree import Results
-from ..errors import InputError
-from ..tables.columns import named_column
+from ..features.memory import Size, Targets, projection_bytes
 from ..tables.documents import Documents
-from ..tables.reader import DocumentReader, read_documents
-from ..tables.readers.base import name_key
 from ..tables.readers.rich_text import VisibleTexts
 from ..tables.results import write_rows
-from ..tables.rows import open_source
-from ..tables.source import ALL_COLUMNS, Source
-from .messages import progress, warn, writing
+from .messages import warn, writing
 from .settings import Settings
 
 N_WORDS, N_TYPICAL = 8, 3
 TEXT_CHARACTERS = 1_000
 
 
-def read_with_column(source: Source, by: str | None) -> tuple[Documents, Sequence[str] | None]:
-    """The documents, and the cells of the column ``by``, which is kept only if that was asked."""
-    if by is None:
-        return read_documents(source, progress=progress()), None
-    if source.is_matrix:
-        raise InputError(f"{source.name} is a matrix, which has no column for --by; give a table")
-    table = open_source(source)
-    name = table.columns[named_column(table, by, "--by")]
-    keeping = replace(source, keep_columns=(*source.keep_columns, name))
-    documents = DocumentReader(keeping, table=table).read(progress())
-    if (cells := documents.cells.get(name)) is None:
-        raise InputError(f"{table.name}: the output replaces {name!r}, so --by cannot use it")
-    asked = {name_key(one) for names in source.keep_columns for one in (names, *names.split(","))}
-    if ALL_COLUMNS in source.keep_columns or name_key(name) in asked:
-        return documents, cells
-    return documents.select(key for key in documents.columns if key != name), cells
+def topics_bytes(k: int | str) -> Callable[[Size, Targets], int]:
+    """The estimate of a clustering's memory."""
+    return lambda size, _: projection_bytes(size, WIDTH, k if isinstance(k, int) else 0)
 
 
 def find_topics(
     documents: Documents, settings: Settings, k: int | str, min_size: int = 1
 ) -> Topics:
-    """Fit a clustering, as the command's options ask."""
+    """Fit a clustering, as the command's options ask. ``min_size`` counts the corpus's rows."""
+    n_rows = len(documents) + documents.n_left_out
     options = ClusteringOptions(
         n_clusters=k,
-        min_cluster_size=min_size,
+        min_cluster_size=-(-min_size * len(documents) // n_rows),
         head="spectral" if settings.paper else "auto",
         **settings.estimator_options(documents),
     )
@@ -67,9 +51,19 @@ def write_clusters(
 
 
 def summary_table(
-    model: Topics, documents: Documents, results: Results
+    model: Topics, documents: Documents, results: Results, tally: Mapping[str, Any] | None = None
 ) -> dict[str, Sequence[object]]:
-    """A row for each cluster, from the fit. Edited, it serves as a file of classes."""
+    """A row for each cluster. Edited, it serves as a file of classes.
+
+    After a fit on a sample, the counts are the ``tally`` of the whole corpus, or else estimates.
+    """
+
+    def counts(name: str, labels: np.ndarray) -> list[int]:
+        if tally is not None:
+            return [tally.get(name, {}).get(str(cluster), 0) for cluster in range(k)]
+        scale = 1 + documents.n_left_out / len(documents)
+        return (np.bincount(labels, minlength=k) * scale).round().astype(int).tolist()
+
     k, typical = model.n_clusters, model.typical_documents(N_TYPICAL)
     words = model.top_words(N_WORDS)
     ids = range(len(documents)) if documents.ids is None else documents.ids
@@ -79,11 +73,11 @@ def summary_table(
         words = [terms[:N_WORDS] if UNSPACED.search("".join(top)) else top for top, terms in pairs]
     table: dict[str, Sequence[object]] = {
         "cluster": list(range(k)),
-        "size": np.bincount(results.labels, minlength=k).tolist(),
+        "size": counts("sizes", results.labels),
         "words": [", ".join(map(str, top)) for top in words],
         "typical": [", ".join(str(ids[row]) for row in rows.tolist()) for rows in typical],
         "name": model.names[model.level],
-        "outliers": np.bincount(results.labels[results.outliers], minlength=k).tolist(),
+        "outliers": counts("outliers", results.labels[results.outliers]),
     }
     paths = model.tree.paths
     leaves = np.unique(paths[model.level], return_index=True)[1]

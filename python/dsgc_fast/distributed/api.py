@@ -1,38 +1,35 @@
 """``fit``, ``classify`` and ``predict``, for a collection that is larger than one machine."""
 
+import math
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .. import pipeline
-from ..classify.model import Model
+from ..corpus import Corpus, Runner, Scorer
+from ..corpus.sampling import SAMPLE_BYTES, SAMPLE_SIZE, draw_sample
 from ..errors import InputTypeError
+from ..features.options import generator
+from ..io.stores import is_url
 from ..loading import load_model
 from ..tables.columns import TEXT
 from ..tables.documents import Documents, as_documents
-from ..tables.predictions import LEADING, Predictions
-from ..tables.readers.base import ReadOptions
-from ..tables.results import join_columns
-from ..tables.review_columns import SECOND_GUESS
+from ..tables.predictions import Predictions
 from ..tables.source import Source
 from ..validation.extras import require
 from ..validation.frames import Frame, is_pandas
 from ..validation.options import check_int
-from .partitions import Partition, Partitions, shared, task
-from .sampling import SAMPLE_SIZE, Sample, draw_sample, label_partitions, predict_batch
+from .files import label_files
+from .frames import Partitions
+from .graph import current_client, shared, task
+from .results import as_frame, dask_frames, no_rows, task_scorer
 
 if TYPE_CHECKING:
     from ..classifier import DSGCClassifier
 
 Names = str | Iterable[str]
-
-# The readers' advice names these arguments, and not the command's options.
-_ARGUMENTS = {role: f"{role}_column" for role in ("id", "text", "label")}
-_READING = ReadOptions(names={**_ARGUMENTS, "keep": "keep_columns"})
 
 
 def fit(
@@ -42,7 +39,7 @@ def fit(
     text_column: Names | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
-    sample_size: int = SAMPLE_SIZE,
+    sample_size: int | None = None,
 ) -> "DSGCClassifier":
     """Fit ``model`` on every labelled row and a uniform sample of the others, and return it.
 
@@ -54,17 +51,18 @@ def fit(
         It has the options. Its ``random_state`` also decides the sample. Afterwards its estimate of
         accuracy is for all the unlabelled rows, and its attributes with a row for each document are
         for the fitted ones, which ``ids_`` names.
-    documents : Dask data frame or series, or the path of a folder of Parquet files
-        It is read more than once, so persist a frame that is costly to compute. A folder is read as
-        the commands read it, with every cell as text.
+    documents : Dask data frame or series, or the path of a folder, a glob or a URL of shards
+        It is read more than once, so persist a frame that is costly to compute. Shards are read as
+        the commands read them, with every cell as text.
     text_column : str, list of str or None
         The text; several are joined. For each kind of column, ``None`` looks for a usual name.
     label_column : str or None
         The labels, as ``DSGCClassifier.fit`` takes them. A model with ``classes`` needs none.
     id_column : str or None
-        The ids, which must be distinct. With none, or with ``""``, they are row numbers from 0.
-    sample_size : int
-        How many unlabelled rows to learn from.
+        The ids, which should be distinct, and among the fitted rows must be. With none, or with
+        ``""``, they are row numbers from 0, or ``NAME:ROW`` for shards that are not Parquet.
+    sample_size : int or None
+        How many unlabelled rows to learn from. ``None`` takes 100,000, or 128 MB of longer texts.
     """
     columns = {"text_column": text_column, "label_column": label_column, "id_column": id_column}
     _fit(model, documents, columns, sample_size)
@@ -78,7 +76,7 @@ def classify(
     text_column: Names | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
-    sample_size: int = SAMPLE_SIZE,
+    sample_size: int | None = None,
     keep_columns: Names = (),
 ) -> Any:
     """Fit ``model`` now, as :func:`fit` does, and lazily label every partition.
@@ -93,15 +91,7 @@ def classify(
     """
     columns = {"text_column": text_column, "label_column": label_column, "id_column": id_column}
     columns["keep_columns"] = keep_columns
-    partitions, sample = _fit(model, documents, columns, sample_size)
-    choice, frame = partitions.reader.columns, partitions.frame
-    kept = {partitions.reader.table.columns[at]: at for at in choice.kept_at}
-    finish = partial(_labelled_frame, choice.id_at, kept)
-    tasks = label_partitions(model.model_, partitions, sample, finish)
-    no_rows = None if frame is None else _no_rows(frame)
-    empty = Partition(0, sample.documents.take([]), [], np.zeros(0), np.zeros(0), no_rows)
-    meta = finish(empty, [pipeline.predict(model.model_, Documents(texts=[]))])
-    return _frames().from_delayed(tasks, meta, None if frame is None else frame.divisions)
+    return _fit(model, documents, columns, sample_size)()
 
 
 def predict(
@@ -138,45 +128,56 @@ def predict(
             f"{type(documents).__name__}, which model.predict takes"
         )
     options = {"second_guess": second_guess, "max_novelty": max_novelty}
-    sent = shared(light := pipeline.for_new_documents(fitted))
-    meta = _as_frame([pipeline.predict(light, Documents(texts=[]))], **options)
+    sent = shared(scorer := task_scorer(fitted))
+    meta = as_frame([scorer(Documents(texts=[]))], **options)
     if isinstance(documents, require("dask.bag", extra="dask").Bag):
         return documents.map_partitions(_predicted_records, sent, **options)
-    if isinstance(documents, _frames().DataFrame | _frames().Series):
-        meta.index = _no_rows(documents).index
+    if isinstance(documents, dask_frames().DataFrame | dask_frames().Series):
+        meta.index = no_rows(documents).index
         return documents.map_partitions(_predicted_frame, sent, meta=meta, **options)
     blocks = documents.rechunk(dict.fromkeys(range(1, documents.ndim), -1)).to_delayed().ravel()
     tasks = [task(_predicted_frame)(rows, sent, **options) for rows in blocks]
-    return _frames().from_delayed(tasks, meta)
+    return dask_frames().from_delayed(tasks, meta)
 
 
 def _fit(
-    model: "DSGCClassifier", documents: Any, columns: Mapping[str, Any], sample_size: int
-) -> tuple[Partitions, Sample]:
-    seed, size = _classifier(model).random_state, check_int("sample_size", sample_size)
+    model: "DSGCClassifier", documents: Any, columns: Mapping[str, Any], sample_size: int | None
+) -> Callable[[], Any]:
+    """Fit ``model``, and return what makes the lazy frame of results."""
+    rng = generator(state := _classifier(model).random_state)
+    # A whole number draws the sample that the command draws with that seed.
+    seed = int(state if isinstance(state, Integral) else rng.integers(2**32))
+    size, max_bytes = SAMPLE_SIZE, float(SAMPLE_BYTES)
+    if sample_size is not None:
+        size, max_bytes = check_int("sample_size", sample_size), math.inf
     names = {name: x if isinstance(x, str | None) else list(x) for name, x in columns.items()}
     options = {**names, "classes": model.classes, "multi_label": model.multilabel}
-    source = Source(nodes=()).with_options(options)
-    if isinstance(documents, _frames().Series):
+    label: Callable[..., Any]
+    if isinstance(documents, dask_frames().Series):
         documents = documents.to_frame(TEXT.name)
-    if isinstance(documents, _frames().DataFrame):
-        partitions = Partitions.from_frame(documents, source, _READING, seed, model.unlabelled)
-        sample = draw_sample(partitions, size)
-        labelled, y = sample.documents, sample.label_cells
+    if isinstance(documents, dask_frames().DataFrame):
+        source = Source(nodes=()).with_options(options)
+        partitions = Partitions.from_frame(documents, source, seed, model.unlabelled)
+        sample, label = partitions.draw_sample(size, max_bytes), partitions.label
+        y = sample.label_cells
     elif isinstance(documents, str | os.PathLike):
-        source = replace(source, nodes=(os.fspath(documents),))
-        source = source.with_options({"unlabelled": model.unlabelled})
-        partitions = Partitions.from_folder(source, _READING, seed)
-        sample = draw_sample(partitions, size)
-        labelled, y = partitions.reader.with_labels(sample.documents, sample.label_cells), None
+        # A worker has a working directory of its own.
+        path = name if is_url(name := os.fsdecode(documents)) else os.path.abspath(name)
+        source = Source(nodes=(path,)).with_options({**options, "unlabelled": model.unlabelled})
+        corpus = Corpus.open(source, min_classes=2)
+        runner = Runner(scheduler=current_client(), progress=model.progress)
+        sample = draw_sample(corpus, size, seed, runner, labels=corpus.reader, max_bytes=max_bytes)
+        y, label = None, partial(label_files, corpus)
     else:
         raise InputTypeError(
-            "documents must be a Dask data frame or series, or the path of a folder of Parquet "
-            f"files; got a {type(documents).__name__}. DSGCClassifier.fit takes texts in memory"
+            "documents must be a Dask data frame or series, or the path of a folder of shards; "
+            f"got a {type(documents).__name__}. DSGCClassifier.fit takes texts in memory"
         )
     settings = model.options()
-    model.model_ = pipeline.fit_classifier(settings.read(labelled, y), settings, novelty=True)
-    return partitions, sample
+    model.model_ = pipeline.fit_classifier(
+        settings.read(sample.documents, y), settings, novelty=True
+    )
+    return partial(label, model.model_, sample)
 
 
 def _classifier(model: object) -> "DSGCClassifier":
@@ -189,56 +190,16 @@ def _classifier(model: object) -> "DSGCClassifier":
     return model
 
 
-def _labelled_frame(
-    id_at: int | None,
-    kept_at: Mapping[str, int],
-    partition: Partition,
-    batches: Iterable[Predictions],
-) -> Frame:
-    pandas, documents, rows = require("pandas", extra="dask"), partition.documents, partition.frame
-    if rows is None:
-        cells: dict[int, Any] = {at: documents.cells[name] for name, at in kept_at.items()}
-        cells |= {} if id_at is None else {id_at: list(documents.ids or ())}
-        rows = pandas.DataFrame(cells, partition.row_range, dtype="string[pyarrow]")
-    ids = np.array(partition.row_range, np.int64) if id_at is None else rows[id_at].array
-    results = {name: column.array for name, column in _as_frame(batches).items()}
-    first = {"id": ids} | {name: results.pop(name) for name in LEADING}
-    kept = {name: rows[at].array for name, at in kept_at.items()}
-    return pandas.DataFrame(join_columns(first, kept, results)[0], index=rows.index)
+def _predicted_records(
+    texts: Iterable[Any], scorer: Scorer, **options: Any
+) -> list[dict[str, Any]]:
+    return _predicted(list(texts), scorer).to_frame("pyarrow", **options).to_pylist()
 
 
-def _predicted_records(texts: Iterable[Any], model: Model, **options: Any) -> list[dict[str, Any]]:
-    return _predicted(list(texts), model).to_frame("pyarrow", **options).to_pylist()
-
-
-def _predicted_frame(rows: Any, model: Model, **options: Any) -> Frame:
-    frame = _as_frame([_predicted(rows, model)], **options)
+def _predicted_frame(rows: Any, scorer: Scorer, **options: Any) -> Frame:
+    frame = as_frame([_predicted(rows, scorer)], **options)
     return frame.set_axis(rows.index) if is_pandas(rows) else frame
 
 
-def _predicted(X: Any, model: Model) -> Predictions:
-    return predict_batch(model, as_documents(X, words=model.space.words))
-
-
-def _as_frame(batches: Iterable[Predictions], **options: Any) -> Frame:
-    """The results in pandas, in types that do not depend on the rows, as Dask requires."""
-    import pyarrow as pa
-
-    pandas = require("pandas", extra="dask")
-    table = pa.concat_tables(batch.to_frame("pyarrow", **options) for batch in batches)
-    frame = table.to_pandas(types_mapper={pa.string(): pandas.StringDtype("pyarrow")}.get)
-    # NumPy has no type for lists, or for numbers with gaps.
-    with_gaps = {SECOND_GUESS} if options.get("max_novelty") is None else {SECOND_GUESS, "label"}
-    for name, kind in zip(table.column_names, table.schema.types, strict=True):
-        if pa.types.is_list(kind) or (name in with_gaps and kind != pa.string()):
-            frame[name] = pandas.arrays.ArrowExtensionArray(table[name])
-    return frame
-
-
-def _no_rows(collection: Any) -> Frame:
-    """An empty pandas frame or series with the types of a Dask one."""
-    return require("dask.dataframe.dispatch", extra="dask").make_meta(collection)
-
-
-def _frames() -> Any:
-    return require("dask.dataframe", extra="dask")
+def _predicted(X: Any, scorer: Scorer) -> Predictions:
+    return scorer(as_documents(X, words=scorer.model.space.words))

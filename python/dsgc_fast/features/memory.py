@@ -4,7 +4,7 @@ The factors are rounded from the peaks that ``python -m benches.scale`` measures
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..job import available_memory, parse_memory
@@ -97,21 +97,41 @@ def projection_bytes(size: Size, columns: int, n_clusters: int) -> int:
     return FIXED + clusters + size.documents * each + 12 * size.tokens + 24 * size.links
 
 
-def check_memory(needed: int, size: Size, limit: float | str | None, remedy: str) -> None:
-    """Refuse a fit past ``limit``. With no limit, warn of one past the free memory."""
+def lack_of_memory(needed: int, size: Size, limit: float | str | None) -> str:
+    """Says so if ``needed`` is past ``limit``, or with no limit, past the memory that is free."""
     about = f"a fit on {size.documents:,} documents needs about {needed / 1e9:.1f} GB"
     if limit is not None and needed > (most := parse_memory(limit)):
-        raise MemoryError(
-            f"{about}, but memory_limit is {most / 1e9:.2g} GB; raise it, or {remedy}"
-        )
+        return f"{about}, but memory_limit is {most / 1e9:.2g} GB"
     if limit is None and needed > 2 * FIXED and needed - FIXED > (free := available_memory()):
-        message = f"{about}, but {free / 1e9:.1f} GB is free; if it fails, {remedy}"
-        warnings.warn(message, stacklevel=5)
+        return f"{about}, but {free / 1e9:.1f} GB is free"
+    return ""
 
 
-def check_read_so_far(limit: float | str | None, n_texts: int, n_characters: int) -> None:
-    """Refuse a table that is still being read, once no classifier of it could meet ``limit``."""
-    # A collection that turns out to be large takes less for each document.
-    if limit is not None and n_texts > LARGE:
-        size = Size(n_texts, n_characters // CHARACTERS_PER_TOKEN)
-        check_memory(classifier_bytes(size, NO_TARGETS), size, limit, SAMPLE_THEN_PREDICT)
+def check_memory(needed: int, size: Size, limit: float | str | None, remedy: str) -> None:
+    """Refuse a fit past ``limit``. With no limit, warn of one past the free memory."""
+    if lack := lack_of_memory(needed, size, limit):
+        if limit is not None:
+            raise MemoryError(f"{lack}; raise it, or {remedy}")
+        warnings.warn(f"{lack}; if it fails, {remedy}", stacklevel=5)
+
+
+class Budget(NamedTuple):
+    """The room for a fit, for a caller that can read less. It answers as ``lack_of_memory``."""
+
+    estimate: Callable[[Size, Targets], int]
+    limit: float | str | None
+    encoded: bool = False
+
+    def lack(self, size: Size, targets: Targets, *, holds_texts: bool) -> str:
+        """``holds_texts`` says that the caller keeps them in memory during the fit."""
+        size = size._replace(encoded=self.encoded)
+        held = CHARACTERS_PER_TOKEN * size.tokens * holds_texts
+        return lack_of_memory(self.estimate(size, targets) + held, size, self.limit)
+
+    def lack_so_far(self, n_texts: int, n_characters: int, *, holds_texts: bool) -> str:
+        """For a table that is still being read, whatever the rest of it is like."""
+        size = Size(n_texts, n_characters // CHARACTERS_PER_TOKEN, encoded=self.encoded)
+        # A collection that turns out to be large takes less for each document.
+        sizes = size, size._replace(documents=max(n_texts, LARGE + 1))
+        needed = min(self.estimate(each, NO_TARGETS) for each in sizes)
+        return lack_of_memory(needed + n_characters * holds_texts, size, self.limit)

@@ -26,7 +26,7 @@ from .fields import take
 from .graph import by_rows, node_graph
 from .groups import HashedColumn
 from .ids import Id, Ids
-from .readers.base import join_typed
+from .readers.base import is_arrow, join_typed
 
 Label: TypeAlias = str | int | float
 Labels: TypeAlias = Iterable[Label | Iterable[Label] | None] | ArrayLike
@@ -169,11 +169,14 @@ def concatenate(parts: Sequence[Documents]) -> Documents:
     def joined(columns: Iterable[Iterable[Any] | None]) -> list[Any]:
         return list(chain.from_iterable(() if column is None else column for column in columns))
 
+    def typed(columns: Iterable[Any]) -> Any:
+        return join_typed([column if is_arrow(column) else list(column) for column in columns])
+
     return replace(
         first,
         texts=joined(part.texts for part in parts),
         ids=None if first.ids is None else joined(part.ids for part in parts),
-        columns={n: join_typed([part.columns[n] for part in parts]) for n in first.columns},
+        columns={name: typed([part.columns[name] for part in parts]) for name in first.columns},
         cells={name: joined(part.cells[name] for part in parts) for name in first.cells},
         text_checks=joined(part.text_checks for part in parts),
     )

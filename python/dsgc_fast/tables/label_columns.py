@@ -140,7 +140,7 @@ def _guess_indicators(table: Table, source: Source, required: bool) -> Indicator
     Other facts are kept as 0 and 1 too, so the cells decide only where labels are expected.
     """
     positions = _other_columns(table, source, source.text_column)
-    if len(positions) < 2 or any(map(is_pipe, source.nodes)):
+    if len(positions) < 2 or not source.nodes or any(map(is_pipe, source.nodes)):
         return None
     seen: dict[int, set[str]] = {at: set() for at in positions}
     with warnings.catch_warnings(action="ignore"):  # The real read gives them.
