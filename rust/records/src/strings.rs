@@ -86,10 +86,10 @@ pub fn is_blank(bytes: &[u8]) -> bool {
     !starts_visibly(bytes) && from_utf8(bytes).is_ok_and(|text| strip(text).is_empty())
 }
 
-/// Whether the first character is no space. The rest is not read.
+/// Whether they start with a character that is no space. The rest is not read.
 pub fn starts_visibly(bytes: &[u8]) -> bool {
     let first = bytes[..bytes.len().min(4)].utf8_chunks().next();
-    first.is_some_and(|chunk| !chunk.valid().starts_with(is_space))
+    first.is_some_and(|chunk| chunk.valid().starts_with(|letter| !is_space(letter)))
 }
 
 pub fn gather(pieces: &[&[u8]]) -> Strings {
