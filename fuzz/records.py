@@ -23,7 +23,7 @@ from dsgc_fast.tables.readers.records import open_json
 from dsgc_fast.tables.readers.text_stream import SPAN
 from dsgc_fast.tables.strings import Strings
 
-KEYS = ["a", "b", "a.b", "b.a", "b.a.b"]
+KEYS = ["a", "b", "a.b", "b.a", "b.b.a"]
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 _OPEN_QUOTE = 2

@@ -1,7 +1,6 @@
 """Shards as blocks, and blocks as the chunks of an output."""
 
 import gc
-import gzip
 import io
 import json
 import pickle
@@ -17,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dsgc_fast import InputError, Predictions, read_documents
-from dsgc_fast.io.streams import compress, open_binary
+from dsgc_fast.io.streams import open_binary
 from dsgc_fast.tables.blocks import encode_results, encode_rows, read_blocks
 from dsgc_fast.tables.chunks import ChunkWriter, OutputFormat
 from dsgc_fast.tables.output import write_table
@@ -63,10 +62,10 @@ def write(path, chunks, **options):
     return path
 
 
-def copy(source, target, keep=lambda row: True, **options):
+def copy(source, target, keep=lambda row: True, mixed=False, **options):
     found, kind = blocks(source, whole_rows=True, **options), OutputFormat.of(target)
     masks = (np.array([keep(row) for row in block.rows], bool) for block in found)
-    return write(target, map(encode_rows, found, masks, [kind] * len(found)))
+    return write(target, map(encode_rows, found, masks, [kind] * len(found)), mixed=mixed)
 
 
 def predictions(rows):
@@ -226,15 +225,26 @@ def test_a_damaged_record_is_named_and_the_others_are_read(tmp_path, name, good,
     ]
 
 
-def test_a_cut_stream_is_refused_by_name(tmp_path):
-    data = b"".join(b'{"text": "%d"}\n' % n for n in range(100_000))
-    for name, packed in (
-        ("a.jsonl.gz", gzip.compress(data, 1)),
-        ("a.jsonl.zst", compress(data, "zstd")),
-    ):
-        (tmp_path / name).write_bytes(packed[:2000])
-        with pytest.raises(InputError, match=f"{name} is cut short"):
-            raw_blocks(tmp_path / name)
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.jsonl.zst", "a.csv.gz"])
+def test_a_cut_stream_is_refused_by_name_after_its_good_rows(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(text_stream, "BLOCK_BYTES", 2**21)
+    monkeypatch.setattr(text_stream, "BLOCK_ROWS", 2**13)
+    expected = [f"{n} {'word ' * 40}{n}" for n in range(2000)]
+    write_table(path := tmp_path / name, {"text": expected})
+    path.write_bytes(path.read_bytes()[:-100])
+    reader, found = DocumentReader(as_source(path, {})), []
+    with pytest.raises(InputError, match=f"{name} is cut short"):
+        found.extend(raw.parse() for raw in read_blocks(reader.shards[0], reader.layout))
+    assert expected[:1500] <= texts(found) == expected[: len(texts(found))]
+
+
+def test_copied_parquet_keeps_its_index_and_its_partitions(tmp_path):
+    for year in 1, 2:
+        (folder := tmp_path / "in" / f"year={year}").mkdir(parents=True)
+        index = pd.RangeIndex(10 * year, 10 * year + 2, name="id")
+        pd.DataFrame({"text": ["a", "b"]}, index).to_parquet(folder / "a.parquet")
+    path = copy(tmp_path / "in", tmp_path / "out.parquet", bool, mixed=True)
+    assert pq.read_table(path).to_pydict() == {"text": ["b", "b"], "id": [11, 21], "year": [*"12"]}
 
 
 def test_an_endless_line_is_refused(tmp_path, monkeypatch):

@@ -126,7 +126,7 @@ class _Decompressed(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            return int(self._stream.readinto(buffer))
+            return int(self._stream.readinto1(buffer))  # So an error loses no earlier bytes.
         except self._errors as error:
             raise InputError(
                 f"{self._name} is cut short, or is not {self._codec} data as its name says "

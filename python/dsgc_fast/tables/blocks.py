@@ -328,6 +328,6 @@ def encode_rows(block: Block, mask: ArrayLike, format: OutputFormat) -> Chunk:
             f"{format.suffix} file; end the output's name in {' or '.join(suffixes)}"
         )
     if not isinstance(copy, Verbatim):
-        return Chunk(n_rows=len(rows), table=copy)
+        return Chunk(n_rows=len(rows), table=copy, partitions=plan.shard.partitions)
     body = format.pack(copy.body)
     return Chunk(n_rows=len(rows), body=body, head=copy.header, joint=copy.line_end, kind=copy.kind)

@@ -72,6 +72,8 @@ class Chunk:
     """For Parquet, an Arrow table in place of the bytes."""
     sources: Mapping[str, JsonValues] = field(default_factory=dict)
     """The columns of ``table`` that may have to be written as text after all."""
+    partitions: Mapping[str, str] = field(default_factory=dict)
+    """The columns in the shard's path, which join ``table`` in a file of several shards."""
     settled: bool = True
     """Whether the later chunks of its shard have the columns and the types of ``table``."""
 
@@ -123,6 +125,8 @@ def _for_writing(column: Any, is_json: bool) -> Any:
     if isinstance(column, Categories):
         texts, _, is_spelt = _for_writing(column.values.tolist(), is_json)
         return texts, column.codes, is_spelt
+    if is_arrow(column) and str(column.type) in ("float", "double"):
+        column = column.to_numpy(zero_copy_only=False)
     if isinstance(column, np.ndarray) and column.dtype in (np.float32, np.float64):
         return np.ascontiguousarray(column)
     if (
@@ -243,6 +247,10 @@ class _ParquetFile:
     def write(self, chunk: Chunk) -> None:
         if chunk.table is None:  # Copied from a file with no columns.
             return
+        for name, value in chunk.partitions.items() if self._mixed else ():
+            if name not in chunk.table.column_names:
+                cells = as_arrow([value or None] * chunk.n_rows, "string")
+                chunk = replace(chunk, table=chunk.table.append_column(name, cells))
         if self._writer is None and self._spool is None and (self._mixed or not chunk.settled):
             self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         if self._spool is None:

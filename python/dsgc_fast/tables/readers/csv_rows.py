@@ -46,7 +46,7 @@ def open_rows(text: TextStream, separator: str, options: ReadOptions, *, has_hea
     columns, peeked = list(header), dict[str, Sequence[str]]()
 
     def cut(request: Request) -> Iterator[_Rows]:
-        head.extend(islice(runs, len(head[0]) < MAX_TITLE_ROWS))
+        head.extend(islice(runs, len(head[0]) < MAX_TITLE_ROWS and not text.fault))
         widths = Widths(header, name, options)
         widths.settle(np.concatenate([run.spans["n_cells"] for run in head]))
         if has_header:

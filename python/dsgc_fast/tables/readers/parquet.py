@@ -214,7 +214,8 @@ class _Rows(Records):
 
     def parse(self) -> Parsed:
         plan, faults = self.plan, dict[int, str]()
-        values = {at: self._field(path) for at, path in plan.paths.items()}
+        with _reading(plan.part.path):
+            values = {at: self._field(path) for at, path in plan.paths.items()}
         cells = LazyCells(values, lambda at: self._cells(values[at], plan.paths[at], faults))
         for at, column in values.items():  # Other kept columns may never be needed as text.
             if at not in plan.typed or (is_arrow(column) and is_arrow_string(column.type)):
@@ -222,7 +223,11 @@ class _Rows(Records):
         return Parsed(cells, {at: values[at] for at in plan.typed}, faults)
 
     def copy(self) -> pa.Table:
-        return pa.Table.from_batches([self.batch])
+        table = pa.Table.from_batches([self.batch])
+        for name in self.plan.part.ranges.keys() - set(table.column_names):
+            # Bounds cannot stand for the index of just some rows.
+            table = table.append_column(name, self._field((name,))).replace_schema_metadata()
+        return table
 
     def _field(self, path: FieldPath) -> pa.Array | list[Any]:
         part, name, path = self.plan.part, path[0], path[1:]

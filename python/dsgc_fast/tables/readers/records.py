@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...io.streams import MAX_CELL_CHARS, FilePath, TooLongError, format_suffix
 from ...progress import warn
 from ..cells import JsonValues
-from ..fields import MAX_DEPTH, MAX_STRUCT_FIELDS, FieldPath, dotted, pick
+from ..fields import MAX_DEPTH, MAX_STRUCT_FIELDS, FieldPath, dotted, pick, to_json
 from ..strings import Strings
 from .base import (
     BATCH_ROWS,
@@ -53,7 +53,9 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
     unit, exports = "record" if is_array else "line", _Exports(name)
     pieces = _array_as_lines(text) if is_array else text.pieces(native.Cutter(1))
     file = _File(text, unit, exports, set(), set())
-    first = list(pieces if is_array else islice(pieces, 2))
+    first = [next(pieces)]
+    if is_array or (len(first[0].spans) < BATCH_ROWS and not text.fault):
+        first += islice(pieces, None if is_array else 1)
     head = [_Lines.from_piece(piece, text, file=file) for piece in first]
 
     # All of an array is in memory, so all its keys are columns.
@@ -220,7 +222,7 @@ class _Lines(TextRecords):
                 sources = Strings(*buffers).to_list()
                 for row, record in with_halves.items():
                     if isinstance(value := record.get(key, pick(record, path)), list | dict):
-                        sources[row] = _encode(value)
+                        sources[row] = to_json(value)
                 columns[at] = cells, native.from_list(sources), seen
         return columns, paths
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._native import records as native
 from ...errors import InputError
+from ...io.stores import StoreError
 from ...io.streams import (
     MAX_CELL_CHARS,
     FilePath,
@@ -55,7 +56,9 @@ class TextStream:
         self.name, self._options = name_of(path), options
         self.line = 1
         """The number of the next line."""
-        self._stream = open_binary(path)
+        self.fault = ""
+        """What is wrong with the stream. It is raised once the bytes before it are used up."""
+        self._stream: Any = open_binary(path)
         self._close = weakref.finalize(self, self._stream.close)
         self.codec = text_codec(options.encoding).removesuffix("-sig")
         self._decoder: Any = None
@@ -129,14 +132,23 @@ class TextStream:
 
     def _fill(self) -> None:
         """Read on into a new buffer, since threads may still be parsing the old one."""
+        if self.fault:
+            raise InputError(self.fault)
         rest = self._data[self._start :]
         if len(rest) >= _MAX_RECORD_BYTES:
             raise too_long(f"{self.name}, line {self.line}")
         size = min(max(BLOCK_BYTES, 4 * len(rest)), _MAX_RECORD_BYTES)
         data = np.empty(size, np.uint8)
         data[: len(rest)] = rest
-        end = len(rest) + self._stream.readinto(data[len(rest) :])  # type: ignore[attr-defined]
-        self._ended, data = end < size, data[:end]
+        end = len(rest)
+        try:
+            while end < size and (n_read := self._stream.raw.readinto(data[end:])):
+                end += n_read
+        except InputError as error:
+            if end == len(rest) or isinstance(error, StoreError):
+                raise
+            self.fault = str(error)
+        self._ended, data = end < size and not self.fault, data[:end]
         if self.codec != "utf-8":
             data = np.concatenate([rest, self._transcoded(data[len(rest) :].tobytes(), rest)])
         self._data, self._start = data, 0
