@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from .classify.model import ClassifierOptions, Model
+from .classify.novelty import Distances, Landmarks
 from .classify.training import Trainer
 from .errors import InputError
 from .features.memory import Targets
@@ -16,7 +17,7 @@ from .paper.perceptron import PaperTrainer
 from .review.evaluation import Evaluation, compare_methods, plan_splits
 from .review.guarantee import with_decisions
 from .review.picking import pick_next, pick_uncertain
-from .review.survey import novelty_of_new, survey
+from .review.survey import survey
 from .tables.documents import Documents, Graph, Origin
 from .tables.predictions import Predictions
 from .validation.label_sets import Labelling
@@ -63,10 +64,13 @@ def predict(
     elif not len(documents):
         found = _no_predictions(model, novelty=novelty)
     else:
-        views, codes = model.new_views(documents, links)
-        found = model.predict(views, codes).take(slice(len(codes), None))
-        if novelty:
-            found = replace(found, novelty=novelty_of_new(model, views, found))
+        surveyed = survey(model) if novelty else None
+        landmarks = (None, None) if surveyed is None else surveyed.landmarks
+        found, distances = _from_table(model, documents, links, landmarks) or _from_views(
+            model, documents, links, landmarks
+        )
+        if surveyed is not None:
+            found = replace(found, novelty=surveyed.score(distances, found))
     if novelty and model.guarantee is not None:
         found = with_decisions(model.guarantee, found)
     named = model if documents is None else documents
@@ -156,6 +160,29 @@ def _trainer(
     return kind.from_documents(documents, options, run, targets, saved=saves_documents)
 
 
+def _from_table(
+    model: Model, documents: Documents, links: Graph, landmarks: Landmarks
+) -> tuple[Predictions, Distances] | None:
+    """For texts without links, in one pass; ``None`` for anything else."""
+    has_links = links is not None or documents.links is not None
+    has_links |= documents.adjacency is not None and documents.adjacency.nnz > 0
+    if has_links or documents.texts is None or documents.matrix is not None:
+        return None
+    folded = model.folded
+    if not (found := folded and folded.score(documents.texts, model.options.threads(), *landmarks)):
+        return None
+    return model.conclude(found.logits, found.known, found.fingerprints), found.distances
+
+
+def _from_views(
+    model: Model, documents: Documents, links: Graph, landmarks: Landmarks
+) -> tuple[Predictions, Distances]:
+    views, codes = model.new_views(documents, links)
+    found = model.predict(views, codes).take(slice(len(codes), None))
+    rows = np.arange(len(codes), len(views.collection))
+    return found, Distances.from_views(views, rows, *landmarks)
+
+
 def _no_predictions(model: Model, *, novelty: bool) -> Predictions:
     table, no_rows = np.zeros((0, len(model.classes))), np.zeros(0, bool)
     return Predictions(
@@ -166,5 +193,6 @@ def _no_predictions(model: Model, *, novelty: bool) -> Predictions:
         linked=no_rows,
         given=no_rows,
         chosen=table > 0 if model.multilabel else None,
+        copies=None if model.labelled_texts is None else no_rows,
         novelty=np.zeros(0) if novelty and survey(model) else None,
     )

@@ -3,6 +3,7 @@ from typing import Any, Self, final
 
 import numpy as np
 
+from ..classify.folded import Parts, Points
 from ..job import Job
 from ..text.vocabulary import Rule
 from ..validation.matrices import Arrays
@@ -10,11 +11,13 @@ from ..validation.matrices import Arrays
 __all__ = [
     "Encoder",
     "Stream",
+    "Table",
     "Tokens",
     "Vocabulary",
     "count_ngrams",
     "find_phrases",
     "join_phrases",
+    "may_be_markup",
     "merge_tallies",
     "read_tally",
     "spell",
@@ -83,6 +86,18 @@ class Tokens:
     ) -> Arrays: ...
 
 @final
+class Table:
+    def __new__(cls, parts: Parts) -> Self: ...
+    def score(
+        self,
+        texts: Sequence[Any],
+        buffers: tuple[np.ndarray, np.ndarray] | None,
+        points: tuple[Points | None, Points | None],
+        skips_markup: bool,
+        n_threads: int | None,
+    ) -> tuple[np.ndarray, ...] | None: ...
+
+@final
 class Encoder:
     def __new__(
         cls, n_threads: int, memory_limit: int, temp_dir: str, whole_documents: bool, fold: bool
@@ -121,6 +136,7 @@ def join_phrases(
     job: Job,
 ) -> tuple[Stream, Vocabulary, list[int]]: ...
 def tokenize(text: str, fold: bool = False) -> list[str]: ...
+def may_be_markup(text: str) -> bool: ...
 def without_spans(text: str, spans: Sequence[tuple[int, int]], fold: bool) -> str: ...
 def merge_tallies(
     tallies: Sequence[bytes], rule: Rule, memory_limit: int

@@ -34,9 +34,11 @@ from ..tables.ids import Id
 from ..tables.predictions import Predictions
 from ..validation.label_sets import Answers, read_answers
 from .estimate import Estimate
+from .folded import Folded, FoldedCache, can_fold
 from .novelty import Survey
 from .outputs import OneClass, SeveralClasses, indicators
 from .scorer import Credit
+from .stack import Stack
 from .summary import Summary
 from .supervision import LabelledTexts, Supervision
 
@@ -148,6 +150,17 @@ class Model:
     origin: Origin = field(default_factory=Origin)
     stored_survey: Survey | None = None
     """Set in a loaded model or a worker's copy, which cannot work it out. See ``review.survey``."""
+    folded_cache: FoldedCache = field(default_factory=FoldedCache)
+
+    @property
+    def folded(self) -> Folded | None:
+        """The table for texts without links, if the model can be folded into one."""
+        sources = self.space.texts
+        if sources is None or self.neighbours or not isinstance(self.head, Stack):
+            return None
+        if not can_fold(self.bases, sources):
+            return None
+        return self.folded_cache.get(self.head, self.bases, sources)
 
     @property
     def multilabel(self) -> bool:
@@ -208,24 +221,52 @@ class Model:
         """For every document of ``views``. Any ``logits`` are the head's, and are overwritten."""
         if logits is None:
             logits = self.head.logits(views, codes)
+
+        def without_links(rows: np.ndarray) -> np.ndarray:
+            return self.head.logits(views.without_links(rows), rows[:0])
+
+        known, fingerprints = self._has_content(views), views.collection.fingerprints
+        return self.conclude(logits, known, fingerprints, (views.linked, without_links))
+
+    def conclude(
+        self,
+        logits: np.ndarray,
+        known: np.ndarray,
+        fingerprints: np.ndarray,
+        links: tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]] | None = None,
+    ) -> Predictions:
+        """From the head's ``logits``, which are overwritten, and whether each row has content.
+
+        ``links`` has whether each row has any, and a function from rows to their logits without.
+        """
         if not np.isfinite(logits).all():
             raise InputError("the scores are not finite; scale the values of X down")
-        uninformed = ~(self._has_content(views) | views.linked)
-        tempered = np.ones(len(logits), bool)
-        copies, copy_logits = self._copies(views, logits)
-        logits[copies], uninformed[copies], tempered[copies] = copy_logits, False, False
-        probabilities = self.output.probabilities(logits, tempered)
+        linked = np.zeros(len(logits), bool) if links is None else links[0]
+        uninformed, copies = ~(known | linked), np.zeros(len(logits), bool)
+        found = self.labelled_texts and self.labelled_texts.find(fingerprints)
+        if found and len(rows := found[0]):
+            # The labels take the place of what the model makes of the text. Links still count.
+            unlinked = logits[rows]
+            if links is not None and (some := linked[rows]).any():
+                unlinked[some] = links[1](rows[some])
+            logits[rows] = self.output.copy_logits(found[1], unlinked) + logits[rows] - unlinked
+            uninformed[rows], copies[rows] = False, True
+        probabilities = self.output.probabilities(logits, ~copies)
         probabilities[uninformed] = self.prior
-        confidence = self.output.confidence(probabilities, tempered & ~uninformed)
-        chosen = self.output.decide(probabilities) if self.multilabel else None
-        given = np.zeros(len(logits), bool)
         return Predictions(
-            self.classes, probabilities, confidence, uninformed, views.linked, given, chosen
+            self.classes,
+            probabilities,
+            confidence=self.output.confidence(probabilities, ~(copies | uninformed)),
+            uninformed=uninformed,
+            linked=linked,
+            given=np.zeros(len(logits), bool),
+            chosen=self.output.decide(probabilities) if self.multilabel else None,
+            copies=None if found is None else copies,
         )
 
     def predict_fitted(self, views: Views, codes: np.ndarray, logits: np.ndarray) -> Fitted:
         """The end of a fit: each document's prediction, or its label if ``codes`` has one."""
-        predictions = self.predict(views, codes, logits)
+        predictions = replace(self.predict(views, codes, logits), copies=None)
         predictions.set_given(codes >= 0, self.indicators(codes[codes >= 0]))
         return Fitted(replace(views.collection, F=None), codes, predictions)
 
@@ -242,19 +283,6 @@ class Model:
         return read_answers(
             y, self.classes, multilabel=self.multilabel, unlabelled=unlabelled, named=named
         )
-
-    def _copies(self, views: Views, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are copies of a labelled text, and their logits.
-
-        The labels take the place of what the model makes of the text. What links add still counts.
-        """
-        if self.labelled_texts is None:
-            return np.zeros(0, np.intp), logits[:0]
-        rows, counts = self.labelled_texts.find(views.collection)
-        unlinked = logits[rows]
-        if (linked := views.linked[rows]).any():
-            unlinked[linked] = self.head.logits(views.without_links(rows[linked]), rows[:0])
-        return rows, self.output.copy_logits(counts, unlinked) + logits[rows] - unlinked
 
     def _has_content(self, views: Views) -> np.ndarray:
         if self.takes_texts:

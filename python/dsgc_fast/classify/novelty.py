@@ -9,7 +9,7 @@ one ordinary document in 20 is above 0.95.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import entr, ndtr
@@ -18,6 +18,7 @@ from ..features.collection import X_SOURCE
 from ..features.views import Views
 from ..linalg.kmeans import lloyd, means, nearest_centre
 from ..linalg.rows import normalize_rows, unit_rows
+from ..tables.predictions import Predictions
 from .supervision import Supervision
 
 MAX_LABELS = 5_000
@@ -61,6 +62,34 @@ def _isolation(views: Views, rows: np.ndarray, prototypes: np.ndarray) -> np.nda
     return 1 - np.concatenate(cosines)
 
 
+class Distances(NamedTuple):
+    """What the novelty of some new documents is worked out from. Each is ``None`` if not needed."""
+
+    isolation: np.ndarray | None
+    """The cosine distance to the nearest prototype."""
+    unfamiliar: np.ndarray | None
+    """The share of unfamiliar words."""
+    class_cosines: np.ndarray | None
+    """The cosine with the nearest class's centre."""
+    from_anchors: np.ndarray | None = None
+    """The isolation from the embeddings' anchors, which takes the place of the first two."""
+
+    @classmethod
+    def from_views(
+        cls,
+        views: Views,
+        rows: np.ndarray,
+        prototypes: np.ndarray | None,
+        centres: "Centres | None",
+    ) -> Self:
+        """For the new ``rows`` of ``views``."""
+        isolation, from_anchors = None, views.collection.isolation
+        if prototypes is not None and from_anchors is None:
+            isolation = _isolation(views, rows, prototypes)
+        cosines = None if centres is None else centres.cosines(views)[rows]
+        return cls(isolation, views.collection.unfamiliar, cosines, from_anchors)
+
+
 @dataclass(frozen=True)
 class Centres:
     """The mean direction of each class's labels, and the usual distance from it."""
@@ -101,8 +130,26 @@ class Centres:
             usual.append([mean, max(np.sqrt(variance), LEAST_SPREAD)])
         return cls(scales, unit_rows(sums), np.array([usual[0], usual[-1]], np.float32))
 
-    def misfits(self, views: Views) -> np.ndarray:
+    def misfits(self, cosines: np.ndarray, linked: np.ndarray) -> np.ndarray:
         """By how many spreads each document is further from every class than a held-out label."""
+        mean, spread = self.usual[linked.astype(np.intp)].T
+        return (mean - cosines) / spread
+
+    def without_links(self, ranks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The points over one view of each basis, and the squared scale of each such view.
+
+        They give the same cosines for a document whose views are the same at every depth.
+        """
+        scales = self.scales.reshape(len(ranks), -1)
+        blocks = np.split(self.points, np.cumsum(ranks[:-1], dtype=int) * scales.shape[1], axis=1)
+        summed = [
+            np.einsum("cdr,d->cr", block.reshape(len(block), len(factors), -1), factors)
+            for block, factors in zip(blocks, scales, strict=True)
+        ]
+        return np.hstack(summed, dtype=np.float32), np.square(scales, dtype=np.float32).sum(axis=1)
+
+    def cosines(self, views: Views) -> np.ndarray:
+        """Each document's cosine with the nearest class."""
         # The views are taken one at a time, since side by side they would set the peak of memory.
         ends = np.cumsum([view.shape[1] for view in views.all])
         *blocks, lifted = np.split(self.points.T, ends)
@@ -116,8 +163,11 @@ class Centres:
                 views.add_product(dots, view, blocks[at] * scale, span)
                 squares += views.squared_lengths(view, span) * scale**2
             cosines[span] = dots.max(axis=1) / np.sqrt(squares.clip(1e-30))
-        mean, spread = self.usual[views.linked.astype(np.intp)].T
-        return (mean - cosines) / spread
+        return cosines
+
+
+Landmarks = tuple[np.ndarray | None, Centres | None]
+"""Prototypes, and the classes' centres."""
 
 
 @dataclass(frozen=True)
@@ -163,18 +213,20 @@ class Novelty:
         mixes = np.array([*map(_mix, probabilities)], np.float32)
         return cls(prototypes, weights, high, mixes, unfamiliar_weight=weight)
 
-    def score(self, views: Views, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """For the new ``rows`` of ``views``, which have these ``probabilities``."""
-        isolation, weights = views.collection.isolation, self.weights[1]
+    def score(
+        self, distances: Distances, linked: np.ndarray, probabilities: np.ndarray
+    ) -> np.ndarray:
+        """For new documents, which have these ``probabilities``."""
+        isolation, weights = distances.from_anchors, self.weights[1]
         if isolation is None:
-            isolation = _isolation(views, rows, self.prototypes)
-            if views.collection.unfamiliar is not None:
-                isolation += self.unfamiliar_weight * views.collection.unfamiliar
-            weights = self.weights[0]
-        by_row = weights[views.linked[rows].astype(np.intp)]
+            assert distances.isolation is not None
+            isolation, weights = distances.isolation, self.weights[0]
+            if distances.unfamiliar is not None:
+                isolation = isolation + self.unfamiliar_weight * distances.unfamiliar
+        by_row = weights[linked.astype(np.intp)]
         scores = (_measures(isolation, probabilities) * by_row).sum(axis=1)
-        if self.centres is not None:
-            scores = np.maximum(scores, self.centres.misfits(views)[rows])
+        if self.centres is not None and distances.class_cosines is not None:
+            scores = np.maximum(scores, self.centres.misfits(distances.class_cosines, linked))
         return ndtr(scores)
 
     def drift(self, n_high: int, sizes: np.ndarray) -> str:
@@ -220,6 +272,25 @@ class Survey:
     """Whether new documents are measured from ``centres`` too. That suits the rest of a sampled
     collection, where a class with no label is near the fitted documents, but far from the labels.
     """
+
+    @property
+    def landmarks(self) -> Landmarks:
+        """Those whose ``Distances`` new documents need."""
+        if self.as_fitted and self.centres is not None:
+            return None, self.centres
+        return self.novelty.prototypes, self.novelty.centres
+
+    def score(self, distances: Distances, predictions: Predictions) -> np.ndarray:
+        """The novelty of new documents."""
+        linked, cosines = predictions.linked, distances.class_cosines
+        if self.as_fitted and self.centres is not None and cosines is not None:
+            scores = ndtr(self.centres.misfits(cosines, linked), dtype=np.float64)
+        else:
+            scores = self.novelty.score(distances, linked, predictions.probabilities)
+        if predictions.copies is not None:
+            scores[predictions.copies] = 0
+        scores[predictions.uninformed] = 1
+        return scores
 
 
 def _measures(isolation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -50,7 +50,9 @@ class OneClass:
         if self.offsets is None:
             return highest
         odds, chance = softmax(self.offsets.astype(np.float64)), 1 / len(self.offsets)
-        right = highest * odds[probabilities.argmax(axis=1)] / (probabilities @ odds)
+        # BLAS would round a row's sum by its place in the batch.
+        total = np.einsum("ij,j->i", probabilities, odds)
+        right = highest * odds[probabilities.argmax(axis=1)] / total
         right -= self.least_doubt * (right - chance).clip(0) / (1 - chance)
         return np.where(tempered, right, highest)
 

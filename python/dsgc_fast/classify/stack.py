@@ -36,7 +36,7 @@ class Stack:
         kind = views.linked.astype(np.intp)
         logits = self.offsets[kind]
         few_unlinked = isinstance(views.walk, Powers) and kind.sum() > 0.9 * len(kind)
-        for scorer, factors in self._parts():
+        for scorer, factors in self._counted_parts():
             if few_unlinked and isinstance(scorer, FeatureScorer) and not factors[1].any():
                 # Without links, a document has the same scores at every depth.
                 rows = np.flatnonzero(~views.linked)
@@ -56,14 +56,14 @@ class Stack:
     ) -> np.ndarray:
         """How much each column of X speaks for each class, in a document without links."""
         total = np.zeros((len(bases[0].directions), self.offsets.shape[1]))
-        for scorer, factors in self._parts():
+        for scorer, factors in self._counted_parts():
             total += scorer.column_weights(bases, single_words, factors[0], run)
         return total
 
     def explain(self, views: Views, codes: np.ndarray, row: int, contrast: np.ndarray) -> Credit:
         """What each term, and each document, adds to ``logits[row] @ contrast``."""
         asked, credit = Question.about(views, row, contrast), Credit.empty(views.collection)
-        for scorer, factors in self._parts():
+        for scorer, factors in self._counted_parts():
             scorer.explain(views, codes, asked, factors[int(views.linked[row])], credit)
         return credit
 
@@ -81,14 +81,16 @@ class Stack:
                 known[rest] = scorer.knows(views.collection, rest)
         return known
 
-    def _parts(self) -> Iterator[tuple[Scorer, np.ndarray]]:
-        """Each scorer that counts, with its two rows of coefficients."""
+    def parts(self) -> Iterator[tuple[Scorer, np.ndarray]]:
+        """Each scorer, with its two rows of coefficients."""
         start = 0
         for scorer in (self.ridge, *self.others):
-            factors = self.coefficients[:, start : start + scorer.n_learners]
+            yield scorer, self.coefficients[:, start : start + scorer.n_learners]
             start += scorer.n_learners
-            if factors.any():
-                yield scorer, factors
+
+    def _counted_parts(self) -> Iterator[tuple[Scorer, np.ndarray]]:
+        """Those that count."""
+        return ((scorer, factors) for scorer, factors in self.parts() if factors.any())
 
 
 def _add_scaled(total: np.ndarray, scores: np.ndarray, factors: np.ndarray) -> None:

@@ -153,11 +153,12 @@ class LabelledTexts:
         entries = np.ones(len(rows), np.float32), (texts, codes[rows])
         return cls(fingerprints, sparse.csr_array(entries, (len(fingerprints), n_codes)))
 
-    def find(self, collection: Collection) -> tuple[np.ndarray, np.ndarray]:
+    def find(self, fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are copies of a labelled text, and its counts for each."""
-        rows = rows_among(collection.fingerprints, self.fingerprints)
-        texts = np.searchsorted(self.fingerprints, collection.fingerprints[rows])
-        return rows, self.counts[texts].toarray()
+        rows = rows_among(fingerprints, self.fingerprints)
+        if not len(rows):  # Indexing a sparse matrix takes longer than scoring a text.
+            return rows, np.zeros((0, self.counts.shape[1]), np.float32)
+        return rows, self.counts[np.searchsorted(self.fingerprints, fingerprints[rows])].toarray()
 
 
 def strata(codes: np.ndarray, sets: np.ndarray | None) -> np.ndarray:

@@ -62,10 +62,14 @@ class FeatureOptions:
     @contextmanager
     def run(self, *, fitting: bool = True) -> Iterator[Run]:
         """The run of one call. Only a fit draws from ``random_state``."""
-        n_threads = None if self.n_threads is None else check_int("n_threads", self.n_threads)
+        n_threads = self.threads()
         with Progress(self.progress) as bar:
             rng = generator(self.random_state) if fitting else np.random.default_rng(0)
             yield Run(rng, n_threads, bar, self.device, memory_limit=self.memory_limit)
+
+    def threads(self) -> int | None:
+        """``n_threads``."""
+        return None if self.n_threads is None else check_int("n_threads", self.n_threads)
 
     def check_not_lost(self) -> None:
         """Refuse to fit again with an option that a saved file did not hold."""

@@ -23,7 +23,6 @@ from ..features.collection import Collection
 from ..features.views import Views
 from ..linalg.kmeans import members
 from ..linalg.rows import sample_rows, unit_rows
-from ..tables.predictions import Predictions
 
 # The most unlabelled rows that stand for the collection.
 MAX_ROWS = 8_000
@@ -57,21 +56,6 @@ def require_survey(model: Model) -> Survey:
     return found
 
 
-def novelty_of_new(model: Model, views: Views, predictions: Predictions) -> np.ndarray | None:
-    """For the last documents of ``views``, which have these ``predictions``."""
-    if (found := survey(model)) is None:
-        return None
-    rows = np.arange(len(views.collection) - len(predictions), len(views.collection))
-    if found.as_fitted and found.centres is not None:
-        scores = ndtr(found.centres.misfits(views)[rows], dtype=np.float64)
-    else:
-        scores = found.novelty.score(views, rows, predictions.probabilities)
-    if model.labelled_texts is not None:
-        scores[np.isin(rows, model.labelled_texts.find(views.collection)[0])] = 0
-    scores[predictions.uninformed] = 1
-    return scores
-
-
 def _survey(model: Model, fitted: Fitted, views: Views) -> Survey:
     labels, codes, rng = fitted.labels, fitted.codes, np.random.default_rng(0)
     assert labels is not None
@@ -86,7 +70,8 @@ def _survey(model: Model, fitted: Fitted, views: Views) -> Survey:
             probabilities = model.predict(views, codes).probabilities
         scales = unit_rows(model.head.ridge.view_scales()[None])[0]
         centres = Centres.fit(views, labels, scales, sample[: MAX_ROWS // 8])
-        misfits, some = centres.misfits(views), unlabelled[: MAX_ROWS // 2]
+        misfits = centres.misfits(centres.cosines(views), views.linked)
+        some = unlabelled[: MAX_ROWS // 2]
         names = model.space.column_names
         missing = find_missing(views, labels, centres, some, misfits[some], names, rng)
         unlinked = linked = probabilities[sample]

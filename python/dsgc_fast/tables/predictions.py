@@ -60,6 +60,8 @@ class Predictions:
     """From 0 to 1, how clearly it is of none of the classes."""
     accepted: np.ndarray | None = None
     """Once an audit has set a threshold, whether the label needs no review."""
+    copies: np.ndarray | None = field(default=None, repr=False)
+    """For new documents, whether each is a copy of a labelled text, if the model can tell."""
     ids: Sequence[Id] | None = field(default=None, repr=False)
     index: Index = field(default=(), repr=False)
     """The documents' pandas index, if they had one."""

@@ -14,6 +14,8 @@ from ..job import Job
 SAMPLE = 4_000
 MIN_DOCUMENTS, MIN_SHARE = 10, 0.005
 QUOTED_CHARACTERS = 70
+# This many fingerprints are searched for sooner than a table of the keys is made.
+FEW_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,12 @@ def first_copies(fingerprints: np.ndarray) -> np.ndarray:
 
 def rows_among(fingerprints: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The rows whose fingerprint is one of the sorted ``keys``, in less time than ``np.isin``."""
-    # Fingerprints are hashes, so their first bits rule out most rows.
-    shift, marked = np.uint64(44), np.zeros(2**20, bool)
-    marked[keys >> shift] = True
-    rows = np.flatnonzero(marked[fingerprints >> shift])
+    rows = np.arange(len(fingerprints) if len(keys) else 0)
+    if len(rows) > FEW_ROWS:
+        # Fingerprints are hashes, so their first bits rule out most rows.
+        shift, marked = np.uint64(44), np.zeros(2**20, bool)
+        marked[keys >> shift] = True
+        rows = np.flatnonzero(marked[fingerprints >> shift])
     places = np.searchsorted(keys, fingerprints[rows]).clip(max=len(keys) - 1)
     return rows[keys[places] == fingerprints[rows]]
 

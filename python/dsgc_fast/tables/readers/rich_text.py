@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from ..._native.text import may_be_markup
 from ...errors import InputError
 
 _UNSEEN = frozenset(["script", "style", "template", "noscript", "iframe", "noframes", "datalist"])
@@ -60,8 +61,6 @@ _OPTIONAL_END = {
 _SWALLOWING = _UNSEEN | {"textarea", "title"}
 _ELEMENTS = _BLOCKS | _INLINE | _VOID | _SWALLOWING | set(_OPTIONAL_END)
 _BREAKS = ("br", "hr", "img", "p", "li", "div")
-# Any text that is HTML has an end tag or a break. Few others do, so this spares them the rest.
-_END_TAG_OR_BREAK = re.compile(rf"<(?:/[A-Za-z]|(?i:{'|'.join(_BREAKS)})[\s/>])")
 
 # No branch but a comment's reads past the next "<", so the search takes linear time.
 _MARKUP = (
@@ -79,13 +78,14 @@ _LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
 
 def visible_text(text: str) -> str:
     """``text`` without its markup, its hidden elements and its entities, if it has any in use."""
+    if not may_be_markup(text):
+        return text
     if "<" not in text:
         if not _ENTITY_IN_USE.search(text) or _BARE_AMPERSAND.search(text):
             return text
         text = html.unescape(text)  # Some exports escape their HTML once more.
-    # find and rfind skip most of a text many times faster than the pattern would.
-    if not _END_TAG_OR_BREAK.search(text, text.find("<"), text.rfind("<") + len("<div>")):
-        return text
+        if "<" not in text or not may_be_markup(text):
+            return text
     is_page = text.lstrip().startswith("<") and text.rstrip().endswith(">")
     found = list((_IN_PAGE if is_page else _IN_MARKDOWN).finditer(text))
     pairs = _pairs([tag for tag in found if _is_html(tag)])

@@ -3,6 +3,7 @@
 mod encoder;
 mod phrases;
 mod stream;
+mod table;
 mod tokens;
 mod vocabulary;
 
@@ -38,6 +39,12 @@ fn tokenize(text: &Bound<'_, PyString>, fold: bool) -> PyResult<Vec<String>> {
     Ok(dsgc_core::text::tokenize(&text, tokenizer(fold)))
 }
 
+/// Whether a text may be HTML, or HTML that was escaped once more.
+#[pyfunction]
+fn may_be_markup(text: &Bound<'_, PyString>) -> PyResult<bool> {
+    Ok(dsgc_core::text::may_be_markup(utf8(text)?.as_bytes()))
+}
+
 /// One text less some spans of its tokens.
 #[pyfunction]
 fn without_spans(
@@ -58,6 +65,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<encoder::Encoder>()?;
     module.add_class::<stream::Stream>()?;
     module.add_class::<vocabulary::Vocabulary>()?;
+    module.add_class::<table::Table>()?;
+    module.add_function(wrap_pyfunction!(may_be_markup, module)?)?;
     module.add_class::<tokens::Tokens>()?;
     module.add_function(wrap_pyfunction!(tokens::count_ngrams, module)?)?;
     module.add_function(wrap_pyfunction!(tokens::spell, module)?)?;

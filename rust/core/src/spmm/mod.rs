@@ -4,7 +4,7 @@
 //! in cache. Each output cell has one owner, which adds its terms in an order that depends only on
 //! the matrix, the width and the instruction set.
 
-mod dispatch;
+pub(crate) mod dispatch;
 mod narrow;
 mod panel;
 mod plan;

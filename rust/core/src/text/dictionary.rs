@@ -8,39 +8,20 @@ use std::hash::BuildHasher;
 use bytemuck::{Pod, Zeroable};
 use foldhash::fast::RandomState;
 
-use super::normalize::END;
+use super::scan::{BATCH, Key, NO_KEY, PADDING, Scanner, key_at, key_of, word_at};
 use super::tally::{Entry, Frequency};
 use super::{MAX_TOKEN_BYTES, Words, token_too_long};
 use crate::Result;
-use crate::bits::{first_at_most, list_ones, mask};
 use crate::memory::{prefetch_item, zeroed};
 use crate::simd::{Arch, vectorized};
 
 /// The id that ends a document.
 pub const DOCUMENT_END: u32 = u32::MAX;
-/// Bytes that [`Dictionary::add_normalized`] may read past the end of its text.
-pub const PADDING: usize = 16;
-/// The bytes of text whose tokens are looked up together.
-const BATCH: usize = 1024;
 /// A record, beside its copy while the dictionary grows or beside its entry in a tally.
 const PEAK_BYTES_PER_WORD: usize = 72;
 
-/// A word of up to 15 bytes is its own key, with its length plus one in the top byte. The key of a
-/// longer word is its place in `long_words`, under [`LONG`].
-type Key = u128;
-const MAX_INLINE: usize = 15;
+/// The key of a long word is its place in `long_words`, under this.
 const LONG: Key = 0xfe << 120;
-
-/// By a token's length, the bits of its key that come from the text, and the others. An end marker
-/// and a long word get a key that no record has.
-const KEY_PARTS: [[Key; 2]; 17] = {
-    let (mut parts, mut len) = ([[0, 0xff << 120]; 17], 1);
-    while len <= MAX_INLINE {
-        parts[len] = [(1 << (8 * len)) - 1, (len as Key + 1) << 120];
-        len += 1;
-    }
-    parts
-};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -100,17 +81,11 @@ impl Dictionary {
             #[inline(always)]
             || {
                 let (mut starts, mut probes) = ([0; BATCH + 16], [Probe::default(); BATCH]);
-                let mut inside = 0;
+                let mut scanner = Scanner::default();
                 for (batch, text) in padded[..padded.len() - PADDING].chunks(BATCH).enumerate() {
-                    let mut held = 0;
-                    for (group, chunk) in text.chunks(64).enumerate() {
-                        let word = mask(chunk, |byte| byte > END);
-                        let begins = word & !(word << 1 | inside) | mask(chunk, |byte| byte == END);
-                        inside = word >> 63;
-                        held += list_ones::<16>(begins, 64 * group, &mut starts[held..]);
-                    }
-                    let starts = &mut starts[..held];
-                    self.add_batch(&padded[batch * BATCH..], starts, &mut probes[..held])?;
+                    let starts = scanner.starts::<true>(text, &mut starts);
+                    let probes = &mut probes[..starts.len()];
+                    self.add_batch(&padded[batch * BATCH..], starts, probes)?;
                     ids.extend_from_slice(starts);
                 }
                 Ok(())
@@ -125,9 +100,7 @@ impl Dictionary {
         self.make_room(tokens.len())?;
         let last = self.slots.len() - 1;
         for (probe, &start) in probes.iter_mut().zip(&*tokens) {
-            let bytes = padded[start as usize..].first_chunk().expect("padded");
-            let [kept, length] = KEY_PARTS[first_at_most(bytes, END)];
-            probe.key = Key::from_le_bytes(*bytes) & kept | length;
+            probe.key = key_at(padded, start as usize);
             probe.hash = self.hasher.hash_one(probe.key);
             prefetch_item(&self.slots, probe.hash as usize & last);
         }
@@ -150,10 +123,10 @@ impl Dictionary {
     /// Counts the token at the start of `text`: a new word, a long one, or an end marker.
     #[inline(never)]
     fn add_missed(&mut self, probe: &Probe, text: &[u8]) -> Result<u32> {
-        if probe.key != KEY_PARTS[0][1] {
+        if probe.key != NO_KEY {
             return Ok(self.add_inline(probe.key, probe.hash));
         }
-        match text.split(|&byte| byte <= END).next().unwrap_or_default() {
+        match word_at(text, 0) {
             [] => Ok(self.end_document()),
             word => self.add_long(word),
         }
@@ -162,14 +135,10 @@ impl Dictionary {
     /// Counts one ready-made token and returns its id.
     pub fn add(&mut self, word: &[u8]) -> Result<u32> {
         self.make_room(1)?;
-        if word.len() > MAX_INLINE {
-            return self.add_long(word);
+        match key_of(word) {
+            Some(key) => Ok(self.add_inline(key, self.hasher.hash_one(key))),
+            None => self.add_long(word),
         }
-        let mut bytes = [0; 16];
-        bytes[..word.len()].copy_from_slice(word);
-        bytes[15] = word.len() as u8 + 1;
-        let key = Key::from_le_bytes(bytes);
-        Ok(self.add_inline(key, self.hasher.hash_one(key)))
     }
 
     pub fn end_document(&mut self) -> u32 {

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::dictionary::{Dictionary, PADDING};
+use super::dictionary::Dictionary;
 use super::normalize::{GAP, Tokenizer, normalize};
+use super::scan::PADDING;
 use super::tally::{self, BUCKETS, Entry};
 use super::{Block, Rule, Selection};
 use crate::memory::zeroed;

@@ -5,6 +5,7 @@
 //! Scripts without spaces give each pair of neighbouring characters, and Han each character too.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use unicode_normalization::char::{canonical_combining_class, decompose_compatible};
@@ -12,7 +13,6 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup as Group, UnicodeGeneralCategory};
 use unicode_script::{Script, UnicodeScript};
 
-use super::blocks::LINE_BREAK;
 use super::normalize::{END, GAP, for_each_span, normalize_ascii};
 use crate::simd::Arch;
 
@@ -100,7 +100,7 @@ fn fold_slowly(span: &str) -> impl Iterator<Item = char> {
 pub fn fold(text: &str, arch: Arch, out: &mut Vec<u8>) {
     let mut folded = String::new();
     let ascii = |bytes: &[u8], out: &mut Vec<u8>| split_ascii(bytes, arch, out);
-    for_each_span(&rejoin(text), out, ascii, |span, out| {
+    for_each_span(text, out, ascii, |span, out| {
         folded.clear();
         let quick = |c| traits(c).folded.map(|c| folded.push(c));
         if span.chars().try_for_each(quick).is_none() {
@@ -110,16 +110,16 @@ pub fn fold(text: &str, arch: Arch, out: &mut Vec<u8>) {
     });
 }
 
-/// Joins the halves of each word that a hyphen breaks across two lines.
-fn rejoin(text: &str) -> Cow<'_, str> {
+/// Joins the halves of each word that has a hyphen before one of the line `breaks`.
+pub fn rejoin(text: &str, breaks: impl Iterator<Item = Range<usize>>) -> Cow<'_, str> {
     let (mut joined, mut copied) = (String::new(), 0);
-    for at in memchr::memchr_iter(LINE_BREAK, text.as_bytes()) {
-        let head = text[copied..at].strip_suffix(['-', '\u{ad}', '\u{2010}']);
+    for Range { start, end } in breaks {
+        let head = text[..start].strip_suffix(['-', '\u{ad}', '\u{2010}']);
         if let Some(head) = head.filter(|head| head.ends_with(char::is_alphabetic))
-            && text[at + 1..].starts_with(char::is_lowercase)
+            && text[end..].starts_with(char::is_lowercase)
         {
-            joined.push_str(head);
-            copied = at + 1;
+            joined.push_str(&head[copied..]);
+            copied = end;
         }
     }
     match copied {

@@ -6,19 +6,23 @@
 //! and [`tfidf`] read.
 //!
 //! Models need more than a vocabulary: rare words, copies and repeated passages. For them the
-//! pieces become [`Tokens`], which are held in memory.
+//! pieces become [`Tokens`], which are held in memory. A fitted model reads new texts one by one,
+//! with a [`table`].
 
 mod blocks;
 mod dictionary;
 mod encoder;
 mod fold;
 mod keys;
+mod markup;
 pub mod ngrams;
 mod normalize;
 mod pairs;
 mod passages;
 pub mod phrases;
+mod scan;
 mod stream;
+pub mod table;
 pub mod tally;
 pub mod tfidf;
 mod tokens;
@@ -28,6 +32,7 @@ mod words;
 pub use blocks::{Block, Blocks};
 pub use encoder::{Encoded, Encoder};
 pub use keys::Counted;
+pub use markup::may_be_markup;
 pub use normalize::{Tokenizer, tokenize};
 pub use passages::without_spans;
 pub use stream::{Id, Stream};

@@ -16,7 +16,11 @@ const MAX_CHARACTERS: usize = 30;
 const BOUNDARY: u64 = 0x11_0000;
 
 /// Calls `visit` with the key of each n-gram.
-fn for_each_ngram(word: &[u8], sizes: &RangeInclusive<usize>, mut visit: impl FnMut(u64)) {
+pub(super) fn for_each_ngram(
+    word: &[u8],
+    sizes: &RangeInclusive<usize>,
+    mut visit: impl FnMut(u64),
+) {
     let (mut marked, mut len) = ([BOUNDARY; MAX_CHARACTERS + 2], 2);
     for (place, c) in marked[1..=MAX_CHARACTERS]
         .iter_mut()
@@ -35,7 +39,7 @@ fn for_each_ngram(word: &[u8], sizes: &RangeInclusive<usize>, mut visit: impl Fn
     }
 }
 
-fn check(sizes: &RangeInclusive<usize>) -> Result<()> {
+pub(super) fn check(sizes: &RangeInclusive<usize>) -> Result<()> {
     let fits = 0 < *sizes.start() && *sizes.end() <= MAX_CHARACTERS;
     ensure!(fits, "n-grams have 1 to {MAX_CHARACTERS} characters");
     Ok(())

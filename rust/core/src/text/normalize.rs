@@ -1,5 +1,6 @@
 //! The default tokeniser's rules: NFC, lower case, and which characters make words.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use unicode_normalization::char::canonical_combining_class;
@@ -8,7 +9,7 @@ use unicode_properties::{GeneralCategoryGroup as Group, UnicodeGeneralCategory};
 use unicode_script::{Script, UnicodeScript};
 
 use super::blocks::LINE_BREAK;
-use super::fold::fold;
+use super::fold::{fold, rejoin};
 use crate::simd::{Arch, vectorized};
 
 /// In normalised text, the byte between tokens.
@@ -63,14 +64,34 @@ pub enum Tokenizer {
     Folding,
 }
 
-/// Appends `text` to `out` as its tokens, with [`GAP`]s between them and [`END`] for each line feed.
+/// Appends a block's `text` to `out` as its tokens, with [`GAP`]s between them and [`END`] for each
+/// line feed.
 pub fn normalize(text: &str, tokenizer: Tokenizer, arch: Arch, out: &mut Vec<u8>) {
+    let breaks = memchr::memchr_iter(LINE_BREAK, text.as_bytes());
+    normalize_lines(text, breaks.map(|at| at..at + 1), tokenizer, arch, out);
+}
+
+/// The same for one document, in which LF, CRLF and CR each break a line.
+pub fn normalize_document(text: &str, tokenizer: Tokenizer, arch: Arch, out: &mut Vec<u8>) {
+    let bytes = text.as_bytes();
+    let breaks = memchr::memchr2_iter(b'\r', b'\n', bytes)
+        .map(|at| at..at + 1 + usize::from(bytes[at..].starts_with(b"\r\n")));
+    normalize_lines(text, breaks, tokenizer, arch, out);
+}
+
+fn normalize_lines(
+    text: &str,
+    breaks: impl Iterator<Item = Range<usize>>,
+    tokenizer: Tokenizer,
+    arch: Arch,
+    out: &mut Vec<u8>,
+) {
     match tokenizer {
         Tokenizer::Default => {
             let ascii = |bytes: &[u8], out: &mut Vec<u8>| normalize_ascii(bytes, arch, out);
             for_each_span(text, out, ascii, normalize_unicode)
         }
-        Tokenizer::Folding => fold(text, arch, out),
+        Tokenizer::Folding => fold(&rejoin(text, breaks), arch, out),
     }
 }
 
@@ -169,11 +190,8 @@ pub fn last_cut(text: &str) -> Option<usize> {
 
 /// The tokens of one text.
 pub fn tokenize(text: &str, tokenizer: Tokenizer) -> Vec<String> {
-    let text = text
-        .replace("\r\n", "\n")
-        .replace('\n', &char::from(LINE_BREAK).to_string());
     let mut normalized = Vec::new();
-    normalize(&text, tokenizer, Arch::Scalar, &mut normalized);
+    normalize_document(text, tokenizer, Arch::Scalar, &mut normalized);
     let tokens = normalized
         .split(|&byte| byte <= END)
         .filter(|token| !token.is_empty());

@@ -3,18 +3,25 @@
 use super::Tokens;
 use super::keys::{Census, Counted, Places};
 use super::tfidf::{self, ONCE, Weights};
+use super::tokens::Token;
 use crate::rows::Sparse;
 use crate::{Control, Result};
 
+/// A word with no column, or in a repeated passage, is in no pair.
+pub(super) fn pairs(
+    tokens: &[Token],
+    column: impl Fn(Token) -> Option<u32>,
+) -> impl Iterator<Item = u64> {
+    tokens.windows(2).filter_map(move |pair| {
+        let [first, second] = [0, 1].map(|i| column(pair[i]).filter(|_| !pair[i].is_discounted()));
+        Some(u64::from(first?) << 32 | u64::from(second?))
+    })
+}
+
 impl Tokens {
-    /// A word with no column, or in a repeated passage, is in no pair.
     fn pairs(&self, row: usize, most: usize, columns: &[u32]) -> impl Iterator<Item = u64> {
-        self.opening(row, most).windows(2).filter_map(|pair| {
-            let [first, second] = [0, 1].map(|i| columns[pair[i].word()]);
-            let counts = first.max(second) < u32::MAX
-                && !(pair[0].is_discounted() || pair[1].is_discounted());
-            counts.then_some(u64::from(first) << 32 | u64::from(second))
-        })
+        let column = |token: Token| Some(columns[token.word()]).filter(|&at| at < u32::MAX);
+        pairs(self.opening(row, most), column)
     }
 
     /// The `most` commonest of the pairs that open at least `least` of `rows`.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::keys::{Census, Counted, Places};
 use super::tokens::Token;
-use super::{Tokenizer, Tokens, Words, tokenize};
+use super::{Tokenizer, Tokens, tokenize};
 use crate::{Result, ensure};
 
 const SHINGLE: usize = 8;
@@ -31,20 +31,16 @@ pub struct Discounted {
 }
 
 /// A rolling hash of each shingle, after Karp and Rabin (1987).
-fn shingles<'a>(document: &'a [Token], hashes: &'a [u64]) -> impl Iterator<Item = u64> + 'a {
+fn shingles(hashes: impl Iterator<Item = u64>) -> impl Iterator<Item = u64> {
     const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
     const LEAVING: u64 = BASE.wrapping_pow(SHINGLE as u32);
     let mut window = [0u64; SHINGLE];
-    let keys = document
-        .iter()
-        .enumerate()
-        .scan(0u64, move |key, (at, token)| {
-            let entering = hashes[token.word()];
-            let leaving = std::mem::replace(&mut window[at % SHINGLE], entering);
-            *key = (key.wrapping_mul(BASE).wrapping_add(entering))
-                .wrapping_sub(leaving.wrapping_mul(LEAVING));
-            Some(*key)
-        });
+    let keys = hashes.enumerate().scan(0u64, move |key, (at, entering)| {
+        let leaving = std::mem::replace(&mut window[at % SHINGLE], entering);
+        *key = (key.wrapping_mul(BASE).wrapping_add(entering))
+            .wrapping_sub(leaving.wrapping_mul(LEAVING));
+        Some(*key)
+    });
     keys.skip(SHINGLE - 1)
 }
 
@@ -61,50 +57,52 @@ fn fringe<'a>(runs: impl Iterator<Item = &'a [u32]> + Clone) -> usize {
 }
 
 /// Finds the passages that are made of some shingles, given the number of documents that have each.
-struct Finder<'a> {
-    counts: &'a [u32],
+pub(super) struct Finder {
+    counts: Vec<u32>,
     places: Places,
     /// A bit for each slot, set if a key has it. As bytes they would not stay in cache.
     held: Vec<u64>,
-    words: &'a Words,
-    hashes: &'a [u64],
 }
 
-impl<'a> Finder<'a> {
-    fn new(keys: &[u64], counts: &'a [u32], words: &'a Words, hashes: &'a [u64]) -> Self {
+impl Finder {
+    pub fn new(keys: &[u64], counts: &[u32]) -> Result<Self> {
+        ensure!(keys.len() == counts.len(), "each shingle needs a count");
         let mut held = vec![0; (1 << SKETCH_BITS) / 64];
         for &key in keys {
             held[slot(key) / 64] |= 1 << (slot(key) % 64);
         }
-        Self {
-            counts,
+        Ok(Self {
+            counts: counts.to_vec(),
             places: Places::new(keys),
             held,
-            words,
-            hashes,
-        }
+        })
     }
 
-    /// Where each of the shingles starts in `document`, and its place among the keys.
-    fn matches<'d>(&'d self, document: &'d [Token]) -> impl Iterator<Item = (usize, usize)> {
-        let all = shingles(document, self.hashes).enumerate();
+    /// Where each of the shingles starts in a document, and its place among the keys.
+    fn matches(&self, hashes: impl Iterator<Item = u64>) -> impl Iterator<Item = (usize, usize)> {
+        let all = shingles(hashes).enumerate();
         all.filter(|&(_, key)| self.held[slot(key) / 64] >> (slot(key) % 64) & 1 == 1)
             .filter_map(|(start, key)| Some((start, self.places.find(key)?)))
     }
 
-    /// Each passage's tokens, and about how much text it covers in all the documents.
+    /// Each passage's tokens, and about how much text it covers in all the documents. A document
+    /// is given by the `hashes` of its tokens, and the `word` at each place.
     ///
     /// A word that often happens to stand beside a passage makes shingles with it, but rarer ones.
     /// So a few tokens at either end are no part of it if the count then jumps.
-    fn passages(&self, document: &[Token]) -> Vec<(Range<usize>, u64)> {
+    pub fn passages<'w>(
+        &self,
+        hashes: impl Iterator<Item = u64>,
+        word: impl Fn(usize) -> &'w [u8],
+    ) -> Vec<(Range<usize>, u64)> {
         let mut commonness = Vec::new();
-        for (start, place) in self.matches(document) {
+        for (start, place) in self.matches(hashes) {
             commonness.resize(start + SHINGLE, 0);
             let covered = commonness[start..].iter_mut();
             covered.for_each(|count| *count = self.counts[place].max(*count));
         }
-        let characters = |token: &Token| {
-            let starts = self.words.get(token.word()).iter();
+        let characters = |at| {
+            let starts = word(at).iter();
             1 + starts.filter(|&&byte| byte & 0xc0 != 0x80).count()
         };
         let (mut passages, mut start) = (Vec::new(), 0);
@@ -114,15 +112,19 @@ impl<'a> Finder<'a> {
             let last = stretch.len() - fringe(runs.iter().rev().copied());
             let span = start + first..start + last;
             start += stretch.len();
-            if stretch[0] > 0
-                && document[span.clone()].iter().map(characters).sum::<usize>() >= MIN_CHARACTERS
-            {
+            if stretch[0] > 0 && span.clone().map(characters).sum::<usize>() >= MIN_CHARACTERS {
                 let size = stretch[first..last].iter().map(|&count| u64::from(count));
                 passages.push((span, size.sum()));
             }
         }
         passages
     }
+}
+
+/// Discounts the tokens of one passage.
+pub(super) fn discount(passage: &mut [Token]) {
+    let steps = Token::steps_for(PASSAGE_LENGTH / (passage.len() as f64).sqrt());
+    passage.iter_mut().for_each(|token| token.discount(steps));
 }
 
 /// `text` less the words, between spaces, whose tokens all lie in one of `spans`, which are in order.
@@ -149,7 +151,7 @@ impl Tokens {
     /// The shingles that are in at least `least` of `rows`, less those of whole messages.
     pub fn count_shingles(&self, rows: &[usize], least: u8) -> Result<Counted> {
         self.check_rows(rows)?;
-        let of = |&row: &usize| shingles(self.document(row), &self.hashes);
+        let of = |&row: &usize| shingles(self.hashes_of(self.document(row)));
         // Nearly all shingles are rare. Upper bounds on their counts keep them out of the table.
         let mut bounds = vec![0u8; 1 << SKETCH_BITS];
         let slots = rows.iter().flat_map(of).map(slot);
@@ -171,7 +173,7 @@ impl Tokens {
         if keys.is_empty() {
             return Ok(repeated);
         }
-        let finder = Finder::new(keys, counts, &self.words, &self.hashes);
+        let finder = Finder::new(keys, counts)?;
         let usages = self.usage(rows)?;
         let shared = |tokens: &[Token]| {
             let is_shared = |token: &&Token| usages[token.word()].documents > 1;
@@ -179,10 +181,11 @@ impl Tokens {
         };
         let uses = |&row: &usize| {
             let document = self.document(row);
-            let passages = finder.passages(document).into_iter();
+            let word = |at: usize| self.words.get(document[at].word());
+            let passages = finder.passages(self.hashes_of(document), word).into_iter();
             let inside: u64 = passages.map(|(span, _)| shared(&document[span])).sum();
             let others = shared(document) - inside;
-            let places = finder.matches(document);
+            let places = finder.matches(self.hashes_of(document));
             places.map(move |(_, place)| (place, others))
         };
         let mut totals = vec![(0, 0); keys.len()];
@@ -197,14 +200,13 @@ impl Tokens {
 
     /// Discounts each passage made of the shingles `keys`, which are in `counts` documents.
     pub fn discount(&mut self, keys: &[u64], counts: &[u32]) -> Result<Discounted> {
-        ensure!(keys.len() == counts.len(), "each shingle needs a count");
-        let finder = Finder::new(keys, counts, &self.words, &self.hashes);
-        let discount = |(row, document): (usize, &mut [Token])| {
+        let finder = Finder::new(keys, counts)?;
+        let discount_row = |(row, document): (usize, &mut [Token])| {
             let mut found = Vec::new();
-            for (span, size) in finder.passages(document) {
-                let weight = PASSAGE_LENGTH / (span.len() as f64).sqrt();
+            let hashes = document.iter().map(|token| self.hashes[token.word()]);
+            for (span, size) in finder.passages(hashes, |at| self.words.get(document[at].word())) {
                 found.push((size, !row, span.start, span.end));
-                document[span].iter_mut().for_each(|t| t.discount(weight));
+                discount(&mut document[span]);
             }
             found
         };
@@ -215,7 +217,7 @@ impl Tokens {
             document.split_last_mut().expect("has an end marker").1
         });
         let documents = documents.collect::<Vec<_>>().into_par_iter().enumerate();
-        let found: Vec<_> = documents.flat_map_iter(discount).collect();
+        let found: Vec<_> = documents.flat_map_iter(discount_row).collect();
         let example = found.iter().max();
         Ok(Discounted {
             spans: found

@@ -16,6 +16,36 @@ pub struct Weights<'a> {
     pub normalize: bool,
 }
 
+/// Term frequencies, with those of small whole counts ready.
+pub(super) struct Frequencies {
+    sublinear: bool,
+    small: [f64; 64],
+}
+
+impl Frequencies {
+    pub fn new(sublinear: bool) -> Self {
+        let small = std::array::from_fn(|count| frequency(count as f64, sublinear));
+        Self { sublinear, small }
+    }
+
+    /// For a count in units of [`ONCE`].
+    #[inline(always)]
+    pub fn of(&self, count: u64) -> f64 {
+        match self.small.get((count / ONCE) as usize) {
+            Some(&ready) if count.is_multiple_of(ONCE) => ready,
+            _ => frequency(count as f64 / ONCE as f64, self.sublinear),
+        }
+    }
+}
+
+fn frequency(count: f64, sublinear: bool) -> f64 {
+    if sublinear && count > 1.0 {
+        1.0 + count.ln()
+    } else {
+        count
+    }
+}
+
 /// One row for each document: its term frequencies times `idf`.
 pub fn matrix(stream: &Stream, weights: &Weights<'_>, control: &Control) -> Result<Sparse<f32>> {
     ensure!(
@@ -53,14 +83,7 @@ pub(super) fn weigh<Terms: Iterator<Item = (usize, u64)>>(
     control: &Control,
 ) -> Result<Sparse<f32>> {
     control.begin("Weighting words", n_rows as u64);
-    let frequency = |count: f64| {
-        if weights.sublinear && count > 1.0 {
-            1.0 + count.ln()
-        } else {
-            count
-        }
-    };
-    let small_frequencies: [f64; 64] = std::array::from_fn(|count| frequency(count as f64));
+    let frequencies = Frequencies::new(weights.sublinear);
 
     let most = |row| most(row).min(weights.idf.len());
     let n_workers = rayon::current_num_threads().min(1 + n_rows / 64);
@@ -70,15 +93,10 @@ pub(super) fn weigh<Terms: Iterator<Item = (usize, u64)>>(
         let mut tally = accumulator.tracked();
         terms(row).for_each(|(column, count)| _ = tally.add(column, count));
         drop(tally);
-        let (columns, counts) = accumulator.drain(1.0 / ONCE as f64);
+        let (columns, counts) = accumulator.drain(1.0);
         let mut squares = 0.0;
         for (count, &column) in counts.iter_mut().zip(columns) {
-            let whole = *count as u32;
-            let tf = match small_frequencies.get(whole as usize) {
-                Some(&tf) if f64::from(whole) == *count => tf,
-                _ => frequency(*count),
-            };
-            *count = tf * weights.idf[column as usize];
+            *count = frequencies.of(*count as u64) * weights.idf[column as usize];
             squares += *count * *count;
         }
         let scale = if weights.normalize && squares > 0.0 {

@@ -20,8 +20,13 @@ use crate::{Control, Result, ensure};
 pub(super) struct Token(u32);
 
 impl Token {
-    const WORD_BITS: u32 = 28;
+    pub const WORD_BITS: u32 = 28;
     const END: u32 = u32::MAX;
+
+    /// A token that counts in full.
+    pub fn new(word: u32) -> Self {
+        Self(word)
+    }
 
     pub fn word(self) -> usize {
         (self.0 & ((1 << Self::WORD_BITS) - 1)) as usize
@@ -31,14 +36,18 @@ impl Token {
         self.0 >> Self::WORD_BITS != 0
     }
 
-    /// Makes the token count for the power of ½ that is nearest to `weight`, below 1.
-    pub fn discount(&mut self, weight: f64) {
-        let steps = (-weight.log2()).round().clamp(1.0, 15.0) as u32;
+    /// The power of ½ that is nearest to `weight`, below 1.
+    pub fn steps_for(weight: f64) -> u32 {
+        (-weight.log2()).round().clamp(1.0, 15.0) as u32
+    }
+
+    /// Makes the token count for that power of ½.
+    pub fn discount(&mut self, steps: u32) {
         self.0 = self.word() as u32 | steps << Self::WORD_BITS;
     }
 
     /// In units of [`tfidf::ONCE`].
-    fn weight(self) -> u64 {
+    pub fn weight(self) -> u64 {
         tfidf::ONCE >> (self.0 >> Self::WORD_BITS)
     }
 }
@@ -170,20 +179,8 @@ impl Tokens {
             .collect()
     }
 
-    /// A document up to its `most`-th token outside a repeated passage.
     pub(super) fn opening(&self, row: usize, most: usize) -> &[Token] {
-        let document = self.document(row);
-        if document.len() <= most {
-            return document;
-        }
-        if !document[..=most]
-            .iter()
-            .fold(false, |any, token| any | token.is_discounted())
-        {
-            return &document[..most];
-        }
-        let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
-        &document[..counted.nth(most).unwrap_or(document.len())]
+        opening(self.document(row), most)
     }
 
     pub(super) fn check_rows(&self, rows: &[usize]) -> Result<()> {
@@ -200,12 +197,13 @@ impl Tokens {
 
     /// For each document a hash of its tokens, which its copies share; 0 if it has none.
     pub fn fingerprints(&self) -> Vec<u64> {
-        let fingerprint = |row| {
-            let hashes = self.document(row).iter().map(|t| self.hashes[t.word()]);
-            hashes.fold(0, combine)
-        };
         let rows = (0..self.n_documents()).into_par_iter();
-        rows.map(fingerprint).collect()
+        rows.map(|row| fingerprint(self.hashes_of(self.document(row))))
+            .collect()
+    }
+
+    pub(super) fn hashes_of(&self, document: &[Token]) -> impl Iterator<Item = u64> {
+        document.iter().map(|token| self.hashes[token.word()])
     }
 
     /// The usage of each word.
@@ -331,6 +329,28 @@ impl Tokens {
             control.arch,
         )
     }
+}
+
+/// A document up to its `most`-th token outside a repeated passage.
+#[inline(always)]
+pub(super) fn opening(document: &[Token], most: usize) -> &[Token] {
+    if document.len() <= most {
+        return document;
+    }
+    if !document[..=most]
+        .iter()
+        .fold(false, |any, token| any | token.is_discounted())
+    {
+        return &document[..most];
+    }
+    let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
+    &document[..counted.nth(most).unwrap_or(document.len())]
+}
+
+/// A hash of a document from those of its tokens, which its copies share; 0 if it has none.
+#[inline(always)]
+pub(super) fn fingerprint(hashes: impl Iterator<Item = u64>) -> u64 {
+    hashes.fold(0, combine)
 }
 
 /// A part of `rows` for each thread, up to a few, since each part needs counts of its own.
