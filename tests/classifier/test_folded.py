@@ -24,6 +24,8 @@ FILES = [
     path
     for path in [*sorted(TESTS.glob("saved/**/*.dsgc")), TESTS / "classifier" / "auto-0.1.dsgc"]
     if not any(map(path.stem.__contains__, ["cluster", "embedding", "topics", "numbers", "perc"]))
+    # Its 12 words have a basis that is not angular, and so the general path.
+    and path != TESTS / "saved" / "v1" / "options.dsgc"
 ]
 TOPICS = [
     "bill refund Straße 退款申请 счёт возвратнаяплата कार्ड fee invoice",
