@@ -1,5 +1,6 @@
 """Running a command from a cold start, for its time and its peak of memory."""
 
+import compileall
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import dsgc_fast
 
 # A child's `ru_maxrss` starts at its parent's, so the child reports its own peak as it ends.
 _COMMAND = """
@@ -23,6 +26,8 @@ class Cost(NamedTuple):
 
 def run_command(*arguments: str | int | float | Path, cores: int | None = None) -> Cost:
     """Run ``dsgc-fast``, on so many ``cores`` or on all. Only Linux has the means."""
+    # As pip does when it installs a package, so that no start pays for compiling.
+    compileall.compile_dir(Path(dsgc_fast.__file__).parent, quiet=1)
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     reading, writing = os.pipe()
     command = [sys.executable, "-c", _COMMAND.format(report=writing), *map(str, arguments)]

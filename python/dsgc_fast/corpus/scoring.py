@@ -6,7 +6,10 @@ import tempfile
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from .. import pipeline
+from .._native import pool
 from ..classify.model import Model
 from ..io.streams import FilePath, replacing_with
 from ..tables.documents import Documents
@@ -41,13 +44,17 @@ class Scorer:
             # An encoder has threads or a card of its own, and its blocks take minutes. Only the
             # calling thread hears Ctrl-C meanwhile.
             self.runner = replace(runner, n_threads=1)
-            if runner.scheduler is None:
-                changes = {"n_threads": runner.n_threads, "progress": runner.progress}
-            else:
-                changes["n_threads"] = None
+            is_here = runner.scheduler is None
+            changes = {"n_threads": runner.n_threads, "progress": is_here and runner.progress}
         self.model = replace(light, options=replace(light.options, **changes))
 
     def __call__(self, documents: Documents) -> Any:
+        if (n_threads := self.model.options.n_threads) == 1:
+            return self._score(documents)
+        with threadpool_limits(pool.resolve_threads(n_threads), "blas"):
+            return self._score(documents)
+
+    def _score(self, documents: Documents) -> Any:
         if isinstance(self.model, Model):
             return pipeline.predict(self.model, documents, novelty=self._novelty)
         return self.model.place(documents)

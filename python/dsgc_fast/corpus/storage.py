@@ -1,5 +1,6 @@
 """The few operations that an output folder needs, on a local drive or in an ``fsspec`` store."""
 
+import glob
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -168,7 +169,8 @@ class Store:
 
     def remove(self, path: str) -> None:
         with self._store() as store, suppress(FileNotFoundError):
-            store.rm_file(path)
+            # ``rm`` expands wildcards. The old s3fs that pip picks beside boto3 lacks ``rm_file``.
+            (store.rm_file if glob.has_magic(path) else store.rm)(path)
 
     def remove_all(self, folder: str) -> None:
         for name in self.list(folder):

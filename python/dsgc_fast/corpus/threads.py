@@ -87,7 +87,7 @@ class Cores:
     @contextmanager
     def working(self) -> Iterator[None]:
         """Hold BLAS to one thread for each of ours, and end ours with the block."""
-        with threadpool_limits(1 if self.n_threads > 1 else None, "blas"), self._pool:
+        with threadpool_limits(1, "blas"), self._pool:
             yield
 
 
