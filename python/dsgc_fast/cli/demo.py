@@ -68,6 +68,7 @@ def demo(folder: Path | None) -> None:
         ).scores
         for texts in (graph.summaries, graph.texts)
     )
+    n_fits, seconds = N_SPLITS * (len(short) + len(whole)), time.perf_counter() - start
     click.echo(f"  {'':46}{'one line':>8}{'whole page':>13}")
     for name, meaning in _METHODS.items():
         right = [scores[name].accuracy.mean() for scores in (short, whole)]
@@ -75,7 +76,7 @@ def demo(folder: Path | None) -> None:
     click.echo(
         "\nThe less a text says, the more its neighbours and its related words add.\n"
         f"Each is the mean of {N_SPLITS} draws of the labels; "
-        f"the {N_SPLITS * (len(short) + len(whole))} fits took {time.perf_counter() - start:.1f} seconds."
+        f"the {n_fits} fits took {seconds:.1f} seconds."
     )
     click.echo(
         "\nOn your own table, with a column of text and a partly filled column of labels:\n"
