@@ -11,6 +11,7 @@ from .classifier import evaluate as evaluate
 from .classifier import suggest as suggest
 from .clustering import DSGCClustering as DSGCClustering
 from .convolution import convolve as convolve
+from .corpus.filtering.api import filter_corpus as filter_corpus
 from .corpus.predicting import predict_corpus as predict_corpus
 from .embedding import DSGCEmbedding as DSGCEmbedding
 from .errors import InputError as InputError

@@ -104,7 +104,7 @@ class Guarantee(NamedTuple):
 
 
 class GroupLines(NamedTuple):
-    """A filter's line for each value of a field, as log-odds of ``keep``. Only filtering uses it."""
+    """A filter's line for each value of a field, as log-odds. ``predict`` does not use it."""
 
     field: str
     by_value: dict[str, float]

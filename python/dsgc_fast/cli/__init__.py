@@ -23,6 +23,7 @@ COMMANDS = (
     "demo",
     "classify",
     "predict",
+    "filter",
     "audit",
     "explain",
     "suggest",

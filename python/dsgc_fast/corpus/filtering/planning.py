@@ -1,0 +1,200 @@
+"""All that is decided before a row is copied: the model, its line, and what is known of them."""
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...classify.model import ClassifierOptions, GroupLines, Model
+from ...classify.summary import Summary
+from ...features.texts import Remarks
+from ...io.streams import replacing_with
+from ...linalg.rows import sample_rows
+from ...loading import load_model
+from ...progress import count
+from ...saved.classifier import save_classifier
+from ...tables.documents import Origin
+from ..runner import Runner
+from ..sampling import Sample, draw_sample
+from ..source import Corpus
+from .copying import count_scores
+from .learning import Examples, Learned, learn, shifted
+from .lines import Recall, ScoreCounts, line_for_recall
+from .report import describe_recall
+from .sieve import Groups, Sieve, line_of_score
+
+# A fit on so many rows takes a second or two. A sample of long texts has fewer, to match its bytes.
+SAMPLE_SIZE, BYTES_PER_ROW = 20_000, 1_500
+# So many scored rows on the smaller side of a line put its share within about 1% of itself.
+ROWS_BESIDE_LINE = 10_000
+# If the sample has 20 rows like the examples, fewer than this outrank their median once in 200.
+_FEW_ALIKE = 3
+
+
+class Goal(NamedTuple):
+    """What decides the line. With none of the first three, it is the model's own."""
+
+    recall: float | None = None
+    share: float | None = None
+    min_score: float | None = None
+    within: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """It is stored beside an output folder, so that every rank and resumed run has the same."""
+
+    learned: Model | None = None
+    """It carries its lines. ``None`` if the model was given."""
+    line: float | None = None
+    """On the scale of a learned model before it took the line in."""
+    group_lines: GroupLines | None = None
+    recall: Recall | None = None
+    doubt: str = ""
+
+    def sieve(self, given: Sieve | None, runner: Runner) -> Sieve:
+        if self.learned is not None:
+            return Sieve.from_model(self.learned, runner)
+        assert given is not None
+        if self.line is None:
+            return given
+        return replace(given, line=self.line, group_lines=self.group_lines)
+
+    def to_bytes(self) -> bytes:
+        """A line of JSON, and then any model's file."""
+        facts = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        head = f"{json.dumps(facts)}\n".encode()
+        if self.learned is None:
+            return head
+        with tempfile.TemporaryDirectory() as folder, replacing_with(os.replace):
+            save_classifier(self.learned, path := Path(folder, "model"), documents=False)
+            return head + path.read_bytes()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        head, _, archive = content.partition(b"\n")
+        facts = json.loads(head)
+        for name, kind in ("group_lines", GroupLines), ("recall", Recall):
+            facts[name] = facts[name] and kind(*facts[name])
+        if not archive:
+            return cls(**facts)
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "model")).write_bytes(archive)
+            return cls(**facts, learned=load_model(path))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planner:
+    corpus: Corpus
+    runner: Runner
+    goal: Goal
+    field: str | None
+    """The one whose cells the sample needs."""
+    seed: int
+    sample_size: int
+    only_sample: bool
+    """Whether the line need hold only for the sample, since nothing is written."""
+
+    @cached_property
+    def sample(self) -> Sample:
+        return draw_sample(
+            self.corpus,
+            self.sample_size,
+            self.seed,
+            self.runner,
+            fields=[self.field] if self.field else [],
+            max_bytes=BYTES_PER_ROW * max(self.sample_size, SAMPLE_SIZE),
+        )
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The sample's."""
+        cells = self.sample.fields[self.field] if self.field else None
+        return Groups.from_cells(cells, len(self.sample))
+
+    def for_model(self, sieve: Sieve) -> Plan:
+        if self.goal.share is not None:
+            return self._for_share(
+                sieve, self.goal.share, self.sample if self.only_sample else None
+            )
+        return Plan(line=sieve.line)
+
+    def from_examples(self, examples: Examples, options: ClassifierOptions) -> Plan:
+        if self.field:  # Too many values are refused before the fit.
+            ScoreCounts(self.field).add(np.zeros(len(self.sample)), *self.groups)
+        examples = examples._replace(
+            wanted=self._at_most(examples.wanted), unwanted=self._at_most(examples.unwanted)
+        )
+        learned = learn(examples, self.sample.documents.texts or (), options)
+        recall, share, min_score, _ = self.goal
+        if share is not None:
+            plan = self._for_share(Sieve.from_model(learned.model, self.runner), share, self.sample)
+        elif recall is not None:
+            plan = Plan(line=line_for_recall(recall, learned.held_out))
+        else:
+            plan = Plan(line=line_of_score(min_score or 0.5))
+        line, lines = plan.line or 0.0, plan.group_lines
+        if lines is not None:
+            by_value = {value: own - line for value, own in lines.by_value.items()}
+            lines = GroupLines(lines.field, by_value, lines.other - line)
+        elif len(learned.held_out):  # An example has no value, and so no line, of its own.
+            plan = replace(plan, recall=Recall.above(line, learned.held_out))
+        plan = replace(plan, doubt=_doubt(learned, len(self.sample)))
+        remarks = self._describe(examples, plan, learned)
+        model = replace(
+            shifted(learned.model, line),
+            group_lines=lines,
+            summary=Summary(remarks=Remarks(remarks, remarks)),
+            origin=Origin(text_columns=self.corpus.layout.text_columns),
+        )
+        return replace(plan, learned=model)
+
+    def _for_share(self, sieve: Sieve, share: float, sample: Sample | None) -> Plan:
+        """A ``sample`` is too small for a rare share or value, so the corpus is scored."""
+        within, rate = self.goal.within, 1.0
+        if sample is not None and (self.only_sample or len(sample) == sample.n_rows):
+            counts = ScoreCounts(within)
+            counts.add(sieve.scores(sample.documents)[0], *self.groups)
+        else:
+            if sample is not None and not within:
+                rate = ROWS_BESIDE_LINE / (min(share, 1 - share) * sample.n_rows)
+            counts = count_scores(self.corpus, sieve, within, rate, self.seed)
+        lines = GroupLines(within, *counts.lines_by_value(share)) if within else None
+        return Plan(line=counts.line(share), group_lines=lines)
+
+    def _at_most(self, texts: list[str]) -> list[str]:
+        """A random part of very many examples, which is no larger than half a sample may be."""
+        size = max(self.sample_size, SAMPLE_SIZE) // 2
+        length = sum(map(len, texts)) / max(len(texts), 1)
+        size = max(int(size * BYTES_PER_ROW / max(length, BYTES_PER_ROW)), 1_000)
+        rows = sample_rows(np.arange(len(texts)), size, np.random.default_rng(self.seed))
+        return [texts[row] for row in rows]
+
+    def _describe(self, examples: Examples, plan: Plan, learned: Learned) -> str:
+        nouns = "example", "unwanted example", "description"
+        given = [count(len(texts), x) for texts, x in zip(examples, nouns, strict=True) if texts]
+        parts = [
+            f"A filter, learned from {', '.join(given)} and a sample of "
+            f"{count(len(self.sample), 'row')}.",
+            str(learned.model.summary),
+            plan.recall and describe_recall(plan.recall, plan.doubt).replace("\n", " "),
+            "Its probabilities are scores, with the line at 0.5.",
+        ]
+        return " ".join(filter(None, parts))
+
+
+def _doubt(learned: Learned, n_sampled: int) -> str:
+    """What shows that the examples are not a draw from the corpus's wanted rows."""
+    if words := learned.foreign_words:
+        return (
+            f"most examples have {', '.join(map(repr, words[:5]))}, which the rows that are most "
+            "like them lack"
+        )
+    if len(learned.held_out) >= 10 and learned.n_alike < _FEW_ALIKE:
+        return f"next to none of the {n_sampled:,} sampled rows scores as high as most examples do"
+    return ""

@@ -1,0 +1,123 @@
+"""``Sieve``: a classifier, its wanted class and a line, which together say what is kept."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import logit
+
+from ...classify.model import GroupLines, Model
+from ...errors import InputError, InputTypeError
+from ...loading import load_model
+from ...tables.documents import Documents, Label
+from ...tables.strings import Strings
+from ...validation.options import check_float
+from ..runner import Runner
+from ..scoring import Scorer
+
+KEEP = "keep"
+_TINY = np.finfo(np.float64).tiny
+
+
+class Groups(NamedTuple):
+    """Row ``i`` has the value ``values[codes[i]]``. A missing value is the empty one."""
+
+    values: Sequence[str]
+    codes: np.ndarray
+
+    @classmethod
+    def from_cells(cls, cells: Sequence[str] | None, n_rows: int) -> Self:
+        """With no ``cells``, the rows are one group."""
+        if cells is None:
+            return cls([""], np.zeros(n_rows, np.intp))
+        values, codes = Strings.from_list(cells).factorize()
+        return cls(values.to_list(), codes)
+
+
+class Verdicts(NamedTuple):
+    kept: np.ndarray
+    margins: np.ndarray
+    """How far each row's score is above its line."""
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """It can be called on any thread, and sent to a worker."""
+
+    scorer: Scorer
+    column: int
+    """The wanted class's place among the classes."""
+    line: float | None = None
+    """``None`` keeps the rows that the model gives that class."""
+    group_lines: GroupLines | None = None
+    """They take the place of ``line``."""
+
+    @classmethod
+    def from_model(
+        cls, model: Model, runner: Runner, name: Label | None = None, min_score: float | None = None
+    ) -> Self:
+        """For the class ``name``, with the model's own lines unless there is a ``min_score``."""
+        if model.takes_matrix:
+            raise InputError("the model was made from a matrix, and a filter reads texts alone")
+        classes = list(map(str, model.classes.tolist()))
+        if (wanted := KEEP if name is None else str(name)) not in classes:
+            raise InputError(
+                f"the model has no class {wanted!r}; give keep_class one of "
+                f"{', '.join(map(repr, classes[:20]))}{' and others' * (len(classes) > 20)}"
+            )
+        scorer, column = Scorer(model, runner, novelty=False), classes.index(wanted)
+        if min_score is not None:
+            return cls(scorer, column, line_of_score(min_score))
+        if (lines := model.group_lines) is not None and wanted != KEEP:
+            lines = GroupLines(
+                lines.field, {k: -x for k, x in lines.by_value.items()}, -lines.other
+            )
+        return cls(scorer, column, None, lines)
+
+    @property
+    def field(self) -> str | None:
+        """The one whose values have lines of their own."""
+        return None if self.group_lines is None else self.group_lines.field
+
+    def scores(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's log-odds of the class, and whether the model gives it the class."""
+        found = self.scorer(documents)
+        wanted = found.probabilities[:, self.column]
+        if found.chosen is None:  # Near 1, a difference would lose what tells the best rows apart.
+            others = np.delete(found.probabilities, self.column, axis=1).sum(axis=1)
+        else:
+            others = 1 - wanted
+        scores = np.log(wanted.clip(_TINY)) - np.log(others.clip(_TINY))
+        return scores, found.indicators[:, self.column]
+
+    def __call__(self, documents: Documents, groups: Groups) -> Verdicts:
+        scores, predicted = self.scores(documents)
+        if (lines := self.group_lines) is not None:
+            own = np.array([lines.by_value.get(value, lines.other) for value in groups.values])
+            scores -= own[groups.codes]
+        elif self.line is None:
+            return Verdicts(predicted, scores)
+        else:
+            scores -= self.line
+        return Verdicts(scores > 0, scores)
+
+
+def line_of_score(min_score: float) -> float:
+    return float(logit(check_fraction("min_score", min_score)))
+
+
+def check_fraction(name: str, value: float) -> float:
+    if not 0 < check_float(name, value) < 1:
+        raise InputError(f"{name} must be between 0 and 1, such as 0.9; got {value}")
+    return float(value)
+
+
+def as_model(model: object) -> Model:
+    """From a path, a fitted classifier or its ``model_``."""
+    if isinstance(model, str | os.PathLike):
+        return load_model(model)
+    if not isinstance(found := getattr(model, "model_", model), Model):
+        raise InputTypeError(f"model must be a fitted classifier, or its file; got {model!r:.80}")
+    return found
