@@ -31,6 +31,8 @@ class Request:
     walk: Walk | None
     min_size: int
     """The fewest rows that a cluster may have."""
+    encoder_alone: bool = False
+    """Whether to leave out the words, which would group the texts by their language."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def find_clusters(
 
     fingerprints, counted, stock = _copies(collection, walk, asked, texts=words is not None)
     collection, n_isolated = (collection, 0) if len(stock) else with_copied_words(collection)
-    space = fit_space(collection, words, G, np.flatnonzero(counted), asked.k or 1, evidence, run)
+    rows, alone = np.flatnonzero(counted), asked.encoder_alone
+    space = fit_space(collection, words, G, rows, asked.k or 1, evidence, run, encoder_alone=alone)
     partitions, k, about_count, stock_apart = Partitions(space, run), asked.k, "", True
     if k is None:
         k, about_count = partitions.best_number(len(collection) // asked.min_size)
@@ -86,6 +89,8 @@ def find_clusters(
         run=run,
     )
     flat = Tree.flat(head, tight, stock)
+    if alone:
+        about_links += " The texts are in several languages, so only the encoder groups them."
     return with_levels(collection, projection, flat, growth, about_count, about_links)
 
 

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..encoders.choice import ENGLISH
+from ..encoders.language import is_mixed
 from ..errors import InputError, InputTypeError
 from ..features.collection import X_SOURCE, Kind
 from ..features.options import FeatureOptions
@@ -178,6 +180,7 @@ def fit_topics(documents: Documents, options: ClusteringOptions) -> Topics:
                 unit = options.head == "normalized_spectral"
                 found = spectral_clusters(collection, words, asked, run, unit=unit)
             else:
+                asked = replace(asked, encoder_alone=_across_languages(space, documents))
                 found = find_clusters(collection, words, asked, run)
             tree, results = found.tree, found.results
             contrasts, typicality = describe(collection, results.labels, results.margins, run)
@@ -205,6 +208,15 @@ def fit_topics(documents: Documents, options: ClusteringOptions) -> Topics:
         ids=documents.ids,
         origin=documents.origin,
     )
+
+
+def _across_languages(space: FeatureSpace, documents: Documents) -> bool:
+    """Whether the texts are in several languages, and a pretrained model may know them all."""
+    embeddings = space.texts and space.texts.embeddings
+    encoder = embeddings and embeddings.encoder
+    if not encoder or not encoder.revision or encoder.name == ENGLISH or documents.texts is None:
+        return False
+    return is_mixed(documents.texts)
 
 
 def shortfall(topics: Topics) -> str:

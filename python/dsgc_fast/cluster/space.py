@@ -62,13 +62,17 @@ def fit_space(
     k: int,
     evidence: LinkEvidence | None,
     run: Run,
+    *,
+    encoder_alone: bool = False,
 ) -> Space:
     """From the documents at ``rows``, for about ``k`` clusters."""
     # If the words of a document say nothing reliable, the topics stand out only after G.
     guide = G if evidence is not None and not evidence.reliability else None
     rows, joined = sample_rows(rows, MAX_DOCUMENTS, run.rng), None
     if collection.kind is Kind.COUNTS:
-        if guide is not None:
+        if encoder_alone:
+            joined = Joined((), ())
+        elif guide is not None:
             joined = guided_vectors(collection, guide, k, run)
         else:
             joined = word_vectors(collection, words, G, run)

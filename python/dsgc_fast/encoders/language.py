@@ -7,6 +7,7 @@ import numpy as np
 
 from ..linalg.rows import sample_rows
 from ..validation.extras import require
+from .passages import as_text
 
 # The English model is the better one for English, but is lost in any other language.
 MAX_FOREIGN_SHARE = 0.05
@@ -17,13 +18,18 @@ _EM_ROUNDS = 30
 _NO_LANGUAGE = "zxx"  # ISO 639's code for numbers, markup and the like.
 
 
-def is_english(texts: Sequence[str]) -> bool:
+def is_english(texts: Sequence[object]) -> bool:
     """Whether few of the texts show another language."""
     shares = language_shares(texts)
     return sum(share for code, share in shares.items() if code != "en") <= MAX_FOREIGN_SHARE
 
 
-def language_shares(texts: Sequence[str]) -> dict[str, float]:
+def is_mixed(texts: Sequence[object]) -> bool:
+    """Whether a real share of the texts is outside their commonest language."""
+    return sum(list(language_shares(texts).values())[1:]) > MAX_FOREIGN_SHARE
+
+
+def language_shares(texts: Sequence[object]) -> dict[str, float]:
     """By ISO 639 code, commonest first: the share of a sample that is surely in that language.
 
     A short text fits many languages, so each is judged with the collection's own mix of languages
@@ -31,7 +37,7 @@ def language_shares(texts: Sequence[str]) -> dict[str, float]:
     """
     # A sheet of translations repeats its languages in turn, so even steps could miss some.
     rows = sample_rows(np.arange(len(texts)), _SAMPLE_TEXTS, np.random.default_rng(0))
-    sample = [texts[row][:_SAMPLE_CHARS] for row in rows if texts[row]]
+    sample = [text for row in rows.tolist() if (text := as_text(texts[row])[:_SAMPLE_CHARS])]
     if not sample:
         return {}
     langid = require("py3langid.langid", extra="encoder")
