@@ -1,35 +1,47 @@
 """The encoder's speed beside sentence-transformers and SetFit, on the same threads.
 
-python -m benches.encoding encode|again|million|setfit
+python -m benches.encoding encode|again|million|setfit|languages
 """
 
 import argparse
 import os
+import random
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
 
 import dsgc_fast as dsgc
 from dsgc_fast.encoders.cache import VARIABLE
-from dsgc_fast.encoders.choice import ENGLISH, Machine, choose
+from dsgc_fast.encoders.choice import ENGLISH, MULTILINGUAL, Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.tables.output import write_table
 
-from .data import load_graph
+from .data import load_graph, read_nodes
 from .synthetic import Planted
+from .trials import Trials
 
 THREADS = len(os.sched_getaffinity(0))
 ROUNDS = 3
 PEER_SAMPLE = 2_000
+# Each model, with the prompt that its card asks for.
+MODELS = {
+    ENGLISH: None,
+    "sentence-transformers/all-MiniLM-L12-v2": None,
+    "intfloat/e5-small-v2": "query: ",
+    MULTILINGUAL: None,
+}
+# How many texts of each collection are encoded: short requests, and leads of news.
+SAMPLES = {"banking77": 400, "agnews": 100}
 Result = TypeVar("Result")
 
 
@@ -46,30 +58,43 @@ def cold(work: Callable[[], Result]) -> tuple[float, Result]:
         return timed(work)
 
 
-def peer() -> Callable[[list[str]], np.ndarray]:
+def peer(name: str = ENGLISH) -> Callable[[list[str]], np.ndarray]:
     import torch
     from sentence_transformers import SentenceTransformer
 
     torch.set_num_threads(THREADS)
-    return SentenceTransformer(ENGLISH, device="cpu").encode
+    model = SentenceTransformer(name, device="cpu")
+    return partial(model.encode, prompt=MODELS[name], normalize_embeddings=True)
 
 
 def classify(texts: list[str], y: np.ndarray, links: object, encoder: str | None) -> np.ndarray:
     return dsgc.DSGCClassifier(encoder=encoder).fit(texts, y, links).transduction_
 
 
-def encode() -> None:
-    texts, theirs, times = load_graph("banking77").texts, peer(), []
+def encode(models: Iterable[str] = MODELS) -> None:
+    """Both sides have loaded the model. Each time is the least of the rounds."""
+    os.environ[VARIABLE] = "off"
+    for model in models:
+        encoder = choose(model, [], Machine(None, THREADS, True))
+        ours, theirs = partial(encoder.vectors, progress=Progress(False)), peer(model)
+        ours(["warm up"]), theirs(["warm up"])
+        for name, size in SAMPLES.items():
+            texts = random.Random(0).sample(sorted(set(load_graph(name).texts)), size)
+            runs = [[timed(partial(side, texts)) for side in (ours, theirs)] for _ in range(ROUNDS)]
+            mine, other = np.min([[seconds for seconds, _ in run] for run in runs], axis=0)
+            cosine = np.multiply(*(vectors for _, vectors in runs[0])).sum(axis=1).mean()
+            ratio = f"{mine:.2f} s against {other:.2f} s ({other / mine:.2f}×)"
+            print(f"{model}, {name}: {ratio}, at a cosine of {cosine:.4f}", flush=True)
 
-    def ours() -> np.ndarray:
-        return choose("auto", texts, Machine(None, THREADS, True)).vectors(texts, Progress(False))
 
-    for _ in range(ROUNDS):
-        (mine, vectors), (other, reference) = cold(ours), timed(partial(theirs, texts))
-        times.append([mine, other])
-    mine, other = np.median(times, axis=0)
-    cosine = (vectors * reference).sum(axis=1).mean()
-    print(f"{mine:.2f} s against {other:.2f} s ({other / mine:.2f}×), at a cosine of {cosine:.4f}")
+def languages() -> None:
+    """A sheet in eight languages. A row's id begins with its language."""
+    texts, labels, _ = load_graph("debian_8lang")
+    spoken = [node["id"].split("-")[0] for node in read_nodes("debian_8lang")]
+    print(f"5 labels a class: {Trials(texts, labels, None, encoder='auto').mean_accuracy(5):.1%}")
+    topics = dsgc.DSGCClustering(encoder="auto").fit(texts).labels_
+    section, language = (normalized_mutual_info_score(each, topics) for each in (labels, spoken))
+    print(f"{topics.max() + 1} topics; NMI {section:.2f} by section, {language:.2f} by language")
 
 
 def command(table: Path, encoder: str | None) -> None:
@@ -131,7 +156,7 @@ def setfit() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (encode, again, million, setfit)}
+    jobs = {job.__name__: job for job in (encode, again, million, setfit, languages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     jobs[parser.parse_args().job]()

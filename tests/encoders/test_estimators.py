@@ -58,9 +58,9 @@ def test_documents_of_every_kind_and_none(model, tmp_path):
     assert model.predict([]).shape == (0,)
 
 
-def test_a_long_document_is_read_at_its_middle_and_end(model):
-    filler = "and so on " * 300
-    new = [filler + f" {NEW[0]}" * 20, filler + f"{NEW[1]} " * 20 + filler]
+def test_a_long_document_is_read_throughout(model):
+    filler = "and so on " * 100
+    new = [filler * 3 + f" {NEW[0]}" * 20, filler + f"{NEW[1]} " * 20 + filler * 3]
     assert model.predict(new).tolist() == NEW_LABELS[:2].tolist()
 
 
@@ -70,7 +70,7 @@ def test_a_signature_is_not_encoded_unless_it_is_all_there_is():
     signed = [f"{text}\n{signature}" for text in texts]
     model = dsgc.DSGCClassifier(encoder=(encoder := Thesaurus())).fit(signed, Y)
     model.predict([f"re-\nply, 退款 {signature} {NEW[0]}", signature])
-    assert encoder.seen[:300] == sorted(texts, key=len)
+    assert (set(encoder.seen[:6]), set(encoder.seen[:300])) == (set(texts[:6]), set(texts))
     assert {f"re- ply, 退款 {NEW[0]}", " ".join(signature.split())} <= set(encoder.seen)
 
 

@@ -12,12 +12,21 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import dsgc_fast as dsgc
-from benches.data import class_names
+from benches.data import class_names, read_nodes
 from benches.trials import Trials
 from dsgc_fast.encoders import hub, version1
-from dsgc_fast.encoders.choice import ENGLISH, PROBES, REVISIONS, Identity, Machine, choose
+from dsgc_fast.encoders.choice import (
+    ENGLISH,
+    MULTILINGUAL,
+    PROBES,
+    REVISIONS,
+    Identity,
+    Machine,
+    choose,
+)
 from dsgc_fast.encoders.settings import WEIGHTS
 from dsgc_fast.progress import Progress
 
@@ -273,3 +282,13 @@ def test_accuracy_at_five_labels_and_on_names_alone(real_graph, name, floors):
     named = Trials(*graph, encoder="auto", classes=class_names(name))
     found = Trials(*graph, encoder="auto").mean_accuracy(5, 3), named.accuracy(graph.labels < 0)
     assert (100 * np.array(found) > floors).all(), found
+
+
+def test_topics_follow_the_subject_across_languages(data_dir, tmp_path):
+    nodes = [node for node in read_nodes("debian_8lang") if node["label"] in ("fonts", "mail")]
+    texts, sections = [node["text"][:60] for node in nodes], [node["label"] for node in nodes]
+    model = dsgc.DSGCClustering(2, encoder="auto").fit(texts)
+    assert MULTILINGUAL in model.summary_
+    assert adjusted_rand_score(sections, model.labels_) > 0.7
+    model.save(tmp_path / "topics")
+    assert np.mean(dsgc.load(tmp_path / "topics").predict(texts) == model.labels_) > 0.95

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benches.data import EVERYDAY, GRAPHS
 from benches.defaults.scores import NOT_ENGLISH
-from dsgc_fast.encoders.language import is_english, language_shares
+from dsgc_fast.encoders.language import is_english, is_mixed, language_shares
 from dsgc_fast.encoders.passages import MAX_PASSAGES, bytes_read, passages
 
 ENGLISH = ["My card has not arrived", "password reset", "E404", "a naïve question about the café"]
@@ -41,6 +41,8 @@ def test_the_share_of_each_language():
     texts = [ENGLISH[0]] * 5 + [FOREIGN[0]] * 3 + [FOREIGN[4]] * 2
     assert list(language_shares(texts).items()) == [("en", 0.5), ("de", 0.3), ("th", 0.2)]
     assert language_shares(["", ""]) == {}
+    assert is_mixed(texts)
+    assert not is_mixed([FOREIGN[0]] * 30 + ENGLISH[:1])
 
 
 @pytest.mark.parametrize("name", EVERYDAY + GRAPHS)
@@ -55,7 +57,7 @@ def test_a_long_text_is_read_whole_and_a_longer_one_evenly():
     starts = [words.index(part.split()[0]) for part in parts]
     assert (len(parts), starts[0], parts[-1].split()[-1]) == (MAX_PASSAGES, 0, words[-1])
     assert np.ptp(np.diff(starts)) <= 1
-    assert sum(map(len, parts)) == pytest.approx(bytes_read(text), rel=0.02)
+    assert sum(map(len, parts)) == 2 * bytes_read([text, " " * 900])
 
 
 @given(st.text("ab 語", max_size=60), st.integers(1, 8))

@@ -7,7 +7,6 @@ import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -25,23 +24,12 @@ _FAULTS = (sqlite3.Error, OSError, TypeError)
 _SUFFIXES = ("", "-journal", "-wal", "-shm")
 # The files whose lock outlasted the wait. This process waits for them no more, until it gets one.
 _LOCKED: set[Path | None] = set()
-_BYPASSED = ContextVar("bypassed", default=False)
-
-
-@contextmanager
-def bypassed() -> Iterator[None]:
-    """Encoders that this thread opens in the block neither read the cache nor write it."""
-    token = _BYPASSED.set(True)
-    try:
-        yield
-    finally:
-        _BYPASSED.reset(token)
 
 
 def cache_file() -> Path | None:
     """Where the vectors are kept, or ``None`` if the user has turned that off."""
     folder = os.environ.get(VARIABLE)
-    if folder == "off" or _BYPASSED.get():
+    if folder == "off":
         return None
     return Path(folder or _default_folder()).expanduser() / "vectors.sqlite"
 

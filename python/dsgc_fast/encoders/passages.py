@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 
 from ..io.streams import iter_lines
-from ..linalg.rows import unit_rows
+from ..linalg.rows import sample_rows, unit_rows
 
 # In UTF-8, about a hundred tokens of any script.
 PASSAGE_BYTES = 500
 MAX_PASSAGES = 16
+_SIZE_SAMPLE = 5_000
 
 
 def as_text(document: object) -> str:
@@ -39,10 +40,11 @@ def passages(text: str, most: int = MAX_PASSAGES) -> list[str]:
     return [data[start:end].decode(errors="ignore").strip() for start, end in cuts]
 
 
-def bytes_read(text: str) -> int:
-    """About how much of ``text`` its passages hold."""
-    most = MAX_PASSAGES * PASSAGE_BYTES
-    return min(most, len(text[:most].encode(errors="replace")))
+def bytes_read(texts: Sequence[str]) -> float:
+    """The mean size of a text's passages together, from a sample."""
+    rows = sample_rows(np.arange(len(texts)), _SIZE_SAMPLE, np.random.default_rng(0)).tolist()
+    n_bytes = sum(len(part.encode()) for row in rows for part in passages(texts[row]))
+    return n_bytes / max(len(rows), 1)
 
 
 @dataclass(frozen=True)

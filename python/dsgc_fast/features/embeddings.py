@@ -56,7 +56,7 @@ class Embeddings:
             return self._with_rows(collection.X, collection, run)
         assert self.encoder is not None
         strings = [as_text(text) for text in texts()]
-        encoder = self.encoder.reopen(option, _machine(_sizes(strings).sum(), run))
+        encoder = self.encoder.reopen(option, _machine(len(strings) * bytes_read(strings), run))
         return self._with_rows(encoder.vectors(strings, run.progress), collection, run)
 
     def originals(self, rows: Matrix) -> np.ndarray | None:
@@ -116,10 +116,12 @@ def embed_texts(
     seen: dict[str, int] = {}
     first = np.array([seen.setdefault(as_text(text), row) for row, text in enumerate(texts)])
     strings, (distinct, places) = list(seen), np.unique(first, return_inverse=True)
-    sizes = _sizes(strings)
-    sample = _to_encode(sizes, np.unique(places[labelled]), options.texts_to_encode())
-    encoder = choose(options.encoder, strings, _machine(sizes[sample].sum(), run))
-    vectors = encoder.vectors([strings[place] for place in sample], run.progress)
+    size, with_labels = bytes_read(strings), np.unique(places[labelled])
+    sample = _to_encode(len(strings), size, with_labels, options.texts_to_encode())
+    encoder = choose(options.encoder, strings, _machine(len(sample) * size, run))
+    of_names = encoder.vectors(names, run.progress) if names else None
+    urgent = np.flatnonzero(np.isin(sample, with_labels))
+    vectors = encoder.vectors([strings[place] for place in sample], run.progress, first=urgent)
     basis, identity = _basis(vectors, run), Identity.from_encoder(options.encoder, encoder)
     summary = f"The encoder is {identity}."
     if len(sample) == len(strings):
@@ -133,9 +135,8 @@ def embed_texts(
             "the words, distilled from it, gave every text its vector."
         )
     embedded = _smoothed(source, rows, collection, first, summary, run)
-    if not names:
+    if of_names is None:
         return embedded
-    of_names = encoder.vectors(names, run.progress)
     some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
     cosines = unit_rows(of_names) @ unit_rows(vectors[some]).T
     return replace(embedded, names=basis.embed(of_names, run)[0], name_cosines=cosines)
@@ -146,7 +147,7 @@ def distil_encoder(
 ) -> tuple[Basis, Identity]:
     """A basis of X that stands in for the encoder, from ``texts`` and their rows ``X``."""
     strings = [as_text(text) for text in texts]
-    encoder = choose(option, strings, _machine(_sizes(strings).sum(), run))
+    encoder = choose(option, strings, _machine(len(strings) * bytes_read(strings), run))
     vectors, of_words = (encoder.vectors(each, run.progress) for each in (strings, words))
     basis = _on_words(_basis(vectors, run), sparse.csr_array(X), vectors, of_words, run)
     return basis, Identity.from_encoder(option, encoder)
@@ -160,12 +161,12 @@ def _on_words(
     return replace(basis, directions=weights)
 
 
-def _to_encode(sizes: np.ndarray, labelled: np.ndarray, distil: Distil) -> np.ndarray:
-    """The places, among the distinct texts, of those that the encoder reads."""
-    places = np.arange(len(sizes))
+def _to_encode(n_texts: int, n_bytes: float, labelled: np.ndarray, distil: Distil) -> np.ndarray:
+    """The places, among the distinct texts, of those to encode. Each has about ``n_bytes``."""
+    places = np.arange(n_texts)
     if distil is None:
         return places
-    size = distil if isinstance(distil, int) else int(AUTO_BYTES / (sizes.mean() + 1))
+    size = distil if isinstance(distil, int) else int(AUTO_BYTES / (n_bytes + 1))
     # A seed of its own gives every round of labelling the same sample, which is in the cache.
     rng = np.random.default_rng(0)
     return np.union1d(sample_rows(places, size, rng), sample_rows(labelled, size, rng))
@@ -223,10 +224,6 @@ def _basis(matrix: Matrix, run: Run) -> Basis:
     return fit_bases(unlinked, [(None, RANK)], run)[0]
 
 
-def _sizes(texts: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(bytes_read, texts), np.int64, len(texts))
-
-
-def _machine(n_bytes: int, run: Run) -> Machine:
+def _machine(n_bytes: float, run: Run) -> Machine:
     device = run.placed(n_bytes * _WORK_PER_BYTE, needs_float64=False).device
     return Machine(device, pool.resolve_threads(run.n_threads), run.progress.refused)
