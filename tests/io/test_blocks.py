@@ -288,6 +288,14 @@ def test_shards_may_lack_any_column_but_the_text(tmp_path):
         blocks(pattern)
 
 
+def test_a_table_that_lacks_a_kept_column_draws_a_warning(tmp_path):
+    (tmp_path / "in-a.csv").write_text("text,n\na,1\n")
+    (tmp_path / "in-b.csv").write_text("text\nb\n")
+    with pytest.warns(UserWarning, match="lacks the column 'n'"):
+        path = predict(str(tmp_path / "in-*"), tmp_path / "out.jsonl", keep_columns="n")
+    assert [json.loads(line)["n"] for line in path.read_text().splitlines()] == ["1", None]
+
+
 def test_keys_and_types_that_come_late_are_kept(tmp_path):
     early = {"text": "a", "n": 1, "mixed": 1, "list": None, "big": 2**60 + 1, "x": {"a": 1}}
     late = early | {"n": 0.5, "mixed": "b", "list": [1], "big": 0.5, "x": {"b": 2}, "new": True}

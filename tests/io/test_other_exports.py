@@ -11,10 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dsgc_fast.tables.columns import has_column, named_column
+from dsgc_fast.tables.columns import has_column
 from dsgc_fast.tables.reader import read_documents
 from dsgc_fast.tables.readers.base import ReadOptions
-from dsgc_fast.tables.readers.parquet import split_parquet
 from dsgc_fast.tables.rows import find_texts
 from dsgc_fast.tables.texts import other_texts
 from tests.reference.tables import column_batches, open_nodes, read_all
@@ -93,13 +92,6 @@ def test_a_nested_field_that_only_a_late_record_has(file, name):
         column(path, "meta.uri")
 
 
-def test_each_piece_of_a_parquet_file_has_the_nested_field_that_one_was_asked_for(tmp_path):
-    pq.write_table(pa.Table.from_pylist(NESTED), path := tmp_path / "a.parquet", row_group_size=1)
-    pieces = [table for table, _ in split_parquet(path, ReadOptions(), 1)]
-    at = named_column(pieces[0], "fields.text", "")
-    assert [next(table.read([at])).columns for table in pieces] == [[["é"]], [[""]]]
-
-
 def test_decimals_read_as_plain_numbers(tmp_path):
     values = [Decimal(text) for text in ("7", "0", "100", "-1.5", "1e-9", "1" * 20)]
     kind = pa.decimal128(38, 18)
@@ -117,7 +109,6 @@ def test_a_parquet_folder_leaves_out_what_spark_does(file, tmp_path):
     for at in range(9):
         file("a note", f"_set/_logs/{at}.txt")
     assert read_all(tmp_path / "_set") == [["text", "_k"], ["_k=1/a_1.parquet", "1"]]
-    assert len(split_parquet(tmp_path / "_set", ReadOptions(), 1)) == 1
 
 
 def mbox(*headers):

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dsgc_fast.tables.readers.base import ReadOptions
-from dsgc_fast.tables.readers.parquet import split_parquet
+from dsgc_fast.tables.readers.parquet import open_parquet
 from tests.reference.tables import column_batches, read_all
 
 
@@ -62,8 +62,6 @@ def test_an_index_that_pandas_stores_as_a_range_is_a_column(tmp_path):
     frame = pd.DataFrame({"text": list("abc")}, index=pd.RangeIndex(1, 7, 2, name="id"))
     frame.to_parquet(path := tmp_path / "a.parquet", row_group_size=2)
     assert read_all(path) == [["text", "id"], ["a", "1"], ["b", "3"], ["c", "5"]]
-    pieces = split_parquet(path, ReadOptions(), 1)
-    assert [next(table.read([1])).columns for table, _ in pieces] == [[["1", "3"]], [["5"]]]
     pq.write_table(pa.Table.from_pandas(frame).slice(1), path)
     assert read_all(path) == [["text"], ["b"], ["c"]]
 
@@ -78,7 +76,7 @@ def test_sparks_timestamps_past_the_year_2262(tmp_path):
 def test_a_long_text_that_repeats_is_read_in_small_batches(tmp_path):
     texts = pa.DictionaryArray.from_arrays([0] * 5000, ["a" * 2**16])
     pq.write_table(pa.table({"text": texts}), path := tmp_path / "a.parquet", store_schema=False)
-    ((table, _),) = split_parquet(path, ReadOptions(), 2**30)
+    table = open_parquet(path, ReadOptions())
     assert next(table.read([0])).columns == [["a" * 2**16] * 1024]
 
 

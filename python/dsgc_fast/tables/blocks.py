@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from .._native import records as native
 from ..errors import InputError
-from ..progress import warn
 from .cells import JsonValues, LazyCells
 from .chunks import Chunk, Columns, OutputFormat, array_chunk, encode_table
 from .columns import ID, TEXT, has_column, listing, named_column
@@ -182,7 +181,7 @@ class _Columns(NamedTuple):
         columns = {name: self._values(name, at) for name, at in positions.items()}
         return replace(documents, columns=columns, cells=cells)
 
-    def _values(self, name: str, at: int | str | None) -> Any:
+    def _values(self, name: str, at: Any) -> Any:
         if at is None and not self.plan.shard.partitions.get(name):
             return JsonValues(Strings.repeat("null", len(self.rows)))
         if at in self.parsed.typed and at not in self.plan.table.joins:
@@ -292,16 +291,20 @@ def encode_results(block: Block, first: Columns, last: Columns, format: OutputFo
     documents = block.checked_documents if "label" in first else block.documents
     if late and holds_lists(name):
         documents = block._columns.kept(documents, late)
-    for key in () if holds_lists(name) else late:
-        warn(
-            f"the column {key!r} is left out, as the first rows lack it and the header is written; "
-            "name the columns to keep, or write JSON Lines or Parquet"
-        )
+    warnings = [
+        f"the column {key!r} is left out, as the first rows lack it and the header is written; "
+        "name the columns to keep, or write JSON Lines or Parquet"
+        for key in (() if holds_lists(name) else late)
+    ]
+    if plan.table.seen is None and len(block):  # Any record of JSON may lack a key.
+        wanted = {*plan.layout.text_columns, *plan.layout.kept_columns}
+        for key in sorted(wanted.difference(plan.named, plan.kept, plan.shard.partitions)):
+            warnings.append(f"a file lacks the column {key!r} of the others, and it is empty there")
     # JSON's types show only as it is read, and its keys too.
     is_json = plan.table.open_ended and plan.layout.keeps_all
     is_typed = all(is_arrow(one) or isinstance(one, Strings) for one in documents.columns.values())
     table = results_table(name, documents, first, last)[0]
-    return encode_table(table, format, settled=is_typed and not is_json)
+    return replace(encode_table(table, format, settled=is_typed and not is_json), warnings=warnings)
 
 
 def encode_rows(block: Block, mask: ArrayLike, format: OutputFormat) -> Chunk:

@@ -18,7 +18,7 @@ class Categories(Sequence[Any]):
         self.values = np.asarray(values) if is_array else np.array(values, object)
         self.codes = np.ascontiguousarray(codes, np.int64)
 
-    def blanked(self, mask: np.ndarray) -> "Categories":
+    def blanked(self, mask: ArrayLike) -> "Categories":
         """With no value in the rows of ``mask``."""
         return Categories(self.values, np.where(mask, -1, self.codes))
 

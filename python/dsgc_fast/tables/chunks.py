@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self
@@ -12,6 +12,7 @@ import numpy as np
 from .._native import records as native
 from ..errors import InputError
 from ..io.streams import FilePath, codec_of, compress, format_suffix, naming_errors
+from ..progress import warn
 from .cells import Categories, JsonValues, as_arrow
 from .fields import as_json_texts, to_json, warn_of_text, with_one_type
 from .readers.base import JSON_SUFFIXES, PARQUET_SUFFIXES, encodable, is_arrow, is_arrow_string
@@ -68,6 +69,8 @@ class Chunk:
     tail: bytes = b""
     kind: tuple[str, ...] = ()
     """What the chunks of one file must share, such as a header. Empty if anything will do."""
+    warnings: Sequence[str] = ()
+    """For the writer to give, once each."""
     table: Any = None
     """For Parquet, an Arrow table in place of the bytes."""
     sources: Mapping[str, JsonValues] = field(default_factory=dict)
@@ -179,8 +182,13 @@ class ChunkWriter:
         self._file = (
             _ParquetFile(stream, format, mixed) if is_parquet else _TextFile(stream, format)
         )
+        self._warned: set[str] = set()
 
     def write(self, chunk: Chunk) -> None:
+        for message in chunk.warnings:
+            if message not in self._warned:
+                self._warned.add(message)
+                warn(message)
         self._file.write(chunk)
 
     def close(self) -> None:

@@ -69,7 +69,7 @@ def open_rows(text: TextStream, separator: str, options: ReadOptions, *, has_hea
             widths.count_short(run.spans["n_cells"][is_whole], run.numbers[is_whole])
             yield replace(run, positions=request.positions, widths=widths)
         if doubt := cutter.doubt():
-            message = _merged_rows(name, *doubt[0], options)
+            message = _merged_rows(name, doubt[0], options)
             if doubt[1]:
                 raise InputError(message)
             warn(message)
@@ -160,9 +160,7 @@ class _Rows(TextRecords):
             for row in np.flatnonzero(is_wide).tolist():
                 faults[row] = widths.too_wide(self.numbers[row], spans["n_cells"][row])
         for row in np.flatnonzero(spans["note"] == _MERGED_ROWS).tolist():
-            faults[row] = _merged_rows(
-                name, *spans[["line", "last_line"]][row].item(), self.options
-            )
+            faults[row] = _merged_rows(name, spans[["line", "last_line"]][row].item(), self.options)
         for row in np.flatnonzero(spans["note"] == _OPEN_QUOTE).tolist():
             faults[row] = (
                 f"{name}, line {self.numbers[row]}: a cell opens with a quote that does not close "
@@ -186,7 +184,8 @@ class _Rows(TextRecords):
         return {at: Strings(*one) for at, one in zip(positions, columns, strict=True)}, invalid
 
 
-def _merged_rows(name: str, first: int, last: int, options: ReadOptions) -> str:
+def _merged_rows(name: str, lines: Sequence[int], options: ReadOptions) -> str:
+    first, last = lines
     advice = options.advice("quotes", "pass {} if the file does not quote its cells")
     return (
         f"{name}, lines {first} to {last}: a quote on the first and on the last make one row of "

@@ -59,7 +59,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
     head = [_Lines.from_piece(piece, text, file=file) for piece in first]
 
     # All of an array is in memory, so all its keys are columns.
-    paths, n_rows, faults = dict[FieldPath, None](), 0, []
+    paths, n_rows, faults = dict[FieldPath, None](), 0, list[str]()
     for lines in head:
         if not is_array:
             lines = lines.part(0, max(BATCH_ROWS - n_rows, 0))

@@ -226,7 +226,8 @@ class TextRecords(Records):
         stream, body = self.stream, native.gather(self.pieces)[0]
         last = body[-1:].tobytes() or stream.header.removeprefix(codecs.BOM_UTF8)[-1:]
         line_end = b"" if last in b"\r\n" else b"\n"
-        return Verbatim(*map(stream.stored, (stream.header, body, line_end)), (stream.codec,))
+        header, body, line_end = map(stream.stored, (stream.header, body, line_end))
+        return Verbatim(header, body, line_end, (stream.codec,))
 
     def _bytes(self, row: int) -> bytes:
         return self.data[self.spans["start"][row] : self.spans["end"][row]].tobytes()
