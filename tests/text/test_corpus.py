@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import dsgc_fast as dsgc
+from dsgc_fast.io.streams import open_output
 from tests.reference.words import same_bytes
 
 TEXTS = ["the café sat", "", 'on the "mat", café', "the end"]
@@ -105,7 +106,60 @@ def test_a_column_of_a_table(name, column, tmp_path):
             dsgc.cooccurrence(path)
 
 
-@pytest.mark.parametrize("text", ["the cat sat", "", "long " * 2000, "nul\0"])
+def write_shards(folder, suffix, texts=TEXTS):
+    """Two shards with the texts in ``page.prose``, beside what a data set comes with."""
+    folder.mkdir()
+    for at, some in enumerate([texts[:1], texts[1:]]):
+        frame = pd.DataFrame({"id": 0, "page": [{"prose": text} for text in some]})
+        if suffix == ".parquet":
+            frame.to_parquet(folder / f"{at}{suffix}")
+        else:
+            with open_output(folder / f"{at}{suffix}") as stream:
+                frame.to_json(stream, orient="records", lines=True)
+    (folder / "README.md").write_text("About the set")
+    (folder / "_SUCCESS").touch()
+    return folder
+
+
+@pytest.mark.parametrize("tokenizer", [None, str.split])
+@pytest.mark.parametrize("suffix", [".jsonl.zst", ".parquet"])
+def test_shards_as_a_folder_a_glob_and_a_url(suffix, tokenizer, tmp_path):
+    texts = [*TEXTS, "two\nlines\r\nof one"]
+    folder = write_shards(tmp_path / "set", suffix, texts)
+    for corpus in folder, f"{folder}/*", folder.as_uri():
+        assert_counts(corpus, texts, text_column="page.prose", tokenizer=tokenizer)
+
+
+def test_features_and_phrases_of_shards(tmp_path):
+    texts = ["<p>new&nbsp;york</p><p hidden>no</p>", "", "a < b in new york", "new york"]
+    folder = write_shards(tmp_path / "set", ".jsonl.gz", texts)
+    features = dsgc.TextFeatures()
+    X = features.fit_transform(folder, text_column="page.prose")
+    assert same_bytes(X, dsgc.TextFeatures().fit_transform(texts))
+    assert same_bytes(X, features.transform(folder, text_column="page.prose"))
+    assert "no" not in features.vocabulary_
+    options = {"min_count": 1, "threshold": 0.1}
+    found = dsgc.find_phrases(folder, text_column="page.prose", **options)
+    assert found == dsgc.find_phrases(texts, **options)
+    assert found
+
+
+def test_a_damaged_record_of_a_shard_is_named(tmp_path):
+    folder = write_shards(tmp_path / "set", ".jsonl")
+    with (folder / "1.jsonl").open("a") as stream:
+        stream.write('{"page": {"prose": "cut')
+    with pytest.raises(ValueError, match=r"1\.jsonl, line 4"):
+        dsgc.ppmi_graph(folder, text_column="page.prose")
+
+
+def test_a_glob_of_text_files_and_text_files_beside_tables(tmp_path):
+    for name, content in ("a.txt", "a b\nc"), ("b.txt", "d a"), ("c.csv", "text\ne a"):
+        (tmp_path / name).write_text(content)
+    assert_counts(f"{tmp_path}/*.txt", ["a b", "c", "d a"])
+    assert_counts(tmp_path, ["a b c", "d a", "e a"])
+
+
+@pytest.mark.parametrize("text", ["the cat sat", "", "long " * 2000, "nul\0", "why [not]?", "\0?"])
 def test_text_where_a_path_goes(text):
     with pytest.raises(ValueError, match="No such file; to pass one document, put it in a list"):
         dsgc.ppmi_graph(text)

@@ -1,7 +1,8 @@
 """``dsgc-fast ppmi``."""
 
+import os
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,7 +22,7 @@ _BATCH_ENTRIES = 2**18
 
 
 @click.command(cls=Command, short_help="Find related words in a corpus of any size.")
-@click.argument("corpus", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+@click.argument("corpus", nargs=-1, required=True)
 @click.option(
     "-o",
     "--output",
@@ -79,8 +80,9 @@ def ppmi(
 ) -> None:
     """Weigh each pair of words in CORPUS by its positive pointwise mutual information.
 
-    CORPUS is text files with a document a line, folders with a document a file, tables, or - for
-    standard input. The output has the columns source, target and weight, with each edge once.
+    CORPUS is text files with a document a line, folders with a document a file, tables or shards,
+    globs or URLs of those, or - for standard input. The output has the columns source, target and
+    weight, with each edge once.
 
     \b
     Example:
@@ -124,10 +126,16 @@ def ppmi(
 
 
 def _documents(corpus: tuple[str, ...], options: dict[str, Any]) -> Any:
+    from ..io.listing import expand
+    from ..io.stores import is_url
     from ..io.streams import standard_input, text_codec
+    from ..text.corpus import Files
 
     if "-" not in corpus:
-        return list(map(Path, corpus))
+        for entry in expand(filterfalse(is_url, corpus)):
+            if not os.path.exists(entry.path):
+                raise InputError(f"{entry.path} does not exist")
+        return Files(corpus)
     if len(corpus) > 1 or "text_column" in options or options.get("documents") == "files":
         raise InputError("standard input must be the only corpus, with one document a line")
     encoding = text_codec(options.get("encoding", "utf-8"))

@@ -53,9 +53,10 @@ def ppmi_graph(
     Parameters
     ----------
     corpus
-        The path of a text file (a document a line), a folder (a document a file) or a table; any
-        iterable of strings, token lists or ``pathlib.Path``, read once; or a ``dask.bag.Bag`` of
-        those. Files may end in ``.gz``, ``.zst`` or ``.bz2``.
+        The path, glob or URL of text files (a document a line), a folder (a document a file), or
+        tables such as shards of JSON Lines or Parquet; any iterable of strings, token lists or
+        ``pathlib.Path``, read once; or a ``dask.bag.Bag`` of those. Files may end in ``.gz``,
+        ``.zst`` or ``.bz2``.
     window
         The greatest distance within a pair, or ``None`` for the whole document.
     weighting

@@ -210,10 +210,14 @@ def _walk_store(url: str, parts: tuple[str, ...]) -> Iterator[File]:
                 yield from _walk_store(child, parts + below)
 
 
-def visible_files(folder: FilePath) -> list[Path]:
+def visible_paths(folder: Entry) -> list[str]:
     """The files at any depth in sorted order, without hidden ones and litter such as Thumbs.db."""
-    files = list_files([Entry(os.fspath(folder), True)])
-    return [Path(file.path) for file in files if not file.is_litter and os.path.exists(file.path)]
+    paths = (file.path for file in list_files([folder]) if not file.is_litter)
+    return [path for path in paths if is_url(path) or os.path.exists(path)]
+
+
+def visible_files(folder: Path) -> list[Path]:
+    return list(map(Path, visible_paths(Entry(os.fspath(folder), True))))
 
 
 def is_maildir(folder: FilePath) -> bool:

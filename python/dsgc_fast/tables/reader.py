@@ -175,11 +175,12 @@ class DocumentReader:
     @cached_property
     def shards(self) -> list[Shard] | None:
         """The files of NODES, or ``None`` if it is no file of records, and must be read whole."""
-        if self._is_matrix or not self.source.nodes:
+        if self._is_matrix:
             return None
         if isinstance(self.table, ShardedTable):
             return self.table.shards
-        return None if os.path.isdir(self.source.nodes[0]) else find_shards(self.source.nodes)
+        nodes = self.source.nodes
+        return find_shards(nodes) if nodes and not os.path.isdir(nodes[0]) else None
 
     @property
     def layout(self) -> Layout:

@@ -5,41 +5,51 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
 from .._native.text import Encoder, Stream, Vocabulary
 from ..errors import InputError, InputTypeError
-from ..io.listing import visible_files
+from ..io.listing import Entry, NoMatchError, expand, is_glob, visible_paths
+from ..io.stores import is_url
 from ..io.streams import (
     FilePath,
     as_text_stream,
     file_position,
     format_suffix,
     iter_lines,
+    name_of,
+    name_of_all,
     open_binary,
     read_lines,
     text_codec,
 )
 from ..job import Job
+from ..tables.blocks import read_blocks
 from ..tables.columns import TEXT, find_column, listing
 from ..tables.formats import TABLE_SUFFIXES, open_table, read_batches, require_header
-from ..tables.readers.base import ReadOptions
-from ..tables.readers.rich_text import visible_texts
+from ..tables.reader import DocumentReader
+from ..tables.readers.base import ReadOptions, Table
+from ..tables.readers.rich_text import visible_text, visible_texts
+from ..tables.sharded import ShardedTable
+from ..tables.shards import find_shards
+from ..tables.source import NO_COLUMN, Source
+from ..tables.strings import Strings
 from ..validation.frames import frame_columns, is_dataset
 from ..validation.options import check_choice
 from .vocabulary import Rule
 
 Tokenizer = Callable[[str], Iterable[str]]
-Corpus = FilePath | Iterable[Any]
+Corpus: TypeAlias = "FilePath | Files | Iterable[Any]"
 Trial = Callable[[Stream], None]
 """Sees growing prefixes of a large corpus, and raises if the result would not fit."""
+_Part: TypeAlias = Table | tuple[str, bool]
+"""Shards as one table; or a file, with whether its lines are documents."""
 
 # The text read before the first trial of the result's size, and the factor between trials.
 FIRST_TRIAL_BYTES = 2**30
@@ -67,40 +77,64 @@ class FileOptions:
             raise InputError("text_column makes each row a document; leave documents as None")
         text_codec(self.encoding)
 
-    def is_table(self, file: Path) -> bool:
+    def is_table(self, file: str) -> bool:
         named = self.documents is None and format_suffix(file) in TABLE_SUFFIXES
         return named or self.text_column is not None
 
-    def find(self, path: FilePath) -> list[tuple[Path, bool]]:
-        """The files at ``path`` in sorted order, each with whether its lines are documents."""
-        if not os.path.exists(path):
-            shown = repr(os.fspath(path)[:200])
-            raise InputError(
-                f"corpus {shown}: No such file; to pass one document, put it in a list"
-            )
-        if not os.path.isdir(path):
-            return [(Path(path), self.documents != "files")]
-        files = sorted(visible_files(Path(path)))
-        if not files:
-            raise InputError(f"the folder {os.fspath(path)} holds no files, so no documents")
-        return [(file, self.documents == "lines") for file in files]
+    def find(self, paths: Sequence[str]) -> list[_Part]:
+        """What to read, in order."""
+        entries = [entry for path in paths for entry in _existing(path)]
+        if self.documents is None and (len(entries) > 1 or entries[0].is_folder):
+            # Unless a column is named, a text file beside tables is a part of the corpus too.
+            only_tables = self.text_column is not None and len(paths) == 1
+            options, needed = self._for_tables, self._for_tables.expected or TEXT.names
+            if shards := find_shards(paths, options, (*needed,), beside_documents=only_tables):
+                return [ShardedTable(name_of_all(paths), shards, options)]
+        found: list[_Part] = []
+        for entry in entries:
+            if not entry.is_folder:
+                found.append((entry.path, self.documents != "files"))
+            elif files := visible_paths(entry):
+                found += [(file, self.documents == "lines") for file in files]
+            else:
+                name = name_of(entry.path)
+                raise InputError(f"the folder {name} holds no files, so no documents")
+        return found
 
-    def column(self, file: Path) -> Iterator[str]:
-        """The texts of a table."""
+    @property
+    def _for_tables(self) -> ReadOptions:
         expected = [] if self.text_column is None else [self.text_column]
-        table = require_header(
-            open_table(file, ReadOptions(encoding=self.encoding, expected=expected))
-        )
+        return ReadOptions(encoding=self.encoding, expected=expected)
+
+    def column(self, source: Table | str) -> Iterator[tuple[Sequence[str], int]]:
+        """The texts of shards or of a table's file in batches, with the shards' bytes so far."""
+        options = self._for_tables
+        table = require_header(open_table(source, options) if isinstance(source, str) else source)
         position = find_column(table, TEXT, self.text_column)
         if position is None:
             raise InputError(
                 f"{table.name} is named like a table, and {listing(table)}; name the one to count "
                 "with text_column, or pass documents='lines' to read it as plain text"
             )
-        for batch in read_batches(table, [position]):
-            yield from batch.columns[0]
+        only_text = Source(
+            nodes=(source,) if isinstance(source, str) else (),
+            text_column=(table.columns[position],),
+            id_column=NO_COLUMN,
+            label_column=NO_COLUMN,
+            link_by=(NO_COLUMN,),
+        )
+        if (reader := DocumentReader(only_text, table=table)).shards is None:
+            yield from ((batch.columns[0], 0) for batch in read_batches(table, [position]))
+            return
+        layout, finished = replace(reader.layout, options=options), 0
+        for shard in reader.shards:
+            for raw in read_blocks(shard, layout):
+                if (block := raw.parse()).damaged:
+                    raise InputError(block.damaged[0].message)
+                yield block.documents.texts or (), finished + raw.position
+            finished += shard.size
 
-    def texts(self, file: Path, by_line: bool) -> Iterator[str]:
+    def texts(self, file: str, by_line: bool) -> Iterator[str]:
         """The documents of a text file as strings, for a custom tokenizer."""
         lines = iter_lines(file, self.encoding)
         return (line.rstrip("\r\n") for line in lines) if by_line else iter(["".join(lines)])
@@ -121,6 +155,22 @@ class FileOptions:
             )
         yield first
         yield from iter(lambda: stream.read(_PIECE_BYTES), b"")
+
+
+@dataclass(frozen=True)
+class Files:
+    """A corpus in paths that are read together, such as those to which a shell expands a glob."""
+
+    paths: tuple[str, ...]
+    options: FileOptions | None = None
+    """In place of those of the call."""
+
+
+def with_column(corpus: Corpus, name: str | None) -> Corpus:
+    """The texts in the column ``name`` of a table's files, a data frame or any records."""
+    if name is not None and isinstance(corpus, str | os.PathLike):
+        return Files((os.fspath(corpus),), FileOptions(text_column=name))
+    return _text_column(corpus, name)
 
 
 @dataclass(frozen=True)
@@ -153,11 +203,14 @@ class Reading:
                 f"tokenizer must be None or a function from text to tokens, such as str.split; "
                 f"got {self.tokenizer!r}"
             )
-        reader = _Reader(self, job, trial)
         if isinstance(corpus, str | os.PathLike):
-            reader.read_paths([corpus])
+            corpus = Files((os.fspath(corpus),))
+        files = corpus.options if isinstance(corpus, Files) else None
+        reader = _Reader(replace(self, files=files or self.files), job, trial)
+        if isinstance(corpus, Files):
+            reader.read_paths([corpus.paths])
         elif isinstance(corpus, list | tuple) and all(isinstance(x, os.PathLike) for x in corpus):
-            reader.read_paths(corpus)
+            reader.read_paths([os.fspath(path)] for path in corpus)
         else:
             reader.read_documents(
                 checked_documents(_text_column(corpus, self.files.text_column), min_names)
@@ -188,14 +241,13 @@ class _Reader:
         self.next_trial = FIRST_TRIAL_BYTES
         self.first_spill: tuple[int, int] | None = None
 
-    def read_paths(self, paths: Iterable[FilePath]) -> None:
+    def read_paths(self, groups: Iterable[Sequence[str]]) -> None:
         options = self.reading.files
-        files = [file for path in paths for file in options.find(path)]
-        plain = all(file.is_file() and not options.is_table(file) for file, _ in files)
-        if plain and self.reading.tokenizer is None:
-            self.total = sum(file.stat().st_size for file, _ in files)
-        for file, by_line in files:
-            self._read_file(file, by_line)
+        parts = [part for paths in groups for part in options.find(paths)]
+        if self.reading.tokenizer is None:
+            self.total = _total_bytes(parts, options)
+        for part in parts:
+            self._read_part(part)
 
     def read_documents(self, documents: Iterator[Any]) -> None:
         tokenizer = self.reading.tokenizer
@@ -203,31 +255,43 @@ class _Reader:
         while (unusual := self.encoder.pull(documents, tokenizer)) is not None:
             for item in unusual:
                 if isinstance(item, os.PathLike):
-                    for file, by_line in self.reading.files.find(item):
-                        self._read_file(file, by_line)
+                    for part in self.reading.files.find([os.fspath(item)]):
+                        self._read_part(part)
                 else:
                     self.encoder.pull(iter([_plain(item)]), tokenizer)
             self._watch(self.encoder.n_bytes)
 
-    def _read_file(self, file: Path, by_line: bool) -> None:
+    def _read_part(self, part: _Part) -> None:
         options = self.reading.files
-        if options.is_table(file):
-            self.read_documents(options.column(file))
+        if isinstance(part, Table):
+            self._read_column(options.column(part))
+        elif options.is_table(part[0]):
+            self._read_column(options.column(part[0]))
         elif self.reading.tokenizer is not None:
-            self.read_documents(options.texts(file, by_line))
+            self.read_documents(options.texts(*part))
         else:
-            with open_binary(file) as stream:
-                for piece in options.utf8(stream, str(file)):
-                    with _naming(file):
-                        self.encoder.push(piece, by_line)
-                    self._watch(
-                        self.finished + file_position(stream)
-                        if self.total
-                        else self.encoder.n_bytes
-                    )
-            with _naming(file):
-                self.encoder.end(by_line)
-            self.finished += file.stat().st_size
+            self._read_text(*part)
+
+    def _read_column(self, batches: Iterable[tuple[Sequence[str], int]]) -> None:
+        for texts, done in batches:
+            if isinstance(texts, Strings) and self.reading.tokenizer is None:
+                self.encoder.push_all(texts, visible_text if self.reading.strip_html else None)
+                self._watch(done if self.total else self.encoder.n_bytes)
+            else:
+                self.read_documents(iter(texts))
+
+    def _read_text(self, file: str, by_line: bool) -> None:
+        with open_binary(file) as stream:
+            for piece in self.reading.files.utf8(stream, name_of(file)):
+                with _naming(file):
+                    self.encoder.push(piece, by_line)
+                self._watch(
+                    self.finished + file_position(stream) if self.total else self.encoder.n_bytes
+                )
+        with _naming(file):
+            self.encoder.end(by_line)
+        if self.total:
+            self.finished += os.path.getsize(file)
 
     def _watch(self, done: int) -> None:
         encoder, rule = self.encoder, self.reading.rule
@@ -259,13 +323,31 @@ class _Reader:
             )
 
 
+def _total_bytes(parts: Sequence[_Part], options: FileOptions) -> int:
+    """The stored size of shards or of text files. It is 0 where the reading cannot tell its place."""
+    if len(parts) == 1 and isinstance(parts[0], ShardedTable):
+        return sum(shard.size for shard in parts[0].shards)
+    files = (part[0] for part in parts if isinstance(part, tuple))
+    plain = [file for file in files if os.path.isfile(file) and not options.is_table(file)]
+    return sum(map(os.path.getsize, plain)) if len(plain) == len(parts) else 0
+
+
+def _existing(path: str) -> list[Entry]:
+    """A text in place of a path is a common mistake, and may well hold a wildcard such as ``?``."""
+    is_pattern = not is_url(path) and is_glob(path)
+    if is_url(path) or os.path.exists(path) or (is_pattern and "\0" not in path):
+        with suppress(NoMatchError) if is_pattern else nullcontext():
+            return expand([path])
+    raise InputError(f"corpus {path[:200]!r}: No such file; to pass one document, put it in a list")
+
+
 @contextmanager
-def _naming(file: Path) -> Iterator[None]:
+def _naming(file: str) -> Iterator[None]:
     """The kernel's errors give the line, but it does not know the file."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{file}: {error}") from error
+        raise InputError(f"{name_of(file)}: {error}") from error
 
 
 def _text_column(corpus: Any, name: str | None) -> Any:

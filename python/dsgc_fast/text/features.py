@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
 from ..job import start_job
-from .corpus import Corpus, Tokenizer
+from .corpus import Corpus, Tokenizer, with_column
 from .tfidf import PAPER_TEXT, TextSettings, Tfidf
 
 
@@ -22,7 +22,9 @@ class TextFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     A word that occurs c times in a document, and in d of the n fitted documents, weighs
     (1 + ln c) · (1 + ln((1 + n) / (1 + d))), and each row is scaled to unit length. A document is
-    a string, a list of tokens or the path of a file; a missing one gives a zero row.
+    a string, a list of tokens or the path of a file; a missing one gives a zero row. ``X`` may
+    also be any corpus that ``ppmi_graph`` reads, such as a folder of shards, whose column of text
+    is the keyword ``text_column`` of each method, or has a usual name.
 
     The defaults are the estimators'. :meth:`paper` gives the settings of the paper's method.
 
@@ -124,21 +126,26 @@ class TextFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         tags.input_tags.two_d_array = False
         return tags
 
-    def fit(self, X: Corpus, y: object = None) -> Self:
+    def fit(self, X: Corpus, y: object = None, *, text_column: str | None = None) -> Self:
         """Choose the vocabulary and its idf."""
+        X = with_column(X, text_column)
         with start_job(self.n_threads, self.progress) as job:
             return self._set_fitted(Tfidf.fit(self.settings, X, job)[0])
 
-    def fit_transform(self, X: Corpus, y: object = None) -> csr_array:
+    def fit_transform(
+        self, X: Corpus, y: object = None, *, text_column: str | None = None
+    ) -> csr_array:
         """Fit, and return the rows of the same texts, which are read once."""
+        X = with_column(X, text_column)
         with start_job(self.n_threads, self.progress) as job:
             tfidf, documents, _ = Tfidf.fit(self.settings, X, job)
             self._set_fitted(tfidf)
             return tfidf.rows(documents, job)[:]
 
-    def transform(self, X: Corpus) -> csr_array:
+    def transform(self, X: Corpus, *, text_column: str | None = None) -> csr_array:
         """The rows of any texts, in the fitted columns."""
         check_is_fitted(self)
+        X = with_column(X, text_column)
         with start_job(self.n_threads, self.progress) as job:
             return self.tfidf_.rows(self.tfidf_.tokenize(X, job), job)[:]
 
