@@ -12,7 +12,10 @@ import pytest
 
 from dsgc_fast import InputError, iter_documents, read_documents
 from dsgc_fast.io.streams import open_output
+from dsgc_fast.tables.blocks import read_blocks
+from dsgc_fast.tables.reader import DocumentReader
 from dsgc_fast.tables.shards import UNFINISHED, find_shards
+from dsgc_fast.tables.source import Source
 from dsgc_fast.tables.targets import check_outputs
 from tests.reference.tables import labels_of
 
@@ -50,20 +53,16 @@ def texts(source, **options):
 
 
 def test_each_format_and_compression_in_one_folder(shard):
-    names = [
-        "a.jsonl",
-        "b.jsonl.gz",
-        "c.jsonl.zst",
-        "d.json.gz",
-        "e.ndjson.zstd",
-        "f.csv",
-        "g.tsv.gz",
-        "h.parquet",
-    ]
+    names = ["a.jsonl", "b.jsonl.gz", "c.jsonl.zst", "d.json.gz", "e.ndjson.zstd"]
+    names += ["f.csv", "g.tsv.gz", "h.parquet"]
     for name in names:
         shard(f"set/{name}", f"{name} 0", f"{name} 1")
     expected = {f"{name}:{row}": f"{name} {row}" for name in names for row in range(2)}
     assert list(texts("set").items()) == list(expected.items())
+    reader = DocumentReader(Source(nodes=("set",)))
+    blocks = [raw.parse() for one in reader.shards for raw in read_blocks(one, reader.layout)]
+    streamed = (zip(x.documents.ids, x.documents.texts, strict=True) for x in blocks)
+    assert [row for rows in streamed for row in rows] == list(expected.items())
     batches = list(iter_documents("set"))
     assert [key for batch in batches for key in batch.ids] == list(expected)
     shards = pickle.loads(pickle.dumps(find_shards(["set"])))
@@ -163,7 +162,7 @@ def test_partitions_are_columns_in_any_format(shard):
 
 def test_columns_go_by_name_and_may_be_missing(shard):
     shard("set/0.csv", {"id": "a", "text": "one", "label": "x"})
-    shard("set/1.csv", {"label": "y", "text": "two", "id": "b"})
+    shard("set/1.csv", {"label": "y", "TEXT": "two", "id": "b"})
     shard("set/2.csv", {"text": "three", "id": "c"})
     with pytest.warns(UserWarning, match=r"2\.csv: it lacks the column 'label'"):
         documents = read_documents("set")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -13,7 +13,7 @@ from ..io.streams import name_of_all
 from ..progress import warn
 from .columns import listing
 from .formats import open_table
-from .readers.base import BATCH_CHARS, MAX_COLUMNS, Batch, ReadOptions, Table, too_wide
+from .readers.base import BATCH_CHARS, MAX_COLUMNS, Batch, ReadOptions, Table, name_key, too_wide
 from .readers.headers import n_expected
 from .shards import Shard, ask_each, families, find_shards, first_record, not_a_shard
 
@@ -51,6 +51,7 @@ class ShardedTable(Table):
         self.keeps_all = False
         """Whether every column is wanted, so that one which is found too late draws a warning."""
         self._keys: list[_Key] = []
+        self._spellings: dict[str, str] = {}
         self._survey()
         if any(shard.format not in ("csv", "tsv") for shard in shards):
             self.typed = {}
@@ -78,9 +79,9 @@ class ShardedTable(Table):
                     continue
                 self.usual = self.usual if keys else table.usual
                 self.open_ended |= table.open_ended
-                keys |= dict.fromkeys(_keys_of(table.columns))
+                keys |= dict.fromkeys(self._keys_of(table.columns))
                 nested |= dict.fromkeys(table.on_request)
-        keys |= {(name, 0): None for record in records.values() for name in record}
+        keys |= dict.fromkeys(key for record in records.values() for key in self._keys_of(record))
         if errors and not keys:
             raise errors[0]
         keys |= {(name, 0): None for shard in shards for name in shard.partitions}
@@ -113,19 +114,23 @@ class ShardedTable(Table):
         wanted, known = {at: keys[at] for at in positions}, {name for name, _ in keys}
         names = {name for name, _ in wanted.values()}
         unseen = names.difference(self.on_request, (name for name, _ in self._keys))
+        for name in sorted(unseen):
+            self._spellings.setdefault(name_key(name), name)
         texts = [keys[at][0] for at in self.text_at]
         faults: dict[str, str] = {}
         for shard in self.shards:
             table = open_table(shard.path, self._options)
             header = listing(table)
-            for name in (name for name in table.columns if name not in known):
+            for name in (name for name, _ in self._keys_of(table.columns) if name not in known):
                 if self.keeps_all or n_expected([name], self._options.expected):
                     fault = f"its column {name!r} is not read, as the first files lack it; name it"
                     faults.setdefault(f"{fault} as a column, or give this file first", shard.shown)
             self._shard, self._table, self._rows = shard, table, range(0)
             if table.columns:
                 yield from self._read_shard(wanted, positions)
-            found = {*(table.columns if table.seen is None else table.seen), *shard.partitions}
+            spelt = zip(table.columns, self._keys_of(table.columns), strict=True)
+            found = {name for own, (name, _) in spelt if table.seen is None or own in table.seen}
+            found.update(shard.partitions)
             unseen -= found
             if not self._rows:
                 continue
@@ -150,28 +155,29 @@ class ShardedTable(Table):
 
     def _read_shard(self, wanted: dict[int, _Key], positions: Sequence[int]) -> Iterator[Batch]:
         table, partitions, typed = self._table, self._shard.partitions, self.typed or {}
-        for name in sorted({x for x, _ in wanted.values()}.difference(table.columns, partitions)):
+        present = (name for name, _ in self._keys_of(table.columns))
+        for name in sorted({name for name, _ in wanted.values()}.difference(present, partitions)):
             if table.open_ended or name in table.on_request:
                 table.columns.append(name)
-        places = {key: at for at, key in enumerate(_keys_of(table.columns))}
+        places = {key: at for at, key in enumerate(self._keys_of(table.columns))}
         own = {at: places[key] for at, key in wanted.items() if key in places}
         if table.typed is not None:
             table.typed.update({own[at]: typed[at] for at in own if at in typed})
         read_at = sorted(set(own.values())) or [0]
         for numbers, columns in table.read(read_at):
-            found, cells = dict(zip(read_at, columns, strict=True)), {}
+            found, cells, size = dict(zip(read_at, columns, strict=True)), {}, len(numbers)
             for at, (name, _) in wanted.items():
-                cells[at] = (
-                    found[own[at]] if at in own else [partitions.get(name, "")] * len(numbers)
-                )
+                cells[at] = found[own[at]] if at in own else [partitions.get(name, "")] * size
                 if at in typed and (at not in own or table.typed is None):
                     typed[at].append([cell or None for cell in cells[at]])
-            self._rows = range(self._rows.stop, self._rows.stop + len(numbers))
+            self._rows = range(self._rows.stop, self._rows.stop + size)
             yield Batch(numbers, [cells[at] for at in positions])
 
-
-def _keys_of(columns: Sequence[str]) -> Iterator[_Key]:
-    counts = Counter[str]()
-    for name in columns:
-        yield name, counts[name]
-        counts[name] += 1
+    def _keys_of(self, columns: Collection[str]) -> Iterator[_Key]:
+        """A name that differs from an earlier shard's only in case or spacing is spelt as that."""
+        counts, own = Counter[str](), set(columns)
+        for name in columns:
+            first = self._spellings.setdefault(name_key(name) or name, name)
+            spelling = name if first in own else first
+            yield spelling, counts[spelling]
+            counts[spelling] += 1

@@ -324,7 +324,7 @@ class _Reader:
 
 
 def _total_bytes(parts: Sequence[_Part], options: FileOptions) -> int:
-    """The stored size of shards or of text files. It is 0 where the reading cannot tell its place."""
+    """The stored size of shards or of text files. It is 0 where the reading has no measure."""
     if len(parts) == 1 and isinstance(parts[0], ShardedTable):
         return sum(shard.size for shard in parts[0].shards)
     files = (part[0] for part in parts if isinstance(part, tuple))

@@ -7,6 +7,7 @@ mod strings;
 mod write;
 
 use pyo3::prelude::*;
+pub use strings::Borrowed;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     read::register(module)?;

@@ -17,6 +17,7 @@ use super::vocabulary::{Removed, Rule, Vocabulary, removed};
 use super::{tokenizer, utf8};
 use crate::errors::to_python;
 use crate::pool::{self, Job};
+use crate::records::Borrowed;
 
 /// `pull` returns to Python after this much, so that it can show progress and see Ctrl-C.
 const PULL_BYTES: u64 = 4 << 20;
@@ -150,6 +151,26 @@ impl Encoder {
     fn end(&mut self, py: Python<'_>, by_line: bool) -> PyResult<()> {
         self.blocks.end_text(by_line).map_err(to_python)?;
         self.send_ready(py)
+    }
+
+    /// Adds each of `texts` as a document. Those that may be markup go through `visible` first.
+    fn push_all(
+        &mut self,
+        py: Python<'_>,
+        texts: Borrowed<'_>,
+        visible: Option<Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        for bytes in texts.view()?.iter() {
+            match visible.as_ref().filter(|_| text::may_be_markup(bytes)) {
+                Some(visible) => {
+                    let plain = visible.call1((String::from_utf8_lossy(bytes),))?;
+                    self.push(py, utf8(plain.cast()?)?.as_bytes(), false)?;
+                }
+                None => self.push(py, bytes, false)?,
+            }
+            self.end(py, false)?;
+        }
+        Ok(())
     }
 
     /// Takes strings and token lists from `documents` for a while. Returns `None` once there are no
