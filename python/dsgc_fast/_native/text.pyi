@@ -5,6 +5,7 @@ import numpy as np
 
 from ..classify.folded import Parts, Points
 from ..job import Job
+from ..tables.strings import Strings
 from ..text.vocabulary import Rule
 from ..validation.matrices import Arrays
 
