@@ -1,4 +1,4 @@
-"""Reading the rows of the table of documents: whole, in pieces or in batches."""
+"""Reading the rows of the table of documents: whole or in batches."""
 
 import re
 from array import array
@@ -56,7 +56,7 @@ def node_options(source: Source, expected: Sequence[str] = ()) -> ReadOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnChoice:
-    """What each column of a table is read as, by position. It can be sent to a worker."""
+    """What each column of a table is read as, by position."""
 
     id_at: int | None
     text: TextColumns
@@ -123,11 +123,11 @@ class ColumnChoice:
         return sorted({self.id_at or 0, *others})
 
     def read(
-        self, table: Table, first_row: int = 0, progress: bool | None = False, watch: Watch = None
+        self, table: Table, progress: bool | None = False, watch: Watch = None
     ) -> tuple[Documents, list[str | None]]:
-        """The documents of a table or a piece of one, and each one's cell of labels, unparsed."""
+        """The documents of a table, and each one's cell of labels, unparsed."""
         with Progress(progress) as bar:
-            return self._collect(table, self._batches(table), first_row, bar, watch)
+            return self._collect(table, self._batches(table), 0, bar, watch)
 
     def read_in_batches(self, table: Table) -> Iterator[Documents]:
         first_row = 0

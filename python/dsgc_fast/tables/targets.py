@@ -7,7 +7,6 @@ moment, since a person may edit it during the fit.
 import hashlib
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -30,9 +29,6 @@ from ..progress import warn
 from ..validation.extras import require
 from .output import OUTPUT_SUFFIXES, is_parquet
 
-SUCCESS = "_SUCCESS"
-_FINDER_FILE = ".DS_Store"  # macOS writes it in any folder that is looked at.
-_OF_OUTPUT_FOLDER = re.compile(rf"labels-\d+\.parquet|{SUCCESS}|{re.escape(_FINDER_FILE)}")
 _PAGE_SUFFIXES = (".html", ".htm")
 
 _EMPTY_DIGEST = hashlib.sha256().digest()
@@ -46,25 +42,22 @@ def check_outputs(
     table: str | None = None,
     page: str | None = None,
     vectors: str | None = None,
-    folder: str | None = None,
     suffixes: Sequence[str] = OUTPUT_SUFFIXES,
 ) -> None:
     """Check all that a command will write against all that it reads.
 
     ``output`` has one of the ``suffixes``, and ``table`` is a second table. One of those two and
-    ``vectors`` may be ``-``, for standard output. Dask's workers write the ``folder``.
+    ``vectors`` may be ``-``, for standard output.
     """
-    prints_output = output == STANDARD_STREAM or not (output or folder or vectors)
+    prints_output = output == STANDARD_STREAM or not (output or vectors)
     if prints_output and STANDARD_STREAM in (table, vectors):
         raise InputError("only one output can be printed; name a file with -o")
-    sources = [source for source in inputs if source and not is_url(source)]
+    sources = [os.fspath(source) for source in inputs if source and not is_url(source)]
     output, table, vectors = (None if x == STANDARD_STREAM else x for x in (output, table, vectors))
-    targets = [Path(name) for name in (output, table, page, model, vectors, folder) if name]
+    targets = [Path(name) for name in (output, table, page, model, vectors) if name]
     for one, other in combinations(targets, 2):
         if _identity(one) == _identity(other):
             raise InputError(f"two outputs are named {one}; give each a file of its own")
-    if folder:
-        _check_folder(Path(folder).resolve(), [*sources, table, model])
     for target, source in product(targets, sources):
         check_apart(target, source)
     for name, allowed in (output, suffixes), (table, OUTPUT_SUFFIXES), (page, _PAGE_SUFFIXES):
@@ -75,7 +68,7 @@ def check_outputs(
     if vectors:
         _check_kind(Path(vectors), _is_word2vec, "a file of word vectors")
     for target in filter(_is_stored, targets):
-        if target.is_dir() and not (folder and target == Path(folder)):
+        if target.is_dir():
             raise InputError(f"{target} is a folder; name a file to write")
         _check_writable(target)
     for source in sources:
@@ -94,15 +87,6 @@ def _identity(path: Path) -> tuple[int, int] | str:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
-
-
-def _check_folder(target: Path, others: Iterable[str | None]) -> None:
-    """An output folder is replaced whole, so it must hold nothing else."""
-    for other in (Path(name).resolve() for name in others if name):
-        if target.is_relative_to(other) or other.is_relative_to(target):
-            raise InputError(f"the output folder {target} overlaps {other}; write it elsewhere")
-    if target.exists() and not all(map(_OF_OUTPUT_FOLDER.fullmatch, os.listdir(target))):
-        raise InputError(f"{target} exists, and is no earlier output; name a new or empty folder")
 
 
 def check_apart(target: Path, source: str) -> None:
@@ -211,7 +195,7 @@ def _check_writable(target: Path) -> None:
 
 
 def replace(new: Path, target: Path) -> None:
-    """Rename the file or folder ``new`` to ``target``, and lose no edit of an older one.
+    """Rename the file ``new`` to ``target``, and lose no edit of an older one.
 
     That goes only if it is empty, is a saved model, has the new content already, or is what a
     command last wrote under its name. Any other is renamed.
@@ -220,9 +204,6 @@ def replace(new: Path, target: Path) -> None:
     if target.exists() and not _is_disposable(target, new, digest):
         kept = _set_aside(target, new)
         warn(f"{_shown(target)} may hold your work, so it was renamed to {_shown(kept)}")
-    elif target.is_dir():
-        _swap(target, new, old := partial_name(target))
-        shutil.rmtree(old, ignore_errors=True)
     else:
         new.replace(target)
     # Without the record, the next run only keeps a copy that it could have done without.
@@ -273,30 +254,22 @@ def _is_disposable(target: Path, new: Path, digest: bytes) -> bool:
 
 
 def _set_aside(target: Path, new: Path) -> Path:
+    """Rename ``target``, and move ``new`` to its place; or else neither."""
     for number in count(_last_kept(target) + 1):
         kept = _kept_name(target, number)
-        # Creating the name claims it, so that two runs cannot pick the same one. A folder needs no
-        # claim, as renaming never replaces one that holds files.
+        # Creating the name claims it, so that two runs cannot pick the same one.
         with suppress(FileExistsError):
-            if not target.is_dir():
-                kept.touch(exist_ok=False)
+            kept.touch(exist_ok=False)
             break
     try:
-        _swap(target, new, kept)
-    finally:
-        if kept.is_file() and not kept.stat().st_size:
-            kept.unlink()
-    return kept
-
-
-def _swap(target: Path, new: Path, old: Path) -> None:
-    """Move ``target`` to ``old`` and ``new`` to its place, or else neither."""
-    try:
-        target.replace(old)
+        target.replace(kept)
         new.replace(target)
     finally:
         if not target.exists():
-            old.replace(target)
+            kept.replace(target)
+        elif not kept.stat().st_size:
+            kept.unlink()
+    return kept
 
 
 def _kept_name(target: Path, number: int) -> Path:
@@ -319,11 +292,6 @@ def _record(target: Path) -> Path:
 
 
 def _digest(path: Path) -> bytes:
-    """Of a file's content, or of the names and contents in a folder."""
-    if path.is_dir():
-        names = sorted(set(os.listdir(path)) - {_FINDER_FILE})
-        entries = (os.fsencode(name) + b"\0" + _digest(path / name) for name in names)
-        return hashlib.sha256(b"".join(entries)).digest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").digest()
 
