@@ -143,7 +143,8 @@ def test_a_table_that_fits_keeps_its_links_in_a_folder(run, command):
 
 def test_the_topics_sizes_are_those_of_the_corpus(run):
     line = "cluster in -k 3 --sample-size 200 --min-cluster-size 210 --by of --summary topics.csv"
-    rows, topics = run(line).rows, read("topics.csv")
+    rows, topics = (result := run(line)).rows, read("topics.csv")
+    assert "a uniform sample of 200 of the 900 documents" in result.err
     assert "of" not in rows[0]
     assert {x["name"]: int(x["size"]) for x in topics} == Counter(x["topic_name"] for x in rows)
     assert sum(int(x["outliers"]) for x in topics) == sum(

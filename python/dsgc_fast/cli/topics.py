@@ -1,6 +1,7 @@
 """What the commands share about topics: finding them, and tables of them that need no join."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,9 @@ def find_topics(
     model = fit_topics(documents, options)
     if message := shortfall(model):
         warn(message)
+    if documents.n_left_out:
+        sampled = f"The fit saw a uniform sample of {len(documents):,} of the {n_rows:,} documents."
+        return replace(model, remarks=model.remarks.after(sampled))
     return model
 
 

@@ -86,7 +86,8 @@ def draw_pool(model: Model, corpus: Corpus, runner: Runner, answered: Iterable[s
         np.minimum(highest, _highest_keys(rows.take(rows.eligible), sizes), out=highest)
         return kept(rows, Strings.concatenate(ids))
 
-    score = _Score(scorer, keys, Strings.from_list(answered))
+    fitted = model if model.labelled_texts is None and model.fitted else None
+    score = _Score(scorer, keys, Strings.from_list(answered), fitted)
     for rows, ids in scan(keeping(corpus), score, scorer.runner, "Predicting"):
         sizes += rows.classes[rows.eligible].sum(axis=0)
         n_known += int((~rows.eligible).sum())
@@ -148,11 +149,15 @@ class _Score:
     scorer: Scorer
     keys: RowKeys
     answered: Strings
+    fitted: Model | None
+    """The whole model, if only its documents can tell which rows had a label."""
 
     def __call__(self, shard: Shard, raw: RawBlock) -> tuple[_Rows, Strings]:
         block = self.scorer.runner.parse(raw)
         found, ids = self.scorer(block.documents), Strings.from_list(block.documents.ids or ())
-        known = recognise(self.scorer.model, block.documents)[1] if len(block) else found.given
+        known = found.given if found.copies is None else found.copies
+        if self.fitted is not None and len(block):
+            known = recognise(self.fitted, block.documents)[1]
         rows = _Rows(
             self.keys(shard, raw)[block.rows - raw.first_row],
             with_no_class(found.indicators),
