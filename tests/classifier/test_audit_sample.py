@@ -137,3 +137,26 @@ def test_new_documents_are_topped_up_too(model):
     rare = model.predict(X[::-1])[: N - LABELLED]
     assert rare[rows].sum() >= min(rare.sum(), 20) > 10
     assert model.audit(rows, TRUTH[::-1][rows], X=X[::-1]).accuracy > 0.93
+
+
+def test_a_pool_is_drawn_from_and_weighted_as_its_corpus_is():
+    lengths, sizes = [900, 500, 40], np.array([90_000, 5_000, 40])
+    decisions = np.repeat(np.eye(3, dtype=bool), lengths, axis=0)
+    pool, whole = (
+        Strata.from_decisions(decisions, np.repeat(sizes / lengths, lengths)),
+        strata(sizes),
+    )
+    for topped_up in True, False:
+        found, expected = (
+            np.mean(
+                [
+                    np.bincount(x.codes[x.draw(seed, topped_up=topped_up)[:300]], minlength=3)
+                    for seed in range(20)
+                ],
+                axis=0,
+            )
+            for x in (pool, whole)
+        )
+        assert found == pytest.approx(expected, abs=5)
+    weights = [np.unique(x.weights(np.arange(300), True)) for x in (pool, whole)]
+    assert weights[0].tolist() == weights[1].tolist()
