@@ -1,6 +1,5 @@
 """The documents of ``audit``: a table that is held whole, or a corpus that is streamed."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..corpus.auditing import POOL_SIZE, Pool, draw_pool, has_length
 from ..corpus.labelling import SampledFit
 from ..corpus.sampling import keeping, rows_with_ids
 from ..errors import InputError
-from ..io.streams import STANDARD_STREAM
+from ..io.streams import STANDARD_STREAM, is_pipe
 from ..pipeline import predict
 from ..progress import count
 from ..review.auditing import recognise
@@ -33,7 +32,8 @@ def open_audited(
 ) -> "HeldTable | StreamedCorpus":
     """Predict the documents. They are held if they need links, or cannot be read twice."""
     reader = DocumentReader(source if answers else source.for_review(), fitted=model)
-    corpus = None if STANDARD_STREAM in source.nodes else Corpus.from_reader(reader)
+    is_piped = STANDARD_STREAM in source.nodes or any(map(is_pipe, source.nodes))
+    corpus = None if is_piped else Corpus.from_reader(reader)
     # The model has the predictions of its own table, which its links and its labels shaped.
     if corpus and model.fitted and has_length(corpus, len(model.fitted.codes), runner):
         corpus = None
@@ -118,7 +118,7 @@ class StreamedCorpus:
 
 def _answered_ids(path: str, reader: DocumentReader) -> list[str] | None:
     """``None`` if the file has no ids, or cannot be read twice."""
-    if not (os.path.isfile(path) or path == STANDARD_STREAM):
+    if is_pipe(path):
         return None
     source = replace(reader.source, label_column=None)
     file = LabelFile(open_label_file(path, source), source, (), reader.columns.origin)

@@ -99,7 +99,7 @@ def cluster(
 
     # The sizes of the topics in a corpus are known only once all its rows have been placed.
     mapped = nodes.stream(model, output) if streams else None
-    table = summary_table(model, documents, results, mapped and mapped.tally)
+    table = summary_table(model, documents, results, mapped.tally if mapped else None)
     peaks = [""] * model.n_clusters
     if by and column is not None:
         shares = shares_by(column, results.labels, model.n_clusters)

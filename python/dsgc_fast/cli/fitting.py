@@ -1,21 +1,20 @@
 """What a command fits on: the whole of NODES if there is room, and otherwise a sample of it."""
 
 import math
-import os
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..classify.model import Model
-from ..cluster.model import Topics
 from ..corpus import Corpus, Mapped, Runner, Scorer, check_targets, is_folder
 from ..corpus.labelling import SampledFit, WholeFit, fit_digest
 from ..corpus.sampling import SAMPLE_BYTES, SAMPLE_SIZE, Sample, draw_sample, keeping, measure
 from ..errors import InputError
 from ..features.memory import Budget, Size, Targets, count_tokens
-from ..io.streams import STANDARD_STREAM
+from ..io.streams import STANDARD_STREAM, is_pipe
 from ..pipeline import predict
 from ..progress import count
 from ..tables.columns import named_column
@@ -27,6 +26,9 @@ from ..tables.source import ALL_COLUMNS, Source
 from .messages import note, progress
 from .models import stream_predictions
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..cluster.model import Topics
 
 # A limit on memory thins a sample to no fewer unlabelled rows than this.
 MIN_SAMPLE = 1_000
@@ -116,14 +118,12 @@ class Nodes:
             raise MemoryError(f"{error}; give a higher --memory-limit, or {remedy}") from None
 
     def stream(
-        self, model: Model | Topics, output: str | None, max_novelty: float | None = None
+        self, model: "Model | Topics", output: str | None, max_novelty: float | None = None
     ) -> Mapped | None:
         """Write the results for every row, block by block, after ``model``'s fit on ``read``."""
-        if isinstance(model, Model):
-            fitted, names = predict(model), model.classes.tolist()
-        else:
-            assert model.results is not None
-            fitted, names = model.results, model.names
+        fitted = predict(model) if isinstance(model, Model) else model.results
+        assert fitted is not None
+        names = model.classes.tolist() if isinstance(model, Model) else model.names
         corpus, runner = self._corpus, self._runner
         if ALL_COLUMNS not in self._asked:
             corpus = keeping(corpus, filter(self._was_asked_for, corpus.layout.kept_columns))
@@ -235,12 +235,12 @@ class Nodes:
     def _corpus(self) -> Corpus:
         """Without any links."""
         reader = self._reader
-        return Corpus(reader.shards, reader.layout, self._source.name, reader)
+        return Corpus(reader.shards or (), reader.layout, self._source.name, reader)
 
     @property
     def _obstacle_to_streaming(self) -> str:
         source = self._source
-        if any(path == STANDARD_STREAM or _is_pipe(path) for path in source.nodes):
+        if STANDARD_STREAM in source.nodes or any(map(is_pipe, source.nodes)):
             return f"{source.name} cannot be read twice; save it to a file first"
         if source.is_matrix or self._reader.shards is None:
             return f"{source.name} is read whole; give it as JSON Lines, CSV or Parquet"
@@ -259,10 +259,6 @@ class Nodes:
     @cached_property
     def _obstacle_to_sampling(self) -> str:
         return self._obstacle_to_streaming or self._obstacle_to_links
-
-
-def _is_pipe(path: str) -> bool:
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
 def _lack(budget: Budget, documents: Documents, *, holds_texts: bool) -> str:

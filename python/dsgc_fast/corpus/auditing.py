@@ -5,10 +5,10 @@ is seldom predicted, and each row says how many documents it stands for. An audi
 as it would from the corpus. A corpus of up to ``POOL_SIZE`` rows is its own pool.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ..tables.shards import Shard
 from ..tables.strings import Strings
 from .mapping import scan
 from .runner import Runner
-from .sampling import HIGHEST_KEY, RowKeys, keeping
+from .sampling import HIGHEST_KEY, RowKeys, ids_of, keeping
 from .scoring import Scorer
 from .source import Corpus
 
@@ -60,8 +60,8 @@ class _Rows(NamedTuple):
     eligible: np.ndarray
     answered: np.ndarray
 
-    def take(self, rows: np.ndarray) -> Self:
-        return self._make(values[rows] for values in self)
+    def take(self, rows: np.ndarray) -> "_Rows":
+        return _Rows(*(values[rows] for values in self))
 
     def is_drawn(self, highest: np.ndarray) -> np.ndarray:
         """Whether each row is in a pool that has each class up to its ``highest`` key."""
@@ -118,13 +118,16 @@ def _length(_: Shard, raw: RawBlock) -> int:
     return len(raw)
 
 
-def _highest_keys(rows: _Rows, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+def _highest_keys(rows: _Rows, sizes: np.ndarray) -> np.ndarray:
     """For each class, the key up to which the pool has its rows. More rows only lower it."""
 
     def highest(keys: np.ndarray, n: int) -> np.uint64:
         return HIGHEST_KEY if len(keys) < n else np.partition(keys, n - 1)[n - 1]
 
-    uniform, quota = highest(rows.keys, POOL_SIZE), -(-POOL_SIZE // max(np.count_nonzero(sizes), 1))
+    uniform, quota = (
+        highest(rows.keys, POOL_SIZE),
+        -(-POOL_SIZE // max(int(np.count_nonzero(sizes)), 1)),
+    )
     return np.array([max(uniform, highest(rows.keys[has], quota)) for has in rows.classes.T])
 
 
@@ -154,7 +157,7 @@ class _Score:
 
     def __call__(self, shard: Shard, raw: RawBlock) -> tuple[_Rows, Strings]:
         block = self.scorer.runner.parse(raw)
-        found, ids = self.scorer(block.documents), Strings.from_list(block.documents.ids or ())
+        found, ids = self.scorer(block.documents), ids_of(block)
         known = found.given if found.copies is None else found.copies
         if self.fitted is not None and len(block):
             known = recognise(self.fitted, block.documents)[1]

@@ -169,7 +169,8 @@ def draw_sample(
     ``fields`` are the columns whose cells are wanted. With ``columns``, the documents have the
     kept ones.
     """
-    keys, labelled = RowKeys.for_corpus(corpus, seed), labels and _LabelledRows(labels)
+    keys = RowKeys.for_corpus(corpus, seed)
+    labelled = None if labels is None else _LabelledRows(labels)
     wanted = (*fields, *(labelled.columns.values() if labelled else ()))
     corpus = corpus if columns else keeping(corpus)
     corpus = replace(corpus, layout=replace(corpus.layout, fields=wanted, whole_rows=False))
@@ -259,8 +260,14 @@ def rows_with_ids(corpus: Corpus, ids: Iterable[str], runner: Runner) -> Documen
 
 
 def _with_ids(runner: Runner, ids: Strings, _: Shard, raw: RawBlock) -> Documents:
-    documents = runner.parse(raw).documents
-    return documents.take(np.flatnonzero(Strings.from_list(documents.ids or ()).isin(ids)))
+    block = runner.parse(raw)
+    return block.documents.take(np.flatnonzero(ids_of(block).isin(ids)))
+
+
+def ids_of(block: Block) -> Strings:
+    ids = block.documents.ids
+    assert isinstance(ids, Strings)
+    return ids
 
 
 def measure(corpus: Corpus, runner: Runner, watch: Callable[[int, int], None]) -> None:
@@ -308,7 +315,7 @@ class _LabelledRows:
         """A mask of them, and the cells of labels that are not empty."""
         found, cells = np.zeros(len(block), bool), {}
         if self._ids:
-            found |= Strings.from_list(block.documents.ids).isin(self._ids)
+            found |= ids_of(block).isin(self._ids)
         if self._column is not None:
             columns = {at: block.cells(name) for at, name in self.columns.items()}
             rows = np.flatnonzero(sum(column.sizes for column in columns.values()))

@@ -183,7 +183,7 @@ def _label(
     numbers: range,
     given: GivenLabels,
 ) -> Frame:
-    has_labels = np.isin(given.places, rows.keys).all()
+    has_labels = bool(np.isin(given.places, rows.keys).all())
     _check_unchanged(len(rows) == len(numbers) and has_labels)
     texts = rows.documents.texts or []
 
