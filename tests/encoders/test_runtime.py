@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from dsgc_fast.encoders.choice import Machine, choose
+from dsgc_fast.encoders.graph import quantise_weights
 from dsgc_fast.errors import InputError
 from dsgc_fast.progress import Progress
 
@@ -100,6 +101,14 @@ def test_it_agrees_with_sentence_transformers_and_with_itself_in_any_batch(layou
     np.testing.assert_allclose(ours(folder), reference, atol=5e-4)  # Vectors are kept in float16.
     assert (together * reference).sum(axis=1).min() > 0.995
     assert np.array_equal(together, [ours(folder, [text], int8=True)[0] for text in TEXTS])
+
+
+def test_no_two_adjacent_weights_can_overflow_sixteen_bits():
+    weight = np.random.default_rng(0).normal(size=(500, 64)).astype(np.float32)
+    weight[0], weight[1], weight[2] = 1, -1, 0
+    codes, scales = quantise_weights(weight)
+    assert 255 * np.abs(codes.reshape(-1, 2).sum(axis=1, dtype=int)).max() < 2**15
+    assert (np.abs(codes * scales[:, None] - weight) <= 0.501 * scales[:, None]).all()
 
 
 def test_older_settings_with_lower_casing(folder):

@@ -41,6 +41,18 @@ def build(settings: Settings, tensor: Callable[[str], np.ndarray], *, int8: bool
     return graph.serialised(graph.op("Reshape", states, graph.op("Shape", INPUT)))
 
 
+def quantise_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Int8 codes, and a scale for each row, at which no processor's sums saturate.
+
+    Without VNNI, x86 adds the products for two adjacent inputs in 16 bits. An input is at most 255,
+    so that sum fits if the two codes add up to at most 128. This costs up to one bit of a weight.
+    """
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+    scales = np.maximum(largest / 127, np.float32(1e-20))
+    return np.rint(weight / scales[:, None]).astype(np.int8), scales
+
+
 class _Graph:
     """Each method adds nodes, and returns the name of their result."""
 
@@ -120,9 +132,8 @@ class _Graph:
         if rows.scale is None:
             product = self.op("Gemm", rows.values, weight, transB=1)
         else:
-            scales = np.maximum(np.abs(weight).max(axis=1) / 127, np.float32(1e-20))
-            codes = np.rint(weight / scales[:, None]).astype(np.int8).T
-            inputs = rows.values, codes, np.float32(1), scales, np.uint8(rows.zero), np.int8(0)
+            codes, scales = quantise_weights(weight)
+            inputs = rows.values, codes.T, np.float32(1), scales, np.uint8(rows.zero)
             unscaled = self.op("MatMulIntegerToFloat", *inputs, domain=_CONTRIB)
             product = self.op("Mul", unscaled, rows.scale)
         return product if bias is None else self.op("Add", product, bias)

@@ -63,7 +63,7 @@ class Runtime:
         return self._session(int8=True)
 
     def _session(self, *, int8: bool) -> Any:
-        return open_session(graph.build(self.settings, self.weights.tensor, int8=int8))
+        return open_session(graph.build(self.settings, self.weights.tensor, int8=int8), fuse=False)
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         texts = [self.prompt + text for text in texts]
@@ -90,7 +90,7 @@ def read_tokenizer(path: Path) -> Any:
     return tokenizer
 
 
-def open_session(model: bytes | Path) -> Any:
+def open_session(model: bytes | Path, *, fuse: bool) -> Any:
     """A session that works on the calling thread, and so also after a fork."""
     library = require("onnxruntime", extra="encoder")
     # The package sets ORT_DISABLE_TELEMETRY. A program may have imported the runtime before
@@ -98,14 +98,9 @@ def open_session(model: bytes | Path) -> Any:
     library.disable_telemetry_events()
     options = library.SessionOptions()
     options.intra_op_num_threads = 1
-    slower = []
-    if isinstance(model, bytes):
-        # Without VNNI, x86's product of signed and unsigned bytes saturates. There, this option
-        # makes the weights unsigned, and their products are exact.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        slower = ["BiasGeluFusion", "SkipLayerNormFusion"]
-    providers = ["CPUExecutionProvider"]
-    return library.InferenceSession(model, options, providers, disabled_optimizers=slower)
+    if not fuse:
+        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return library.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 class _Weights:

@@ -53,4 +53,4 @@ def _encode_int8(folder: Path, texts: list[str], n_threads: int) -> np.ndarray:
 
 @lru_cache(1)
 def _load_int8(folder: Path) -> tuple[Any, Any]:
-    return read_tokenizer(folder / _TOKENIZER), open_session(folder / _GRAPH)
+    return read_tokenizer(folder / _TOKENIZER), open_session(folder / _GRAPH, fuse=True)
