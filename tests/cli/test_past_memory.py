@@ -129,7 +129,7 @@ def test_a_folder_resumes_with_the_same_bytes_and_takes_no_other_fit(run, refuse
     first, lost = Path("out/0.jsonl").stat(), Path("out/1.jsonl").read_bytes()
     Path("out/1.jsonl").unlink()
     assert "another model or other settings" in refused(f"{line} --seed 1")
-    run(f"{line} --threads 3")
+    run(f"{line} --threads 2")
     assert Path("out/1.jsonl").read_bytes() == lost
     assert Path("out/0.jsonl").stat().st_ino == first.st_ino
 
