@@ -4,6 +4,7 @@ The command NAME is the function ``NAME`` in the module ``NAME``. Those modules 
 NumPy, scikit-learn and torch only inside functions, so that ``--help`` starts at once.
 """
 
+import os
 import signal
 import sys
 import threading
@@ -48,6 +49,8 @@ class _Commands(click.Group):
         return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
+        # Arrow's own allocator keeps what each thread has freed, which adds 40 MB to a stream.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         state = SimpleNamespace(debug=False, command=None)
         options |= {"standalone_mode": False, "obj": state}
         try:
