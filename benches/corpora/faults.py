@@ -1,7 +1,7 @@
 """Whether ``dsgc-fast predict -o FOLDER`` resumes to the bytes of an undisturbed run.
 
-Runs get SIGKILL at random moments, fill a disk, or lose a Dask worker. After each fault, every shard
-in the folder must be whole. The disk is a small tmpfs, which only root can mount.
+Runs get SIGKILL at random moments, fill a disk, or lose a Dask worker. After each fault, every
+shard in the folder must be whole. The disk is a small tmpfs, which only root can mount.
 """
 
 import argparse

@@ -11,10 +11,10 @@ from pathlib import Path
 from threading import Barrier
 
 import pytest
-from dsgc_fast.tables.blocks import encode_rows
 
 import dsgc_fast as dsgc
 from dsgc_fast.corpus import Corpus, OutputFolder, Runner, map_shards, storage
+from dsgc_fast.tables.blocks import encode_rows
 from tests.mapping.conftest import as_lines, contents, drafts, records
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")

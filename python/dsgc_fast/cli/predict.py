@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .messages import progress, warn
+from .messages import note, progress, warn
 from .options import Command, max_novelty_option, moved_encoder_option, quiet_option
 from .runner import output_or_folder_option, runner_options
 from .settings import threads_option
@@ -73,6 +73,9 @@ def predict(
     if corpus is None or (is_workbook(output) and not must_stream):
         _predict_whole(model, reader.read(progress()), output, max_novelty)
         return
+    texts, ids = " and ".join(map(repr, corpus.layout.text_columns)), corpus.layout.id_column
+    ids = f"ids from {ids!r}" if ids else "row numbers from 0 as ids"
+    note(f"Reading {corpus.name}: text from {texts}, {ids}.")
     identity = None
     if to_folder:
         check_targets(corpus, [output], runner, [path])

@@ -92,7 +92,7 @@ def predict_corpus(
         progress=progress,
     )
     path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
-    fitted = load_fitted(path) if path else getattr(model, "model_", model)
+    fitted: Any = load_fitted(path) if path else getattr(model, "model_", model)
     if not (isinstance(fitted, Model) or hasattr(fitted, "tree")):
         raise InputTypeError(
             f"model must be a fitted classifier or clustering, or its file; got {model!r:.80}"
@@ -162,7 +162,9 @@ def _predict(
 ) -> tuple[list[Chunk], Tally]:
     (format,), found = formats, results(shard, block)
     first, last, tally = tabulate(found, format)
-    guessed = found.uninformed & ~found.given if isinstance(found, Predictions) else found.uninformed
+    guessed = (
+        found.uninformed & ~found.given if isinstance(found, Predictions) else found.uninformed
+    )
     if guessed.any():
         assert block.documents.ids is not None
         example = block.documents.ids[int(guessed.argmax())]
