@@ -151,6 +151,30 @@ def test_matrices_serve_as_features_and_as_edges(run, refused, write, tickets):
     assert "59 rows, but nodes.csv has 60" in refused("classify nodes.csv --features x.npy")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "classify {} --edges edges.csv",
+        "suggest {} -n 5",
+        "cluster {} -k 3",
+        "embed {} -d 2",
+        "predict model.dsgc {} --keep-columns",
+        "audit model.dsgc {} -n 60",
+        "ppmi {}",
+    ],
+)
+def test_shards_give_what_their_one_table_does(run, tickets, write, line):
+    Path("set").mkdir()
+    write("set/0.csv", tickets[:25])
+    write("set/1.csv", [dict(reversed(row.items())) for row in tickets[25:]])
+    Path("set/README.md").write_text("About the tickets")
+    if "model" in line:
+        run("classify nodes.csv --save model.dsgc")
+    expected = run(line.format("nodes.csv")).out
+    for nodes in "set/0.csv set/1.csv set/README.md", "set/*":
+        assert run(line.format(nodes)).out == expected
+
+
 def test_a_folder_takes_its_labels_from_its_subfolders(run, tickets):
     for ticket in tickets:
         path = Path("docs", ticket["label"], f"{ticket['id']}.txt")

@@ -9,6 +9,7 @@ from itertools import chain, compress, islice
 from typing import TypeAlias
 
 from ..errors import InputError
+from ..io.streams import name_of
 from ..progress import count, warn
 from ..validation.cells import (
     find_separator,
@@ -146,7 +147,7 @@ def number_labels(
         classes = {heading: []} | classes
     elif heading:
         _log.info(
-            f"Skipped the heading {heading!r:.80} of {source.classes}; "
+            f"Skipped the heading {heading!r:.80} of {name_of(str(source.classes))}; "
             "if it is a class, add a line 'Classes' above it."
         )
     _refuse_joined(found, source, classes)

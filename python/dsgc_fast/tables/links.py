@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
+from ..io.streams import name_of
 from ..progress import count, warn
 from .documents import Documents, Groups, Origin
 from .edges import read_edges
@@ -119,4 +120,4 @@ def _read_graph(
     try:
         return node_graph(graph, n_nodes)
     except (ValueError, TypeError) as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{name_of(path)}: {error}") from error

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Protocol, TypeAlias, Unpack, runtime_checkable
+from typing import Any, Protocol, TypeAlias, Unpack, runtime_checkable
 
 from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath, name_of
@@ -277,7 +277,7 @@ class DocumentReader:
 
 
 def as_source(source: Paths | Source, options: SourceOptions) -> Source:
-    paths = source if isinstance(source, list | tuple) else [source]
+    paths: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if paths and all(isinstance(path, os.PathLike) or _is_path(path) for path in paths):
         source = Source(nodes=tuple(map(os.fsdecode, paths)))
     elif isinstance(source, str):
