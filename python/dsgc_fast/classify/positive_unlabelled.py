@@ -24,7 +24,7 @@ from .stack import Stack
 
 # With the fit that hides nothing, the folds fill a vector of eight floats.
 N_FOLDS = 7
-# Each block's share of a row's squared length, in logistic regression.
+# The squared length of each source's row, and of each basis's vector, in logistic regression.
 SOURCE_SHARES, VECTORS_SHARE = {X_SOURCE: 0.3, NGRAMS: 0.55}, 0.15
 # The cost of an example, and how many times the examples' total the unlabelled rows may cost.
 COST, UNLABELLED_COST = 10.0, 10.0
@@ -87,7 +87,6 @@ class Ranker:
         )
         spread = max(float(np.trace(covariance)), 1e-9)
         self.precision = np.linalg.inv(covariance + SHRINKAGE * spread * np.eye(len(covariance)))
-        self.vectors_scale = np.float32(VECTORS_SHARE / len(bases))
         self.sources = {
             name: _Source(collection.sources[name], share, run)
             for name, share in SOURCE_SHARES.items()
@@ -129,13 +128,13 @@ class Ranker:
         direction *= DISCRIMINANT_SHARE * scores.std(axis=0) / spread
         scores += self.vectors @ direction
         scores[~self.informed] = UNINFORMED
-        vectors = direction + self.vectors_scale * (self.vectors.T @ duals)
+        vectors = direction + VECTORS_SHARE * (self.vectors.T @ duals)
         sources = {name: source.weights(duals) for name, source in self.sources.items()}
         return _Linear(sources, vectors, bias - self.centre @ vectors, scores)
 
     def _kernel(self, duals: np.ndarray) -> np.ndarray:
         """The rows' inner products, times ``duals``."""
-        total = self.vectors @ (self.vectors_scale * (self.vectors.T @ duals))
+        total = self.vectors @ (VECTORS_SHARE * (self.vectors.T @ duals))
         for source in self.sources.values():
             total += source.scores(source.weights(duals))
         return total
