@@ -118,11 +118,26 @@ def test_examples_in_another_style_are_doubted(rows):
     assert "may be far lower" in str(report).replace("\n", " ")
 
 
+def test_an_example_with_no_known_word_makes_it_keep_every_row(rows):
+    Path("in/part-9.jsonl").write_text('{"text": ""}')
+    with pytest.warns(UserWarning, match="only keeping every row"):
+        report = dsgc.filter_corpus("in", like=[*texts_about([0] * 29, 2), "zzz"], recall=0.9)
+    assert report.n_kept == 601
+
+
+@pytest.mark.parametrize(
+    ("like", "cause"), [([], "no text"), ([1], "must hold texts"), (["like.txt"], "names of files")]
+)
+def test_a_list_that_has_no_examples_is_refused(rows, like, cause):
+    with pytest.raises(dsgc.InputError, match=cause):
+        dsgc.filter_corpus("in", like=like, share=0.1)
+
+
 def test_any_classifier_filters_by_class_score_or_share(rows):
     texts = [row["text"] for row in rows]
     model = dsgc.DSGCClassifier().fit(texts, [n % 10 if n < 30 else None for n in range(600)])
     chances, labels = model.predict_proba(texts)[:, 3], model.predict(texts)
-    ways = {"class": labels == 3, "min_score": chances > 0.05, "share": None}
+    ways = {"class": labels == 3, "min_score": chances > 0.05}
     ways["share"] = chances > np.quantile(chances, 0.95)
     for way, expected in ways.items():
         goal = {} if way == "class" else {way: 0.05}

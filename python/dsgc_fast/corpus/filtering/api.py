@@ -12,6 +12,7 @@ from typing import Any, Literal, Unpack
 from scipy.special import expit
 
 from ...classify.model import ClassifierOptions
+from ...classify.positive_unlabelled import UNINFORMED
 from ...encoders.choice import EncoderOption
 from ...errors import InputError
 from ...io.streams import FilePath, name_of
@@ -190,6 +191,11 @@ def filter_corpus(
             "wanted rows, or such rows are very rare here. Read what it keeps, and add the rows "
             "that you want from that to the examples"
         )
+    if recall is not None and (plan.line or 0) < UNINFORMED:
+        warn(
+            "an example is less like the others than any sampled row is, so only keeping every row "
+            "shows that recall; check that each one is an example, or add more"
+        )
     if save and plan.learned is not None:
         save_classifier(plan.learned, save, documents=False)
         _log.info(_on_saving(save, within))
@@ -223,8 +229,9 @@ def _apply(
         miss = abs(report.n_kept - share * report.n_rows) - len(report.by_value) - 1
         if miss > min(share, 1 - share) * report.n_rows / 10:
             warn(
-                f"it kept {report.share:.1%} of the rows and not {share:.1%}, since many have the "
-                "same score, as copies and empty texts do, and those are kept or dropped together"
+                f"it kept {report.share:.1%} of the rows and not {share:.1%}. Rows with the same "
+                "score, such as copies and empty texts, are kept or dropped together, and a "
+                "resumed run keeps its line for any new shards"
             )
     return report
 

@@ -44,7 +44,7 @@ def _score_block(
 
 
 def copy_rows(corpus: Corpus, sieve: Sieve, outputs: Sequence[FilePath], identity: str) -> Mapped:
-    """The kept rows to the first output, and the rest to any second. The tally is ``tally_of``."""
+    """The kept rows to the first output, and the rest to any second. The tally is that of ``sift``."""
     return map_shards(
         _reading(corpus, sieve.field, whole_rows=True),
         partial(_split_block, sieve),

@@ -1,5 +1,6 @@
 """Reading a filter's examples: from a list, a text file with one a line, a table or a folder."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
@@ -32,11 +33,15 @@ def read_examples(
     texts: Iterable[object] | None
     if isinstance(given, str | os.PathLike):
         name, texts = name_of(given), _read(os.fsdecode(given), columns, usual, encoding)
+    elif isinstance(given, list | tuple | set):
+        texts = sorted(given, key=str) if isinstance(given, set) else given
     else:
         texts = given.texts if isinstance(given, Documents) else split_texts(given)[0]
     distinct = dict.fromkeys(_checked(name, texts or ()))
     if not distinct:
         raise InputError(f"{name} has no text; give at least one example")
+    if all(map(os.path.isfile, distinct)):
+        raise InputError(f"{name} holds the names of files; give their texts, folder or glob")
     return list(distinct)
 
 
@@ -60,7 +65,9 @@ def _read(path: str, columns: Sequence[str], usual: Sequence[str], encoding: str
 
 def _checked(name: str, texts: Iterable[object]) -> Iterator[str]:
     for text in texts:
-        if not isinstance(text, str | None):
+        if text is None or (isinstance(text, float) and math.isnan(text)):
+            continue
+        if not isinstance(text, str):
             raise InputTypeError(f"{name} must hold texts, or be one path; got {text!r:.80}")
-        if text and not text.isspace():
+        if text.strip():
             yield text

@@ -22,8 +22,8 @@ from ...features.texts import FeaturePlan, Remarks
 from ...features.walk import STILL
 from ...tables.documents import Documents
 from ...text.tfidf import TextSettings
+from .sieve import DROP, KEEP
 
-DROP, KEEP = "drop", "keep"
 # With two logits and a length, a word's row of the folded table is then 64 floats.
 RANK = 61
 EMPHASIS = 0.2
@@ -48,6 +48,7 @@ class Learned:
     held_out: np.ndarray
     """For each distinct example, what a fit that took it for an unread row scored it."""
     foreign_words: Sequence[str]
+    """Those that most examples have, and next to none of the sample's best rows."""
     n_alike: int
     """The sample's distinct rows that score as high as the median of ``held_out``."""
 
@@ -91,7 +92,8 @@ class Learner:
             )
             bases.insert(0, basis)
             remark = f"The encoder {encoder} was distilled from {len(rows):,} texts."
-        return cls(on_words, found.space, collection, Ranker(collection, bases, run), remark)
+        with limit_blas(run, collection):
+            return cls(on_words, found.space, collection, Ranker(collection, bases, run), remark)
 
     def learn(self, roles: Roles) -> Learned:
         with limit_blas(self.ranker.run, self.collection):
@@ -117,7 +119,6 @@ class Learner:
         return Learned(model, held_out, self._foreign_words(roles.examples, best), n_alike)
 
     def _foreign_words(self, examples: np.ndarray, best: np.ndarray) -> list[str]:
-        """The words that most examples have, and next to none of the ``best`` rows."""
         X = self.collection.X
         ours, theirs = (
             sparse.csr_array(X[rows]).count_nonzero(axis=0) / len(rows) for rows in (examples, best)
@@ -133,7 +134,8 @@ def learn(examples: Examples, sample: Sequence[str], options: ClassifierOptions)
     with options.run() as run:
         learner = Learner.from_texts([*given, *sample], len(given), options, run)
         roles = _roles(learner.collection, kinds, given)
-        if not learner.collection.X[np.r_[roles.examples, roles.hints]].sum():
+        X = learner.collection.X
+        if not X[np.r_[roles.examples, roles.hints]].sum(0) @ X[roles.unlabelled].sum(0):
             raise InputError(
                 "what is wanted has no word in common with the sample of the corpus; give texts "
                 "in its language, or raise --sample-size"

@@ -34,6 +34,8 @@ SAMPLE_SIZE, BYTES_PER_ROW = 20_000, 1_500
 ROWS_BESIDE_LINE = 10_000
 # If the sample has 20 rows like the examples, fewer than this outrank their median once in 200.
 _FEW_ALIKE = 3
+# Fewer examples than this may well share a word, or a high score, by chance.
+_LEAST_TO_DOUBT = 10
 
 
 class Goal(NamedTuple):
@@ -190,11 +192,13 @@ class Planner:
 
 def _doubt(learned: Learned, n_sampled: int) -> str:
     """What shows that the examples are not a draw from the corpus's wanted rows."""
+    if len(learned.held_out) < _LEAST_TO_DOUBT:
+        return ""
     if words := learned.foreign_words:
         return (
             f"most examples have {', '.join(map(repr, words[:5]))}, which the rows that are most "
             "like them lack"
         )
-    if len(learned.held_out) >= 10 and learned.n_alike < _FEW_ALIKE:
+    if learned.n_alike < _FEW_ALIKE:
         return f"next to none of the {n_sampled:,} sampled rows scores as high as most examples do"
     return ""

@@ -17,7 +17,7 @@ from ...validation.options import check_float
 from ..runner import Runner
 from ..scoring import Scorer
 
-KEEP = "keep"
+DROP, KEEP = "drop", "keep"
 _TINY = np.finfo(np.float64).tiny
 
 
