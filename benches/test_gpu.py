@@ -181,4 +181,4 @@ def test_the_encoder_gives_the_cpus_vectors(monkeypatch):
         choose("auto", texts, Machine(device, 2, True)).vectors(texts, Progress(False))
         for device in (None, DEVICE)
     )
-    assert (cpu * card).sum(axis=1).min() > 0.97
+    assert (cpu * card).sum(axis=1).min() > 0.99
