@@ -223,18 +223,18 @@ def test_the_runtimes_telemetry_is_off_before_its_first_session(first, seen, tmp
 SERVER = f"""
 import os, sys, dsgc_fast as dsgc
 model = dsgc.DSGCClassifier(encoder="auto").fit({TEXTS}, {Y})
-model.predict(["warm up"])
+before = model.predict_proba(["warm up", "forgot my password"])[1]
 if not os.fork():
-    print(*model.predict(["forgot my password"]))
+    print(abs(model.predict_proba(["forgot my password"]) - before).max() < 1e-5)
     sys.exit()
 print(os.wait()[1])
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="servers fork on Linux")
-def test_a_warmed_up_server_forks_and_its_worker_exits_cleanly():
+def test_a_warmed_up_server_forks_and_its_worker_agrees_and_exits_cleanly():
     done = python("-c", SERVER)
-    assert (done.stdout.split(), done.returncode) == (["login", "0"], 0), done.stderr
+    assert (done.stdout.split(), done.returncode) == (["True", "0"], 0), done.stderr
 
 
 def test_new_documents_are_not_cached(tmp_path, monkeypatch):

@@ -33,7 +33,7 @@ def build(settings: Settings, tensor: Callable[[str], np.ndarray], *, int8: bool
     """The serialised model. ``tensor`` gives a float32 weight by its name in BERT."""
     graph = _Graph(settings, tensor, int8)
     heads = [settings.n_heads, settings.width // settings.n_heads]
-    by_head = graph.op("Concat", graph.op("Shape", INPUT, end=2), np.int64(heads), axis=0)
+    by_head = graph.op("Concat", graph.op("Shape", INPUT, end=2), np.array(heads, np.int64), axis=0)
     states = graph.layer_norm(graph.as_rows(INPUT), "embeddings.LayerNorm")
     for number in range(settings.n_layers):
         layer = f"encoder.layer.{number}"
@@ -112,7 +112,7 @@ class _Graph:
         return self.op("LayerNormalization", rows, gain, bias, epsilon=self.settings.epsilon)
 
     def as_rows(self, states: str) -> str:
-        return self.op("Reshape", states, np.int64([-1, self.settings.width]))
+        return self.op("Reshape", states, np.array([-1, self.settings.width], np.int64))
 
     def quantised(self, rows: str, *, after_gelu: bool = False) -> _Rows:
         if not self.int8:
