@@ -275,6 +275,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         """
         if (row is None) == (id is None):
             raise InputTypeError("explain takes one document: give its row, or its id=")
+        check_is_fitted(self)
         documents = self._new(X, adjacency, links)
         if not isinstance(row, str | None):
             return explanation.explain(self.model_, row, n, label, documents, links)
@@ -443,7 +444,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _read(self, X: Data, adjacency: Graph, ids: Iterable[Id] | None = None) -> Documents:
-        words = self.model_.space.words
+        words = self._model.space.words
         return as_documents(X, adjacency, ids=ids, words=words, n_threads=self.n_threads)
 
     def _new(

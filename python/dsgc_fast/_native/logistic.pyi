@@ -3,8 +3,9 @@ import numpy as np
 from ..job import Job
 from ..validation.matrices import CsrParts
 
-__all__ = ["solve"]
+__all__ = ["softmax", "solve"]
 
+def softmax(logits: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None: ...
 def solve(
     rows: CsrParts,
     targets: np.ndarray,

@@ -92,7 +92,7 @@ class Table:
     def score(
         self,
         texts: Sequence[Any],
-        buffers: tuple[np.ndarray, np.ndarray] | None,
+        strings: Strings | None,
         points: tuple[Points | None, Points | None],
         skips_markup: bool,
         n_threads: int | None,

@@ -7,7 +7,7 @@ stack adds up to one set of weights on the vectors, and one on each source's fea
 from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Lock
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class Folded:
 
     def score(
         self,
-        texts: Sequence[Any],
+        texts: Sequence[object],
         n_threads: int | None,
         prototypes: np.ndarray | None = None,
         centres: Centres | None = None,
@@ -127,15 +127,15 @@ class Folded:
             centres and centres.without_links([basis.rank for basis in self.bases]),
         )
 
-        def run(some: Sequence[Any], skips_markup: bool) -> list[np.ndarray] | None:
-            buffers = (some.data, some.offsets) if isinstance(some, Strings) else None
-            found = self.table.score(some, buffers, points, skips_markup, n_threads)
+        def run(some: Sequence[object], skips_markup: bool) -> list[np.ndarray] | None:
+            strings = some if isinstance(some, Strings) else None
+            found = self.table.score(some, strings, points, skips_markup, n_threads)
             return found and [array.reshape(len(some), -1) for array in found]
 
         if (arrays := run(texts, bool(settings.strip_html))) is None:
             return None
         if len(rows := np.flatnonzero(arrays[-1])):
-            visible = run([visible_text(texts[row]) for row in rows.tolist()], False)
+            visible = run([visible_text(str(texts[row])) for row in rows.tolist()], False)
             for array, part in zip(arrays, visible or (), strict=True):
                 array[rows] = part
         logits, fingerprints, cosines, unfamiliar, known, _ = arrays

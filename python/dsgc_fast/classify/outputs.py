@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, softmax
 
+from .._native import logistic
 from ..tables.predictions import likeliest
 
 # The weight of the model's opinion of a labelled text, against 1 for each labelled copy.
@@ -28,14 +29,12 @@ class OneClass:
     sets = None
 
     def probabilities(self, logits: np.ndarray, tempered: np.ndarray | bool = True) -> np.ndarray:
-        """The softmax. It overwrites ``logits``, and tempers the rows in the mask ``tempered``."""
-        if self.tempering is not None:
-            logits *= np.where(tempered, self.tempering[logits.argmax(axis=1)], 1)[:, None]
-        # In place: with a million documents, copies would set the peak of memory.
-        probabilities = logits.astype(np.float64)
-        probabilities -= logits.max(axis=1, keepdims=True)
-        np.exp(probabilities, out=probabilities)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        """The softmax, with the rows in the mask ``tempered`` tempered."""
+        factors, probabilities = np.ones(len(logits), np.float32), np.empty(logits.shape)
+        if (tempering := self.tempering) is not None:
+            differ = tempering.min() < tempering.max()
+            np.copyto(factors, tempering[logits.argmax(axis=1) if differ else 0], where=tempered)
+        logistic.softmax(np.ascontiguousarray(logits, np.float32), factors, probabilities)
         return probabilities
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
@@ -46,13 +45,14 @@ class OneClass:
         self, probabilities: np.ndarray, tempered: np.ndarray | bool = True
     ) -> np.ndarray:
         """The probability that each decision is right. For a rare class it can be under chance."""
-        highest = probabilities.max(axis=1)
+        best = probabilities.argmax(axis=1)
+        highest = probabilities[np.arange(len(best)), best]
         if self.offsets is None:
             return highest
-        odds, chance = softmax(self.offsets.astype(np.float64)), 1 / len(self.offsets)
+        odds, chance = np.exp(self.offsets - self.offsets.max(), dtype=float), 1 / len(self.offsets)
         # BLAS would round a row's sum by its place in the batch.
         total = np.einsum("ij,j->i", probabilities, odds)
-        right = highest * odds[probabilities.argmax(axis=1)] / total
+        right = highest * odds[best] / total
         right -= self.least_doubt * (right - chance).clip(0) / (1 - chance)
         return np.where(tempered, right, highest)
 

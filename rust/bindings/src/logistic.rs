@@ -33,6 +33,20 @@ fn solve<'py>(
     Ok(duals.into_pyarray(job.py()))
 }
 
+/// Writes to `out` the softmax of each row of `logits` times its one of `factors`.
+#[pyfunction]
+fn softmax(
+    logits: numpy::PyReadonlyArray2<'_, f32>,
+    factors: PyReadonlyArray1<'_, f32>,
+    mut out: numpy::PyReadwriteArray2<'_, f64>,
+) -> PyResult<()> {
+    let py = logits.py();
+    let (logits, factors, out) = (logits.as_slice()?, factors.as_slice()?, out.as_slice_mut()?);
+    py.detach(|| dsgc_core::softmax::softmax(logits, factors, out, crate::simd::arch()))
+        .map_err(crate::errors::to_python)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(softmax, module)?)?;
     module.add_function(wrap_pyfunction!(solve, module)?)
 }

@@ -86,6 +86,32 @@ pub fn list_ones<const STEP: usize>(mut bits: u64, base: usize, out: &mut [u32])
     }
 }
 
+/// As [`list_ones`], for bits of which no two are neighbours. `out` must have room for 36.
+///
+/// A byte then has at most four, which a table lists with no branch at all.
+#[inline(always)]
+pub fn list_apart(bits: u64, base: usize, out: &mut [u32]) -> usize {
+    static PLACES: [[u32; 4]; 256] = {
+        let (mut places, mut at) = ([[0; 4]; 256], 0);
+        while at < 4 * 256 {
+            let (mut byte, mut skipped) = (at as u32 / 4, 0);
+            while skipped < at % 4 {
+                (byte, skipped) = (byte & byte.wrapping_sub(1), skipped + 1);
+            }
+            places[at / 4][at % 4] = byte.trailing_zeros();
+            at += 1;
+        }
+        places
+    };
+    let (out, mut count) = (&mut out[..36], 0);
+    for (start, byte) in (base as u32..).step_by(8).zip(bits.to_le_bytes()) {
+        let places = PLACES[usize::from(byte)].map(|place| start + place);
+        out[count % 32..][..4].copy_from_slice(&places);
+        count += byte.count_ones() as usize;
+    }
+    count
+}
+
 /// Calls `visit(index, value)` for each value that passes `test`, in order.
 #[inline(always)]
 pub fn for_each_match<T: Copy>(

@@ -15,6 +15,7 @@ pub mod packed;
 pub mod ppmi;
 pub mod rows;
 pub mod simd;
+pub mod softmax;
 pub mod spmm;
 pub mod store;
 pub mod text;

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use super::vocabulary::{Rule, Vocabulary};
 use super::{tokenizer, utf8};
-use crate::errors::{InputError, to_python};
+use crate::errors::to_python;
+use crate::records::Borrowed;
 use crate::{pool, simd};
 
 type Vector<'py, T> = PyReadonlyArray1<'py, T>;
@@ -26,8 +27,9 @@ type Scored<'py> = (
     Out<'py, bool>,
 );
 
-/// Each thread scores about this much text before Python can see Ctrl-C.
-const STEP_BYTES: usize = 8 << 20;
+/// Each thread scores about this much text at a step, which bounds the copies of a list's texts and
+/// lets Python see Ctrl-C.
+const STEP_BYTES: usize = 4 << 20;
 /// The text of one thread's task. A call with less stays on its own thread.
 const TASK_BYTES: usize = 1 << 17;
 /// What a text costs beside its bytes, in bytes.
@@ -171,16 +173,13 @@ impl Scoring<'_> {
         }
     }
 
-    fn strings(&mut self, py: Python<'_>, data: &[u8], offsets: &[i64]) -> PyResult<()> {
-        let (mut bounds, mut texts) = (offsets.windows(2).take(self.facts.len()), Vec::new());
-        while bounds.len() > 0 {
+    fn strings(&mut self, py: Python<'_>, strings: &Borrowed<'_>) -> PyResult<()> {
+        let (mut rows, mut texts) = (strings.view()?.iter().take(self.facts.len()), Vec::new());
+        while rows.len() > 0 {
             let mut size = 0;
             while size < STEP_BYTES * self.n_threads
-                && let Some(bound) = bounds.next()
+                && let Some(text) = rows.next()
             {
-                let text = data.get(bound[0] as usize..bound[1] as usize);
-                let text =
-                    text.ok_or_else(|| InputError::new_err("a text lies outside its buffer"))?;
                 size += ROW_BYTES + text.len();
                 texts.push(text);
             }
@@ -241,12 +240,12 @@ impl Table {
         table.map(Self).map_err(to_python)
     }
 
-    /// For a sequence of `texts`; or, given the `buffers` of `Strings`, for those. `None` if a
+    /// For a sequence of `texts`, which is given again as `strings` if it is a `Strings`. `None` if a
     /// document is no text.
     fn score<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
-        buffers: Option<(Vector<'py, u8>, Vector<'py, i64>)>,
+        strings: Option<Borrowed<'py>>,
         points: [Option<(Matrix<'py>, Vector<'py, f32>)>; 2],
         skips_markup: bool,
         n_threads: Option<isize>,
@@ -276,8 +275,8 @@ impl Table {
             facts: vec![Facts::default(); n_rows],
             n_done: 0,
         };
-        match buffers {
-            Some((data, offsets)) => scoring.strings(py, data.as_slice()?, offsets.as_slice()?)?,
+        match strings {
+            Some(strings) => scoring.strings(py, &strings)?,
             None if scoring.list(texts)? => {}
             None => return Ok(None),
         }

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use bytemuck::{Pod, Zeroable};
 use foldhash::fast::RandomState;
 
-use super::scan::{BATCH, Key, NO_KEY, PADDING, Scanner, key_at, key_of, word_at};
+use super::scan::{BATCH, Key, MAX_INLINE, NO_KEY, PADDING, Scanner, key_at, word_at};
 use super::tally::{Entry, Frequency};
 use super::{MAX_TOKEN_BYTES, Words, token_too_long};
 use crate::Result;
@@ -135,10 +135,14 @@ impl Dictionary {
     /// Counts one ready-made token and returns its id.
     pub fn add(&mut self, word: &[u8]) -> Result<u32> {
         self.make_room(1)?;
-        match key_of(word) {
-            Some(key) => Ok(self.add_inline(key, self.hasher.hash_one(key))),
-            None => self.add_long(word),
+        if word.len() > MAX_INLINE {
+            return self.add_long(word);
         }
+        let mut bytes = [0; 16];
+        bytes[..word.len()].copy_from_slice(word);
+        bytes[15] = word.len() as u8 + 1;
+        let key = Key::from_le_bytes(bytes);
+        Ok(self.add_inline(key, self.hasher.hash_one(key)))
     }
 
     pub fn end_document(&mut self) -> u32 {

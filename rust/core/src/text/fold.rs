@@ -35,6 +35,7 @@ struct Traits {
 }
 
 /// Searching the Unicode tables is slow, so answers are cached by pages of 256 characters.
+#[inline(always)]
 fn traits(c: char) -> Traits {
     static PAGES: [OnceLock<Box<[Traits; 256]>>; 0x1100] = [const { OnceLock::new() }; _];
     let (page, offset) = (c as usize >> 8, c as usize & 255);
@@ -98,15 +99,28 @@ fn fold_slowly(span: &str) -> impl Iterator<Item = char> {
 
 /// Appends `text` to `out` as its tokens, in the form that [`super::normalize::normalize`] gives.
 pub fn fold(text: &str, arch: Arch, out: &mut Vec<u8>) {
-    let mut folded = String::new();
     let ascii = |bytes: &[u8], out: &mut Vec<u8>| split_ascii(bytes, arch, out);
+    let mut folded = String::new();
     for_each_span(text, out, ascii, |span, out| {
+        // Most characters fold to themselves, and are copied in runs.
+        let mut copied = 0;
         folded.clear();
-        let quick = |c| traits(c).folded.map(|c| folded.push(c));
-        if span.chars().try_for_each(quick).is_none() {
-            folded = fold_slowly(span).collect();
+        for (at, c) in span.char_indices() {
+            match traits(c).folded {
+                Some(same) if same == c => {}
+                Some(other) => {
+                    folded.reserve(span.len() - copied);
+                    folded.push_str(&span[copied..at]);
+                    folded.push(other);
+                    copied = at + c.len_utf8();
+                }
+                None => return split_unicode(&String::from_iter(fold_slowly(span)), arch, out),
+            }
         }
-        split_unicode(&folded, arch, out);
+        if copied > 0 {
+            folded.push_str(&span[copied..]);
+        }
+        split_unicode(if copied > 0 { &folded } else { span }, arch, out);
     });
 }
 
@@ -129,6 +143,9 @@ pub fn rejoin(text: &str, breaks: impl Iterator<Item = Range<usize>>) -> Cow<'_,
 }
 
 fn split_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
+    if bytes.is_empty() {
+        return;
+    }
     let start = out.len();
     normalize_ascii(bytes, arch, out);
     for at in memchr::memchr2_iter(b'+', b'#', bytes) {
@@ -147,45 +164,60 @@ fn split_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
 
 fn split_unicode(mut rest: &str, arch: Arch, out: &mut Vec<u8>) {
     while let Some(first) = rest.chars().next() {
-        let run = |inside: &dyn Fn(char) -> bool| rest.find(|c| !inside(c)).unwrap_or(rest.len());
         let mut len = first.len_utf8();
         match traits(first).role {
             _ if first.is_ascii() => {
-                len = run(&|c| c.is_ascii());
+                len = rest.bytes().take_while(u8::is_ascii).count();
                 split_ascii(&rest.as_bytes()[..len], arch, out);
             }
-            Role::Unspaced | Role::Han => {
-                len = run(&|c| matches!(traits(c).role, Role::Unspaced | Role::Han | Role::Mark));
-                split_unspaced(&rest[..len], out);
-            }
+            Role::Unspaced | Role::Han => len = split_unspaced(rest, out),
             Role::WordPart => out.extend(rest[..len].bytes()),
             Role::Mark if out.last().is_some_and(|&byte| byte > END) => {
                 out.extend(rest[..len].bytes());
             }
-            Role::Symbol => push_token(&rest[..len], out),
+            Role::Symbol => push_token(&rest.as_bytes()[..len], out),
             Role::Mark | Role::Separator => out.push(GAP),
         }
         rest = &rest[len..];
     }
 }
 
+/// Splits the run without spaces that `text` starts with, and returns its length.
+///
 /// A character, here, is a letter with its marks. One with no neighbour is a token in any script.
-fn split_unspaced(run: &str, out: &mut Vec<u8>) {
-    let letters = run.match_indices(|c| traits(c).role != Role::Mark);
-    let bounds: Vec<usize> = letters.map(|(at, _)| at).chain([run.len()]).collect();
-    for (index, pair) in bounds.windows(2).enumerate() {
-        let character = &run[pair[0]..pair[1]];
-        if bounds.len() == 2 || character.starts_with(|c| traits(c).role == Role::Han) {
-            push_token(character, out);
+fn split_unspaced(text: &str, out: &mut Vec<u8>) -> usize {
+    let bytes = text.as_bytes();
+    // Where the last two characters start, and whether the later one is Han.
+    let (mut before, mut last, mut is_han) = (None, 0, false);
+    let roles = text.char_indices().map(|(at, c)| (at, traits(c).role));
+    for (at, role) in roles.chain([(text.len(), Role::Separator)]) {
+        if role == Role::Mark {
+            continue;
         }
-        if let Some(&end) = bounds.get(index + 2) {
-            push_token(&run[pair[0]..end], out);
+        let ends = !matches!(role, Role::Unspaced | Role::Han);
+        if at > 0 {
+            if let Some(before) = before {
+                push_token(&bytes[before..at], out);
+            }
+            if is_han || (ends && before.is_none()) {
+                push_token(&bytes[last..at], out);
+            }
+            before = Some(last);
         }
+        if ends {
+            return at;
+        }
+        (last, is_han) = (at, role == Role::Han);
     }
+    text.len()
 }
 
-fn push_token(token: &str, out: &mut Vec<u8>) {
-    out.push(GAP);
-    out.extend(token.bytes());
-    out.push(GAP);
+#[inline(always)]
+fn push_token(token: &[u8], out: &mut Vec<u8>) {
+    // One or two characters of these scripts have a known size, which needs no call of memcpy.
+    match *token {
+        [a, b, c] => out.extend([GAP, a, b, c, GAP]),
+        [a, b, c, d, e, f] => out.extend([GAP, a, b, c, d, e, f, GAP]),
+        _ => out.extend([GAP].iter().chain(token).chain(&[GAP])),
+    }
 }

@@ -21,11 +21,16 @@ pub fn may_be_markup(text: &[u8]) -> bool {
 
 fn is_end_tag_or_break(rest: &[u8]) -> bool {
     let len = (rest.iter().take(4)).take_while(|byte| byte.is_ascii_alphanumeric());
+    let ends_name = |next: &u8| matches!(next, b'/' | b'>') || !next.is_ascii_graphic();
     match rest.split_at(len.count()) {
-        ([], [b'/', letter, ..]) => letter.is_ascii_alphabetic(),
+        ([], [b'/', letter, more @ ..]) if letter.is_ascii_alphabetic() => {
+            let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b":-_".contains(byte);
+            more.iter()
+                .find(|byte| !is_name(byte))
+                .is_some_and(ends_name)
+        }
         (name, [next, ..]) => {
-            let ends_name = matches!(next, b'/' | b'>') || !next.is_ascii_graphic();
-            ends_name && BREAKS.iter().any(|tag| tag.eq_ignore_ascii_case(name))
+            ends_name(next) && BREAKS.iter().any(|tag| tag.eq_ignore_ascii_case(name))
         }
         _ => false,
     }

@@ -16,24 +16,31 @@ const MAX_CHARACTERS: usize = 30;
 const BOUNDARY: u64 = 0x11_0000;
 
 /// Calls `visit` with the key of each n-gram.
+#[inline(always)]
 pub(super) fn for_each_ngram(
     word: &[u8],
     sizes: &RangeInclusive<usize>,
     mut visit: impl FnMut(u64),
 ) {
+    // The word is UTF-8, and decoding it here spares a second check of that.
     let (mut marked, mut len) = ([BOUNDARY; MAX_CHARACTERS + 2], 2);
-    for (place, c) in marked[1..=MAX_CHARACTERS]
-        .iter_mut()
-        .zip(String::from_utf8_lossy(word).chars())
-    {
-        (*place, len) = (c.into(), len + 1);
+    for &byte in word {
+        if byte & 0xc0 == 0x80 {
+            marked[len - 2] = marked[len - 2] << 6 | u64::from(byte & 0x3f);
+        } else if len < marked.len() {
+            marked[len - 1] = u64::from(byte & 0x7f >> byte.leading_ones());
+            len += 1;
+        } else {
+            break;
+        }
     }
-    for start in 0..len {
-        let mut key = 1;
-        for (size, &character) in (1..).zip(&marked[start..len.min(start + sizes.end())]) {
-            key = combine(key, character);
+    // Each pass lengthens every n-gram by a character, so no product waits for another.
+    let mut keys = [1; MAX_CHARACTERS + 2];
+    for size in 1..=len.min(*sizes.end()) {
+        for (key, &character) in keys.iter_mut().zip(&marked[size - 1..len]) {
+            *key = combine(*key, character);
             if size >= *sizes.start() {
-                visit(key);
+                visit(*key);
             }
         }
     }

@@ -74,7 +74,22 @@ pub fn normalize(text: &str, tokenizer: Tokenizer, arch: Arch, out: &mut Vec<u8>
 /// The same for one document, in which LF, CRLF and CR each break a line.
 pub fn normalize_document(text: &str, tokenizer: Tokenizer, arch: Arch, out: &mut Vec<u8>) {
     let bytes = text.as_bytes();
-    let breaks = memchr::memchr2_iter(b'\r', b'\n', bytes)
+    // A scan for the three bytes around a broken word spares most texts a stop at each line.
+    let is_broken = |(&before, (&at, &after)): (&u8, (&u8, &u8))| {
+        ((before == b'-') | !before.is_ascii())
+            & ((at == b'\r') | (at == b'\n'))
+            & ((after >= b'a') | ((at == b'\r') & (after == b'\n')))
+    };
+    let may_rejoin = vectorized(
+        arch,
+        #[inline(always)]
+        || {
+            let from = |start: usize| bytes.get(start..).unwrap_or_default().iter();
+            let triples = from(0).zip(from(1).zip(from(2)));
+            triples.fold(0, |any, triple| any | u8::from(is_broken(triple))) != 0
+        },
+    );
+    let breaks = memchr::memchr2_iter(b'\r', b'\n', if may_rejoin { bytes } else { b"" })
         .map(|at| at..at + 1 + usize::from(bytes[at..].starts_with(b"\r\n")));
     normalize_lines(text, breaks, tokenizer, arch, out);
 }
@@ -116,8 +131,8 @@ pub(super) fn for_each_span(
         // Neither composition nor the rule for a final sigma looks across white space.
         let before = bytes[..found].iter().rposition(u8::is_ascii_whitespace);
         let start = before.map_or(0, |space| space + 1);
-        let end = (found..bytes.len()).find(|&i| bytes[i].is_ascii_whitespace());
-        let end = end.unwrap_or(bytes.len());
+        let after = bytes[found..].iter().position(u8::is_ascii_whitespace);
+        let end = after.map_or(bytes.len(), |len| found + len);
         ascii(&bytes[..start], out);
         unicode(&rest[start..end], out);
         rest = &rest[end..];
@@ -127,11 +142,13 @@ pub(super) fn for_each_span(
 pub(super) fn normalize_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
     let start = out.len();
     out.extend_from_slice(bytes);
+    // Whole vectors are mapped many times faster than the bytes that would be left over.
+    out.extend([GAP; 64]);
     vectorized(
         arch,
         #[inline(always)]
         || {
-            for byte in &mut out[start..] {
+            for byte in &mut out[start..][..bytes.len().next_multiple_of(64)] {
                 let lower = *byte | 0x20;
                 *byte = match *byte {
                     _ if lower.is_ascii_lowercase() => lower,
@@ -141,6 +158,7 @@ pub(super) fn normalize_ascii(bytes: &[u8], arch: Arch, out: &mut Vec<u8>) {
             }
         },
     );
+    out.truncate(start + bytes.len());
 }
 
 fn normalize_unicode(span: &str, out: &mut Vec<u8>) {

@@ -30,18 +30,21 @@ pub struct Discounted {
     pub example: Option<(usize, Range<usize>)>,
 }
 
-/// A rolling hash of each shingle, after Karp and Rabin (1987).
-fn shingles(hashes: impl Iterator<Item = u64>) -> impl Iterator<Item = u64> {
+/// Visits the start and the rolling hash of each shingle, after Karp and Rabin (1987).
+#[inline(always)]
+fn for_each_shingle(hashes: &[u64], mut visit: impl FnMut(usize, u64)) {
     const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
     const LEAVING: u64 = BASE.wrapping_pow(SHINGLE as u32);
-    let mut window = [0u64; SHINGLE];
-    let keys = hashes.enumerate().scan(0u64, move |key, (at, entering)| {
-        let leaving = std::mem::replace(&mut window[at % SHINGLE], entering);
-        *key = (key.wrapping_mul(BASE).wrapping_add(entering))
-            .wrapping_sub(leaving.wrapping_mul(LEAVING));
-        Some(*key)
-    });
-    keys.skip(SHINGLE - 1)
+    let Some((first, rest)) = hashes.split_at_checked(SHINGLE) else {
+        return;
+    };
+    let roll = |key: u64, change: u64| key.wrapping_mul(BASE).wrapping_add(change);
+    let mut key = first.iter().copied().fold(0, roll);
+    visit(0, key);
+    for (before, (entering, leaving)) in rest.iter().zip(hashes).enumerate() {
+        key = roll(key, entering.wrapping_sub(leaving.wrapping_mul(LEAVING)));
+        visit(before + 1, key);
+    }
 }
 
 fn slot(key: u64) -> usize {
@@ -62,27 +65,42 @@ pub(super) struct Finder {
     places: Places,
     /// A bit for each slot, set if a key has it. As bytes they would not stay in cache.
     held: Vec<u64>,
+    /// Leaves the bits of a key that name its slot. Few keys need few slots.
+    shift: u32,
 }
 
 impl Finder {
     pub fn new(keys: &[u64], counts: &[u32]) -> Result<Self> {
         ensure!(keys.len() == counts.len(), "each shingle needs a count");
-        let mut held = vec![0; (1 << SKETCH_BITS) / 64];
-        for &key in keys {
-            held[slot(key) / 64] |= 1 << (slot(key) % 64);
+        let bits = (1024 * (keys.len() + 1)).ilog2().min(SKETCH_BITS);
+        let (mut held, shift) = (vec![0; (1 << bits) / 64], u64::BITS - bits);
+        for slot in keys.iter().map(|key| (key >> shift) as usize) {
+            held[slot / 64] |= 1 << (slot % 64);
         }
         Ok(Self {
             counts: counts.to_vec(),
             places: Places::new(keys),
             held,
+            shift,
         })
     }
 
     /// Where each of the shingles starts in a document, and its place among the keys.
-    fn matches(&self, hashes: impl Iterator<Item = u64>) -> impl Iterator<Item = (usize, usize)> {
-        let all = shingles(hashes).enumerate();
-        all.filter(|&(_, key)| self.held[slot(key) / 64] >> (slot(key) % 64) & 1 == 1)
-            .filter_map(|(start, key)| Some((start, self.places.find(key)?)))
+    #[inline(never)]
+    fn matches(&self, hashes: &[u64]) -> Vec<(usize, usize)> {
+        let mut found = Vec::new();
+        for_each_shingle(hashes, |start, key| {
+            let slot = (key >> self.shift) as usize;
+            if self.held[slot / 64] >> (slot % 64) & 1 == 1 {
+                self.check(start, key, &mut found);
+            }
+        });
+        found
+    }
+
+    #[cold]
+    fn check(&self, start: usize, key: u64, found: &mut Vec<(usize, usize)>) {
+        found.extend(self.places.find(key).map(|place| (start, place)));
     }
 
     /// Each passage's tokens, and about how much text it covers in all the documents. A document
@@ -92,28 +110,32 @@ impl Finder {
     /// So a few tokens at either end are no part of it if the count then jumps.
     pub fn passages<'w>(
         &self,
-        hashes: impl Iterator<Item = u64>,
+        hashes: &[u64],
         word: impl Fn(usize) -> &'w [u8],
     ) -> Vec<(Range<usize>, u64)> {
-        let mut commonness = Vec::new();
-        for (start, place) in self.matches(hashes) {
-            commonness.resize(start + SHINGLE, 0);
-            let covered = commonness[start..].iter_mut();
-            covered.for_each(|count| *count = self.counts[place].max(*count));
-        }
         let characters = |at| {
             let starts = word(at).iter();
             1 + starts.filter(|&&byte| byte & 0xc0 != 0x80).count()
         };
-        let (mut passages, mut start) = (Vec::new(), 0);
-        for stretch in commonness.chunk_by(|&a, &b| (a == 0) == (b == 0)) {
-            let runs: Vec<_> = stretch.chunk_by(|&a, &b| a.max(b) / 2 < a.min(b)).collect();
+        let mut passages = Vec::new();
+        // A stretch is the tokens of shingles that overlap or touch.
+        for stretch in self.matches(hashes).chunk_by(|a, b| b.0 <= a.0 + SHINGLE) {
+            let (start, mut commonness) = (stretch[0].0, Vec::new());
+            for &(at, place) in stretch {
+                commonness.resize(at - start + SHINGLE, 0);
+                let covered = commonness[at - start..].iter_mut();
+                covered.for_each(|count| *count = self.counts[place].max(*count));
+            }
+            let runs: Vec<_> = commonness
+                .chunk_by(|&a, &b| a.max(b) / 2 < a.min(b))
+                .collect();
             let first = fringe(runs.iter().copied());
-            let last = stretch.len() - fringe(runs.iter().rev().copied());
+            let last = commonness.len() - fringe(runs.iter().rev().copied());
             let span = start + first..start + last;
-            start += stretch.len();
-            if stretch[0] > 0 && span.clone().map(characters).sum::<usize>() >= MIN_CHARACTERS {
-                let size = stretch[first..last].iter().map(|&count| u64::from(count));
+            if span.clone().map(characters).sum::<usize>() >= MIN_CHARACTERS {
+                let size = commonness[first..last]
+                    .iter()
+                    .map(|&count| u64::from(count));
                 passages.push((span, size.sum()));
             }
         }
@@ -151,7 +173,12 @@ impl Tokens {
     /// The shingles that are in at least `least` of `rows`, less those of whole messages.
     pub fn count_shingles(&self, rows: &[usize], least: u8) -> Result<Counted> {
         self.check_rows(rows)?;
-        let of = |&row: &usize| shingles(self.hashes_of(self.document(row)));
+        let of = |&row: &usize| {
+            let hashes: Vec<u64> = self.hashes_of(self.document(row)).collect();
+            let mut keys = Vec::with_capacity(hashes.len());
+            for_each_shingle(&hashes, |_, key| keys.push(key));
+            keys.into_iter()
+        };
         // Nearly all shingles are rare. Upper bounds on their counts keep them out of the table.
         let mut bounds = vec![0u8; 1 << SKETCH_BITS];
         let slots = rows.iter().flat_map(of).map(slot);
@@ -181,11 +208,12 @@ impl Tokens {
         };
         let uses = |&row: &usize| {
             let document = self.document(row);
+            let hashes: Vec<u64> = self.hashes_of(document).collect();
             let word = |at: usize| self.words.get(document[at].word());
-            let passages = finder.passages(self.hashes_of(document), word).into_iter();
+            let passages = finder.passages(&hashes, word).into_iter();
             let inside: u64 = passages.map(|(span, _)| shared(&document[span])).sum();
             let others = shared(document) - inside;
-            let places = finder.matches(self.hashes_of(document));
+            let places = finder.matches(&hashes).into_iter();
             places.map(move |(_, place)| (place, others))
         };
         let mut totals = vec![(0, 0); keys.len()];
@@ -203,8 +231,8 @@ impl Tokens {
         let finder = Finder::new(keys, counts)?;
         let discount_row = |(row, document): (usize, &mut [Token])| {
             let mut found = Vec::new();
-            let hashes = document.iter().map(|token| self.hashes[token.word()]);
-            for (span, size) in finder.passages(hashes, |at| self.words.get(document[at].word())) {
+            let hashes: Vec<u64> = document.iter().map(|t| self.hashes[t.word()]).collect();
+            for (span, size) in finder.passages(&hashes, |at| self.words.get(document[at].word())) {
                 found.push((size, !row, span.start, span.end));
                 discount(&mut document[span]);
             }

@@ -1,7 +1,7 @@
 //! Finding the tokens of normalised text, and the keys by which they are looked up.
 
 use super::normalize::END;
-use crate::bits::{first_at_most, list_ones, mask};
+use crate::bits::{first_at_most, list_apart, list_ones, mask};
 
 /// Bytes that [`key_at`] may read past the end of its text.
 pub const PADDING: usize = 16;
@@ -10,7 +10,7 @@ pub const BATCH: usize = 1024;
 
 /// A word of up to 15 bytes is its own key, with its length plus one in the top byte.
 pub type Key = u128;
-const MAX_INLINE: usize = 15;
+pub const MAX_INLINE: usize = 15;
 /// What [`key_at`] gives for an end marker and for a longer word. No word has it.
 pub const NO_KEY: Key = 0xff << 120;
 
@@ -50,7 +50,10 @@ impl Scanner {
                 begins |= mask(chunk, |byte| byte == END);
             }
             self.inside = word >> 63;
-            held += list_ones::<16>(begins, 64 * group, &mut starts[held..]);
+            held += match ENDS {
+                true => list_ones::<16>(begins, 64 * group, &mut starts[held..]),
+                false => list_apart(begins, 64 * group, &mut starts[held..]),
+            };
         }
         &mut starts[..held]
     }
@@ -75,14 +78,4 @@ pub fn word_at(padded: &[u8], start: usize) -> &[u8] {
             return &padded[start..end];
         }
     }
-}
-
-/// The key of a word, if it is short enough to have one.
-pub fn key_of(word: &[u8]) -> Option<Key> {
-    (word.len() <= MAX_INLINE).then(|| {
-        let mut bytes = [0; 16];
-        bytes[..word.len()].copy_from_slice(word);
-        bytes[15] = word.len() as u8 + 1;
-        Key::from_le_bytes(bytes)
-    })
 }

@@ -18,7 +18,7 @@ pub struct Weights<'a> {
 
 /// Term frequencies, with those of small whole counts ready.
 pub(super) struct Frequencies {
-    sublinear: bool,
+    pub sublinear: bool,
     small: [f64; 64],
 }
 
@@ -38,7 +38,7 @@ impl Frequencies {
     }
 }
 
-fn frequency(count: f64, sublinear: bool) -> f64 {
+pub(super) fn frequency(count: f64, sublinear: bool) -> f64 {
     if sublinear && count > 1.0 {
         1.0 + count.ln()
     } else {

@@ -198,7 +198,7 @@ impl Tokens {
     /// For each document a hash of its tokens, which its copies share; 0 if it has none.
     pub fn fingerprints(&self) -> Vec<u64> {
         let rows = (0..self.n_documents()).into_par_iter();
-        rows.map(|row| fingerprint(self.hashes_of(self.document(row))))
+        rows.map(|row| self.hashes_of(self.document(row)).fold(0, combine))
             .collect()
     }
 
@@ -345,12 +345,6 @@ pub(super) fn opening(document: &[Token], most: usize) -> &[Token] {
     }
     let mut counted = (0..document.len()).filter(|&at| !document[at].is_discounted());
     &document[..counted.nth(most).unwrap_or(document.len())]
-}
-
-/// A hash of a document from those of its tokens, which its copies share; 0 if it has none.
-#[inline(always)]
-pub(super) fn fingerprint(hashes: impl Iterator<Item = u64>) -> u64 {
-    hashes.fold(0, combine)
 }
 
 /// A part of `rows` for each thread, up to a few, since each part needs counts of its own.

@@ -31,7 +31,7 @@ impl Rule {
     /// Whether the form of `word` lets it count. If not, the reason is added to `rejected`.
     pub fn admits(&self, word: &[u8], rejected: &mut Rejected) -> bool {
         let text = || std::str::from_utf8(word).unwrap_or_default();
-        if self.stop_words.find(word).is_some() {
+        if !self.stop_words.is_empty() && self.stop_words.find(word).is_some() {
             rejected.stop_words += 1;
         } else if self.drop_digits && has_digit(text()) {
             rejected.digits += 1;

@@ -1,43 +1,47 @@
-//! A fixed vocabulary, laid out so that most tokens cost one cache line and no branch.
+//! A fixed vocabulary in 20 bytes a word, so that it stays in cache beside the rows.
+//!
+//! A word is known by a hash of 64 bits. Among 20,000 words, the chance that a given unknown one
+//! passes for one of them is 2⁻⁴⁹.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
-use bytemuck::{Pod, Zeroable};
-use foldhash::fast::RandomState;
+use foldhash::quality::FixedState;
 
-use crate::Result;
-use crate::memory::{Scratch, prefetch_item};
+use super::perfect::Perfect;
+use crate::bits::for_each_match;
 use crate::text::Words;
 use crate::text::keys::hash;
-use crate::text::scan::{BATCH, Key, NO_KEY, PADDING, Scanner, Starts, key_at, key_of, word_at};
+use crate::text::normalize::END;
+use crate::text::scan::{BATCH, MAX_INLINE, PADDING, Scanner, Starts, word_at};
 use crate::text::tokens::Token;
 
-/// A free slot has the key 0.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Slot {
-    key: Key,
-    hash: u64,
-    column: u64,
-}
+/// The most tokens that start in a batch.
+const MAX_TOKENS: usize = BATCH / 2;
 
-/// Open addressing. Common words come first in a vocabulary, so they get their home slots.
 pub struct Lexicon {
-    slots: Scratch,
-    n_slots: usize,
-    hasher: RandomState,
-    /// For the words that are too long to have a key.
-    words: Words,
+    perfect: Perfect,
+    /// A word's hash, with its column in place of the bits of `column_mask`.
+    slots: Vec<u64>,
+    column_mask: u64,
+    /// By column, the hash by which a saved model knows the word.
+    saved_hashes: Vec<u64>,
+    /// The column after the last, which every unknown word has.
+    pub unknown: usize,
 }
 
-/// One text's tokens. Those of unknown words have the column after the last.
+/// One text's tokens.
 #[derive(Default)]
 pub struct Document {
     /// The normalised text, with its padding.
     pub text: Vec<u8>,
     pub tokens: Vec<Token>,
+    /// Each token's hash, as a saved model knows it.
     pub hashes: Vec<u64>,
-    pub starts: Vec<usize>,
+    /// Where each token starts in the text.
+    starts: Vec<usize>,
+    /// The places of the tokens of unknown words.
+    pub unknown: Vec<usize>,
 }
 
 impl Document {
@@ -50,50 +54,81 @@ impl Document {
 /// Room for one batch of tokens on their way through [`Lexicon::find_all`].
 pub struct Batch {
     starts: Starts,
-    keys: [Key; BATCH / 2],
-    homes: [u32; BATCH / 2],
-    missed: [u32; BATCH / 2],
+    /// The first eight bytes at each start, and the next eight.
+    lows: [u64; MAX_TOKENS],
+    highs: [u64; MAX_TOKENS],
+    hashes: [u64; MAX_TOKENS],
+    /// Each token's slot, and then its column.
+    places: [u32; MAX_TOKENS],
 }
 
 impl Default for Batch {
     fn default() -> Self {
         Self {
             starts: [0; _],
-            keys: [0; _],
-            homes: [0; _],
-            missed: [0; _],
+            lows: [0; _],
+            highs: [0; _],
+            hashes: [0; _],
+            places: [0; _],
         }
     }
 }
 
+#[inline(always)]
+fn halves(bytes: &[u8; 16]) -> [u64; 2] {
+    bytemuck::cast::<_, [[u8; 8]; 2]>(*bytes).map(u64::from_le_bytes)
+}
+
+/// The hash of the token that two `halves` start with. For a long one, it is that of no word.
+#[inline(always)]
+fn hash_short(perfect: &Perfect, [low, high]: [u64; 2]) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    let before_gap = |bytes: u64| {
+        let tops = bytes & !(ONES * END as u64);
+        let gaps = tops.wrapping_sub(ONES) & !tops & (ONES << 7);
+        ((gaps & gaps.wrapping_neg()) >> 7).wrapping_sub(1)
+    };
+    let kept = before_gap(low);
+    let rest = if kept == u64::MAX {
+        before_gap(high)
+    } else {
+        0
+    };
+    perfect.hash(low & kept, high & rest)
+}
+
+fn hash_long(perfect: &Perfect, word: &[u8]) -> u64 {
+    FixedState::with_seed(perfect.seed()).hash_one(word)
+}
+
 impl Lexicon {
-    pub fn new(words: &Words) -> Result<Self> {
-        let (n_slots, hasher) = (
-            (3 * words.len()).next_power_of_two(),
-            RandomState::default(),
-        );
-        let mut memory = Scratch::new(n_slots * size_of::<Slot>())?;
-        let slots: &mut [Slot] = memory.slice(n_slots);
-        for (word, column) in words.iter().zip(0..) {
-            let Some(key) = key_of(word) else { continue };
-            let free = probe(slots, hasher.hash_one(key) as usize, key);
-            let hash = hash(word);
-            slots[free] = Slot { key, hash, column };
+    pub fn new(words: &Words) -> Self {
+        let (perfect, hashes, places) = Perfect::new(words.len(), |perfect, column| {
+            let (word, mut bytes) = (words.get(column), [0; 16]);
+            // A word from a list of tokens may have a gap in it. No text gives such a token.
+            if word.len() > MAX_INLINE || word.iter().any(|&byte| byte <= END) {
+                return hash_long(perfect, word);
+            }
+            bytes[..word.len()].copy_from_slice(word);
+            hash_short(perfect, halves(&bytes))
+        });
+        let column_mask = (words.len() as u64 + 1).next_power_of_two() - 1;
+        let mut slots = vec![words.len() as u64; perfect.n_slots];
+        for ((hash, place), column) in hashes.into_iter().zip(places).zip(0..) {
+            slots[place as usize] = hash & !column_mask | column;
         }
-        Ok(Self {
-            slots: memory,
-            n_slots,
-            hasher,
-            words: words.clone(),
-        })
+        Self {
+            perfect,
+            slots,
+            column_mask,
+            saved_hashes: words.iter().map(hash).chain([0]).collect(),
+            unknown: words.len(),
+        }
     }
 
-    pub fn len(&self) -> usize {
-        self.words.len()
-    }
-
-    /// Fills in the tokens of `document`, whose text is ready. Each loop prefetches for the next,
-    /// or lists the few tokens that need it.
+    /// Fills in the rest of `document`, whose text is ready.
+    ///
+    /// The work is cut into short loops with no branch, whose cache misses overlap.
     #[inline(always)]
     pub fn find_all(&self, document: &mut Document, batch: &mut Batch) {
         let Document {
@@ -101,6 +136,7 @@ impl Lexicon {
             tokens,
             hashes,
             starts,
+            unknown,
         } = document;
         // Whole groups of 64 bytes are scanned many times faster than a part of one.
         let len = text.len().next_multiple_of(64);
@@ -108,56 +144,54 @@ impl Lexicon {
         tokens.clear();
         hashes.clear();
         starts.clear();
-        let slots: &[Slot] = self.slots.view(self.n_slots);
+        unknown.clear();
         let mut scanner = Scanner::default();
         for offset in (0..len).step_by(BATCH) {
             let (padded, done) = (&text[offset..], tokens.len());
-            let found =
-                &*scanner.starts::<false>(&padded[..BATCH.min(len - offset)], &mut batch.starts);
+            let part = &padded[..BATCH.min(len - offset)];
+            let found = &*scanner.starts::<false>(part, &mut batch.starts);
             starts.extend(found.iter().map(|&start| offset + start as usize));
-            let (keys, homes) = (
-                &mut batch.keys[..found.len()],
-                &mut batch.homes[..found.len()],
+            for ((low, high), &start) in batch.lows.iter_mut().zip(&mut batch.highs).zip(found) {
+                [*low, *high] = halves(padded[start as usize..].first_chunk().expect("padded"));
+            }
+            // The stale items that fill the last vector are harmless.
+            let n_whole = found.len().next_multiple_of(32);
+            let (quick, places) = (&mut batch.hashes[..n_whole], &mut batch.places[..n_whole]);
+            for ((hash, &low), &high) in quick.iter_mut().zip(&batch.lows).zip(&batch.highs) {
+                *hash = hash_short(&self.perfect, [low, high]);
+            }
+            let places = &mut places[..found.len()];
+            self.look_up(quick, places);
+            tokens.extend(places.iter().map(|&column| Token::new(column)));
+            hashes.extend(places.iter().map(|&at| self.saved_hashes[at as usize]));
+            batch.places[found.len()..found.len().next_multiple_of(64)].fill(u32::MAX);
+            for_each_match(
+                &batch.places[..found.len().next_multiple_of(64)],
+                |column| column == self.unknown as u32,
+                #[inline(always)]
+                |at, _| unknown.push(done + at),
             );
-            for ((key, home), &start) in keys.iter_mut().zip(&mut *homes).zip(found) {
-                *key = key_at(padded, start as usize);
-                *home = (self.hasher.hash_one(*key) as usize & (slots.len() - 1)) as u32;
-                prefetch_item(slots, *home as usize);
-            }
-            tokens.resize(done + found.len(), Token::new(0));
-            hashes.resize(done + found.len(), 0);
-            let (tokens, hashes) = (&mut tokens[done..], &mut hashes[done..]);
-            let mut n_missed = 0;
-            for at in 0..found.len() {
-                let slot = &slots[homes[at] as usize];
-                (tokens[at], hashes[at]) = (Token::new(slot.column as u32), slot.hash);
-                batch.missed[n_missed % (BATCH / 2)] = at as u32;
-                n_missed += usize::from(slot.key != keys[at]);
-            }
-            for at in batch.missed[..n_missed].iter().map(|&at| at as usize) {
-                let word = word_at(padded, found[at] as usize);
-                let column = match keys[at] {
-                    NO_KEY => self.words.find(word),
-                    key => {
-                        let slot = &slots[probe(slots, homes[at] as usize, key)];
-                        (slot.key == key).then_some(slot.column as usize)
-                    }
-                };
-                tokens[at] = Token::new(column.unwrap_or(self.len()) as u32);
-                hashes[at] = hash(word);
-            }
         }
+        unknown.retain(|&at| {
+            let word = word_at(text, starts[at]);
+            hashes[at] = hash(word);
+            if word.len() > MAX_INLINE {
+                let mut column = [0];
+                self.look_up(&[hash_long(&self.perfect, word)], &mut column);
+                tokens[at] = Token::new(column[0]);
+            }
+            tokens[at].word() == self.unknown
+        });
     }
-}
 
-/// The first slot from `home` on that has `key`, or is free.
-#[inline(always)]
-fn probe(slots: &[Slot], mut home: usize, key: Key) -> usize {
-    loop {
-        home &= slots.len() - 1;
-        if slots[home].key == key || slots[home].key == 0 {
-            return home;
+    /// Sets the column of each hash.
+    #[inline(always)]
+    fn look_up(&self, hashes: &[u64], columns: &mut [u32]) {
+        self.perfect.slots(hashes, columns);
+        let (slots, mask, unknown) = (&self.slots[..], self.column_mask, self.unknown as u64);
+        for (place, &hash) in columns.iter_mut().zip(hashes) {
+            let slot = slots[*place as usize];
+            *place = select_unpredictable(slot ^ hash <= mask, slot & mask, unknown) as u32;
         }
-        home += 1;
     }
 }

@@ -5,10 +5,12 @@
 //! word has one row with its part of each V and its own scores, and another with the scores of its
 //! n-grams. Only an unknown word has to be spelled.
 //!
-//! [`reader`] makes one text's sums, and [`tile`] finishes many texts at once.
+//! Texts go in groups. [`reader`] weighs the words of each, then their rows are added up, and
+//! [`tile`] finishes many at once.
 
 mod keyed;
 mod lexicon;
+mod perfect;
 mod reader;
 mod rows;
 mod tile;
@@ -24,13 +26,16 @@ use super::{Rule, Tokenizer, Words, may_be_markup, ngrams};
 use crate::simd::{Arch, vectorized};
 use crate::{Result, ensure};
 pub use keyed::Features;
-use keyed::Keyed;
+use keyed::{Bags, Keyed};
 use lexicon::Lexicon;
 use reader::Reader;
 use rows::Rows;
 use tile::Lanes;
 pub use tile::TILE;
 
+/// The texts that are all read before any rows are added. The rows would otherwise keep
+/// pushing the vocabulary out of the cache.
+const GROUP: usize = 16 * TILE;
 /// A thread keeps its buffers for the next call, unless a text of this many bytes has grown them.
 const MAX_KEPT_BYTES: usize = 1 << 20;
 
@@ -87,7 +92,7 @@ pub struct Facts {
     pub fingerprint: u64,
     /// Its cosine with the nearest of each set of [`Points`].
     pub cosines: [f32; 2],
-    /// The share of its opening's tokens whose word is not familiar.
+    /// The share of its opening's tokens whose word is not familiar. It comes with the first cosine.
     pub unfamiliar: f32,
     /// Whether it has a word with a vector, or a feature with a weight.
     pub known: bool,
@@ -109,16 +114,12 @@ struct Ngrams {
     of_words: Rows,
 }
 
-#[derive(Clone, Copy)]
-struct Word {
-    idf: f32,
-    familiar: bool,
-}
-
 pub struct Table {
     tokenizer: Tokenizer,
     lexicon: Lexicon,
-    words: Vec<Word>,
+    idf: Vec<f32>,
+    /// By column, with a last one for unknown words.
+    familiar: Vec<bool>,
     /// Each word's directions, and then its scores.
     rows: Rows,
     frequencies: Frequencies,
@@ -140,6 +141,10 @@ pub struct Table {
 #[derive(Default)]
 struct Buffers {
     reader: Reader,
+    /// For each text of a group, its part of the reader's terms, and their factor.
+    spans: Vec<(Range<usize>, f32)>,
+    /// One text's scores, or a row for each text of a tile.
+    sums: Vec<f32>,
     vectors: Vec<Lanes>,
     /// For each basis, 1 if a text has a vector in it.
     present: Vec<Lanes>,
@@ -177,13 +182,14 @@ impl Ngrams {
         ngrams::check(&spelling.sizes)?;
         let features = Keyed::new(&features, width)?;
         let mut of_words = Rows::zeros(words.len(), width)?;
-        let (mut keys, mut terms) = (Vec::new(), Vec::new());
+        let (mut bags, mut terms) = (Bags::default(), Vec::new());
         for (word, row) in words.iter().zip(of_words.iter_mut()) {
-            keys.clear();
-            terms.clear();
-            ngrams::for_each_ngram(word, &spelling.sizes, |key| keys.push(key));
-            features.weigh(&mut keys, 1.0, &mut terms);
-            features.rows.sum(&terms, row, arch);
+            bags.clear();
+            ngrams::for_each_ngram(word, &spelling.sizes, |key| bags.keys.push(key));
+            bags.close(1.0);
+            features.locate(&mut bags);
+            features.weigh(&bags, &mut terms);
+            features.rows.add(&terms, 1.0, row, arch);
         }
         Ok(Self {
             spelling,
@@ -212,24 +218,15 @@ impl Table {
             row[centre.len()..][..width]
                 .copy_from_slice(&model.word_scores[word * width..][..width]);
         }
-        let word = |(&idf, &familiar): (&f64, &bool)| Word {
-            idf: idf as f32,
-            familiar,
-        };
         let (keys, counts) = model.passages;
         let ngrams = model
             .ngrams
             .map(|source| Ngrams::new(source, words, width, arch));
         Ok(Self {
             tokenizer: model.tokenizer,
-            lexicon: Lexicon::new(words)?,
-            words: model
-                .weights
-                .idf
-                .iter()
-                .zip(model.familiar)
-                .map(word)
-                .collect(),
+            lexicon: Lexicon::new(words),
+            idf: model.weights.idf.iter().map(|&idf| idf as f32).collect(),
+            familiar: [model.familiar, &[false]].concat(),
             rows,
             frequencies: Frequencies::new(model.weights.sublinear),
             normalizes: model.weights.normalize,
@@ -275,14 +272,19 @@ impl Table {
         );
         let mut buffers = KEPT.take().unwrap_or_default();
         buffers.vectors.resize(self.centre.len(), Lanes::default());
-        let outputs = (logits.chunks_mut(TILE * self.n_classes())).zip(facts.chunks_mut(TILE));
-        for (texts, (logits, facts)) in texts.chunks(TILE).zip(outputs) {
+        let width = self.n_classes();
+        let outputs = (logits.chunks_mut(GROUP * width)).zip(facts.chunks_mut(GROUP));
+        for (texts, (logits, facts)) in texts.chunks(GROUP).zip(outputs) {
             vectorized(
                 request.arch,
                 #[inline(always)]
                 || {
-                    self.read_tile(texts, request, &mut buffers, logits, facts);
-                    self.finish_tile(request, &mut buffers, logits, facts);
+                    self.read_group(texts, request, &mut buffers, logits, facts);
+                    let tiles = logits.chunks_mut(TILE * width).zip(facts.chunks_mut(TILE));
+                    for (tile, (logits, facts)) in tiles.enumerate() {
+                        self.add_rows(tile, request.arch, &mut buffers, logits, facts);
+                        self.finish_tile(request, &mut buffers, logits, facts);
+                    }
                 },
             );
         }
@@ -292,9 +294,9 @@ impl Table {
         Ok(())
     }
 
-    /// Leaves each text's `x V` in its lane, and the logits that need no vector.
+    /// Leaves each text's terms, and sets its logits from the bias and its opening.
     #[inline(always)]
-    fn read_tile(
+    fn read_group(
         &self,
         texts: &[&[u8]],
         request: &Request<'_>,
@@ -302,22 +304,53 @@ impl Table {
         logits: &mut [f32],
         facts: &mut [Facts],
     ) {
+        let (reader, scores) = (&mut buffers.reader, &mut buffers.sums);
+        reader.terms.clear();
+        buffers.spans.clear();
         let outputs = logits.chunks_exact_mut(self.n_classes()).zip(facts);
-        for (lane, (&text, (logits, facts))) in (0..TILE).zip(texts.iter().zip(outputs)) {
-            let skipped = request.skips_markup && may_be_markup(text);
-            let text = if skipped { "".into() } else { decoded(text) };
-            let sums = buffers.reader.read(self, &text, request.arch, facts);
-            let (vectors, scores) = sums.split_at(self.centre.len());
-            for (lanes, &value) in buffers.vectors.iter_mut().zip(vectors) {
-                lanes.0[lane] = value;
-            }
-            for ((logit, bias), score) in logits.iter_mut().zip(&self.bias).zip(scores) {
-                *logit = bias + score;
-            }
-            (facts.known, facts.skipped) = (scores[logits.len()] > 0.0, skipped);
+        for (text, (logits, facts)) in texts.iter().zip(outputs) {
+            *facts = Facts::default();
+            facts.skipped = request.skips_markup && may_be_markup(text);
+            let text = if facts.skipped {
+                "".into()
+            } else {
+                decoded(text)
+            };
+            scores.clear();
+            scores.resize(Rows::stride_for(logits.len() + 1), 0.0);
+            let start = reader.terms.len();
+            let factor = reader.read(self, &text, request, scores, facts);
+            buffers.spans.push((start..reader.terms.len(), factor));
+            logits.copy_from_slice(&self.bias);
+            add_scores(scores, logits, facts);
         }
     }
 
+    /// Leaves the `x V` of each text of a tile in its lane, and adds its words' scores.
+    #[inline(always)]
+    fn add_rows(
+        &self,
+        tile: usize,
+        arch: Arch,
+        buffers: &mut Buffers,
+        logits: &mut [f32],
+        facts: &mut [Facts],
+    ) {
+        buffers.sums.clear();
+        buffers.sums.resize(TILE * self.rows.stride, 0.0);
+        let sums = buffers.sums.chunks_exact_mut(self.rows.stride);
+        let outputs = logits.chunks_exact_mut(self.n_classes()).zip(facts);
+        for (((span, factor), sums), (logits, facts)) in
+            buffers.spans[tile * TILE..].iter().zip(sums).zip(outputs)
+        {
+            self.rows
+                .add(&buffers.reader.terms[span.clone()], *factor, sums, arch);
+            add_scores(&sums[self.centre.len()..], logits, facts);
+        }
+        tile::transpose(&buffers.sums, &mut buffers.vectors);
+    }
+
+    /// Makes the texts' vectors, adds their scores, and finds the nearest points.
     #[inline(always)]
     fn finish_tile(
         &self,
@@ -334,29 +367,24 @@ impl Table {
         } = buffers;
         present.clear();
         for columns in &self.bases {
-            let kept = tile::normalize(&mut vectors[columns.clone()]).0;
-            for at in columns.clone() {
-                let (values, centre, scale) =
-                    (&mut vectors[at].0, self.centre[at], self.scales[at]);
-                (0..TILE)
-                    .for_each(|lane| values[lane] = (values[lane] - centre) * scale * kept[lane]);
-            }
-            present.push(tile::normalize(&mut vectors[columns.clone()]));
+            let (centre, scales) = (&self.centre[columns.clone()], &self.scales[columns.clone()]);
+            present.push(tile::embed(
+                &mut vectors[columns.clone()],
+                centre,
+                scales,
+                request.arch,
+            ));
         }
         tile::dots(vectors, &self.vector_weights, dots, request.arch);
-        let outputs = logits.chunks_exact_mut(self.n_classes()).zip(&mut *facts);
-        for (lane, (logits, facts)) in (0..TILE).zip(outputs) {
-            (logits.iter_mut().zip(&*dots)).for_each(|(logit, dot)| *logit += dot.0[lane]);
+        tile::add_to_rows(dots, logits);
+        for (lane, facts) in (0..TILE).zip(&mut *facts) {
             facts.known |= present.iter().any(|has| has.0[lane] > 0.0);
         }
         for (which, points) in request.points.iter().enumerate() {
             let Some(points) = points else { continue };
             let columns = &vectors[vectors.len() - points.width..];
             tile::dots(columns, points.rows, dots, request.arch);
-            let mut best = [f32::NEG_INFINITY; TILE];
-            for dot in &*dots {
-                (0..TILE).for_each(|lane| best[lane] = best[lane].max(dot.0[lane]));
-            }
+            let best = tile::largest(dots, request.arch).0;
             for (lane, facts) in (0..TILE).zip(&mut *facts) {
                 let squares = present.iter().zip(points.squares);
                 let squares = squares.map(|(has, square)| has.0[lane] * square).sum();
@@ -364,6 +392,12 @@ impl Table {
             }
         }
     }
+}
+
+#[inline(always)]
+fn add_scores(scores: &[f32], logits: &mut [f32], facts: &mut Facts) {
+    (logits.iter_mut().zip(scores)).for_each(|(logit, score)| *logit += score);
+    facts.known |= scores[logits.len()] > 0.0;
 }
 
 /// Bytes that are not UTF-8 separate words, as any lost character does.

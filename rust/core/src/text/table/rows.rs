@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use crate::memory::{Scratch, prefetch_bytes};
+use crate::memory::{Scratch, prefetch_item};
 use crate::simd::Arch;
 use crate::spmm::dispatch::{MAX_VECTORS, PanelJob, Vectors};
 use crate::{Result, ensure};
@@ -21,12 +21,16 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn zeros(n_rows: usize, width: usize) -> Result<Self> {
-        ensure!(n_rows < u32::MAX as usize, "a table has too many rows");
-        let stride = match width {
+    pub fn stride_for(width: usize) -> usize {
+        match width {
             ..LINE => width.next_power_of_two().max(4),
             _ => width.next_multiple_of(LINE),
-        };
+        }
+    }
+
+    pub fn zeros(n_rows: usize, width: usize) -> Result<Self> {
+        ensure!(n_rows < u32::MAX as usize, "a table has too many rows");
+        let stride = Self::stride_for(width);
         Ok(Self {
             values: Scratch::new(n_rows * stride * size_of::<f32>())?,
             n_rows,
@@ -38,21 +42,25 @@ impl Rows {
         (self.values.slice(self.n_rows * self.stride)).chunks_exact_mut(self.stride)
     }
 
+    /// Asks for the start of a row. The processor fetches the rest of a wide one as it is read.
     #[inline(always)]
     pub fn prefetch(&self, row: usize) {
-        let start = self.values.view::<f32>(0).as_ptr();
-        prefetch_bytes(start.wrapping_add(row * self.stride), 4 * self.stride);
+        prefetch_item(self.values.view::<f32>(0), row * self.stride);
     }
 
-    /// Writes the sum of `terms`, in their order, to `sum`, which is as long as the stride.
+    /// Adds `factor` times the sum of `terms`, in their order, to the first `stride` of `sum`.
     #[inline(always)]
-    pub fn sum(&self, terms: &[Term], sum: &mut [f32], arch: Arch) {
+    pub fn add(&self, terms: &[Term], factor: f32, sum: &mut [f32], arch: Arch) {
+        if terms.is_empty() {
+            return;
+        }
         let vectors = Vectors::new::<f32>(arch, self.stride);
         let values = self.values.view(self.n_rows * self.stride);
         let (stride, width) = (self.stride, MAX_VECTORS * vectors.lanes);
-        for (panel, sum) in sum.chunks_mut(width).enumerate() {
+        for (panel, sum) in sum[..stride].chunks_mut(width).enumerate() {
             let values = &values[panel * width..];
             let job = Sum {
+                factor,
                 values,
                 stride,
                 terms,
@@ -67,6 +75,7 @@ struct Sum<'a> {
     values: &'a [f32],
     stride: usize,
     terms: &'a [Term],
+    factor: f32,
     sum: &'a mut [f32],
 }
 
@@ -83,6 +92,8 @@ impl PanelJob for Sum<'_> {
                 *sum = simd.mul_add_e_f32s(factor, values, *sum);
             }
         }
-        self.sum.copy_from_slice(bytemuck::cast_slice(&sums));
+        for (total, sum) in S::as_mut_simd_f32s(self.sum).0.iter_mut().zip(sums) {
+            *total = simd.mul_add_e_f32s(simd.splat_f32s(self.factor), sum, *total);
+        }
     }
 }
