@@ -118,9 +118,9 @@ def _clearest(scores: np.ndarray, outside: np.ndarray, shares: np.ndarray) -> It
         margins = column - np.where(column == best, second, best)
         margins[outside] = margins[outside].clip(max=0)
         nearest = min(np.count_nonzero(margins > 0), share * len(scores))
-        yield np.argsort(-margins, kind="stable")[
-            : int(np.clip(SEED_SHARE * nearest, 1, MAX_SEEDS))
-        ]
+        # One seed cannot show what a class's documents share, so two are taken if there are two.
+        count = np.clip(SEED_SHARE * nearest, 2 if nearest >= 2 else 1, MAX_SEEDS)
+        yield np.argsort(-margins, kind="stable")[: int(count)]
 
 
 def _mentions(spelling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
