@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from .errors import InputError
+from .errors import InputError, InputTypeError
 from .io.archive import MALFORMED, State, read_versioned, unreadable
 from .io.streams import FilePath
 from .saved import version1, version2
@@ -32,6 +32,10 @@ _READERS = {
     "classifier": "dsgc_fast.saved.classifier:read_classifier",
     "clustering": "dsgc_fast.saved.clustering:read_topics",
     "embedding": "dsgc_fast.saved.clustering:read_embedding",
+}
+_MODELS = {
+    "classifier": "dsgc_fast.classify.model:Model",
+    "clustering": "dsgc_fast.cluster.model:Topics",
 }
 
 
@@ -59,6 +63,18 @@ def load_fitted(
         f"{os.fspath(path)} holds a saved {kind.replace('_', ' ')}, not a classifier; "
         "make one with `dsgc-fast classify --save`"
     )
+
+
+def as_fitted(model: object, kinds: tuple[str, ...] = ("classifier", "clustering")) -> Any:
+    """The same from a path, a fitted estimator or its ``model_``."""
+    if isinstance(model, str | os.PathLike):
+        return load_fitted(model, kinds)
+    found = getattr(model, "model_", model)
+    if not any(isinstance(found, resolve_name(_MODELS[kind])) for kind in kinds):
+        raise InputTypeError(
+            f"model must be a fitted {' or '.join(kinds)}, or its file; got {model!r:.80}"
+        )
+    return found
 
 
 def load_model(path: FilePath) -> "Model":

@@ -76,7 +76,7 @@ def test_what_a_cluster_cannot_do_is_refused(refused, command, options, message)
 
 
 def test_another_version_on_the_cluster_is_refused(refused, command, monkeypatch):
-    monkeypatch.setattr("dsgc_fast.corpus.cluster.__version__", "99.0")
+    monkeypatch.setattr("dsgc_fast.corpus.dask.__version__", "99.0")
     assert "install dsgc-fast[dask]==99.0 on every machine" in refused(command)
 
 

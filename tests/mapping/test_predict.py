@@ -15,6 +15,7 @@ import pytest
 import dsgc_fast as dsgc
 from dsgc_fast import corpus
 from dsgc_fast.corpus import threads
+from dsgc_fast.corpus.scanning import scan
 from tests.cli.conftest import TOPICS
 from tests.mapping.conftest import as_lines, contents, drafts, records
 
@@ -35,6 +36,8 @@ def test_a_stream_is_the_whole_tables_file_at_any_number_of_threads(
         result = run(f"{predict} --keep-columns year --threads {n_threads}")
         assert result.out == Path("whole.csv").read_text()
     assert [row["label"] for row in result.rows] == [*TOPICS] * 120
+    result = run(f"{predict} --id-column=")
+    assert (result.rows[0]["id"], "SHARD:ROW" in result.err) == ("part-0.jsonl:0", True)
     assert run(f"{predict}/part-0.jsonl --threads 3").rows[89]["id"] == "d89"
 
 
@@ -139,11 +142,22 @@ def test_skipped_damage_is_listed_and_never_passes_for_a_clean_run(run, refused,
     assert cut["shard"] == "part-3.jsonl.gz"
     assert len([*csv.DictReader(Path("out.csv").read_text().splitlines())]) == 270
     assert "line 41" in run(f"{damaged} --skip-damaged -q").err
-    for _ in range(2):
-        assert "skipped 2 damaged parts" in run(f"{damaged} -o out --skip-damaged").err
-    assert lines_of(".out.dsgc-fast/skipped/part-2.jsonl.jsonl") == [line]
+    for again in [f"{damaged} -o out --skip-damaged"] * 2:
+        assert "1 damaged record, and all or the rest of 1 damaged shard" in run(again).err
+    assert lines_of(*Path().glob(".out.dsgc-fast/runs/*/skipped/part-2.jsonl.jsonl")) == [line]
     assert len(lines_of("out/part-2.jsonl")) == 90
     assert "line 41" in refused(f"{damaged} -o out")
+
+
+def test_the_list_of_skipped_lines_replaces_no_ones_file_and_is_never_stale(run, damaged, models):
+    (log := Path("out.csv.skipped.jsonl")).write_text("mine")
+    with pytest.warns(UserWarning, match="renamed|skipped"):
+        mapped = dsgc.predict_corpus(models["one"], "in", output="out.csv", skip_damaged=True)
+    assert (mapped.n_skipped, mapped.n_cut, len(lines_of(log))) == (2, 1, 2)
+    run(f"{damaged}/part-0.jsonl -o out.csv")
+    assert {path.name: path.read_text() for path in Path().glob("*skipped*")} == {
+        f"kept-1-{log}": "mine"
+    }
 
 
 @pytest.mark.parametrize(
@@ -175,7 +189,7 @@ def test_a_scan_keeps_to_its_threads_and_reads_little_ahead_of_its_caller(predic
         seen.append(threading.get_ident())
         return shard.name, raw.first_row
 
-    results = corpus.scan(corpus.Corpus.open("in"), note, corpus.Runner(n_threads=2))
+    results = scan(corpus.Corpus.open("in"), note, corpus.Runner(n_threads=2))
     assert [next(results), next(results)] == [("part-0.jsonl", 0), ("part-0.jsonl", 32)]
     results.close()
     assert len(seen) < 20

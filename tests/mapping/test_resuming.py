@@ -13,7 +13,9 @@ from threading import Barrier
 import pytest
 
 import dsgc_fast as dsgc
-from dsgc_fast.corpus import Corpus, OutputFolder, Runner, map_shards, storage
+from dsgc_fast.corpus import Corpus, Runner, storage
+from dsgc_fast.corpus.folder import KEPT, OutputFolder
+from dsgc_fast.corpus.mapping import map_shards
 from dsgc_fast.tables.blocks import encode_rows
 from tests.mapping.conftest import as_lines, contents, drafts, records
 
@@ -32,7 +34,7 @@ main(sys.argv[3:])
 """
 
 
-def split(outputs, step=None, **options):
+def split(outputs, step=None, identity=(), **options):
     """Copy the even rows to one folder, and the odd ones to another."""
 
     def halves(shard, block, formats):
@@ -43,7 +45,9 @@ def split(outputs, step=None, **options):
 
     corpus = Corpus.open("in")
     corpus = replace(corpus, layout=replace(corpus.layout, whole_rows=True))
-    return map_shards(corpus, halves, outputs, Runner(**{"n_threads": 1} | options), identity={})
+    return map_shards(
+        corpus, halves, outputs, Runner(**{"n_threads": 1} | options), identity=dict(identity)
+    )
 
 
 def test_only_missing_and_changed_shards_are_done_again(run, predict):
@@ -89,6 +93,31 @@ def test_no_file_of_anyone_else_is_lost(run, refused, predict, models):
     for line in f"{predict} -o out", f"predict {models['other']} in -o out --overwrite":
         assert "part-0.jsonl in out has changed" in refused(line)
     assert contents(".") == before
+
+
+def test_another_input_replaces_no_shard_unless_asked(run, refused, predict):
+    shutil.copytree("in", "in2")
+    Path("in2/part-0.jsonl").unlink()
+    run(f"{predict} -o out")
+    before = contents(".")
+    assert "another input's part-1" in refused(f"{predict}2 -o out")
+    assert "under other names" in refused(f"{predict} in2 -o out")
+    assert contents(".") == before
+    run(f"{predict}2 -o out --overwrite")
+    assert contents("out").keys() == {*contents("in2"), "_SUCCESS"}
+
+
+@posix
+@pytest.mark.parametrize("name", ["more", "_more"])
+def test_nothing_is_written_through_a_link_or_over_a_hidden_file(refused, predict, name):
+    for folder in "mine", "out", "hidden", f"hidden/{name}", f"in/{name}":
+        Path(folder).mkdir()
+    for folder in "mine", f"hidden/{name}", f"in/{name}":
+        Path(folder, "a.jsonl").write_bytes(as_lines(records(2)))
+    Path("out", name).symlink_to("../mine")
+    for output in "out", "hidden":
+        line = f"{predict}/part-0.jsonl in/{name}/a.jsonl -o {output}"
+        assert "no earlier output" in refused(line)
 
 
 def test_ranks_that_start_at_once_write_one_complete_folder(run, predict, models):
@@ -171,18 +200,25 @@ def test_a_full_disk_is_named_and_the_run_resumes(run, refused, predict):
     assert contents("out") == contents("calm")
 
 
-def test_all_ranks_and_later_runs_get_the_bytes_that_were_kept_first(run, predict):
+def test_all_ranks_and_later_runs_of_a_corpus_get_the_bytes_that_were_kept_first(predict):
     together = Barrier(3)
 
-    def keep(make, settings=1):
-        return OutputFolder("out").keep({"seed": settings}, Corpus.open("in"), Runner(), make)
+    def keep(make, seed=1, source="in", **options):
+        return OutputFolder("out").keep(
+            {"seed": seed}, Corpus.open(source), Runner(**options), make
+        )
 
     with ThreadPoolExecutor(3) as pool:
         (first,) = set(pool.map(keep, [lambda: bytes([together.wait()])] * 3))
-    run(f"{predict} -o out")
+    split(["out", "rest"], identity={KEPT: first[0]})
     Path("in/part-2.jsonl").unlink()
+    shutil.copytree("in", "in2")
+    # A run that starts afresh, and is then refused, leaves the first bytes in force.
+    assert keep(lambda: b"new", source="in2", overwrite=True)[1] == b"new"
     assert keep(pytest.fail) == first
     with pytest.raises(dsgc.InputError, match="other settings"):
-        keep(pytest.fail, settings=2)
+        keep(pytest.fail, seed=2)
+    with pytest.raises(dsgc.InputError, match="another input"):
+        keep(pytest.fail, source="in2")
     shutil.rmtree("out")
-    assert keep(lambda: b"afresh") == b"afresh"
+    assert keep(lambda: b"afresh")[1] == b"afresh"

@@ -67,11 +67,11 @@ def stream_predictions(
     runner: "Runner",
     **options: Any,
 ) -> "Mapped | None":
-    """``corpus.write_predictions``, with its notes. ``None`` if a pipe's reader has left."""
-    from ..corpus.predicting import write_predictions
+    """``map_predictions``, with its notes. ``None`` if a pipe's reader has left."""
+    from ..corpus.predicting import map_predictions
 
     with writing(output):
-        mapped = write_predictions(model, corpus, output, runner, **options)
+        mapped = map_predictions(model, corpus, output, runner, **options)
         if options.get("max_novelty") is not None:
             note_novel(mapped.tally.get("novel", 0))
         if output not in (None, "-"):
@@ -83,11 +83,8 @@ def stream_predictions(
 def warn_of_uninformed(documents: Documents, uninformed: np.ndarray) -> None:
     if uninformed.any():
         row = int(uninformed.argmax())
-        warn_of_guesses(int(uninformed.sum()), row if documents.ids is None else documents.ids[row])
-
-
-def warn_of_guesses(n_documents: int, example: object) -> None:
-    warn(guesses_warning(n_documents, example))
+        example = row if documents.ids is None else documents.ids[row]
+        warn(guesses_warning(int(uninformed.sum()), example))
 
 
 def note_novel(n_documents: int) -> None:

@@ -51,9 +51,7 @@ def predict(
     """
     from ..corpus.folder import is_folder
     from ..corpus.predicting import check_max_novelty
-    from ..corpus.scoring import model_digest
     from ..corpus.source import Corpus, not_streamed
-    from ..corpus.targets import check_targets
     from ..io.stores import is_url
     from ..loading import load_fitted
     from ..tables.output import is_workbook
@@ -73,14 +71,8 @@ def predict(
     if corpus is None or (is_workbook(output) and not must_stream):
         _predict_whole(model, reader.read(progress()), output, max_novelty)
         return
-    texts, ids = " and ".join(map(repr, corpus.layout.text_columns)), corpus.layout.id_column
-    ids = f"ids from {ids!r}" if ids else "row numbers from 0 as ids"
-    note(f"Reading {corpus.name}: text from {texts}, {ids}.")
-    identity = None
-    if to_folder:
-        check_targets(corpus, [output], runner, [path])
-        identity = {"model": model_digest(path)}
-    stream_predictions(model, corpus, output, runner, identity=identity, max_novelty=max_novelty)
+    note(f"Reading {corpus.name}: {corpus.description}.")
+    stream_predictions(model, corpus, output, runner, model_file=path, max_novelty=max_novelty)
 
 
 def _predict_whole(

@@ -1,24 +1,10 @@
 """Corpora of any size, a block at a time: on threads, on Dask, or in the jobs of an array."""
 
-from .folder import OutputFolder, is_folder
-from .mapping import Mapped, add_tallies, map_shards, scan
-from .predicting import write_predictions
+from .folder import is_folder
+from .parts import Mapped
 from .runner import Runner
-from .scoring import Scorer, model_digest
+from .scoring import Scorer
 from .source import Corpus
 from .targets import check_targets
 
-__all__ = [
-    "Corpus",
-    "Mapped",
-    "OutputFolder",
-    "Runner",
-    "Scorer",
-    "add_tallies",
-    "check_targets",
-    "is_folder",
-    "map_shards",
-    "model_digest",
-    "scan",
-    "write_predictions",
-]
+__all__ = ["Corpus", "Mapped", "Runner", "Scorer", "check_targets", "is_folder"]

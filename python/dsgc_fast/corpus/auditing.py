@@ -19,9 +19,9 @@ from ..tables.blocks import RawBlock
 from ..tables.predictions import Predictions
 from ..tables.shards import Shard
 from ..tables.strings import Strings
-from .mapping import scan
 from .runner import Runner
 from .sampling import HIGHEST_KEY, RowKeys, ids_of, keeping
+from .scanning import scan
 from .scoring import Scorer
 from .source import Corpus
 

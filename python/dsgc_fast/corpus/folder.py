@@ -6,7 +6,7 @@ All else is in a hidden folder beside it, ``.NAME.dsgc-fast``:
     runs/KEY/identity.json   the model and settings of the one run that may write
     runs/KEY/done/KEY        the ``Record`` of each shard, written just before the shard appears
     runs/KEY/partial/        what is being written
-    skipped/NAME.jsonl       what ``skip_damaged`` left out of each shard
+    runs/KEY/skipped/        what ``skip_damaged`` left out of each shard
     kept/KEY/content         what ``keep`` stored
 
 There is no lock, which stores lack. A file appears by a rename, and ranks write different files.
@@ -20,7 +20,8 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path
+from itertools import filterfalse
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from ..errors import InputError
@@ -29,9 +30,11 @@ from ..io.streams import STANDARD_STREAM, FilePath, name_of, naming_errors
 from ..tables.shards import UNFINISHED, Shard
 from .runner import Runner
 from .source import Corpus
-from .storage import Drive, Entry, Storage, Store
+from .storage import Drive, Storage, Store, Stored
 
 SUCCESS = "_SUCCESS"
+KEPT = "stored plan"
+_OTHER_SETTINGS = "another model or other settings"
 _BOOKKEEPING, _IDENTITY = ".dsgc-fast", "identity.json"
 _READ_BYTES = 2**22
 
@@ -49,8 +52,9 @@ class Record(NamedTuple):
     """What is known of a finished shard."""
 
     name: str
-    source: str
-    """The ``version_of`` its source."""
+    place: str
+    version: str
+    """Those of its source."""
     size: int | None
     """``None`` if it has no file, because all of its source was skipped."""
     stamp: str
@@ -109,83 +113,97 @@ class OutputFolder:
 
     @property
     def skipped_folder(self) -> str:
-        return f"{self._books}/skipped"
+        return f"{self._run}/skipped"
 
-    def check(
-        self, identity: Mapping[str, Any] | None = None, *, overwrite: bool = False
-    ) -> list[str]:
-        """Refuse files that no run wrote, and those of another ``identity``, if that is given.
+    def check(self, shards: Sequence[Shard]) -> dict[str, tuple[str, Stored]]:
+        """Refuse files that no run wrote. Returns the others, each with the run that wrote it.
 
-        With ``overwrite``, the latter are returned, and only those that were edited are refused.
+        A hidden file may stay, unless it is in the way of one of ``shards``.
         """
         # A record precedes its file, so in this order each file that another rank adds has one.
         files, books = self._files(), self._storage.list(f"{self._books}/runs")
         runs = {path.partition("/")[0] for path in books if path.endswith(_IDENTITY)}
-        mine, others = _key(identity), []
+        paths = [PurePosixPath(shard.name) for shard in shards]
+        needed, written = {str(each) for path in paths for each in (path, *path.parents)}, {}
         for name, entry in files.items():
-            writers = [run for run in runs if f"{run}/done/{_key(name)}" in books]
-            if not writers and not any(part[0] in "._" for part in name.split("/")):
+            if run := next((run for run in runs if f"{run}/done/{_key(name)}" in books), None):
+                written[name] = f"{self._books}/runs/{run}", entry
+            elif name in needed or not _is_hidden(name):
                 raise InputError(
                     f"{self.shown} holds {name}, which is no earlier output; name a new or empty "
                     "folder, or move that file"
                 )
-            if identity is None or not writers or mine in writers:
-                continue
-            run = f"{self._books}/runs/{writers[0]}"
-            if not overwrite:
-                (old,) = map(json.loads, self._storage.read([f"{run}/{_IDENTITY}"]))
-                new = json.loads(_as_json(identity))
-                changed = (key for key in old | new if old.get(key) != new.get(key))
-                raise self._other_settings(f" (not the same: {', '.join(changed)})")
-            self._refuse_edits(self._records(run, [name])[name], entry)
-            others.append(name)
-        return others
+        return written
 
-    def claim(self, identity: Mapping[str, Any], *, overwrite: bool = False) -> None:
+    def in_the_way(
+        self, identity: Mapping[str, Any], shards: Sequence[Shard], *, overwrite: bool
+    ) -> list[str]:
+        """The outputs that ``overwrite`` deletes: those of another identity, or of other input.
+
+        Without it they are refused, but other input's may stay under names that ``shards`` lack.
+        """
+        mine, places = self._run_of(identity), {shard.name: _place(shard) for shard in shards}
+        sources, found = {*places.values()}, []
+        for run, record, entry in self._written(shards):
+            if run == mine and record.place == places.get(record.name):
+                continue
+            if overwrite:
+                self._refuse_edits(record, entry)
+                found.append(record.name)
+            elif run != mine:
+                old, new = self._identity_of(run), json.loads(_as_json(identity))
+                changed = [key for key in old | new if old.get(key) != new.get(key)]
+                raise self._taken(f"{_OTHER_SETTINGS} (not the same: {', '.join(changed)})")
+            elif record.name in places:
+                raise self._taken(f"another input's {record.name}")
+            elif record.place in sources:
+                raise self._taken(f"this input under other names, such as {record.name}")
+        return found
+
+    def claim(
+        self, identity: Mapping[str, Any], shards: Sequence[Shard], replaced: Collection[str] = ()
+    ) -> None:
         """Become the run that may write. One with other settings, and no shard yet, must stop."""
-        replaced = self.check(identity, overwrite=overwrite)
-        runs, mine = f"{self._books}/runs", _key(identity)
-        self._run = f"{runs}/{mine}"
+        self._run = self._run_of(identity)
         self._put(f"{self._run}/{_IDENTITY}", _as_json(identity))
         if replaced:
-            self._storage.remove(f"{self.path}/{SUCCESS}")
-        for name in replaced:
-            self._storage.remove(f"{self.path}/{name}")
-        for other in {path.partition("/")[0] for path in self._storage.list(runs)} - {mine}:
-            self._storage.remove(f"{runs}/{other}/{_IDENTITY}")
-            self._storage.remove_all(f"{runs}/{other}")
-        self.check(identity)  # The other run may have added a shard meanwhile.
+            self.mark(shards, complete=False)
+            self.clear(replaced)
+        for kind, mine in ("runs", _key(identity)), ("kept", identity.get(KEPT)):
+            keys = {path.partition("/")[0] for path in self._storage.list(f"{self._books}/{kind}")}
+            # A hidden one is being stored by another rank.
+            for key in filterfalse(_is_hidden, keys - {mine}):
+                self._storage.remove(f"{self._books}/{kind}/{key}/{_IDENTITY}")
+                self._storage.remove_all(f"{self._books}/{kind}/{key}")
+        self.check(shards)  # The other run may have added a shard meanwhile.
 
     def keep(
         self, settings: Mapping[str, Any], corpus: Corpus, runner: Runner, make: Callable[[], bytes]
-    ) -> bytes:
+    ) -> tuple[str, bytes]:
         """What a run with these ``settings`` stored here, such as a model; or else ``make()``.
 
         Of ranks that start at once, all get the bytes of the first to finish. Once the folder has
-        shards, the bytes that they were made with hold, even if the corpus has changed.
+        some of the corpus, the bytes that made it hold, even if other shards have changed. They
+        come with a key, which the run's identity must have under ``KEPT``.
         """
         kept, prefix = f"{self._books}/kept", _key(settings)
-        key = f"{prefix}-{_key([version_of(shard) for shard in corpus.shards])}"
-        has_shards = any(name[0] not in "._" for name in self._files())
-        paths = self._storage.list(kept)
-        stored = sorted(path.partition("/")[0] for path in paths if not path.startswith("."))
-        if has_shards and (alike := [one for one in stored if one.startswith(prefix)]):
-            key = key if key in alike else alike[0]
-        elif has_shards and not runner.overwrite:
-            self.check()
-            raise self._other_settings()
-        if key not in stored:
+        key = f"{prefix}-{_key([[_place(shard), _version(shard)] for shard in corpus.shards])}"
+        if not runner.overwrite and (written := [*self._written(corpus.shards)]):
+            key = self._identity_of(written[0][0]).get(KEPT, "")
+            if not key.startswith(prefix):
+                raise self._taken(_OTHER_SETTINGS)
+            if {record.place for _, record, _ in written}.isdisjoint(map(_place, corpus.shards)):
+                raise self._taken("another input")
+        if not self._storage.exists(path := f"{kept}/{key}/content"):
             content, new = make(), f"{kept}/.{secrets.token_hex(8)}"
             try:
                 with naming_errors(self.shown), self._storage.created(f"{new}/content") as write:
                     write(content)
-                self._storage.publish(f"{new}/content", f"{kept}/{key}/content")
+                self._storage.publish(f"{new}/content", path)
             finally:
                 self._storage.remove_all(new)
-        for other in set(stored) - {key}:
-            self._storage.remove_all(f"{kept}/{other}")
-        (content,) = self._storage.read([f"{kept}/{key}/content"])
-        return content
+        (content,) = self._storage.read([path])
+        return key, content
 
     def finished(self, shards: Sequence[Shard], *, refuse_edits: bool) -> dict[str, Record]:
         """The records of those ``shards`` whose source and output are as they were written."""
@@ -201,18 +219,18 @@ class OutputFolder:
                 is_whole = True
             else:
                 is_whole = self._is_intact(record, entry)
-            if is_whole and record.source == version_of(shard):
+            if is_whole and (record.place, record.version) == (_place(shard), _version(shard)):
                 found[shard.name] = record
         return found
 
     def left_over(self, shards: Iterable[Shard]) -> list[str]:
         """The outputs whose source is none of ``shards``."""
         names = self._files().keys() - {shard.name for shard in shards}
-        return sorted(name for name in names if not any(x[0] in "._" for x in name.split("/")))
+        return sorted(filterfalse(_is_hidden, names))
 
-    def clear(self, shards: Iterable[Shard]) -> None:
+    def clear(self, names: Iterable[str]) -> None:
         """Remove what earlier runs left of these shards."""
-        names = {shard.name for shard in shards}
+        names = set(names)
         for name in names & self._files().keys():
             self._storage.remove(f"{self.path}/{name}")
         for name in self._storage.list(self.skipped_folder):
@@ -258,8 +276,8 @@ class OutputFolder:
         has_file, path = bool(draft.size or not n_skipped), f"{self.path}/{shard.name}"
         with self._taken_over():
             size, stamp = self._storage.entry(draft.path) if has_file else (None, "")
-            source = version_of(shard)
-            record = Record(shard.name, source, size, stamp, draft.checksum, totals, n_skipped)
+            source = shard.name, _place(shard), _version(shard)
+            record = Record(*source, size, stamp, draft.checksum, totals, n_skipped)
             self._put_record(record)
             if not has_file:
                 self._storage.remove(draft.path)
@@ -291,7 +309,21 @@ class OutputFolder:
                 "has stopped; to share the work, give each a --rank of --world"
             ) from None
 
-    def _files(self) -> dict[str, Entry]:
+    def _run_of(self, identity: Mapping[str, Any]) -> str:
+        return f"{self._books}/runs/{_key(identity)}"
+
+    def _identity_of(self, run: str) -> Any:
+        (content,) = self._storage.read([f"{run}/{_IDENTITY}"])
+        return json.loads(content)
+
+    def _written(self, shards: Sequence[Shard]) -> Iterator[tuple[str, Record, Stored]]:
+        """Each output that passes ``check``, with its run and its record."""
+        written = self.check(shards)
+        for run in {run for run, _ in written.values()}:
+            for name, record in sorted(self._records(run, written).items()):
+                yield run, record, written[name][1]
+
+    def _files(self) -> dict[str, Stored]:
         files = self._storage.list(self.path).items()
         return {name: entry for name, entry in files if not name.startswith(f"{_BOOKKEEPING}/")}
 
@@ -309,7 +341,7 @@ class OutputFolder:
             ) from error
         return {record.name: record for record in records}
 
-    def _is_intact(self, record: Record, entry: Entry) -> bool:
+    def _is_intact(self, record: Record, entry: Stored) -> bool:
         if entry.size != record.size:
             return False
         if entry.stamp == record.stamp:
@@ -320,17 +352,17 @@ class OutputFolder:
                 checksum = zlib.crc32(data, checksum)
         return checksum == record.checksum
 
-    def _refuse_edits(self, record: Record, entry: Entry) -> None:
+    def _refuse_edits(self, record: Record, entry: Stored) -> None:
         if not self._is_intact(record, entry):
             raise InputError(
                 f"{record.name} in {self.shown} has changed since it was written, and may hold "
                 "your work; move it out of the folder, or delete it, to have it written again"
             )
 
-    def _other_settings(self, detail: str = "") -> InputError:
+    def _taken(self, by: str) -> InputError:
         return InputError(
-            f"{self.shown} holds the results of another model or other settings{detail}; name "
-            "another folder, or to start afresh, delete this one or pass --overwrite"
+            f"{self.shown} holds the results of {by}; name another folder, or to start afresh, "
+            "delete this one or pass --overwrite"
         )
 
     def _put_record(self, record: Record) -> None:
@@ -344,10 +376,17 @@ class OutputFolder:
             self._storage.move(draft.path, target)
 
 
-def version_of(shard: Shard) -> str:
-    """What changes with a shard's place, its content or the first of its ids."""
-    place = shard.shown if is_url(shard.path) else shard.path
-    return _key([place, shard.size, shard.stamp, shard.first_id])
+def _place(shard: Shard) -> str:
+    return _key(shard.shown if is_url(shard.path) else shard.path)
+
+
+def _version(shard: Shard) -> str:
+    """What changes with a shard's content, or with the first of its ids."""
+    return _key([shard.size, shard.stamp, shard.first_id])
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part[0] in "._" for part in name.split("/"))
 
 
 def _as_json(value: object) -> bytes:

@@ -14,9 +14,9 @@ from ..errors import InputError
 from ..tables.blocks import Block, RawBlock
 from ..tables.predictions import Predictions
 from ..tables.shards import Shard
-from .mapping import scan
 from .runner import Runner
 from .sampling import Sample
+from .scanning import scan
 from .scoring import Scorer
 from .source import Corpus
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 import numpy as np
 
 from ..classify.model import Model
-from ..errors import InputError, InputTypeError
+from ..errors import InputError
 from ..io.streams import FilePath
-from ..loading import load_fitted
+from ..loading import as_fitted
 from ..progress import warn
 from ..review.guarantee import drift_counts, drift_warnings, guesses_warning
 from ..review.survey import require_survey
@@ -22,11 +22,11 @@ from ..tables.shards import Shard
 from ..tables.source import SourceOptions
 from ..validation.options import check_float
 from .folder import is_folder
-from .mapping import Mapped, Tally, map_shards
+from .mapping import map_shards
+from .parts import Mapped, Tally
 from .runner import Runner
 from .scoring import Scorer, model_digest
 from .source import Corpus
-from .targets import check_targets
 
 if TYPE_CHECKING:
     from ..cluster.model import Topics
@@ -80,7 +80,7 @@ def predict_corpus(
     Returns
     -------
     Mapped
-        With ``n_rows``, ``n_shards``, ``n_resumed``, ``n_skipped`` and ``complete``.
+        With ``n_rows``, ``n_shards``, ``n_resumed``, ``n_skipped``, ``n_cut`` and ``complete``.
     """
     runner = Runner(
         n_threads=n_threads,
@@ -92,18 +92,10 @@ def predict_corpus(
         progress=progress,
     )
     path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
-    fitted: Any = load_fitted(path) if path else getattr(model, "model_", model)
-    if not (isinstance(fitted, Model) or hasattr(fitted, "tree")):
-        raise InputTypeError(
-            f"model must be a fitted classifier or clustering, or its file; got {model!r:.80}"
-        )
+    fitted = as_fitted(model)
     check_max_novelty(fitted, max_novelty, path or "the model")
     corpus = Corpus.open(source, fitted=fitted, **options)
-    check_targets(corpus, [output], runner, [path])
-    identity = {"model": model_digest(path)} if path and is_folder(output) else None
-    return write_predictions(
-        fitted, corpus, output, runner, identity=identity, max_novelty=max_novelty
-    )
+    return map_predictions(fitted, corpus, output, runner, model_file=path, max_novelty=max_novelty)
 
 
 def check_max_novelty(model: "Model | Topics", max_novelty: float | None, name: str) -> None:
@@ -114,36 +106,43 @@ def check_max_novelty(model: "Model | Topics", max_novelty: float | None, name: 
         require_survey(model)
 
 
-def write_predictions(
+def map_predictions(
     model: "Model | Topics",
     corpus: Corpus,
     output: FilePath | None,
     runner: Runner,
     *,
     results: "Callable[[Shard, Block], Predictions | Results] | None" = None,
+    model_file: str | None = None,
     identity: Mapping[str, Any] | None = None,
+    drift: bool = True,
     max_novelty: float | None = None,
 ) -> Mapped:
     """Write the model's results, and warn of documents that it knows little about.
 
     ``results`` gives those of a block in place of the model, for a corpus that it was fitted on.
-    ``identity`` is by default the model's digest. The tally counts the ``novel`` rows, or the
-    ``sizes`` and ``outliers`` of each cluster.
+    ``identity`` is by default the digest of the model, or of its ``model_file``. ``drift`` says
+    whether to warn of documents that are unlike the fitted ones. The tally counts the ``novel``
+    rows, or the ``sizes`` and ``outliers`` of each cluster.
     """
     if identity is None and is_folder(output):
-        identity = {"model": model_digest(model)}
+        identity = {"model": model_digest(model, model_file)}
     watched = None
     if results is None:
         scorer = Scorer(model, runner)
         results, runner, watched = partial(_score, scorer), scorer.runner, scorer.model
     tabulate: _Tabulate
     if isinstance(model, Model):
-        tabulate = partial(_of_classes, watched, bool(corpus.layout.kept_columns), max_novelty)
+        tabulate = partial(
+            _of_classes, watched if drift else None, bool(corpus.layout.kept_columns), max_novelty
+        )
     else:
         tabulate = partial(_of_clusters, watched or model)
     step = partial(_predict, results, tabulate)
     identity = {**(identity or {}), "max novelty": max_novelty}
-    mapped = map_shards(corpus, step, [output], runner, identity=identity, stage="Labelling")
+    mapped = map_shards(
+        corpus, step, [output], runner, identity=identity, stage="Labelling", others=[model_file]
+    )
     tally = mapped.tally
     if isinstance(model, Model) and "drift" in tally:
         for message in drift_warnings(model, tally["drift"], corpus.name):

@@ -28,8 +28,8 @@ from ..tables.rows import Watch
 from ..tables.shards import Shard
 from ..tables.strings import Strings
 from ..tables.texts import text_checks
-from .mapping import scan
 from .runner import Runner
+from .scanning import scan
 from .source import Corpus
 
 # The bases are fitted to half as many distinct documents at most, which leaves room for copies.

@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
@@ -11,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from .. import pipeline
 from .._native import pool
 from ..classify.model import Model
-from ..io.streams import FilePath, replacing_with
+from ..io.streams import replacing_with
 from ..tables.documents import Documents
 from .runner import Runner
 
@@ -65,18 +66,19 @@ def _encodes(model: "Model | Topics") -> bool:
     return bool(source and not source.distilled)
 
 
-def model_digest(model: "Model | Topics | FilePath") -> str:
-    """The SHA-256 of a model's file, or of the file that it would be saved as."""
-    if isinstance(model, str | os.PathLike):
-        with open(model, "rb") as stream:
+def model_digest(model: "Model | Topics", file: object = None) -> str:
+    """The SHA-256 of its ``file``, if that is a path, or else of the file that it would have."""
+    if isinstance(file, str | os.PathLike):
+        with open(file, "rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
+    return hashlib.sha256(saved_bytes(model)).hexdigest()
+
+
+def saved_bytes(model: "Model | Topics", *, documents: bool = True) -> bytes:
     from ..saved.classifier import save_classifier
     from ..saved.clustering import save_topics
 
+    save: Any = save_classifier if isinstance(model, Model) else save_topics
     with tempfile.TemporaryDirectory() as folder, replacing_with(os.replace):
-        path = os.path.join(folder, "model")
-        if isinstance(model, Model):
-            save_classifier(model, path)
-        else:
-            save_topics(model, path)
-        return model_digest(path)
+        save(model, path := Path(folder, "model"), documents=documents)
+        return path.read_bytes()

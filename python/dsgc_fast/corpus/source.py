@@ -43,6 +43,17 @@ class Corpus:
         return cls(shards, reader.layout, reader.source.name, reader)
 
     @property
+    def description(self) -> str:
+        """Where the texts and the ids come from."""
+        if self.layout.id_column:
+            ids = f"ids from {self.layout.id_column!r}"
+        elif self.shards[0].first_id is None:
+            ids = "ids of the form SHARD:ROW"
+        else:
+            ids = "row numbers from 0 as ids"
+        return f"text from {' and '.join(map(repr, self.layout.text_columns))}, {ids}"
+
+    @property
     def reading(self) -> dict[str, Any]:
         """The choices of reading that change an output."""
         layout, options = self.layout, self.layout.options

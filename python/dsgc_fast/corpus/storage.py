@@ -14,7 +14,7 @@ from ..io.streams import sync
 _PART_BYTES = 2**24
 
 
-class Entry(NamedTuple):
+class Stored(NamedTuple):
     size: int
     stamp: str
     """What changes whenever the file does."""
@@ -23,19 +23,21 @@ class Entry(NamedTuple):
 class Drive:
     """Paths are absolute, and joined with ``/`` on any system."""
 
-    def list(self, folder: str) -> dict[str, Entry]:
+    def list(self, folder: str) -> dict[str, Stored]:
         """The files at any depth, by their paths below ``folder``, which need not exist."""
         found = {}
-        for parent, _, names in os.walk(folder):
+        for parent, folders, files in os.walk(folder):
+            # A link to a folder counts as a file, so that nothing is written through it.
+            names = files + [name for name in folders if os.path.islink(f"{parent}/{name}")]
             below = parent[len(folder) :].replace(os.sep, "/")
             for name in names:
                 with suppress(FileNotFoundError):  # Another rank may have moved it.
                     found[f"{below}/{name}".lstrip("/")] = self.entry(f"{parent}/{name}")
         return found
 
-    def entry(self, path: str) -> Entry:
+    def entry(self, path: str) -> Stored:
         status = os.lstat(path)
-        return Entry(status.st_size, str(status.st_mtime_ns))
+        return Stored(status.st_size, str(status.st_mtime_ns))
 
     def exists(self, path: str) -> bool:
         return os.path.exists(path)
@@ -105,20 +107,20 @@ class Store:
         with store_errors(self._url):
             yield store
 
-    def list(self, folder: str) -> dict[str, Entry]:
+    def list(self, folder: str) -> dict[str, Stored]:
         with self._store() as store:
             found = store.find(folder, detail=True)
         # A console makes a folder as an empty object whose name ends in a slash.
         return {
-            path[len(folder) + 1 :]: Entry(info["size"], stamp_of(info))
+            path[len(folder) + 1 :]: Stored(info["size"], stamp_of(info))
             for path, info in found.items()
             if path.startswith(f"{folder}/") and not path.endswith("/")
         }
 
-    def entry(self, path: str) -> Entry:
+    def entry(self, path: str) -> Stored:
         with self._store() as store:
             info = store.info(path)
-        return Entry(info["size"], stamp_of(info))
+        return Stored(info["size"], stamp_of(info))
 
     def exists(self, path: str) -> bool:
         with self._store() as store:

@@ -30,10 +30,11 @@ def check_targets(
         raise InputError(
             "standard input does not go with an output folder or --scheduler; name the files"
         )
+    paths = [os.fspath(other) for other in others if other]
     if True in kinds:
-        _check_folders(corpus, names, [os.fspath(other) for other in others if other])
+        _check_folders(corpus, names, paths)
     else:
-        _check_files(corpus, names, runner)
+        _check_files(corpus, names, runner, paths)
 
 
 def skipped_file(output: FilePath | None) -> Path | None:
@@ -44,7 +45,9 @@ def skipped_file(output: FilePath | None) -> Path | None:
     return Path(f"{path}.skipped.jsonl") if path.is_file() or not path.exists() else None
 
 
-def _check_files(corpus: Corpus, names: Sequence[str], runner: Runner) -> None:
+def _check_files(
+    corpus: Corpus, names: Sequence[str], runner: Runner, others: Sequence[str]
+) -> None:
     if runner.world > 1:
         raise InputError("with --world, the jobs would replace each other's file; give -o a folder")
     for name in names:
@@ -55,7 +58,11 @@ def _check_files(corpus: Corpus, names: Sequence[str], runner: Runner) -> None:
                 "a workbook needs the whole table; give -o a folder, or a .parquet, .csv, .tsv or "
                 ".jsonl file"
             )
-    check_outputs(corpus.reader.source.paths, names[0], table=(*names, None)[1])
+    sources = [path for path in (*corpus.reader.source.paths, *others) if path]
+    check_outputs(sources, names[0], table=(*names, None)[1])
+    if (log := skipped_file(names[0])) and (runner.skip_damaged or log.exists()):
+        for source in sources:
+            check_apart(log, source)
 
 
 def _check_folders(corpus: Corpus, names: Sequence[str], others: Sequence[str]) -> None:
@@ -75,7 +82,7 @@ def _check_folders(corpus: Corpus, names: Sequence[str], others: Sequence[str]) 
             )
         for source in () if is_url(name) else sources:
             check_apart(Path(name), source)
-        OutputFolder(name).check()
+        OutputFolder(name).check(corpus.shards)
 
 
 def _place(name: str) -> str:

@@ -16,6 +16,7 @@ from ...classify.positive_unlabelled import UNINFORMED
 from ...encoders.choice import EncoderOption
 from ...errors import InputError
 from ...io.streams import FilePath, name_of
+from ...loading import as_fitted
 from ...progress import warn
 from ...saved.classifier import save_classifier
 from ...tables.columns import Role, has_column, listing, require_column
@@ -24,7 +25,7 @@ from ...tables.reader import as_source
 from ...tables.source import NO_COLUMN, Source, SourceOptions
 from ...tables.targets import check_outputs
 from ...validation.options import check_int
-from ..folder import OutputFolder, is_folder
+from ..folder import KEPT, OutputFolder, is_folder
 from ..runner import Runner
 from ..scoring import model_digest
 from ..source import Corpus
@@ -35,7 +36,7 @@ from .learning import Examples
 from .lines import check_recall
 from .planning import SAMPLE_SIZE, Goal, Plan, Planner
 from .report import FilterReport
-from .sieve import Sieve, as_model, check_fraction
+from .sieve import Sieve, check_fraction
 
 _log = logging.getLogger(__name__)
 
@@ -125,7 +126,7 @@ def filter_corpus(
     goal = _goal(recall, share, min_score, within, has_examples=like is not None, model=model)
     if distil != "auto" and encoder is None:
         raise InputError("--distil applies to an encoder; add --encoder auto")
-    fitted = None if model is None else as_model(model)
+    fitted: Any = None if model is None else as_fitted(model, ("classifier",))
     given = fitted and Sieve.from_model(fitted, runner, keep_class, min_score)
     field = within if given is None or share is not None else given.field
     corpus = _open(as_source(source, options), fitted)
@@ -149,8 +150,7 @@ def filter_corpus(
     settings = goal._asdict() | corpus.reading
     if given is not None:
         make = partial(planner.for_model, given)
-        source_of_digest: Any = model if isinstance(model, str | os.PathLike) else fitted
-        settings |= {"model": model_digest(source_of_digest), "class": given.column}
+        settings |= {"model": model_digest(fitted, model), "class": given.column}
     else:
         columns = [examples_column] if isinstance(examples_column, str) else examples_column
         reading = columns, corpus.layout.text_columns, examples_encoding
@@ -180,10 +180,11 @@ def filter_corpus(
     # The run uses what a file holds, so that the saved filter keeps the very same rows.
     if outputs and is_folder(outputs[0]):
         folder = OutputFolder(outputs[0])
-        content = folder.keep(settings, corpus, runner, lambda: make().to_bytes())
+        key, content = folder.keep(settings, corpus, runner, lambda: make().to_bytes())
     else:
-        content = make().to_bytes()
-    plan, identity = Plan.from_bytes(content), _digest(json.dumps(settings).encode() + content)
+        key, content = "", make().to_bytes()
+    plan = Plan.from_bytes(content)
+    identity = {"filter": _digest(json.dumps(settings).encode() + content), KEPT: key}
     del content
     if plan.doubt:
         warn(
@@ -203,7 +204,11 @@ def filter_corpus(
 
 
 def _apply(
-    plan: Plan, sieve: Sieve, planner: Planner, outputs: Sequence[FilePath], identity: str
+    plan: Plan,
+    sieve: Sieve,
+    planner: Planner,
+    outputs: Sequence[FilePath],
+    identity: dict[str, str],
 ) -> FilterReport:
     run: dict[str, Any]
     if outputs:

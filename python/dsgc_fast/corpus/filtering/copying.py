@@ -12,8 +12,10 @@ from ...tables.blocks import Block, RawBlock, encode_rows
 from ...tables.chunks import Chunk, OutputFormat
 from ...tables.documents import Documents
 from ...tables.shards import Shard
-from ..mapping import Mapped, Tally, add_tallies, map_shards, scan
+from ..mapping import map_shards
+from ..parts import Mapped, Tally, add_tallies
 from ..sampling import RowKeys
+from ..scanning import scan
 from ..source import Corpus
 from .lines import ScoreCounts
 from .sieve import Groups, Sieve
@@ -43,14 +45,16 @@ def _score_block(
     return sieve.scores(block.documents)[0], _groups(block, field)
 
 
-def copy_rows(corpus: Corpus, sieve: Sieve, outputs: Sequence[FilePath], identity: str) -> Mapped:
-    """The kept rows to the first output, and the rest to any second. The tally is that of ``sift``."""
+def copy_rows(
+    corpus: Corpus, sieve: Sieve, outputs: Sequence[FilePath], identity: dict[str, str]
+) -> Mapped:
+    """The kept rows to the first output, and the rest to any second, with ``sift``'s tally."""
     return map_shards(
         _reading(corpus, sieve.field, whole_rows=True),
         partial(_split_block, sieve),
         outputs,
         sieve.scorer.runner,
-        identity={"filter": identity},
+        identity=identity,
         merge=_merge,
         stage="Filtering",
     )

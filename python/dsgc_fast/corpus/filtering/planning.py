@@ -1,7 +1,6 @@
 """All that is decided before a row is copied: the model, its line, and what is known of them."""
 
 import json
-import os
 import tempfile
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -13,14 +12,13 @@ import numpy as np
 from ...classify.model import ClassifierOptions, GroupLines, Model
 from ...classify.summary import Summary
 from ...features.texts import Remarks
-from ...io.streams import replacing_with
 from ...linalg.rows import sample_rows
 from ...loading import load_model
 from ...progress import count
-from ...saved.classifier import save_classifier
 from ...tables.documents import Origin
 from ..runner import Runner
 from ..sampling import Sample, draw_sample
+from ..scoring import saved_bytes
 from ..source import Corpus
 from .copying import count_scores
 from .learning import Examples, Learned, learn, shifted
@@ -73,9 +71,7 @@ class Plan:
         head = f"{json.dumps(facts)}\n".encode()
         if self.learned is None:
             return head
-        with tempfile.TemporaryDirectory() as folder, replacing_with(os.replace):
-            save_classifier(self.learned, path := Path(folder, "model"), documents=False)
-            return head + path.read_bytes()
+        return head + saved_bytes(self.learned, documents=False)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:

@@ -1,6 +1,5 @@
 """``Sieve``: a classifier, its wanted class and a line, which together say what is kept."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -9,8 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from ...classify.model import GroupLines, Model
-from ...errors import InputError, InputTypeError
-from ...loading import load_model
+from ...errors import InputError
 from ...tables.documents import Documents, Label
 from ...tables.strings import Strings
 from ...validation.options import check_float
@@ -112,12 +110,3 @@ def check_fraction(name: str, value: float) -> float:
     if not 0 < check_float(name, value) < 1:
         raise InputError(f"{name} must be between 0 and 1, such as 0.9; got {value}")
     return float(value)
-
-
-def as_model(model: object) -> Model:
-    """From a path, a fitted classifier or its ``model_``."""
-    if isinstance(model, str | os.PathLike):
-        return load_model(model)
-    if not isinstance(found := getattr(model, "model_", model), Model):
-        raise InputTypeError(f"model must be a fitted classifier, or its file; got {model!r:.80}")
-    return found
