@@ -1,4 +1,4 @@
-"""``predict_proba`` on texts in memory, against fastText, on one thread.
+"""``predict_proba`` on texts in memory, against fastText, in processor time on one thread.
 
 python -m benches.corpora in_memory [COLLECTION ...]
 
@@ -26,9 +26,9 @@ MAX_LABELS = 2_000
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     work()
-    return time.perf_counter() - start
+    return time.thread_time() - start
 
 
 def split(name: str) -> tuple[list[str], list[object], list[str]]:
@@ -55,16 +55,15 @@ def compare(name: str, repeats: int) -> None:
     # The three take turns, so that a change in the machine's load falls on all alike.
     runs = [
         (
-            peer.seconds_to_predict(theirs, cleaned),
+            seconds(lambda: peer.seconds_to_predict(theirs, cleaned)),
             seconds(lambda: model.predict_proba(new)),
             seconds(lambda: model.predictions(new)),
         )
         for _ in range(repeats)
     ]
     n_bytes = sum(len(text.encode()) for text in new)
-    print(
-        f"{name}: {len(new):,} texts of {n_bytes / len(new):,.0f} bytes, {len(model.classes_)} classes"
-    )
+    size_each, n_classes = n_bytes / len(new), len(model.classes_)
+    print(f"{name}: {len(new):,} texts of {size_each:,.0f} bytes, {n_classes} classes")
     times = np.median(runs, axis=0)
     for method, taken in zip(("fastText", "predict_proba", "with novelty"), times, strict=True):
         rates = f"{n_bytes / taken / inputs.MB:6.1f} MB/s {taken / len(new) * 1e6:7.2f} µs a text"

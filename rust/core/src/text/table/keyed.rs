@@ -1,11 +1,12 @@
 //! Scores of features that are named by keys: character n-grams, and pairs of words.
 
+use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
 use super::inverse_length;
 use super::perfect::Perfect;
 use super::rows::{Rows, Term};
-use crate::memory::prefetch_item;
+use crate::memory::{Scratch, prefetch_item};
 use crate::text::tfidf::frequency;
 use crate::{Result, ensure};
 
@@ -18,10 +19,19 @@ pub struct Features<'a> {
     pub scores: &'a [f32],
 }
 
+/// A free slot has zeros.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Slot {
+    key: u64,
+    /// It is 0 if the feature has no scores.
+    row: u32,
+    idf: f32,
+}
+
 pub struct Keyed {
     perfect: Perfect,
-    /// A key, its row, which is 0 if it has no scores, and its idf. A free slot has zeros.
-    slots: Vec<(u64, Term)>,
+    slots: Scratch,
     pub rows: Rows,
 }
 
@@ -102,15 +112,20 @@ impl Keyed {
         }
         let hash = |perfect: &Perfect, at: usize| perfect.hash(entries[at].0, 0);
         let (perfect, _, places) = Perfect::new(entries.len(), hash);
-        let mut slots = vec![(0, (0, 0.0)); perfect.n_slots];
-        for (place, entry) in places.into_iter().zip(entries) {
-            slots[place as usize] = entry;
+        let mut slots = Scratch::new(perfect.n_slots * size_of::<Slot>())?;
+        for (place, (key, (row, idf))) in places.into_iter().zip(entries) {
+            slots.slice(perfect.n_slots)[place as usize] = Slot { key, row, idf };
         }
         Ok(Self {
             perfect,
             slots,
             rows,
         })
+    }
+
+    #[inline(always)]
+    fn slots(&self) -> &[Slot] {
+        self.slots.view(self.perfect.n_slots)
     }
 
     /// Finds the slot of each key of the closed `bags`, and prefetches it.
@@ -123,18 +138,22 @@ impl Keyed {
             *hash = self.perfect.hash(key, 0);
         }
         self.perfect.slots(&bags.hashes, &mut bags.slots);
-        (bags.slots.iter()).for_each(|&slot| prefetch_item(&self.slots, slot as usize));
+        (bags.slots.iter()).for_each(|&slot| prefetch_item(self.slots(), slot as usize));
     }
 
     /// Lists in `terms` the sublinear tf-idf of each of the located `bags`, at its length.
     pub fn weigh(&self, bags: &Bags, terms: &mut Vec<Term>) {
         terms.resize(bags.keys.len(), (0, 0.0));
-        let (mut start, mut len) = (0, 0);
+        let (slots, mut start, mut len) = (self.slots(), 0, 0);
         for &(end, length) in &bags.ends {
             let (first, mut squares) = (len, 0.0);
             let keys = bags.keys[start..end].iter().zip(&bags.slots[start..end]);
             for ((&key, &slot), frequency) in keys.zip(&bags.frequencies[start..end]) {
-                let (held, (row, idf)) = self.slots[slot as usize];
+                let Slot {
+                    key: held,
+                    row,
+                    idf,
+                } = slots[slot as usize];
                 let value = frequency * idf * f32::from(held == key);
                 squares += value * value;
                 terms[len] = (row, value);

@@ -4,12 +4,13 @@
 //! passes for one of them is 2⁻⁴⁹.
 
 use std::hash::BuildHasher;
-use std::hint::select_unpredictable;
 
 use foldhash::quality::FixedState;
 
 use super::perfect::Perfect;
+use crate::Result;
 use crate::bits::for_each_match;
+use crate::memory::Scratch;
 use crate::text::Words;
 use crate::text::keys::hash;
 use crate::text::normalize::END;
@@ -19,13 +20,13 @@ use crate::text::tokens::Token;
 /// The most tokens that start in a batch.
 const MAX_TOKENS: usize = BATCH / 2;
 
+/// A word's hash with its column in the lowest bits, and the hash by which a saved model knows it.
+type Slot = [u64; 2];
+
 pub struct Lexicon {
     perfect: Perfect,
-    /// A word's hash, with its column in place of the bits of `column_mask`.
-    slots: Vec<u64>,
+    slots: Scratch,
     column_mask: u64,
-    /// By column, the hash by which a saved model knows the word.
-    saved_hashes: Vec<u64>,
     /// The column after the last, which every unknown word has.
     pub unknown: usize,
 }
@@ -102,7 +103,7 @@ fn hash_long(perfect: &Perfect, word: &[u8]) -> u64 {
 }
 
 impl Lexicon {
-    pub fn new(words: &Words) -> Self {
+    pub fn new(words: &Words) -> Result<Self> {
         let (perfect, hashes, places) = Perfect::new(words.len(), |perfect, column| {
             let (word, mut bytes) = (words.get(column), [0; 16]);
             // A word from a list of tokens may have a gap in it. No text gives such a token.
@@ -113,17 +114,21 @@ impl Lexicon {
             hash_short(perfect, halves(&bytes))
         });
         let column_mask = (words.len() as u64 + 1).next_power_of_two() - 1;
-        let mut slots = vec![words.len() as u64; perfect.n_slots];
-        for ((hash, place), column) in hashes.into_iter().zip(places).zip(0..) {
-            slots[place as usize] = hash & !column_mask | column;
+        let mut memory = Scratch::new(perfect.n_slots * size_of::<Slot>())?;
+        let slots: &mut [Slot] = memory.slice(perfect.n_slots);
+        slots.fill([words.len() as u64, 0]);
+        for (column, (quick, place)) in hashes.into_iter().zip(places).enumerate() {
+            slots[place as usize] = [
+                quick & !column_mask | column as u64,
+                hash(words.get(column)),
+            ];
         }
-        Self {
+        Ok(Self {
             perfect,
-            slots,
+            slots: memory,
             column_mask,
-            saved_hashes: words.iter().map(hash).chain([0]).collect(),
             unknown: words.len(),
-        }
+        })
     }
 
     /// Fills in the rest of `document`, whose text is ready.
@@ -163,7 +168,7 @@ impl Lexicon {
             let places = &mut places[..found.len()];
             self.look_up(quick, places);
             tokens.extend(places.iter().map(|&column| Token::new(column)));
-            hashes.extend(places.iter().map(|&at| self.saved_hashes[at as usize]));
+            hashes.extend_from_slice(&quick[..found.len()]);
             batch.places[found.len()..found.len().next_multiple_of(64)].fill(u32::MAX);
             for_each_match(
                 &batch.places[..found.len().next_multiple_of(64)],
@@ -177,21 +182,26 @@ impl Lexicon {
             hashes[at] = hash(word);
             if word.len() > MAX_INLINE {
                 let mut column = [0];
-                self.look_up(&[hash_long(&self.perfect, word)], &mut column);
+                self.look_up(&mut [hash_long(&self.perfect, word)], &mut column);
                 tokens[at] = Token::new(column[0]);
             }
             tokens[at].word() == self.unknown
         });
     }
 
-    /// Sets the column of each hash.
+    /// Sets the column of each hash, and replaces that of a known word by its saved one.
     #[inline(always)]
-    fn look_up(&self, hashes: &[u64], columns: &mut [u32]) {
+    fn look_up(&self, hashes: &mut [u64], columns: &mut [u32]) {
         self.perfect.slots(hashes, columns);
-        let (slots, mask, unknown) = (&self.slots[..], self.column_mask, self.unknown as u64);
-        for (place, &hash) in columns.iter_mut().zip(hashes) {
-            let slot = slots[*place as usize];
-            *place = select_unpredictable(slot ^ hash <= mask, slot & mask, unknown) as u32;
+        let slots: &[Slot] = self.slots.view(self.perfect.n_slots);
+        let (mask, unknown) = (self.column_mask, self.unknown as u32);
+        for (place, hash) in columns.iter_mut().zip(hashes) {
+            let [word, saved] = slots[*place as usize];
+            // The same hash cancels, and leaves the column. Any other leaves more.
+            let column = word ^ (*hash & !mask);
+            (*place, *hash) = (column as u32 | u32::from(column > mask) << 31, saved);
         }
+        // In the loop above, this choice would become a branch that waits for the slot.
+        (columns.iter_mut()).for_each(|column| *column = unknown.min(*column));
     }
 }

@@ -224,7 +224,7 @@ impl Table {
             .map(|source| Ngrams::new(source, words, width, arch));
         Ok(Self {
             tokenizer: model.tokenizer,
-            lexicon: Lexicon::new(words),
+            lexicon: Lexicon::new(words)?,
             idf: model.weights.idf.iter().map(|&idf| idf as f32).collect(),
             familiar: [model.familiar, &[false]].concat(),
             rows,

@@ -83,7 +83,7 @@ impl Reader {
     /// Appends the text's tf-idf to `terms`, and returns the factor that makes it x. Adds the scores
     /// of its opening to `scores`.
     ///
-    /// The n-grams go in three steps between the others, and each step prefetches for the next.
+    /// The n-grams are listed first and weighed last, so that their slots have time to arrive.
     #[inline(always)]
     pub fn read(
         &mut self,
@@ -111,6 +111,9 @@ impl Reader {
         }
         self.opening_terms.clear();
         let in_opening = counts.weigh(&table.idf, &table.sublinear, &mut self.opening_terms);
+        if let Some(ngrams) = &table.ngrams {
+            (self.opening_terms.iter()).for_each(|term| ngrams.of_words.prefetch(term.0 as usize));
+        }
         let squares = if rest.is_empty() && table.frequencies.sublinear {
             self.terms.extend_from_slice(&self.opening_terms);
             in_opening
