@@ -315,7 +315,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         ``audit`` allows for. A larger ``n`` starts with the same rows.
         """
         n, seed = check_int("n", n), check_int("random_state", random_state, minimum=0)
-        rows = auditing.draw_sample(*self._auditable(X, adjacency, links), seed)[:n]
+        rows = auditing.draw_for_audit(*self._auditable(X, adjacency, links), seed)[:n]
         self._audit_seed = seed
         return rows
 

@@ -30,8 +30,8 @@ def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def _invoke(line, status):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+def _invoke(line, status, stdin=None):
+    result = CliRunner().invoke(main, shlex.split(line), stdin, catch_exceptions=False)
     assert result.exit_code == status, result.stderr
     return Run(result.stdout, result.stderr)
 
@@ -39,7 +39,7 @@ def _invoke(line, status):
 @pytest.fixture
 def run():
     """Runs a command line that must succeed."""
-    return lambda line: _invoke(line, 0)
+    return lambda line, stdin=None: _invoke(line, 0, stdin)
 
 
 @pytest.fixture

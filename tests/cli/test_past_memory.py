@@ -75,6 +75,12 @@ def test_past_the_limit_a_sample_stands_in_and_every_row_is_labelled(run, tight)
     assert len(dsgc.load("model.dsgc").ids_) == 315
 
 
+def test_standard_input_is_sampled_as_its_file_is(run):
+    line, content = "classify {} --sample-size 100", "".join(json.dumps(x) + "\n" for x in ROWS)
+    Path("all.jsonl").write_text(content)
+    assert run(line.format("-"), content).out == run(line.format("all.jsonl")).out
+
+
 def test_with_no_limit_the_free_memory_decides(run, tight, monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 700_000_000)
     assert "a uniform sample of 600 of" in run("classify in").err
@@ -123,12 +129,14 @@ def test_a_repeated_id_is_refused_where_it_is_looked_up(refused, write):
 
 @pytest.mark.parametrize("command", ["classify in --max-novelty 0.99", "cluster in -k 3"])
 def test_a_folder_resumes_with_the_same_bytes_and_takes_no_other_fit(run, refused, command):
-    line = f"{command} --sample-size 200 --keep-columns n -o out"
+    line = f"{command} --sample-size 200 --keep-columns n -o out --save m"
     run(f"{line} --threads 1")
+    saved = Path("m").read_bytes()
     assert [row["n"] for row in read_shards("out")] == ORDER.tolist()
     first, lost = Path("out/0.jsonl").stat(), Path("out/1.jsonl").read_bytes()
     Path("out/1.jsonl").unlink()
     assert "another model or other settings" in refused(f"{line} --seed 1")
+    assert Path("m").read_bytes() == saved
     run(f"{line} --threads 2")
     assert Path("out/1.jsonl").read_bytes() == lost
     assert Path("out/0.jsonl").stat().st_ino == first.st_ino
@@ -173,7 +181,7 @@ class TestAudit:
         assert "1,820 documents as new to the model, besides 1 whose" in result.err
         return [row | {"label": self.truth[row["id"]]} for row in result.rows]
 
-    def test_the_figures_are_for_the_whole_corpus(self, run, write, sheet):
+    def test_the_figures_are_for_the_whole_corpus(self, run, refused, write, sheet):
         assert sum(row["label"] == "art" for row in sheet) > 15
         write("answers.csv", sheet)
         result = run("audit m new --answers answers.csv --precision 0.8 -o out")
@@ -188,6 +196,11 @@ class TestAudit:
         ]
         assert len(accepted) > 1500
         assert np.mean(accepted) > 0.8
+        saved = Path("m").read_bytes()
+        assert "other settings" in refused(
+            "audit m new --answers answers.csv --precision 0.7 -o out"
+        )
+        assert Path("m").read_bytes() == saved
 
     def test_a_spoiled_sheet_is_seen(self, run, refused, write, sheet):
         line = "audit m new --answers answers.csv --precision 0.8"

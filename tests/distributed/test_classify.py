@@ -78,7 +78,7 @@ class TestInProcess:
         assert thirds.min() > 80
 
     def test_a_frame_keeps_its_index_its_types_and_an_empty_partition(self, monkeypatch):
-        monkeypatch.setattr(frames, "BATCH_ROWS", 70)
+        monkeypatch.setattr(frames, "SCORED_ROWS", 70)
         table = pd.DataFrame({"text": DATA.texts, "source": np.arange(900.0)})
         table["label"] = np.where(table.index < 15, table.index % 3, -1)
         frame = dd.from_pandas(table, 3).query("not 300 <= source < 600")

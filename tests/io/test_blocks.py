@@ -216,7 +216,7 @@ def test_a_damaged_record_is_named_and_the_others_are_read(tmp_path, name, good,
     (path := tmp_path / name).write_bytes(head + good * 2 + bad + good * 5)
     found = blocks(path)
     (damage,) = (one for block in found for one in block.damaged)
-    assert (damage.row, damage.place, damage.data) == (row, f"{path}, line 4", bad)
+    assert (damage.row, damage.data) == (row, bad)
     assert f"{path}, {cause}" in damage.message
     assert texts(found) == ["a"] * (row + 5)
     assert np.concatenate([b.rows for b in found]).tolist() == [

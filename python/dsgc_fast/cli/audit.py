@@ -73,7 +73,7 @@ def audit(
 
     from ..corpus import is_folder
     from ..loading import load_model
-    from ..review.auditing import SampleAnswers, draw_sample, match_sample, run_audit
+    from ..review.auditing import SampleAnswers, draw_for_audit, match_sample, run_audit
     from ..saved.classifier import save_classifier
     from ..tables.targets import check_outputs, unless_changed
     from .audited import open_audited
@@ -87,7 +87,7 @@ def audit(
     audited = open_audited(model, source, runner, answers, output)
     predictions, eligible, _, counts = audited.pool
     if not answers:
-        rows = draw_sample(predictions, eligible, seed, counts)
+        rows = draw_for_audit(predictions, eligible, seed, counts)
         sample = audited.sample(rows[: number or DEFAULT_SIZE])
         return _write_sample(output, sample, model)
 
@@ -103,12 +103,17 @@ def audit(
     result = run_audit(predictions, eligible, found, match, precision, counts)
     replaced = "" if model.guarantee is None else ", in place of its earlier threshold"
     if guard and result.guarantee:
+        model = replace(model, guarantee=result.guarantee)
+    # A folder may refuse these results, and the model must then stay as it was.
+    if output and is_folder(output):
+        audited.write(model, output)
+    if guard and result.guarantee:
         with guard:
-            save_classifier(model := replace(model, guarantee=result.guarantee), path)
+            save_classifier(model, path)
     show(str(result), err=output == "-")
     if precision:
         note(f"Saved that in {path}{replaced}. `predict` marks each row accept or review.")
-    if output:
+    if output and not is_folder(output):
         audited.write(model, output)
 
 

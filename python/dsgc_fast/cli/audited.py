@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.model import Model
-from ..corpus import Corpus, Runner, Scorer, check_targets, is_folder
-from ..corpus.auditing import POOL_SIZE, Pool, draw_pool, has_length
-from ..corpus.labelling import SampledFit
-from ..corpus.sampling import keeping, rows_with_ids
+from ..corpus import Corpus, Runner, check_targets, is_folder
+from ..corpus.auditing import POOL_SIZE, Pool, draw_pool
+from ..corpus.passes import has_length, rows_with_ids
 from ..errors import InputError
-from ..io.streams import STANDARD_STREAM, is_pipe
+from ..io.streams import is_pipe
 from ..pipeline import predict
 from ..progress import count
 from ..review.auditing import recognise
@@ -30,18 +29,17 @@ from .models import stream_predictions, write_predictions
 def open_audited(
     model: Model, source: Source, runner: Runner, answers: str | None, output: str | None
 ) -> "HeldTable | StreamedCorpus":
-    """Predict the documents. They are held if they need links, or cannot be read twice."""
+    """Predict the documents. They are held if they cannot be streamed."""
     reader = DocumentReader(source if answers else source.for_review(), fitted=model)
-    is_piped = STANDARD_STREAM in source.nodes or any(map(is_pipe, source.nodes))
-    corpus = None if is_piped else Corpus.from_reader(reader)
+    if corpus := Corpus.from_reader(reader):
+        is_streamed = answers and not is_workbook(output)
+        check_targets(corpus, [output if is_streamed else None], runner)
     # The model has the predictions of its own table, which its links and its labels shaped.
     if corpus and model.fitted and has_length(corpus, len(model.fitted.codes), runner):
         corpus = None
     ids = _answered_ids(answers, reader) if corpus and answers else []
     if corpus is None or ids is None:
         return HeldTable(model, reader, runner, output if answers else None)
-    if answers and output and not is_workbook(output):
-        check_targets(corpus, [output], runner)
     return StreamedCorpus(model, reader, corpus, runner, ids)
 
 
@@ -102,7 +100,7 @@ class StreamedCorpus:
         answered, places = set(self._answered), {key: row for row, key in enumerate(self._ids)}
         # Beside a row with no answer, a row of zeros means none of the classes.
         other = [key for key in self._ids if key not in answered][:1]
-        found = rows_with_ids(keeping(self._corpus), [*answered, *other], self._runner)
+        found = rows_with_ids(self._corpus.selecting(kept=()), [*answered, *other], self._runner)
         labels, was_drawn = _read_answers(path, found, self._reader.source, self._model)
         ids = as_texts(found.ids) or []
         return {places[ids[row]]: answer for row, answer in labels.items()}, was_drawn
@@ -111,9 +109,8 @@ class StreamedCorpus:
         if is_workbook(output):
             documents = self._reader.read(progress())
             return write_predictions(output, predict(model, documents), documents)
-        # Plain results, since a warning of drift would only advise this audit.
-        results = SampledFit(Scorer(model, self._runner), {})
-        stream_predictions(model, self._corpus, output, results.scorer.runner, results=results)
+        # A warning of drift would only advise this audit.
+        stream_predictions(model, self._corpus, output, self._runner, drift=False)
 
 
 def _answered_ids(path: str, reader: DocumentReader) -> list[str] | None:

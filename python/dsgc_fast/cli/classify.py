@@ -74,7 +74,7 @@ def classify(
         raise click.UsageError("--without-documents applies to the model of --save.")
     if settings.paper and (suspects or max_novelty is not None):
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
-    file = None if is_folder(output) else output
+    file = None if (to_folder := is_folder(output)) else output
     check_outputs([*source.paths, *settings.paths], file, save, table=suspects)
     printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
     read = source.for_review() if suspects else source
@@ -87,17 +87,20 @@ def classify(
     model = fit_classifier(documents, options, novelty=True, saves_documents=saves_documents)
     note(str(model.summary))
     _warn_of_copied_labels(model)
+    # A folder may refuse this fit, and an earlier model must then stay as it was.
+    if to_folder:
+        nodes.stream(model, output, max_novelty)
     if save:
         save_classifier(model, save, documents=saves_documents)
         note_saved(model, save, documents=saves_documents)
     # A reader of standard output may stall, so what is printed comes last.
     if suspects and printed:
         _write_suspects(suspects, model, documents)
-    if nodes.streams(output):
-        nodes.stream(model, output, max_novelty)
-    else:
+    if not nodes.streams(output):
         asked = documents if source.keep_columns else documents.select(())
         write_predictions(output, predict(model), asked, max_novelty)
+    elif not to_folder:
+        nodes.stream(model, output, max_novelty)
     if suspects and not printed:
         _write_suspects(suspects, model, documents)
 

@@ -80,7 +80,7 @@ def cluster(
 
     if without_documents and not save:
         raise click.UsageError("--without-documents applies to the model of --save.")
-    file = None if is_folder(output) else output
+    file = None if (to_folder := is_folder(output)) else output
     check_outputs([*source.paths, *settings.paths], file, save, table=summary, page=page)
     if page:
         from ..report import Report  # A missing extra fails before the work does.
@@ -93,12 +93,15 @@ def cluster(
     results = model.results
     assert results is not None
     note(model.summary)
+    # A folder may refuse this fit, and an earlier model must then stay as it was.
+    mapped = nodes.stream(model, output) if to_folder else None
     if save:
         save_topics(model, save, documents=not without_documents)
         note_saved(model, save, documents=not without_documents)
 
     # The sizes of the topics in a corpus are known only once all its rows have been placed.
-    mapped = nodes.stream(model, output) if streams else None
+    if streams and not to_folder:
+        mapped = nodes.stream(model, output)
     table = summary_table(model, documents, results, mapped.tally if mapped else None)
     peaks = [""] * model.n_clusters
     if by and column is not None:

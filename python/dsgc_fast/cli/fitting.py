@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from ..classify.model import Model
 from ..corpus import Corpus, Mapped, Runner, Scorer, check_targets, is_folder
 from ..corpus.labelling import SampledFit, WholeFit, fit_digest
-from ..corpus.sampling import SAMPLE_BYTES, SAMPLE_SIZE, Sample, draw_sample, keeping, measure
+from ..corpus.passes import measure
+from ..corpus.sampling import SAMPLE_BYTES, SAMPLE_SIZE, Sample, draw_sample
+from ..corpus.source import obstacle_to_streaming
 from ..errors import InputError
 from ..features.memory import Budget, Size, Targets, count_tokens
-from ..io.streams import STANDARD_STREAM, is_pipe
 from ..pipeline import predict
 from ..progress import count
 from ..tables.columns import named_column
@@ -126,7 +127,7 @@ class Nodes:
         names = model.classes.tolist() if isinstance(model, Model) else model.names
         corpus, runner = self._corpus, self._runner
         if ALL_COLUMNS not in self._asked:
-            corpus = keeping(corpus, filter(self._was_asked_for, corpus.layout.kept_columns))
+            corpus = corpus.selecting(kept=filter(self._was_asked_for, corpus.layout.kept_columns))
         results: WholeFit | SampledFit | None = None
         if self.sample is None:
             results = WholeFit.from_results(fitted, corpus, runner)
@@ -175,7 +176,8 @@ class Nodes:
                     measure(self._corpus, self._runner, watch)
 
         documents = self._reader.read_rows(progress(), watch)
-        if documents.texts is not None and not self._obstacle_to_links:
+        has_links = source.features or source.edges or documents.origin.groups
+        if documents.texts is not None and not has_links:
             check(lambda held: _lack(budget, documents, holds_texts=held))
         return self._reader.with_links(documents, progress())
 
@@ -237,28 +239,13 @@ class Nodes:
         reader = self._reader
         return Corpus(reader.shards or (), reader.layout, self._source.name, reader)
 
-    @property
+    @cached_property
     def _obstacle_to_streaming(self) -> str:
-        source = self._source
-        if STANDARD_STREAM in source.nodes or any(map(is_pipe, source.nodes)):
-            return f"{source.name} cannot be read twice; save it to a file first"
-        if source.is_matrix or self._reader.shards is None:
-            return f"{source.name} is read whole; give it as JSON Lines, CSV or Parquet"
-        return ""
-
-    @property
-    def _obstacle_to_links(self) -> str:
-        source = self._source
-        if source.features:
-            return "--features is read whole; drop it, to go by the texts"
-        if source.edges or self._reader.columns.group_at:
-            flag = "--edges" if source.edges else "--link-by"
-            return f"the links of {flag} need every row; drop it, to go by the texts alone"
-        return ""
+        return obstacle_to_streaming(self._reader, links=False)
 
     @cached_property
     def _obstacle_to_sampling(self) -> str:
-        return self._obstacle_to_streaming or self._obstacle_to_links
+        return obstacle_to_streaming(self._reader)
 
 
 def _lack(budget: Budget, documents: Documents, *, holds_texts: bool) -> str:

@@ -6,7 +6,6 @@ as it would from the corpus. A corpus of up to ``POOL_SIZE`` rows is its own poo
 """
 
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from ..tables.predictions import Predictions
 from ..tables.shards import Shard
 from ..tables.strings import Strings
 from .runner import Runner
-from .sampling import HIGHEST_KEY, RowKeys, ids_of, keeping
+from .sampling import HIGHEST_KEY, RowKeys
 from .scanning import scan
 from .scoring import Scorer
 from .source import Corpus
@@ -88,7 +87,7 @@ def draw_pool(model: Model, corpus: Corpus, runner: Runner, answered: Iterable[s
 
     fitted = model if model.labelled_texts is None and model.fitted else None
     score = _Score(scorer, keys, Strings.from_list(answered), fitted)
-    for rows, ids in scan(keeping(corpus), score, scorer.runner, "Predicting"):
+    for rows, ids in scan(corpus.selecting(kept=()), score, scorer.runner, "Predicting"):
         sizes += rows.classes[rows.eligible].sum(axis=0)
         n_known += int((~rows.eligible).sum())
         held.append(kept(rows, ids))
@@ -103,19 +102,6 @@ def draw_pool(model: Model, corpus: Corpus, runner: Runner, answered: Iterable[s
     likeliest = likeliest[eligible.classes[:, likeliest].argmax(axis=1)]
     counts = (sizes / drawn.sum(axis=0).clip(1))[likeliest] * drawn.any(axis=1)
     return Pool(_predictions(model, rows, ids), rows.eligible, n_known, counts)
-
-
-def has_length(corpus: Corpus, n_rows: int, runner: Runner) -> bool:
-    """Whether ``corpus`` has just so many rows. It is read no further than that."""
-    with closing(scan(corpus, _length, runner, "Counting rows")) as lengths:
-        for length in lengths:
-            if (n_rows := n_rows - length) < 0:
-                break
-    return n_rows == 0
-
-
-def _length(_: Shard, raw: RawBlock) -> int:
-    return len(raw)
 
 
 def _highest_keys(rows: _Rows, sizes: np.ndarray) -> np.ndarray:
@@ -157,7 +143,7 @@ class _Score:
 
     def __call__(self, shard: Shard, raw: RawBlock) -> tuple[_Rows, Strings]:
         block = self.scorer.runner.parse(raw)
-        found, ids = self.scorer(block.documents), ids_of(block)
+        found, ids = self.scorer(block.documents), block.ids
         known = found.given if found.copies is None else found.copies
         if self.fitted is not None and len(block):
             known = recognise(self.fitted, block.documents)[1]

@@ -11,12 +11,12 @@ from scipy import sparse
 from ..classify.model import Model
 from ..cluster.tree import Results
 from ..errors import InputError
-from ..tables.blocks import Block, RawBlock
+from ..tables.blocks import Block
 from ..tables.predictions import Predictions
 from ..tables.shards import Shard
+from .passes import count_rows
 from .runner import Runner
 from .sampling import Sample
-from .scanning import scan
 from .scoring import Scorer
 from .source import Corpus
 
@@ -61,8 +61,7 @@ class SampledFit:
         return cls(scorer, dict(zip(names, given, strict=True)))
 
     def __call__(self, shard: Shard, block: Block) -> Predictions:
-        found, given = self.scorer(block.documents), self.given.get(shard.name)
-        return found if given is None else given.put_in(found, block.rows)
+        return self.given[shard.name].put_in(self.scorer(block.documents), block.rows)
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class WholeFit:
     @classmethod
     def from_results(cls, results: Predictions | Results, corpus: Corpus, runner: Runner) -> Self:
         first_rows, n_rows = dict[str, int](), 0
-        for name, length in scan(corpus, _length, runner, "Counting rows"):
+        for name, length in count_rows(corpus, runner):
             first_rows.setdefault(name, n_rows)
             n_rows += length
         if n_rows != len(results.uninformed):
@@ -103,7 +102,3 @@ def fit_digest(results: Predictions | Results, names: Sequence[object]) -> str:
     for values in arrays:
         digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()
-
-
-def _length(shard: Shard, raw: RawBlock) -> tuple[str, int]:
-    return shard.name, len(raw)

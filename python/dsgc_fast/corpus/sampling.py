@@ -7,19 +7,17 @@ depend on the order of the rows or on who reads which, and a row need not be par
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from ..errors import InputError
-from ..io.streams import STANDARD_STREAM
 from ..tables.blocks import Block, RawBlock
-from ..tables.documents import Documents, concatenate
+from ..tables.documents import Documents, concatenate, with_checks
 from ..tables.fields import take
 from ..tables.ids import Ids, as_texts
 from ..tables.labels import gap_cells
@@ -27,7 +25,6 @@ from ..tables.reader import DocumentReader
 from ..tables.rows import Watch
 from ..tables.shards import Shard
 from ..tables.strings import Strings
-from ..tables.texts import text_checks
 from .runner import Runner
 from .scanning import scan
 from .source import Corpus
@@ -140,8 +137,6 @@ class RowKeys:
 
     @classmethod
     def for_corpus(cls, corpus: Corpus, seed: int | str) -> Self:
-        if any(shard.path == STANDARD_STREAM for shard in corpus.shards):
-            raise InputError("standard input cannot be read twice; save it to a file first")
         return cls(str(seed), len(corpus.shards) > 1)
 
     def __call__(self, shard: Shard, raw: RawBlock) -> np.ndarray:
@@ -172,8 +167,7 @@ def draw_sample(
     keys = RowKeys.for_corpus(corpus, seed)
     labelled = None if labels is None else _LabelledRows(labels)
     wanted = (*fields, *(labelled.columns.values() if labelled else ()))
-    corpus = corpus if columns else keeping(corpus)
-    corpus = replace(corpus, layout=replace(corpus.layout, fields=wanted, whole_rows=False))
+    corpus = corpus.selecting(kept=None if columns else (), fields=wanted)
     places = {shard.name: at for at, shard in enumerate(corpus.shards)}
     lengths = np.zeros(len(places), np.int64)
 
@@ -212,25 +206,12 @@ def gather(pieces: Iterable[Sample], cutoff: Cutoff, name: str, watch: Watch = N
     return _join(held).below(cutoff.settle())
 
 
-def keeping(corpus: Corpus, columns: Iterable[str] = ()) -> Corpus:
-    """``corpus``, with only these kept ``columns``."""
-    layout = replace(corpus.layout, kept_columns=tuple(columns), keeps_all=False)
-    return replace(corpus, layout=layout)
-
-
 def in_corpus(sample: Sample, shard_rows: np.ndarray) -> Sample:
     """``sample``, as a part of a corpus whose shards have so many rows."""
     origin, n_left_out = sample.documents.origin, int(shard_rows.sum()) - len(sample)
     origin = replace(origin, name=f"the sample of {origin.name}") if n_left_out else origin
     documents = replace(sample.documents, origin=origin, n_left_out=n_left_out)
     return replace(sample, documents=documents, shard_rows=shard_rows)
-
-
-def with_checks(documents: Documents) -> Documents:
-    """With the texts' checksums, which a sheet holds if the ids are row numbers."""
-    if documents.origin.id_column is not None:
-        return documents
-    return replace(documents, text_checks=text_checks(documents.texts or ()))
 
 
 def with_distinct_ids(documents: Documents) -> Documents:
@@ -248,44 +229,6 @@ def with_distinct_ids(documents: Documents) -> Documents:
             "to another column, or to an empty name for row numbers"
         )
     return replace(documents, ids=ids)
-
-
-def rows_with_ids(corpus: Corpus, ids: Iterable[str], runner: Runner) -> Documents:
-    """The documents that have one of ``ids``, with their kept columns, in the corpus's order."""
-    pieces = scan(
-        corpus, partial(_with_ids, runner, Strings.from_list(ids)), runner, "Finding rows"
-    )
-    found = [next(pieces), *filter(len, pieces)]
-    return with_checks(with_distinct_ids(concatenate(found)))
-
-
-def _with_ids(runner: Runner, ids: Strings, _: Shard, raw: RawBlock) -> Documents:
-    block = runner.parse(raw)
-    return block.documents.take(np.flatnonzero(ids_of(block).isin(ids)))
-
-
-def ids_of(block: Block) -> Strings:
-    ids = block.documents.ids
-    assert isinstance(ids, Strings)
-    return ids
-
-
-def measure(corpus: Corpus, runner: Runner, watch: Callable[[int, int], None]) -> None:
-    """Tell ``watch`` how many rows, and bytes of text, have been read, and hold none of them."""
-    n_rows = n_bytes = 0
-    with closing(
-        scan(keeping(corpus), partial(_text_sizes, runner), runner, "Measuring")
-    ) as results:
-        for rows, size in results:
-            watch(n_rows := n_rows + rows, n_bytes := n_bytes + size)
-
-
-def _text_sizes(runner: Runner, _: Shard, raw: RawBlock) -> tuple[int, int]:
-    return len(raw), int(_sizes(runner.parse(raw)).sum())
-
-
-def _sizes(block: Block) -> np.ndarray:
-    return Strings.from_list(block.documents.texts or ()).sizes
 
 
 def _join(pieces: Sequence[Sample]) -> Sample:
@@ -315,7 +258,7 @@ class _LabelledRows:
         """A mask of them, and the cells of labels that are not empty."""
         found, cells = np.zeros(len(block), bool), {}
         if self._ids:
-            found |= ids_of(block).isin(self._ids)
+            found |= block.ids.isin(self._ids)
         if self._column is not None:
             columns = {at: block.cells(name) for at, name in self.columns.items()}
             rows = np.flatnonzero(sum(column.sizes for column in columns.values()))
@@ -356,7 +299,7 @@ class _Draw:
             shards=np.zeros(len(rows), np.int64),
             rows=block.rows[rows],
             keys=keys[rows],
-            sizes=_sizes(block)[rows],
+            sizes=block.texts.sizes[rows],
             required=required[rows],
             label_cells=list(map(cells.get, rows.tolist())),
             fields={name: block.cells(name).take(rows).to_list() for name in self.fields},

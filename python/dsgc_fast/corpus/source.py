@@ -1,13 +1,14 @@
 """``Corpus``: the shards of some input, and what to read from each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, Unpack
 
 from ..errors import InputError
-from ..io.streams import FilePath
+from ..io.streams import FilePath, is_pipe
 from ..tables.layout import Layout
 from ..tables.reader import DocumentReader, as_source
+from ..tables.sharded import confirm_columns
 from ..tables.shards import Shard
 from ..tables.source import Source, SourceOptions
 
@@ -37,10 +38,26 @@ class Corpus:
 
     @classmethod
     def from_reader(cls, reader: DocumentReader) -> Self | None:
-        """``None`` if there are links or a matrix, or if the format is read whole."""
-        if _needs_whole(reader) or (shards := reader.shards) is None:
+        """``None`` if there is an ``obstacle_to_streaming``. A mistyped column is refused."""
+        if obstacle_to_streaming(reader):
             return None
-        return cls(shards, reader.layout, reader.source.name, reader)
+        return cls(reader.shards or (), reader.layout, reader.source.name, reader)
+
+    def __post_init__(self) -> None:
+        confirm_columns(self.reader.table, self.shards, self.layout.options)
+
+    def selecting(
+        self,
+        *,
+        kept: Iterable[str] | None = None,
+        fields: Iterable[str] = (),
+        whole_rows: bool = False,
+    ) -> Self:
+        """For a pass that needs other columns. ``kept`` narrows the kept ones; see ``Layout``."""
+        layout = replace(self.layout, fields=tuple(fields), whole_rows=whole_rows)
+        if kept is not None:
+            layout = replace(layout, kept_columns=tuple(kept), keeps_all=False)
+        return replace(self, layout=layout)
 
     @property
     def description(self) -> str:
@@ -67,17 +84,25 @@ class Corpus:
 
 def not_streamed(reader: DocumentReader) -> InputError:
     """The refusal of input for which ``Corpus.from_reader`` gave ``None``."""
-    cause = _needs_whole(reader) or "its format is read whole; give JSON Lines, CSV or Parquet"
     return InputError(
         f"{reader.source.name} cannot be streamed shard by shard, as an output folder, "
-        f"--scheduler and --skip-damaged need: {cause}"
+        f"--scheduler and --skip-damaged need: {obstacle_to_streaming(reader)}"
     )
 
 
-def _needs_whole(reader: DocumentReader) -> str:
+def obstacle_to_streaming(reader: DocumentReader, *, links: bool = True) -> str:
+    """Why the input must be read whole, if it must. Without ``links``, only its table counts."""
     source = reader.source
-    if source.is_matrix or source.features:
-        return "a matrix is read whole; give texts alone"
-    if source.edges or reader.columns.group_at:
-        return "links need the whole table; drop --edges, and pass --link-by= with no column"
+    if any(map(is_pipe, source.nodes)):
+        return f"{source.name} is a pipe; save it to a file, or give it on standard input as -"
+    if reader.shards is None:
+        return f"{source.name} is read whole; give texts as JSON Lines, CSV or Parquet"
+    if not links:
+        return ""
+    if source.features:
+        return "--features is read whole; drop it, to go by the texts"
+    if source.edges:
+        return "the links of --edges need every row; drop it, to go by the texts alone"
+    if reader.columns.group_at:
+        return "the links of --link-by need every row; pass --link-by= to go by the texts alone"
     return ""

@@ -158,7 +158,7 @@ def _fit(
     if isinstance(documents, dask_frames().DataFrame):
         source = Source(nodes=()).with_options(options)
         partitions = Partitions.from_frame(documents, source, seed, model.unlabelled)
-        sample, label = partitions.draw_sample(size, max_bytes), partitions.label
+        sample, label = partitions.sample(size, max_bytes), partitions.label
         y = sample.label_cells
     elif isinstance(documents, str | os.PathLike):
         # A worker has a working directory of its own.

@@ -36,7 +36,7 @@ from .results import dask_frames, labelled_frame, no_rows, task_scorer
 # The second pass fetches this many standard deviations more rows than the sample needs.
 _MARGIN = 8
 # Rows are predicted in batches, since each has a probability for every class.
-BATCH_ROWS = 32_768
+SCORED_ROWS = 32_768
 # The readers' advice names these arguments, and not the command's options.
 _ARGUMENTS = {role: f"{role}_column" for role in ("id", "text", "label")} | {"keep": "keep_columns"}
 
@@ -76,7 +76,7 @@ class Partitions:
         reader = _PartitionReader(columns, source.multi_label, unlabelled, f"{seed:016x}")
         return cls(frame, reader, {header.columns[at]: at for at in columns.kept_at})
 
-    def draw_sample(self, size: int, max_bytes: float) -> Sample:
+    def sample(self, size: int, max_bytes: float) -> Sample:
         """The labelled rows, and a sample of the others as ``corpus.sampling`` bounds it."""
         counts = np.array(compute(self._map("count", _count)))
         lengths, (_, n_others, n_bytes) = counts[:, 0], counts.sum(axis=0).tolist()
@@ -188,8 +188,8 @@ def _label(
     texts = rows.documents.texts or []
 
     def batches() -> Iterator[Predictions]:
-        for start in range(0, max(len(texts), 1), BATCH_ROWS):
-            some = slice(start, start + BATCH_ROWS)
+        for start in range(0, max(len(texts), 1), SCORED_ROWS):
+            some = slice(start, start + SCORED_ROWS)
             yield given.put_in(scorer(Documents(texts=texts[some])), rows.keys[some])
 
     return table(frame, numbers, batches())

@@ -31,7 +31,7 @@ class File(NamedTuple):
     path: str
     """A local path that starts as the user wrote it, or a URL."""
     parts: tuple[str, ...]
-    """Its path below the folder that all the files share."""
+    """Its path below the folder that all the files share, or below a glob's fixed part."""
     identity: str
     """What all the names of one file have in common."""
     is_named: bool = False
@@ -59,6 +59,8 @@ class Entry(NamedTuple):
     path: str
     is_folder: bool
     info: Mapping[str, Any] | None = None
+    n_matched: int = 0
+    """How many of the last parts of its path lie below the fixed part of a glob."""
 
 
 def expand(paths: Iterable[FilePath]) -> list[Entry]:
@@ -72,8 +74,8 @@ def _expand(path: str) -> list[Entry]:
     elif is_glob(path):
         root, pattern = _split_glob(path)
         found = glob.glob(pattern, root_dir=root or None, recursive=True)
-        paths = (os.path.join(root, name) for name in found)
-        entries = [Entry(match, os.path.isdir(match)) for match in paths]
+        matches = {os.path.join(root, name): len(PurePath(name).parts) for name in found}
+        entries = [Entry(x, os.path.isdir(x), n_matched=n) for x, n in matches.items()]
     else:
         return [Entry(path, os.path.isdir(path))]
     if path.endswith("**"):  # It matches the files in each folder too.
@@ -127,14 +129,13 @@ def _expand_url(url: str) -> list[Entry]:
         root = re.sub(r"[^/]*[*?[].*", "", path)
         if not (found := store.glob(path, detail=True)):
             store.ls(root)  # A glob hides a refusal.
-    entries = (_entry(url, path, name, info) for name, info in found.items())
     # Unlike a shell's wildcards, those of fsspec match hidden names.
     hidden = re.compile(r"(^|/)\.")
     is_meant = hidden.search(path.removeprefix(root))
     return [
-        entry
-        for name, entry in zip(found, entries, strict=True)
-        if is_meant or not hidden.search(name.removeprefix(root))
+        _entry(url, path, name, info)._replace(n_matched=below.rstrip("/").count("/") + 1)
+        for name, info in found.items()
+        if not hidden.search(below := name.removeprefix(root)) or is_meant
     ]
 
 
@@ -148,11 +149,13 @@ def _entry(url: str, path: str, name: str, info: Mapping[str, Any]) -> Entry:
 def list_files(entries: Sequence[Entry]) -> list[File]:
     """The files of each entry in turn, with those of a folder in sorted order."""
     places = [_parts(entry.path) for entry in entries]
-    folders = [at if e.is_folder else at[:-1] for e, at in zip(entries, places, strict=True)]
+    # A file keeps its name as a glob comes to match others, so that a later run finds its output.
+    cuts = (max(entry.n_matched, not entry.is_folder) for entry in entries)
+    folders = [at[: len(at) - cut] for at, cut in zip(places, cuts, strict=True)]
     levels = zip(*folders, strict=False)
     depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     files = []
-    for (path, is_folder, info), place in zip(entries, places, strict=True):
+    for (path, is_folder, info, _), place in zip(entries, places, strict=True):
         parts = place[depth:]
         # A shell expands * to litter such as _SUCCESS too, but never to a hidden name.
         is_litter = any(part[0] != "." and _LITTER.fullmatch(part) for part in parts)
@@ -200,7 +203,7 @@ def _walk_store(url: str, parts: tuple[str, ...]) -> Iterator[File]:
         found = store.ls(path, detail=True)
     depth = len(_parts(url))
     entries = (_entry(url, path, info["name"], info) for info in found)
-    for child, is_folder, info in sorted(entries, key=lambda entry: _parts(entry.path)):
+    for child, is_folder, info, _ in sorted(entries, key=lambda entry: _parts(entry.path)):
         # A store may list the folder itself, and an index page has links that only sort it.
         if below := _parts(child)[depth:]:
             is_litter = any(map(_LITTER.fullmatch, below))

@@ -120,14 +120,21 @@ class _Decompressed(io.RawIOBase):
             options["options"] = {window: window.bounds()[1]}
         self.file = _open_stored(path)
         self._stream = module.open(self.file, **options)
+        self._is_unread = True
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
+            # Python's gzip takes an empty file, such as a failed download, for one with no text.
+            if self._is_unread and not self.file.peek(1):
+                raise EOFError("the file is empty")
+            self._is_unread = False
             return int(self._stream.readinto1(buffer))  # So an error loses no earlier bytes.
         except self._errors as error:
+            if isinstance(error, OSError) and error.errno:  # A fault of the disk is no damage.
+                raise OSError(error.errno, error.strerror, self._name) from error
             raise InputError(
                 f"{self._name} is cut short, or is not {self._codec} data as its name says "
                 f"({str(error).strip()}); copy it again, or correct its name"

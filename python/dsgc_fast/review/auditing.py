@@ -125,7 +125,7 @@ def recognise(model: Model, documents: Documents) -> tuple[bool, np.ndarray]:
     return np.array_equal(new, old), np.isin(new, old[fitted.codes >= 0])
 
 
-def draw_sample(
+def draw_for_audit(
     predictions: Predictions, eligible: np.ndarray, seed: int, counts: np.ndarray | None = None
 ) -> np.ndarray:
     """All the ``eligible`` rows, in the order of the draw. Any start of it is a sample."""
@@ -141,7 +141,7 @@ def match_sample(
     seeds: Iterable[int],
     counts: np.ndarray | None = None,
 ) -> Match | None:
-    """The sample that the answered ``rows`` come from, if ``draw_sample`` drew it."""
+    """The sample that the answered ``rows`` come from, if ``draw_for_audit`` drew it."""
     places = np.searchsorted(np.flatnonzero(eligible), rows)
     return Strata.from_decisions(predictions.indicators[eligible], counts).recognise(places, seeds)
 

@@ -16,7 +16,7 @@ from ..errors import InputError
 from .cells import JsonValues, LazyCells
 from .chunks import Chunk, Columns, OutputFormat, array_chunk, encode_table
 from .columns import ID, TEXT, has_column, listing, named_column
-from .documents import Documents
+from .documents import Documents, with_checks
 from .formats import open_table, read_batches
 from .ids import bad_id
 from .layout import Layout, unique_names
@@ -38,7 +38,7 @@ from .readers.records import no_such_key
 from .results import results_table
 from .shards import Shard
 from .strings import Strings
-from .texts import as_lines, text_checks
+from .texts import as_lines
 
 
 class Damage(NamedTuple):
@@ -46,8 +46,6 @@ class Damage(NamedTuple):
 
     row: int
     """Its number in the shard, from 0."""
-    place: str
-    """The file, and the line or the row."""
     message: str
     """The place, the cause and the fix, for an ``InputError``."""
     data: bytes
@@ -80,10 +78,6 @@ class RawBlock:
         return len(self._records)
 
     @property
-    def n_bytes(self) -> int:
-        return self._records.n_bytes
-
-    @property
     def position(self) -> int:
         """About how many bytes of the stored file had been read by its end."""
         return self._records.position
@@ -101,7 +95,7 @@ class RawBlock:
             for row in np.flatnonzero(parsed.cells[id_at].sizes == 0).tolist():
                 faults.setdefault(row, str(bad_id(table, records.numbers[row], "")))
         damaged = [
-            Damage(int(numbers[row]), table.place(records.numbers[row]), text, records.source(row))
+            Damage(int(numbers[row]), text, records.source(row))
             for row, text in sorted(faults.items())
         ]
         if damaged:
@@ -127,17 +121,18 @@ class Block:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def ids(self) -> Strings:
+        assert isinstance(self.documents.ids, Strings)
+        return self.documents.ids
+
+    @property
+    def texts(self) -> Strings:
+        return Strings.from_list(self.documents.texts or ())
+
     def cells(self, name: str) -> Strings:
         """A column that the layout names, as a CSV file would hold it."""
         return self._columns.named(name)
-
-    @property
-    def checked_documents(self) -> Documents:
-        """With the texts' checksums, where the ids are row numbers."""
-        documents = self.documents
-        if documents.origin.id_column is not None or documents.texts is None:
-            return documents
-        return replace(documents, text_checks=text_checks(documents.texts))
 
 
 class _Columns(NamedTuple):
@@ -246,20 +241,17 @@ def _find_columns(shard: Shard, layout: Layout, table: Table) -> _Plan:
 def _lacking(plan: _Plan) -> str | None:
     """A column that the shard must have, and has not shown so far.
 
-    One shard among several needs only the ids and some column of text.
+    It needs only the ids and some column of text, since another shard may have the rest.
     """
     layout, table = plan.layout, plan.table
 
     def is_there(name: str) -> bool:
-        at = plan.named.get(name, plan.kept.get(name))
-        if at is None:
+        if (at := plan.named.get(name)) is None:
             return name in plan.shard.partitions
         return table.seen is None or table.columns[at] in table.seen
 
-    needed = [*layout.named_columns, *layout.kept_columns]
-    if layout.several_shards:
-        needed = [] if any(map(is_there, layout.text_columns)) else [*layout.text_columns]
-        needed += filter(None, [layout.id_column])
+    needed = [] if any(map(is_there, layout.text_columns)) else [*layout.text_columns]
+    needed += filter(None, [layout.id_column])
     return next((name for name in needed if not is_there(name)), None)
 
 
@@ -288,7 +280,7 @@ def _cut_batches(table: Table, request: Request) -> Iterator[Records]:
 def encode_results(block: Block, first: Columns, last: Columns, format: OutputFormat) -> Chunk:
     """``id``, the results ``first``, the kept columns and the results ``last``."""
     plan, late, name = block._columns.plan, block._columns.late, f"results{format.suffix}"
-    documents = block.checked_documents if "label" in first else block.documents
+    documents = with_checks(block.documents) if "label" in first else block.documents
     if late and holds_lists(name):
         documents = block._columns.kept(documents, late)
     warnings = [

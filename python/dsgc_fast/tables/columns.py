@@ -1,7 +1,7 @@
 """Finding a table's columns by their usual names, or by the name that the user gave."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -64,6 +64,8 @@ def named_column(table: Table, name: str, option: str, join: Join | None = as_li
         return found[0]
     if (requested := _on_request(table, name)) or table.open_ended:
         table.columns.append(requested or name)
+        if not requested:
+            table.assumed.add(name)
         return len(table.columns) - 1
     raise InputError(f"{table.name} has no column {name!r} for {option}; {listing(table)}")
 
@@ -107,9 +109,9 @@ def require_column(table: Table, role: Role, name: str | None = None) -> int:
     return found
 
 
-def listing(table: Table) -> str:
+def listing(table: Table, without: Container[str] = ()) -> str:
     """The table's columns, for a message."""
-    distinct = list(dict.fromkeys([*table.columns, *table.on_request]))
+    distinct = [x for x in dict.fromkeys([*table.columns, *table.on_request]) if x not in without]
     names = [repr(name if len(name) <= 40 else f"{name[:37]}...") for name in distinct[:30]]
     return f"its columns are {', '.join(names)}{', ...' if len(distinct) > 30 else ''}"
 

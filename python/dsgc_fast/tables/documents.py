@@ -27,6 +27,7 @@ from .graph import by_rows, node_graph
 from .groups import HashedColumn
 from .ids import Id, Ids
 from .readers.base import is_arrow, join_typed
+from .texts import text_checks
 
 Label: TypeAlias = str | int | float
 Labels: TypeAlias = Iterable[Label | Iterable[Label] | None] | ArrayLike
@@ -160,6 +161,13 @@ def row_numbers(rows: Selection, n_rows: int) -> np.ndarray:
         return np.arange(n_rows)[rows if isinstance(rows, slice) else np.ravel(rows).tolist()]
     except IndexError as error:
         raise InputError(f"rows must be a slice, row numbers or a mask ({error})") from error
+
+
+def with_checks(documents: Documents) -> Documents:
+    """With the texts' checksums, which a sheet holds if the ids are row numbers."""
+    if documents.origin.id_column is not None or documents.texts is None:
+        return documents
+    return replace(documents, text_checks=text_checks(documents.texts))
 
 
 def concatenate(parts: Sequence[Documents]) -> Documents:

@@ -24,8 +24,6 @@ class Layout:
     """The columns of the first rows, by their ``unique_names``."""
     nested: tuple[str, ...] = ()
     """Those of ``text_columns`` that are nested fields."""
-    several_shards: bool = False
-    """Whether a shard may lack a column, since another may have it."""
     options: ReadOptions
     origin: Origin
 

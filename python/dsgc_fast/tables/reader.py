@@ -195,7 +195,6 @@ class DocumentReader:
             keeps_all=ALL_COLUMNS in self.source.keep_columns and not self.source.keep_text,
             columns=tuple(names),
             nested=tuple(name for name in origin.text_columns if name in table.on_request),
-            several_shards=len(self.shards or ()) > 1,
             options=node_options(self.source, origin.text_columns),
             origin=replace(origin, paths=()),
         )

@@ -1,5 +1,6 @@
 """Opening any input as one table, and reading shards one after another as such a table."""
 
+import logging
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -11,14 +12,24 @@ from ..io.listing import expand
 from ..io.stores import StoreError, is_url
 from ..io.streams import name_of_all
 from ..progress import warn
-from .columns import listing
+from .columns import has_column, listing, named_column
 from .formats import open_table
-from .readers.base import BATCH_CHARS, MAX_COLUMNS, Batch, ReadOptions, Table, name_key, too_wide
+from .readers.base import (
+    BATCH_CHARS,
+    MAX_COLUMNS,
+    Batch,
+    ReadOptions,
+    Request,
+    Table,
+    name_key,
+    too_wide,
+)
 from .readers.headers import n_expected
 from .shards import Shard, ask_each, families, find_shards, first_record, not_a_shard
 
 # How many of the first shards give their columns, if they are small.
 _SURVEYED = 64
+_log = logging.getLogger(__name__)
 
 _Key = tuple[str, int]
 """A column's name, and how many before it have the same."""
@@ -35,6 +46,38 @@ def open_input(paths: Sequence[str], options: ReadOptions, needed: Sequence[str]
     if len(entries) == 1 and not is_url(entries[0].path):
         return open_table(entries[0].path, options)
     raise not_a_shard(name)
+
+
+def confirm_columns(table: Table, shards: Sequence[Shard], options: ReadOptions) -> None:
+    """Read on until each assumed column has turned up, and refuse one that no shard has.
+
+    A stream writes as it reads, and each of its workers sees only some shards, so it cannot tell.
+    """
+    if not (unseen := table.assumed):
+        return
+    known = listing(table, without=unseen)
+    _log.info(f"Looking for {min(unseen)!r}, which the first rows of {table.name} lack; {known}.")
+    for shard in shards:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # The real read gives them.
+                _strike_found(unseen, open_table(shard.path, options))
+        except StoreError:
+            raise
+        except InputError:  # The real read names the damage.
+            pass
+        if not unseen:
+            return
+    raise InputError(f"no row of {table.name} has the column {min(unseen)!r}; {known}")
+
+
+def _strike_found(unseen: set[str], table: Table) -> None:
+    unseen -= {name for name in unseen if has_column(table, name)}
+    if unseen and table.open_ended and table.cut:
+        for records in table.cut(Request([named_column(table, name, name) for name in unseen])):
+            records.parse()
+            unseen -= table.seen or set()
+            if not unseen:
+                return
 
 
 class ShardedTable(Table):
@@ -146,9 +189,9 @@ class ShardedTable(Table):
                     fault = f"it lacks the column {name!r} of the other files"
                     faults.setdefault(f"{fault}, which is read as empty", shard.shown)
         if unseen:
-            self.columns[:] = [name for name in self.columns if name not in unseen]
+            known_columns = listing(self, without=unseen)
             raise InputError(
-                f"no file of {self.name} has the column {min(unseen)!r}; {listing(self)}"
+                f"no file of {self.name} has the column {min(unseen)!r}; {known_columns}"
             )
         for fault, shown in faults.items():
             warn(f"{shown}: {fault}")

@@ -73,7 +73,7 @@ class Shard:
     shown: str
     """What a message calls it."""
     name: str
-    """Its path below the folder that all the shards share, with ``/`` on any system."""
+    """Its path below the shards' common folder or a glob's fixed part, with ``/`` on any system."""
     size: int
     """In bytes, as it is stored."""
     stamp: str

@@ -109,10 +109,6 @@ class Records(ABC):
     def __len__(self) -> int:
         return len(self.numbers)
 
-    @property
-    def n_bytes(self) -> int:
-        return 0
-
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self:
         """The records at some positions."""
@@ -148,6 +144,8 @@ class Table:
     """Set only for delimited text."""
     open_ended: bool = False
     """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
+    assumed: set[str] = field(default_factory=set)
+    """The ``columns`` that were named, but that the first rows lack."""
     on_request: Sequence[str] = ()
     """Nested fields and mail headers. These too are read once they are appended to ``columns``."""
     typed: dict[int, list[Any]] | None = None

@@ -51,9 +51,9 @@ def open_parquet(path: FilePath, options: ReadOptions) -> Table:
     nested = {key: keys for key, keys in dotted(fields).items() if key not in columns}
     typed: dict[int, list[Any]] = {}
 
-    def plan(wanted: Mapping[int, str], kept: Collection[int] = ()) -> _Plan:
+    def plan(wanted: Mapping[int, str], kept: Collection[int] = ()) -> _Selection:
         paths = {at: nested.get(key, (key,)) for at, key in wanted.items()}
-        return _Plan(path, paths, kept, ranges, options.encoding, set())
+        return _Selection(path, paths, kept, ranges, options.encoding, set())
 
     def peek() -> dict[str, Sequence[str]]:
         strings = [".".join(keys) for keys, kind in fields.items() if is_arrow_string(kind)]
@@ -111,7 +111,7 @@ def count_rows(path: FilePath) -> int:
         return int(file.metadata.num_rows)
 
 
-class _Plan(NamedTuple):
+class _Selection(NamedTuple):
     """What to read from a file."""
 
     path: FilePath
@@ -127,12 +127,8 @@ class _Plan(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _Rows(Records):
-    plan: _Plan
+    plan: _Selection
     batch: pa.RecordBatch
-
-    @property
-    def n_bytes(self) -> int:
-        return int(self.batch.nbytes)
 
     def take(self, rows: np.ndarray) -> Self:
         batch = self.batch
@@ -188,7 +184,7 @@ class _Rows(Records):
         return texts
 
 
-def _read(plan: _Plan, most: int = BATCH_ROWS, *, whole_rows: bool = False) -> Iterator[_Rows]:
+def _read(plan: _Selection, most: int = BATCH_ROWS, *, whole_rows: bool = False) -> Iterator[_Rows]:
     """One or more batches, of at ``most`` so many rows."""
     with _opened(plan.path) as file:
         names, schema = {path[0] for path in plan.paths.values()}, file.schema_arrow
@@ -264,8 +260,8 @@ def _opened(path: FilePath, **options: Any) -> Iterator[pq.ParquetFile]:
 def _reading(path: FilePath) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
-        raise InputError(
+    except MemoryError:  # This is no damage either, since another machine may have room.
+        raise MemoryError(
             f"{name_of(path)} needs more memory than is free; split its longest cells"
         ) from None
     except (pa.ArrowException, OSError, UnicodeError, KeyError, OverflowError) as error:

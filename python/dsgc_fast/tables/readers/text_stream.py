@@ -195,10 +195,6 @@ class TextRecords(Records):
     def pieces(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.data, self.spans["start"], self.spans["end"]
 
-    @property
-    def n_bytes(self) -> int:
-        return int((self.spans["end"] - self.spans["start"]).sum())
-
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, numbers=self.numbers[rows], spans=self.spans[rows])
 
