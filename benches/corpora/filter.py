@@ -54,7 +54,7 @@ def run_datatrove(shards: Path, model: Path, least: float, folder: Path, cores: 
 
 
 def train_peer(name: str, share: float, path: Path) -> float:
-    """Saves a model of the texts as datatrove passes them. Returns the line for ``share``."""
+    """Saves a model of the texts as datatrove passes them. Returns the threshold for ``share``."""
     texts, labels, _ = load_graph(name)
     texts = [text.strip().replace("\n", " ") for text in texts]
     model = peer.train(texts, labels == WANTED_CLASS)

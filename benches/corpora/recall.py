@@ -12,7 +12,7 @@ import numpy as np
 from dsgc_fast import Documents
 from dsgc_fast.classify.model import ClassifierOptions
 from dsgc_fast.corpus.filtering.learning import Examples, learn
-from dsgc_fast.corpus.filtering.lines import line_for_recall
+from dsgc_fast.corpus.filtering.thresholds import threshold_for_recall
 from dsgc_fast.pipeline import predict
 
 from ..data import load_graph
@@ -23,7 +23,7 @@ MIN_TESTED = 400
 
 
 def draw(name: str, n_examples: int, options: argparse.Namespace, seed: int) -> list[float]:
-    """The recall, the share kept, that of the best line for these scores, and the least."""
+    """The recall, the share kept, that of the best threshold for these scores, and the least."""
     (texts, labels, _), rng = load_graph(name), np.random.default_rng(seed)
     chosen = rng.choice(np.flatnonzero(np.bincount(labels) >= n_examples + MIN_TESTED))
     examples, wanted = np.split(rng.permutation(np.flatnonzero(labels == chosen)), [n_examples])
@@ -41,12 +41,12 @@ def draw(name: str, n_examples: int, options: argparse.Namespace, seed: int) -> 
 
     of_wanted, of_others = scores(wanted), scores(rng.permutation(others)[: options.sample_size])
 
-    def kept(line: float) -> float:
-        return share * np.mean(of_wanted > line) + (1 - share) * np.mean(of_others > line)
+    def kept(threshold: float) -> float:
+        return share * np.mean(of_wanted > threshold) + (1 - share) * np.mean(of_others > threshold)
 
-    line = line_for_recall(options.recall, learned.held_out)
+    threshold = threshold_for_recall(options.recall, learned.held_out)
     best = np.quantile(of_wanted, 1 - options.recall)
-    return [np.mean(of_wanted > line), kept(line), kept(best), share * options.recall]
+    return [np.mean(of_wanted > threshold), kept(threshold), kept(best), share * options.recall]
 
 
 def main() -> None:
@@ -58,7 +58,9 @@ def main() -> None:
     parser.add_argument("--sample-size", type=int, default=3_000)
     parser.add_argument("--wanted-share", type=float)
     options = parser.parse_args()
-    print("| Set | Examples | Reached in | Mean recall | Kept | With the best line | The least |")
+    print(
+        "| Set | Examples | Reached in | Mean recall | Kept | With the best threshold | The least |"
+    )
     print("|---|---|---|---|---|---|---|")
     for name in options.sets:
         for n_examples in options.examples:

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -7,9 +10,10 @@ import pandas as pd
 import pytest
 
 import dsgc_fast as dsgc
-from dsgc_fast.corpus.filtering import lines, planning
+from dsgc_fast.corpus.filtering import planning, thresholds
 from tests.filtering.conftest import lines_of, rows_of, texts_about
 from tests.mapping.conftest import as_lines, contents
+from tests.thesaurus import Thesaurus
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 LIKE = "filter in --like like.txt"
@@ -56,7 +60,7 @@ def test_a_look_writes_nothing_and_shows_safe_texts(rows, run):
     assert shown.count("\n  [2J ") == 6
 
 
-def test_the_report_has_the_texts_nearest_the_line(rows):
+def test_the_report_has_the_texts_nearest_the_threshold(rows):
     report = dsgc.filter_corpus("in", like="like.txt", share=0.2, output="kept", save="f.dsgc")
     texts = [row["text"] for row in rows]
     falling = np.argsort(-dsgc.load("f.dsgc").predict_proba(texts)[:, 1])
@@ -80,10 +84,12 @@ def test_a_share_holds_within_each_value_and_is_saved(rows, run, refused):
     assert "--min-score 0.5" in refused("filter bare.csv --model f.dsgc")
 
 
-def test_a_large_corpus_is_scored_in_part_for_its_line(rows, monkeypatch):
-    monkeypatch.setattr(planning, "ROWS_BESIDE_LINE", 150)
-    add, sizes = lines.ScoreCounts.add, []
-    monkeypatch.setattr(lines.ScoreCounts, "add", lambda *x: [add(*x), sizes.append(len(x[1]))])
+def test_a_large_corpus_is_scored_in_part_for_its_threshold(rows, monkeypatch):
+    monkeypatch.setattr(planning, "ROWS_BESIDE_THRESHOLD", 150)
+    add, sizes = thresholds.ScoreCounts.add, []
+    monkeypatch.setattr(
+        thresholds.ScoreCounts, "add", lambda *x: [add(*x), sizes.append(len(x[1]))]
+    )
     report = dsgc.filter_corpus("in", like="like.txt", share=0.5, sample_size=200, output="kept")
     assert sum(sizes) == pytest.approx(300, abs=40)
     assert report.n_kept == pytest.approx(300, abs=40)
@@ -120,7 +126,7 @@ def test_examples_in_another_style_are_doubted(rows):
 
 def test_an_example_with_no_known_word_makes_it_keep_every_row(rows):
     Path("in/part-9.jsonl").write_text('{"text": ""}')
-    with pytest.warns(UserWarning, match="only keeping every row"):
+    with pytest.warns(match="no known word"), pytest.warns(match="only keeping every row"):
         report = dsgc.filter_corpus("in", like=[*texts_about([0] * 29, 2), "zzz"], recall=0.9)
     assert report.n_kept == 601
 
@@ -131,6 +137,35 @@ def test_an_example_with_no_known_word_makes_it_keep_every_row(rows):
 def test_a_list_that_has_no_examples_is_refused(rows, like, cause):
     with pytest.raises(dsgc.InputError, match=cause):
         dsgc.filter_corpus("in", like=like, share=0.1)
+
+
+def test_rows_that_lack_the_text_are_counted(rows, run):
+    with open("in/part-1.jsonl", "ab") as shard:
+        shard.write(as_lines({"content": row["text"]} for row in rows[:50]))
+    said = run(f"{LIKE} --recall 0.9 --text-column text -o kept").err
+    assert "Warning: no known word in 'text' in 50 of 650 rows" in said
+
+
+def test_a_folder_is_refused_to_another_encoder_and_the_saved_filter_stays(rows):
+    options = {"like": "like.txt", "share": 0.1, "output": "kept", "save": "f", "distil": 50}
+    for _ in range(2):
+        dsgc.filter_corpus("in", encoder=Thesaurus(0), **options)
+    with pytest.raises(dsgc.InputError, match="settings"):
+        dsgc.filter_corpus("in", encoder=Thesaurus(1), **options)
+    Path("kept/part-0.jsonl").write_text("edited")
+    before = Path("f").read_bytes()
+    with pytest.raises(dsgc.InputError, match=r"part-0\.jsonl"):
+        dsgc.filter_corpus("in", overwrite=True, **options | {"distil": "auto"})
+    assert Path("f").read_bytes() == before
+
+
+def test_a_reader_may_close_the_pipe(rows):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "dsgc_fast", *f"{LIKE} --share 0.5 --save f -o -".split()]
+    assert subprocess.run(command, stdout=writing).returncode == 0
+    os.close(writing)
+    assert Path("f").exists()
 
 
 def test_any_classifier_filters_by_class_score_or_share(rows):
@@ -168,7 +203,9 @@ def test_ranks_and_resumed_runs_use_the_stored_filter(rows, run, refused, monkey
     run(f"{line} -o kept --rank 0 --world 2")
     assert contents("kept") == contents("calm")
     Path("kept/part-1.jsonl").unlink()
-    assert run(f"{line} -o kept").err.endswith(calm[calm.index("Kept") :])
+    assert calm[calm.index("Kept") : calm.index("Just above")] in run(f"{line} -o kept").err
+    records = b"".join(contents(".kept.dsgc-fast").values())
+    assert not any(row["text"][:30].encode() in records for row in rows)
     assert contents("kept") == contents("calm")
     assert "settings" in refused(f"{LIKE} --share 0.2 -o kept")
     Path("like.txt").write_text("\n".join(texts_about([1] * 40, 2)))
@@ -229,7 +266,7 @@ def test_a_datatrove_pipeline_keeps_the_same_documents(rows, within, tmp_path):
     ],
 )
 def test_refusals_write_nothing(rows, refused, monkeypatch, line, cause):
-    monkeypatch.setattr(lines, "MAX_VALUES", 100)
+    monkeypatch.setattr(thresholds, "MAX_VALUES", 100)
     before = contents(".")
     assert cause in refused(line)
     assert contents(".") == before

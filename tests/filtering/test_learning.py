@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 import dsgc_fast as dsgc
 from dsgc_fast.classify import positive_unlabelled
 from dsgc_fast.classify.model import ClassifierOptions
-from dsgc_fast.corpus.filtering import lines
+from dsgc_fast.corpus.filtering import thresholds
 from dsgc_fast.corpus.filtering.learning import Examples, learn
 from tests import thesaurus
 from tests.filtering.conftest import texts_about
@@ -35,11 +35,11 @@ def test_wanted_rows_in_the_sample_cost_no_recall(n_wanted, n_others):
     others = texts_about(1 + np.arange(n_others) % 9, 1)
     sample, unseen = texts_about([0] * n_wanted, 2), texts_about([0] * 300, 3)
     learned = learn(Examples(texts_about([0] * 60, 4)), sample + others, ClassifierOptions())
-    line = lines.line_for_recall(0.9, learned.held_out)
-    assert np.mean(scores(learned, unseen + sample) > line) >= 0.9
-    assert np.mean(scores(learned, others) > line) < 0.15
+    threshold = thresholds.threshold_for_recall(0.9, learned.held_out)
+    assert np.mean(scores(learned, unseen + sample) > threshold) >= 0.9
+    assert np.mean(scores(learned, others) > threshold) < 0.15
     assert not learned.foreign_words
-    # With no line, it keeps about as many rows as are wanted.
+    # With no threshold, it keeps about as many rows as are wanted.
     assert np.sum(scores(learned, sample + others) > 0) == pytest.approx(n_wanted, 0.4, 4)
 
 
@@ -82,31 +82,31 @@ def test_an_encoder_is_distilled_and_reads_no_example():
 
 
 @pytest.mark.parametrize("n", [29, 30, 300])
-def test_the_line_is_the_highest_order_statistic_that_is_95_percent_sure(n):
+def test_the_threshold_is_the_highest_order_statistic_that_is_95_percent_sure(n):
     held_out = np.random.default_rng(0).permutation(n).astype(float)
-    line = lines.line_for_recall(0.9, held_out)
-    n_missed = np.sum(held_out < line)
+    threshold = thresholds.threshold_for_recall(0.9, held_out)
+    n_missed = np.sum(held_out < threshold)
     assert stats.binom.cdf(n_missed, n, 0.1) <= 0.05 < stats.binom.cdf(n_missed + 1, n, 0.1)
-    assert 0.9 <= lines.Recall.above(line, held_out).bound < 0.91
+    assert 0.9 <= thresholds.Recall.above(threshold, held_out).bound < 0.91
 
 
 def test_many_scores_are_counted_in_wider_bins(monkeypatch):
-    monkeypatch.setattr(lines, "MAX_BINS", 2_000)
-    rng, counts = np.random.default_rng(0), lines.ScoreCounts("language")
+    monkeypatch.setattr(thresholds, "MAX_BINS", 2_000)
+    rng, counts = np.random.default_rng(0), thresholds.ScoreCounts("language")
     codes = rng.integers(2, size=(20, 1000))
     found = rng.normal(size=codes.shape) + 5 * codes
     for block in zip(found, codes, strict=True):
         counts.add(block[0], ["low", "high"], block[1])
-    own, _ = counts.lines_by_value(0.1)
-    assert counts.width > lines.FIRST_WIDTH
+    own, _ = counts.thresholds_by_value(0.1)
+    assert counts.width > thresholds.FIRST_WIDTH
     for code, value in enumerate(["low", "high"]):
         assert np.mean(found[codes == code] > own[value]) == pytest.approx(0.1, abs=0.002)
 
 
-def test_rare_values_share_a_line():
-    counts = lines.ScoreCounts("site")
+def test_rare_values_share_a_threshold():
+    counts = thresholds.ScoreCounts("site")
     counts.add(np.arange(100.0), ["big"], np.zeros(100, int))
     counts.add(-np.arange(20.0), [f"site {n}" for n in range(20)], np.arange(20))
-    own, other = counts.lines_by_value(0.1)
+    own, other = counts.thresholds_by_value(0.1)
     assert own == {"big": pytest.approx(89.5, abs=0.01)}
     assert other == pytest.approx(-1.5, abs=0.01)

@@ -103,13 +103,13 @@ class Guarantee(NamedTuple):
     """The share of them that are accepted."""
 
 
-class GroupLines(NamedTuple):
-    """A filter's line for each value of a field, as log-odds. ``predict`` does not use it."""
+class GroupThresholds(NamedTuple):
+    """A filter's threshold for each value of a field, as log-odds. ``predict`` does not use it."""
 
     field: str
     by_value: dict[str, float]
     other: float
-    """The line of every other value."""
+    """The threshold of every other value."""
 
 
 @dataclass
@@ -143,7 +143,7 @@ class Model:
     estimate: Estimate | None = None
     summary: Summary = field(default_factory=Summary)
     guarantee: Guarantee | None = None
-    group_lines: GroupLines | None = None
+    group_thresholds: GroupThresholds | None = None
     fitted: Fitted | None = None
     """``None`` if the model was saved without its documents."""
     ids: Sequence[Id] | None = None

@@ -29,7 +29,7 @@ SOURCE_SHARES, VECTORS_SHARE = {X_SOURCE: 0.3, NGRAMS: 0.55}, 0.15
 # The cost of an example, and how many times the examples' total the unlabelled rows may cost.
 COST, UNLABELLED_COST = 10.0, 10.0
 # A row's odds of being a negative are its rank, over the number of wanted rows, to this power.
-SHARPNESS = 6
+RANK_EXPONENT = 6
 ITERATIONS = 20
 # A Newton step overshoots where the sigmoid is flat, so none moves a score by more than this.
 MAX_STEP = 3.0
@@ -55,11 +55,10 @@ class Ranking:
     stack: Stack
     """Its second logit is the score, and its first is 0."""
     scores: np.ndarray
-    """Each row's. About ``wanted_share`` of the unlabelled rows score above 0."""
+    """Each row's. About as many unlabelled rows score above 0 as seem to be wanted."""
     held_out: np.ndarray
     """For each example, the score of the unlabelled rows that it ranked with as a spy.
     It is empty if there is just one example."""
-    wanted_share: float
 
 
 class _Linear(NamedTuple):
@@ -105,7 +104,7 @@ class Ranker:
         fit = self._fit(wanted, unknown, roles.negatives)
         above = _rows_above(fit.scores, roles.unlabelled)
         share = _wanted_share(above[spies, folds], len(roles.unlabelled))
-        odds = ((above + 1) / (share * len(roles.unlabelled))) ** SHARPNESS
+        odds = ((above + 1) / (share * len(roles.unlabelled))) ** RANK_EXPONENT
         fit = self._fit(wanted, unknown * np.float32(odds / (1 + odds)), roles.negatives)
 
         ranks = _rows_above(fit.scores, roles.unlabelled)[spies, folds]
@@ -116,7 +115,7 @@ class Ranker:
         scores = np.where(self.informed, scores - zero, UNINFORMED)
         falling = np.append(-np.sort(-scores[roles.unlabelled]), UNINFORMED)
         held_out = np.where(self.informed[spies], falling[ranks], UNINFORMED)
-        return Ranking(self._stack(fit, zero), scores, held_out, share)
+        return Ranking(self._stack(fit, zero), scores, held_out)
 
     def _fit(self, wanted: np.ndarray, unknown: np.ndarray, negatives: np.ndarray) -> _Linear:
         unwanted = unknown * np.minimum(1, UNLABELLED_COST * wanted.sum(0) / unknown.sum(0))
@@ -190,7 +189,8 @@ def _logistic(
 
     costs, tiny = wanted + unwanted, np.float32(1e-20)
     duals, products, direction, image, last = np.zeros((5, *costs.shape), np.float32)
-    bias, last_norm = np.log(wanted.sum(axis=0) / unwanted.sum(axis=0)), np.float32(np.inf)
+    bias = np.log(wanted.sum(axis=0) / unwanted.sum(axis=0))
+    last_norm = np.full_like(bias, np.inf)
     for _ in range(ITERATIONS):
         chances = expit(products + bias)
         errors, curvature = wanted - costs * chances, costs * chances * (1 - chances)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .messages import note, show
+from .messages import note, show, writing
 from .options import AutoOr, Command, Whole, quiet_option, section
 from .runner import runner_options
 from .settings import threads_option
@@ -13,7 +13,7 @@ from .source import Source, reading_options
 if TYPE_CHECKING:
     from ..corpus.runner import Runner
 
-_wanted, _line, _fit = map(section, ("What is wanted", "How much to keep", "Learning"))
+_wanted, _threshold, _fit = map(section, ("What is wanted", "How much to keep", "Learning"))
 
 
 @click.command(cls=Command, short_help="Keep the rows of a corpus that are like a few examples.")
@@ -24,7 +24,7 @@ _wanted, _line, _fit = map(section, ("What is wanted", "How much to keep", "Lear
     help="Write the kept rows here, with a shard for each shard. Without it, a sample is shown.",
 )
 @click.option("--rest", metavar="FOLDER", help="Write the other rows here.")
-@click.option("--save", metavar="FILE", help="Save the filter with its line, for --model.")
+@click.option("--save", metavar="FILE", help="Save the filter with its threshold, for --model.")
 @_wanted(
     "--like",
     metavar="FILE",
@@ -34,15 +34,17 @@ _wanted, _line, _fit = map(section, ("What is wanted", "How much to keep", "Lear
 @_wanted("--about", metavar="TEXT", multiple=True, help="A description of it. Repeatable.")
 @_wanted("--model", metavar="FILE", help="Apply a saved filter, or any saved classifier.")
 @_wanted("--class", "keep_class", metavar="NAME", help="That model's wanted class. [default: keep]")
-@_line(
+@_threshold(
     "--recall",
     metavar="R",
     type=float,
     help="Keep at least this share of the wanted rows. 0.9 takes 29 examples.",
 )
-@_line("--share", metavar="S", type=float, help="Keep this share of the rows, such as 0.05.")
-@_line("--within", metavar="FIELD", help="Keep that share for each value of this field.")
-@_line("--min-score", metavar="X", type=float, help="Keep the rows that score over X, of 0 to 1.")
+@_threshold("--share", metavar="S", type=float, help="Keep this share of the rows, such as 0.05.")
+@_threshold("--within", metavar="FIELD", help="Keep that share for each value of this field.")
+@_threshold(
+    "--min-score", metavar="X", type=float, help="Keep the rows that score over X, of 0 to 1."
+)
 @_fit(
     "--examples-column",
     metavar="NAME",
@@ -93,9 +95,10 @@ def filter(
 
     given = {name: value for name, value in options.items() if value is not None}
     given |= vars(runner) | {"n_threads": threads, "distil": options["distil"]}
-    report = filter_corpus(source, about=about or None, **given)
-    if options["output"] is None:
-        show(str(report))
+    outputs = options["output"], options["rest"]
+    if outputs[0] is None:
+        show(str(filter_corpus(source, about=about or None, **given)))
         note("No row was copied. To copy them, add -o FOLDER.")
     else:
-        note(str(report))
+        with writing("-" if "-" in outputs else outputs[0]):
+            note(str(filter_corpus(source, about=about or None, **given)))

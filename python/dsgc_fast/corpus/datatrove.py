@@ -9,7 +9,7 @@ from ..io.streams import FilePath
 from ..loading import load_model
 from ..tables.documents import Documents, Label
 from ..tables.readers.base import as_text
-from .filtering.sieve import Groups, Sieve
+from .filtering.selector import Groups, Selector
 from .runner import Runner
 
 
@@ -35,17 +35,19 @@ class DSGCFilter(BaseFilter):
         self.model, self.keep_class, self.min_score = model, keep_class, min_score
 
     @cached_property
-    def _sieve(self) -> Sieve:
-        return Sieve.from_model(load_model(self.model), Runner(), self.keep_class, self.min_score)
+    def _selector(self) -> Selector:
+        return Selector.from_model(
+            load_model(self.model), Runner(), self.keep_class, self.min_score
+        )
 
     def filter(self, doc: Any) -> bool:
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Any]) -> list[bool]:
-        field = self._sieve.field
+        field = self._selector.field
         cells = None if field is None else [_cell(doc.metadata, field) for doc in batch]
         documents = Documents(texts=[doc.text for doc in batch])
-        return self._sieve(documents, Groups.from_cells(cells, len(batch))).kept.tolist()
+        return self._selector(documents, Groups.from_cells(cells, len(batch))).kept.tolist()
 
 
 def _cell(metadata: dict[str, Any], field: str) -> str:

@@ -145,12 +145,20 @@ def embed_texts(
 def distil_encoder(
     option: EncoderOption, texts: Sequence[object], X: Matrix, words: Sequence[str], run: Run
 ) -> tuple[Basis, Identity]:
-    """A basis of X that stands in for the encoder, from ``texts`` and their rows ``X``."""
+    """A basis of X that stands in for the encoder and its anchors, so that it folds into a table.
+
+    ``texts`` are those of the first rows of ``X``. All the rows' vectors are then smoothed over
+    their neighbours, and the map is fitted again, to those.
+    """
     strings = [as_text(text) for text in texts]
     encoder = choose(option, strings, _machine(len(strings) * bytes_read(strings), run))
     vectors, of_words = (encoder.vectors(each, run.progress) for each in (strings, words))
-    basis = _on_words(_basis(vectors, run), sparse.csr_array(X), vectors, of_words, run)
-    return basis, Identity.from_encoder(option, encoder)
+    X = sparse.csr_array(X)
+    basis = _on_words(_basis(vectors, run), X[: len(strings)], vectors, of_words, run)
+    smoothed = basis.embed(X, run)[0]
+    Anchors.fit(smoothed, np.arange(len(smoothed)), run)
+    weights = _distil(X, smoothed, basis.directions * basis.scales, run)
+    return Basis.uncentred(weights, angular=True), Identity.from_encoder(option, encoder)
 
 
 def _on_words(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..classify.estimate import Estimate
-from ..classify.model import ClassifierOptions, Fitted, GroupLines, Guarantee, Model
+from ..classify.model import ClassifierOptions, Fitted, GroupThresholds, Guarantee, Model
 from ..classify.novelty import Centres, MissingClass, Novelty, Survey
 from ..classify.summary import Summary
 from ..classify.supervision import LabelledTexts
@@ -62,9 +62,8 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
         "guarantee": model.guarantee and _write_guarantee(model.guarantee),
         "documents": None,
     }
-    if (lines := model.group_lines) is not None:
-        by_value = {"values": tuple(lines.by_value), "lines": np.array([*lines.by_value.values()])}
-        state["group_lines"] = {"field": lines.field, "other": lines.other, **by_value}
+    if model.group_thresholds is not None:
+        state["group_thresholds"] = _write_group_thresholds(model.group_thresholds)
     if fitted is not None:
         state["documents"] = write_collection(fitted.collection) | {
             "codes": fitted.codes.astype(np.int32),
@@ -89,6 +88,7 @@ def read_classifier(state: State) -> Model:
     shapes = Shapes(space.widths, walk.n_depths, len(classes), output.sets)
     head, bases = read_head(state["head"], shapes)
     texts, guarantee, kept = state["labelled_texts"], state["guarantee"], state["documents"]
+    by_group = state.get("group_thresholds")
     model = Model(
         options=ClassifierOptions(**read_options(state["options"])),
         space=space,
@@ -103,7 +103,7 @@ def read_classifier(state: State) -> Model:
         estimate=None if state["accuracy"] is None else _estimate(state),
         summary=Summary(remarks=read_remarks(state)),
         guarantee=None if guarantee is None else _guarantee(guarantee),
-        group_lines=_group_lines(state["group_lines"]) if "group_lines" in state else None,
+        group_thresholds=None if by_group is None else _group_thresholds(by_group),
     )
     fitted = None if kept is None else _fitted(kept, model, n_codes)
     n_documents = None if fitted is None else len(fitted.codes)
@@ -185,11 +185,16 @@ def _guarantee(state: State) -> Guarantee:
     return Guarantee(min_confidence=least, **shares)
 
 
-def _group_lines(state: State) -> GroupLines:
+def _write_group_thresholds(given: GroupThresholds) -> State:
+    own = {"values": tuple(given.by_value), "thresholds": np.array([*given.by_value.values()])}
+    return {"field": given.field, "other": given.other, **own}
+
+
+def _group_thresholds(state: State) -> GroupThresholds:
     values = list(map(str, state["values"]))
-    lines = saved_array(state, "lines", len(values), dtype="f8", may_be_empty=True)
-    by_value = dict(zip(values, lines.tolist(), strict=True))
-    return GroupLines(str(state["field"]), by_value, check_float("other", state["other"]))
+    thresholds = saved_array(state, "thresholds", len(values), dtype="f8", may_be_empty=True)
+    by_value = dict(zip(values, thresholds.tolist(), strict=True))
+    return GroupThresholds(str(state["field"]), by_value, check_float("other", state["other"]))
 
 
 def _estimate(state: State) -> Estimate:

@@ -11,32 +11,33 @@ from typing import Any, Literal, Unpack
 
 from scipy.special import expit
 
+from ... import __version__
 from ...classify.model import ClassifierOptions
 from ...classify.positive_unlabelled import UNINFORMED
-from ...encoders.choice import EncoderOption
+from ...encoders.choice import EncoderOption, Identity, Machine, choose
 from ...errors import InputError
 from ...io.streams import FilePath, name_of
 from ...loading import as_fitted
-from ...progress import warn
+from ...progress import count, warn
 from ...saved.classifier import save_classifier
 from ...tables.columns import Role, has_column, listing, require_column
 from ...tables.documents import Label
 from ...tables.reader import as_source
 from ...tables.source import NO_COLUMN, Source, SourceOptions
 from ...tables.targets import check_outputs
-from ...validation.options import check_int
+from ...validation.options import check_int, is_auto
 from ..folder import KEPT, OutputFolder, is_folder
 from ..runner import Runner
 from ..scoring import model_digest
 from ..source import Corpus
 from ..targets import check_targets
-from .copying import copy_rows, sift
+from .copying import Counts, copy_rows, select
 from .examples import Texts, read_examples
 from .learning import Examples
-from .lines import check_recall
-from .planning import SAMPLE_SIZE, Goal, Plan, Planner
+from .planning import FILTER_SAMPLE_SIZE, Goal, Plan, Planner
 from .report import FilterReport
-from .sieve import Sieve, check_fraction
+from .selector import Selector, check_fraction
+from .thresholds import check_recall
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def filter_corpus(
     examples_encoding: str = "utf-8",
     encoder: EncoderOption | None = None,
     distil: Literal["auto"] | int | None = "auto",
-    sample_size: int = SAMPLE_SIZE,
+    sample_size: int = FILTER_SAMPLE_SIZE,
     random_state: int = 0,
     n_threads: int | None = None,
     scheduler: Any = None,
@@ -127,16 +128,18 @@ def filter_corpus(
     if distil != "auto" and encoder is None:
         raise InputError("--distil applies to an encoder; add --encoder auto")
     fitted: Any = None if model is None else as_fitted(model, ("classifier",))
-    given = fitted and Sieve.from_model(fitted, runner, keep_class, min_score)
+    given = None if fitted is None else Selector.from_model(fitted, runner, keep_class, min_score)
     field = within if given is None or share is not None else given.field
     corpus = _open(as_source(source, options), fitted)
     if field is not None:
         field = _find_field(corpus, field, asked=within is not None)
         goal = goal._replace(within=within and field)
-        if given is not None and given.group_lines is not None:
-            given = replace(given, group_lines=given.group_lines._replace(field=field))
+        if given is not None and given.group_thresholds is not None:
+            given = replace(given, group_thresholds=given.group_thresholds._replace(field=field))
     read = [os.fspath(x) for x in (like, unlike, model) if isinstance(x, str | os.PathLike)]
-    outputs = _checked_outputs(corpus, output, rest, save and os.fspath(save), read, runner)
+    outputs = _checked_outputs(
+        corpus, output, rest, os.fspath(save) if save else None, read, runner
+    )
 
     planner = Planner(
         corpus=corpus,
@@ -147,7 +150,7 @@ def filter_corpus(
         sample_size=check_int("sample_size", sample_size),
         only_sample=not (outputs or save),
     )
-    settings = goal._asdict() | corpus.reading
+    settings = goal._asdict() | corpus.reading | {"version": __version__}
     if given is not None:
         make = partial(planner.for_model, given)
         settings |= {"model": model_digest(fitted, model), "class": given.column}
@@ -170,15 +173,14 @@ def filter_corpus(
         )
         fitting.texts_to_encode()  # A wrong value is refused before the sample is drawn.
         make = partial(planner.from_examples, examples, fitting)
-        named = isinstance(encoder, str | os.PathLike | None)
         settings |= {
             "examples": _digest(json.dumps(examples).encode()),
-            "encoder": [str(encoder if named else type(encoder).__qualname__), str(distil)],
+            "encoder": [_encoder_key(encoder), str(distil)],
             "sample": [planner.sample_size, planner.seed],
         }
 
     # The run uses what a file holds, so that the saved filter keeps the very same rows.
-    if outputs and is_folder(outputs[0]):
+    if to_folder := bool(outputs and is_folder(outputs[0])):
         folder = OutputFolder(outputs[0])
         key, content = folder.keep(settings, corpus, runner, lambda: make().to_bytes())
     else:
@@ -186,57 +188,71 @@ def filter_corpus(
     plan = Plan.from_bytes(content)
     identity = {"filter": _digest(json.dumps(settings).encode() + content), KEPT: key}
     del content
-    if plan.doubt:
+    if plan.mismatch:
         warn(
-            f"{plan.doubt}. Either the filter has learned the style of their source, and misses "
+            f"{plan.mismatch}. Either the filter has learned the style of their source, and misses "
             "wanted rows, or such rows are very rare here. Read what it keeps, and add the rows "
             "that you want from that to the examples"
         )
-    if recall is not None and (plan.line or 0) < UNINFORMED:
+    if recall is not None and (plan.threshold or 0) < UNINFORMED:
         warn(
             "an example is less like the others than any sampled row is, so only keeping every row "
             "shows that recall; check that each one is an example, or add more"
         )
-    if save and plan.learned is not None:
-        save_classifier(plan.learned, save, documents=False)
-        _log.info(_on_saving(save, within))
-    return _apply(plan, plan.sieve(given, runner), planner, outputs, identity)
+    # A folder may yet be refused, and holds the filter anyway. Elsewhere a failure would lose it.
+    if save and not to_folder:
+        _save(plan, save)
+    report = _apply(plan, plan.selector(given, runner), planner, outputs, identity)
+    if save and to_folder:
+        _save(plan, save)
+    return report
 
 
 def _apply(
     plan: Plan,
-    sieve: Sieve,
+    selector: Selector,
     planner: Planner,
     outputs: Sequence[FilePath],
     identity: dict[str, str],
 ) -> FilterReport:
     run: dict[str, Any]
     if outputs:
-        mapped = copy_rows(planner.corpus, sieve, outputs, identity)
-        tally, run = mapped.tally, {"n_skipped": mapped.n_skipped, "complete": mapped.complete}
+        mapped = copy_rows(planner.corpus, selector, outputs, identity)
+        tally = Counts.from_tally(mapped.tally)
+        run = {"n_skipped": mapped.n_skipped, "complete": mapped.complete}
         run |= {"n_rows": mapped.n_rows, "n_corpus_rows": None}
     else:
-        tally = sift(sieve, planner.sample.documents, planner.groups)[1]
+        tally = select(selector, planner.sample.documents, planner.groups)[1]
         run = {"n_rows": len(planner.sample), "n_corpus_rows": planner.sample.n_rows}
     counts = tally.get("rows by value", {}).items()
     report = FilterReport(
         **run,
         n_kept=tally.get("kept", 0),
-        min_score=None if plan.line is None or sieve.field else float(expit(plan.line)),
+        min_score=None
+        if plan.threshold is None or selector.field
+        else float(expit(plan.threshold)),
         recall=plan.recall,
-        doubt=plan.doubt,
-        within=sieve.field,
+        mismatch=plan.mismatch,
+        within=selector.field,
         by_value={value: (tally["kept by value"][value], n) for value, n in counts},
-        above=[text for _, text in tally.get("above", ())],
-        below=[text for _, text in tally.get("below", ())],
+        above=[text for _, text in tally.above],
+        below=[text for _, text in tally.below],
+        n_uninformed=tally.get("uninformed", 0),
     )
+    if report.n_uninformed:
+        columns = " and ".join(map(repr, planner.corpus.layout.text_columns))
+        warn(
+            f"no known word in {columns} in {report.n_uninformed:,} of "
+            f"{count(report.n_rows, 'row')}, which were judged by nothing; if their text is in "
+            "another field, give --text-column for each"
+        )
     if (share := planner.goal.share) is not None and outputs and planner.runner.world == 1:
         miss = abs(report.n_kept - share * report.n_rows) - len(report.by_value) - 1
         if miss > min(share, 1 - share) * report.n_rows / 10:
             warn(
                 f"it kept {report.share:.1%} of the rows and not {share:.1%}. Rows with the same "
                 "score, such as copies and empty texts, are kept or dropped together, and a "
-                "resumed run keeps its line for any new shards"
+                "resumed run keeps its threshold for any new shards"
             )
     return report
 
@@ -290,7 +306,9 @@ def _find_field(corpus: Corpus, name: str, *, asked: bool) -> str:
     if not has_column(table, name):
         advice = "Give --within one of those"
         if not asked:
-            advice = "The model has a line for each of its values; to use one, add --min-score 0.5"
+            advice = (
+                "The model has a threshold for each of its values; to use one, add --min-score 0.5"
+            )
         raise InputError(f"{corpus.name} has no field {name!r}; {listing(table)}. {advice}")
     return table.columns[require_column(table, Role("field", (), None), name)]
 
@@ -314,13 +332,24 @@ def _checked_outputs(
     return outputs
 
 
-def _on_saving(path: FilePath, within: str | None) -> str:
-    held = f", a line for each common value of {within!r}," if within else ""
-    note = " `predict` knows no such field, and uses one line for all rows." if within else ""
-    return (
+def _save(plan: Plan, path: FilePath) -> None:
+    assert plan.learned is not None
+    save_classifier(plan.learned, path, documents=False)
+    within = plan.group_thresholds and plan.group_thresholds.field
+    held = f", a threshold for each common value of {within!r}," if within else ""
+    note = " `predict` knows no such field, and uses one threshold for all rows." if within else ""
+    _log.info(
         f"Saved the filter to {name_of(path)}. It holds the words that two or more texts share"
         f"{held} and their weights, but no text.{note}"
     )
+
+
+def _encoder_key(option: EncoderOption | None) -> str:
+    """What tells encoders apart: a name and a revision, or else an object's vectors."""
+    if option is None or is_auto(option):
+        return str(option)
+    found = Identity.from_encoder(option, choose(option, (), Machine(None, 1, True)))
+    return f"{found.name} {found.revision or _digest((found.probes.round(2) + 0).tobytes())}"
 
 
 def _digest(content: bytes) -> str:

@@ -1,9 +1,10 @@
 """The passes of a filter over a corpus: counting its scores, and copying the rows that it keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,20 +18,36 @@ from ..parts import Mapped, Tally, add_tallies
 from ..sampling import RowKeys
 from ..scanning import scan
 from ..source import Corpus
-from .lines import ScoreCounts
-from .sieve import Groups, Sieve
+from .selector import Groups, Selector
+from .thresholds import ScoreCounts
 
-# How many texts are shown from each side of the line, and how much of each.
+# How many texts are shown from each side of the threshold, and how much of each.
 N_SHOWN, SHOWN_CHARS = 3, 200
-_SIDES = "above", "below"
+
+Nearest: TypeAlias = Sequence[tuple[float, str]]
+"""The openings of texts, each after its distance from the threshold."""
+
+
+class Counts(dict[str, Any]):
+    """A tally. The texts are not among its items, so that a folder's records hold none."""
+
+    above: Nearest = ()
+    below: Nearest = ()
+
+    @classmethod
+    def from_tally(cls, tally: Tally) -> "Counts":
+        """That of a shard which an earlier run finished has no texts."""
+        return tally if isinstance(tally, Counts) else cls(tally)
 
 
 def count_scores(
-    corpus: Corpus, sieve: Sieve, field: str | None, rate: float, seed: int
+    corpus: Corpus, selector: Selector, field: str | None, rate: float, seed: int
 ) -> ScoreCounts:
     """Of a random share of the rows, which is ``rate``, by their value of ``field``."""
-    runner, counts = sieve.scorer.runner, ScoreCounts(field)
-    score = partial(_score_block, sieve, field, RowKeys.for_corpus(corpus, f"line {seed}"), rate)
+    runner, counts = selector.scorer.runner, ScoreCounts(field)
+    score = partial(
+        _score_block, selector, field, RowKeys.for_corpus(corpus, f"threshold {seed}"), rate
+    )
     with closing(scan(_reading(corpus, field), score, runner, "Scoring")) as results:
         for scores, groups in results:
             counts.add(scores, *groups)
@@ -38,22 +55,22 @@ def count_scores(
 
 
 def _score_block(
-    sieve: Sieve, field: str | None, keys: RowKeys, rate: float, shard: Shard, raw: RawBlock
+    selector: Selector, field: str | None, keys: RowKeys, rate: float, shard: Shard, raw: RawBlock
 ) -> tuple[np.ndarray, Groups]:
     rows = np.flatnonzero(keys(shard, raw) < rate * 2.0**64) if rate < 1 else None
-    block = sieve.scorer.runner.parse(raw, rows)
-    return sieve.scores(block.documents)[0], _groups(block, field)
+    block = selector.scorer.runner.parse(raw, rows)
+    return selector.scores(block.documents)[0], _groups(block, field)
 
 
 def copy_rows(
-    corpus: Corpus, sieve: Sieve, outputs: Sequence[FilePath], identity: dict[str, str]
+    corpus: Corpus, selector: Selector, outputs: Sequence[FilePath], identity: dict[str, str]
 ) -> Mapped:
-    """The kept rows to the first output, and the rest to any second, with ``sift``'s tally."""
+    """The kept rows to the first output, and the rest to any second, with ``select``'s tally."""
     return map_shards(
-        _reading(corpus, sieve.field, whole_rows=True),
-        partial(_split_block, sieve),
+        _reading(corpus, selector.field, whole_rows=True),
+        partial(_split_block, selector),
         outputs,
-        sieve.scorer.runner,
+        selector.scorer.runner,
         identity=identity,
         merge=_merge,
         stage="Filtering",
@@ -61,36 +78,43 @@ def copy_rows(
 
 
 def _split_block(
-    sieve: Sieve, _: Shard, block: Block, formats: Sequence[OutputFormat]
+    selector: Selector, _: Shard, block: Block, formats: Sequence[OutputFormat]
 ) -> tuple[list[Chunk], Tally]:
-    kept, tally = sift(sieve, block.documents, _groups(block, sieve.field))
+    kept, tally = select(selector, block.documents, _groups(block, selector.field))
     masks = zip((kept, ~kept), formats, strict=False)
     return [encode_rows(block, mask, format) for mask, format in masks], tally
 
 
-def sift(sieve: Sieve, documents: Documents, groups: Groups) -> tuple[np.ndarray, Tally]:
-    """Whether each row is kept; and the counts, with the texts that are nearest to the line."""
-    kept, margins = sieve(documents, groups)
-    texts = documents.texts or ()
-    tally: Tally = {"kept": int(kept.sum()), "rows by value": {}, "kept by value": {}}
-    for side, mask, sign in ("above", kept, 1), ("below", ~kept, -1):
+def select(selector: Selector, documents: Documents, groups: Groups) -> tuple[np.ndarray, Counts]:
+    """Whether each row is kept, and what a report says of these rows."""
+    kept, margins, uninformed = selector(documents, groups)
+    counts, texts = Counts(kept=int(kept.sum())), documents.texts or ()
+    counts["uninformed"], nearest = int(uninformed.sum()), []
+    for mask, sign in (kept, 1), (~kept, -1):
         rows = np.flatnonzero(mask)
         distances, places = (x[:N_SHOWN] for x in np.unique(sign * margins[rows], True))
-        nearest = zip(distances.tolist(), rows[places].tolist(), strict=True)
-        tally[side] = [[distance, texts[row][:SHOWN_CHARS]] for distance, row in nearest]
-    if sieve.group_lines is not None:
+        openings = (texts[row][:SHOWN_CHARS] for row in rows[places].tolist())
+        nearest.append(list(zip(distances.tolist(), openings, strict=True)))
+    counts.above, counts.below = nearest
+    if selector.group_thresholds is not None:
         for name, codes in ("rows by value", groups.codes), ("kept by value", groups.codes[kept]):
-            counts = zip(groups.values, np.bincount(codes, None, len(groups.values)), strict=True)
-            tally[name] = {key: int(n) for key, n in counts if key in sieve.group_lines.by_value}
-    return kept, tally
+            sizes = zip(groups.values, np.bincount(codes, None, len(groups.values)), strict=True)
+            counts[name] = {
+                key: int(n) for key, n in sizes if key in selector.group_thresholds.by_value
+            }
+    return kept, counts
 
 
-def _merge(one: Tally, other: Tally) -> Tally:
-    merged = add_tallies(one, other)
-    for side in _SIDES:
-        distinct = {text: distance for distance, text in sorted(one[side] + other[side])[::-1]}
-        merged[side] = sorted([distance, text] for text, distance in distinct.items())[:N_SHOWN]
+def _merge(one: Tally, other: Tally) -> Counts:
+    merged, parts = Counts(add_tallies(one, other)), list(map(Counts.from_tally, (one, other)))
+    merged.above = _nearest(pair for part in parts for pair in part.above)
+    merged.below = _nearest(pair for part in parts for pair in part.below)
     return merged
+
+
+def _nearest(pairs: Iterable[tuple[float, str]]) -> Nearest:
+    distinct = {text: distance for distance, text in sorted(pairs, reverse=True)}
+    return sorted((distance, text) for text, distance in distinct.items())[:N_SHOWN]
 
 
 def _reading(corpus: Corpus, field: str | None, *, whole_rows: bool = False) -> Corpus:

@@ -22,7 +22,7 @@ from ...features.texts import FeaturePlan, Remarks
 from ...features.walk import STILL
 from ...tables.documents import Documents
 from ...text.tfidf import TextSettings
-from .sieve import DROP, KEEP
+from .selector import DROP, KEEP
 
 # With two logits and a length, a word's row of the folded table is then 64 floats.
 RANK = 61
@@ -81,17 +81,17 @@ class Learner:
             rows = collection.distinct[collection.distinct >= n_given]
             # Fingerprints pick much the same rows for any examples, so the cache has their vectors.
             rows = rows[np.argsort(collection.fingerprints[rows], kind="stable")]
-            rows = np.sort(rows[: ENCODED if size == "auto" else int(size)])
+            encoded = rows[: ENCODED if size == "auto" else int(size)]
             read = sources.for_encoder(texts, collection)
             basis, encoder = distil_encoder(
                 options.encoder,
-                [read[row] for row in rows],
+                [read[row] for row in encoded],
                 collection.X[rows],
                 sources.tfidf.words,
                 run,
             )
             bases.insert(0, basis)
-            remark = f"The encoder {encoder} was distilled from {len(rows):,} texts."
+            remark = f"The encoder {encoder} was distilled from {len(encoded):,} texts."
         with limit_blas(run, collection):
             return cls(on_words, found.space, collection, Ranker(collection, bases, run), remark)
 
@@ -144,10 +144,10 @@ def learn(examples: Examples, sample: Sequence[str], options: ClassifierOptions)
         return learner.learn(roles)
 
 
-def shifted(model: Model, line: float) -> Model:
-    """A learned ``model``, changed so that it predicts ``keep`` for the scores above ``line``."""
+def shifted(model: Model, threshold: float) -> Model:
+    """A learned ``model``, changed to predict ``keep`` for the scores above ``threshold``."""
     assert isinstance(model.head, Stack)
-    change = np.array([0, -line])
+    change = np.array([0, -threshold])
     head = replace(model.head, offsets=(model.head.offsets + change).astype(np.float32))
     return replace(model, head=head, prior=softmax(np.log(model.prior) + change))
 

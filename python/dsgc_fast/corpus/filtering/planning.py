@@ -1,7 +1,8 @@
-"""All that is decided before a row is copied: the model, its line, and what is known of them."""
+"""All that is decided before a row is copied: the model, its threshold, and their recall."""
 
 import json
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...classify.model import ClassifierOptions, GroupLines, Model
+from ...classify.model import ClassifierOptions, GroupThresholds, Model
 from ...classify.summary import Summary
 from ...features.texts import Remarks
 from ...linalg.rows import sample_rows
@@ -22,22 +23,22 @@ from ..scoring import saved_bytes
 from ..source import Corpus
 from .copying import count_scores
 from .learning import Examples, Learned, learn, shifted
-from .lines import Recall, ScoreCounts, line_for_recall
 from .report import describe_recall
-from .sieve import Groups, Sieve, line_of_score
+from .selector import Groups, Selector, threshold_of_score
+from .thresholds import Recall, ScoreCounts, threshold_for_recall
 
 # A fit on so many rows takes a second or two. A sample of long texts has fewer, to match its bytes.
-SAMPLE_SIZE, BYTES_PER_ROW = 20_000, 1_500
-# So many scored rows on the smaller side of a line put its share within about 1% of itself.
-ROWS_BESIDE_LINE = 10_000
+FILTER_SAMPLE_SIZE, BYTES_PER_ROW = 20_000, 1_500
+# So many scored rows on the smaller side of a threshold put its share within about 1% of itself.
+ROWS_BESIDE_THRESHOLD = 10_000
 # If the sample has 20 rows like the examples, fewer than this outrank their median once in 200.
 _FEW_ALIKE = 3
 # Fewer examples than this may well share a word, or a high score, by chance.
-_LEAST_TO_DOUBT = 10
+_LEAST_EXAMPLES = 10
 
 
 class Goal(NamedTuple):
-    """What decides the line. With none of the first three, it is the model's own."""
+    """What decides the threshold. With none of the first three, it is the model's own."""
 
     recall: float | None = None
     share: float | None = None
@@ -50,20 +51,20 @@ class Plan:
     """It is stored beside an output folder, so that every rank and resumed run has the same."""
 
     learned: Model | None = None
-    """It carries its lines. ``None`` if the model was given."""
-    line: float | None = None
-    """On the scale of a learned model before it took the line in."""
-    group_lines: GroupLines | None = None
+    """It carries its thresholds. ``None`` if the model was given."""
+    threshold: float | None = None
+    """On the scale of a learned model before it took the threshold in."""
+    group_thresholds: GroupThresholds | None = None
     recall: Recall | None = None
-    doubt: str = ""
+    mismatch: str = ""
 
-    def sieve(self, given: Sieve | None, runner: Runner) -> Sieve:
+    def selector(self, given: Selector | None, runner: Runner) -> Selector:
         if self.learned is not None:
-            return Sieve.from_model(self.learned, runner)
+            return Selector.from_model(self.learned, runner)
         assert given is not None
-        if self.line is None:
+        if self.threshold is None:
             return given
-        return replace(given, line=self.line, group_lines=self.group_lines)
+        return replace(given, threshold=self.threshold, group_thresholds=self.group_thresholds)
 
     def to_bytes(self) -> bytes:
         """A line of JSON, and then any model's file."""
@@ -77,7 +78,7 @@ class Plan:
     def from_bytes(cls, content: bytes) -> Self:
         head, _, archive = content.partition(b"\n")
         facts = json.loads(head)
-        for name, kind in ("group_lines", GroupLines), ("recall", Recall):
+        for name, kind in ("group_thresholds", GroupThresholds), ("recall", Recall):
             facts[name] = facts[name] and kind(*facts[name])
         if not archive:
             return cls(**facts)
@@ -96,7 +97,7 @@ class Planner:
     seed: int
     sample_size: int
     only_sample: bool
-    """Whether the line need hold only for the sample, since nothing is written."""
+    """Whether the threshold need hold only for the sample, since nothing is written."""
 
     @cached_property
     def sample(self) -> Sample:
@@ -106,7 +107,7 @@ class Planner:
             self.seed,
             self.runner,
             fields=[self.field] if self.field else [],
-            max_bytes=BYTES_PER_ROW * max(self.sample_size, SAMPLE_SIZE),
+            max_bytes=BYTES_PER_ROW * max(self.sample_size, FILTER_SAMPLE_SIZE),
         )
 
     @cached_property
@@ -115,12 +116,12 @@ class Planner:
         cells = self.sample.fields[self.field] if self.field else None
         return Groups.from_cells(cells, len(self.sample))
 
-    def for_model(self, sieve: Sieve) -> Plan:
+    def for_model(self, selector: Selector) -> Plan:
         if self.goal.share is not None:
             return self._for_share(
-                sieve, self.goal.share, self.sample if self.only_sample else None
+                selector, self.goal.share, self.sample if self.only_sample else None
             )
-        return Plan(line=sieve.line)
+        return Plan(threshold=selector.threshold)
 
     def from_examples(self, examples: Examples, options: ClassifierOptions) -> Plan:
         if self.field:  # Too many values are refused before the fit.
@@ -131,43 +132,45 @@ class Planner:
         learned = learn(examples, self.sample.documents.texts or (), options)
         recall, share, min_score, _ = self.goal
         if share is not None:
-            plan = self._for_share(Sieve.from_model(learned.model, self.runner), share, self.sample)
+            plan = self._for_share(
+                Selector.from_model(learned.model, self.runner), share, self.sample
+            )
         elif recall is not None:
-            plan = Plan(line=line_for_recall(recall, learned.held_out))
+            plan = Plan(threshold=threshold_for_recall(recall, learned.held_out))
         else:
-            plan = Plan(line=line_of_score(min_score or 0.5))
-        line, lines = plan.line or 0.0, plan.group_lines
-        if lines is not None:
-            by_value = {value: own - line for value, own in lines.by_value.items()}
-            lines = GroupLines(lines.field, by_value, lines.other - line)
-        elif len(learned.held_out):  # An example has no value, and so no line, of its own.
-            plan = replace(plan, recall=Recall.above(line, learned.held_out))
-        plan = replace(plan, doubt=_doubt(learned, len(self.sample)))
+            plan = Plan(threshold=threshold_of_score(min_score or 0.5))
+        threshold, thresholds = plan.threshold or 0.0, plan.group_thresholds
+        if thresholds is not None:
+            by_value = {value: own - threshold for value, own in thresholds.by_value.items()}
+            thresholds = GroupThresholds(thresholds.field, by_value, thresholds.other - threshold)
+        elif len(learned.held_out):  # An example has no value, and so no threshold, of its own.
+            plan = replace(plan, recall=Recall.above(threshold, learned.held_out))
+        plan = replace(plan, mismatch=_mismatch(learned, len(self.sample)))
         remarks = self._describe(examples, plan, learned)
         model = replace(
-            shifted(learned.model, line),
-            group_lines=lines,
+            shifted(learned.model, threshold),
+            group_thresholds=thresholds,
             summary=Summary(remarks=Remarks(remarks, remarks)),
             origin=Origin(text_columns=self.corpus.layout.text_columns),
         )
         return replace(plan, learned=model)
 
-    def _for_share(self, sieve: Sieve, share: float, sample: Sample | None) -> Plan:
+    def _for_share(self, selector: Selector, share: float, sample: Sample | None) -> Plan:
         """A ``sample`` is too small for a rare share or value, so the corpus is scored."""
         within, rate = self.goal.within, 1.0
         if sample is not None and (self.only_sample or len(sample) == sample.n_rows):
             counts = ScoreCounts(within)
-            counts.add(sieve.scores(sample.documents)[0], *self.groups)
+            counts.add(selector.scores(sample.documents)[0], *self.groups)
         else:
             if sample is not None and not within:
-                rate = ROWS_BESIDE_LINE / (min(share, 1 - share) * sample.n_rows)
-            counts = count_scores(self.corpus, sieve, within, rate, self.seed)
-        lines = GroupLines(within, *counts.lines_by_value(share)) if within else None
-        return Plan(line=counts.line(share), group_lines=lines)
+                rate = ROWS_BESIDE_THRESHOLD / (min(share, 1 - share) * sample.n_rows)
+            counts = count_scores(self.corpus, selector, within, rate, self.seed)
+        thresholds = GroupThresholds(within, *counts.thresholds_by_value(share)) if within else None
+        return Plan(threshold=counts.threshold(share), group_thresholds=thresholds)
 
-    def _at_most(self, texts: list[str]) -> list[str]:
+    def _at_most(self, texts: Sequence[str]) -> list[str]:
         """A random part of very many examples, which is no larger than half a sample may be."""
-        size = max(self.sample_size, SAMPLE_SIZE) // 2
+        size = max(self.sample_size, FILTER_SAMPLE_SIZE) // 2
         length = sum(map(len, texts)) / max(len(texts), 1)
         size = max(int(size * BYTES_PER_ROW / max(length, BYTES_PER_ROW)), 1_000)
         rows = sample_rows(np.arange(len(texts)), size, np.random.default_rng(self.seed))
@@ -180,15 +183,15 @@ class Planner:
             f"A filter, learned from {', '.join(given)} and a sample of "
             f"{count(len(self.sample), 'row')}.",
             str(learned.model.summary),
-            plan.recall and describe_recall(plan.recall, plan.doubt).replace("\n", " "),
-            "Its probabilities are scores, with the line at 0.5.",
+            plan.recall and describe_recall(plan.recall, plan.mismatch).replace("\n", " "),
+            "Its probabilities are scores, with the threshold at 0.5.",
         ]
         return " ".join(filter(None, parts))
 
 
-def _doubt(learned: Learned, n_sampled: int) -> str:
+def _mismatch(learned: Learned, n_sampled: int) -> str:
     """What shows that the examples are not a draw from the corpus's wanted rows."""
-    if len(learned.held_out) < _LEAST_TO_DOUBT:
+    if len(learned.held_out) < _LEAST_EXAMPLES:
         return ""
     if words := learned.foreign_words:
         return (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...progress import count
-from .lines import CONFIDENCE, Recall
+from .thresholds import CONFIDENCE, Recall
 
 _WIDTH = 98
 
@@ -20,17 +20,20 @@ class FilterReport:
     n_corpus_rows: int | None
     """With no output, the rows that the sample was drawn from; else ``None``."""
     min_score: float | None
-    """The line, as ``min_score`` would ask for it; ``None`` if it is the model's own."""
+    """The threshold, as ``min_score`` would ask for it; ``None`` if it is the model's own."""
     recall: Recall | None
     """Its ``estimate``, its lower ``bound`` at 95% confidence, and the ``n_examples`` behind it."""
-    doubt: str
+    mismatch: str
     """Why the examples seem not to be like the wanted rows, so that the recall may be far lower."""
     within: str | None
     by_value: Mapping[str, tuple[int, int]]
-    """For each value of ``within`` that has a line of its own: its kept rows, and all its rows."""
+    """For each value of ``within`` with its own threshold: its kept rows, and all its rows."""
     above: Sequence[str]
-    """The openings of the kept texts that are nearest to the line."""
+    """The openings of the kept texts that are nearest to the threshold."""
     below: Sequence[str]
+    """Those of the dropped ones. Both are from the shards that this call read."""
+    n_uninformed: int
+    """The rows with no word that the model knows, such as those that lack the text's field."""
     n_skipped: int = 0
     """The damaged records and ends of shards that ``skip_damaged`` left out."""
     complete: bool = False
@@ -53,30 +56,30 @@ class FilterReport:
         else:
             yield f"In a sample of the {self.n_corpus_rows:,} rows, it would keep {kept}."
         if self.min_score is not None:
-            yield f"The line is at a score of {self.min_score:.6g}."
+            yield f"The threshold is at a score of {self.min_score:.6g}."
         if shares := sorted((kept / n, value) for value, (kept, n) in self.by_value.items()):
             low, high = (f"{_percent(x)} of {value!r:.40}" for x, value in (shares[0], shares[-1]))
             yield f"By {self.within!r}, that is from {low} to {high}."
             if n_others := self.n_rows - sum(n for _, n in self.by_value.values()):
-                yield f"The rarest values, with {count(n_others, 'row')}, share one line."
+                yield f"The rarest values, with {count(n_others, 'row')}, share one threshold."
 
     def _recall(self) -> Iterator[str]:
         if self.recall is not None:
-            yield describe_recall(self.recall, self.doubt)
+            yield describe_recall(self.recall, self.mismatch)
 
     def _texts(self) -> Iterator[str]:
         for side, texts in ("above", self.above), ("below", self.below):
             if texts:
-                yield f"Just {side} the line:"
+                yield f"Just {side} the threshold:"
                 yield from (f"  {printable(text)}" for text in texts)
 
 
-def describe_recall(recall: Recall, doubt: str) -> str:
+def describe_recall(recall: Recall, mismatch: str) -> str:
     # The bound is rounded down, so that it stays one.
     return textwrap.fill(
         f"Recall: about {recall.estimate:.0%}, and at least {int(100 * recall.bound + 1e-9)}% with "
         f"{CONFIDENCE:.0%} confidence, if the {recall.n_examples:,} examples are a random draw "
-        f"from the wanted rows.{' They seem not to be, so it may be far lower.' * bool(doubt)}",
+        f"from the wanted rows.{' They seem not to be, so it may be far lower.' * bool(mismatch)}",
         _WIDTH,
     )
 

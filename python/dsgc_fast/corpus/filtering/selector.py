@@ -1,4 +1,4 @@
-"""``Sieve``: a classifier, its wanted class and a line, which together say what is kept."""
+"""``Selector``: a classifier, its wanted class and a threshold, which together say what is kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
-from ...classify.model import GroupLines, Model
+from ...classify.model import GroupThresholds, Model
 from ...errors import InputError
 from ...tables.documents import Documents, Label
+from ...tables.predictions import Predictions
 from ...tables.strings import Strings
 from ...validation.options import check_float
 from ..runner import Runner
@@ -34,29 +35,31 @@ class Groups(NamedTuple):
         return cls(values.to_list(), codes)
 
 
-class Verdicts(NamedTuple):
+class Decisions(NamedTuple):
     kept: np.ndarray
     margins: np.ndarray
-    """How far each row's score is above its line."""
+    """How far each row's score is above its threshold."""
+    uninformed: np.ndarray
+    """Whether it has no known word."""
 
 
 @dataclass(frozen=True)
-class Sieve:
+class Selector:
     """It can be called on any thread, and sent to a worker."""
 
     scorer: Scorer
     column: int
     """The wanted class's place among the classes."""
-    line: float | None = None
+    threshold: float | None = None
     """``None`` keeps the rows that the model gives that class."""
-    group_lines: GroupLines | None = None
-    """They take the place of ``line``."""
+    group_thresholds: GroupThresholds | None = None
+    """They take the place of ``threshold``."""
 
     @classmethod
     def from_model(
         cls, model: Model, runner: Runner, name: Label | None = None, min_score: float | None = None
     ) -> Self:
-        """For the class ``name``, with the model's own lines unless there is a ``min_score``."""
+        """For the class ``name``, with the model's thresholds unless there is a ``min_score``."""
         if model.takes_matrix:
             raise InputError("the model was made from a matrix, and a filter reads texts alone")
         classes = list(map(str, model.classes.tolist()))
@@ -67,20 +70,20 @@ class Sieve:
             )
         scorer, column = Scorer(model, runner, novelty=False), classes.index(wanted)
         if min_score is not None:
-            return cls(scorer, column, line_of_score(min_score))
-        if (lines := model.group_lines) is not None and wanted != KEEP:
-            lines = GroupLines(
-                lines.field, {k: -x for k, x in lines.by_value.items()}, -lines.other
+            return cls(scorer, column, threshold_of_score(min_score))
+        if (thresholds := model.group_thresholds) is not None and wanted != KEEP:
+            thresholds = GroupThresholds(
+                thresholds.field, {k: -x for k, x in thresholds.by_value.items()}, -thresholds.other
             )
-        return cls(scorer, column, None, lines)
+        return cls(scorer, column, None, thresholds)
 
     @property
     def field(self) -> str | None:
-        """The one whose values have lines of their own."""
-        return None if self.group_lines is None else self.group_lines.field
+        """The one whose values have thresholds of their own."""
+        return None if self.group_thresholds is None else self.group_thresholds.field
 
-    def scores(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's log-odds of the class, and whether the model gives it the class."""
+    def scores(self, documents: Documents) -> tuple[np.ndarray, Predictions]:
+        """Each row's log-odds of the class, and the predictions that they come from."""
         found = self.scorer(documents)
         wanted = found.probabilities[:, self.column]
         if found.chosen is None:  # Near 1, a difference would lose what tells the best rows apart.
@@ -88,21 +91,23 @@ class Sieve:
         else:
             others = 1 - wanted
         scores = np.log(wanted.clip(_TINY)) - np.log(others.clip(_TINY))
-        return scores, found.indicators[:, self.column]
+        return scores, found
 
-    def __call__(self, documents: Documents, groups: Groups) -> Verdicts:
-        scores, predicted = self.scores(documents)
-        if (lines := self.group_lines) is not None:
-            own = np.array([lines.by_value.get(value, lines.other) for value in groups.values])
+    def __call__(self, documents: Documents, groups: Groups) -> Decisions:
+        scores, found = self.scores(documents)
+        if (thresholds := self.group_thresholds) is not None:
+            own = np.array(
+                [thresholds.by_value.get(value, thresholds.other) for value in groups.values]
+            )
             scores -= own[groups.codes]
-        elif self.line is None:
-            return Verdicts(predicted, scores)
+        elif self.threshold is None:
+            return Decisions(found.indicators[:, self.column], scores, found.uninformed)
         else:
-            scores -= self.line
-        return Verdicts(scores > 0, scores)
+            scores -= self.threshold
+        return Decisions(scores > 0, scores, found.uninformed)
 
 
-def line_of_score(min_score: float) -> float:
+def threshold_of_score(min_score: float) -> float:
     return float(logit(check_fraction("min_score", min_score)))
 
 

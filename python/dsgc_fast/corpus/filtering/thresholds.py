@@ -1,6 +1,6 @@
-"""Where the line between dropping and keeping goes: for a recall, or for a share of the rows.
+"""Where the threshold between dropping and keeping goes: for a recall, or for a share of the rows.
 
-A row's score is the log-odds of the wanted class, and the rows above the line are kept.
+A row's score is the log-odds of the wanted class, and the rows above the threshold are kept.
 """
 
 import math
@@ -13,11 +13,11 @@ from scipy.special import betaincinv
 from ...errors import InputError
 
 CONFIDENCE = 0.95
-# The most values of a field that can each have a line.
+# The most values of a field that can each have a threshold.
 MAX_VALUES = 5_000
 # Scores are counted in bins of this width, which doubles whenever there are more bins than this.
 FIRST_WIDTH, MAX_BINS = 2**-16, 500_000
-# A line lies this far below a score that it must keep, which is far more than float32 rounds by.
+# A threshold lies this far below a score that it must keep, which is more than float32 rounds by.
 _CLEARANCE = 1e-3
 _BIN_BITS = 32
 
@@ -31,8 +31,8 @@ class Recall(NamedTuple):
     n_examples: int
 
     @classmethod
-    def above(cls, line: float, held_out: np.ndarray) -> Self:
-        n_kept, n = int(np.sum(held_out > line)), len(held_out)
+    def above(cls, threshold: float, held_out: np.ndarray) -> Self:
+        n_kept, n = int(np.sum(held_out > threshold)), len(held_out)
         return cls(n_kept / (n + 1), float(_bound(n_kept, n)) if n_kept else 0.0, n)
 
 
@@ -53,8 +53,8 @@ def check_recall(recall: float, n_examples: int) -> None:
         )
 
 
-def line_for_recall(recall: float, held_out: np.ndarray) -> float:
-    """The highest line whose bound reaches ``recall``."""
+def threshold_for_recall(recall: float, held_out: np.ndarray) -> float:
+    """The highest threshold whose bound reaches ``recall``."""
     check_recall(recall, n := len(held_out))
     place = min(int(np.searchsorted(_bound(np.arange(1, n + 1), n), recall)), n - 1)
     return float(np.sort(held_out)[::-1][place]) - _CLEARANCE
@@ -76,7 +76,7 @@ class ScoreCounts:
         if len(self._codes) > MAX_VALUES:
             raise InputError(
                 f"{self.field!r} has over {MAX_VALUES:,} different values, which cannot each have "
-                "a line; give --within a coarser field"
+                "a threshold; give --within a coarser field"
             )
         bins = np.floor(scores / self.width).astype(np.int64)
         self._parts.append(np.unique(_keys(np.array(known, int)[codes], bins), return_counts=True))
@@ -84,24 +84,26 @@ class ScoreCounts:
         if self._n_added > MAX_BINS:
             self._merge()
 
-    def line(self, share: float) -> float:
-        """The one line that keeps ``share`` of all the rows."""
+    def threshold(self, share: float) -> float:
+        """The one threshold that keeps ``share`` of all the rows."""
         _, bins, counts = self._merge()
-        return self._line(bins, counts, share)
+        return self._threshold(bins, counts, share)
 
-    def lines_by_value(self, share: float) -> tuple[dict[str, float], float]:
-        """The line of each value, and one for all the values with too few rows to split so."""
+    def thresholds_by_value(self, share: float) -> tuple[dict[str, float], float]:
+        """The threshold of each value, and one for all the values with too few rows to split so."""
         codes, bins, counts = self._merge()
         least = 1 / min(share, 1 - share)
         is_common = np.bincount(codes, counts, len(self._codes)) >= least
         ends = np.searchsorted(codes, np.arange(len(self._codes) + 1))
         spans = {v: slice(*ends[at : at + 2]) for v, at in self._codes.items() if is_common[at]}
-        lines = {value: self._line(bins[at], counts[at], share) for value, at in spans.items()}
+        thresholds = {
+            value: self._threshold(bins[at], counts[at], share) for value, at in spans.items()
+        }
         rare = ~is_common[codes]
         rest = rare if counts[rare].sum() >= least else slice(None)
-        return lines, self._line(bins[rest], counts[rest], share)
+        return thresholds, self._threshold(bins[rest], counts[rest], share)
 
-    def _line(self, bins: np.ndarray, counts: np.ndarray, share: float) -> float:
+    def _threshold(self, bins: np.ndarray, counts: np.ndarray, share: float) -> float:
         """Rows with one score, such as copies, go together: to the side that misses by less."""
         bins, counts = _summed(bins, counts)
         if not len(bins):
