@@ -149,6 +149,15 @@ def test_skipped_damage_is_listed_and_never_passes_for_a_clean_run(run, refused,
     assert "line 41" in refused(f"{damaged} -o out")
 
 
+@pytest.mark.parametrize("output", ["out", "out.csv"])
+def test_skipping_every_row_is_a_failure_that_names_the_fix(run, refused, models, output):
+    Path("a.csv").write_text("id,text\na,café invoice\nb,déjà refund\n", "cp1252")
+    line = f"predict {models['one']} a.csv --skip-damaged -o {output}"
+    assert "--encoding" in refused(line)
+    assert not Path(output, "_SUCCESS").exists()
+    assert "Wrote 2 rows" in run(f"{line} --encoding cp1252").err
+
+
 def test_the_list_of_skipped_lines_replaces_no_ones_file_and_is_never_stale(run, damaged, models):
     (log := Path("out.csv.skipped.jsonl")).write_text("mine")
     with pytest.warns(UserWarning, match="renamed|skipped"):

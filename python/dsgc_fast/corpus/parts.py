@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
+from ..errors import InputError
 from ..io.streams import (
     FilePath,
 )
@@ -60,10 +61,17 @@ class Totals(NamedTuple):
     n_skipped: int = 0
     n_cut: int = 0
     tally: Tally | None = None
+    first_cause: str = ""
+    """Why the first thing was skipped."""
+
+    def require_some_read(self, name: str) -> None:
+        """Damage in every row is a wrong option, such as the encoding, and no reason to go on."""
+        if self.n_skipped and not self.n_rows:
+            raise InputError(f"no row of {name} can be read: {self.first_cause}")
 
     def report(self, n_shards: int, n_resumed: int, complete: bool, log: FilePath | None) -> Mapped:
         """The end of a run, which warns of what the ``log`` lists."""
-        n_rows, n_skipped, n_cut, tally = self
+        n_rows, n_skipped, n_cut, tally, _ = self
         if n_skipped and log:
             parts = [count(n_skipped - n_cut, "damaged record")] * (n_skipped > n_cut)
             parts += [f"all or the rest of {count(n_cut, 'damaged shard')}"] * bool(n_cut)
@@ -99,7 +107,7 @@ class Work:
         tally = self.merge(one.tally, other.tally) if one.tally and other.tally else None
         tally = tally or one.tally or other.tally
         n_rows, n_skipped, n_cut = map(operator.add, one[:3], other[:3])
-        return Totals(n_rows, n_skipped, n_cut, tally)
+        return Totals(n_rows, n_skipped, n_cut, tally, one.first_cause or other.first_cause)
 
     def write(
         self,
@@ -135,12 +143,15 @@ class Work:
             _skipped_line(shard, each.message, row=each.row, record=each.data)
             for each in block.damaged
         )
-        return Part(chunks, Totals(len(block), len(block.damaged), 0, tally), b"".join(skipped))
+        cause = block.damaged[0].message if block.damaged else ""
+        totals = Totals(len(block), len(block.damaged), 0, tally, cause)
+        return Part(chunks, totals, b"".join(skipped))
 
     def _skip(self, shard: Shard, error: DamagedError, what: str, totals: Totals) -> Part:
         if not self.runner.skip_damaged:
             raise error
-        return Part((), totals, _skipped_line(shard, f"{error.args[0]} (skipped {what})"))
+        line = _skipped_line(shard, f"{error.args[0]} (skipped {what})")
+        return Part((), totals._replace(first_cause=error.args[0]), line)
 
 
 @dataclass

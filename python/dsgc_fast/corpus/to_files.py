@@ -35,7 +35,7 @@ def write_files(
         streams = [stack.enter_context(_raw_output(output)) for output in outputs]
         note_skipped = SkipLog(stack, partial(_log_file, log)).write if log else _warn_of_each
         parts = run_task(partial(work.parts, formats), corpus.shards, work.runner, stage)
-        checked = _one_behind(stack.enter_context(closing(parts)), corpus.name)
+        checked = _one_behind(stack.enter_context(closing(parts)), work, corpus.name)
         totals = work.write(checked, streams, formats, note_skipped, mixed=len(corpus.shards) > 1)
     if log and not totals.n_skipped and log.is_file():
         # An earlier run's list is out of date. Replacing it first sets aside any other file.
@@ -59,18 +59,15 @@ def _format_of(output: FilePath | None, corpus: Corpus) -> OutputFormat:
     return OutputFormat.of(output)
 
 
-def _one_behind(parts: Iterator[Part], name: str) -> Iterator[Part]:
+def _one_behind(parts: Iterator[Part], work: Work, name: str) -> Iterator[Part]:
     """Each part once the next is known, so that a small table is refused before it is printed."""
     held = next(parts)
-    has_rows = bool(held.totals.n_rows)
+    totals = held.totals._replace(tally=None)
     for part in parts:
         yield held
-        held, has_rows = part, has_rows or bool(part.totals.n_rows)
-    if held.skipped and not has_rows:
-        raise InputError(
-            f"no row of {name} can be read: {json.loads(held.skipped.splitlines()[0])['cause']}"
-        )
-    if not has_rows:
+        held, totals = part, work.add(totals, part.totals._replace(tally=None))
+    totals.require_some_read(name)
+    if not totals.n_rows:
         raise InputError(f"{name} has a header but no rows; it needs a row for each document")
     yield held
 

@@ -46,7 +46,7 @@ def write_folders(
         folder.remove_drafts([shard.name for shard in own])
     if damage:
         raise _damaged_shards(damage, len(done), first)
-    complete = _mark_if_complete(corpus, folders, runner)
+    complete = _mark_if_complete(corpus, folders, work)
     totals = reduce(work.add, (done[shard.name] for shard in own), Totals())
     return totals.report(len(own), n_resumed, complete, first.skipped_folder)
 
@@ -87,12 +87,10 @@ def _write_shard(
         yield totals
 
 
-def _mark_if_complete(corpus: Corpus, folders: Sequence[OutputFolder], runner: Runner) -> bool:
+def _mark_if_complete(corpus: Corpus, folders: Sequence[OutputFolder], work: Work) -> bool:
     """Each rank looks after its own last shard, so the last to end sees them all."""
-    n_missing = len(corpus.shards) - len(
-        _finished(folders, corpus.shards, runner, refuse_edits=False)
-    )
-    if n_missing and runner.world == 1:
+    done = _finished(folders, corpus.shards, work.runner, refuse_edits=False)
+    if (n_missing := len(corpus.shards) - len(done)) and work.runner.world == 1:
         raise InputError(
             f"{folders[0].shown} was changed during the run, and lacks "
             f"{count(n_missing, 'shard')}; run the command again"
@@ -100,6 +98,13 @@ def _mark_if_complete(corpus: Corpus, folders: Sequence[OutputFolder], runner: R
     if n_missing:
         _log.info(f"Other ranks have yet to write {count(n_missing, 'shard')}.")
         return False
+    try:
+        counts = (done[shard.name]._replace(tally=None) for shard in corpus.shards)
+        reduce(work.add, counts).require_some_read(corpus.name)
+    except InputError:
+        for folder in folders:  # So that a run with the right options is not refused.
+            folder.clear(done)
+        raise
     for folder in folders:
         folder.mark(corpus.shards, complete=True)
         if names := folder.left_over(corpus.shards):
