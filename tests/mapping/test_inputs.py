@@ -1,4 +1,4 @@
-"""What a stream makes of mistyped columns, failing disks, empty files and growing globs."""
+"""What a stream makes of odd input: mistyped columns, failing disks, stray files, growing globs."""
 
 import errno
 import io
@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 import fsspec
+import pandas as pd
 import pytest
 
 import dsgc_fast as dsgc
@@ -41,6 +42,35 @@ def test_a_column_that_only_the_last_row_has_is_kept(run, predict, column):
     *_, before, last = map(json.loads, Path("out.jsonl").read_text().splitlines())
     assert before[column] is None
     assert last[column] in (1, {"key": 1})
+
+
+@pytest.mark.usefixtures("short_look")
+@pytest.mark.parametrize("source", ["in", "in/part-4.jsonl"])
+def test_a_whole_read_names_the_late_key_that_it_does_not_keep(predict, source):
+    Path("in/part-4.jsonl").write_bytes(as_lines([*records(99, 900), {"id": "z", "late": 1}]))
+    with pytest.warns(UserWarning, match="'late' is not read"):
+        dsgc.read_documents(source, keep_columns=True)
+
+
+def test_a_partition_stays_in_the_path_of_a_parquet_output(run, models):
+    pd.DataFrame(records(18)).to_parquet("hive", partition_cols="year")
+    for output in "out", "out.parquet":
+        run(f"predict {models['one']} hive --keep-columns -o {output}")
+        years = pd.read_parquet(output).set_index("id")["year"].astype(int).to_dict()
+        assert years == {row["id"]: row["year"] for row in records(18)}
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "key", "n_read"), [(30, "text", 30), (2, "text", 2), (30, "n", 2)]
+)
+def test_notes_do_not_outweigh_a_shard_of_many_rows(n_rows, key, n_read):
+    Path("set").mkdir()
+    Path("set/part.jsonl").write_bytes(as_lines([{key: "row"}] * n_rows))
+    for name in "notes.txt", "crawl.log":
+        Path("set", name).write_text("note")
+    with pytest.warns(UserWarning, match="left out"):
+        texts = list(dsgc.read_documents("set").texts)
+    assert texts == ["row" if n_read == 30 else "note"] * n_read
 
 
 def test_a_fault_of_the_disk_is_not_skipped_as_damage(models, predict, monkeypatch):

@@ -1,5 +1,6 @@
 """``Corpus``: the shards of some input, and what to read from each."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, Unpack
@@ -84,10 +85,7 @@ class Corpus:
 
 def not_streamed(reader: DocumentReader) -> InputError:
     """The refusal of input for which ``Corpus.from_reader`` gave ``None``."""
-    return InputError(
-        f"{reader.source.name} cannot be streamed shard by shard, as an output folder, "
-        f"--scheduler and --skip-damaged need: {obstacle_to_streaming(reader)}"
-    )
+    return InputError(f"this run streams shards, but {obstacle_to_streaming(reader)}")
 
 
 def obstacle_to_streaming(reader: DocumentReader, *, links: bool = True) -> str:
@@ -95,6 +93,8 @@ def obstacle_to_streaming(reader: DocumentReader, *, links: bool = True) -> str:
     source = reader.source
     if any(map(is_pipe, source.nodes)):
         return f"{source.name} is a pipe; save it to a file, or give it on standard input as -"
+    if reader.shards is None and any(map(os.path.isdir, source.nodes)):
+        return f"{source.name} is a folder of documents; to take its tables, give those as a glob"
     if reader.shards is None:
         return f"{source.name} is read whole; give texts as JSON Lines, CSV or Parquet"
     if not links:

@@ -7,7 +7,7 @@ from .._native import pairs
 from .._native.text import Stream
 from ..io.streams import FilePath
 from ..job import Job, start_job
-from ..text.corpus import Corpus, EncodedCorpus, FileOptions, Reading, Tokenizer
+from ..text.corpus import CorpusLike, EncodedCorpus, FileOptions, Reading, Tokenizer
 from ..text.phrases import Phrases, check_phrases, encode_with_phrases
 from ..text.vocabulary import counting_rule
 from ..validation.matrices import to_csr
@@ -20,7 +20,7 @@ DEFAULT_MAX_VOCAB = 100_000
 
 
 def ppmi_graph(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     window: int | None = DEFAULT_WINDOW,
     weighting: str = "inverse_distance",
@@ -128,7 +128,7 @@ def ppmi_from_tokens(
 
 
 def cooccurrence(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     window: int | None = DEFAULT_WINDOW,
     weighting: str = "inverse_distance",
@@ -172,7 +172,7 @@ def cooccurrence(
 
 
 def _encode(
-    corpus: Corpus, reading: Reading, window: Window, weights: Weights | None, job: Job
+    corpus: CorpusLike, reading: Reading, window: Window, weights: Weights | None, job: Job
 ) -> EncodedCorpus:
     """Tokenise, and refuse a large corpus as soon as its start shows that it cannot fit."""
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._native import pairs
 from ..job import start_job
-from ..text.corpus import Corpus, FileOptions, Reading, Tokenizer
+from ..text.corpus import CorpusLike, FileOptions, Reading, Tokenizer
 from ..text.vocabulary import counting_rule
 from ..validation.matrices import as_csr, to_csr
 from ..validation.options import check_int
@@ -36,7 +36,7 @@ class TextGCNGraph:
 
 
 def text_gcn_graph(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     window: int = 20,
     vocabulary: Any = None,

@@ -283,6 +283,8 @@ def encode_results(block: Block, first: Columns, last: Columns, format: OutputFo
     documents = with_checks(block.documents) if "label" in first else block.documents
     if late and holds_lists(name):
         documents = block._columns.kept(documents, late)
+    if in_path := set(format.partitions).difference(plan.kept):
+        documents = documents.select(x for x in documents.columns if x not in in_path)
     warnings = [
         f"the column {key!r} is left out, as the first rows lack it and the header is written; "
         "name the columns to keep, or write JSON Lines or Parquet"

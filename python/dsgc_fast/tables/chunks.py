@@ -32,6 +32,8 @@ class OutputFormat(NamedTuple):
     suffix: str
     """In lower case, such as ``.jsonl``."""
     compression: str | None = None
+    partitions: tuple[str, ...] = ()
+    """The columns that the folders of a Parquet file give. Readers refuse one that it has too."""
 
     @classmethod
     def of(cls, path: FilePath | None) -> Self:
@@ -48,7 +50,7 @@ class OutputFormat(NamedTuple):
             with shard.open() as stream:  # The bytes that are stripped are those of UTF-16 too.
                 start = stream.read(_SNIFFED_BYTES).lstrip(b"\0\t\n\r \xef\xbb\xbf\xfe\xff")
             suffix = ".json" if start.startswith(b"[") else ".jsonl"
-        return cls(suffix, shard.compression)
+        return cls(suffix, shard.compression, (*shard.partitions,) if suffix == ".parquet" else ())
 
     def pack(self, data: Any) -> Any:
         """Bytes as a gzip member or a zstd frame. A run of those is a valid file."""

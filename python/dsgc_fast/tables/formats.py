@@ -79,9 +79,10 @@ def format_of(path: FilePath) -> str:
     refuse_by_suffix(name_of(path), suffix)
     if not is_pipe(path) and (suffix in delimited or suffix not in TABLE_SUFFIXES):
         if (found := suffix_by_content(start := first_bytes(path))) == ".gz":
-            raise InputError(
-                f"{name_of(path)} is compressed; unpack it, or name it .gz, .zst or .bz2"
-            )
+            advice = "unpack it, or name it .gz, .zst or .bz2"
+            if path == STANDARD_STREAM:
+                advice = "give the file by its name, or pipe it through zcat, zstdcat or bzcat"
+            raise InputError(f"{name_of(path)} is compressed; {advice}")
         if found and (suffix not in delimited or found in (".xlsx", ".parquet")):
             suffix = found
         elif not found and b"\0" in start:  # The delimited reader tells the formats that are text.

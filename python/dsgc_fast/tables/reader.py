@@ -26,7 +26,7 @@ from .review_columns import is_earlier_output
 from .rows import ColumnChoice, Watch, find_texts, node_options, open_source
 from .sharded import ShardedTable
 from .shards import Shard, find_shards
-from .source import ALL_COLUMNS, NO_COLUMN, Source, SourceOptions
+from .source import NO_COLUMN, Source, SourceOptions
 from .texts import other_texts
 
 Paths: TypeAlias = FilePath | Sequence[FilePath]
@@ -192,7 +192,7 @@ class DocumentReader:
             text_columns=origin.text_columns,
             id_column=origin.id_column,
             kept_columns=tuple(names[at] for at in self.columns.kept_at if at not in joined),
-            keeps_all=ALL_COLUMNS in self.source.keep_columns and not self.source.keep_text,
+            keeps_all=table.keeps_all,
             columns=tuple(names),
             nested=tuple(name for name in origin.text_columns if name in table.on_request),
             options=node_options(self.source, origin.text_columns),

@@ -89,8 +89,9 @@ class ColumnChoice:
                     f"accuracy false; name another column, or another {table.names['label']}"
                 )
         kept_at = _kept_columns(table, source, text_at, id_at, labels)
+        table.keeps_all = ALL_COLUMNS in source.keep_columns and not source.keep_text
         if isinstance(table, ShardedTable):
-            table.text_at, table.keeps_all = text_at, ALL_COLUMNS in source.keep_columns
+            table.text_at = text_at
         names, in_doubt = table.columns, referenced and id_at is None and source.id_column is None
         origin = Origin(
             name=table.name,

@@ -91,8 +91,6 @@ class ShardedTable(Table):
         self.shards, self._options = shards, replace(options, lenient=True)
         self.text_at: Sequence[int] = ()
         """Each shard with rows must have one of these columns."""
-        self.keeps_all = False
-        """Whether every column is wanted, so that one which is found too late draws a warning."""
         self._keys: list[_Key] = []
         self._spellings: dict[str, str] = {}
         self._survey()
@@ -163,7 +161,7 @@ class ShardedTable(Table):
         faults: dict[str, str] = {}
         for shard in self.shards:
             table = open_table(shard.path, self._options)
-            header = listing(table)
+            header, table.keeps_all = listing(table), self.keeps_all
             for name in (name for name, _ in self._keys_of(table.columns) if name not in known):
                 if self.keeps_all or n_expected([name], self._options.expected):
                     fault = f"its column {name!r} is not read, as the first files lack it; name it"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeAlias, TypeVar
@@ -31,7 +32,7 @@ from ..progress import warn
 from .columns import TEXT, has_column
 from .fields import pick
 from .formats import TABLE_SUFFIXES, format_of, open_table
-from .readers.base import ReadOptions, encodable
+from .readers.base import ReadOptions, Request, encodable
 from .readers.folder import is_about, kind_by_name, kind_of
 from .readers.signatures import first_bytes
 
@@ -59,6 +60,8 @@ _LOGS = {
 }
 # A number, a date or a hash, in which the names of one writer's shards differ.
 _SERIAL = re.compile(r"[\da-f_-]*\d[\da-f_-]*")
+# With this many rows for each file of their folder, shards are no mere index of its documents.
+_ROWS_PER_FILE = 10
 _REQUESTS = 16
 _DEFAULT_OPTIONS = ReadOptions()
 _log = logging.getLogger(__name__)
@@ -176,20 +179,34 @@ def _formats(files: Sequence[File], beside_documents: bool) -> dict[str, Format]
     A data set may come with notes, and documents with the odd table, or a JSON file for each.
     """
     data, formats, documents = list(filter(_is_data, files)), {}, []
+    has_many_rows = cache(partial(_has_many_rows, data))
     for file in data:
         if (kind := _kind(file)) in _FORMATS:
             formats[file.path] = _FORMATS[kind]
         elif kind and not is_about(file.parts[-1]):
             documents.append(file)
-            if not beside_documents or 2 * len(documents) > len(data):
+            if not beside_documents or (2 * len(documents) > len(data) and not has_many_rows()):
                 return None
     kinds = list(formats.values())
     is_tie = len(kinds) == len(documents) and "json" not in kinds
-    if not kinds or not (len(kinds) > len(documents) or is_tie):
+    if not kinds or not (len(kinds) > len(documents) or is_tie or has_many_rows()):
         return None
     for file in (file for file in documents if file.is_named):
         raise not_a_shard(file.path)
     return formats
+
+
+def _has_many_rows(files: Sequence[File]) -> bool:
+    """In JSON Lines or Parquet. A CSV file beside documents is mostly a list of them."""
+    n_wanted = _ROWS_PER_FILE * len(files)
+    for file in files:
+        if _FORMATS.get(format_suffix(file.path)) in ("jsonl", "parquet"):
+            with suppress(InputError), warnings.catch_warnings(action="ignore"):
+                table = open_table(file.path, _DEFAULT_OPTIONS)
+                for records in table.cut(Request([])) if table.cut else ():
+                    if (n_wanted := n_wanted - len(records)) <= 0:
+                        return True
+    return False
 
 
 def _is_of_documents(files: Sequence[File], formats: Mapping[str, Format]) -> bool:

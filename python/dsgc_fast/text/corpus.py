@@ -45,7 +45,7 @@ from ..validation.options import check_choice
 from .vocabulary import Rule
 
 Tokenizer = Callable[[str], Iterable[str]]
-Corpus: TypeAlias = "FilePath | Files | Iterable[Any]"
+CorpusLike: TypeAlias = "FilePath | Files | Iterable[Any]"
 Trial = Callable[[Stream], None]
 """Sees growing prefixes of a large corpus, and raises if the result would not fit."""
 _Part: TypeAlias = Table | tuple[str, bool]
@@ -166,7 +166,7 @@ class Files:
     """In place of those of the call."""
 
 
-def with_column(corpus: Corpus, name: str | None) -> Corpus:
+def with_column(corpus: CorpusLike, name: str | None) -> CorpusLike:
     """The texts in the column ``name`` of a table's files, a data frame or any records."""
     if name is not None and isinstance(corpus, str | os.PathLike):
         return Files((os.fspath(corpus),), FileOptions(text_column=name))
@@ -195,7 +195,7 @@ class Reading:
     strip_html: bool = False
 
     def tokenize(
-        self, corpus: Corpus, job: Job, *, trial: Trial | None = None, min_names: int = 1
+        self, corpus: CorpusLike, job: Job, *, trial: Trial | None = None, min_names: int = 1
     ) -> Encoder:
         """``min_names`` strings that all name files are taken for a mistake, not for documents."""
         if self.tokenizer is not None and not callable(self.tokenizer):
@@ -218,7 +218,7 @@ class Reading:
         reader.encoder.flush()
         return reader.encoder
 
-    def encode(self, corpus: Corpus, job: Job, *, trial: Trial | None = None) -> EncodedCorpus:
+    def encode(self, corpus: CorpusLike, job: Job, *, trial: Trial | None = None) -> EncodedCorpus:
         """Read the corpus and choose its vocabulary. A corpus with no word left is an error."""
         encoder, rule = self.tokenize(corpus, job, trial=trial), self.rule
         words, removed = (rule.fixed, []) if rule.fixed else encoder.select(rule, job)

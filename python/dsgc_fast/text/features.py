@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..io.archive import State, write_archive
 from ..io.streams import FilePath
 from ..job import start_job
-from .corpus import Corpus, Tokenizer, with_column
+from .corpus import CorpusLike, Tokenizer, with_column
 from .tfidf import PAPER_TEXT, TextSettings, Tfidf
 
 
@@ -126,14 +126,14 @@ class TextFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         tags.input_tags.two_d_array = False
         return tags
 
-    def fit(self, X: Corpus, y: object = None, *, text_column: str | None = None) -> Self:
+    def fit(self, X: CorpusLike, y: object = None, *, text_column: str | None = None) -> Self:
         """Choose the vocabulary and its idf."""
         X = with_column(X, text_column)
         with start_job(self.n_threads, self.progress) as job:
             return self._set_fitted(Tfidf.fit(self.settings, X, job)[0])
 
     def fit_transform(
-        self, X: Corpus, y: object = None, *, text_column: str | None = None
+        self, X: CorpusLike, y: object = None, *, text_column: str | None = None
     ) -> csr_array:
         """Fit, and return the rows of the same texts, which are read once."""
         X = with_column(X, text_column)
@@ -142,7 +142,7 @@ class TextFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
             self._set_fitted(tfidf)
             return tfidf.rows(documents, job)[:]
 
-    def transform(self, X: Corpus, *, text_column: str | None = None) -> csr_array:
+    def transform(self, X: CorpusLike, *, text_column: str | None = None) -> csr_array:
         """The rows of any texts, in the fitted columns."""
         check_is_fitted(self)
         X = with_column(X, text_column)

@@ -8,7 +8,7 @@ from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..job import Job, start_job
 from ..validation.options import check_float, check_int
-from .corpus import Corpus, EncodedCorpus, FileOptions, Reading, Tokenizer
+from .corpus import CorpusLike, EncodedCorpus, FileOptions, Reading, Tokenizer
 from .vocabulary import Rule
 
 Pair: TypeAlias = tuple[str, str]
@@ -18,7 +18,7 @@ MIN_COUNT, THRESHOLD = 5, 10.0
 
 
 def find_phrases(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     min_count: int = MIN_COUNT,
     threshold: float = THRESHOLD,
@@ -68,7 +68,7 @@ def check_phrases(phrases: Phrases) -> bool | list[Pair]:
 
 
 def encode_with_phrases(
-    corpus: Corpus, reading: Reading, phrases: Literal[True] | list[Pair], job: Job
+    corpus: CorpusLike, reading: Reading, phrases: Literal[True] | list[Pair], job: Job
 ) -> EncodedCorpus:
     """Read the corpus, join its phrases, and only then choose its vocabulary."""
     whole, rule = _every_word(corpus, reading, job), reading.rule
@@ -86,7 +86,7 @@ def encode_with_phrases(
     return EncodedCorpus(stream, words)
 
 
-def _every_word(corpus: Corpus, reading: Reading, job: Job) -> EncodedCorpus:
+def _every_word(corpus: CorpusLike, reading: Reading, job: Job) -> EncodedCorpus:
     """A dropped word would make neighbours of the two beside it."""
     if hasattr(corpus, "__dask_graph__"):
         raise InputTypeError(

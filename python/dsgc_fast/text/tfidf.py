@@ -16,7 +16,7 @@ from ..tables.readers.rich_text import VisibleTexts
 from ..validation.matrices import Arrays
 from ..validation.options import check_int
 from . import stop_words
-from .corpus import Corpus, EncodedCorpus, FileOptions, Reading, Tokenizer
+from .corpus import CorpusLike, EncodedCorpus, FileOptions, Reading, Tokenizer
 from .repeats import Passages, first_copies
 from .streamed import Streamed
 from .vocabulary import Rule, ordered_words
@@ -53,7 +53,7 @@ class TextSettings:
             max_words=None if most is None else check_int("max_features", most),
         )
 
-    def tokenize(self, corpus: Corpus, job: Job, *, min_names: int = 1) -> Tokens:
+    def tokenize(self, corpus: CorpusLike, job: Job, *, min_names: int = 1) -> Tokens:
         """``min_names`` strings that all name files are taken for a mistake, not for documents."""
         reading = Reading(
             Rule(),
@@ -187,7 +187,9 @@ class Tfidf:
     passages: Passages | None = None
 
     @classmethod
-    def fit(cls, settings: TextSettings, corpus: Corpus, job: Job) -> tuple[Self, Tokenized, Usage]:
+    def fit(
+        cls, settings: TextSettings, corpus: CorpusLike, job: Job
+    ) -> tuple[Self, Tokenized, Usage]:
         """Also returns the tokens of ``corpus``, and how it uses the vocabulary."""
         rule = settings.rule()
         tokens = settings.tokenize(corpus, job)
@@ -218,7 +220,7 @@ class Tfidf:
     def rule(self) -> Rule:
         return self.settings.rule()
 
-    def tokenize(self, corpus: Corpus, job: Job) -> Tokenized:
+    def tokenize(self, corpus: CorpusLike, job: Job) -> Tokenized:
         """The tokens of texts that arrive after fitting."""
         # One new document may well be the name of a file.
         tokens = self.settings.tokenize(corpus, job, min_names=2)

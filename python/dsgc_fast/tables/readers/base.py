@@ -144,6 +144,8 @@ class Table:
     """Set only for delimited text."""
     open_ended: bool = False
     """Whether later rows may hold more columns. To read one, append its name to ``columns``."""
+    keeps_all: bool = False
+    """Whether every column is wanted, so that one which is found too late draws a warning."""
     assumed: set[str] = field(default_factory=set)
     """The ``columns`` that were named, but that the first rows lack."""
     on_request: Sequence[str] = ()

@@ -36,6 +36,7 @@ from .text_stream import BLOCK_BYTES, BLOCK_ROWS, Piece, TextRecords, TextStream
 _ANNOTATIONS = {"annotations", "completions"}
 # A record with both keys of a pair may be an annotation tool's, so it comes to ``_Exports``.
 _MARKS = [*(("data", key) for key in _ANNOTATIONS), ("_input_hash", "answer")]
+_N_WARNED = 10
 _TOO_DEEP = "too deep, or a number is too long"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -97,7 +98,8 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
                 lines.extract([])
             yield lines
         late = file.seen.copy().difference(columns, nested) if not request.late_keys else ()
-        for key in sorted(key for key in late if n_expected([key], options.expected)):
+        missed = (key for key in late if table.keeps_all or n_expected([key], options.expected))
+        for key in sorted(missed)[:_N_WARNED]:
             warn(
                 f"{name}: the key {key!r} is not read, as the first {n_rows:,} lines lack it; "
                 "name it as a column, or give it to the first record, even as null"
@@ -111,7 +113,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
             raise no_such_key(name, min(unseen), [*columns, *nested])
 
     peeked = head[0].part(0, PEEKED_ROWS)
-    return Table(
+    table = Table(
         name=name,
         columns=columns,
         read=read,
@@ -124,6 +126,7 @@ def open_json(path: FilePath, options: ReadOptions) -> Table:
         peek=peek,
         usual={"label": min(exports.choices)} if len(exports.choices) == 1 else {},
     )
+    return table
 
 
 def no_such_key(name: str, key: str, keys: Sequence[str]) -> InputError:
