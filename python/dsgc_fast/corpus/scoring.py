@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 class Scorer:
     """Gives a classifier's ``Predictions``, or a clustering's ``Results``, without links.
 
-    ``as_fitted`` is that of ``pipeline.for_new_documents``.
+    ``as_fitted`` is that of ``pipeline.for_new_documents``. With ``own_threads`` it scores on as
+    many threads as the model asks for, as suits a task that takes a whole partition.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Scorer:
         *,
         as_fitted: bool = False,
         novelty: bool = True,
+        own_threads: bool = False,
     ) -> None:
         self._novelty, self.runner = novelty, runner
         light: Any
@@ -47,6 +49,8 @@ class Scorer:
             self.runner = replace(runner, n_threads=1)
             is_here = runner.scheduler is None
             changes = {"n_threads": runner.n_threads, "progress": is_here and runner.progress}
+        if own_threads:
+            del changes["n_threads"]
         self.model = replace(light, options=replace(light.options, **changes))
 
     def __call__(self, documents: Documents) -> Any:

@@ -1,7 +1,6 @@
 """Predictions as the partitions of a Dask data frame, in types that do not depend on the rows."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from ..classify.model import Model
@@ -15,10 +14,7 @@ from ..validation.frames import Frame
 
 def task_scorer(model: Model, *, as_fitted: bool = False) -> Scorer:
     """For tasks that score a partition at a time, and so may use all of their worker's share."""
-    scorer = Scorer(model, Runner(progress=False), as_fitted=as_fitted)
-    options: Any = replace(scorer.model.options, n_threads=model.options.n_threads)
-    scorer.model = replace(scorer.model, options=options)
-    return scorer
+    return Scorer(model, Runner(progress=False), as_fitted=as_fitted, own_threads=True)
 
 
 def as_frame(batches: Iterable[Predictions], **options: Any) -> Frame:
