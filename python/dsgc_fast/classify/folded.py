@@ -7,7 +7,7 @@ stack adds up to one set of weights on the vectors, and one on each source's fea
 from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Lock
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -100,7 +100,7 @@ class Folded:
             bases=list(map(arrays, bases)),
             word_scores=word_scores,
             ngrams=spelled,
-            pairs=sources.pairs and features(sources.pairs, PAIRS),
+            pairs=features(sources.pairs, PAIRS) if sources.pairs else None,
             vector_weights=np.ascontiguousarray(np.vstack(on_vectors).T),
             bias=bias,
         )
@@ -124,18 +124,18 @@ class Folded:
         of_x = np.array([basis.source == X_SOURCE for basis in self.bases], np.float32)
         points = (
             None if prototypes is None else (np.ascontiguousarray(prototypes, np.float32), of_x),
-            centres and centres.without_links([basis.rank for basis in self.bases]),
+            centres.without_links([basis.rank for basis in self.bases]) if centres else None,
         )
 
         def run(some: Sequence[object], skips_markup: bool) -> list[np.ndarray] | None:
             strings = some if isinstance(some, Strings) else None
             found = self.table.score(some, strings, points, skips_markup, n_threads)
-            return found and [array.reshape(len(some), -1) for array in found]
+            return [array.reshape(len(some), -1) for array in found] if found else None
 
         if (arrays := run(texts, bool(settings.strip_html))) is None:
             return None
         if len(rows := np.flatnonzero(arrays[-1])):
-            visible = run([visible_text(str(texts[row])) for row in rows.tolist()], False)
+            visible = run([visible_text(cast("str", texts[row])) for row in rows.tolist()], False)
             for array, part in zip(arrays, visible or (), strict=True):
                 array[rows] = part
         logits, fingerprints, cosines, unfamiliar, known, _ = arrays
