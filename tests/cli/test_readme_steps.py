@@ -8,7 +8,11 @@ import openpyxl
 from dsgc_fast.tables.output import write_table
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-STEPS = re.findall(r"^# \d\. .*\ndsgc-fast (.*)$", README, re.MULTILINE)
+
+
+def steps_under(heading):
+    section = README.split(f"\n## {heading}")[1].split("\n## ")[0]
+    return re.findall(r"^# \d\. .*\ndsgc-fast (.*)$", section, re.MULTILINE)
 
 
 def type_into(path, truth, remark):
@@ -31,9 +35,9 @@ def test_each_step_twice_with_edits_between(run, tickets):
     for name in "tickets.xlsx", "tomorrow.xlsx":
         write_table(name, {key: [row[key] for row in tickets] for key in ("id", "text", "label")})
     Path("categories.txt").write_text("\n".join(sorted(set(truth.values()))))
-    assert len(STEPS) == 6
-    typed = []
-    for step in STEPS:
+    steps, typed = steps_under("Label a sheet"), []
+    assert len(steps) == 6
+    for step in steps:
         for turn in range(2):
             said = run(step.replace(" --encoder auto", "")).err
             for name in re.findall(r"(?:-o|--summary|--page) (\S+)", step):

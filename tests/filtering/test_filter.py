@@ -139,6 +139,7 @@ def test_a_list_that_has_no_examples_is_refused(rows, like, cause):
         dsgc.filter_corpus("in", like=like, share=0.1)
 
 
+@pytest.mark.filterwarnings("default::UserWarning")
 def test_rows_that_lack_the_text_are_counted(rows, run):
     with open("in/part-1.jsonl", "ab") as shard:
         shard.write(as_lines({"content": row["text"]} for row in rows[:50]))

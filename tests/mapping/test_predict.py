@@ -174,7 +174,7 @@ def test_the_list_of_skipped_lines_replaces_no_ones_file_and_is_never_stale(run,
     [
         ("-o in/out", "overlaps"),
         ("-o .", "overlaps"),
-        ("-o out --link-by year", "links need the whole table"),
+        ("-o out --link-by year", "the links of --link-by need every row"),
         ("-o out.csv --rank 0 --world 2", "give -o a folder"),
         ("-o out --rank 2 --world 2", "count from 0"),
         ("-o out --rank 1", "go together"),
