@@ -13,10 +13,12 @@ from contextlib import closing, contextmanager
 from threading import Condition, Semaphore, Thread
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..tables.blocks import RawBlock, read_blocks
 from ..tables.layout import Layout
+from ..tables.readers.text_stream import BLOCK_BYTES
 from ..tables.shards import Shard
 from .runner import DamagedError, as_damage
 
@@ -87,6 +89,9 @@ class Cores:
     @contextmanager
     def working(self) -> Iterator[None]:
         """Hold BLAS to one thread for each of ours, and end ours with the block."""
+        # glibc keeps freed pages up to twice the largest buffer that it has freed (mallopt(3)).
+        # Without this one, each block's buffers are new pages, which costs a tenth of a pass.
+        np.empty(4 * BLOCK_BYTES, np.uint8)
         with threadpool_limits(1, "blas"), self._pool:
             yield
 
