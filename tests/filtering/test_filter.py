@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -47,6 +48,19 @@ def test_a_saved_filter_keeps_the_same_rows_and_predict_agrees(rows, run):
     assert np.flatnonzero(model.predict([row["text"] for row in rows]) == "keep").tolist() == kept
     assert model.predict(["", "???"]).tolist() == ["drop", "drop"]
     assert model.model_.fitted is None
+
+
+@pytest.mark.parametrize("goal", [{"recall": 0.9}, {"share": 0.5}])
+def test_every_copy_of_an_unwanted_example_is_dropped(rows, goal):
+    unwanted = rows[0]["text"]  # It is of the wanted topic, so its words score high.
+    with open("in/part-1.jsonl", "ab") as shard:
+        shard.write(as_lines([{"id": 600 + n, "text": unwanted.upper()} for n in range(20)]))
+    report = dsgc.filter_corpus(
+        "in", like="like.txt", unlike=[unwanted], output="kept", save="f.dsgc", **goal
+    )
+    assert not [row for row in rows_of("kept") if row["text"].lower() == unwanted]
+    assert dsgc.load("f.dsgc").predict([unwanted, rows[10]["text"]]).tolist() == ["drop", "keep"]
+    assert report.share == goal.get("share", report.share)
 
 
 def test_a_look_writes_nothing_and_shows_safe_texts(rows, run):
@@ -139,8 +153,8 @@ def test_a_list_that_has_no_examples_is_refused(rows, like, cause):
         dsgc.filter_corpus("in", like=like, share=0.1)
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
 def test_rows_that_lack_the_text_are_counted(rows, run):
+    warnings.simplefilter("default")
     with open("in/part-1.jsonl", "ab") as shard:
         shard.write(as_lines({"content": row["text"]} for row in rows[:50]))
     said = run(f"{LIKE} --recall 0.9 --text-column text -o kept").err

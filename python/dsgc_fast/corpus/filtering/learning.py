@@ -12,6 +12,7 @@ from ...classify.model import ClassifierOptions, Model, limit_blas
 from ...classify.positive_unlabelled import UNINFORMED, Ranker, Roles
 from ...classify.stack import Stack
 from ...classify.summary import Summary
+from ...classify.supervision import LabelledTexts
 from ...errors import InputError
 from ...features.basis import fit_bases
 from ...features.collection import Collection
@@ -31,6 +32,8 @@ EMPHASIS = 0.2
 ENCODED = 3_000
 # With a description or a single example, the rows that are most like it join it, up to this number.
 FEEDBACK = 30
+# So many labels put a text's copies under any threshold that a text with a known word can set.
+_CERTAIN = 1e30
 # A saved filter has no word of a single document, so the fit must not rely on any.
 _TEXT = TextSettings(min_df=2)
 
@@ -109,6 +112,7 @@ class Learner:
             bases=self.ranker.bases,
             walk=STILL,
             prior=softmax([0, UNINFORMED]),
+            labelled_texts=self._never_kept(roles.negatives),
             summary=Summary(remarks=Remarks(self.remark, self.remark)),
         )
         if not len(held_out := ranking.held_out):
@@ -117,6 +121,13 @@ class Learner:
         n_alike = int(np.sum(scores > np.median(held_out)))
         best = roles.unlabelled[np.argsort(-scores, kind="stable")[: max(n_alike, FEEDBACK)]]
         return Learned(model, held_out, self._foreign_words(roles.examples, best), n_alike)
+
+    def _never_kept(self, rows: np.ndarray) -> LabelledTexts | None:
+        """A linear score may stay high for an unwanted text, so its copies are known by hash."""
+        if not len(rows):
+            return None
+        counts = np.tile(np.float32([_CERTAIN, 0]), (len(rows), 1))
+        return LabelledTexts(np.sort(self.collection.fingerprints[rows]), sparse.csr_array(counts))
 
     def _foreign_words(self, examples: np.ndarray, best: np.ndarray) -> list[str]:
         X = self.collection.X
