@@ -62,8 +62,8 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         ``TextFeatures.paper()``.
     encoder : None, "auto", str, path or an object with ``encode(texts)``
         A pretrained sentence encoder, whose vectors count beside the words. ``"auto"`` is
-        all-MiniLM-L6-v2 for English, and a multilingual model otherwise. ``None`` never touches
-        the network.
+        all-MiniLM-L6-v2 with e5-small-v2 for English, and a multilingual model otherwise. ``None``
+        never touches the network.
     distil : "auto", None or int
         How many texts to encode, besides the labelled ones; a linear map from the words gives every
         text its vector. ``"auto"`` does that past 8 MB of text, and ``None`` never does.

@@ -39,7 +39,7 @@ from .view_weights import prior_shares, view_shares
 class Trainer:
     """The work that needs no labels is done once, on first use."""
 
-    plan: ClassVar[FeaturePlan] = FeaturePlan(ngrams=True, streams=True)
+    plan: ClassVar[FeaturePlan] = FeaturePlan(ngrams=True, streams=True, for_labels=True)
     estimates_accuracy: ClassVar[bool] = True
 
     options: ClassifierOptions

@@ -13,16 +13,22 @@ from ..progress import Progress
 from ..validation.options import is_auto
 from . import version1
 from .cache import VectorCache
-from .encoder import Encoder, Machine
+from .encoder import JOINER, Encoder, Ensemble, Machine
 from .language import is_english
 from .models import Model, open_model
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+E5 = "intfloat/e5-small-v2"
 REVISIONS = {
+    E5: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
+# For labels. MiniLM is the better on a text's subject, and e5 on its tone and intent. All of e5's
+# vectors are close together, so its weight gives it about two thirds of the variance.
+# Saved models depend on the weights.
+PAIR, PAIR_WEIGHTS = JOINER.join([ENGLISH, E5]), (1, 3)
 # Of the way from a text to its vector: its passages, its prompt and the arithmetic.
 VERSION = 2
 
@@ -39,10 +45,14 @@ class Encodes(Protocol):
 EncoderOption: TypeAlias = str | os.PathLike[str] | Encodes
 
 
-def choose(option: EncoderOption, texts: Sequence[str], machine: Machine) -> Encoder:
-    """The encoder that ``option`` asks for, given the ``texts`` of a fit."""
+def choose(
+    option: EncoderOption, texts: Sequence[str], machine: Machine, *, for_labels: bool = False
+) -> Encoder | Ensemble:
+    """The encoder that ``option`` asks for, given the ``texts`` of a fit and its task."""
     if is_auto(option):
-        option = ENGLISH if is_english(texts) else MULTILINGUAL
+        option = (PAIR if for_labels else ENGLISH) if is_english(texts) else MULTILINGUAL
+    if _text(option) == PAIR:
+        return _open_pair([REVISIONS[name] for name in PAIR.split(JOINER)], machine)
     return _open(_find(option, machine), machine, VERSION)
 
 
@@ -58,16 +68,18 @@ class Identity:
     version: int = VERSION
 
     @classmethod
-    def from_encoder(cls, option: EncoderOption, encoder: Encoder) -> Self:
+    def from_encoder(cls, option: EncoderOption, encoder: Encoder | Ensemble) -> Self:
         return cls(_text(option), encoder.name, encoder.revision, _probe(encoder))
 
-    def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder:
+    def reopen(self, option: EncoderOption | None, machine: Machine) -> Encoder | Ensemble:
         """The same encoder. An ``option`` other than the first says where it is now.
 
         It serves new documents, which may be a server's requests, so it adds nothing to the cache.
         """
         if option is not None and self._points_elsewhere(option):
             model = _find(option, machine)
+        elif self.name == PAIR:
+            return _open_pair(self.revision.split(JOINER), machine).read_only()
         elif not self.revision:
             raise InputError(
                 f"the model was fitted with an object as its encoder ({self.name}), which a file "
@@ -88,12 +100,12 @@ class Identity:
     def _points_elsewhere(self, option: EncoderOption) -> bool:
         if not (path := _text(option)):
             return True
-        if is_auto(path):
+        if is_auto(path) or path == self.name == PAIR:
             return False
         # The same relative path names another folder once the first has moved.
         return path != self.option or (os.path.isdir(path) and not os.path.isdir(self.name))
 
-    def _differs(self, encoder: Encoder) -> bool:
+    def _differs(self, encoder: Encoder | Ensemble) -> bool:
         probes = _probe(encoder)
         if probes.shape != self.probes.shape:
             return True
@@ -101,14 +113,18 @@ class Identity:
         return np.linalg.norm(probes - self.probes, axis=1).max() > most
 
     def __str__(self) -> str:
-        return f"{self.name} (revision {self.revision[:7]})" if self.revision else self.name
+        if not self.revision:
+            return self.name
+        names = PAIR.split(JOINER) if self.name == PAIR else [self.name]
+        members = zip(names, self.revision.split(JOINER), strict=False)
+        return " with ".join(f"{name} (revision {revision[:7]})" for name, revision in members)
 
 
 def _text(option: EncoderOption | None) -> str | None:
     return os.fspath(option) if isinstance(option, str | os.PathLike) else None
 
 
-def _probe(encoder: Encoder) -> np.ndarray:
+def _probe(encoder: Encoder | Ensemble) -> np.ndarray:
     return (encoder.unquantised or encoder).vectors(PROBES, Progress(False))
 
 
@@ -132,3 +148,9 @@ def _open(model: Model | Encodes, machine: Machine, version: int) -> Encoder:
     else:  # Nothing says when an object's vectors change, so they are not cached.
         encoder = Encoder(type(model).__name__, "", model.encode, VectorCache(None, ""))
     return replace(encoder, max_passages=version1.MAX_PASSAGES) if version == 1 else encoder
+
+
+def _open_pair(revisions: Sequence[str], machine: Machine) -> Ensemble:
+    named = zip(PAIR.split(JOINER), revisions, strict=False)
+    models = [Model(name, revision, quiet=machine.quiet) for name, revision in named]
+    return Ensemble([open_model(model, machine) for model in models], PAIR_WEIGHTS)

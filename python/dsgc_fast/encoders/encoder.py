@@ -1,4 +1,4 @@
-"""``Encoder``: from texts to unit vectors, through the cache."""
+"""``Encoder``: from texts to unit vectors, through the cache. ``Ensemble`` joins several."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +18,8 @@ from .passages import MAX_PASSAGES, passages
 CHUNK_BYTES = 32_000
 # Every vector is rounded to this, so that one from the cache is the one that was first used.
 STORED = np.dtype("<f2")
+# Between the names, or the revisions, of an ensemble's members. No name on the Hub has it.
+JOINER = "+"
 
 
 @dataclass(frozen=True)
@@ -101,3 +103,36 @@ class Encoder:
         if not np.isfinite(vectors).all():
             raise InputError(f"the encoder {self.name} gave a vector with NaN or infinity")
         return unit_rows(vectors).astype(STORED)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Several encoders' vectors side by side, each times its weight, at unit length in all."""
+
+    members: Sequence[Encoder]
+    weights: Sequence[float]
+
+    @property
+    def name(self) -> str:
+        return JOINER.join(member.name for member in self.members)
+
+    @property
+    def revision(self) -> str:
+        return JOINER.join(member.revision for member in self.members)
+
+    @property
+    def unquantised(self) -> "Ensemble":
+        return replace(self, members=[each.unquantised or each for each in self.members])
+
+    def vectors(
+        self, texts: Sequence[str], progress: Progress, *, first: Iterable[int] = ()
+    ) -> np.ndarray:
+        urgent, parts = list(first), []
+        for member, weight in zip(self.members, self.weights, strict=True):
+            parts.append(weight * member.vectors(texts, progress, first=urgent))
+            progress.close()  # Each has a bar with its own total.
+        vectors = np.hstack(parts)
+        return unit_rows(vectors, out=vectors)
+
+    def read_only(self) -> "Ensemble":
+        return replace(self, members=[member.read_only() for member in self.members])

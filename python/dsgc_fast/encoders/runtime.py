@@ -78,7 +78,7 @@ class Runtime:
         return vectors
 
 
-@lru_cache(1)
+@lru_cache(2)
 def load(folder: Path, revision: str, settings: Settings, prompt: str) -> Runtime:
     """``revision`` tells a folder from what it held before."""
     return Runtime(folder, settings, prompt)

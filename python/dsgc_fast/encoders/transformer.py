@@ -45,7 +45,7 @@ class Transformer:
             return self.model.encode(list(texts), prompt=prompt or None, show_progress_bar=False)
 
 
-@lru_cache(1)
+@lru_cache(2)
 def load(folder: Path, revision: str, device: str | None) -> Transformer:
     """``revision`` tells a folder from what it held before."""
     return Transformer(folder, device)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._native import pool
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
+from ..encoders.encoder import Ensemble
 from ..encoders.passages import as_text, bytes_read
 from ..linalg.rows import best_scale, row_hashes, sample_rows, take_rows, unit_rows
 from ..tables.graph import node_graph
@@ -18,6 +19,7 @@ from .neighbours import Anchors
 from .options import Distil, FeatureOptions
 from .run import Run
 
+# The leading axes that are kept, for each model of an encoder.
 RANK = 128
 # Under distil="auto", the most text that is encoded.
 AUTO_BYTES = 8_000_000
@@ -106,6 +108,7 @@ def embed_texts(
     *,
     labelled: np.ndarray,
     names: Sequence[str],
+    for_labels: bool,
 ) -> Embedded:
     """Fit the source to the encoder's vectors.
 
@@ -118,11 +121,14 @@ def embed_texts(
     strings, (distinct, places) = list(seen), np.unique(first, return_inverse=True)
     size, with_labels = bytes_read(strings), np.unique(places[labelled])
     sample = _to_encode(len(strings), size, with_labels, options.texts_to_encode())
-    encoder = choose(options.encoder, strings, _machine(len(sample) * size, run))
+    machine = _machine(len(sample) * size, run)
+    encoder = choose(options.encoder, strings, machine, for_labels=for_labels)
+    members = encoder.members if isinstance(encoder, Ensemble) else [encoder]
     of_names = encoder.vectors(names, run.progress) if names else None
     urgent = np.flatnonzero(np.isin(sample, with_labels))
     vectors = encoder.vectors([strings[place] for place in sample], run.progress, first=urgent)
-    basis, identity = _basis(vectors, run), Identity.from_encoder(options.encoder, encoder)
+    basis = _basis(vectors, run, RANK * len(members))
+    identity = Identity.from_encoder(options.encoder, encoder)
     summary = f"The encoder is {identity}."
     if len(sample) == len(strings):
         source, rows = Embeddings(basis, identity, False), vectors[places]
@@ -138,7 +144,9 @@ def embed_texts(
     if of_names is None:
         return embedded
     some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
-    cosines = unit_rows(of_names) @ unit_rows(vectors[some]).T
+    # e5 gives any two texts a high cosine, so only the first member can show that a name is far.
+    width = members[0].vectors(names[:1], run.progress).shape[1]
+    cosines = unit_rows(of_names[:, :width]) @ unit_rows(vectors[some, :width]).T
     return replace(embedded, names=basis.embed(of_names, run)[0], name_cosines=cosines)
 
 
@@ -226,10 +234,10 @@ def _smoothed(
     return Embedded(replace(source, anchors=anchors), collection, summary)
 
 
-def _basis(matrix: Matrix, run: Run) -> Basis:
+def _basis(matrix: Matrix, run: Run, rank: int = RANK) -> Basis:
     matrix = take_rows(matrix, sample_rows(np.arange(matrix.shape[0]), AXIS_DOCUMENTS, run.rng))
     unlinked = matrix_collection(matrix, node_graph(None, matrix.shape[0]))
-    return fit_bases(unlinked, [(None, RANK)], run)[0]
+    return fit_bases(unlinked, [(None, rank)], run)[0]
 
 
 def _machine(n_bytes: float, run: Run) -> Machine:

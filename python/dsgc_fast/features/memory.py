@@ -15,7 +15,7 @@ CHARACTERS_PER_TOKEN = 6
 FIXED = 400_000_000
 # Importing torch, which the paper's head needs.
 TORCH = 500_000_000
-# The columns of the views that come from words, and from an encoder.
+# The columns of the views that come from words, and from each of an encoder's models.
 WORD_COLUMNS, ENCODER_COLUMNS = 144, 128
 # The stack's fits with and without each fold, and the most rows that each scores as unlabelled and
 # as held out.
@@ -65,8 +65,8 @@ def classifier_bytes(
 ) -> int:
     """``streams`` says whether a large collection is streamed, as texts are by the default head.
     If it is to be ``saved``, its rows are then made whole."""
-    views = (WORD_COLUMNS + ENCODER_COLUMNS * size.encoded) * (3 if size.links else 1)
-    each = 250 + 8 * ENCODER_COLUMNS * size.encoded
+    encoded = 2 * ENCODER_COLUMNS * size.encoded  # The default for English has two models.
+    views, each = (WORD_COLUMNS + encoded) * (3 if size.links else 1), 250 + 8 * encoded
     fixed = FIXED + targets.classes * _class_bytes(size, targets)
     if streams and size.documents > LARGE:
         each, token = each + views * 4 // 3 + 70 * saved, 4 + 12 * saved

@@ -201,6 +201,7 @@ def fit_features(
                 run,
                 labelled=np.flatnonzero(documents.labelled),
                 names=names,
+                for_labels=plan.for_labels,
             )
         sources, collection = replace(sources, embeddings=embedded.source), embedded.collection
         remarks, cosines = remarks.after(embedded.summary), embedded.name_cosines

@@ -46,6 +46,8 @@ class FeaturePlan:
     """Whether to note the copies, so that they count once."""
     placeholders: bool = False
     """Whether to leave them out. A classifier does not: a tag such as "[Bug]" can be the class."""
+    for_labels: bool = False
+    """Whether the classes need not be topics, which changes what ``encoder="auto"`` is."""
 
 
 class Remarks(NamedTuple):

@@ -126,7 +126,7 @@ class Learner:
         """A linear score may stay high for an unwanted text, so its copies are known by hash."""
         if not len(rows):
             return None
-        counts = np.tile(np.float32([_CERTAIN, 0]), (len(rows), 1))
+        counts = np.tile(np.array([_CERTAIN, 0], np.float32), (len(rows), 1))
         return LabelledTexts(np.sort(self.collection.fingerprints[rows]), sparse.csr_array(counts))
 
     def _foreign_words(self, examples: np.ndarray, best: np.ndarray) -> list[str]:
