@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ..data import EVERYDAY, GRAPHS
+from ..data import EVERYDAY, GRAPHS, MORE
 from . import audits, comparison, mistakes, novelty, pretrained, robustness, several, variants
 from .cache import remembered, source_digest
 
@@ -39,7 +39,7 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "constants": (constants, SETS),
     "uneven": (robustness.uneven, ("agnews",)),
     "messy": (robustness.messy, EVERYDAY),
-    "encoder": (pretrained.with_labels, SETS),
+    "encoder": (pretrained.with_labels, SETS + MORE),
     "official-split": (pretrained.official_split, ("banking77",)),
     "signed": (pretrained.with_signatures, ("banking77", "hwu64")),
     "names": (pretrained.with_names, EVERYDAY),
@@ -50,7 +50,7 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "audits": (audits.audited, SETS),
     "rare-audits": (audits.rare, audits.RARE_SETS),
     "mistakes": (mistakes.found, SETS),
-    "novelty": (novelty.unseen_classes, ("banking77", "hwu64")),
+    "novelty": (novelty.unseen_classes, ("banking77", "hwu64", "clinc150")),
     "missing": (novelty.missing_class, SETS),
     "drift": (novelty.drift, SETS),
     "several": (several.accuracy, several.SETS),
@@ -85,7 +85,7 @@ def show(title: str, rows: dict[str, Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    parser.add_argument("--sets", nargs="+", choices=SETS, metavar="NAME")
+    parser.add_argument("--sets", nargs="+", metavar="NAME")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - TABLES.keys():
         parser.error(f"no table is called {unknown.pop()}")

@@ -7,7 +7,7 @@ import numpy as np
 from ..release import COMMIT, run_module
 from .cache import remembered, source_digest
 
-METHODS = ("today", "release", "ngram", "encoder")
+METHODS = ("today", "release", "ngram")
 ROUNDS = 5
 
 

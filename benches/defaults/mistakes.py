@@ -45,7 +45,7 @@ def found(name: str) -> dict[str, float]:
         models = (trainer.train(Labelling(np.unique(labels), y), None) for y, _ in splits)
         ranked = (find_suspects(model).rows for model in models)
         row[method] = np.mean([*map(share, ranked, (wrong for _, wrong in splits))])
-    encoder, peers = choose("auto", texts, Machine(None, 1, True)), []
+    encoder, peers = choose("auto", texts, Machine(None, 1, True), for_labels=True), []
     for codes, wrong in splits:
         rows = np.flatnonzero(codes >= 0)
         X, y = encoder.vectors([texts[at] for at in rows], Progress(False)), codes[rows]

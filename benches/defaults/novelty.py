@@ -39,7 +39,7 @@ def unseen_classes(name: str) -> dict[str, dict[str, float]]:
     The peer is the mean distance to the five nearest fitted rows, in the encoder's space.
     """
     others = [text for other in OTHER_DOMAINS for text in load_graph(other).texts[:500]]
-    encoder = choose("auto", others, Machine(None, 1, True))
+    encoder = choose("auto", others, Machine(None, 1, True), for_labels=True)
     areas: dict[str, list[list[float]]] = {"words": [], "encoder": [], "peer": []}
     for seed in range(SPLITS):
         scores = {}

@@ -1,6 +1,7 @@
 """The defaults with ``encoder="auto"``: on labels, on class names, and distilled."""
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 import dsgc_fast as dsgc
 from dsgc_fast.encoders.choice import Machine, choose
@@ -11,7 +12,7 @@ from dsgc_fast.validation.labels import read_classes
 from ..data import class_names, load_graph, read_nodes
 from ..messy import signed
 from ..trials import SPLITS, Trials
-from .scores import LABELS, accuracies
+from .scores import LABELS, accuracies, predictor
 
 DISTILLED_ROWS = 2_000
 FEW_LABELS = (1, 2, 5)
@@ -26,7 +27,8 @@ def _accuracies(trials: Trials, counts: tuple[int, ...] = LABELS) -> dict[str, f
 
 
 def with_labels(name: str) -> dict[str, dict[str, float]]:
-    return {"With the encoder": _accuracies(_trials(name))}
+    peer = accuracies(predictor("encoder", name), load_graph(name).labels)
+    return {"With the encoder": _accuracies(_trials(name)), "Peer": peer}
 
 
 def with_signatures(name: str) -> dict[str, dict[str, float]]:
@@ -52,8 +54,10 @@ def official_split(name: str) -> dict[str, float]:
 def with_names(name: str) -> dict[str, float | dict[str, float]]:
     texts, labels, _ = load_graph(name)
     names, none = class_names(name), np.zeros(len(texts), bool)
-    encoder, quiet = choose("auto", texts, Machine(None, 2, True)), Progress(False)
-    cosines = encoder.vectors(texts, quiet) @ encoder.vectors(read_classes(names).texts, quiet).T
+    encoder = choose("auto", texts, Machine(None, 2, True), for_labels=True)
+    both = (encoder.vectors(each, Progress(False)) for each in (texts, read_classes(names).texts))
+    of_texts, of_names = (normalize(vectors - vectors.mean(axis=0)) for vectors in both)
+    cosines = of_texts @ of_names.T
     named = _trials(name, classes=names)
     return {
         "Names": 100 * named.accuracy(none),

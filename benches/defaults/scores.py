@@ -19,7 +19,6 @@ from . import peers
 
 LABELS = (5, 20)
 SPLITS = 10
-NOT_ENGLISH = ("intents_ru", "thucnews_zh")
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 """From each document's class number, or -1, to each document's predicted class number."""
@@ -38,8 +37,7 @@ def predictor(method: str, name: str) -> Predictor:
         return lambda y: dsgc.DSGCClassifier().fit(texts, y, adjacency).transduction_
     if method == "ngram":
         return partial(peers.logistic_regression, peers.ngram_features(texts))
-    vectors = peers.encoder_features(texts, english=name not in NOT_ENGLISH)
-    return partial(peers.logistic_regression, vectors)
+    return partial(peers.logistic_regression, peers.encoder_features(texts))
 
 
 def accuracies(predict: Predictor, labels: np.ndarray, splits: int = SPLITS) -> dict[str, float]:

@@ -16,7 +16,7 @@ from ..data import read_nodes
 from ..trials import SPLITS, Trials
 from . import peers
 
-SETS = ("reuters", "anes_survey")
+SETS = ("reuters", "anes_survey", "goemotions")
 LABELS = 300
 # The peers get the one with the best micro-F1 on the test rows.
 THRESHOLDS = (0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
@@ -69,7 +69,7 @@ def accuracy(name: str) -> dict[str, dict[str, float]]:
     texts, lists = load(name)
     Y = MultiLabelBinarizer().fit_transform(lists).astype(bool)
     row = {"words": ours(name, None), "encoder": ours(name, "auto")}
-    features = peers.ngram_features(texts), peers.encoder_features(texts, english=True)
+    features = peers.ngram_features(texts), peers.encoder_features(texts)
     for peer, X in zip(("peer: n-grams", "peer: encoder"), features, strict=True):
         masks = (codes >= 0 for codes in random_splits(np.zeros(len(Y), int), LABELS, SPLITS))
         scores = 100 * np.mean([one_against_rest(X, Y, shown) for shown in masks], axis=0)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benches.data import EVERYDAY, GRAPHS
-from benches.defaults.scores import NOT_ENGLISH
 from dsgc_fast.encoders.language import is_english, is_mixed, language_shares
 from dsgc_fast.encoders.passages import MAX_PASSAGES, bytes_read, passages
 
@@ -47,7 +46,7 @@ def test_the_share_of_each_language():
 
 @pytest.mark.parametrize("name", EVERYDAY + GRAPHS)
 def test_the_language_of_real_collections(real_graph, name):
-    assert is_english(real_graph(name).texts) == (name not in NOT_ENGLISH)
+    assert is_english(real_graph(name).texts) == (name not in ("intents_ru", "thucnews_zh"))
 
 
 def test_a_long_text_is_read_whole_and_a_longer_one_evenly():

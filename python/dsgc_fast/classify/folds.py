@@ -75,7 +75,7 @@ class Folds:
     @property
     def counts(self) -> np.ndarray:
         """How many labels of each class the last fit sees."""
-        return self.labels.counts(self.masks[-1])
+        return self.labels.draws(self.masks[-1])
 
     @property
     def held_weights(self) -> np.ndarray:

@@ -94,6 +94,20 @@ class Seeds:
         places, mentioned = _mentions(spelling[kept])
         return cls(seeds, classes, claims, rows[kept][places], mentioned)
 
+    def weight(self, views: Views, labels: Supervision, total: float) -> float:
+        """How many labels each name counts for: from one, up to its part of ``total``.
+
+        That rises with how often a label is nearest its own name's documents, beyond chance. So a
+        few odd labels do not undo good names, and names that are mere codes soon give way.
+        """
+        n_labels, n_classes = len(labels.rows), len(self.classes)
+        if not n_labels or total <= n_classes:
+            return 1.0
+        cosines = self.claims.meaning.vectors(views, labels.rows) @ self.claims.centres.T
+        agreement = (np.sum(cosines.argmax(axis=1) == labels.targets) + 1) / (n_labels + 1)
+        kappa = max(0.0, (agreement * n_classes - 1) / max(n_classes - 1, 1))
+        return float(1 + kappa * (total / n_classes - 1))
+
     def added_to(self, labels: Supervision, weight: float) -> Supervision:
         """A class's seeds weigh as much as ``weight`` labels, so they fade as labels come."""
         sizes = np.array([len(rows) for rows in self.rows])

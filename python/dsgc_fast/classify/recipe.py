@@ -50,8 +50,8 @@ class Recipe:
     calibrate: bool = True
     """Whether to refit without each fold, for the confidence and the estimate alone."""
 
-    name_weight: float = 1.0
-    """How many labels a class's name counts for."""
+    names_weight: float = 20.0
+    """How many labels the classes' names count for together, if the labels bear them out."""
     name_spelling_share: float = 0.15
     """What a name's spelling counts for, against its meaning."""
 
@@ -64,4 +64,5 @@ class Recipe:
             ridge_penalty=self.ridge_penalty / 10,
             logistic_cost=self.logistic_cost * 5,
             self_training_share=0.0,
+            names_weight=0.0,
         )

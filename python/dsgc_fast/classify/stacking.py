@@ -159,7 +159,7 @@ def _held_out(
     guesses = np.zeros(len(folds.held), np.intp)
     for fold, logits in enumerate(by_fold):
         in_fold, typical = folds.fit_of == fold, logits[: max(n_reference, LEAST_ROWS)]
-        counts = folds.labels.counts(folds.masks[fold])
+        counts = folds.labels.draws(folds.masks[fold])
         _, shares = class_shares(logits[:n_reference], len(folds.unlabelled), counts, rounds)
         held, scale = logits[n_reference:][in_fold], spread(typical)
         scores[in_fold], means[in_fold] = held / scale, typical.mean(axis=0) / scale

@@ -106,6 +106,10 @@ class Supervision:
             return np.bincount(self.targets, self.weights * mask)
         return np.bincount(self.labels, self.weights * mask, len(self.sets)) @ self.sets
 
+    def draws(self, mask: np.ndarray) -> np.ndarray:
+        """``counts``, with a name as one label: its weight says nothing of its class's share."""
+        return self.counts(mask & self.given) + self.counts(mask & ~self.given).clip(max=1)
+
     def density(self, mask: np.ndarray) -> float:
         """The share of the classes that a label in ``mask`` has, kept clear of 0 and 1."""
         return float((self.counts(mask).sum() + 1) / (self.weights @ mask * self.n_classes + 2))

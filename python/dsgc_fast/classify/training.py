@@ -127,7 +127,8 @@ class Trainer:
             _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
             labels = Supervision.from_codes(views.collection, codes, rng, sets)
             if self.seeds is not None:
-                labels = self.seeds.added_to(labels, recipe.name_weight)
+                weight = self.seeds.weight(views, labels, recipe.names_weight)
+                labels = self.seeds.added_to(labels, weight)
             self.run.progress("Training", 0, 0)
             with self.run.aside(partial(Folds.from_labels, views.collection, labels, rng)) as wait:
                 _, folds = views.all, wait()
