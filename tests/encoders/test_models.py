@@ -19,6 +19,7 @@ from benches.data import class_names, read_nodes
 from benches.trials import Trials
 from dsgc_fast.encoders import hub, version1
 from dsgc_fast.encoders.choice import (
+    E5,
     ENGLISH,
     MULTILINGUAL,
     PROBES,
@@ -99,12 +100,34 @@ def test_words_alone_load_no_client_of_the_hub():
 
 
 def test_a_saved_model_loads_its_encoder_or_the_same_from_a_folder(tmp_path, folder):
-    model = dsgc.DSGCClassifier(encoder="auto").fit(TEXTS, Y)
+    model = dsgc.DSGCClassifier(encoder=ENGLISH).fit(TEXTS, Y)
     assert f"{ENGLISH} (revision {REVISIONS[ENGLISH][:7]})" in model.summary_
     model.save(tmp_path / "saved")
     loaded = dsgc.load(tmp_path / "saved")
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
     assert loaded.set_params(encoder=folder).predict(TEXTS).tolist() == RIGHT
+
+
+def test_labels_get_two_models_which_a_file_remembers_and_topics_get_one(tmp_path, folder):
+    texts = [f"{text} on day {day}" for day in range(60) for text in TEXTS]
+    model, new = dsgc.DSGCClassifier(encoder="auto").fit(texts, Y + [None] * 236), ["a volcano"]
+    assert f"with {E5} (revision {REVISIONS[E5][:7]})" in model.summary_
+    assert E5 not in dsgc.DSGCClustering(2, encoder="auto").fit(texts).summary_
+    model.save(tmp_path / "saved")
+    loaded = dsgc.load(tmp_path / "saved")
+    np.testing.assert_allclose(loaded.predict_proba(new), model.predict_proba(new), atol=1e-5)
+    assert loaded.novelty(new) == pytest.approx(model.novelty(new))
+    assert loaded.novelty(new)[0] > 0.95
+    with pytest.raises(dsgc.InputError, match="gives other vectors"):
+        loaded.set_params(encoder=folder).predict(new)
+
+
+def test_sentiment_is_learned_and_few_labels_do_not_undo_its_names(real_graph):
+    texts, labels, _ = real_graph("mr")
+    named = Trials(texts[::4], labels[::4], None, encoder="auto", classes=class_names("mr"))
+    alone = named.accuracy(named.labels < 0)
+    assert min(alone, named.without_names().mean_accuracy(20, 3)) > 0.78
+    assert named.mean_accuracy(2) > alone - 0.02
 
 
 def test_a_folder_that_has_changed_is_refused_and_its_old_vectors_are_not_used(tmp_path, folder):
@@ -259,7 +282,7 @@ def test_no_network_then_a_cut_download_then_a_whole_one_then_no_network(snapsho
 
     def classify(*, offline=False, cut=False):
         server.cut, variables["HF_HUB_OFFLINE"] = cut, str(int(offline))
-        return python("-m", "dsgc_fast", "classify", table, "--encoder", "auto", **variables)
+        return python("-m", "dsgc_fast", "classify", table, "--encoder", ENGLISH, **variables)
 
     with serving(snapshot, tmp_path) as (server, variables):
         runs = [classify(offline=True), classify(cut=True), classify()]

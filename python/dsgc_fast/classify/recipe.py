@@ -51,7 +51,7 @@ class Recipe:
     """Whether to refit without each fold, for the confidence and the estimate alone."""
 
     names_weight: float = 20.0
-    """How many labels the classes' names count for together, if the labels bear them out."""
+    """With an encoder, how many labels the names count for together, if labels bear them out."""
     name_spelling_share: float = 0.15
     """What a name's spelling counts for, against its meaning."""
 

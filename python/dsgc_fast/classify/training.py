@@ -127,8 +127,10 @@ class Trainer:
             _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
             labels = Supervision.from_codes(views.collection, codes, rng, sets)
             if self.seeds is not None:
-                weight = self.seeds.weight(views, labels, recipe.names_weight)
-                labels = self.seeds.added_to(labels, weight)
+                # On words alone a name's documents are too rough to outweigh a label.
+                encoded = self.names is not None and self.names.cosines is not None
+                total = recipe.names_weight if encoded else 0.0
+                labels = self.seeds.added_to(labels, self.seeds.weight(views, labels, total))
             self.run.progress("Training", 0, 0)
             with self.run.aside(partial(Folds.from_labels, views.collection, labels, rng)) as wait:
                 _, folds = views.all, wait()

@@ -107,7 +107,10 @@ class Encoder:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Several encoders' vectors side by side, each times its weight, at unit length in all."""
+    """Several encoders' vectors side by side, each times its weight, at unit length in all.
+
+    The members' vectors have one width.
+    """
 
     members: Sequence[Encoder]
     weights: Sequence[float]

@@ -61,9 +61,9 @@ class Embeddings:
         encoder = self.encoder.reopen(option, _machine(len(strings) * bytes_read(strings), run))
         return self._with_rows(encoder.vectors(strings, run.progress), collection, run)
 
-    def originals(self, rows: Matrix) -> np.ndarray | None:
-        """``rows``, if they are vectors whose directions can be compared."""
-        return rows if isinstance(rows, np.ndarray) and self.basis.angular else None
+    def originals(self, rows: Matrix, width: int | None = None) -> np.ndarray | None:
+        """The first columns of ``rows``, if those are vectors whose directions can be compared."""
+        return rows[:, :width] if isinstance(rows, np.ndarray) and self.basis.angular else None
 
     def _with_rows(self, rows: Matrix, collection: Collection, run: Run) -> Collection:
         vectors = self.basis.embed(rows, run)[0]
@@ -123,11 +123,11 @@ def embed_texts(
     sample = _to_encode(len(strings), size, with_labels, options.texts_to_encode())
     machine = _machine(len(sample) * size, run)
     encoder = choose(options.encoder, strings, machine, for_labels=for_labels)
-    members = encoder.members if isinstance(encoder, Ensemble) else [encoder]
+    n_models = len(encoder.members) if isinstance(encoder, Ensemble) else 1
     of_names = encoder.vectors(names, run.progress) if names else None
     urgent = np.flatnonzero(np.isin(sample, with_labels))
     vectors = encoder.vectors([strings[place] for place in sample], run.progress, first=urgent)
-    basis = _basis(vectors, run, RANK * len(members))
+    basis = _basis(vectors, run, RANK * n_models)
     identity = Identity.from_encoder(options.encoder, encoder)
     summary = f"The encoder is {identity}."
     if len(sample) == len(strings):
@@ -140,12 +140,12 @@ def embed_texts(
             f" It read {len(sample):,} of the {len(strings):,} texts, and a linear map from "
             "the words, distilled from it, gave every text its vector."
         )
-    embedded = _smoothed(source, rows, collection, first, summary, run)
+    # To e5 any two texts are alike, so only the first model can show that a text or name is far.
+    width = vectors.shape[1] // n_models
+    embedded = _smoothed(source, rows, collection, first, summary, run, width)
     if of_names is None:
         return embedded
     some = sample_rows(np.arange(len(vectors)), AXIS_DOCUMENTS, np.random.default_rng(0))
-    # e5 gives any two texts a high cosine, so only the first member can show that a name is far.
-    width = members[0].vectors(names[:1], run.progress).shape[1]
     cosines = unit_rows(of_names[:, :width]) @ unit_rows(vectors[some, :width]).T
     return replace(embedded, names=basis.embed(of_names, run)[0], name_cosines=cosines)
 
@@ -227,9 +227,11 @@ def _smoothed(
     first: np.ndarray,
     summary: str,
     run: Run,
+    width: int | None = None,
 ) -> Embedded:
+    """Isolation is measured in the first ``width`` columns of ``rows``."""
     vectors = source.basis.embed(rows, run)[0]
-    anchors, isolation = Anchors.fit(vectors, first, run, source.originals(rows))
+    anchors, isolation = Anchors.fit(vectors, first, run, source.originals(rows, width))
     collection = replace(collection.with_source(EMBEDDINGS, vectors), isolation=isolation)
     return Embedded(replace(source, anchors=anchors), collection, summary)
 

@@ -95,8 +95,8 @@ class Anchors:
     neighbour_terms: np.ndarray
     """For each point, the part in brackets above."""
     originals: np.ndarray | None = None
-    """Their vectors before the basis, at unit length and in half precision. What is new about a
-    document is often outside the fitted ones' leading axes."""
+    """Their vectors before the basis, or the first columns of those, at unit length and in half
+    precision. What is new about a document is often outside the fitted ones' leading axes."""
 
     @classmethod
     def fit(
@@ -153,7 +153,7 @@ class Anchors:
     ) -> np.ndarray:
         points, found = self.points, found[:, :CANDIDATES]
         if originals is not None and self.originals is not None:
-            unsmoothed, points = unit_rows(originals), self.originals
+            unsmoothed, points = unit_rows(originals[:, : self.originals.shape[1]]), self.originals
         distances = [squared_lengths(unsmoothed - points[rows]) / 2 for rows in found.T]
         return np.sort(distances, axis=0)[:2].mean(axis=0)
 

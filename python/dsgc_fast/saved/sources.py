@@ -91,9 +91,9 @@ def _read_embeddings(state: State, n_columns: int) -> Embeddings:
         if len(points) < NEIGHBOURS:
             raise InputError("there are too few anchors")
         terms = saved_array(anchors, "neighbour_terms", *points.shape)
-        originals = array_or_none(
-            anchors, "originals", len(points), len(basis.directions), dtype="f2"
-        )
+        originals = array_or_none(anchors, "originals", len(points), None, dtype="f2")
+        if originals is not None and originals.shape[1] > len(basis.directions):
+            raise InputError("the anchors are wider than their vectors")
         anchors = Anchors(points, terms, originals)
     return Embeddings(basis, encoder, distilled, anchors)
 
