@@ -1,14 +1,12 @@
 """The encoder's speed beside sentence-transformers and SetFit, on the same threads.
 
-python -m benches.encoding encode|again|million|setfit|languages
+python -m benches.encoding encode|first|again|million|setfit|languages
 """
 
 import argparse
 import os
 import random
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -21,12 +19,13 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import dsgc_fast as dsgc
 from dsgc_fast.encoders.cache import VARIABLE
-from dsgc_fast.encoders.choice import ENGLISH, MULTILINGUAL, Machine, choose
+from dsgc_fast.encoders.choice import E5, ENGLISH, MULTILINGUAL, Machine, choose
 from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.tables.output import write_table
 
 from .data import load_graph, read_nodes
+from .release import run_module
 from .synthetic import Planted
 from .trials import Trials
 
@@ -37,7 +36,7 @@ PEER_SAMPLE = 2_000
 MODELS = {
     ENGLISH: None,
     "sentence-transformers/all-MiniLM-L12-v2": None,
-    "intfloat/e5-small-v2": "query: ",
+    E5: "query: ",
     MULTILINGUAL: None,
 }
 # How many texts of each collection are encoded: short requests, and leads of news.
@@ -97,20 +96,37 @@ def languages() -> None:
     print(f"{topics.max() + 1} topics; NMI {section:.2f} by section, {language:.2f} by language")
 
 
-def command(table: Path, encoder: str | None) -> None:
+def sheet(name: str, folder: str) -> tuple[Path, list[str], np.ndarray]:
+    """A collection as a file with 5 labels a class, and the texts and labels that it has."""
+    texts, labels, _ = load_graph(name)
+    y, table = next(protocol_splits(labels, 5, 1)), Path(folder, "nodes.csv")
+    write_table(table, {"text": texts, "label": [str(c) if c >= 0 else "" for c in y]})
+    return table, texts, y
+
+
+def command(table: Path, encoder: str | None, *, release: bool = False) -> None:
     arguments = ["classify", table, "-q", "-o", table.with_name("out.csv")]
     arguments += ["--encoder", encoder] if encoder else []
-    subprocess.run([sys.executable, "-m", "dsgc_fast", *arguments], check=True)
+    run_module("dsgc_fast", *arguments, release=release)
+
+
+def first() -> None:
+    """The command with no vector cached, beside the release's. The models are on disk."""
+    ways = {"release": ("auto", True), "auto": ("auto", False), "MiniLM": (ENGLISH, False)}
+    for name in ("banking77", "agnews"):
+        with tempfile.TemporaryDirectory() as folder:
+            table = sheet(name, folder)[0]
+            jobs = [partial(command, table, one, release=old) for one, old in ways.values()]
+            times = np.median([[cold(job)[0] for job in jobs] for _ in range(ROUNDS)], axis=0)
+        for way, seconds in zip(ways, times, strict=True):
+            print(f"{name}, {way}: {seconds:.1f} s ({seconds / times[0]:.2f}×)", flush=True)
 
 
 def again() -> None:
     """A second run, with the vectors in the cache, beside a run on the words alone."""
     for name in ("banking77", "agnews", "stackoverflow"):
-        texts, labels, _ = load_graph(name)
-        y = next(protocol_splits(labels, 5, 1))
         with tempfile.TemporaryDirectory() as folder:
-            table = Path(folder, "nodes.csv")
-            write_table(table, {"text": texts, "label": [str(c) if c >= 0 else "" for c in y]})
+            table, texts, y = sheet(name, folder)
             for job in (partial(command, table), partial(classify, texts, y, None)):
                 job("auto")
                 times = [[timed(partial(job, e))[0] for e in ("auto", None)] for _ in range(5)]
@@ -148,7 +164,7 @@ def setfit() -> None:
         texts, labels, _ = load_graph(name)
         y = next(protocol_splits(labels, 5, 1))
         for title, job in (
-            ("dsgc-fast", partial(classify, links=None, encoder="auto")),
+            ("dsgc-fast", partial(classify, links=None, encoder=ENGLISH)),
             ("SetFit", theirs),
         ):
             seconds, found = cold(partial(job, texts, y))
@@ -156,7 +172,7 @@ def setfit() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (encode, again, million, setfit, languages)}
+    jobs = {job.__name__: job for job in (encode, first, again, million, setfit, languages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     jobs[parser.parse_args().job]()
