@@ -4,9 +4,8 @@ import argparse
 import statistics
 import tempfile
 import time
+import zlib
 from pathlib import Path
-
-import numpy as np
 
 import dsgc_fast as dsgc
 
@@ -25,15 +24,15 @@ def compare(shards: Path, text: Path, n_runs: int, **options: int | None) -> dic
     """The median seconds for each, from runs in turn."""
     seconds: dict[Path, list[float]] = {text: [], shards: []}
     for _ in range(n_runs):
-        graphs = []
+        digests = set()
         for corpus, times in seconds.items():
             start = time.perf_counter()
-            graphs.append(dsgc.ppmi_graph(corpus, **options))  # type: ignore[arg-type]
+            graph = dsgc.ppmi_graph(corpus, **options)  # type: ignore[arg-type]
             times.append(time.perf_counter() - start)
-        one, other = (graph.adjacency for graph in graphs)
-        assert graphs[0].vocabulary == graphs[1].vocabulary
-        assert np.array_equal(one.indices, other.indices)
-        assert np.array_equal(one.data, other.data)
+            arrays = graph.adjacency.indices, graph.adjacency.data
+            digests.add((tuple(graph.vocabulary), *map(zlib.crc32, arrays)))
+            del graph, arrays  # Or the next run alone would pay for new pages.
+        assert len(digests) == 1
     return {corpus: statistics.median(times) for corpus, times in seconds.items()}
 
 
