@@ -63,6 +63,19 @@ def test_every_copy_of_an_unwanted_example_is_dropped(rows, goal):
     assert report.share == goal.get("share", report.share)
 
 
+@pytest.mark.parametrize("share", [0.05, 0.1, 0.5])
+def test_a_value_that_has_only_unwanted_copies_keeps_none(rows, share):
+    warnings.simplefilter("ignore")  # Of the empty rows, and of the share that is missed.
+    copy = {"text": rows[0]["text"], "metadata": {"lang": "xx"}}
+    with open("in/part-1.jsonl", "ab") as shard:
+        shard.write(as_lines([copy | {"id": 600 + n} for n in range(90)]))
+        shard.write(as_lines([copy | {"id": 700 + n, "text": ""} for n in range(120)]))
+    options = {"like": "like.txt", "unlike": [copy["text"]], "within": "metadata.lang"}
+    report = dsgc.filter_corpus("in", share=share, output="kept", **options)
+    assert copy["text"] not in [row["text"] for row in rows_of("kept")]
+    assert copy["text"] not in report.above
+
+
 def test_a_look_writes_nothing_and_shows_safe_texts(rows, run):
     marked = [row | {"text": f"\x1b[2J\u202e{row['text']}\r\n"} for row in rows]
     Path("marked.jsonl").write_bytes(as_lines(marked))

@@ -91,9 +91,10 @@ class Identity:
             model = Model(self.name, self.revision, quiet=machine.quiet)
         encoder = _open(model, machine, self.version).read_only()
         if not (self.revision and encoder.revision == self.revision) and self._differs(encoder):
+            fix = "name none, so that both load" if self.name == PAIR else "give that encoder"
             raise InputError(
                 f"the model was fitted with the encoder {self}, but {encoder.name} gives other "
-                "vectors; give that encoder, or fit again"
+                f"vectors; {fix}, or fit again"
             )
         return encoder
 

@@ -338,6 +338,8 @@ def _save(plan: Plan, path: FilePath) -> None:
     within = plan.group_thresholds and plan.group_thresholds.field
     held = f", a threshold for each common value of {within!r}," if within else ""
     note = " `predict` knows no such field, and uses one threshold for all rows." if within else ""
+    if plan.learned and plan.learned.labelled_texts:
+        note = f" It knows each unwanted example by a hash.{note}"
     _log.info(
         f"Saved the filter to {name_of(path)}. It holds the words that two or more texts share"
         f"{held} and their weights, but no text.{note}"

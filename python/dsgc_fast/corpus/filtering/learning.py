@@ -23,7 +23,7 @@ from ...features.texts import FeaturePlan, Remarks
 from ...features.walk import STILL
 from ...tables.documents import Documents
 from ...text.tfidf import TextSettings
-from .selector import DROP, KEEP
+from .selector import CERTAIN, DROP, KEEP
 
 # With two logits and a length, a word's row of the folded table is then 64 floats.
 RANK = 61
@@ -32,8 +32,6 @@ EMPHASIS = 0.2
 ENCODED = 3_000
 # With a description or a single example, the rows that are most like it join it, up to this number.
 FEEDBACK = 30
-# So many labels put a text's copies under any threshold that a text with a known word can set.
-_CERTAIN = 1e30
 # A saved filter has no word of a single document, so the fit must not rely on any.
 _TEXT = TextSettings(min_df=2)
 
@@ -126,7 +124,7 @@ class Learner:
         """A linear score may stay high for an unwanted text, so its copies are known by hash."""
         if not len(rows):
             return None
-        counts = np.tile(np.array([_CERTAIN, 0], np.float32), (len(rows), 1))
+        counts = np.tile(np.array([CERTAIN, 0], np.float32), (len(rows), 1))
         return LabelledTexts(np.sort(self.collection.fingerprints[rows]), sparse.csr_array(counts))
 
     def _foreign_words(self, examples: np.ndarray, best: np.ndarray) -> list[str]:

@@ -17,6 +17,8 @@ from ..runner import Runner
 from ..scoring import Scorer
 
 DROP, KEEP = "drop", "keep"
+# An unwanted example counts as this many labels, which gives its copies the lowest of scores.
+CERTAIN = 1e30
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -95,6 +97,8 @@ class Selector:
 
     def __call__(self, documents: Documents, groups: Groups) -> Decisions:
         scores, found = self.scores(documents)
+        if found.copies is not None:  # A value that has little else may have a threshold as low.
+            scores[found.copies & (scores < -np.log(CERTAIN) / 2)] = -np.inf
         if (thresholds := self.group_thresholds) is not None:
             own = np.array(
                 [thresholds.by_value.get(value, thresholds.other) for value in groups.values]
