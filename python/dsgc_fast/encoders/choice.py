@@ -28,7 +28,8 @@ REVISIONS = {
 # For labels. MiniLM is the better on a text's subject, and e5 on its tone and intent. All of e5's
 # vectors are close together, so its weight gives it about two thirds of the variance.
 # Saved models depend on the weights.
-PAIR, PAIR_WEIGHTS = JOINER.join([ENGLISH, E5]), (1, 3)
+PAIR_MODELS, PAIR_WEIGHTS = (ENGLISH, E5), (1, 3)
+PAIR = JOINER.join(PAIR_MODELS)
 # Of the way from a text to its vector: its passages, its prompt and the arithmetic.
 VERSION = 2
 
@@ -52,7 +53,7 @@ def choose(
     if is_auto(option):
         option = (PAIR if for_labels else ENGLISH) if is_english(texts) else MULTILINGUAL
     if _text(option) == PAIR:
-        return _open_pair([REVISIONS[name] for name in PAIR.split(JOINER)], machine)
+        return _open_pair([REVISIONS[name] for name in PAIR_MODELS], machine)
     return _open(_find(option, machine), machine, VERSION)
 
 
@@ -116,7 +117,7 @@ class Identity:
     def __str__(self) -> str:
         if not self.revision:
             return self.name
-        names = PAIR.split(JOINER) if self.name == PAIR else [self.name]
+        names = PAIR_MODELS if self.name == PAIR else [self.name]
         members = zip(names, self.revision.split(JOINER), strict=False)
         return " with ".join(f"{name} (revision {revision[:7]})" for name, revision in members)
 
@@ -152,6 +153,6 @@ def _open(model: Model | Encodes, machine: Machine, version: int) -> Encoder:
 
 
 def _open_pair(revisions: Sequence[str], machine: Machine) -> Ensemble:
-    named = zip(PAIR.split(JOINER), revisions, strict=False)
+    named = zip(PAIR_MODELS, revisions, strict=False)
     models = [Model(name, revision, quiet=machine.quiet) for name, revision in named]
     return Ensemble([open_model(model, machine) for model in models], PAIR_WEIGHTS)

@@ -23,6 +23,7 @@ from ...features.texts import FeaturePlan, Remarks
 from ...features.walk import STILL
 from ...tables.documents import Documents
 from ...text.tfidf import TextSettings
+from ...validation.label_sets import Labelling
 from .selector import CERTAIN, DROP, KEEP
 
 # With two logits and a length, a word's row of the folded table is then 64 floats.
@@ -34,6 +35,7 @@ ENCODED = 3_000
 FEEDBACK = 30
 # A saved filter has no word of a single document, so the fit must not rely on any.
 _TEXT = TextSettings(min_df=2)
+_CLASSES = np.array([DROP, KEEP])
 
 
 class Examples(NamedTuple):
@@ -105,7 +107,7 @@ class Learner:
         model = Model(
             options=self.options,
             space=self.space,
-            classes=np.array([DROP, KEEP]),
+            classes=_CLASSES,
             head=ranking.stack,
             bases=self.ranker.bases,
             walk=STILL,
@@ -124,8 +126,10 @@ class Learner:
         """A linear score may stay high for an unwanted text, so its copies are known by hash."""
         if not len(rows):
             return None
-        counts = np.tile(np.array([CERTAIN, 0], np.float32), (len(rows), 1))
-        return LabelledTexts(np.sort(self.collection.fingerprints[rows]), sparse.csr_array(counts))
+        codes = np.full(len(self.collection), -1)
+        codes[rows] = 0
+        texts = LabelledTexts.from_labels(self.collection, Labelling(_CLASSES, codes))
+        return replace(texts, counts=texts.counts * np.float32(CERTAIN))
 
     def _foreign_words(self, examples: np.ndarray, best: np.ndarray) -> list[str]:
         X = self.collection.X
