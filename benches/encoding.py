@@ -138,7 +138,7 @@ def again() -> None:
 def million() -> None:
     texts, labels, links = Planted().graph()
     y = next(protocol_splits(labels, 20, 1))
-    seconds, found = cold(partial(classify, texts, y, links, "auto"))
+    seconds, found = cold(partial(classify, texts, y, links, ENGLISH))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9
     other = timed(partial(peer(), texts[:PEER_SAMPLE]))[0] * len(texts) / PEER_SAMPLE
     print(

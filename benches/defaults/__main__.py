@@ -85,7 +85,8 @@ def show(title: str, rows: dict[str, Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    parser.add_argument("--sets", nargs="+", metavar="NAME")
+    known = sorted({name for _, names in TABLES.values() for name in names})
+    parser.add_argument("--sets", nargs="+", choices=known, metavar="NAME")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - TABLES.keys():
         parser.error(f"no table is called {unknown.pop()}")
