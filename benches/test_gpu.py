@@ -2,8 +2,9 @@
 
     pytest benches/test_gpu.py
 
-``DSGC_DEVICE`` names the device (default ``cuda``; ``cpu:0`` rehearses on CPU tensors), and
-``DSGC_DOCUMENTS`` the size of the collection (default 100,000).
+``DSGC_DEVICE`` names the device (default ``cuda``; ``cpu:0`` rehearses on CPU tensors),
+``DSGC_DOCUMENTS`` the size of the collection (default 100,000), and ``DSGC_ENCODER`` the encoder,
+such as a folder on a machine with no network (default ``auto``).
 """
 
 import os
@@ -26,6 +27,7 @@ from .synthetic import Planted
 
 DEVICE = os.environ.get("DSGC_DEVICE", "cuda")
 DOCUMENTS = int(os.environ.get("DSGC_DOCUMENTS", 100_000))
+ENCODER = os.environ.get("DSGC_ENCODER", "auto")
 CLASSES = 20
 ON_CUDA = DEVICE.startswith("cuda")
 
@@ -178,7 +180,9 @@ def test_the_encoder_gives_the_cpus_vectors(monkeypatch):
     monkeypatch.setenv(VARIABLE, "off")
     texts = ["where is my parcel?", "the reset link has expired, and I cannot sign in"]
     cpu, card = (
-        choose("auto", texts, Machine(device, 2, True)).vectors(texts, Progress(False))
+        choose(ENCODER, texts, Machine(device, 2, True), for_labels=True).vectors(
+            texts, Progress(False)
+        )
         for device in (None, DEVICE)
     )
     assert (cpu * card).sum(axis=1).min() > 0.99
