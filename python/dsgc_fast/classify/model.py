@@ -1,7 +1,6 @@
 """``Model``: a whole fitted classifier, and ``ClassifierOptions``, which ask for one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
@@ -290,9 +289,3 @@ class Model:
         # Among a few measurements, zeros are a value like any.
         X = views.collection.X
         return (squared_lengths(X) > 0) | (X.shape[1] < MIN_COLUMNS_FOR_ANGLES)
-
-
-def limit_blas(run: Run, collection: Collection) -> AbstractContextManager[None]:
-    """One BLAS thread beside a sparse X: the dense products are then small, and idle BLAS threads
-    would spin on the kernels' cores."""
-    return run.limits(None if isinstance(collection.X, np.ndarray) else 1)

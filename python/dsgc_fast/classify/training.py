@@ -26,7 +26,7 @@ from ..validation.options import is_auto
 from .base_learners import BaseLearners
 from .estimate import estimate_accuracy
 from .folds import Folds
-from .model import ClassifierOptions, Model, limit_blas
+from .model import ClassifierOptions, Model
 from .names import ClassNames, Seeds
 from .recipe import Recipe
 from .stacking import fit_stack
@@ -231,7 +231,7 @@ class Trainer:
         return self.views.gather(rows, np.sqrt(self.prior_shares.ravel()))
 
     def limits(self) -> AbstractContextManager[None]:
-        return limit_blas(self.run, self.collection)
+        return self.run.limits_for(self.collection.X)
 
     @cached_property
     def _needs_encoder(self) -> bool:

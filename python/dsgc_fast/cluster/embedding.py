@@ -61,7 +61,7 @@ def fit_embedding(documents: Documents, options: EmbeddingOptions) -> tuple[Embe
     with options.run() as run:
         plan = FeaturePlan(placeholders=True)
         space, collection, remarks = start_fit(documents, options, run, plan, k)
-        with run.limits():
+        with run.limits_for(collection.X):
             run = place_run(run, collection, k)
             evidence = weigh_links(collection, run) if asked is None else None
             walk, about_links = choose_walk(asked, collection, evidence)

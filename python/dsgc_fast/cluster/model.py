@@ -174,7 +174,7 @@ def fit_topics(documents: Documents, options: ClusteringOptions) -> Topics:
         if collection.kind is Kind.COUNTS:
             collection = collection.with_source(X_SOURCE, sparse.csr_array(collection.X))
         words = None if space.texts is None else space.texts.tfidf.words
-        with run.limits():
+        with run.limits_for(collection.X):
             run = place_run(run, collection, asked.k if spectral and asked.k else RANK)
             if spectral:
                 unit = options.head == "normalized_spectral"

@@ -55,6 +55,11 @@ class Run:
         with _thread_pools().limit(limits=threads, user_api="blas"), memory_errors():
             yield
 
+    def limits_for(self, X: Matrix) -> AbstractContextManager[None]:
+        """One BLAS thread beside a sparse X. BLAS rounds differently on more, and a resumed run
+        must make the same fit. Its idle threads would also spin on the kernels' cores."""
+        return self.limits(None if isinstance(X, np.ndarray) else 1)
+
     def job(self) -> AbstractContextManager[Job]:
         """What a kernel that watches for Ctrl-C needs."""
         return start_job(self.n_threads, self.progress.enabled, self.memory_limit)

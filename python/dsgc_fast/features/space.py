@@ -190,19 +190,20 @@ def fit_features(
     spaced = texts[:: 1 + len(texts) // NAME_SAMPLE] if names else ()
     sample, cosines = [text for text in spaced if isinstance(text, str)], None
     if encoded:
-        if options.encoder is None:
-            embedded = embed_rows(vectors, collection, run)
-        else:
-            embedded = embed_texts(
-                sources.for_encoder(texts, collection),
-                sources.tfidf.words,
-                collection,
-                options,
-                run,
-                labelled=np.flatnonzero(documents.labelled),
-                names=names,
-                for_labels=plan.for_labels,
-            )
+        with run.limits_for(collection.X):
+            if options.encoder is None:
+                embedded = embed_rows(vectors, collection, run)
+            else:
+                embedded = embed_texts(
+                    sources.for_encoder(texts, collection),
+                    sources.tfidf.words,
+                    collection,
+                    options,
+                    run,
+                    labelled=np.flatnonzero(documents.labelled),
+                    names=names,
+                    for_labels=plan.for_labels,
+                )
         sources, collection = replace(sources, embeddings=embedded.source), embedded.collection
         remarks, cosines = remarks.after(embedded.summary), embedded.name_cosines
         if described is not None and embedded.names is not None:

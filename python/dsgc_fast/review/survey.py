@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, pdtr
 
-from ..classify.model import Fitted, Model, limit_blas
+from ..classify.model import Fitted, Model
 from ..classify.novelty import (
     MAX_LABELS,
     MIN_ROWS,
@@ -61,7 +61,7 @@ def _survey(model: Model, fitted: Fitted, views: Views) -> Survey:
     assert labels is not None
     assert isinstance(model.head, Stack)
     probabilities = fitted.predictions.probabilities
-    with limit_blas(views.run, views.collection):
+    with views.run.limits_for(views.collection.X):
         unlabelled = sample_rows(labels.unlabelled, MAX_ROWS, rng)
         sample = unlabelled = rng.permutation(unlabelled[views.has_content(unlabelled)])
         if len(unlabelled) < MIN_ROWS:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from ...classify.model import ClassifierOptions, Model, limit_blas
+from ...classify.model import ClassifierOptions, Model
 from ...classify.positive_unlabelled import UNINFORMED, Ranker, Roles
 from ...classify.stack import Stack
 from ...classify.summary import Summary
@@ -76,7 +76,7 @@ class Learner:
         found = fit_features(Documents(texts=texts), on_words, run, FeaturePlan(ngrams=True))
         collection, sources, remark = found.collection, found.space.texts, ""
         assert sources is not None
-        with limit_blas(run, collection):
+        with run.limits_for(collection.X):
             bases = fit_bases(collection, [(collection.F, RANK)], run, EMPHASIS)
         if options.encoder is not None:
             # The encoder reads no example, or held-out ones would have truer vectors than the rest.
@@ -95,11 +95,11 @@ class Learner:
             )
             bases.insert(0, basis)
             remark = f"The encoder {encoder} was distilled from {len(encoded):,} texts."
-        with limit_blas(run, collection):
+        with run.limits_for(collection.X):
             return cls(on_words, found.space, collection, Ranker(collection, bases, run), remark)
 
     def learn(self, roles: Roles) -> Learned:
-        with limit_blas(self.ranker.run, self.collection):
+        with self.ranker.run.limits_for(self.collection.X):
             ranking = self.ranker.fit(roles)
             if len(roles.examples) < 2:
                 roles = _with_feedback(roles, ranking.scores)
