@@ -41,7 +41,7 @@ def fit_classifier(
     """
     documents, labels, weights = _labelled(documents, options)
     with options.run() as run:
-        trainer = _trainer(documents, options, run, labels, saves_documents=saves_documents)
+        trainer = make_trainer(documents, options, run, labels, saves_documents=saves_documents)
         model = replace(trainer.train(labels, weights), ids=documents.ids, origin=documents.origin)
         if novelty:
             survey(model, trainer.views)
@@ -111,7 +111,7 @@ def suggest(
         model = fit_classifier(documents, options)
         return pick_next(model, n), model
     with options.run() as run:
-        trainer = _trainer(documents, options, run, None)
+        trainer = make_trainer(documents, options, run, None)
         labelled, first = documents.labelled, trainer.collection.first
         return pick_uncertain(trainer.embed, None, labelled, first, n, options.random_state), None
 
@@ -131,7 +131,7 @@ def evaluate(
         documents = replace(documents, labels=labels._replace(codes=np.full(len(documents), -1)))
         shown = labels._replace(codes=splits.shown[0])
     with options.run() as run:
-        trainer = _trainer(documents, options, run, shown)
+        trainer = make_trainer(documents, options, run, shown)
         return compare_methods(trainer, labels, weights, splits, n_splits)
 
 
@@ -145,7 +145,7 @@ def _labelled(
     return documents, labels, class_weights(options.class_weight, labels.classes)
 
 
-def _trainer(
+def make_trainer(
     documents: Documents,
     options: ClassifierOptions,
     run: Run,

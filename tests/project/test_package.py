@@ -26,6 +26,7 @@ LAYERS = [
     "saved",
     "pipeline",
     "scikit classifier clustering embedding loading",
+    "labelling",
     "corpus",
     "distributed",
     "report",

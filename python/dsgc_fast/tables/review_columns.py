@@ -12,7 +12,7 @@ from .readers.base import Table, as_list, name_key
 from .readers.records import chosen_classes
 
 # The values of the column "source".
-GIVEN, PREDICTED, NOVEL = "given", "predicted", "novel"
+GIVEN, TEACHER, PREDICTED, NOVEL = "given", "teacher", "predicted", "novel"
 SUGGESTED, SUSPECT, AUDITED = "suggested", "suspect", "audit"
 
 PREDICTION_COLUMN = "predicted_label"
