@@ -1,6 +1,6 @@
 """How true the confidence, the estimate and the novelty are. A stopped run resumes where it was.
 
-python -m benches.calibration [--encoder] [--splits N] [--sets NAME ...] [TABLE ...]
+python -m benches.calibration [--encoder] [--splits N] [--sets NAME ...]
 """
 
 import argparse
@@ -16,14 +16,13 @@ from dsgc_fast.review.survey import survey
 
 from .data import EVERYDAY, GRAPHS, MORE, class_names, load_graph
 from .defaults.cache import remembered, source_digest
-from .messy import uneven_labels, with_rare_class
 from .trials import SPLITS, Trials
 
 Run = dict[str, float | None]
 Runs = dict[str, list[Run]]
 
 
-def measure(trials: Trials, shown: np.ndarray, rare: int | None = None) -> Run:
+def measure(trials: Trials, shown: np.ndarray) -> Run:
     """One fit's figures on the rows whose label is not ``shown``."""
     guesses = trials.probabilities(shown).argmax(axis=1)[~shown]
     predictions = trials.model.fitted.predictions
@@ -39,9 +38,6 @@ def measure(trials: Trials, shown: np.ndarray, rare: int | None = None) -> Run:
         "width": interval and interval[1] - interval[0],
         "novel": np.mean(novelty[ordinary] > HIGH),
     }
-    if rare is not None:
-        chosen = guesses == rare
-        run |= {"rows": chosen.sum(), "claimed": confidence @ chosen, "right": right[chosen].sum()}
     return {name: None if value is None else float(value) for name, value in run.items()}
 
 
@@ -49,12 +45,8 @@ def settings(named: Trials, splits: int) -> Iterator[tuple[str, Trials, Iterable
     """Each way to supervise a fit, with the labels that each of its splits shows."""
     plain = named.without_names()
     yield "Names alone", named, [np.zeros(len(named.labels), bool)]
-    yield "Names and 5 labels in all", named, named.uniform(5, splits)
-    for count in (1, 2, 5):
-        yield f"Names and {count} a class", named, named.protocol(count, splits)
-    for count in (2, 5, 20):
+    for count in (5, 20):
         yield f"{count} labels a class", plain, plain.protocol(count, splits)
-    yield "100 from `suggest`", plain, plain.suggested(splits)
 
 
 def by_setting(name: str, encoder: str | None, splits: int) -> Runs:
@@ -64,68 +56,8 @@ def by_setting(name: str, encoder: str | None, splits: int) -> Runs:
         for each in shown:
             # On words alone, a class with no label is refused if no text is like its name.
             with suppress(ValueError) if trials is named and not encoder else nullcontext():
-                if trials is named or len(set(trials.labels[each])) > 1:
-                    runs[title].append(measure(trials, each))
+                runs[title].append(measure(trials, each))
     return runs
-
-
-def rare_class(name: str, encoder: str | None, splits: int) -> Runs:
-    """For a set's own rare class if it has two; else for three classes in turn, cut to 1 or 2%."""
-    (texts, labels, adjacency), runs = load_graph(name), defaultdict(list)
-    if labels.max() == 1:
-        trials, rare = (
-            Trials(texts, labels, adjacency, encoder=encoder),
-            np.bincount(labels).argmin(),
-        )
-        cases = {f"{n} labels a class": trials.protocol(n, splits) for n in (2, 5, 20)}
-        cases["300 labels at random"] = trials.uniform(300, splits)
-        for title, shown in cases.items():
-            runs[f"Screening, {title}"] = [
-                measure(trials, each, rare) for each in shown if labels[each].any()
-            ]
-        return runs
-    for rare, share in enumerate((0.02, 0.01, 0.02)):
-        rows = with_rare_class(labels, rare, share)
-        trials = Trials([texts[row] for row in rows], labels[rows], None, encoder=encoder)
-        for kind, truth, code in (
-            ("All classes", labels[rows], rare),
-            ("Two classes", 1 * (labels[rows] == rare), 1),
-        ):
-            trials.labels, n_others = truth, truth.max()
-            for seed in range(splits):
-                for few, others in (
-                    (1, 300),
-                    (2, 300),
-                    (5, 300),
-                    (1, 5 * n_others),
-                    (5, 5 * n_others),
-                ):
-                    counts = np.where(np.arange(n_others + 1) == code, few, others // n_others)
-                    title = f"{kind}, {few} beside {'300' if others == 300 else '5 a class'}"
-                    runs[title].append(
-                        measure(trials, uneven_labels(truth, counts, seed) >= 0, code)
-                    )
-    return runs
-
-
-def coin_tosses(name: str, encoder: str | None, splits: int) -> Runs:
-    texts, labels, adjacency = load_graph(name)
-    tosses = np.random.default_rng(0).integers(2, size=len(labels))
-    trials = Trials(texts, tosses, adjacency, encoder=encoder)
-    return {
-        f"Coin tosses, {n} a class": [measure(trials, each) for each in trials.protocol(n, splits)]
-        for n in (5, 20)
-    }
-
-
-TABLES = {
-    "settings": (by_setting, (*EVERYDAY, *GRAPHS, *MORE)),
-    "rare-class": (
-        rare_class,
-        ("agnews", "stackoverflow", "thucnews_zh", "screen_software", "screen_ace"),
-    ),
-    "coin-tosses": (coin_tosses, ("agnews", "banking77", "cora_ml")),
-}
 
 
 def summarise(by_set: list[list[Run]]) -> dict[str, float]:
@@ -144,37 +76,24 @@ def summarise(by_set: list[list[Run]]) -> dict[str, float]:
         "Novel": np.mean([run["novel"] for run in runs]),
         "Most novel": max(run["novel"] for run in runs),
     }
-    if "rows" in runs[0]:
-        rows, claimed, right = (
-            sum(run[key] for run in runs) for key in ("rows", "claimed", "right")
-        )
-        figures |= {"Its confidence": claimed / max(rows, 1), "Its precision": right / max(rows, 1)}
     return {name: 100 * value for name, value in figures.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
     parser.add_argument("--encoder", action="store_const", const="auto")
     parser.add_argument("--splits", type=int, default=SPLITS)
-    parser.add_argument("--sets", nargs="+", metavar="NAME")
-    options = parser.parse_args()
-    for table in options.tables or TABLES:
-        (runs_of, names), found = TABLES[table], defaultdict(list)
-        for name in options.sets or names:
-            key = f"{source_digest()}/{table}/{name}-{options.encoder}-{options.splits}"
-            runs = remembered(key, partial(runs_of, name, options.encoder, options.splits))
-            for title in runs:
-                found[title].append(runs[title])
-        rows = {title: summarise(by_set) for title, by_set in found.items()}
-        print("|", " | ".join([table, *next(iter(rows.values()))]), "|")
-        for title, row in rows.items():
-            print(
-                "|",
-                " | ".join([title, *(f"{value:.1f}" for value in row.values())]),
-                "|",
-                flush=True,
-            )
+    parser.add_argument("--sets", nargs="+", metavar="NAME", default=(*EVERYDAY, *GRAPHS, *MORE))
+    options, found = parser.parse_args(), defaultdict(list)
+    for name in options.sets:
+        key = f"{source_digest()}/calibration/{name}-{options.encoder}-{options.splits}"
+        runs = remembered(key, partial(by_setting, name, options.encoder, options.splits))
+        for title in runs:
+            found[title].append(runs[title])
+    rows = {title: summarise(by_set) for title, by_set in found.items()}
+    print("|", " | ".join(["Supervision", *next(iter(rows.values()))]), "|")
+    for title, row in rows.items():
+        print("|", " | ".join([title, *(f"{value:.1f}" for value in row.values())]), "|")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The encoder's speed beside sentence-transformers and SetFit, on the same threads.
 
-python -m benches.encoding encode|first|again|million|setfit|languages
+python -m benches.encoding encode|first|again|million|setfit
 """
 
 import argparse
@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from sklearn.metrics import normalized_mutual_info_score
 
 import dsgc_fast as dsgc
 from dsgc_fast.encoders.cache import VARIABLE
@@ -24,10 +23,9 @@ from dsgc_fast.progress import Progress
 from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.tables.output import write_table
 
-from .data import load_graph, read_nodes
+from .data import load_graph
 from .release import run_module
 from .synthetic import Planted
-from .trials import Trials
 
 THREADS = len(os.sched_getaffinity(0))
 ROUNDS = 3
@@ -84,16 +82,6 @@ def encode(models: Iterable[str] = MODELS) -> None:
             cosine = np.multiply(*(vectors for _, vectors in runs[0])).sum(axis=1).mean()
             ratio = f"{mine:.2f} s against {other:.2f} s ({other / mine:.2f}×)"
             print(f"{model}, {name}: {ratio}, at a cosine of {cosine:.4f}", flush=True)
-
-
-def languages() -> None:
-    """A sheet in eight languages. A row's id begins with its language."""
-    texts, labels, _ = load_graph("debian_8lang")
-    spoken = [node["id"].split("-")[0] for node in read_nodes("debian_8lang")]
-    print(f"5 labels a class: {Trials(texts, labels, None, encoder='auto').mean_accuracy(5):.1%}")
-    topics = dsgc.DSGCClustering(encoder="auto").fit(texts).labels_
-    section, language = (normalized_mutual_info_score(each, topics) for each in (labels, spoken))
-    print(f"{topics.max() + 1} topics; NMI {section:.2f} by section, {language:.2f} by language")
 
 
 def sheet(name: str, folder: str) -> tuple[Path, list[str], np.ndarray]:
@@ -172,7 +160,7 @@ def setfit() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (encode, first, again, million, setfit, languages)}
+    jobs = {job.__name__: job for job in (encode, first, again, million, setfit)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     jobs[parser.parse_args().job]()

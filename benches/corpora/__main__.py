@@ -1,4 +1,4 @@
-"""The figures of docs/corpora.md and docs/filtering.md. ``TOPIC --help`` lists its options."""
+"""The manual's figures on corpora and filters. ``TOPIC --help`` lists its options."""
 
 import pkgutil
 import runpy

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..data import EVERYDAY, GRAPHS, MORE
-from . import audits, comparison, mistakes, novelty, pretrained, robustness, several, variants
+from . import audits, comparison, mistakes, novelty, pretrained, several, suggestions, variants
 from .cache import remembered, source_digest
 
 SETS = EVERYDAY + GRAPHS
@@ -19,11 +19,6 @@ Row = Mapping[str, float | Mapping[str, float]]
 
 def accuracy(name: str) -> Row:
     return {method: comparison.accuracy(method, name) for method in comparison.METHODS}
-
-
-def constants(name: str) -> Row:
-    chosen = variants.chosen_on_others(name, [other for other in SETS if other != name])
-    return {"today": comparison.accuracy("today", name), "chosen on the others": chosen}
 
 
 def seconds(name: str) -> Row:
@@ -36,25 +31,16 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "accuracy": (accuracy, SETS),
     "ablation": (variants.ablation, SETS),
     "many-labels": (variants.many_labels, SETS),
-    "constants": (constants, SETS),
-    "uneven": (robustness.uneven, ("agnews",)),
-    "messy": (robustness.messy, EVERYDAY),
-    "encoder": (pretrained.with_labels, SETS + MORE),
-    "official-split": (pretrained.official_split, ("banking77",)),
-    "signed": (pretrained.with_signatures, ("banking77", "hwu64")),
+    "encoder": (pretrained.with_labels, SETS),
     "names": (pretrained.with_names, EVERYDAY),
-    "distilled": (
-        pretrained.distilled,
-        ("banking77", "stackoverflow", "mr", "nber", "thucnews_zh"),
-    ),
-    "audits": (audits.audited, SETS),
-    "rare-audits": (audits.rare, audits.RARE_SETS),
-    "mistakes": (mistakes.found, SETS),
-    "novelty": (novelty.unseen_classes, ("banking77", "hwu64", "clinc150")),
+    "distilled": (pretrained.distilled, ("banking77", "mr")),
+    "audits": (audits.audited, ("banking77", "agnews")),
+    "mistakes": (mistakes.found, ("banking77", "mr")),
+    "suggest": (suggestions.against_random, ("lcora", "cora_ml")),
+    "novelty": (novelty.unseen_classes, ("banking77",)),
     "missing": (novelty.missing_class, SETS),
     "drift": (novelty.drift, SETS),
     "several": (several.accuracy, several.SETS),
-    "several-seconds": (several.seconds, several.SETS),
     "seconds": (seconds, ("banking77", "20ng")),
 }
 
@@ -65,13 +51,13 @@ def show(title: str, rows: dict[str, Row]) -> None:
         name: [np.array([*c.values()] if isinstance(c, dict) else [c]) for c in row.values()]
         for name, row in rows.items()
     }
-    if not title.endswith("seconds"):
+    if title != "seconds":
         for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
             if cells.keys() >= set(names):
                 columns = zip(*(cells[name] for name in names), strict=True)
                 cells[label] = [np.mean(column, axis=0) for column in columns]
     gains = title in ("ablation", "many-labels")
-    form = "{:+z.1f}" if gains else "{:.2f}" if title.endswith("seconds") else "{:.1f}"
+    form = "{:+z.1f}" if gains else "{:.2f}" if title == "seconds" else "{:.1f}"
     heading = [title, *next(iter(rows.values()))]
     lines = [heading] + [
         [name, *(" / ".join(map(form.format, cell)) for cell in row)] for name, row in cells.items()
@@ -85,7 +71,7 @@ def show(title: str, rows: dict[str, Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    known = sorted({name for _, names in TABLES.values() for name in names})
+    known = sorted({*SETS, *MORE, *several.SETS})
     parser.add_argument("--sets", nargs="+", choices=known, metavar="NAME")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - TABLES.keys():

@@ -10,8 +10,7 @@ from dsgc_fast.review.evaluation import protocol_splits
 from ..data import load_graph
 
 PRECISION, AUDITED, DRAWS, FITS = 0.95, 300, 200, 2
-RARE_SETS = ("screen_software", "screen_ace", "stackoverflow", "agnews")
-RARE_SHARE = 0.02
+FIGURES = ("reached", "accepted", "best", "accuracy held", "precision held", "recall held")
 METHODS = {"words": None, "encoder": "auto"}
 
 
@@ -54,47 +53,14 @@ def audits(model: dsgc.DSGCClassifier, truth: np.ndarray, n_draws: int) -> dict[
     return {name: 100 * float(mean) for name, mean in means.items()}
 
 
-def _by_method(
-    texts: list[str],
-    labels: np.ndarray,
-    adjacency: object,
-    splits: list[np.ndarray],
-    names: list[str],
-) -> dict[str, dict[str, float]]:
-    row: dict[str, dict[str, float]] = {name: {} for name in names}
-    for method, encoder in METHODS.items():
-        model = dsgc.DSGCClassifier(encoder=encoder, progress=False)
-        fits = [audits(model.fit(texts, y, adjacency), labels, DRAWS) for y in splits]
-        for name in names:
-            row[name][method] = np.nanmean([fit[name] for fit in fits])
-    return row
-
-
 def audited(name: str) -> dict[str, dict[str, float]]:
     """At 20 labels a class, on words and with the encoder."""
     texts, labels, adjacency = load_graph(name)
-    names = ["reached", "accepted", "best", "accuracy held", "precision held", "recall held"]
-    return _by_method(texts, labels, adjacency, list(protocol_splits(labels, 20, FITS)), names)
-
-
-def rare_class(name: str) -> tuple[list[str], np.ndarray]:
-    """A collection's smallest class against the rest, thinned to at most about 2% of the rows."""
-    texts, labels, _ = load_graph(name)
-    rare = labels == np.bincount(labels).argmin()
-    keep = ~rare | (np.cumsum(rare) <= RARE_SHARE * len(rare)) | (rare.mean() < 2 * RARE_SHARE)
-    return np.array(texts, object)[keep].tolist(), rare[keep].astype(np.intp)
-
-
-def rare(name: str) -> dict[str, dict[str, float]]:
-    """With 10 labels of a rare class and 300 of the rest."""
-    (texts, labels), splits = rare_class(name), []
-    for seed in range(FITS):
-        order, y = np.random.default_rng(seed).permutation(len(labels)), np.full(len(labels), -1)
-        y[order[labels[order] == 0][:300]], y[order[labels[order] == 1][:10]] = 0, 1
-        splits.append(y)
-    names = [
-        f"{rate}{part}" for rate in ("precision", "recall") for part in ("", " held", " width")
-    ]
-    return _by_method(
-        texts, labels, None, splits, ["rare rows", *names, "accuracy held", "reached"]
-    )
+    row: dict[str, dict[str, float]] = {figure: {} for figure in FIGURES}
+    for method, encoder in METHODS.items():
+        model = dsgc.DSGCClassifier(encoder=encoder, progress=False)
+        models = (model.fit(texts, y, adjacency) for y in protocol_splits(labels, 20, FITS))
+        fits = [audits(fitted, labels, DRAWS) for fitted in models]
+        for figure in FIGURES:
+            row[figure][method] = np.nanmean([fit[figure] for fit in fits])
+    return row

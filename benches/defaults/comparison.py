@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
-from ..release import COMMIT, run_module
+from ..release import run_module
 from .cache import remembered, source_digest
 
-METHODS = ("today", "release", "ngram")
+METHODS = ("today", "ngram")
 ROUNDS = 5
 
 
@@ -20,8 +20,7 @@ def _run(module: str, method: str, name: str) -> dict[str, float]:
 
 def accuracy(method: str, name: str) -> dict[str, float]:
     """The percentage right on one collection, by the number of labels a class."""
-    versions = {"today": source_digest(), "release": COMMIT}
-    key = f"{versions.get(method, method)}/{name}"
+    key = f"{source_digest() if method == 'today' else method}/{name}"
     return remembered(key, lambda: _run("scores", method, name))
 
 

@@ -6,16 +6,13 @@ from sklearn.preprocessing import normalize
 import dsgc_fast as dsgc
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
-from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.validation.labels import read_classes
 
-from ..data import class_names, load_graph, read_nodes
-from ..messy import signed
-from ..trials import SPLITS, Trials
+from ..data import class_names, load_graph
+from ..trials import Trials
 from .scores import LABELS, accuracies, predictor
 
 DISTILLED_ROWS = 2_000
-FEW_LABELS = (1, 2, 5)
 
 
 def _trials(name: str, **options: object) -> Trials:
@@ -31,26 +28,6 @@ def with_labels(name: str) -> dict[str, dict[str, float]]:
     return {"With the encoder": _accuracies(_trials(name)), "Peer": peer}
 
 
-def with_signatures(name: str) -> dict[str, dict[str, float]]:
-    texts, labels, _ = load_graph(name)
-    return {"Signed": _accuracies(Trials(signed(texts), labels, None, encoder="auto"), LABELS[:1])}
-
-
-def official_split(name: str) -> dict[str, float]:
-    """Labels from the source's training rows, tested on its test rows, which a fit sees or not."""
-    texts, labels, _ = load_graph(name)
-    test = np.array([node["id"].startswith("test-") for node in read_nodes(name)])
-    train, right = np.flatnonzero(~test), []
-    for y in protocol_splits(labels[train], LABELS[0], SPLITS):
-        given = np.full(len(labels), -1)
-        given[train] = y
-        model = dsgc.DSGCClassifier(encoder="auto")
-        seen = model.fit(texts, given).transduction_[test]
-        new = model.fit([texts[row] for row in train], y).predict(np.array(texts, object)[test])
-        right.append([np.mean(found == labels[test]) for found in (seen, new)])
-    return dict(zip(("Fitted unlabelled", "New"), 100 * np.mean(right, axis=0), strict=True))
-
-
 def with_names(name: str) -> dict[str, float | dict[str, float]]:
     texts, labels, _ = load_graph(name)
     names, none = class_names(name), np.zeros(len(texts), bool)
@@ -62,8 +39,7 @@ def with_names(name: str) -> dict[str, float | dict[str, float]]:
     return {
         "Names": 100 * named.accuracy(none),
         "Nearest name": 100 * np.mean(cosines.argmax(axis=1) == labels),
-        "Names and labels": _accuracies(named, FEW_LABELS),
-        "Labels": _accuracies(_trials(name), FEW_LABELS),
+        "Names and labels": _accuracies(named, LABELS[:1]),
     }
 
 
@@ -72,6 +48,5 @@ def distilled(name: str) -> dict[str, dict[str, float]]:
     texts, labels, adjacency = load_graph(name)
     model = dsgc.DSGCClassifier(encoder="auto", distil=DISTILLED_ROWS)
     return {
-        "Every row": _accuracies(_trials(name, distil=None)),
         "Distilled": accuracies(lambda y: model.fit(texts, y, adjacency).transduction_, labels),
     }

@@ -1,14 +1,11 @@
 """Several labels a document: the defaults beside one logistic regression for each class."""
 
-import time
-
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-import dsgc_fast as dsgc
 from dsgc_fast.review.evaluation import random_splits
 from dsgc_fast.validation.label_sets import Labelling, read_labels
 
@@ -75,18 +72,3 @@ def accuracy(name: str) -> dict[str, dict[str, float]]:
         scores = 100 * np.mean([one_against_rest(X, Y, shown) for shown in masks], axis=0)
         row[peer] = dict(zip(("micro", "macro"), scores[scores[:, 0].argmax()], strict=True))
     return row
-
-
-def seconds(name: str) -> dict[str, float]:
-    """A whole fit with every label of a document, and with its first alone."""
-    texts, lists = load(name)
-    shown = next(random_splits(np.zeros(len(texts), int), LABELS, 1)) >= 0
-    times: dict[str, list[float]] = {"several": [], "one": []}
-    for _ in range(5):
-        for kind, taken in times.items():
-            kept = slice(None if kind == "several" else 1)
-            y = [some[kept] if given else [] for some, given in zip(lists, shown, strict=True)]
-            start = time.perf_counter()
-            dsgc.DSGCClassifier(multilabel=kind == "several").fit(texts, y)
-            taken.append(time.perf_counter() - start)
-    return {kind: float(np.median(taken)) for kind, taken in times.items()}

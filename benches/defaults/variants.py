@@ -1,4 +1,4 @@
-"""The defaults with one thing changed: a stage turned off, or a constant moved."""
+"""The defaults with one stage turned off."""
 
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from dsgc_fast.features.collection import NGRAMS, X_SOURCE
 from ..data import load_graph
 from ..trials import Trials
 from .cache import remembered, source_digest
-from .scores import LABELS, SPLITS
+from .scores import LABELS
 
 # A change is measured on the same splits as the defaults, so fewer of them do.
 QUICK_SPLITS = 5
@@ -45,17 +45,6 @@ STAGES_OFF: dict[str, Changes] = {
     "Prior shift": {"share_rounds": 0},
 }
 FOR_MANY_LABELS = ("Words beside the n-grams", "Votes")
-# For each constant of the recipe, the values that were open to it besides the default.
-CONSTANTS: dict[str, tuple[object, ...]] = {
-    "rank": (64, 144),
-    "ridge_penalty": (0.6, 2.4),
-    "logistic_cost": (10.0, 90.0),
-    "logistic_share": (0.15, 0.45),
-    "self_training_share": (0.3, 0.9),
-    "coefficient_spread": (0.12, 0.5),
-    "offset_spread": (0.2, 0.8),
-    "share_rounds": (1, 6),
-}
 
 
 @lru_cache(1)
@@ -63,7 +52,7 @@ def _trials(name: str) -> Trials:
     return Trials(*load_graph(name))
 
 
-def _accuracies(name: str, key: str, changes: Changes, splits: int) -> np.ndarray:
+def _accuracies(name: str, key: str, changes: Changes) -> np.ndarray:
     """The percentage right at each number of labels. ``key`` names the changes."""
 
     def measure() -> list[float]:
@@ -71,14 +60,14 @@ def _accuracies(name: str, key: str, changes: Changes, splits: int) -> np.ndarra
             trials = _trials(name).changed(**changes)
         else:
             trials = Trials(*load_graph(name), **changes)
-        return [100 * trials.mean_accuracy(count, splits) for count in LABELS]
+        return [100 * trials.mean_accuracy(count, QUICK_SPLITS) for count in LABELS]
 
-    return np.array(remembered(f"{source_digest()}/{name}/{key}, {splits}", measure))
+    return np.array(remembered(f"{source_digest()}/{name}/{key}", measure))
 
 
 def _gain(name: str, key: str, changes: Changes) -> float:
-    changed = _accuracies(name, key, changes, QUICK_SPLITS)
-    return float(np.mean(changed - _accuracies(name, "defaults", {}, QUICK_SPLITS)))
+    changed = _accuracies(name, key, changes)
+    return float(np.mean(changed - _accuracies(name, "defaults", {})))
 
 
 def ablation(name: str) -> dict[str, float]:
@@ -96,22 +85,3 @@ def many_labels(name: str) -> dict[str, float]:
 
     defaults = accuracy({})
     return {key: accuracy(STAGES_OFF[key]) - defaults for key in FOR_MANY_LABELS}
-
-
-def sensitivity(name: str) -> dict[str, list[float]]:
-    """For each constant, the points gained by each of its other values."""
-    return {
-        field: [_gain(name, f"{field} {value}", {field: value}) for value in values]
-        for field, values in CONSTANTS.items()
-    }
-
-
-def chosen_on_others(name: str, others: list[str]) -> dict[str, float]:
-    """The accuracy on ``name``, with each constant at the value that does best on ``others``."""
-    measured, changes, key = [sensitivity(other) for other in others], {}, "chosen "
-    for field, values in CONSTANTS.items():
-        best = int(np.argmax([0, *np.mean([gains[field] for gains in measured], axis=0)]))
-        key += str(best)
-        if best:
-            changes[field] = values[best - 1]
-    return dict(zip(map(str, LABELS), _accuracies(name, key, changes, SPLITS), strict=True))

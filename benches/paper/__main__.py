@@ -18,7 +18,7 @@ from .classification import TABLE_1, TABLE_2, Method
 from .clustering import TABLE_3
 from .inputs import Inputs
 from .published import GRAPHS
-from .results import Cell, Results
+from .results import IN_MANUAL, Cell, Results
 
 # By the number of labels for each class.
 METHODS = {20: TABLE_1 | TABLE_2, 5: TABLE_1, 0: TABLE_3}
@@ -57,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", choices=names, default=names, metavar="METHOD")
     add("--skip", nargs="+", choices=names, default=[], metavar="METHOD")
     add("--results", type=Path, default=CACHE / "paper.jsonl", help="default: %(default)s")
-    add("--write", type=Path, metavar="PAGE", help="put the tables between its two markers")
+    add("--write", type=Path, metavar="PAGE", help="measure the manual's rows, and put them there")
     return parser.parse_args()
 
 
@@ -74,13 +74,15 @@ def main() -> None:
         for name, method in METHODS[labels].items():
             cell = Cell(graph, name, labels)
             wanted = name in arguments.only and name not in arguments.skip
+            if arguments.write:
+                wanted &= name in IN_MANUAL.get(labels, ())
             spent = sum(results.values(cell, "seconds"))
             if wanted and split not in results.runs[cell] and spent <= arguments.seconds:
                 measure(inputs(graph), cell, method, split, results)
     print(results.report())
     if page := arguments.write:
         before, _, after = page.read_text(encoding="utf-8").split(MARKER)
-        page.write_text(f"{before}{MARKER}\n\n{results.report()}\n\n{MARKER}{after}", "utf-8")
+        page.write_text(f"{before}{MARKER}\n\n{results.digest()}\n\n{MARKER}{after}", "utf-8")
 
 
 if __name__ == "__main__":

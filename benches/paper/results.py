@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,14 @@ from .clustering import TABLE_3
 from .published import GRAPHS
 
 TIMED = ("DSGC G + PPMI", "Defaults", "MLP", "LP", "GLP", "GCN", "GAT", "DGI", "GraphSAGE")
+# The rows that the manual shows, by the number of labels for each class.
+IN_MANUAL = {
+    20: (
+        *("MLP", "GCN", "GCN + PPMI", "GraphSAGE", "GraphSAGE + PPMI"),
+        *("DSGC G", "DSGC PPMI", "DSGC G + PPMI", "Defaults"),
+    ),
+    0: ("Spectral", "AGC", "DSGC G + PPMI", "Defaults"),
+}
 
 
 class Cell(NamedTuple):
@@ -56,6 +65,23 @@ class Results:
             "Figure 4, seconds of processor time": self._times(),
         }
         return "\n\n".join(f"### {title}\n\n{table}" for title, table in sections.items())
+
+    def digest(self) -> str:
+        """The mean accuracies of the rows ``IN_MANUAL``, beside the paper's."""
+        at_twenty = {name: row[:3] for name, row in published.TABLE_1.items()} | published.TABLE_2
+        clustering = {name: row[::2] for name, row in published.TABLE_3.items()}
+        tables = []
+        for title, labels, paper in (
+            ("Accuracy, 20 labels a class", 20, at_twenty),
+            ("Clustering accuracy", 0, clustering),
+        ):
+            rows = [[method] for method in IN_MANUAL[labels]]
+            for row, (at, graph) in product(rows, enumerate(GRAPHS)):
+                values = self.values(Cell(graph, method := row[0], labels), "accuracy")
+                theirs = f" ({paper[method][at]:.1f})" if method in paper else ""
+                row.append((f"{100 * np.mean(values):.1f}" if values else "–") + theirs)
+            tables.append(_markdown([title, *GRAPHS], rows))
+        return "\n\n".join(tables)
 
     def _table(
         self,

@@ -76,3 +76,5 @@ def test_results_survive_a_restart_and_mark_large_gaps(tmp_path):
         results = Results(tmp_path / "runs.jsonl")
         results.add(Cell("20ng", "GCN", 20), split, accuracy=accuracy, seconds=1)
     assert "| GCN | 71.0 ±1.0 (76.1) ▼ | – (48.6) | – (66.7) | 2, 0, 0 |" in results.report()
+    assert "| GCN | 71.0 (76.1) | – (48.6) | – (66.7) |" in results.digest()
+    assert "| AGC | – (38.8) | – (32.7) | – (41.8) |" in results.digest()

@@ -2,6 +2,9 @@
 
 Without links every depth of a basis has the same vectors, and every scorer is linear. So the whole
 stack adds up to one set of weights on the vectors, and one on each source's features.
+
+A row's length needs its whole vector, so a word's entry is wide even for two classes. It holds
+32-bit floats, since 16-bit integers moved some probabilities by nearly 10⁻⁴.
 """
 
 from collections.abc import Sequence

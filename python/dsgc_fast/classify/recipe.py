@@ -16,9 +16,10 @@ class Recipe:
     rank: int = 96
     """Of the basis of X F, or of X where there is no F."""
     rank_without_f: int = 48
-    """Of the basis of X beside X F, under ``attribute_filter="auto"``."""
+    """Of the basis of X beside X F, under ``attribute_filter="auto"``. It is for collections in
+    which rare words decide."""
     emphasis: float = 0.2
-    """For both bases; see ``fit_bases``."""
+    """For both bases; see ``fit_bases``. It helps most with one or two labels a class."""
     orders: tuple[int, ...] = (0, 2, 6)
     """The steps from one depth to the next: the document itself, then 2 and 8 links away."""
     view_evidence: bool = True
@@ -27,7 +28,8 @@ class Recipe:
     ridge_penalty: float = 1.2
     """As a multiple of a row's mean squared distance from the centre."""
     logistic: Blocks = ((NGRAMS, 0.45), (X_SOURCE, 0.35), (VECTORS, 0.2))
-    """The logistic scorer's blocks of features, and each one's share of a row's squared length."""
+    """The logistic scorer's blocks of features, and each one's share of a row's squared length.
+    The vectors help on short texts in many classes, and the words once labels are many."""
     logistic_cost: float = 30.0
     """C, the inverse of the penalty."""
 
@@ -36,7 +38,8 @@ class Recipe:
     embeddings_share: float = 0.3
     """What a logistic scorer on any embeddings is expected to count for, against those two."""
     vote_share: float = 0.1
-    """What the linked labels' votes are expected to count for, besides the rest."""
+    """What the linked labels' votes are expected to count for, besides the rest. They help once
+    labels are many."""
     self_training_share: float = 0.6
     """What self-training is expected to count for, where the clusters are the classes."""
     coefficient_spread: float = 0.25
