@@ -91,7 +91,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     transduction_ : the class of each fitted document, or with ``multilabel`` a boolean for each
         class. Given labels are kept.
     label_distributions_ : each fitted document's probability of each class.
-    confidence_ : the probability that its ``transduction_`` is right.
+    confidence_ : the probability that its ``transduction_`` is right; NaN if a teacher gave it.
     novelty_ : from 0 to 1, how clearly it is of none of the classes; ``None`` for the paper's head.
         It and the next are worked out on first use.
     missing_classes_ : large groups that no class explains, each with its share, words and rows.
@@ -103,6 +103,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     estimated_accuracy_ : the expected share of right predictions for the unlabelled documents, or
         ``None`` if it is unknown.
     accuracy_interval_ : ``(low, high)``, meant to hold that share 9 times in 10, or ``None``.
+    estimated_agreement_, agreement_interval_ : in place of those two, if a teacher gave labels.
     ids_ : the ids that ``fit`` was given, or in a loaded model their text; else ``None``.
     groups_, text_columns_ : the columns that linked a table's rows and made its text, or ``None``.
     model_ : the whole fitted model, as the functions of ``dsgc_fast.pipeline`` take it.
@@ -407,7 +408,9 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     def model_(self, model: Model) -> None:
         set_input_attributes(self, model.space)
         self._model, self.classes_, self.summary_ = model, model.classes, str(model.summary)
-        self.estimated_accuracy_, self.accuracy_interval_ = model.estimate or (None, None)
+        figures, unknown = model.estimate or (None, None), (None, None)
+        self.estimated_accuracy_, self.accuracy_interval_ = unknown if model.taught else figures
+        self.estimated_agreement_, self.agreement_interval_ = figures if model.taught else unknown
         self.thresholds_ = getattr(model.output, "thresholds", None)
         self.ids_ = None if model.ids is None else tuple(model.ids)
         self.groups_ = model.origin.groups or None

@@ -70,6 +70,11 @@ class Estimate(NamedTuple):
     """``None`` in a file of the first format."""
 
 
+def measure_name(taught: bool) -> str:
+    """A teacher may be wrong, so matching its labels is not accuracy."""
+    return "agreement" if taught else "accuracy"
+
+
 class Tested(NamedTuple):
     """Whether each held-out label came out right, and its weight."""
 

@@ -31,8 +31,8 @@ from ..tables.documents import (
 from ..tables.graph import link_matrix
 from ..tables.ids import Id
 from ..tables.predictions import Predictions
-from ..validation.label_sets import Answers, read_answers
-from .estimate import Estimate
+from ..validation.label_sets import Answers, Labelling, read_answers
+from .estimate import Estimate, measure_name
 from .folded import Folded, FoldedCache, can_fold
 from .novelty import Survey
 from .outputs import OneClass, SeveralClasses, indicators
@@ -140,6 +140,8 @@ class Model:
     output: OneClass | SeveralClasses = field(default_factory=OneClass)
     labelled_texts: LabelledTexts | None = None
     estimate: Estimate | None = None
+    taught: bool = False
+    """Whether a teacher gave some of its labels. ``estimate`` is then of agreement with those."""
     summary: Summary = field(default_factory=Summary)
     guarantee: Guarantee | None = None
     group_thresholds: GroupThresholds | None = None
@@ -164,6 +166,11 @@ class Model:
     @property
     def multilabel(self) -> bool:
         return self.output.sets is not None
+
+    @property
+    def measure(self) -> str:
+        """The name of a figure that is measured against its labels."""
+        return measure_name(self.taught)
 
     @property
     def takes_texts(self) -> bool:
@@ -263,11 +270,14 @@ class Model:
             copies=None if found is None else copies,
         )
 
-    def predict_fitted(self, views: Views, codes: np.ndarray, logits: np.ndarray) -> Fitted:
-        """The end of a fit: each document's prediction, or its label if ``codes`` has one."""
+    def predict_fitted(self, views: Views, labels: Labelling, logits: np.ndarray) -> Fitted:
+        """The end of a fit: each document's prediction, or its label if it has one."""
+        codes = labels.codes
         predictions = replace(self.predict(views, codes, logits), copies=None)
         predictions.set_given(codes >= 0, self.indicators(codes[codes >= 0]))
-        return Fitted(replace(views.collection, F=None), codes, predictions)
+        return Fitted(
+            replace(views.collection, F=None), codes, predictions.with_taught(labels.taught)
+        )
 
     def indicators(self, codes: np.ndarray) -> np.ndarray:
         """Rows × classes: whether each of ``codes`` has each class."""

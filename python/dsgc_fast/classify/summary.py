@@ -33,6 +33,7 @@ class StackFacts:
     on_texts: bool
     multilabel: bool
     estimate: Estimate | None
+    taught: bool
     n_labels: int
     n_held_out: int
     unlabelled_classes: Sequence[str] | None
@@ -66,15 +67,16 @@ class StackFacts:
             yield f"The predictions rest {', '.join(parts)}."
 
     def _accuracy(self) -> Iterator[str]:
+        measure = "agreement with the teacher" if self.taught else "accuracy"
         if self.estimate is None or self.estimate.interval is None:
             yield (
-                f"Too few labels to estimate the accuracy: label at least {LEAST_LABELS} different "
-                "documents of each class, or run an audit."
+                f"Too few labels to estimate the {measure}: label at least {LEAST_LABELS} "
+                "different documents of each class, or run an audit."
             )
             return
         accuracy, (low, high) = self.estimate.accuracy, self.estimate.interval
         yield (
-            f"Estimated accuracy: {low:.0%} to {high:.0%} (best guess {accuracy:.0%}), from "
+            f"Estimated {measure}: {low:.0%} to {high:.0%} (best guess {accuracy:.0%}), from "
             f"{self.n_held_out:,} labels hidden in turn."
         )
         if self.multilabel:

@@ -120,7 +120,7 @@ class Trainer:
 
     def train(self, labelling: Labelling, class_weights: np.ndarray | None) -> Model:
         """Each class must have a label, unless there are names or several classes a document."""
-        (classes, codes, sets), views = labelling, self.views
+        (classes, codes, sets, taught), views = labelling, self.views
         recipe = self.recipe if sets is None else self.recipe.for_label_sets()
         rng = np.random.default_rng(self.seed)
         with self.limits():
@@ -150,8 +150,9 @@ class Trainer:
                 prior=stacked.calibrated.prior,
                 output=stacked.calibrated.output,
                 labelled_texts=labelled_texts,
+                taught=taught is not None,
             )
-            fitted = replace(model.predict_fitted(views, codes, stacked.logits), labels=labels)
+            fitted = replace(model.predict_fitted(views, labelling, stacked.logits), labels=labels)
         estimate = estimate_accuracy(stacked.calibrated.tested, labels, fitted.predictions)
         lacking = [] if self.seeds is None else classes[labels.counts(labels.given) == 0].tolist()
         facts = StackFacts(
@@ -163,6 +164,7 @@ class Trainer:
             on_texts=self.space.takes_texts,
             multilabel=sets is not None,
             estimate=estimate,
+            taught=model.taught,
             n_labels=int(labels.given.sum()),
             n_held_out=len(folds.held),
             unlabelled_classes=None if self.seeds is None else list(map(str, lacking)),

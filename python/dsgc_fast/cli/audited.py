@@ -14,10 +14,10 @@ from ..pipeline import predict
 from ..progress import count
 from ..review.auditing import recognise
 from ..review.guarantee import with_decisions
+from ..tables.answer_file import AnswerFile
 from ..tables.documents import Documents
 from ..tables.ids import Ids, as_texts
-from ..tables.label_columns import open_label_file
-from ..tables.label_files import LabelFile, read_answer_file
+from ..tables.label_files import LabelFile, open_labels, read_answer_file
 from ..tables.labels import LabelSet
 from ..tables.output import is_workbook
 from ..tables.reader import DocumentReader
@@ -118,7 +118,9 @@ def _answered_ids(path: str, reader: DocumentReader) -> list[str] | None:
     if is_pipe(path):
         return None
     source = replace(reader.source, label_column=None)
-    file = LabelFile(open_label_file(path, source), source, (), reader.columns.origin)
+    if isinstance(table := open_labels(path, source), AnswerFile):
+        return []
+    file = LabelFile(table, source, (), reader.columns.origin)
     return None if file.id_at is None else [key for _, key, _, _ in file.rows() if key]
 
 

@@ -62,7 +62,9 @@ def _explanations(model: "Model", path: str, wanted: Sequence[str], n: int) -> I
             labels = model.classes[likeliest[predictions.chosen[row, likeliest]]].tolist()
         for label in labels:
             found = explanation.explain(model, row, n, label=label)
-            how = "given" if predictions.given[row] else f"confidence {found.confidence:.2f}"
+            how = f"confidence {found.confidence:.2f}"
+            if predictions.given[row]:
+                how = "given" if predictions.by_person[row] else "from the teacher"
             linked = ((ids[other], weight) for other, weight in found.documents)
             yield f"{key}: {found.label} ({how})"
             yield f"  words: {_weighted(found.words)}"

@@ -27,6 +27,7 @@ class GivenLabels(NamedTuple):
     places: np.ndarray
     """What tells each from the other rows, in rising order."""
     indicators: sparse.csr_array
+    taught: np.ndarray
 
     @classmethod
     def by_shard(cls, model: Model, sample: Sample, places: np.ndarray) -> list[Self]:
@@ -37,13 +38,15 @@ class GivenLabels(NamedTuple):
         cuts = np.searchsorted(sample.shards[rows], range(1, len(sample.shard_rows)))
         indicators = sparse.csr_array(fitted.take(rows).indicators)
         parts = np.split(np.arange(len(rows)), cuts)
-        return [cls(places[rows[some]], indicators[some]) for some in parts]
+        taught = ~fitted.by_person[rows]
+        return [cls(places[rows[some]], indicators[some], taught[some]) for some in parts]
 
     def put_in(self, predictions: Predictions, places: np.ndarray) -> Predictions:
         """``predictions`` are for the rows at ``places``, and are changed."""
         if (is_given := np.isin(places, self.places)).any():
             at = np.searchsorted(self.places, places[is_given])
             predictions.set_given(is_given, self.indicators[at].toarray())
+            predictions = predictions.with_taught(np.isin(places, self.places[self.taught]))
         return predictions
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..tables.documents import Documents, Label
+from ..tables.review_columns import TEACHER
 from ..validation.label_sets import LabelSets, encode_sets
 from ..validation.labels import read_classes
 from .answers import Answer
@@ -24,7 +25,11 @@ def with_answers(
     given = np.flatnonzero(documents.labelled)
     sets = labels._replace(codes=labels.codes[given]).to_list()
     by_row = {row: tuple(each or ()) for row, each in zip(given.tolist(), sets, strict=True)}
-    by_row |= {row: answer.labels for row, answer in answers.items() if answer.labels}
+    taught = np.zeros(len(documents), bool) if labels.taught is None else labels.taught.copy()
+    for row, answer in answers.items():
+        is_outranked = answer.source == TEACHER and row in by_row and not taught[row]
+        if answer.labels and not is_outranked:
+            by_row[row], taught[row] = answer.labels, answer.source == TEACHER
     lists, found, *_ = LabelSets.from_rows(list(by_row.values()))
     places = np.full(len(documents), len(lists))
     places[list(by_row)] = found
@@ -35,5 +40,5 @@ def with_answers(
         used = {label for each in lists for label in each}
         named = named | {label: added.get(label, []) for label in sorted(used - named.keys())}
     classes = None if named is None else read_classes(named).classes
-    labels = encode_sets(rows, documents.multilabel, classes)
+    labels = encode_sets(rows, documents.multilabel, classes).with_taught(taught)
     return replace(documents, labels=labels, classes=named)

@@ -96,7 +96,7 @@ class PaperTrainer(Trainer):
     def train(self, labelling: Labelling, class_weights: np.ndarray | None) -> Model:
         from .mlp import train_mlp
 
-        (classes, codes, _), collection, run = labelling, self.collection, self.run
+        (classes, codes, _, taught), collection, run = labelling, self.collection, self.run
         rows = np.flatnonzero(codes >= 0)
         targets = codes[rows]
         weights = balanced_weights(targets) if class_weights is None else class_weights[targets]
@@ -116,9 +116,10 @@ class PaperTrainer(Trainer):
                 head=head,
                 walk=views.walk,
                 prior=np.bincount(targets) / len(rows),
+                taught=taught is not None,
                 summary=replace(self.summary, head=_describe(views, len(rows))),
             )
-            fitted = model.predict_fitted(views, codes, head.logits(views, codes))
+            fitted = model.predict_fitted(views, labelling, head.logits(views, codes))
         return replace(model, fitted=fitted)
 
     def _one_depth(self, codes: np.ndarray) -> Walk:

@@ -45,8 +45,9 @@ def explorer_data(
         "y": places[:, 1].round(4).tolist(),
         "ids": [shorten(ids[row], 60) for row in rows.tolist()],
         "texts": [shorten(as_text(texts[row]), CHARACTERS) if texts else "" for row in rows],
-        "certainty": (100 * outcome.certainty[rows]).round().astype(int).tolist(),
+        "certainty": (100 * np.nan_to_num(outcome.certainty[rows])).round().astype(int).tolist(),
         "given": np.flatnonzero(outcome.given[rows]).tolist(),
+        "taught": np.flatnonzero(np.isnan(outcome.certainty[rows])).tolist(),
         "outliers": np.flatnonzero(outcome.outliers[rows]).tolist(),
         "levels": [_level(level, rows, places) for level in outcome.levels],
     }

@@ -117,6 +117,7 @@ class Review:
     def __init__(self, model: Model) -> None:
         collection = model.require_fitted("a report").collection
         self.predictions = found = predict(model)
+        self.measure = model.measure
         self.estimate, self.guarantee = model.estimate, model.guarantee
         self.n_links = collection.graph.nnz // 2
         self.n_given = found.indicators[found.given].sum(axis=0)

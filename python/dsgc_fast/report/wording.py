@@ -50,7 +50,9 @@ def cautions(report: "Report") -> list[str]:
         if not outcome.given.any():
             found.append("Only the classes' names were used, so nothing here measures accuracy.")
         if review.estimate is not None and review.estimate.accuracy < LOW_ACCURACY:
-            found.append("The estimated accuracy is low. Review the predictions, and add labels.")
+            found.append(
+                f"The estimated {review.measure} is low. Review the predictions, and add labels."
+            )
         if len(scarce := np.flatnonzero(review.n_given < FEW_LABELS)):
             names = ", ".join(f"“{shorten(outcome.names[code], 40)}”" for code in scarce[:5])
             more = f" and {len(scarce) - 5:,} more" if len(scarce) > 5 else ""

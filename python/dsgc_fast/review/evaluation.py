@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..classify.estimate import measure_name
 from ..classify.folds import fold_groups, fold_splits
 from ..classify.supervision import counted_as, strata
 from ..classify.training import Trainer, draw_seed
@@ -78,6 +79,8 @@ class Evaluation:
     estimated_accuracy: float | None = None
     """After cross-validation, the ``estimated_accuracy_`` of a fit on all the labels."""
     accuracy_interval: tuple[float, float] | None = None
+    taught: bool = False
+    """Whether a teacher gave some of the labels. Every figure is then of agreement with them."""
 
     def __str__(self) -> str:
         names = [" ".join(str(label).split()) for label in self.classes.tolist()]
@@ -85,7 +88,10 @@ class Evaluation:
         micro = [_percent(s.micro_f1) for s in methods if isinstance(s, MultilabelScores)]
         rows = [
             ("", list(self.scores)),
-            ("accuracy", [_percent(scores.accuracy) for scores in methods]),
+            (
+                measure := measure_name(self.taught),
+                [_percent(scores.accuracy) for scores in methods],
+            ),
             *([("micro-F1", micro)] if micro else []),
             ("macro-F1", [_percent(scores.macro_f1) for scores in methods]),
             ("recall of", []),
@@ -102,7 +108,7 @@ class Evaluation:
             low, high = self.accuracy_interval
             lines.append(
                 "\nThe table is about the labelled documents, which may be unlike the rest. For "
-                f"those, the estimated accuracy is {low:.0%} to {high:.0%} "
+                f"those, the estimated {measure} is {low:.0%} to {high:.0%} "
                 f"(best guess {self.estimated_accuracy:.0%})."
             )
         return "\n".join(lines)
@@ -149,7 +155,7 @@ def random_splits(codes: np.ndarray, n_labels: int, n_splits: int) -> Iterator[n
 def plan_splits(labels: Labelling, count: int | str | None, n_splits: int) -> Splits | None:
     """Random splits with ``count`` labels a class; or ``None`` to cross-validate, since folds
     must wait for the features, which find the copies."""
-    _, codes, sets = labels
+    codes, sets = labels.codes, labels.sets
     if codes.max(initial=-1) < 0:
         raise InputError(
             "no document has a label, so there is nothing to hide; label some documents"
@@ -184,7 +190,7 @@ def compare_methods(
     n_folds: int,
 ) -> Evaluation:
     """Score each method on ``splits``, or else by cross-validation, which counts a text once."""
-    (classes, codes, sets), folded = labels, splits is None
+    (classes, codes, sets, taught), folded = labels, splits is None
     first, estimate = np.arange(len(codes)), None
     if splits is None:
         first = counted_as(trainer.collection, codes)
@@ -205,7 +211,9 @@ def compare_methods(
         if folded:
             tables, right, tested = (a.sum(axis=0)[None] for a in (tables, right, tested))
         scores[name] = (Scores if sets is None else MultilabelScores)(tables, right / tested)
-    return Evaluation(scores, classes, splits.protocol, *(estimate or ()))
+    return Evaluation(
+        scores, classes, splits.protocol, *(estimate or (None, None)), taught is not None
+    )
 
 
 def paper_variants(collection: Collection, walk: Walk) -> dict[str, tuple[Collection, Walk]]:

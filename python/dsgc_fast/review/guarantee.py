@@ -28,8 +28,8 @@ def accepts(guarantee: Guarantee, predictions: Predictions) -> np.ndarray:
 
 
 def with_decisions(guarantee: Guarantee, predictions: Predictions) -> Predictions:
-    """With ``accepted`` set by the rule. A given label is accepted."""
-    return replace(predictions, accepted=predictions.given | accepts(guarantee, predictions))
+    """With ``accepted`` set by the rule. A person's label is accepted, and a teacher's is not."""
+    return replace(predictions, accepted=predictions.by_person | accepts(guarantee, predictions))
 
 
 def acceptable(predictions: Predictions, unlinked: float) -> np.ndarray:
@@ -72,7 +72,7 @@ def drift_warnings(model: Model, counts: Mapping[str, Any], name: str) -> list[s
             "give their links, or audit a table without links"
         )
     if how := _drift(model, counts):
-        lapsed = "estimated accuracy" if model.guarantee is None else "audit's guarantee"
+        lapsed = f"estimated {model.measure}" if model.guarantee is None else "audit's guarantee"
         found.append(
             f"the documents of {name} are unlike the fitted ones: {how}. The {lapsed} may "
             "not hold for them; `dsgc-fast audit` measures them"

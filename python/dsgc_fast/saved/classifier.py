@@ -55,6 +55,7 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
         "unquoted_summary": model.summary.prose(quotes=False),
         "accuracy": accuracy,
         "interval": interval and list(interval),
+        "taught": model.taught,
         "labelled_texts": texts and as_state(texts),
         "neighbours": model.neighbours,
         **write_output(model.output),
@@ -68,7 +69,8 @@ def save_classifier(model: Model, path: str | os.PathLike[str], *, documents: bo
         state["documents"] = write_collection(fitted.collection) | {
             "codes": fitted.codes.astype(np.int32),
             "probabilities": fitted.predictions.probabilities,
-            "confidence": fitted.predictions.confidence,
+            "confidence": np.nan_to_num(fitted.predictions.confidence),
+            "taught": fitted.predictions.taught,
             "uninformed": fitted.predictions.uninformed,
             "novelty": surveyed and surveyed.scores,
             "missing": list(map(as_state, surveyed.missing)) if surveyed else [],
@@ -101,6 +103,7 @@ def read_classifier(state: State) -> Model:
         output=output,
         labelled_texts=None if texts is None else _labelled_texts(texts, n_codes),
         estimate=None if state["accuracy"] is None else _estimate(state),
+        taught=bool(state.get("taught")),
         summary=Summary(remarks=read_remarks(state)),
         guarantee=None if guarantee is None else _guarantee(guarantee),
         group_thresholds=None if by_group is None else _group_thresholds(by_group),
@@ -131,6 +134,8 @@ def _fitted(state: State, model: Model, n_codes: int) -> Fitted:
         given=codes >= 0,
         chosen=model.output.decide(probabilities) if model.multilabel else None,
     )
+    if state.get("taught") is not None:
+        predictions = predictions.with_taught(saved_array(state, "taught", len(codes), dtype="?"))
     return Fitted(collection, codes, predictions)
 
 

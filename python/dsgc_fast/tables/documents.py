@@ -146,7 +146,7 @@ class Documents:
             texts=None if self.texts is None else take(self.texts, numbers),
             matrix=None if matrix is None else matrix[at],
             ids=None if self.ids is None else take(self.ids, numbers),
-            labels=None if labels is None else labels._replace(codes=labels.codes[at]),
+            labels=None if labels is None else labels.take(at),
             adjacency=None if self.adjacency is None else self.adjacency[at][:, at],
             links=None if self.links is None else self.links[at],
             columns={name: take(values, numbers) for name, values in self.columns.items()},
@@ -258,6 +258,7 @@ def labelled_documents(
     documents = as_documents(X, adjacency, ids=ids, n_threads=n_threads)
     about = documents.classes if classes is None else class_texts(classes)
     multilabel = check_flag("multilabel", multilabel)
+    taught = None
     if y is None and isinstance(X, Documents):
         # In a table, -1 is a class unless its reader was told otherwise.
         unlabelled = None if unlabelled == -1 else unlabelled
@@ -268,7 +269,7 @@ def labelled_documents(
             is_whole = about or len(used) == n_classes or (multilabel and X.labelled.any())
             if is_whole and n_classes >= min_classes and markers_of(unlabelled).isdisjoint(used):
                 return documents
-        y = X.label_column(multilabel=multilabel)
+        y, taught = X.label_column(multilabel=multilabel), X.labels and X.labels.taught
     if y is None and (about is not None or not min_classes):
         y = [None] * len(documents)
     elif about is not None and {unlabelled, str(unlabelled)} & set(about) - {"None"}:
@@ -277,4 +278,4 @@ def labelled_documents(
         y, multilabel=multilabel, unlabelled=unlabelled, classes=about, min_classes=min_classes
     )
     check_label_count(labels.codes, len(documents))
-    return replace(documents, labels=labels, classes=about)
+    return replace(documents, labels=labels.with_taught(taught), classes=about)

@@ -9,6 +9,7 @@ from itertools import compress, filterfalse
 from ..errors import InputError
 from ..io.streams import is_pipe
 from ..validation.cells import is_flag, is_set, split_cells
+from .answer_file import open_answer_file
 from .columns import ID, LABEL, TEXT, find_column, has_column, listing, named_column, require_column
 from .formats import read_batches, require_header
 from .readers.base import ReadOptions, Table, name_key
@@ -87,7 +88,7 @@ def find_labels(
             return None
         name = None
     if (position := find_column(table, LABEL, name)) is None:
-        if required and not files:
+        if required:
             flags = table.names
             other_file = f" give a file with {flags['labels']}," if "labels" in flags else ""
             raise InputError(
@@ -167,6 +168,9 @@ def _labels_in_files(source: Source) -> set[str]:
     """The labels in those files of ``source.labels`` that can be read twice."""
     cells: set[str] = set()
     for path in filterfalse(is_pipe, source.labels):
+        if answers := open_answer_file(path):
+            cells.update(answers.labels)
+            continue
         file = open_label_file(path, source)
         found = [at for at, name in enumerate(file.columns) if name_key(name) in LABEL.names]
         for batch in read_batches(file, found[:1]) if found else ():

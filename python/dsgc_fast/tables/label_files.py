@@ -1,19 +1,41 @@
-"""Labels in a second file: a table of ids and labels, a corrected output or an audit's sample."""
+"""Labels in a second file: a table of ids and labels, a corrected output, a sample or answers."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..errors import InputError
+from .answer_file import AnswerFile, open_answer_file
 from .columns import ID, find_column, has_column, named_column, require_column
 from .documents import Documents, Origin
 from .formats import read_batches
 from .ids import Ids
 from .label_columns import find_file_labels, open_label_file
 from .labels import LabelSet, split_labels
-from .readers.base import Table, name_key
-from .review_columns import REVIEW_COLUMNS, TEXT_CHECK, is_earlier_output
+from .readers.base import Table, as_text, name_key
+from .review_columns import REVIEW_COLUMNS, TEACHER, TEXT_CHECK, TaughtCell, is_earlier_output
 from .source import Source
 from .texts import is_copy
+
+
+class FileLabels(NamedTuple):
+    sets: dict[int, LabelSet]
+    """By row."""
+    taught: set[int]
+    """The rows whose label is a teacher's."""
+
+
+def open_labels(path: str, source: Source) -> Table | AnswerFile:
+    return open_answer_file(path) or open_label_file(path, source)
+
+
+def labels_in_answers(file: AnswerFile, documents: Documents, source: Source) -> FileLabels:
+    """A skipped row has none."""
+    answers = {row: one for row, one in file.latest(documents).items() if one.labels}
+    sets = {row: tuple(sorted(set(map(as_text, one.labels)))) for row, one in answers.items()}
+    if not source.multi_label and any(len(labels) > 1 for labels in sets.values()):
+        raise InputError(f"{file.name} gives some documents several labels; add --multi-label")
+    return FileLabels(sets, {row for row, one in answers.items() if one.source == TEACHER})
 
 
 class LabelFile:
@@ -50,8 +72,8 @@ class LabelFile:
 
     def read(
         self, documents: Documents, known: Collection[str] = (), *, blanks: bool = False
-    ) -> dict[int, LabelSet]:
-        """The labels by row. With ``blanks``, a row that has an id and no label is there too.
+    ) -> FileLabels:
+        """With ``blanks``, a row that has an id and no label is there too.
 
         ``known`` are the labels that the documents have already, which are never split.
         """
@@ -60,7 +82,8 @@ class LabelFile:
         sets = split_labels(
             [*cells.values(), *gaps], self.table, self._source, self._classes, known
         )
-        return {row: sets[cell] for row, cell in cells.items() if sets[cell] or blanks}
+        found = {row: sets[cell] for row, cell in cells.items() if sets[cell] or blanks}
+        return FileLabels(found, {row for row in found if isinstance(cells[row], TaughtCell)})
 
     def _cells(self, documents: Documents, blanks: bool) -> dict[int, str]:
         """Row numbers shift when a table is sorted or cut, so where they are the ids, any texts or
@@ -119,5 +142,15 @@ def read_answer_file(
     """
     separator = None if multilabel else ""
     source = replace(source, label_column=None, multi_label=True, label_separator=separator)
-    file = LabelFile(open_label_file(path, source), source, classes, documents.origin)
-    return file.read(documents, blanks=True), is_earlier_output(file.table)
+    if isinstance(table := open_labels(path, source), AnswerFile):
+        raise InputError(
+            f"{path} answers the rows that the model was least sure of, so it cannot measure the "
+            "accuracy; draw a sample with `audit`, and give that"
+        )
+    found = LabelFile(table, source, classes, documents.origin).read(documents, blanks=True)
+    if found.taught:
+        raise InputError(
+            f"{path} holds a teacher's labels, which cannot measure the accuracy; have a person "
+            "answer the sample, or measure agreement with `classify --teacher --agreement`"
+        )
+    return found.sets, is_earlier_output(table)

@@ -26,10 +26,11 @@ from .review_columns import (
     PREDICTED,
     PREDICTION_COLUMN,
     SECOND_GUESS,
+    TEACHER,
 )
 from .targets import check_apart, check_outputs
 
-SOURCES = (PREDICTED, GIVEN, NOVEL)
+SOURCES = (PREDICTED, GIVEN, TEACHER, NOVEL)
 DECISIONS = ("review", "accept")
 LEADING = ("label", "confidence", "source")
 """The results that stand before the documents' own columns."""
@@ -47,13 +48,13 @@ class Predictions:
     probabilities: np.ndarray = field(repr=False)
     """Documents × classes."""
     confidence: np.ndarray
-    """The probability that the label is right."""
+    """The probability that the label is right; NaN for a teacher's, since nothing measures it."""
     uninformed: np.ndarray
     """Whether the document has no known word and no link, and so gets the classes' prior."""
     linked: np.ndarray
     """Whether it has a link that the model follows."""
     given: np.ndarray
-    """Whether its label was given, and not predicted."""
+    """Whether its label was given, by a person or a teacher, and not predicted."""
     chosen: np.ndarray | None = field(default=None, repr=False)
     """For a multilabel model, documents × classes: whether the document gets the class."""
     novelty: np.ndarray | None = None
@@ -62,6 +63,8 @@ class Predictions:
     """Once an audit has set a threshold, whether the label needs no review."""
     copies: np.ndarray | None = field(default=None, repr=False)
     """For new documents, whether each is a copy of a labelled text, if the model can tell."""
+    taught: np.ndarray | None = field(default=None, repr=False)
+    """Whether a teacher gave its label. It may be ``None`` if no teacher gave any."""
     ids: Sequence[Id] | None = field(default=None, repr=False)
     index: Index = field(default=(), repr=False)
     """The documents' pandas index, if they had one."""
@@ -90,6 +93,20 @@ class Predictions:
             self.novelty[rows] = 0
         if self.accepted is not None:
             self.accepted[rows] = True
+
+    def with_taught(self, taught: np.ndarray | None) -> Self:
+        """With the given labels in the mask ``taught`` as a teacher's, which may be wrong."""
+        if taught is None:
+            return self
+        taught = taught & self.given
+        accepted = None if self.accepted is None else self.accepted & ~taught
+        confidence = np.where(taught, np.nan, self.confidence)
+        return replace(self, taught=taught, confidence=confidence, accepted=accepted)
+
+    @property
+    def by_person(self) -> np.ndarray:
+        """Whether its label was given, and not by a teacher."""
+        return self.given if self.taught is None else self.given & ~self.taught
 
     @property
     def labels(self) -> np.ndarray:
@@ -146,7 +163,8 @@ class Predictions:
         confidence = self.confidence
         if (novel := self.novel(max_novelty)).any():
             labels, confidence = labels.blanked(novel), np.where(novel, np.nan, confidence)
-        source = np.where(novel, SOURCES.index(NOVEL), self.given)
+        places = list(map(SOURCES.index, (NOVEL, GIVEN, TEACHER)))
+        source = np.select([novel, self.by_person, self.given], places, SOURCES.index(PREDICTED))
         columns = {
             "label": labels,
             "confidence": confidence,
@@ -170,9 +188,10 @@ class Predictions:
         """The results as a data frame of "pandas", "polars" or "pyarrow".
 
         The columns are ``id`` if there are ids, ``label``, ``confidence``, ``source`` ("given",
-        "predicted" or "novel"), ``second_guess`` if it is asked for, ``novelty`` if the model has
-        it, and ``audit_decision`` once an audit has set a threshold. A prediction whose novelty is
-        over ``max_novelty`` is "novel", and has no label and no confidence.
+        "teacher", "predicted" or "novel"), ``second_guess`` if it is asked for, ``novelty`` if the
+        model has it, and ``audit_decision`` once an audit has set a threshold. A teacher's label
+        has no confidence. A prediction whose novelty is over ``max_novelty`` is "novel", and has no
+        label and no confidence.
         """
         columns = self.columns(second_guess=second_guess, max_novelty=max_novelty)
         if backend == "pyarrow":
@@ -206,7 +225,8 @@ class Predictions:
         if documents.ids is None:
             documents = replace(documents, ids=self.ids)
         first, last = self.file_columns(path, bool(documents.columns), max_novelty)
-        choices = {"label": list(map(str, self.classes.tolist())), "source": [PREDICTED, GIVEN]}
+        sources = [PREDICTED, GIVEN] + [TEACHER] * (self.taught is not None)
+        choices = {"label": list(map(str, self.classes.tolist())), "source": sources}
         write_rows(path, documents, first, last, choices)
 
     def file_columns(
@@ -214,14 +234,15 @@ class Predictions:
     ) -> tuple[Columns, Columns]:
         """``columns`` as a file holds them: those before the documents' own, and those after.
 
-        A table ``for_review`` has each prediction twice, so that a correction can be told from it.
+        A table ``for_review`` has each prediction, and each label of a teacher, twice, so that a
+        correction can be told from it.
         """
         spelling = spelling_for(path, self.classes)
         results = self._results(labels := self._label_cells(spelling), for_review, max_novelty)
         for name in {"confidence", NOVELTY} & {*results}:
             results[name] = results[name].round(4)
         if for_review:  # A novel row has no label, but keeps its prediction.
-            results = {PREDICTION_COLUMN: labels.blanked(self.given), **results}
+            results = {PREDICTION_COLUMN: labels.blanked(self.by_person), **results}
         last = self._with_arrow_types(results, spelling) if is_parquet(path) else results
         return {name: last.pop(name) for name in LEADING}, last
 

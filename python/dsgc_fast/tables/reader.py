@@ -8,21 +8,24 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, Unpack, runtime_checkable
 
+import numpy as np
+
 from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath, name_of
 from ..progress import count, warn
+from .answer_file import AnswerFile
 from .classes import given_classes
 from .columns import TEXT, has_column, listing
 from .documents import Documents, Origin
 from .ids import Id, Ids
-from .label_columns import find_labels, open_label_file
-from .label_files import LabelFile
+from .label_columns import find_labels
+from .label_files import LabelFile, labels_in_answers, open_labels
 from .labels import LabelSet, check_labels, classes_in, number_labels, split_labels
 from .layout import Layout, unique_names
 from .links import link_documents, link_to_fitted
 from .matrices import read_matrix
 from .readers.base import Table
-from .review_columns import is_earlier_output
+from .review_columns import TaughtCell, is_earlier_output
 from .rows import ColumnChoice, Watch, find_texts, node_options, open_source
 from .sharded import ShardedTable
 from .shards import Shard, find_shards
@@ -144,7 +147,12 @@ class DocumentReader:
         self._model = model = _as_model(fitted)
         self._class_file = given_classes(source)
         self._min_classes = 0 if self._class_file.classes else min_classes
-        self._label_tables = [open_label_file(path, source) for path in source.labels]
+        self._label_files = files = [open_labels(path, source) for path in source.labels]
+        tables = [file for file in files if isinstance(file, Table)]
+        if listed := self._class_file.classes:
+            for file in (file for file in files if isinstance(file, AnswerFile)):
+                listed = listed | file.added_to(listed)
+            self._class_file = self._class_file._replace(classes=listed)
         self._is_matrix = table is None and source.is_matrix
         if model is not None:
             _check_inputs(model, source, is_matrix=self._is_matrix)
@@ -162,12 +170,12 @@ class DocumentReader:
         self.source = source = source if model is None else _as_fitted(source, self.table, model)
         if self.table.link_by and not source.link_by:
             _log.info("Linking each mail to those of its thread; --link-by= turns that off.")
-        keyed = [file for file in self._label_tables if len(file.columns) > 1]
+        keyed = [file for file in tables if len(file.columns) > 1]
         referenced = bool(source.edges) or not all(map(is_earlier_output, keyed))
         has_texts = source.text_column or not source.features
         text_at = find_texts(self.table, source.text_column) if has_texts else []
-        classes, required = self._class_file.classes, self._min_classes > 0
-        labels = find_labels(self.table, source, classes, self._label_tables, required)
+        classes, required = self._class_file.classes, self._min_classes > 0 and not files
+        labels = find_labels(self.table, source, classes, tables, required)
         self.columns = ColumnChoice.from_header(
             self.table, source, text_at, labels, referenced=referenced
         )
@@ -236,24 +244,31 @@ class DocumentReader:
         if documents.texts is not None and not source.text_column:
             _warn_of_other_texts(self.table, origin)
         sets: list[LabelSet] = [()] * len(documents)
-        columns = []
+        columns, taught = [], np.zeros(len(documents), bool)
         if not self._is_matrix and self.columns.labels:
+            taught[:] = [isinstance(cell, TaughtCell) for cell in cells]
             sets = list(map(split_labels(cells, self.table, source, classes).__getitem__, cells))
             columns.append(self.columns.labels)
         _log.info(_describe(documents))
-        for table in self._label_tables:
-            file = LabelFile(table, source, classes, origin)
-            found = file.read(documents, classes_in(sets))
-            columns.append(file.column)
+        for table in self._label_files:
+            if isinstance(table, AnswerFile):
+                found, of_teacher = labels_in_answers(table, documents, source)
+            else:
+                file = LabelFile(table, source, classes, origin)
+                found, of_teacher = file.read(documents, classes_in(sets))
+                columns.append(file.column)
+            for row in of_teacher:
+                if sets[row] and not taught[row]:  # A person's label wins, in any order of files.
+                    del found[row]
             n_changed = sum(sets[row] not in ((), labels) for row, labels in found.items())
             for row, labels in found.items():
-                sets[row] = labels
+                sets[row], taught[row] = labels, row in of_teacher
             changed = f", of which {n_changed:,} replaced another" if n_changed else ""
             _log.info(f"Read {count(len(found), 'label')} from {table.name}{changed}.")
         labelling, classes = number_labels(sets, self._class_file, source, origin.label_column)
         n_predicted = sum(column.n_predicted for column in columns)
         check_labels(labelling.sizes(), n_predicted, self._min_classes)
-        return replace(documents, labels=labelling, classes=classes or None)
+        return replace(documents, labels=labelling.with_taught(taught), classes=classes or None)
 
     @property
     def classes(self) -> Collection[str]:
@@ -264,7 +279,9 @@ class DocumentReader:
         """The ids that the files of labels give a label, for drawing a sample that has them."""
         source, origin, ids = self.source, self.columns.origin, set[str]()
         for path in source.labels:
-            table = open_label_file(path, source)
+            if isinstance(table := open_labels(path, source), AnswerFile):
+                ids.update(table.ids)
+                continue
             file = LabelFile(table, source, self._class_file.classes, origin)
             if file.id_at is None:
                 raise InputError(

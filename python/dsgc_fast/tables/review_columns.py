@@ -31,6 +31,12 @@ _NO = frozenset(["", "no", "n", "false", "0"])
 _PRINTED = re.compile(r"\[[\[(]\d+, ?\d+,|\[\{'|\{'choices'")
 
 
+class TaughtCell(str):
+    """A cell of labels that a teacher gave. It stays one wherever the cells are cut or joined."""
+
+    __slots__ = ()
+
+
 class LabelColumn:
     """Reads a column of labels. In an earlier output, predictions do not count as given."""
 
@@ -55,9 +61,13 @@ class LabelColumn:
         given = list(map(self._known.get, labels))
         predictions = review.get(PREDICTION_COLUMN, labels)
         for row, source in enumerate(review.get("source", ())):
-            if source.lower() == PREDICTED and predictions[row] in (labels[row], ""):
+            if predictions[row] not in (labels[row], ""):
+                continue  # A person has corrected it.
+            if source.lower() == PREDICTED:
                 given[row] = None
                 self.n_predicted += 1
+            elif source.lower() == TEACHER and (cell := given[row]):
+                given[row] = TaughtCell(cell)
         return given
 
     def _meaning(self, cell: str) -> str | None:

@@ -41,6 +41,17 @@ class Labelling(NamedTuple):
     """For each row, its class's number, or with ``sets`` a row of those; -1 if it has no label."""
     sets: np.ndarray | None = None
     """Codes × classes. Row c, for each class c, is the set of just that class."""
+    taught: np.ndarray | None = None
+    """Whether each row's label is a teacher's, and not a person's; ``None`` if none is."""
+
+    def take(self, rows: np.ndarray) -> Self:
+        taught = None if self.taught is None else self.taught[rows]
+        return self._replace(codes=self.codes[rows]).with_taught(taught)
+
+    def with_taught(self, taught: np.ndarray | None) -> Self:
+        """With the labels in the mask ``taught`` as a teacher's."""
+        taught = None if taught is None else taught & (self.codes >= 0)
+        return self._replace(taught=taught if taught is not None and taught.any() else None)
 
     def sizes(self) -> Counter[Any]:
         """How many rows have each class, for those that any row has."""

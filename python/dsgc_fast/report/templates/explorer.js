@@ -5,9 +5,10 @@
   const LISTED = 300, QUOTED = 30, NAME_LENGTH = 36;
   const rows = data.x.map((_, row) => row);
   const searched = rows.map((row) => `${data.texts[row]} ${data.ids[row]}`.toLowerCase());
-  const given = new Set(data.given), outliers = new Set(data.outliers);
+  const outliers = new Set(data.outliers);
+  const sources = new Map([...data.given.map(row => [row, "given"]), ...data.taught.map(row => [row, "teacher"])]);
   const about = rows.map((row) =>
-    `${data.ids[row]} · ${given.has(row) ? "given" : `${data.measure} ${data.certainty[row]}%`}` +
+    `${data.ids[row]} · ${sources.get(row) ?? `${data.measure} ${data.certainty[row]}%`}` +
     (outliers.has(row) ? " · outlier" : ""));
 
   await Bokeh.embed.embed_item(item, "map");
