@@ -45,6 +45,14 @@ def test_training_through_z_agrees_with_training_on_its_rows(data, model, device
     assert (fit(data, device=device).transduction_ == model.transduction_).mean() > 0.98
 
 
+def test_rows_that_are_nearly_equal_are_still_told_apart():
+    rng, truth = np.random.default_rng(0), np.arange(200) % 10
+    X = rng.random(2000) + 0.05 * rng.random((10, 2000))[truth] + 0.05 * rng.random((200, 2000))
+    y = np.where(np.arange(200) < 50, truth, -1)
+    model = dsgc.DSGCClassifier(head="mlp").fit(X / 30, y)
+    assert (model.transduction_ == truth).mean() > 0.95
+
+
 def test_a_node_filter_may_be_a_function(data, model):
     same = fit(data, node_filter=lambda A: dsgc.filters.random_walk(A, order=2))
     np.testing.assert_array_equal(same.label_distributions_, model.label_distributions_)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import entr
 
 from ..convolution import Convolution
 from ..devices import to_device, to_numpy
@@ -44,6 +45,10 @@ def train_mlp(
 
     Full-batch Adam minimises the weighted cross-entropy, on ``Z.device``. The weights returned are
     those of the epoch with the lowest loss.
+
+    Rows that smoothing has made nearly equal all cross zero in one step of Adam, and the hidden
+    units die. So if the loss stays nearer to guessing than to zero, training is tried again on the
+    centred rows, which is the same model with another b₁.
     """
     device = Z.device or "cpu"
     # A start favours some classes. Each set of labels draws its own, so that this averages out.
@@ -57,9 +62,37 @@ def train_mlp(
         _glorot(rng, HIDDEN_UNITS, n_classes),
         np.zeros(n_classes, np.float32),
     ]
-    classes = to_device(targets.astype(np.int64), device)
-    shares = to_device((row_weights / row_weights.sum()).astype(np.float32), device)
+    shares = (row_weights / row_weights.sum()).astype(np.float32)
 
+    def centred(weights: torch.Tensor) -> torch.Tensor:
+        product = first_layer(weights)
+        return product - product.mean(0)
+
+    lowest, best = _descend(first_layer, start, targets, shares, device, rng, progress)
+    if not np.isfinite(lowest):
+        raise InputError("the training loss is not finite; scale the values of X down")
+    if lowest > entr(np.bincount(targets, shares)).sum() / 2:
+        loss, other = _descend(centred, start, targets, shares, device, rng, progress)
+        if loss < lowest:
+            best = other
+            best[1] -= first_layer(best[0]).mean(0)
+
+    first = np.zeros((Z.shape[1], HIDDEN_UNITS), np.float32)
+    first[columns] = to_numpy(best[0])
+    return [first, *map(to_numpy, best[1:])]
+
+
+def _descend(
+    first_layer: Callable[[torch.Tensor], torch.Tensor],
+    start: list[np.ndarray],
+    targets: np.ndarray,
+    row_shares: np.ndarray,
+    device: str,
+    rng: np.random.Generator,
+    progress: Callable[[str, int, int], None],
+) -> tuple[float, list[torch.Tensor]]:
+    """The lowest loss of any epoch, and the parameters that had it."""
+    classes, shares = to_device(targets.astype(np.int64), device), to_device(row_shares, device)
     parameters = [torch.tensor(part, device=device, requires_grad=True) for part in start]
     w1, b1, w2, b2 = parameters
     fused = not device.startswith("mps")  # torch 2.4 has no fused Adam there.
@@ -68,7 +101,7 @@ def train_mlp(
     for epoch in range(EPOCHS):
         progress("Training", epoch, EPOCHS)
         # NumPy draws the masks, so that a seed means the same on every device.
-        kept = to_device(rng.random((len(rows), HIDDEN_UNITS), np.float32) >= DROPOUT, device)
+        kept = to_device(rng.random((len(targets), HIDDEN_UNITS), np.float32) >= DROPOUT, device)
         hidden = torch.relu(first_layer(w1) + b1) * kept
         logits = torch.addmm(b2, hidden, w2, alpha=1 / (1 - DROPOUT))
         loss = torch.nn.functional.cross_entropy(logits, classes, reduction="none") @ shares
@@ -79,12 +112,7 @@ def train_mlp(
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    if not np.isfinite(lowest):
-        raise InputError("the training loss is not finite; scale the values of X down")
-
-    first = np.zeros((Z.shape[1], HIDDEN_UNITS), np.float32)
-    first[columns] = to_numpy(best[0])
-    return [first, *map(to_numpy, best[1:])]
+    return lowest, best
 
 
 def _first_layer(
