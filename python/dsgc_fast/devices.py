@@ -3,12 +3,12 @@
 import ctypes
 import os
 import platform
+import re
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from array_api_compat import array_namespace, is_torch_array
@@ -16,12 +16,22 @@ from scipy import sparse
 
 from ._native import pool
 from .errors import InputError, InputTypeError
+from .progress import warn
 from .validation.extras import require
 
 # "auto" takes a card once the kernels would need longer than the card needs to start.
 MULTIPLY_ADDS_PER_CORE_SECOND = 1e10
 COLD_START_SECONDS = 5.0
 WARM_START_SECONDS = 0.5
+# With less free memory than this, CUDA's libraries may fail to start, each in words of its own.
+MIN_FREE_BYTES = 2**30
+
+Array: TypeAlias = Any
+"""A NumPy array, or a tensor on a device."""
+
+
+class FullCardError(MemoryError):
+    """The card ran out of memory."""
 
 
 def resolve_device(
@@ -29,9 +39,9 @@ def resolve_device(
 ) -> str | None:
     """Return the torch device for a job of ``work`` multiply-adds, or ``None`` for the kernels.
 
-    ``"cpu"`` is the Rust kernels and NumPy. ``"auto"`` is a card if one works and the job is
-    long enough to repay its start. Anything else names a torch device, so ``"cpu:0"`` runs the
-    card's code on CPU tensors. Apple's GPU has no float64, so such a job stays on the kernels.
+    ``"cpu"`` is the Rust kernels and NumPy. ``"auto"`` is a card if one works and has room, and
+    the job repays its start. Anything else names a torch device, so ``"cpu:0"`` runs the card's
+    code on CPU tensors. Apple's GPU has no float64, so such a job stays on the kernels.
     """
     if str(device) == "cpu":
         return None
@@ -67,13 +77,27 @@ def _working_card(card: str) -> str | None:
     try:
         import torch
     except (ImportError, OSError) as error:  # Such as a CUDA library that does not load.
-        warnings.warn(f"torch cannot be imported ({error}), so the CPU does the work", stacklevel=2)
+        warn(f"torch cannot be imported ({error}), so the CPU does the work")
         return None
     if not (torch.cuda if card == "cuda" else torch.backends.mps).is_available():
         return None
-    if fault := _fault(card):
-        warnings.warn(f"{fault}, so the CPU does the work", stacklevel=2)
+    try:
+        fault = _fault(card)
+        if not fault and card == "cuda" and _free_bytes() < MIN_FREE_BYTES:
+            fault = "the GPU is full"
+    except FullCardError:
+        fault = "the GPU is full"
+    if fault:
+        warn(f"{fault}, so the CPU does the work")
     return None if fault else card
+
+
+def _free_bytes() -> int:
+    """On the current CUDA card, with what torch holds and does not use."""
+    import torch
+
+    unused = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+    return torch.cuda.mem_get_info()[0] + unused
 
 
 def _fault(device: str) -> str | None:
@@ -81,8 +105,11 @@ def _fault(device: str) -> str | None:
     import torch
 
     try:
-        ones = torch.ones(2, 2, device=device)
-        (ones @ ones).sum().item()
+        with memory_errors():
+            ones = torch.ones(2, 2, device=device)
+            (ones @ ones).sum().item()
+    except FullCardError:
+        raise
     except Exception as error:  # A failure of CUDA's lazy start is no RuntimeError.
         cause = str(error).strip().partition("\n")[0]
         return f"torch {torch.__version__} cannot run on '{device}' ({cause})"
@@ -115,14 +142,16 @@ def check_device(device: Any) -> str:
 
 @contextmanager
 def memory_errors() -> Iterator[None]:
-    """Make a card's out-of-memory failure a ``MemoryError`` too, which says what to do."""
+    """Make a card's out-of-memory failure a ``FullCardError`` too, which says what to do."""
     try:
         yield
     except MemoryError:
         raise
     except RuntimeError as error:
         torch = sys.modules.get("torch")
-        if not (torch and isinstance(error, torch.cuda.OutOfMemoryError)):
+        in_allocator = torch and isinstance(error, torch.cuda.OutOfMemoryError)
+        # CUDA and its libraries also take memory themselves, and then fail with a plain error.
+        if not (in_allocator or re.search("CUDA error: out of memory|_ALLOC_FAILED", str(error))):
             raise
         # Tools that shrink a batch until it fits look for torch's own words.
         raise _full_card(
@@ -135,7 +164,7 @@ def _full_card(message: str) -> MemoryError:
     """An error of both Python's type and torch's, whose class can exist only once torch does."""
     import torch
 
-    class OutOfMemoryError(MemoryError, torch.cuda.OutOfMemoryError):
+    class OutOfMemoryError(FullCardError, torch.cuda.OutOfMemoryError):
         __qualname__ = "OutOfMemoryError"
 
         def __reduce__(self) -> tuple[Any, ...]:
@@ -177,6 +206,17 @@ def to_device(array: Any, device: Any) -> Any:
 def to_numpy(array: Any) -> np.ndarray:
     """A dense ``array`` in main memory, without a copy if it is there already."""
     return np.asarray(to_host(array))
+
+
+def fetch_rows(array: Array, rows: np.ndarray | slice) -> np.ndarray:
+    """``array[rows]`` in main memory. Only those rows leave a device."""
+    if not is_torch_array(array):
+        return array[rows]
+    if isinstance(rows, slice):
+        return to_numpy(array[rows])
+    index = np.asarray(rows)
+    index = index if index.dtype == bool else index.astype(np.int64, copy=False)
+    return to_numpy(array[to_device(index, array.device)])
 
 
 def to_host(value: Any) -> Any:

@@ -12,6 +12,7 @@ from .classify.novelty import Distances, Landmarks
 from .classify.training import Trainer
 from .errors import InputError
 from .features.memory import Targets
+from .features.options import cpu_if_card_fills
 from .features.run import Run
 from .paper.perceptron import PaperTrainer
 from .review.evaluation import Evaluation, compare_methods, plan_splits
@@ -27,6 +28,7 @@ from .validation.options import check_choice, check_int
 _TRAINERS = {"auto": Trainer, "mlp": PaperTrainer}
 
 
+@cpu_if_card_fills
 def fit_classifier(
     documents: Documents,
     options: ClassifierOptions,
@@ -101,6 +103,7 @@ def can_fit(documents: Documents) -> bool:
     return has_two or documents.classes is not None
 
 
+@cpu_if_card_fills
 def suggest(
     documents: Documents, options: ClassifierOptions, n: int
 ) -> tuple[np.ndarray, Model | None]:
@@ -116,6 +119,7 @@ def suggest(
         return pick_uncertain(trainer.embed, None, labelled, first, n, options.random_state), None
 
 
+@cpu_if_card_fills
 def evaluate(
     documents: Documents,
     options: ClassifierOptions,

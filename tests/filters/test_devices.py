@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,8 +14,10 @@ from scipy import sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import devices, filters
-from dsgc_fast.filters import steps, tensors
+from dsgc_fast.filters import tensors
+from dsgc_fast.filters.walks import word_filter
 from dsgc_fast.paper import mlp
+from tests.card import CARD, Card
 from tests.reference import filters as reference
 
 LONG_JOB = 1e15
@@ -32,6 +35,7 @@ def card(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (2**33, 2**34))
     return driver
 
 
@@ -55,14 +59,35 @@ def test_auto_takes_a_card_only_for_a_job_that_repays_its_start(card, monkeypatc
     ],
 )
 def test_a_listed_card_that_cannot_work_is_passed_over_or_refused(card, error, monkeypatch):
-    def fail(*_, **__):
-        raise error
-
-    monkeypatch.setattr(torch, "ones", fail)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=error))
     with pytest.warns(UserWarning, match=r"cannot run on 'cuda' \(.*CUDA.*\), so the CPU"):
         assert devices.resolve_device("auto", work=LONG_JOB) is None
     with pytest.raises(ValueError, match=r"cannot run on 'cuda'.*use device 'cpu'"):
         devices.resolve_device("cuda", work=0)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 MiB"),
+        RuntimeError("CUDA error: out of memory"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+)
+def test_a_full_card_is_passed_over_or_refused(card, error, monkeypatch):
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=error))
+    with pytest.warns(UserWarning, match="GPU is full, so the CPU"):
+        assert devices.resolve_device("auto", work=LONG_JOB) is None
+    with pytest.raises(MemoryError, match="GPU ran out of memory"):
+        devices.resolve_device("cuda", work=0)
+
+
+def test_auto_leaves_a_nearly_full_card_unless_torch_holds_its_memory(card, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (2**20, 2**34))
+    with pytest.warns(UserWarning, match="GPU is full"):
+        assert devices.resolve_device("auto", work=LONG_JOB) is None
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda: 2**33)
+    assert devices.resolve_device("auto", work=LONG_JOB) == "cuda"
 
 
 @pytest.mark.parametrize("error", ["OSError", "ImportError"])
@@ -125,15 +150,19 @@ def Z():
     return dsgc.convolve(reference.random_graph(9, 2), node_filter=G, attribute_filter=F)
 
 
-def test_matrices_move_to_the_device_once_and_products_stay_there(Z, monkeypatch):
-    W = torch.ones(9, 2, dtype=torch.float64)
-    expected, moved, as_tensor = Z.T @ (Z @ W), [], tensors.as_tensor
-    monkeypatch.setattr(tensors, "as_tensor", lambda *a: moved.append(a) or as_tensor(*a))
-    monkeypatch.delattr(steps.Engine, "multiply")
-    monkeypatch.delattr(tensors, "to_numpy")
-    for _ in range(3):
-        torch.testing.assert_close(Z.to("cpu:0").T @ (Z.to("cpu:0") @ W), expected)
-    assert len(moved) == 5  # G and X, their transposes, and the symmetric F
+def test_matrices_move_to_the_device_once_and_products_stay_there(Z):
+    words = word_filter(reference.random_graph(9, 3), lazy=True)
+    Z, W = dsgc.convolve(Z, attribute_filter=words), np.ones((9, 2))
+    expected, pickled = Z.T @ (Z @ W), len(pickle.dumps(Z))
+    with Card() as card:
+        moved = devices.to_device(W, CARD)
+        Z.to(CARD).T @ (Z.to(CARD) @ moved)
+        assert card.uploads
+        card.uploads.clear()
+        result = Z.to(CARD).T @ (Z.to(CARD) @ moved)
+        assert not card.uploads + card.downloads
+        np.testing.assert_allclose(devices.to_numpy(result), expected)
+    assert len(pickle.dumps(Z)) == pickled
 
 
 def test_running_out_of_memory_says_what_to_do(Z, monkeypatch):

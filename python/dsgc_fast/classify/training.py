@@ -193,7 +193,7 @@ class Trainer:
         # Packed views are the kernels' work, so a card would not repay its start.
         columns = 2 * (PASSES + 2) * recipe.rank  # About how many go through Z, or its transpose.
         work = 0 if isinstance(collection.X, Streamed) else collection.work * columns
-        run = self.run.seeded(self.seed).placed(work)
+        run = self.run.seeded(self.seed).placed(work, collection.X)
         with self.limits():
             plans = [(collection.F, recipe.rank)]
             if recipe.rank_without_f and collection.F is not None and self.plain_beside_f:

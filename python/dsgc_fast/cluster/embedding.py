@@ -1,14 +1,14 @@
 """``Embedding``, a fitted map from documents to short vectors, and ``fit_embedding``."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..devices import to_numpy
 from ..features.basis import fit_bases
 from ..features.collection import EMBEDDINGS
 from ..features.links import weigh_links
-from ..features.options import FeatureOptions
+from ..features.options import FeatureOptions, cpu_if_card_fills
 from ..features.projection import (
     Axes,
     Joined,
@@ -22,6 +22,7 @@ from ..features.space import FeatureSpace
 from ..features.texts import FeaturePlan, Remarks
 from ..features.walk import node_filter
 from ..linalg.rows import take_rows
+from ..progress import warn
 from ..tables.documents import Documents, Graph
 from ..validation.options import check_flag, check_int
 
@@ -54,6 +55,7 @@ class Embedding:
         return place_documents(self.space, self.projection, self.options, documents, links)[0]
 
 
+@cpu_if_card_fills
 def fit_embedding(documents: Documents, options: EmbeddingOptions) -> tuple[Embedding, np.ndarray]:
     """The model, and a float32 vector for each of the ``documents``."""
     k = check_int("n_components", options.n_components, maximum=2**16)
@@ -69,20 +71,19 @@ def fit_embedding(documents: Documents, options: EmbeddingOptions) -> tuple[Embe
             X, F, joined = collection.X, collection.F, None
             if EMBEDDINGS in collection.sources:
                 joined = Joined(tuple(fit_bases(collection, [(F, WORD_RANK)], run)), (WORD_LENGTH,))
-                X, F = joined.rows(collection, slice(None), run), None
+                X, F = to_numpy(joined.rows(collection, slice(None), run)), None
             # G needs every row. Without it, copies count once if the features say so.
             once = G is None and space.texts and space.texts.tfidf.settings.discount_repeats
             rows = take_rows(X, collection.distinct) if once else X
-            _, values, right = run.svd(run.convolve(rows, G, F), k, max_passes=PASSES)
+            values, right = run.svd(run.convolve(rows, G, F), k, max_passes=PASSES)
             axes = Axes.through_origin(run.apply(F, right), unit=unit)
             fitted = run.convolve(X) @ axes.weights
             projection = Projection(axes, walk, collection.graph, fitted, joined)
             vectors = projection.points(G, run)
     if (rank := np.count_nonzero(values)) < k:
-        warnings.warn(
+        warn(
             f"the documents span only {rank} dimensions, so the last {k - rank} of the "
-            f"n_components={k} columns are zero",
-            stacklevel=4,
+            f"n_components={k} columns are zero"
         )
     remarks = remarks.after(about_links)
     return Embedding(options, space, projection, values.astype(np.float32), remarks), vectors

@@ -11,7 +11,7 @@ from ..encoders.choice import ENGLISH
 from ..encoders.language import is_mixed
 from ..errors import InputError, InputTypeError
 from ..features.collection import X_SOURCE, Kind
-from ..features.options import FeatureOptions
+from ..features.options import FeatureOptions, cpu_if_card_fills
 from ..features.projection import Projection, follows_links, place_documents, place_run, start_fit
 from ..features.space import FeatureSpace
 from ..features.texts import FeaturePlan, Remarks
@@ -165,6 +165,7 @@ class Topics:
             return self.tree.wide(self.projection.points(G, run)[rows])
 
 
+@cpu_if_card_fills
 def fit_topics(documents: Documents, options: ClusteringOptions) -> Topics:
     """Find the clusters at every level, describe them and name them."""
     asked, spectral = options.check(documents), options.head != "auto"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..devices import fetch_rows
 from ..features.collection import Collection
 from ..features.run import Run
 from ..filters import Filter
@@ -72,7 +73,7 @@ def by_words(
             counts = counts + run.apply(collection.F, counts)
         counts[collection.rare] = 0
         weights = _log_odds(counts.clip(0))
-        scores = Z @ weights if G is None else (Z @ weights)[rows]
+        scores = Z @ weights if G is None else fetch_rows(Z @ run.put(weights), rows)
         view = np.hstack([leading, SCORES * unit_rows(scores)])
         labels = lloyd(view, labels, STEPS)
     return Head(np.eye(points.shape[1], n_axes, dtype=np.float32), means(view, labels)), weights

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native.text import Vocabulary
+from ..devices import fetch_rows
 from ..features.basis import MAX_DOCUMENTS, Basis, fit_bases, leading_directions
 from ..features.collection import X_SOURCE, Collection, Rows
 from ..features.projection import Joined
@@ -14,7 +15,6 @@ from ..features.run import Run
 from ..features.subwords import NGrams
 from ..filters import Filter
 from ..linalg.rows import normalize_rows, sample_rows, squared_lengths, unit_rows
-from ..linalg.svd import iterate
 from ..sparse import scale
 
 RANK, GUIDED_RANK, ROUGH_RANK = 120, 56, 64
@@ -45,7 +45,7 @@ def word_vectors(
     if G is None:
         vectors = rough.embed(X, run)[0]
     else:
-        vectors = unit_rows(run.apply(G, rough.embed(collection.X, run)[0])[rows])
+        vectors = unit_rows(fetch_rows(run.apply(G, rough.project(collection.X, run)[0]), rows))
     weights *= topicality(
         _without_signatures(X, np.isin(rows, collection.repeated[:, 0])), vectors, run
     )
@@ -120,7 +120,7 @@ def _ngram_basis(X: sparse.csr_array, weights: np.ndarray, words: Sequence[str],
     if not (width := C.shape[1]):
         return Basis.uncentred(np.zeros((len(words), 1), np.float32), angular=True)
     start = run.rng.random((width, min(RANK, width)), np.float32) - np.float32(0.5)
-    right = iterate(run.convolve(_weighed(X, weights)) @ run.convolve(C), start, 3)
+    right = run.iterate(run.chain(_weighed(X, weights), C), start, 3)
     return _centred(X, run.multiply(C, right) * weights[:, None], run)
 
 

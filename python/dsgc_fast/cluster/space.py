@@ -16,6 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from ..devices import fetch_rows, to_numpy
 from ..features.basis import MAX_DOCUMENTS, centred_directions, leading_directions
 from ..features.collection import FEW_COLUMNS, Collection, Kind
 from ..features.links import LinkEvidence
@@ -87,7 +88,7 @@ def fit_space(
             directions = leading_directions(X, guide, F, GUIDED_RANK, run, passes=2)
         else:
             directions = centred_directions(X, F, RANK, run)
-        vectors = smooth_columns(G, run.convolve(X) @ directions, run)[rows]
+        vectors = fetch_rows(smooth_columns(G, run.convolve(X) @ run.put(directions), run), rows)
         centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors -= centre
     if angular := joined is not None or collection.X.shape[1] >= FEW_COLUMNS:
@@ -106,12 +107,12 @@ def _joined_rows(
     joined: Joined, collection: Collection, G: Filter | None, rows: np.ndarray, run: Run
 ) -> np.ndarray:
     if G is None:
-        return joined.rows(collection, rows, run)
+        return to_numpy(joined.rows(collection, rows, run))
     # G needs every row, so a large collection goes through it a part of the columns at a time.
     identity = np.eye(joined.rows(collection, rows[:1], run).shape[1], dtype=np.float32)
     parts = np.array_split(identity, 1 + 2 * (len(collection) > 4 * MAX_DOCUMENTS), axis=1)
     return np.hstack(
-        [smooth_columns(G, joined.times(collection, p, run), run)[rows] for p in parts]
+        [fetch_rows(smooth_columns(G, joined.times(collection, p, run), run), rows) for p in parts]
     )
 
 

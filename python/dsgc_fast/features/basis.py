@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..devices import Array, namespace, to_numpy
 from ..filters import Filter
 from ..linalg.rows import best_scale, normalize_rows, sample_rows, take_rows
 from ..validation.matrices import Matrix
@@ -62,17 +63,25 @@ class Basis:
 
     def embed(self, X: Matrix, run: Run) -> tuple[np.ndarray, np.ndarray]:
         """The rows' vectors, and the factor that each has on ``x V ⊙ scales``."""
-        vectors = run.multiply(X, self.directions)
+        vectors, factors = self.project(X, run)
+        return to_numpy(vectors), to_numpy(factors)
+
+    def project(self, X: Matrix, run: Run) -> tuple[Array, Array]:
+        """:meth:`embed`, left on the run's device."""
+        vectors = run.multiply(X, run.put(self.directions))
         factors = self.rescale(vectors)
-        vectors -= self.centre
-        vectors *= self.scales
+        vectors -= run.put(self.centre)
+        vectors *= run.put(self.scales)
         if self.angular:
             vectors[factors == 0] = 0
         return vectors, factors * self.rescale(vectors)
 
-    def rescale(self, vectors: np.ndarray) -> np.ndarray:
+    def rescale(self, vectors: Array) -> Array:
         """Give the rows unit length in place if ``angular``, and return the factors."""
-        return normalize_rows(vectors) if self.angular else np.ones(len(vectors), np.float32)
+        if self.angular:
+            return normalize_rows(vectors)
+        xp = namespace(vectors)
+        return xp.ones_like(vectors[:, 0], dtype=xp.float32)
 
     def column_weights(self, weights: np.ndarray) -> np.ndarray:
         """The weights on the columns of X that ``weights`` on the vectors amount to."""
@@ -157,7 +166,7 @@ def leading_directions(
     Products with them have a size near 1 at any scale of X, so their squares stay inside float32.
     """
     Z = run.convolve(X, G, F)
-    values, right = run.svd(Z, min(rank, *Z.shape), max_passes=passes, tol=0)[1:]
+    values, right = run.svd(Z, min(rank, *Z.shape), max_passes=passes, tol=0)
     kept = right[:, : max(1, np.count_nonzero(values))] / (values[0] or 1)
     return np.ascontiguousarray(run.apply(F, kept))
 

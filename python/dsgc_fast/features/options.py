@@ -1,18 +1,22 @@
 """``FeatureOptions``: the options that every estimator has, as the caller gave them."""
 
+import gc
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Concatenate, Literal, NoReturn, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
+from ..devices import FullCardError, memory_errors
 from ..encoders.choice import EncoderOption
 from ..errors import InputError, InputTypeError
 from ..filters import Filter
 from ..graphs.word_graph import WordGraph
-from ..progress import Progress
+from ..progress import Progress, warn
 from ..text.tfidf import TextSettings
 from ..validation.options import check_int, is_auto
 from .run import Run
@@ -29,6 +33,10 @@ AttributeFilter: TypeAlias = WordFilter | Filter
 Distil: TypeAlias = Literal["auto"] | int | None
 Device: TypeAlias = "str | torch.device"
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+Input = TypeVar("Input")
+Result = TypeVar("Result")
+Rest = ParamSpec("Rest")
+Options = TypeVar("Options", bound="FeatureOptions")
 
 
 @dataclass(frozen=True)
@@ -143,6 +151,30 @@ class FeatureOptions:
         if isinstance(option := self.distil, str) and not is_auto(option):
             raise InputError(f"distil must be 'auto', None or a number of texts; got {option!r}")
         return option if isinstance(option, str | None) else check_int("distil", option)
+
+
+def cpu_if_card_fills(
+    fit: Callable[Concatenate[Input, Options, Rest], Result],
+) -> Callable[Concatenate[Input, Options, Rest], Result]:
+    """Under ``device="auto"``, start ``fit(documents, options, ...)`` again on the CPU."""
+
+    @wraps(fit)
+    def fit_anywhere(
+        documents: Input, options: Options, /, *args: Rest.args, **kwargs: Rest.kwargs
+    ) -> Result:
+        try:
+            with memory_errors():
+                return fit(documents, options, *args, **kwargs)
+        except FullCardError:
+            if not is_auto(options.device):
+                raise
+        # The error's frames held the tensors until here.
+        gc.collect()
+        sys.modules["torch"].cuda.empty_cache()
+        warn("the GPU ran out of memory, so the CPU does the work")
+        return fit(documents, replace(options, device="cpu"), *args, **kwargs)
+
+    return fit_anywhere
 
 
 def generator(random_state: RandomState) -> np.random.Generator:

@@ -175,8 +175,8 @@ def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | N
 
 
 def views_of(collection: Collection, bases: Sequence[Basis], walk: Walk, run: Run) -> Views:
-    """The views, packed if the collection is large."""
-    packs = isinstance(collection.X, Streamed) and isinstance(walk, Powers)
+    """The views, packed if the collection is large and they are in main memory."""
+    packs = isinstance(collection.X, Streamed) and isinstance(walk, Powers) and not run.device
     packs &= all(basis.angular and basis.rank <= native.MAX_WIDTH for basis in bases)
     packs &= collection.graph.indices.dtype == np.int32
     return (PackedViews if packs else Views)(collection, bases, walk, run)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..devices import Array, namespace, to_numpy
 from ..errors import InputError
 from ..filters import Filter
 from ..linalg.rows import unit_rows
@@ -38,15 +39,18 @@ class Joined:
     bases: tuple[Basis, ...]
     lengths: tuple[float, ...]
 
-    def rows(self, collection: Collection, rows: slice | np.ndarray, run: Run) -> np.ndarray:
-        X = collection.X[rows]
-        parts = [a * b.embed(X, run)[0] for a, b in zip(self.lengths, self.bases, strict=True)]
+    def rows(self, collection: Collection, rows: slice | np.ndarray, run: Run) -> Array:
+        """Some rows of the matrix, on the run's device."""
+        X = collection.X if isinstance(rows, slice) and rows == slice(None) else collection.X[rows]
+        parts = [a * b.project(X, run)[0] for a, b in zip(self.lengths, self.bases, strict=True)]
         if EMBEDDINGS in collection.sources:
-            parts.insert(0, collection.sources[EMBEDDINGS].terms[rows])
-        return np.hstack(parts)
+            parts.insert(0, run.put(collection.sources[EMBEDDINGS].terms[rows]))
+        return namespace(parts[0]).concat(parts, axis=1)
 
-    def times(self, collection: Collection, weights: np.ndarray, run: Run) -> np.ndarray:
-        """The matrix times ``weights``, without all of it in memory."""
+    def times(self, collection: Collection, weights: np.ndarray, run: Run) -> Array:
+        """The matrix times ``weights``, on the run's device; or without all of it in memory."""
+        if run.device:
+            return self.rows(collection, slice(None), run) @ run.put(weights)
         product = np.empty((len(collection), weights.shape[1]), np.float32)
         for start in range(0, len(collection), MAX_DOCUMENTS):
             batch = slice(start, start + MAX_DOCUMENTS)
@@ -118,7 +122,7 @@ def start_fit(
 
 def place_run(run: Run, collection: Collection, width: int) -> Run:
     """``run`` on the device that suits a fit whose products have about ``width`` columns."""
-    return run.placed(collection.work * width * _PRODUCTS)
+    return run.placed(collection.work * width * _PRODUCTS, collection.X)
 
 
 def place_documents(
@@ -152,16 +156,18 @@ def place_documents(
 def _before_walk(collection: Collection, joined: Joined | None, axes: Axes, run: Run) -> np.ndarray:
     if joined is None:
         return run.convolve(collection.X) @ axes.weights
-    points = joined.times(collection, axes.weights, run)
+    points = to_numpy(joined.times(collection, axes.weights, run))
     if axes.direct is None:
         return points
     return np.hstack([points, run.convolve(collection.X) @ axes.direct])
 
 
-def smooth_columns(G: Filter | None, signal: np.ndarray, run: Run) -> np.ndarray:
-    """``G @ signal``, a few columns at a time, since a filter holds several copies of them."""
+def smooth_columns(G: Filter | None, signal: Array, run: Run) -> Array:
+    """``G @ signal``; in main memory a few columns at a time, since a filter holds copies."""
     if G is None:
         return signal
+    if run.device:
+        return run.apply(G, signal)
     smoothed = np.empty_like(signal)
     for start in range(0, signal.shape[1], _COLUMNS):
         part = slice(start, start + _COLUMNS)

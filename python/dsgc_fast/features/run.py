@@ -8,15 +8,19 @@ from functools import cache
 from typing import Self, TypeVar
 
 import numpy as np
+from array_api_compat import device as device_of
+from array_api_compat import is_torch_array
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from .._native import pool
 from ..convolution import Convolution, convolve
-from ..devices import memory_errors, resolve_device
+from ..devices import Array, memory_errors, namespace, resolve_device, to_device
 from ..filters import Filter
+from ..filters.operator import as_step
+from ..filters.steps import Chain
 from ..job import Job, start_job
-from ..linalg.svd import SVD, iterate, truncated_svd
+from ..linalg.svd import iterate, truncated_svd
 from ..progress import Progress
 from ..sparse import spmm
 from ..text.streamed import Streamed
@@ -29,6 +33,8 @@ _thread_pools = cache(ThreadpoolController)
 
 @dataclass(frozen=True)
 class Run:
+    """A product is given where its signal was, so one that is :meth:`put` stays on the device."""
+
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     n_threads: int | None = None
     progress: Progress = field(default_factory=lambda: Progress(False))
@@ -37,16 +43,24 @@ class Run:
     device: str | None = None
     """The torch device of the products, or ``None`` for the kernels."""
     memory_limit: float | str | None = None
+    resident: tuple[Matrix, Convolution] | None = None
+    """A matrix that is copied to the device only once, and the operator that keeps that copy."""
 
     def seeded(self, seed: int) -> Self:
         """This run with a generator of its own."""
         return replace(self, rng=np.random.default_rng(seed))
 
-    def placed(self, work: float, *, needs_float64: bool = True) -> Self:
-        """This run on the device that suits ``work`` multiply-adds."""
+    def placed(self, work: float, X: Matrix | None = None, *, needs_float64: bool = True) -> Self:
+        """This run on the device that suits ``work`` multiply-adds. ``X`` will stay there."""
         wanted, n_threads = self.wanted_device, self.n_threads
         device = resolve_device(wanted, work=work, n_threads=n_threads, needs_float64=needs_float64)
-        return replace(self, device=device)
+        if device is None or X is None or isinstance(X, Streamed):
+            return replace(self, device=device)
+        return replace(self, device=device, resident=(X, convolve(X)))
+
+    def put(self, array: Array) -> Array:
+        """``array`` on the device, or as it is if there is none."""
+        return to_device(array, self.device)
 
     @contextmanager
     def limits(self, blas_threads: int | None = None) -> Iterator[None]:
@@ -78,35 +92,47 @@ class Run:
             with ThreadPoolExecutor(1) as helper:
                 yield helper.submit(work).result
 
-    def multiply(self, X: Matrix, weights: np.ndarray) -> np.ndarray:
+    def multiply(self, X: Matrix, weights: Array) -> Array:
         """``X @ weights``, for a product that is made once."""
         if isinstance(X, Streamed):
-            product = np.empty((X.shape[0], weights.shape[1]), np.float32)
+            xp, shape = namespace(weights), (X.shape[0], weights.shape[1])
+            product = xp.empty(shape, dtype=xp.float32, device=device_of(weights))
             for span, rows in X.batches():
                 product[span] = self.multiply(rows, weights)
             return product
+        if is_torch_array(weights):
+            return self.convolve(X) @ weights
         return spmm(X, weights, n_threads=self.n_threads) if sparse.issparse(X) else X @ weights
 
     def convolve(
         self, X: Matrix | Convolution, G: Filter | None = None, F: Filter | None = None
     ) -> Convolution:
         """The lazy G X F, whose products run on the device."""
+        if self.resident and X is self.resident[0]:
+            X = self.resident[1]
         Z = convolve(X, node_filter=G, attribute_filter=F, n_threads=self.n_threads)
         return Z.to(self.device)
 
-    def apply(self, step: Filter | None, signal: np.ndarray) -> np.ndarray:
+    def chain(self, *factors: Matrix) -> Convolution:
+        """The lazy product of ``factors``."""
+        return self.convolve(Convolution(Chain.flat(*(as_step(M, "X") for M in factors))))
+
+    def apply(self, step: Filter | None, signal: Array) -> Array:
         """``step @ signal`` in float32, where ``None`` is the identity."""
         if step is not None:
             signal = step.to(self.device).apply(signal, n_threads=self.n_threads)
-        return signal.astype(np.float32, copy=False)
+        xp = namespace(signal)
+        return xp.asarray(signal, dtype=xp.float32)
 
     def iterate(self, Z: Convolution, start: np.ndarray, passes: int) -> np.ndarray:
         """Near the leading right singular vectors of Z, by subspace iteration from ``start``."""
         with ThreadPoolExecutor(pool.resolve_threads(self.n_threads)) as threads:
             return iterate(Z, start, passes, self.device, map if self.device else threads.map)
 
-    def svd(self, Z: Convolution, k: int, *, max_passes: int = 8, tol: float = 1e-3) -> SVD:
-        """The ``k`` leading singular triplets of Z."""
+    def svd(
+        self, Z: Convolution, k: int, *, max_passes: int = 8, tol: float = 1e-3
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ``k`` largest singular values of Z, and their right vectors."""
         return truncated_svd(
             Z,
             k,
@@ -115,4 +141,5 @@ class Run:
             random_state=self.rng,
             device=self.device,
             progress=self.progress,
-        )
+            with_left=False,
+        )[1:]

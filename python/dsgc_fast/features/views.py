@@ -6,19 +6,49 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from array_api_compat import device as device_of
+from array_api_compat import is_torch_array
 
+from ..devices import Array, fetch_rows, namespace, to_numpy
 from ..linalg.rows import unit_rows
 from .basis import Basis
-from .collection import Collection
+from .collection import X_SOURCE, Collection
 from .run import Run
 from .walk import STILL, Powers, Steps, Walk
+
+
+@dataclass(frozen=True)
+class OnDevice:
+    """A view that stays on the run's device. Its rows are read as NumPy arrays."""
+
+    tensor: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.tensor.shape)
+
+    @property
+    def size(self) -> int:
+        return self.tensor.numel()
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        return fetch_rows(self.tensor, rows)
+
+
+def _view(array: Array) -> Array:
+    return OnDevice(array) if is_torch_array(array) else array
+
+
+def _array(view: Array) -> Array:
+    return view.tensor if isinstance(view, OnDevice) else view
 
 
 @dataclass(frozen=True)
 class Views:
     """The view of basis b at depth d is ``rescale(G_d · b.embed(X))``. Each is made on first use.
 
-    The views are numbered by basis, and within a basis by depth.
+    The views are numbered by basis, and within a basis by depth. A view may be ``OnDevice`` or
+    ``Packed``, so read its rows, or use the methods here.
     """
 
     collection: Collection
@@ -47,7 +77,12 @@ class Views:
     @cached_property
     def unsmoothed(self) -> list[np.ndarray]:
         """For each basis, the documents' vectors before any step."""
-        return [basis.vectors(self.collection, self.run)[0] for basis in self.bases]
+        return [_view(self._vectors(basis)) for basis in self.bases]
+
+    def _vectors(self, basis: Basis) -> Array:
+        if basis.source == X_SOURCE:
+            return basis.project(self.collection.X, self.run)[0]
+        return self.run.put(basis.vectors(self.collection, self.run)[0])
 
     @cached_property
     def all(self) -> list[np.ndarray]:
@@ -62,25 +97,31 @@ class Views:
 
     def _depths(self, basis: Basis, vectors: np.ndarray) -> list[np.ndarray]:
         # Each depth comes from the one before it, so none is rescaled until all are made.
-        depths = list(self.smooth(vectors))
+        depths = list(self._each_depth(_array(vectors)))
         for view in depths:
-            if view is not vectors:
+            if view is not _array(vectors):
                 basis.rescale(view)
-        return depths
+        return list(map(_view, depths))
+
+    def _each_depth(self, signal: Array) -> Iterator[Array]:
+        """From its first step on, the signal stays on the device."""
+        for step in self.steps:
+            signal = self.run.apply(step, signal if step is None else self.run.put(signal))
+            yield signal
 
     def smooth(self, signal: np.ndarray) -> Iterator[np.ndarray]:
         """``signal`` at each depth. It is the same array wherever a step is the identity."""
-        for step in self.steps:
-            signal = self.run.apply(step, signal)
-            yield signal
+        return map(to_numpy, self._each_depth(signal))
 
     def spread(
         self, rows: np.ndarray, values: np.ndarray, at: np.ndarray | slice
     ) -> Iterator[np.ndarray]:
         """At each depth, the rows ``at`` of a signal that has ``values`` in ``rows``, and zeros."""
-        signal = np.zeros((len(self.collection), values.shape[1]), np.float32)
-        signal[rows] = values
-        return (smoothed[at] for smoothed in self.smooth(signal))
+        moved = self.run.put(values.astype(np.float32, copy=False))
+        shape = len(self.collection), values.shape[1]
+        signal = namespace(moved).zeros(shape, dtype=moved.dtype, device=device_of(moved))
+        signal[self.run.put(rows)] = moved
+        return (fetch_rows(smoothed, at) for smoothed in self._each_depth(signal))
 
     def noticeable(self, parts: np.ndarray) -> np.ndarray:
         """The views whose ``parts`` in a sum are not lost in the rounding of the largest."""
@@ -90,10 +131,11 @@ class Views:
         self, out: np.ndarray, view: np.ndarray, weights: np.ndarray, span: slice = slice(None)
     ) -> None:
         """Add ``view[span] @ weights`` to ``out``, for one of ``unsmoothed`` or ``all``."""
-        out += view[span] @ weights
+        out += to_numpy(_array(view)[span] @ self.run.put(weights.astype(np.float32, copy=False)))
 
     def squared_lengths(self, view: np.ndarray, span: slice = slice(None)) -> np.ndarray:
-        return np.einsum("ij,ij->i", view[span], view[span])
+        rows = _array(view)[span]
+        return to_numpy(namespace(rows).einsum("ij,ij->i", rows, rows))
 
     def reach(self, row: int) -> np.ndarray:
         """The share that each document has in ``row``: depths × documents."""

@@ -28,6 +28,15 @@ MAX_ITERATIONS = 10_000
 TYPICAL_ITERATIONS = 30
 # The residual at which a column is solved, as a share of its length, by bytes in a number.
 TOLERANCES = {4: 1e-6, 8: 1e-12}
+# A temporary array of so many numbers stays in the cache.
+SLICE_ENTRIES = 2**16
+
+
+class Copies(dict[Any, Any]):
+    """A step's arrays on torch devices, shared with its transpose."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Copies, ()  # A pickle must load on a machine without the card.
 
 
 class Engine:
@@ -59,9 +68,18 @@ class Engine:
         """The inner product of each column of ``left`` with the same column of ``right``."""
         return np.einsum("ij,ij->j", left, right)
 
-    def constant(self, array: np.ndarray, like: Any) -> Any:
-        """``array`` in a form that combines with the dense signal ``like``."""
-        return array.astype(like.dtype, copy=False) if array.dtype.kind == "f" else array
+    def add_scaled(self, total: Any, factor: float, signal: Any) -> None:
+        """``total += factor * signal``."""
+        step = max(1, SLICE_ENTRIES // max(1, signal.shape[1]))
+        for start in range(0, len(total), step):
+            total[start : start + step] += factor * signal[start : start + step]
+
+    def constants(self, step: "Scaled | Inverse", like: Any) -> list[Any]:
+        """The step's constants, in a form that combines with the dense signal ``like``."""
+        return [
+            array.astype(like.dtype, copy=False) if array.dtype.kind == "f" else array
+            for array in step.constants
+        ]
 
 
 class Step(ABC):
@@ -95,8 +113,7 @@ class Product(Step):
 
     source: Prepared | np.ndarray
     transposed: bool = False
-    tensors: dict[Any, Any] = field(default_factory=dict, repr=False)
-    """Copies on torch devices, shared with the transpose."""
+    tensors: Copies = field(default_factory=Copies, repr=False)
 
     @classmethod
     def from_matrix(cls, matrix: Any, name: str, *, symmetric: bool = False) -> "Product":
@@ -144,10 +161,6 @@ class Product(Step):
     def apply(self, signal: Any, engine: Engine) -> Any:
         return engine.multiply(self, signal)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A pickle must load on a machine without the card.
-        return Product, (self.source, self.transposed)
-
 
 @dataclass(frozen=True, eq=False)
 class MatrixFunction(Step):
@@ -176,6 +189,12 @@ class Scaled(MatrixFunction):
     """
 
     scale: np.ndarray
+    tensors: Copies = field(default_factory=Copies, repr=False)
+
+    @property
+    def constants(self) -> tuple[np.ndarray, ...]:
+        """The scale as a column, and the rows where it is 0."""
+        return self.scale[:, None], np.flatnonzero(self.scale == 0)
 
     @property
     def work(self) -> int:
@@ -186,13 +205,12 @@ class Scaled(MatrixFunction):
             scale, kept = sparse.diags_array(self.scale), (self.scale == 0)[:, None]
             result = self.operand.apply((signal.T @ scale).T, engine)
             result, passed = engine.dense(result), sparse.coo_array(signal.multiply(kept))
-            result *= engine.constant(self.scale[:, None], result)
+            result *= engine.constants(self, result)[0]
             np.add.at(result, passed.coords, passed.data)
             return result
-        scale = engine.constant(self.scale[:, None], signal)
+        scale, kept = engine.constants(self, signal)
         result = self.operand.apply(signal * scale, engine)
         result *= scale
-        kept = engine.constant(np.flatnonzero(self.scale == 0), signal)
         result[kept] = signal[kept]
         return result
 
@@ -231,7 +249,7 @@ class Series(MatrixFunction):
         for k in reversed(range(len(coefficients) - 1)):
             doubled = self.chebyshev and k > 0
             following = self.operand.apply(2 * current if doubled else current, engine)
-            following += coefficients[k] * signal
+            engine.add_scaled(following, coefficients[k], signal)
             if self.chebyshev:
                 following -= previous
             current, previous = following, current
@@ -247,6 +265,11 @@ class Inverse(MatrixFunction):
     """
 
     inverse_diagonal: np.ndarray
+    tensors: Copies = field(default_factory=Copies, repr=False)
+
+    @property
+    def constants(self) -> tuple[np.ndarray, ...]:
+        return (self.inverse_diagonal,)
 
     @classmethod
     def from_product(cls, product: Product) -> "Inverse":
@@ -269,7 +292,7 @@ class Inverse(MatrixFunction):
         scale = xp.max(abs(signal), axis=0)
         residual = signal / (scale + (scale == 0))
         enough = TOLERANCES[signal.itemsize] ** 2 * dots(residual, residual)
-        weights = engine.constant(self.inverse_diagonal, signal)
+        (weights,) = engine.constants(self, signal)
         direction = residual * weights
         size = dots(residual, direction)
         for _ in range(MAX_ITERATIONS):

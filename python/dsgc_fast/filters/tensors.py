@@ -8,11 +8,11 @@ import torch
 from scipy import sparse
 
 from ..devices import memory_errors, to_device, to_numpy
-from .steps import Engine, Product, Step
+from .steps import Engine, Inverse, Product, Scaled, Step
 
 
 class TorchEngine(Engine):
-    """Multiplies with torch. Each matrix is copied to a device once, and stays there."""
+    """Multiplies with torch. Each array of a step is copied to a device once, and stays there."""
 
     def multiply(self, step: Product, signal: Any) -> Any:
         dense = isinstance(step.source, np.ndarray)
@@ -26,9 +26,14 @@ class TorchEngine(Engine):
     def column_dots(self, left: Any, right: Any) -> Any:
         return (left * right).sum(0)
 
-    def constant(self, array: np.ndarray, like: Any) -> Any:
-        tensor = to_device(array, like.device)
-        return tensor.to(like.dtype) if tensor.is_floating_point() else tensor
+    def add_scaled(self, total: Any, factor: float, signal: Any) -> None:
+        total.add_(signal, alpha=factor)
+
+    def constants(self, step: Scaled | Inverse, like: Any) -> list[Any]:
+        if (key := (like.device, like.dtype)) not in step.tensors:
+            moved = (to_device(array, like.device) for array in step.constants)
+            step.tensors[key] = [t.to(like.dtype) if t.is_floating_point() else t for t in moved]
+        return step.tensors[key]
 
 
 def as_tensor(matrix: Any, device: Any) -> torch.Tensor:
@@ -42,6 +47,8 @@ def as_tensor(matrix: Any, device: Any) -> torch.Tensor:
     indptr, indices, values = parts
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        # Some versions ask for a choice even where the call makes one.
+        warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
         return torch.sparse_csr_tensor(
             indptr.to(indices.dtype), indices, values, matrix.shape, check_invariants=False
         )

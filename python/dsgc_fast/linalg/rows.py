@@ -3,13 +3,15 @@
 import numpy as np
 from scipy import sparse
 
+from ..devices import Array, namespace
 from ..validation.matrices import Matrix
 
 
-def normalize_rows(vectors: np.ndarray) -> np.ndarray:
+def normalize_rows(vectors: Array) -> Array:
     """Scale each row that is not zero to unit length, in place, and return the factors."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-18)
+    xp = namespace(vectors)
+    lengths = xp.sqrt(xp.einsum("ij,ij->i", vectors, vectors))
+    factors = 1 / xp.where(lengths > 1e-18, lengths, np.inf)
     vectors *= factors[:, None]
     return factors
 

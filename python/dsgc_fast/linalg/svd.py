@@ -47,6 +47,7 @@ def truncated_svd(
     random_state: int | np.random.Generator | None = 0,
     device: Any = None,
     progress: Callable[[str, int, int], None] | None = None,
+    with_left: bool = True,
 ) -> SVD:
     """The ``k`` leading singular triplets of Z, by block Lanczos iteration on ZᵀZ.
 
@@ -61,6 +62,7 @@ def truncated_svd(
     is, and otherwise in float32, which resolves values down to about 10⁻³ of the largest. With a
     torch ``device``, the operator takes and returns tensors on it and the iteration stays there.
     The result is always NumPy arrays; the largest entry of each right vector is positive.
+    Without ``with_left``, the left vectors have no rows.
     """
     dtype = np.float64 if str(operator.dtype).endswith("float64") else np.float32
     wide = operator.shape[0] < operator.shape[1]
@@ -83,9 +85,9 @@ def truncated_svd(
     if wide and right.shape[1]:
         right = _orthonormal(_orthonormal(tall @ right))
     if not right.shape[1]:
-        rows, columns = operator.shape
+        rows, columns = operator.shape[0] * with_left, operator.shape[1]
         return SVD(np.zeros((rows, k), dtype), np.zeros(k, dtype), np.zeros((columns, k), dtype))
-    parts = _triplets(operator @ right, right, np.finfo(dtype).eps)
+    parts = _triplets(operator @ right, right, np.finfo(dtype).eps, with_left)
     parts = tuple(to_numpy(part[..., :k]) for part in parts)
     if missing := k - len(parts[1]):
         parts = tuple(np.pad(p, [(0, 0)] * (p.ndim - 1) + [(0, missing)]) for p in parts)
@@ -182,7 +184,7 @@ def _may_lack_repeats(squares: np.ndarray, width: int) -> bool:
     return bool(((highest - lowest <= 1e-3 * highest) & (highest > 1e-6 * squares[-1:])).any())
 
 
-def _triplets(image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
+def _triplets(image: Any, right: Any, eps: Any, with_left: bool) -> tuple[Any, ...]:
     """Rotate ``right`` so that the columns of ``image = Z @ right`` become orthogonal."""
     xp = namespace(image)
     scale = _largest(image)
@@ -193,7 +195,8 @@ def _triplets(image: Any, right: Any, eps: Any) -> tuple[Any, ...]:
     rotation = _like(rotation[:, kept], right)
     right = right @ rotation
     signs = xp.sign(xp.diagonal(right[abs(right).argmax(0)]))
-    return image @ (rotation * (signs / values)), values * scale, right * signs
+    left = (image if with_left else image[:0]) @ (rotation * (signs / values))
+    return left, values * scale, right * signs
 
 
 def _orthonormal(block: Any, shortest: float = 0.0, map_slices: Map = map) -> Any:

@@ -44,7 +44,7 @@ def spectral_clusters(
         partitions = Partitions(fit_space(collection, words, G, rows, 1, evidence, run), run)
         k, about_count = partitions.best_number(len(collection) // asked.min_size)
 
-    values, right = run.svd(run.convolve(collection.X, G, collection.F), k)[1:]
+    values, right = run.svd(run.convolve(collection.X, G, collection.F), k)
     weights = run.apply(collection.F, right / np.where(values > 0, values, 1))
     projection = Projection.fit(
         collection, None, Axes.through_origin(weights, unit=unit), walk, run

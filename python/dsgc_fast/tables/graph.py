@@ -40,7 +40,7 @@ def node_graph(adjacency: Any, n_nodes: int, n_threads: int | None = None) -> sp
         matrix = _undirected(_edge_index(adjacency, "adjacency", shape), n_nodes, n_threads)
     else:
         matrix = without_diagonal(_read(adjacency, "adjacency", shape))
-        matrix = matrix.maximum(matrix.T.tocsr())
+        matrix = matrix.maximum(as_csr(matrix.T, "adjacency", n_threads=n_threads))
     setattr(matrix, _FINISHED, True)
     return matrix
 
