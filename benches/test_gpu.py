@@ -7,16 +7,26 @@
 such as a folder on a machine with no network (default ``auto``).
 """
 
+import gc
 import os
+import subprocess
+import sys
+from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from click.testing import CliRunner
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.metrics import normalized_mutual_info_score
+from sklearn.neighbors import NearestCentroid
 
 import dsgc_fast as dsgc
+from dsgc_fast import devices
+from dsgc_fast._native import pool
+from dsgc_fast.cli import main
 from dsgc_fast.devices import check_device, to_device, to_numpy
 from dsgc_fast.encoders.cache import VARIABLE
 from dsgc_fast.encoders.choice import Machine, choose
@@ -35,21 +45,36 @@ pytestmark = pytest.mark.skipif(
     "DSGC_DEVICE" not in os.environ and not torch.cuda.is_available(),
     reason="torch finds no CUDA device, so nothing about the GPU was checked",
 )
+needs_cuda = pytest.mark.skipif(not ON_CUDA, reason="it reads or caps CUDA's allocator")
 
 
-@pytest.fixture(scope="module")
-def data():
-    """X, F and the graph. Counting words is the same work on any device, so it is not timed."""
+@pytest.fixture(autouse=True)
+def _no_cached_vectors(monkeypatch):
+    monkeypatch.setenv(VARIABLE, "off")
+
+
+def prepare(planted):
+    """The texts, and X, F and the graph, whose making is the same work on any device."""
     check_device(DEVICE)
-    planted = Planted(DOCUMENTS, vocabulary=min(20_000, DOCUMENTS), classes=CLASSES)
     texts, labels, A = planted.graph()
     features = dsgc.TextFeatures.paper()
     X = features.fit_transform(texts)
     F = dsgc.ppmi_graph(texts, vocabulary=features.vocabulary_, top_k=256).filter()
-    y = np.full(DOCUMENTS, -1)
+    y = np.full(len(labels), -1)
     for label in range(CLASSES):
         y[np.flatnonzero(labels == label)[:20]] = label
-    return SimpleNamespace(X=X, F=F, A=A, labels=labels, y=y)
+    return SimpleNamespace(texts=texts, X=X, F=F, A=A, labels=labels, y=y, cpu_scores={})
+
+
+@pytest.fixture(scope="module")
+def data():
+    return prepare(Planted(DOCUMENTS, vocabulary=min(20_000, DOCUMENTS), classes=CLASSES))
+
+
+@pytest.fixture(scope="module")
+def hard():
+    """A small collection with few links, on which every classifier makes mistakes."""
+    return prepare(Planted(10_000, 60, 5_000, 2, CLASSES, same_class_edges=0.6))
 
 
 def classify(data, device, **options):
@@ -57,9 +82,21 @@ def classify(data, device, **options):
     return accuracy(data, model.fit(data.X, data.y, adjacency=data.A).transduction_)
 
 
+def classify_texts(data, device):
+    model = dsgc.DSGCClassifier(device=device)
+    return accuracy(data, model.fit(data.texts, data.y, adjacency=data.A).transduction_)
+
+
 def cluster(data, device):
     model = dsgc.DSGCClustering(CLASSES, attribute_filter=data.F, device=device)
     return normalized_mutual_info_score(data.labels, model.fit_predict(data.X, adjacency=data.A))
+
+
+def embed(data, device):
+    model = dsgc.DSGCEmbedding(attribute_filter=data.F, device=device)
+    vectors, given, some = model.fit_transform(data.X, adjacency=data.A), data.y >= 0, slice(10_000)
+    centroids = NearestCentroid().fit(vectors[given], data.y[given])
+    return centroids.score(vectors[some], data.labels[some])
 
 
 def gcn(data, device, *, with_f=False):
@@ -91,11 +128,12 @@ def accuracy(data, predicted):
     return float(np.mean((predicted == data.labels)[data.y < 0]))
 
 
-JOBS = {
+CLASSIFIERS = {
     "classify, defaults": classify,
+    "classify, texts": classify_texts,
     "classify, paper": partial(classify, node_filter=2, head="mlp"),
-    "cluster": cluster,
 }
+JOBS = CLASSIFIERS | {"cluster": cluster, "embed": embed}
 
 
 @pytest.mark.parametrize(
@@ -132,24 +170,35 @@ def test_the_layers_gradient_agrees(data, form):
     torch.testing.assert_close(*gradients, rtol=0, atol=1e-4 * float(gradients[0].abs().max()))
 
 
-@pytest.mark.parametrize("job", JOBS)
-def test_scores_agree_within_half_a_point(data, job):
-    on_cpu = JOBS[job](data, "cpu")
-    assert on_cpu > 5 / CLASSES
-    assert JOBS[job](data, DEVICE) == pytest.approx(on_cpu, abs=0.005)
+@pytest.mark.parametrize("job", CLASSIFIERS)
+def test_classifiers_agree_where_they_make_mistakes(hard, job):
+    on_cpu = JOBS[job](hard, "cpu")
+    assert 5 / CLASSES < on_cpu < 0.99
+    assert JOBS[job](hard, DEVICE) == pytest.approx(on_cpu, abs=0.005)
 
 
-@pytest.mark.skipif(not ON_CUDA, reason="only CUDA's allocator can be capped")
-def test_a_full_card_gives_a_clear_error(data):
-    Z = dsgc.convolve(data.X).to(DEVICE)
+@contextmanager
+def room_for(n_bytes):
+    """Cap torch's allocator at this much more than it holds."""
     index = torch.device(DEVICE).index or 0
     torch.cuda.empty_cache()
-    torch.cuda.set_per_process_memory_fraction(1e-6, index)
+    total = torch.cuda.get_device_properties(index).total_memory
+    limit = torch.cuda.memory_reserved(index) + n_bytes
+    torch.cuda.set_per_process_memory_fraction(limit / total, index)
     try:
-        with pytest.raises(MemoryError, match="GPU ran out of memory"):
-            Z @ np.ones((Z.shape[1], 2048), np.float32)
+        yield
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0, index)
+
+
+@needs_cuda
+def test_a_card_that_fills_gives_an_error_unless_auto_chose_it(data, monkeypatch):
+    monkeypatch.setattr(devices, "WARM_START_SECONDS", 0)
+    with room_for(data.X.data.nbytes):
+        with pytest.raises(MemoryError, match="GPU ran out of memory"):
+            classify(data, DEVICE)
+        with pytest.warns(UserWarning, match="ran out of memory, so the CPU does the work"):
+            assert classify(data, "auto") > 5 / CLASSES
 
 
 @pytest.mark.benchmark(group="Z @ W, 64 columns")
@@ -162,27 +211,92 @@ def test_product_time(benchmark, data, device):
     benchmark.pedantic(lambda: float((Z @ W)[0, 0]), rounds=10, warmup_rounds=1)
 
 
-TIMED = [(job, device) for job in JOBS for device in ("cpu", DEVICE, "auto")]
-PEERS = {"classify, PyG GCN": gcn, "classify, PyG GCN with F": partial(gcn, with_f=True)}
+@pytest.mark.parametrize("device", ["cpu", DEVICE, "auto"])
+@pytest.mark.parametrize("job", JOBS)
+def test_job_time_and_score(benchmark, data, hard, job, device):
+    """Accuracy, or NMI, must be within half a point of the CPU's."""
+    benchmark.group = job
+    JOBS[job](hard, device)  # A card's first call loads its kernels.
+    score = benchmark.extra_info["score"] = benchmark.pedantic(JOBS[job], (data, device))
+    if job not in data.cpu_scores:
+        data.cpu_scores[job] = score if device == "cpu" else JOBS[job](data, "cpu")
+    assert data.cpu_scores[job] > 5 / CLASSES
+    assert score == pytest.approx(data.cpu_scores[job], abs=0.005)
 
 
-@pytest.mark.parametrize(("job", "device"), TIMED + [(job, DEVICE) for job in PEERS])
-def test_job_time(benchmark, data, job, device):
-    benchmark.group = job.split(",")[0]
-    run = partial((JOBS | PEERS)[job], data, device)
-    # Only a card has a first call to leave out: it loads its kernels.
-    score = benchmark.pedantic(run, rounds=1, warmup_rounds=int(ON_CUDA and device != "cpu"))
-    benchmark.extra_info["score"] = score
+PEERS = {"GCN": gcn, "GCN with F": partial(gcn, with_f=True)}
+
+
+@pytest.mark.benchmark(group="PyG, 200 epochs")
+@pytest.mark.parametrize("peer", PEERS)
+def test_peer_time(benchmark, data, hard, peer):
+    PEERS[peer](hard, DEVICE)
+    score = benchmark.extra_info["score"] = benchmark.pedantic(PEERS[peer], (data, DEVICE))
     assert score > 2 / CLASSES
 
 
-def test_the_encoder_gives_the_cpus_vectors(monkeypatch):
-    monkeypatch.setenv(VARIABLE, "off")
-    texts = ["where is my parcel?", "the reset link has expired, and I cannot sign in"]
-    cpu, card = (
-        choose(ENCODER, texts, Machine(device, 2, True), for_labels=True).vectors(
-            texts, Progress(False)
-        )
-        for device in (None, DEVICE)
+def sentences(count):
+    """Of 40 common English words each, so that an encoder sees whole words."""
+    words = np.random.default_rng(0).choice(sorted(ENGLISH_STOP_WORDS), (count, 40))
+    return list(map(" ".join, words.tolist()))
+
+
+def encode(texts, device):
+    machine = Machine(device, pool.resolve_threads(None), True)
+    return choose(ENCODER, texts, machine, for_labels=True).vectors(texts, Progress(False))
+
+
+@pytest.mark.benchmark(group="encode, a text for every five documents")
+@pytest.mark.parametrize("device", [None, DEVICE], ids=["cpu", DEVICE])
+def test_encoder_time_and_vectors(benchmark, device):
+    texts = ["the reset link has expired, and I cannot sign in", *sentences(DOCUMENTS // 5)]
+    expected = encode(texts[:200], None)
+    encode(texts[:200], device)
+    vectors = benchmark.pedantic(encode, (texts, device))
+    benchmark.extra_info["least cosine"] = least = float((vectors[:200] * expected).sum(1).min())
+    assert least > 0.99
+
+
+def test_a_model_fitted_on_the_card_predicts_without_one(tmp_path):
+    texts, y = sentences(400), np.r_[np.arange(40) % 2, np.full(360, -1)]
+    texts = [f"{('football', 'banking')[row % 2]} {text[:30]}" for row, text in enumerate(texts)]
+    model = dsgc.DSGCClassifier(encoder=ENCODER, device=DEVICE).fit(texts, y)
+    model.save(tmp_path / "model.dsgc")
+    new = ["a goal in the last minute", "the interest on my loan"]
+    script = (
+        "import sys, numpy, dsgc_fast;"
+        f"numpy.save('found', dsgc_fast.load('model.dsgc').predict_proba({new}));"
+        "sys.exit('torch' in sys.modules)"
     )
-    assert (cpu * card).sum(axis=1).min() > 0.99
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=hidden, check=True)
+    np.testing.assert_allclose(np.load(tmp_path / "found.npy"), model.predict_proba(new), atol=0.02)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    Planted(3_000, vocabulary=3_000, classes=CLASSES).write(folder)
+    return [str(folder / "nodes.csv"), "--edges", str(folder / "edges.csv")]
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    "command", ["classify", "cluster", "embed -o out.npy", "evaluate --splits 2", "suggest"]
+)
+def test_a_command_uses_the_card(files, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gc.collect()
+    torch.cuda.reset_peak_memory_stats(DEVICE)
+    before = torch.cuda.memory_allocated(DEVICE)
+    result = CliRunner().invoke(main, [*command.split(), *files, "--device", DEVICE])
+    assert result.exit_code == 0, result.output
+    assert torch.cuda.max_memory_allocated(DEVICE) > before + 1_000_000
+
+
+@pytest.mark.benchmark(group="a new process, classify on 3,000 documents")
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
+def test_start_time(benchmark, files, device, tmp_path):
+    """The difference is the card's cold start."""
+    line = ["-m", "dsgc_fast", "classify", *files, "--device", device, "-o", tmp_path / "out.csv"]
+    benchmark.pedantic(subprocess.run, ([sys.executable, *line],), {"check": True}, rounds=2)
