@@ -13,15 +13,19 @@ MATURIN := 'maturin>=1.17,<2'
 PIP := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml lock/python.txt Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test quick test-newest lock test-arm lint bench wheel tools
+.PHONY: demo test quick test-newest lock test-arm lint bench wheel tools browser
 
 # The plain install, unless the tests' is already there.
 demo: $(STAMPS)/$(if $(wildcard $(BIN)/pytest),dev,plain)
 	$(BIN)/dsgc-fast demo
 
-test: lint
+test: lint browser
 	cargo test --locked -p dsgc-core
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# For the labelling page's tests: a `chromium` on the path, or else Playwright's own.
+browser: $(STAMPS)/dev
+	command -v chromium >/dev/null || $(BIN)/playwright install --only-shell chromium
 
 # The tests that tests/quick.txt lists: some of each folder. Those on real collections skip.
 quick: $(STAMPS)/dev

@@ -42,6 +42,7 @@ jobs:
           python -m pip install --constraint lock/python.txt uv
           python -m uv pip install --system --torch-backend cpu -e ".[test]" \
             --constraints lock/python.txt --build-constraints lock/python.txt
+      - run: python -m playwright install --with-deps --only-shell chromium
       - run: cargo test --locked -p dsgc-core
       - run: python -m pytest
 
