@@ -23,6 +23,7 @@ from .messages import printed_messages, standard_output
 COMMANDS = (
     "demo",
     "classify",
+    "label",
     "predict",
     "filter",
     "audit",

@@ -23,10 +23,19 @@ def report(error: BaseException, *, debug: bool, command: click.Command | None =
     if refusal := _refusal(error, command):
         show(f"Error: {one_line(refusal)}", err=True)
         return REFUSED
-    cause = one_line("".join(traceback.format_exception_only(error)))
     hint = "" if debug else "; run again with --debug for a traceback to report"
-    show(f"Unexpected error: {cause} (this is a bug in dsgc-fast{hint})", err=True)
+    show(f"Unexpected error: {_as_bug(error, hint)}", err=True)
     return FAILED
+
+
+def describe(error: BaseException) -> str:
+    """``error`` in one line, for a command that goes on after it."""
+    return one_line(_refusal(error, None) or _as_bug(error))
+
+
+def _as_bug(error: BaseException, hint: str = "") -> str:
+    cause = one_line("".join(traceback.format_exception_only(error)))
+    return f"{cause} (this is a bug in dsgc-fast{hint})"
 
 
 def _refusal(error: BaseException, command: click.Command | None) -> str | None:
