@@ -153,7 +153,7 @@ def test_a_second_tab_a_reload_and_a_killed_server_lose_no_answer(open_tab):
     one.served.process.wait()
     waiting = one.row
     assert one.answer() == waiting == one.row
-    one.shows("#fault", "not saved")
+    one.shows("#fault", "Not saved")
 
     again = open_tab("nodes.csv", "--classes", "names.txt")
     again.shows("#labelled", "7 of")
@@ -169,7 +169,7 @@ def test_from_nothing_to_several_labels_a_row_and_a_script_stays_text(open_tab, 
     tab.shows("#text", SCRIPT)
     tab.shows("#caption", f"<b>{(first := tab.row)}")
     tab.page.click("#write-table")
-    tab.shows("#fault", "Nothing was written")
+    tab.shows("#fault", "Nothing was written: a model needs two classes")
 
     markup = "<img src=x onerror='window.ran = 1'>"
     tab.press(markup, "Enter", SCRIPT, "Enter", "urgent", "Enter", "Enter")

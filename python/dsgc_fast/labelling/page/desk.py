@@ -110,6 +110,12 @@ class Desk:
         n_unlabelled = sum(row not in labels for row in found)
         return {"n_found": len(found), "n_unlabelled": n_unlabelled, "hits": hits}
 
+    def check_enough(self) -> None:
+        """Refuse too little to fit on, in the page's terms."""
+        used = set(chain.from_iterable(self._labels().values()))
+        if len(used) < 2 and self._loop.documents.classes is None:
+            raise InputError("a model needs two classes or more; label a row of each first")
+
     def progress(self) -> Json:
         status, labels = self._loop.status(), self._labels()
         sizes = Counter(chain.from_iterable(labels.values()))

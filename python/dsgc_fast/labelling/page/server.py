@@ -160,6 +160,7 @@ class PageServer:
             case "search", {"query": str(query), "last": [*last]}:
                 return desk.search(query, last)
             case "export", {"what": str(what)} if what in self._exports:
+                desk.check_enough()
                 return {"warnings": await self._export(self._exports[what])}
             case "progress", _:
                 return {}

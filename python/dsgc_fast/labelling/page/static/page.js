@@ -45,7 +45,7 @@ async function step(work) {
   if (isBusy) return;
   document.body.ariaBusy = isBusy = true;
   $("written").hidden = true;
-  await attempt(work, "That was not saved. ");
+  await attempt(work, "Not saved: ");
   document.body.ariaBusy = isBusy = false;
 }
 
@@ -153,7 +153,7 @@ async function write(what, button) {
     const { warnings } = await call("export", { what });
     $("written").textContent = [`Wrote ${settings.paths[what]}`, ...warnings].join("; ") + ".";
     $("written").hidden = false;
-  }, "Nothing was written. ");
+  }, "Nothing was written: ");
   Object.assign(button, { disabled: false, textContent: caption });
 }
 
