@@ -90,7 +90,8 @@ export class Choices {
 
   #item({ name, descriptions, count, isNew }, at) {
     const chance = this.#chances.get(name), about = descriptions.join(" · ");
-    const bar = chance >= 0.005 && element("small", { className: "chance" }, percent(chance));
+    // A refit is not calibrated, so its probability gets a bar and no figure.
+    const bar = chance >= 0.005 && element("span", { className: "chance", title: "How far the model leans to it" });
     if (bar) bar.style.setProperty("--chance", percent(chance));
     const tally = count > 0 && element("small", {}, rows(count));
     return element(
