@@ -1,6 +1,6 @@
 """Time ``dsgc-fast label`` from an answer to the next question, through HTTP, while refits run.
 
-    python -m benches.page [SET] [--answers 200] [--pause 0.05] [OPTION...]
+    python -m benches.page [--set NAME] [--answers 200] [--pause 0.05] [OPTION...]
 
 The set's true labels answer, each ``--pause`` seconds after its question. That is shorter than a
 refit, so one is always running. Other options, such as ``--encoder auto``, go to the command.
@@ -67,7 +67,7 @@ def timed(served: Served, action: str, **body: object) -> tuple[float, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the labelling page's server.")
-    parser.add_argument("name", nargs="?", default="stackoverflow")
+    parser.add_argument("--set", dest="name", default="stackoverflow")
     parser.add_argument("--answers", type=int, default=200)
     parser.add_argument("--pause", type=float, default=0.05)
     arguments, options = parser.parse_known_args()
