@@ -26,6 +26,8 @@ from .graphs.recall import knn_recall as knn_recall
 from .graphs.text_gcn import text_gcn_graph as text_gcn_graph
 from .graphs.transformer import KNNTransformer as KNNTransformer
 from .graphs.word_graph import WordGraph as WordGraph
+from .labelling.api import teach as teach
+from .labelling.endpoint import EndpointTeacher as EndpointTeacher
 from .loading import load as load
 from .sparse import spmm as spmm
 from .tables.documents import Documents as Documents

@@ -121,6 +121,8 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
     _model: Model
     estimated_accuracy_: float | None
     accuracy_interval_: tuple[float, float] | None
+    estimated_agreement_: float | None
+    agreement_interval_: tuple[float, float] | None
     # The seed of the last ``audit_sample``, by which ``audit`` knows the sample again.
     _audit_seed = 0
 

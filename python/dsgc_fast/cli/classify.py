@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from ..progress import count
-from .messages import note, warn, writing
+from .messages import note, show, warn, writing
 from .options import Command, max_novelty_option
 from .runner import output_or_folder_option, runner_options
 from .settings import Settings, class_weight_option, sample_size_option, settings_options
 from .source import Source, source_options
+from .teacher import TeacherOptions, teacher_options
 
 if TYPE_CHECKING:
     from ..classify.model import Model
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     "--suspects", metavar="FILE", help="Write the given labels that look wrong, worst first."
 )
 @max_novelty_option
+@teacher_options(agreement=True)
 @source_options()
 @class_weight_option
 @settings_options
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 def classify(
     source: Source,
     settings: Settings,
+    teaching: TeacherOptions,
     output: str | None,
     save: str | None,
     without_documents: bool,
@@ -50,7 +53,7 @@ def classify(
 
     NODES is a table with a row for each document (.csv, .tsv, .xlsx, .ods, .jsonl, .parquet...), a
     mailbox, a folder of documents, a matrix, or - for standard input. The output has the columns
-    id, label, confidence, source (given or predicted) and novelty, in the order of the input.
+    id, label, confidence, source (given, teacher or predicted) and novelty, in the input's order.
 
     Past memory, the fit is on the labelled rows and a sample, and the rest are streamed. -o FOLDER
     writes a shard for each shard of NODES, and resumes a run that was stopped.
@@ -61,6 +64,7 @@ def classify(
       dsgc-fast classify nodes.csv --edges edges.csv -o predictions.csv
       dsgc-fast classify tickets.xlsx --link-by customer --keep-columns -o review.xlsx
       dsgc-fast classify shards/ --labels labels.csv -o labelled/
+      dsgc-fast classify tickets.csv --classes names.txt --teacher MODEL --teacher-url URL --dry-run
     """
     from ..corpus import is_folder
     from ..pipeline import fit_classifier, predict
@@ -75,16 +79,31 @@ def classify(
     if settings.paper and (suspects or max_novelty is not None):
         raise click.UsageError("--suspects and --max-novelty do not go with --paper.")
     file = None if (to_folder := is_folder(output)) else output
-    check_outputs([*source.paths, *settings.paths], file, save, table=suspects)
+    answers = None
+    if (teacher := teaching.load()) is not None:
+        from ..labelling.answers import default_path
+        from ..labelling.api import preview_teaching, teach_model
+
+        answers = teaching.answers or default_path(source.nodes)
+    # The answers may be read as labels too.
+    inputs = [path for path in (*source.paths, *settings.paths) if path != answers]
+    check_outputs(inputs, file, save, table=suspects, answers=answers)
     printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
     read = source.for_review() if suspects else source
-    nodes = Nodes(read, settings, sample_size, runner, min_classes=2)
-    nodes.check_output(output, [save, suspects])
+    nodes = Nodes(read, settings, sample_size, runner, min_classes=2 if teacher is None else 0)
+    nodes.check_output(output, [save, suspects, answers])
     documents = nodes.read(settings.classifier_bytes(saved=saves_documents), columns=bool(suspects))
     check_size(file, len(documents))
 
     options = settings.classifier_options(documents, class_weight)
-    model = fit_classifier(documents, options, novelty=True, saves_documents=saves_documents)
+    if teacher is None or answers is None:
+        model = fit_classifier(documents, options, novelty=True, saves_documents=saves_documents)
+    elif teaching.dry_run:
+        return show(preview_teaching(documents, options, teacher, teaching.budget, answers))
+    else:
+        model = teach_model(
+            documents, options, teacher, teaching.budget, answers, teaching.agreement
+        )
     note(str(model.summary))
     _warn_of_copied_labels(model)
     # A folder may refuse this fit, and an earlier model must then stay as it was.

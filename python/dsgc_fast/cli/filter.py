@@ -9,6 +9,7 @@ from .options import AutoOr, Command, Whole, quiet_option, section
 from .runner import runner_options
 from .settings import threads_option
 from .source import Source, reading_options
+from .teacher import TeacherOptions, teacher_options
 
 if TYPE_CHECKING:
     from ..corpus.runner import Runner
@@ -71,12 +72,18 @@ _wanted, _threshold, _fit = map(section, ("What is wanted", "How much to keep", 
 )
 @_fit("--sample-size", type=Whole(1), help="Learn from N random rows. [default: 20000]")
 @_fit("--seed", "random_state", type=Whole(0, 2**32 - 1), default=0)
+@teacher_options(agreement=False)
 @reading_options
 @runner_options()
 @threads_option
 @quiet_option
 def filter(
-    source: Source, runner: "Runner", about: tuple[str, ...], threads: int | None, **options: Any
+    source: Source,
+    runner: "Runner",
+    teaching: TeacherOptions,
+    about: tuple[str, ...],
+    threads: int | None,
+    **options: Any,
 ) -> None:
     """Copy the rows of NODES that are like a few examples, byte for byte.
 
@@ -89,14 +96,18 @@ def filter(
       dsgc-fast filter crawl --like examples.txt --recall 0.9
       dsgc-fast filter crawl --like examples.txt --recall 0.9 -o kept --save filter.dsgc
       dsgc-fast filter crawl --about "recipes and cooking" --share 0.01 --within language -o kept
+      dsgc-fast filter crawl --about "recipes" --share 0.01 --teacher MODEL --teacher-url URL
       dsgc-fast filter next-crawl --model filter.dsgc -o next-kept
     """
     from .. import filter_corpus
 
     given = {name: value for name, value in options.items() if value is not None}
     given |= vars(runner) | {"n_threads": threads, "distil": options["distil"]}
+    given |= {"teacher": teaching.load(), "budget": teaching.budget, "answers": teaching.answers}
     outputs = options["output"], options["rest"]
-    if outputs[0] is None:
+    if teaching.dry_run:
+        show(str(filter_corpus(source, about=about or None, dry_run=True, **given)))
+    elif outputs[0] is None:
         show(str(filter_corpus(source, about=about or None, **given)))
         note("No row was copied. To copy them, add -o FOLDER.")
     else:

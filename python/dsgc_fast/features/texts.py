@@ -67,6 +67,10 @@ class Remarks(NamedTuple):
         """``sentences``, and then these remarks."""
         return Remarks(*(f"{sentences} {text}".strip() for text in self))
 
+    def before(self, sentences: str) -> "Remarks":
+        """These remarks, and then ``sentences``."""
+        return Remarks(*(f"{text} {sentences}".strip() for text in self))
+
 
 @dataclass(frozen=True)
 class TextSources:

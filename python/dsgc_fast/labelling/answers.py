@@ -35,6 +35,12 @@ class AnswerLog:
     def __init__(self) -> None:
         self.classes: dict[Label, list[str]] = {}
         """The classes that were added while labelling, each with any descriptions."""
+        self.name = ""
+        """That of its file."""
+        self.n_calls = 0
+        """How many questions a teacher has had, with those whose answer was empty or overruled."""
+        self.n_unplaced = 0
+        """How many documents have an answer in the file, and are not among these."""
         self._steps: dict[int, Sequence[Answer]] = {}
         self._last_step = 0
         self._current: dict[int, Answer] = {}
@@ -62,8 +68,9 @@ class AnswerLog:
             log = cls()
             log._steps.update(found.steps_for(documents, partial=partial))
             log.classes, log._last_step = found.classes, found.last_step
-            log._file, log._documents = file, documents
+            log.name, log._file, log._documents = name, file, documents
             log._replay()
+            log.n_calls, log.n_unplaced = found.n_calls, len(found.ids) - len(log._current)
             if found.n_bytes < len(data):
                 file.truncate(found.n_bytes)
             if not data[: found.n_bytes].endswith(b"\n"):
@@ -84,6 +91,7 @@ class AnswerLog:
                 self._append(step_line(number, answers, self._documents))
             self._steps[number], self._last_step = answers, number
             keep_latest(self._current, answers)
+            self.n_calls += sum(answer.source == TEACHER for answer in answers)
 
     def add_class(self, name: Label, descriptions: Sequence[str] = ()) -> None:
         with self._lock:
@@ -108,12 +116,6 @@ class AnswerLog:
         with self._lock:
             return self._current.copy()
 
-    @property
-    def n_calls(self) -> int:
-        """How many questions a teacher has had, with those whose answer was empty or overruled."""
-        with self._lock:
-            return sum(one.source == TEACHER for step in self._steps.values() for one in step)
-
     def _replay(self) -> None:
         self._current = {}
         for step in self._steps.values():
@@ -124,7 +126,7 @@ class AnswerLog:
         if (file := self._file) is None:
             return
         end = file.seek(0, os.SEEK_END)
-        with naming_errors(str(file.name)):
+        with naming_errors(self.name):
             try:
                 while line:
                     line = line[file.write(line) :]

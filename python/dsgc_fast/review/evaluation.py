@@ -211,9 +211,8 @@ def compare_methods(
         if folded:
             tables, right, tested = (a.sum(axis=0)[None] for a in (tables, right, tested))
         scores[name] = (Scores if sets is None else MultilabelScores)(tables, right / tested)
-    return Evaluation(
-        scores, classes, splits.protocol, *(estimate or (None, None)), taught is not None
-    )
+    accuracy, interval = estimate or (None, None)
+    return Evaluation(scores, classes, splits.protocol, accuracy, interval, taught is not None)
 
 
 def paper_variants(collection: Collection, walk: Walk) -> dict[str, tuple[Collection, Walk]]:

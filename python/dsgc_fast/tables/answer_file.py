@@ -120,6 +120,11 @@ class AnswerFile:
         return {one.id for step in self.steps.values() for one in step}
 
     @property
+    def n_calls(self) -> int:
+        """The answers of a teacher."""
+        return sum(one.answer.source == TEACHER for step in self.steps.values() for one in step)
+
+    @property
     def labels(self) -> set[str]:
         """Those that any answer has."""
         stored = (one for step in self.steps.values() for one in step)

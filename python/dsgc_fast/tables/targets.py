@@ -42,6 +42,7 @@ def check_outputs(
     table: str | None = None,
     page: str | None = None,
     vectors: str | None = None,
+    answers: str | None = None,
     suffixes: Sequence[str] = OUTPUT_SUFFIXES,
 ) -> None:
     """Check all that a command will write against all that it reads.
@@ -54,7 +55,7 @@ def check_outputs(
         raise InputError("only one output can be printed; name a file with -o")
     sources = [os.fspath(source) for source in inputs if source and not is_url(source)]
     output, table, vectors = (None if x == STANDARD_STREAM else x for x in (output, table, vectors))
-    targets = [Path(name) for name in (output, table, page, model, vectors) if name]
+    targets = [Path(name) for name in (output, table, page, model, vectors, answers) if name]
     for one, other in combinations(targets, 2):
         if _identity(one) == _identity(other):
             raise InputError(f"two outputs are named {one}; give each a file of its own")

@@ -17,6 +17,8 @@ from ...classify.positive_unlabelled import UNINFORMED
 from ...encoders.choice import EncoderOption, Identity, Machine, choose
 from ...errors import InputError
 from ...io.streams import FilePath, name_of
+from ...labelling.answers import default_path
+from ...labelling.asking import Teacher, check_budget, name_of_teacher
 from ...loading import as_fitted
 from ...progress import count, warn
 from ...saved.classifier import save_classifier
@@ -37,6 +39,7 @@ from .learning import Examples
 from .planning import FILTER_SAMPLE_SIZE, Goal, Plan, Planner
 from .report import FilterReport
 from .selector import Selector, check_fraction
+from .teaching import Lesson, question_key
 from .thresholds import check_recall
 
 _log = logging.getLogger(__name__)
@@ -57,6 +60,10 @@ def filter_corpus(
     output: FilePath | None = None,
     rest: FilePath | None = None,
     save: FilePath | None = None,
+    teacher: Teacher | None = None,
+    budget: int | None = None,
+    answers: FilePath | None = None,
+    dry_run: bool = False,
     examples_column: str | Sequence[str] = (),
     examples_encoding: str = "utf-8",
     encoder: EncoderOption | None = None,
@@ -91,7 +98,8 @@ def filter_corpus(
         ``"keep"`` by default. With none of the next three, the rows of that class are kept.
     recall
         Keep at least this share of the wanted rows, with 95% confidence, if the examples are a
-        random draw from them. 0.9 takes 29 examples.
+        random draw from them. 0.9 takes 29 examples. With a ``teacher``, that many are held back
+        from it; if there are too few, random rows that it keeps stand in, for half of the budget.
     share, within
         Keep this share of the rows; or of the rows with each value of the field ``within``.
     min_score
@@ -101,6 +109,12 @@ def filter_corpus(
         was stopped resumes there. For a single shard they may be files.
     save
         A file for the learned filter: a classifier with the classes ``drop`` and ``keep``.
+    teacher, budget, answers
+        As for :func:`dsgc_fast.teach`: it judges sampled rows by the descriptions and five of the
+        examples. A function returns ``True`` or ``"keep"`` for a wanted text, and ``False`` or
+        ``"drop"`` for another. The answers' file is by default beside ``source``.
+    dry_run
+        Ask nothing and write nothing. The report has the prompt, the calls and the tokens.
     examples_column, examples_encoding
         The columns of text in a table of examples, and the encoding of the files of examples.
     encoder, distil
@@ -123,8 +137,20 @@ def filter_corpus(
         progress=progress,
     )
     learning = {"like": like, "unlike": unlike, "about": about, "encoder": encoder, "save": save}
-    _check_teaching({name for name, x in learning.items() if x is not None}, model, keep_class)
-    goal = _goal(recall, share, min_score, within, has_examples=like is not None, model=model)
+    if teacher is None and (budget is not None or answers is not None or dry_run):
+        raise InputError("budget, answers and dry_run apply to a teacher; name one, or drop them")
+    if teacher is not None and runner.world > 1:
+        raise InputError(
+            "each rank would pay the teacher; learn the filter once with --save, and give the "
+            "ranks that file as --model"
+        )
+    _check_teaching(
+        {name for name, x in (learning | {"teacher": teacher}).items() if x is not None},
+        model,
+        keep_class,
+    )
+    can_measure = like is not None or teacher is not None
+    goal = _goal(recall, share, min_score, within, can_measure=can_measure, model=model)
     if distil != "auto" and encoder is None:
         raise InputError("--distil applies to an encoder; add --encoder auto")
     fitted: Any = None if model is None else as_fitted(model, ("classifier",))
@@ -137,9 +163,8 @@ def filter_corpus(
         if given is not None and given.group_thresholds is not None:
             given = replace(given, group_thresholds=given.group_thresholds._replace(field=field))
     read = [os.fspath(x) for x in (like, unlike, model) if isinstance(x, str | os.PathLike)]
-    outputs = _checked_outputs(
-        corpus, output, rest, os.fspath(save) if save else None, read, runner
-    )
+    saved = os.fspath(save) if save else None
+    outputs = _checked_outputs(corpus, output, rest, saved, read, runner)
 
     planner = Planner(
         corpus=corpus,
@@ -162,7 +187,18 @@ def filter_corpus(
             read_examples("unlike", unlike, *reading),
             read_examples("about", [about] if isinstance(about, str) else about, *reading),
         )
-        if goal.recall is not None:
+        lesson = None
+        if teacher is not None:
+            name = f"answers-{question_key(examples)}"
+            path = os.fspath(answers or default_path(corpus.reader.source.nodes, name))
+            _checked_outputs(corpus, output, rest, saved, read, runner, path)
+            lesson = Lesson(
+                teacher, planner.thinned(examples), goal.recall, check_budget(budget), path
+            )
+            if dry_run:
+                return FilterReport(teaching=lesson.preview(planner.sample.documents.texts or ()))
+            settings |= {"teacher": [name_of_teacher(teacher), lesson.budget]}
+        elif goal.recall is not None:
             check_recall(goal.recall, len(examples.wanted))
         fitting = ClassifierOptions(
             encoder=encoder,
@@ -172,7 +208,7 @@ def filter_corpus(
             progress=progress,
         )
         fitting.texts_to_encode()  # A wrong value is refused before the sample is drawn.
-        make = partial(planner.from_examples, examples, fitting)
+        make = partial(planner.from_examples, examples, fitting, lesson)
         settings |= {
             "examples": _digest(json.dumps(examples).encode()),
             "encoder": [_encoder_key(encoder), str(distil)],
@@ -233,6 +269,7 @@ def _apply(
         else float(expit(plan.threshold)),
         recall=plan.recall,
         mismatch=plan.mismatch,
+        teaching=plan.teaching,
         within=selector.field,
         by_value={value: (tally["kept by value"][value], n) for value, n in counts},
         above=[text for _, text in tally.above],
@@ -275,14 +312,14 @@ def _goal(
     min_score: float | None,
     within: str | None,
     *,
-    has_examples: bool,
+    can_measure: bool,
     model: object,
 ) -> Goal:
     asked = {"recall": recall, "share": share, "min_score": min_score}
     values = {name: check_fraction(name, x) for name, x in asked.items() if x is not None}
     if len(values) > 1 or not (values or model is not None):
         raise InputError("say how much to keep, with one of --recall, --share and --min-score")
-    if recall is not None and not has_examples:
+    if recall is not None and not can_measure:
         raise InputError("--recall is measured on examples; give them with --like, or use --share")
     if within is not None and share is None:
         raise InputError("--within keeps a share of each value's rows; give that with --share")
@@ -320,15 +357,16 @@ def _checked_outputs(
     save: str | None,
     read: Sequence[str],
     runner: Runner,
+    answers: str | None = None,
 ) -> list[FilePath]:
     if output is None and (rest is not None or runner.world > 1):
         raise InputError("--rest and --world need an output; give -o a folder")
     outputs = [each for each in (output, rest) if each is not None]
     files = [os.fspath(each) for each in outputs if not is_folder(each)]
     first, second = (*files, None, None)[:2]
-    check_outputs([*corpus.reader.source.paths, *read], first, save, table=second)
+    check_outputs([*corpus.reader.source.paths, *read], first, save, table=second, answers=answers)
     if outputs:
-        check_targets(corpus, outputs, runner, [*read, save])
+        check_targets(corpus, outputs, runner, [*read, save, answers])
     return outputs
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from ...classify.model import ClassifierOptions, Model
-from ...classify.positive_unlabelled import UNINFORMED, Ranker, Roles
+from ...classify.positive_unlabelled import UNINFORMED, Ranker, Ranking, Roles
 from ...classify.stack import Stack
 from ...classify.summary import Summary
 from ...classify.supervision import LabelledTexts
@@ -99,11 +99,32 @@ class Learner:
             return cls(on_words, found.space, collection, Ranker(collection, bases, run), remark)
 
     def learn(self, roles: Roles) -> Learned:
+        return self._conclude(self.rank(roles), roles, roles.negatives)
+
+    def with_spies(self, roles: Roles, spies: np.ndarray, never_kept: np.ndarray) -> Learned:
+        """For ``roles`` from a teacher. ``spies`` are wanted rows that those have as unlabelled.
+
+        A teacher was shown the best rows, from which the fit takes too few others to be wanted. So
+        only the lower half of the unlabelled rows stand in for negatives.
+        """
+        first = self.rank(roles).scores[roles.unlabelled]
+        lower = roles.unlabelled[np.argsort(first, kind="stable")[: (len(first) + 1) // 2]]
+        ranking = self.rank(roles._replace(unlabelled=np.sort(lower)))
+        zero = float(np.quantile(ranking.scores[roles.unlabelled], np.mean(first <= 0)))
+        scores = np.where(self.ranker.informed, ranking.scores - zero, UNINFORMED)
+        ranking = Ranking(_lowered(ranking.stack, zero), scores, scores[spies])
+        others = roles._replace(examples=spies, unlabelled=np.setdiff1d(roles.unlabelled, spies))
+        return self._conclude(ranking, others, never_kept)
+
+    def rank(self, roles: Roles) -> Ranking:
         with self.ranker.run.limits_for(self.collection.X):
             ranking = self.ranker.fit(roles)
-            if len(roles.examples) < 2:
-                roles = _with_feedback(roles, ranking.scores)
-                ranking = replace(self.ranker.fit(roles), held_out=np.zeros(0))
+            if len(roles.examples) > 1:
+                return ranking
+            ranking = self.ranker.fit(_with_feedback(roles, ranking.scores))
+            return replace(ranking, held_out=np.zeros(0))
+
+    def _conclude(self, ranking: Ranking, roles: Roles, never_kept: np.ndarray) -> Learned:
         model = Model(
             options=self.options,
             space=self.space,
@@ -112,7 +133,7 @@ class Learner:
             bases=self.ranker.bases,
             walk=STILL,
             prior=softmax([0, UNINFORMED]),
-            labelled_texts=self._never_kept(roles.negatives),
+            labelled_texts=self._never_kept(never_kept),
             summary=Summary(remarks=Remarks(self.remark, self.remark)),
         )
         if not len(held_out := ranking.held_out):
@@ -141,28 +162,45 @@ class Learner:
 
 
 def learn(examples: Examples, sample: Sequence[str], options: ClassifierOptions) -> Learned:
-    """A text counts once, and a row of ``sample`` that is a copy of an example is that example."""
-    given = [*examples.wanted, *examples.unwanted, *examples.descriptions]
-    kinds = np.repeat(np.arange(4), [*map(len, examples), len(sample)])
     with options.run() as run:
-        learner = Learner.from_texts([*given, *sample], len(given), options, run)
-        roles = _roles(learner.collection, kinds, given)
-        X = learner.collection.X
-        if not X[np.r_[roles.examples, roles.hints]].sum(0) @ X[roles.unlabelled].sum(0):
-            raise InputError(
-                "what is wanted has no word in common with the sample of the corpus; give texts "
-                "in its language, or raise --sample-size"
-            )
+        learner, roles = start_learning(examples, sample, options, run)
         run.progress("Training", 0, 0)
         return learner.learn(roles)
+
+
+def start_learning(
+    examples: Examples,
+    sample: Sequence[str],
+    options: ClassifierOptions,
+    run: Run,
+    spies: Sequence[str] = (),
+) -> tuple[Learner, Roles]:
+    """A text counts once, and a row of ``sample`` that is a copy of an example is that example.
+
+    ``spies`` are taken for unlabelled rows, and stand between the examples and the sample.
+    """
+    given = [*examples.wanted, *examples.unwanted, *examples.descriptions, *spies]
+    kinds = np.repeat(np.arange(4), [*map(len, examples), len(spies) + len(sample)])
+    learner = Learner.from_texts([*given, *sample], len(given), options, run)
+    roles = _roles(learner.collection, kinds, given)
+    X = learner.collection.X
+    if not X[np.r_[roles.examples, roles.hints]].sum(0) @ X[roles.unlabelled].sum(0):
+        raise InputError(
+            "what is wanted has no word in common with the sample of the corpus; give texts "
+            "in its language, or raise --sample-size"
+        )
+    return learner, roles
 
 
 def shifted(model: Model, threshold: float) -> Model:
     """A learned ``model``, changed to predict ``keep`` for the scores above ``threshold``."""
     assert isinstance(model.head, Stack)
-    change = np.array([0, -threshold])
-    head = replace(model.head, offsets=(model.head.offsets + change).astype(np.float32))
-    return replace(model, head=head, prior=softmax(np.log(model.prior) + change))
+    prior = softmax(np.log(model.prior) - [0, threshold])
+    return replace(model, head=_lowered(model.head, threshold), prior=prior)
+
+
+def _lowered(head: Stack, amount: float) -> Stack:
+    return replace(head, offsets=(head.offsets - [0, amount]).astype(np.float32))
 
 
 def _roles(collection: Collection, kinds: np.ndarray, given: Sequence[str]) -> Roles:

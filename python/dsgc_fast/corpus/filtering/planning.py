@@ -25,6 +25,7 @@ from .copying import count_scores
 from .learning import Examples, Learned, learn, shifted
 from .report import describe_recall
 from .selector import Groups, Selector, threshold_of_score
+from .teaching import Lesson
 from .thresholds import Recall, ScoreCounts, threshold_for_recall
 
 # A fit on so many rows takes a second or two. A sample of long texts has fewer, to match its bytes.
@@ -57,6 +58,8 @@ class Plan:
     group_thresholds: GroupThresholds | None = None
     recall: Recall | None = None
     mismatch: str = ""
+    teaching: str = ""
+    """What any teacher was asked, in words."""
 
     def selector(self, given: Selector | None, runner: Runner) -> Selector:
         if self.learned is not None:
@@ -123,13 +126,16 @@ class Planner:
             )
         return Plan(threshold=selector.threshold)
 
-    def from_examples(self, examples: Examples, options: ClassifierOptions) -> Plan:
+    def from_examples(
+        self, examples: Examples, options: ClassifierOptions, lesson: Lesson | None = None
+    ) -> Plan:
         if self.field:  # Too many values are refused before the fit.
             ScoreCounts(self.field).add(np.zeros(len(self.sample)), *self.groups)
-        examples = examples._replace(
-            wanted=self._at_most(examples.wanted), unwanted=self._at_most(examples.unwanted)
-        )
-        learned = learn(examples, self.sample.documents.texts or (), options)
+        examples, texts = self.thinned(examples), self.sample.documents.texts or ()
+        if lesson is None:
+            learned, on_examples, teaching = learn(examples, texts, options), True, ""
+        else:
+            learned, on_examples, teaching = lesson.learn(texts, options)
         recall, share, min_score, _ = self.goal
         if share is not None:
             plan = self._for_share(
@@ -144,8 +150,10 @@ class Planner:
             by_value = {value: own - threshold for value, own in thresholds.by_value.items()}
             thresholds = GroupThresholds(thresholds.field, by_value, thresholds.other - threshold)
         elif len(learned.held_out):  # An example has no value, and so no threshold, of its own.
-            plan = replace(plan, recall=Recall.above(threshold, learned.held_out))
-        plan = replace(plan, mismatch=_mismatch(learned, len(self.sample)))
+            measured = Recall.above(threshold, learned.held_out, by_teacher=not on_examples)
+            plan = replace(plan, recall=measured)
+        mismatch = _mismatch(learned, len(self.sample)) if on_examples else ""
+        plan = replace(plan, mismatch=mismatch, teaching=teaching)
         remarks = self._describe(examples, plan, learned)
         model = replace(
             shifted(learned.model, threshold),
@@ -168,6 +176,11 @@ class Planner:
         thresholds = GroupThresholds(within, *counts.thresholds_by_value(share)) if within else None
         return Plan(threshold=counts.threshold(share), group_thresholds=thresholds)
 
+    def thinned(self, examples: Examples) -> Examples:
+        return examples._replace(
+            wanted=self._at_most(examples.wanted), unwanted=self._at_most(examples.unwanted)
+        )
+
     def _at_most(self, texts: Sequence[str]) -> list[str]:
         """A random part of very many examples, which is no larger than half a sample may be."""
         size = max(self.sample_size, FILTER_SAMPLE_SIZE) // 2
@@ -183,6 +196,7 @@ class Planner:
             f"A filter, learned from {', '.join(given)} and a sample of "
             f"{count(len(self.sample), 'row')}.",
             str(learned.model.summary),
+            plan.teaching,
             plan.recall and describe_recall(plan.recall, plan.mismatch).replace("\n", " "),
             "Its probabilities are scores, with the threshold at 0.5.",
         ]

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...progress import count
 from .thresholds import CONFIDENCE, Recall
@@ -14,30 +14,32 @@ _WIDTH = 98
 class FilterReport:
     """What :func:`dsgc_fast.filter_corpus` kept. ``print`` says it in words."""
 
-    n_rows: int
+    n_rows: int = 0
     """The rows that were judged: all, those of this rank's shards, or with no output a sample."""
-    n_kept: int
-    n_corpus_rows: int | None
+    n_kept: int = 0
+    n_corpus_rows: int | None = None
     """With no output, the rows that the sample was drawn from; else ``None``."""
-    min_score: float | None
+    min_score: float | None = None
     """The threshold, as ``min_score`` would ask for it; ``None`` if it is the model's own."""
-    recall: Recall | None
+    recall: Recall | None = None
     """Its ``estimate``, its lower ``bound`` at 95% confidence, and the ``n_examples`` behind it."""
-    mismatch: str
+    mismatch: str = ""
     """Why the examples seem not to be like the wanted rows, so that the recall may be far lower."""
-    within: str | None
-    by_value: Mapping[str, tuple[int, int]]
+    within: str | None = None
+    by_value: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """For each value of ``within`` with its own threshold: its kept rows, and all its rows."""
-    above: Sequence[str]
+    above: Sequence[str] = ()
     """The openings of the kept texts that are nearest to the threshold."""
-    below: Sequence[str]
+    below: Sequence[str] = ()
     """Those of the dropped ones. Both are from the shards that this call read."""
-    n_uninformed: int
+    n_uninformed: int = 0
     """The rows with no word that the model knows, such as those that lack the text's field."""
     n_skipped: int = 0
     """The damaged records and ends of shards that ``skip_damaged`` left out."""
     complete: bool = False
     """Whether the output has every shard. Until the last rank ends, it has not."""
+    teaching: str = ""
+    """What any teacher was asked; or after a dry run, which judges no row, what it would be."""
 
     @property
     def share(self) -> float:
@@ -45,7 +47,8 @@ class FilterReport:
         return self.n_kept / max(self.n_rows, 1)
 
     def __str__(self) -> str:
-        return "\n".join([*self._counts(), *self._recall(), *self._texts()])
+        counts = self._counts() if self.n_rows or not self.teaching else ()
+        return "\n".join(filter(None, [self.teaching, *counts, *self._recall(), *self._texts()]))
 
     def _counts(self) -> Iterator[str]:
         kept = f"{self.n_kept:,} of {count(self.n_rows, 'row')} ({_percent(self.share)})"
@@ -75,11 +78,15 @@ class FilterReport:
 
 
 def describe_recall(recall: Recall, mismatch: str) -> str:
+    basis = f"if the {recall.n_examples:,} examples are a random draw from the wanted rows"
+    if recall.by_teacher:
+        basis = f"of the rows that the teacher would keep, by {recall.n_examples:,} random ones"
     # The bound is rounded down, so that it stays one.
     return textwrap.fill(
         f"Recall: about {recall.estimate:.0%}, and at least {int(100 * recall.bound + 1e-9)}% with "
-        f"{CONFIDENCE:.0%} confidence, if the {recall.n_examples:,} examples are a random draw "
-        f"from the wanted rows.{' They seem not to be, so it may be far lower.' * bool(mismatch)}",
+        f"{CONFIDENCE:.0%} confidence, {basis}."
+        + " They seem not to be, so it may be far lower."
+        * bool(mismatch),
         _WIDTH,
     )
 

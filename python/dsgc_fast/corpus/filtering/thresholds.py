@@ -29,11 +29,13 @@ class Recall(NamedTuple):
     bound: float
     """The recall is at least this, with ``CONFIDENCE``."""
     n_examples: int
+    by_teacher: bool = False
+    """Whether those are random rows that a teacher kept, which makes it the judge of the recall."""
 
     @classmethod
-    def above(cls, threshold: float, held_out: np.ndarray) -> Self:
+    def above(cls, threshold: float, held_out: np.ndarray, *, by_teacher: bool = False) -> Self:
         n_kept, n = int(np.sum(held_out > threshold)), len(held_out)
-        return cls(n_kept / (n + 1), float(_bound(n_kept, n)) if n_kept else 0.0, n)
+        return cls(n_kept / (n + 1), float(_bound(n_kept, n)) if n_kept else 0.0, n, by_teacher)
 
 
 def _bound(n_kept: np.ndarray | int, n: int) -> np.ndarray:
@@ -42,9 +44,14 @@ def _bound(n_kept: np.ndarray | int, n: int) -> np.ndarray:
     return betaincinv(n_kept, n + 1 - n_kept, 1 - CONFIDENCE)
 
 
+def examples_needed(recall: float) -> int:
+    """The fewest wanted texts that show ``recall``, if every one is kept."""
+    return max(2, math.ceil(math.log(1 - CONFIDENCE) / math.log(recall)))
+
+
 def check_recall(recall: float, n_examples: int) -> None:
     """Refuse a ``recall`` that even keeping every example would not show."""
-    if n_examples < (needed := max(2, math.ceil(math.log(1 - CONFIDENCE) / math.log(recall)))):
+    if n_examples < (needed := examples_needed(recall)):
         most = math.floor(100 * (1 - CONFIDENCE) ** (1 / max(n_examples, 1))) / 100
         lower = f", ask for a recall of at most {most}" if n_examples > 1 else ""
         raise InputError(
