@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from . import pipeline
+from .classify.export import torch_module
 from .classify.model import ClassifierOptions, Model
 from .classify.novelty import MissingClass, Survey
 from .devices import to_numpy
@@ -35,6 +36,9 @@ from .validation.frames import Frame
 from .validation.labels import check_label_count
 from .validation.options import check_float, check_int
 
+if TYPE_CHECKING:
+    import torch
+
 # A model that was saved without its documents lacks these attributes.
 _OF_DOCUMENTS = ("transduction_", "label_distributions_", "confidence_", "labelled_", "uninformed_")
 
@@ -54,9 +58,10 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         G: an order of the random walk, or a function from the undirected graph to a filter.
     attribute_filter : "auto", None, "ppmi", WordGraph or Filter
         F. A ``Filter`` goes with a matrix X, and the others with texts.
-    head : "auto" or "mlp"
-        ``"auto"`` is that stack. ``"mlp"`` is the paper's perceptron: 64 hidden units, and
-        200 epochs of Adam at 0.015.
+    head : "auto", "network" or "mlp"
+        ``"auto"`` is that stack. ``"network"``, for many labels, adds to it a small network on each
+        depth of G and on the linked labels, which torch trains. ``"mlp"`` is the paper's
+        perceptron: 64 hidden units, and 200 epochs of Adam at 0.015.
     features : TextFeatures or None
         How texts become X. The default is ``TextFeatures()``, and for the paper's head
         ``TextFeatures.paper()``.
@@ -386,6 +391,23 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
             model.ids, model.origin, ids=ids, groups=groups, text_columns=text_columns
         )
         save_classifier(replace(model, ids=ids, origin=origin), path, documents=documents)
+
+    def to_torch(self) -> "torch.nn.Module":
+        """For ``head="network"``: a new module from the rows of ``torch_features`` to logits.
+
+        Their softmax, or with ``multilabel`` their sigmoid, is ``predict_proba``; but not for a
+        copy of a labelled text, or a document with nothing to go by. It exports to ONNX.
+        """
+        return torch_module(self.model_)
+
+    def torch_features(
+        self, X: Data | None = None, adjacency: Graph = None, links: Graph = None
+    ) -> np.ndarray:
+        """What ``to_torch()`` takes: a float32 row for each fitted document, or new one of ``X``.
+
+        This needs no torch. A labelled document's row holds its own label, so do not train on it.
+        """
+        return pipeline.network_features(self.model_, self._new(X, adjacency, links), links)
 
     def options(self) -> ClassifierOptions:
         """The parameters, as the functions of ``dsgc_fast.pipeline`` take them."""

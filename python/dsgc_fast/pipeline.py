@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .classify.export import split_network, torch_features
 from .classify.model import ClassifierOptions, Model
 from .classify.novelty import Distances, Landmarks
 from .classify.training import Trainer
@@ -25,7 +26,7 @@ from .validation.label_sets import Labelling
 from .validation.labels import class_weights
 from .validation.options import check_choice, check_int
 
-_TRAINERS = {"auto": Trainer, "mlp": PaperTrainer}
+_TRAINERS = {"auto": Trainer, "network": Trainer, "mlp": PaperTrainer}
 
 
 @cpu_if_card_fills
@@ -77,6 +78,18 @@ def predict(
         found = with_decisions(model.guarantee, found)
     named = model if documents is None else documents
     return replace(found, ids=named.ids, index=named.origin.index)
+
+
+def network_features(
+    model: Model, documents: Documents | None = None, links: Graph = None
+) -> np.ndarray:
+    """What the module of ``torch_module`` takes, for the documents that ``predict`` would."""
+    split_network(model)  # Refuses any other head before the work starts.
+    if documents is None:
+        fitted = model.require_fitted("torch_features with no X")
+        return torch_features(model, model.views(fitted.collection), fitted.codes, 0)
+    views, codes = model.new_views(documents, links)
+    return torch_features(model, views, codes, len(codes))
 
 
 def for_new_documents(model: Model, *, as_fitted: bool = False) -> Model:

@@ -7,7 +7,7 @@ import dsgc_fast as dsgc
 from tests.reference.classifier import planted
 
 
-@pytest.fixture(params=["auto", "mlp"])
+@pytest.fixture(params=["auto", "network", "mlp"])
 def model(request):
     return dsgc.DSGCClassifier(head=request.param)
 

@@ -19,7 +19,7 @@ def fit(y=DATA.y, **options):
     return dsgc.DSGCClassifier(**options).fit(DATA.texts, y, DATA.adjacency)
 
 
-@pytest.fixture(scope="module", params=["auto", "mlp"])
+@pytest.fixture(scope="module", params=["auto", "network", "mlp"])
 def model(request):
     return fit(head=request.param)
 

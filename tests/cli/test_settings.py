@@ -70,3 +70,11 @@ def test_a_saved_word_graph_is_an_attribute_filter(run, tickets):
     saved = run("embed nodes.csv -d 3 --stop-words en --attribute-filter words.dsgc").out
     assert saved != run("embed nodes.csv -d 3 --attribute-filter none").out
     assert len(saved.splitlines()) == 61
+
+
+def test_the_network_is_fitted_saved_and_used(run, refused, tickets):
+    fitted = run("classify nodes.csv --edges edges.csv --head network --save model.dsgc -o -")
+    assert dsgc_fast.load("model.dsgc").to_torch().layers[-1].out_features == 3
+    for found in (fitted, run("predict model.dsgc nodes.csv")):
+        assert [row["label"] for row in found.rows] == [row["truth"] for row in tickets]
+    assert "--head or --paper" in refused("classify nodes.csv --head network --paper")

@@ -162,3 +162,16 @@ def test_refusals(pyg):
         nn.AttributeLinear(F, 3)(X.T)
     with pytest.raises(ValueError, match=r"data\.x must be"):
         nn.AttributeFilter(F)(pyg.data.Data())
+
+
+@pytest.mark.parametrize("bias", [False, True])
+def test_a_folded_layer_is_a_linear_of_its_own_with_the_same_output(bias):
+    layer = nn.AttributeLinear(F, 3, bias=bias).double()
+    for parameter in layer.parameters():
+        torch.nn.init.normal_(parameter)
+    expected, folded = layer(X), layer.fold()
+    for parameter in layer.parameters():
+        torch.nn.init.zeros_(parameter)
+    assert type(folded) is torch.nn.Linear
+    assert_close(folded(X), expected)
+    assert [parameter.requires_grad for parameter in folded.parameters()] == [True] * (1 + bias)

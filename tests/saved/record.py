@@ -103,6 +103,8 @@ def fitted():
         several.audit(range(30, N), several.transduction_[30:], precision=0.8)
     if "namer" in dsgc.DSGCClustering().get_params():
         models["topics"] = dsgc.DSGCClustering("auto").fit([*texts(N - 12, 0), *texts(1, 1) * 12])
+    if hasattr(weighted, "to_torch"):
+        models["network"] = dsgc.DSGCClassifier(head="network").fit(numbers(N, 0), labels(N, 45), A)
     return models
 
 

@@ -57,6 +57,7 @@ class BaseLearners:
         view_shares: ViewShares,
         recipe: Recipe,
         rng: np.random.Generator,
+        network: CrossFitted | None = None,
     ) -> Self:
         gathered, unlabelled = GatheredViews(views, folds), None
         if recipe.self_training_share and len(folds.unlabelled):
@@ -79,6 +80,8 @@ class BaseLearners:
             others = {kind: fit for kind, fit in tried.items() if fit}
             if recipe.vote_share and views.linked.any():
                 others["votes"] = fit_votes(views, folds)
+            if network is not None:
+                others["network"] = network
             fits = (on_views.fits | others).values()
             kind = SoftmaxLearner if folds.labels.sets is None else SigmoidLearner
             meta_learners: list[MetaLearner] = [
@@ -137,6 +140,7 @@ class BaseLearners:
             "embeddings": supervised * embeddings,
             "clusters": cluster_share,
             "votes": recipe.vote_share * depth_shares,
+            "network": recipe.network_share,
         }
         fits = self.fits.items()
         return np.concatenate([np.broadcast_to(shares[k], len(fit.linked)) for k, fit in fits])

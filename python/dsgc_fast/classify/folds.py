@@ -49,13 +49,18 @@ class Folds:
 
     @classmethod
     def from_labels(
-        cls, collection: Collection, labels: Supervision, rng: np.random.Generator
+        cls,
+        collection: Collection,
+        labels: Supervision,
+        rng: np.random.Generator,
+        *,
+        every: bool = False,
     ) -> Self:
-        """A seed is never held out."""
+        """A seed is never held out. ``every`` fold is run if asked for, or else just enough."""
         groups = fold_groups(collection, labels.codes, labels.first)[labels.rows]
         folds = _assign(labels.ranks % N_FOLDS, labels.targets, groups, labels.given)
         numbers, sizes = np.unique(folds[folds >= 0], return_counts=True)
-        numbers = numbers[np.cumsum(sizes) - sizes < MAX_HELD_OUT]
+        numbers = numbers[every | (np.cumsum(sizes) - sizes < MAX_HELD_OUT)]
         held = np.flatnonzero(np.isin(folds, numbers))
         # The lowest ranks, so that a small class keeps its place.
         held = np.sort(held[np.argsort(labels.ranks[held], kind="stable")[:MAX_HELD_OUT]])

@@ -159,7 +159,7 @@ class Model:
         sources = self.space.texts
         if sources is None or self.neighbours or not isinstance(self.head, Stack):
             return None
-        if not can_fold(self.bases, sources):
+        if self.head.network or not can_fold(self.bases, sources):
             return None
         return self.folded_cache.get(self.head, self.bases, sources)
 

@@ -40,6 +40,8 @@ class Recipe:
     vote_share: float = 0.1
     """What the linked labels' votes are expected to count for, besides the rest. They help once
     labels are many."""
+    network_share: float = 0.0
+    """What a network is expected to count for, besides the rest; with 0 there is none."""
     self_training_share: float = 0.6
     """What self-training is expected to count for, where the clusters are the classes."""
     coefficient_spread: float = 0.25
@@ -57,6 +59,11 @@ class Recipe:
     """With an encoder, how many labels the names count for together, if labels bear them out."""
     name_spelling_share: float = 0.15
     """What a name's spelling counts for, against its meaning."""
+
+    @classmethod
+    def for_head(cls, head: str) -> Self:
+        """A network can tell what is one, two and three links away apart, so it gets each."""
+        return cls(orders=(0, 1, 1, 1), network_share=0.5) if head == "network" else cls()
 
     def for_label_sets(self) -> Self:
         """For several classes a document. Each then stands alone against all the rest, and needs

@@ -33,12 +33,13 @@ class Question:
     """Depths × ``near``: the share that each of those documents has in it."""
     near: np.ndarray
     contrast: np.ndarray
+    row: int
 
     @classmethod
     def about(cls, views: Views, row: int, contrast: np.ndarray) -> Self:
         reach = views.reach(row)
         near = np.flatnonzero(reach.any(axis=0))
-        return cls(reach[:, near], near, contrast)
+        return cls(reach[:, near], near, contrast, row)
 
 
 class Scorer(Protocol):

@@ -13,6 +13,7 @@ from ..features.views import Views
 from ..features.walk import Powers
 from ..linalg.svd import SLICE_ROWS
 from .logistic import FeatureScorer
+from .network import NetworkScorer
 from .ridge import ViewScorer
 from .scorer import Credit, Question, Scorer
 
@@ -30,6 +31,11 @@ class Stack:
     """``a``: a row for documents without links, and a row for those with them."""
     offsets: np.ndarray
     """``b``, in the same two rows."""
+
+    @property
+    def network(self) -> NetworkScorer | None:
+        """That of ``head="network"``, which is the last scorer."""
+        return next((last for last in self.others[-1:] if isinstance(last, NetworkScorer)), None)
 
     def logits(self, views: Views, codes: np.ndarray) -> np.ndarray:
         """The documents' logits. ``codes`` has the labels of the fitted ones, which come first."""

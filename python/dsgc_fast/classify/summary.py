@@ -19,6 +19,8 @@ _LISTED = 20
 _WIDE = 0.25
 # A collection's texts are short if the median one, among _SAMPLE, has so few distinct words.
 _SHORT_WORDS, _SAMPLE = 50, 5_000
+# From this many labels on a graph, the network is named. ``benches.network --labels`` compares.
+_MANY_LABELS = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,10 @@ class StackFacts:
         if not (deeper and isinstance(self.walk, Powers)):
             yield describe_walk(self.walk, has_links=self.has_links)
             return
+        if "network" in self.scorer_shares:
+            most = sum(self.walk.orders)
+            yield f"A network reads the documents and the labels up to {most} links away."
+            return
         reaches = zip(deeper, np.cumsum(self.walk.orders)[1:], strict=True)
         far = " and ".join(f"{share:.0%} for those up to {k} links away" for share, k in reaches)
         verdict = "Links help" if itself < 0.5 else "Links say less than the content"
@@ -61,6 +67,7 @@ class StackFacts:
             "embeddings": "the embeddings",
             "clusters": "clusters among the unlabelled documents",
             "votes": "the labels of linked documents",
+            "network": "the network",
         }
         shares = ((self.scorer_shares.get(kind, 0), words) for kind, words in wording.items())
         if parts := [f"{share:.0%} on {words}" for share, words in shares if share >= _NOTICEABLE]:
@@ -104,6 +111,7 @@ class Summary:
     head: StackFacts | str = ""
     remarks: Remarks = Remarks("", "")  # noqa: RUF009
     advises_encoder: bool = False
+    advises_network: bool = False
     n_unlabelled: int = 0
     n_left_out: int = 0
     """The unlabelled rows of the collection that the fit's sample left out."""
@@ -125,6 +133,11 @@ class Summary:
                 "The texts are short and have few links, so a pretrained encoder is likely to "
                 'help: add --encoder auto, or encoder="auto".'
             )
+        if self.advises_network:
+            parts.append(
+                "With links and this many labels, a network is likely to do better: add "
+                '--head network, or head="network".'
+            )
         return " ".join(filter(None, parts))
 
 
@@ -134,6 +147,12 @@ def needs_encoder(texts: Collection) -> bool:
         return False
     sample = sparse.csr_array(texts.X[:: 1 + len(texts) // _SAMPLE])
     return bool(np.median(np.diff(sample.indptr)) <= _SHORT_WORDS)
+
+
+def needs_network(documents: Collection, walk: Walk, n_labels: int) -> bool:
+    """Whether most have links of their own that the fit is free to weigh, and labels are many."""
+    has_links = walk.n_depths > 1 and documents.has_links.mean() > 0.5
+    return bool(has_links and n_labels >= _MANY_LABELS)
 
 
 def describe_walk(walk: Walk, *, has_links: bool) -> str:

@@ -10,7 +10,14 @@ import numpy as np
 from ..features.basis import PASSES, fit_bases, ready_basis
 from ..features.collection import EMBEDDINGS, Collection
 from ..features.links import weigh_links
-from ..features.memory import SAMPLE_THEN_PREDICT, Size, Targets, check_memory, classifier_bytes
+from ..features.memory import (
+    SAMPLE_THEN_PREDICT,
+    Size,
+    Targets,
+    check_memory,
+    classifier_bytes,
+    network_bytes,
+)
 from ..features.neighbours import NEIGHBOURS, nearest_links, wants_neighbours
 from ..features.packed import views_of
 from ..features.run import Run
@@ -20,6 +27,7 @@ from ..features.views import Views
 from ..features.walk import STILL, Powers, Walk
 from ..tables.documents import Documents
 from ..text.streamed import Streamed
+from ..validation.extras import require
 from ..validation.label_sets import Labelling
 from ..validation.labels import read_classes
 from ..validation.options import is_auto
@@ -28,9 +36,10 @@ from .estimate import estimate_accuracy
 from .folds import Folds
 from .model import ClassifierOptions, Model
 from .names import ClassNames, Seeds
+from .network import fit_network
 from .recipe import Recipe
 from .stacking import fit_stack
-from .summary import StackFacts, Summary, needs_encoder
+from .summary import StackFacts, Summary, needs_encoder, needs_network
 from .supervision import LabelledTexts, Supervision
 from .view_weights import prior_shares, view_shares
 
@@ -85,6 +94,7 @@ class Trainer:
             fixed_walk=walk,
             plain_beside_f=is_auto(options.attribute_filter),
             names=names,
+            recipe=Recipe.for_head(options.head),
             summary=Summary(
                 remarks=found.remarks,
                 n_unlabelled=int(np.sum(~documents.labelled)),
@@ -102,6 +112,7 @@ class Trainer:
             run=views.run,
             seed=draw_seed(views.run.rng),
             fixed_walk=views.walk,
+            recipe=Recipe.for_head(model.options.head),
         ).uncalibrated()
         trainer.views = views
         return trainer
@@ -112,6 +123,9 @@ class Trainer:
     ) -> None:
         """Refuse a fit that cannot be made, before its work starts."""
         needed = classifier_bytes(size, targets, streams=size.columns is None, saved=saved)
+        if options.head == "network":
+            require("torch")
+            needed += network_bytes(size, targets)
         check_memory(needed, size, options.memory_limit, SAMPLE_THEN_PREDICT)
 
     def uncalibrated(self) -> Self:
@@ -132,9 +146,14 @@ class Trainer:
                 total = recipe.names_weight if encoded else 0.0
                 labels = self.seeds.added_to(labels, self.seeds.weight(views, labels, total))
             self.run.progress("Training", 0, 0)
-            with self.run.aside(partial(Folds.from_labels, views.collection, labels, rng)) as wait:
+            # Each fold's network is a part of the final one, so all the folds are wanted.
+            every = recipe.network_share > 0
+            draw_folds = partial(Folds.from_labels, views.collection, labels, rng, every=every)
+            with self.run.aside(draw_folds) as wait:
                 _, folds = views.all, wait()
-            learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng)
+            # A new row has just so many links to its nearest rows, and a fitted one has more.
+            network = fit_network(views, folds, rng, degrees=not self.neighbours) if every else None
+            learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng, network)
             stacked = fit_stack(learners, self.seeds, class_weights, rng)
             labelled_texts = None
             if self.space.takes_texts or views.collection.fingerprints.any():
@@ -169,7 +188,13 @@ class Trainer:
             n_held_out=len(folds.held),
             unlabelled_classes=None if self.seeds is None else list(map(str, lacking)),
         )
-        summary = replace(self.summary, head=facts, advises_encoder=self._needs_encoder)
+        summary = replace(
+            self.summary,
+            head=facts,
+            advises_encoder=self._needs_encoder,
+            advises_network=not network
+            and needs_network(self.collection, self.walk, facts.n_labels),
+        )
         return replace(model, estimate=estimate, summary=summary, fitted=fitted)
 
     @cached_property

@@ -8,7 +8,13 @@ from ..progress import count
 from .messages import note, show, warn, writing
 from .options import Command, max_novelty_option
 from .runner import output_or_folder_option, runner_options
-from .settings import Settings, class_weight_option, sample_size_option, settings_options
+from .settings import (
+    Settings,
+    class_weight_option,
+    head_option,
+    sample_size_option,
+    settings_options,
+)
 from .source import Source, source_options
 from .teacher import TeacherOptions, teacher_options
 
@@ -33,6 +39,7 @@ if TYPE_CHECKING:
 @teacher_options(agreement=True)
 @source_options()
 @class_weight_option
+@head_option
 @settings_options
 @sample_size_option
 @runner_options(ranks=False)

@@ -6,7 +6,13 @@ import click
 
 from .messages import show
 from .options import Command, Whole
-from .settings import Settings, class_weight_option, sample_size_option, settings_options
+from .settings import (
+    Settings,
+    class_weight_option,
+    head_option,
+    sample_size_option,
+    settings_options,
+)
 from .source import Source, source_options
 
 
@@ -22,6 +28,7 @@ from .source import Source, source_options
 )
 @source_options(keep_columns=False)
 @class_weight_option
+@head_option
 @settings_options
 @sample_size_option
 def evaluate(

@@ -7,7 +7,7 @@ import click
 from ..tables.source import NO_COLUMN
 from .messages import note, progress
 from .options import AutoOr, Command, Whole, by_option
-from .settings import Settings, sample_size_option, settings_options
+from .settings import Settings, head_option, sample_size_option, settings_options
 from .source import Source, source_options
 
 
@@ -27,6 +27,7 @@ from .source import Source, source_options
 )
 @by_option
 @source_options()
+@head_option
 @settings_options
 @sample_size_option
 def report(

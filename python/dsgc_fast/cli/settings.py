@@ -23,6 +23,8 @@ _NAMED_FILTERS = "auto", "ppmi", "none"
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     paper: bool
+    head: str = "auto"
+    """Only the commands that classify have this option."""
     node_filter: str | int | None
     attribute_filter: str
     vectors: str | None
@@ -83,8 +85,10 @@ class Settings:
 
         if self.paper and documents.multilabel:
             raise InputError("the paper's method gives one label a document; drop --paper")
+        if self.paper and self.head != "auto":
+            raise InputError("the paper's method has a head of its own; drop --head or --paper")
         return ClassifierOptions(
-            head="mlp" if self.paper else "auto",
+            head="mlp" if self.paper else self.head,
             classes=documents.classes,
             multilabel=documents.multilabel,
             class_weight=class_weight,
@@ -94,11 +98,14 @@ class Settings:
 
     def classifier_bytes(self, *, saved: bool = False) -> Callable[["Size", "Targets"], int]:
         """The estimate of a classifier's memory. ``saved`` is for a save with the documents."""
-        from ..features.memory import TORCH, classifier_bytes
+        from ..features.memory import TORCH, classifier_bytes, network_bytes
 
         if self.paper:
             return lambda size, targets: classifier_bytes(size, targets, streams=False) + TORCH
-        return partial(classifier_bytes, saved=saved)
+        default = partial(classifier_bytes, saved=saved)
+        if self.head == "network":
+            return lambda size, targets: default(size, targets) + network_bytes(size, targets)
+        return default
 
     def _attribute_filter(self, texts: bool) -> Any:
         choice = self.attribute_filter
@@ -172,6 +179,12 @@ class_weight_option = _method(
     type=click.Choice(["none", "balanced"]),
     callback=lambda _, __, value: None if value == "none" else value,
     help="'balanced' makes a rare class count as much as a common one.",
+)
+head_option = _method(
+    "--head",
+    type=click.Choice(["auto", "network"]),
+    default="auto",
+    help="'network' adds a small neural network, for many labels. Fitting it needs torch.",
 )
 _METHOD = (
     _method(

@@ -5,7 +5,7 @@ import click
 from ..errors import InputError
 from .messages import writing
 from .options import Command, Whole, output_option
-from .settings import Settings, sample_size_option, settings_options
+from .settings import Settings, head_option, sample_size_option, settings_options
 from .source import Source, source_options
 
 
@@ -13,6 +13,7 @@ from .source import Source, source_options
 @click.option("-n", "--number", type=Whole(1), default=20, help="How many to pick.")
 @output_option
 @source_options()
+@head_option
 @settings_options
 @sample_size_option
 def suggest(

@@ -13,7 +13,7 @@ from .collection import LARGE
 CHARACTERS_PER_TOKEN = 6
 # Python, the libraries, and all that is fitted on samples.
 FIXED = 400_000_000
-# Importing torch, which the paper's head needs.
+# Importing torch, which the network and the paper's head need.
 TORCH = 500_000_000
 # The columns of the views that come from words, and from each of an encoder's models.
 WORD_COLUMNS, ENCODER_COLUMNS = 144, 128
@@ -22,6 +22,8 @@ WORD_COLUMNS, ENCODER_COLUMNS = 144, 128
 FITS, REFERENCE_ROWS, HELD_OUT_ROWS = 6, 1_000, 3_000
 # The most words and n-grams that have weights, and the most tokens that they are fitted to.
 MAX_FEATURES, MAX_FITTED_TOKENS = 155_000, 30_000_000
+# Labels past this many inputs in all are left out of the network's training.
+MAX_NETWORK_INPUTS = 2**27
 SAMPLE_THEN_PREDICT = "fit on the labelled rows and a sample, and predict the rest in parts"
 
 
@@ -72,6 +74,13 @@ def classifier_bytes(
         each, token = each + views * 4 // 3 + 70 * saved, 4 + 12 * saved
         return fixed + size.documents * each + token * size.tokens + 8 * size.links
     return fixed + size.documents * (each + 5 * views) + 16 * size.tokens + 24 * size.links
+
+
+def network_bytes(size: Size, targets: Targets) -> int:
+    """What the network adds to that: torch, a fourth depth, the votes, and the labels' inputs."""
+    columns = min(size.columns or WORD_COLUMNS, WORD_COLUMNS) + 2 * ENCODER_COLUMNS * size.encoded
+    inputs = min(targets.labels * 4 * (columns + targets.classes), MAX_NETWORK_INPUTS)
+    return TORCH + size.documents * (4 * columns + 48 * targets.classes) + 10 * inputs
 
 
 def _class_bytes(size: Size, targets: Targets) -> int:

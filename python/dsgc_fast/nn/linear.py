@@ -104,11 +104,29 @@ class AttributeLinear(torch.nn.Module):
         operator = X if isinstance(X, Operator) else Operator(as_step(X, "X"))
         return operator.apply(weights, n_threads=self.n_threads)
 
+    def fold(self) -> torch.nn.Linear:
+        """A new ``torch.nn.Linear`` that gives the same on a dense X, with F in its weights.
+
+        It needs neither F nor this package, so it can be exported. It shares no parameter.
+        """
+        with torch.no_grad(), memory_errors():
+            filtered = self.attribute_filter.apply(self.weight.T, n_threads=self.n_threads)
+        return linear_layer(filtered.T, self.bias)
+
     def extra_repr(self) -> str:
         return (
             f"in_features={self.in_features}, out_features={self.out_features}, "
             f"bias={self.bias is not None}"
         )
+
+
+def linear_layer(weight: torch.Tensor, bias: torch.Tensor | None) -> torch.nn.Linear:
+    """A layer with copies of these. It draws no random numbers, which would move torch's seed."""
+    layer = torch.nn.Linear(weight.shape[1], len(weight), bias is not None, device="meta")
+    layer.weight = torch.nn.Parameter(weight.detach().clone(memory_format=torch.contiguous_format))
+    if bias is not None:
+        layer.bias = torch.nn.Parameter(bias.detach().clone())
+    return layer
 
 
 def read_filter(attribute_filter: Any) -> Filter:

@@ -66,7 +66,7 @@ def cautions(report: "Report") -> list[str]:
 
 def sources(model: Model | Topics) -> str:
     """What the fitted model reads, and which head decides."""
-    space, paper = model.space, model.options.head != "auto"
+    space, paper = model.space, model.options.head not in ("auto", "network")
     parts = [f"a matrix of {space.n_columns:,} columns"]
     if (texts := space.texts) is not None:
         parts = [f"{space.n_columns:,} words"]

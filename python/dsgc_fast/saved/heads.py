@@ -7,6 +7,7 @@ import numpy as np
 
 from ..classify.logistic import FeatureScorer, SparseWeights
 from ..classify.model import Head
+from ..classify.network import Ballots, NetworkScorer, count_inputs
 from ..classify.outputs import OneClass, SeveralClasses
 from ..classify.ridge import ViewScorer
 from ..classify.scorer import Scorer
@@ -47,6 +48,8 @@ def _write_scorer(scorer: Scorer) -> State:
     if isinstance(scorer, ViewScorer):
         blocks = [{"weights": weights} for weights in scorer.weights]
         return {"kind": "views", "bases": blocks, "bias": scorer.bias}
+    if isinstance(scorer, NetworkScorer):
+        return {"kind": "network"} | as_state(scorer) | {"ballots": scorer.ballots.shares}
     if not isinstance(scorer, FeatureScorer):
         return {"kind": "votes"}
     return {
@@ -85,6 +88,8 @@ def _scorer(state: State, bases: Sequence[Basis], shapes: Shapes) -> Scorer:
     widths, n_depths, n_classes, sets = shapes
     if state["kind"] == "votes":
         return VoteScorer(n_depths, n_classes, sets)
+    if state["kind"] == "network":
+        return _network(state, bases, shapes)
     bias = saved_array(state, "bias", n_classes)
     if state["kind"] == "views":
         blocks = zip(state["bases"], bases, strict=True)
@@ -109,12 +114,26 @@ def _sparse_weights(state: State, width: int, n_classes: int) -> SparseWeights:
 def _perceptron(state: State, shapes: Shapes) -> Perceptron:
     if shapes.n_depths != 1:
         raise InputError("a perceptron has one depth")
-    weights = saved_array(state, "weights", shapes.widths[X_SOURCE], None)
-    return Perceptron(
+    return Perceptron(*_layers(state, shapes.widths[X_SOURCE], shapes.n_classes))
+
+
+def _network(state: State, bases: Sequence[Basis], shapes: Shapes) -> NetworkScorer:
+    depths = saved_array(state, "linked_depths", shapes.n_depths, dtype="?")
+    layers = _layers(state, count_inputs(bases, depths, shapes.n_classes), shapes.n_classes)
+    ballots = Ballots(saved_array(state, "ballots", shapes.n_classes), shapes.sets)
+    return NetworkScorer(*layers, ballots, depths)
+
+
+def _layers(
+    state: State, n_inputs: int, n_classes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The weights and the bias of a hidden layer, and then of the outputs."""
+    weights = saved_array(state, "weights", n_inputs, None)
+    return (
         weights,
         saved_array(state, "hidden_bias", weights.shape[1]),
-        saved_array(state, "output_weights", weights.shape[1], shapes.n_classes),
-        saved_array(state, "bias", shapes.n_classes),
+        saved_array(state, "output_weights", weights.shape[1], n_classes),
+        saved_array(state, "bias", n_classes),
     )
 
 
