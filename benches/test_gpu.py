@@ -11,6 +11,7 @@ import gc
 import os
 import subprocess
 import sys
+import warnings
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
@@ -30,7 +31,6 @@ from dsgc_fast.cli import main
 from dsgc_fast.devices import check_device, to_device, to_numpy
 from dsgc_fast.encoders.cache import VARIABLE
 from dsgc_fast.encoders.choice import Machine, choose
-from dsgc_fast.filters.tensors import as_tensor
 from dsgc_fast.progress import Progress
 
 from .synthetic import Planted
@@ -99,6 +99,12 @@ def embed(data, device):
     return centroids.score(vectors[some], data.labels[some])
 
 
+def as_tensor(matrix, device):
+    parts = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
+    with warnings.catch_warnings(action="ignore"):  # torch says that the layout is in beta.
+        return torch.sparse_csr_tensor(*parts, matrix.shape, check_invariants=True).to(device)
+
+
 def gcn(data, device, *, with_f=False):
     """PyG's two-layer GCN, with a sparse X, a sparse graph and a cached normalisation."""
     layers = pytest.importorskip("torch_geometric.nn")
@@ -106,8 +112,6 @@ def gcn(data, device, *, with_f=False):
     first = layers.GCNConv(data.X.shape[1], 64, cached=True).to(device)
     second = layers.GCNConv(64, CLASSES, cached=True).to(device)
     X, graph = as_tensor(data.X, device), as_tensor(data.A, device)
-    parts = graph.crow_indices().long(), graph.col_indices().long(), graph.values()
-    graph = torch.sparse_csr_tensor(*parts, graph.shape, check_invariants=True)
     if with_f:
         dsgc.nn.with_attribute_filter(first, data.F.to(device))
     rows = np.flatnonzero(data.y >= 0)
@@ -175,6 +179,12 @@ def test_classifiers_agree_where_they_make_mistakes(hard, job):
     on_cpu = JOBS[job](hard, "cpu")
     assert 5 / CLASSES < on_cpu < 0.99
     assert JOBS[job](hard, DEVICE) == pytest.approx(on_cpu, abs=0.005)
+
+
+def test_a_fit_on_the_card_repeats_exactly(hard):
+    model = dsgc.DSGCClassifier(attribute_filter=hard.F, device=DEVICE)
+    first, second = (model.fit(hard.X, hard.y, hard.A).label_distributions_ for _ in range(2))
+    np.testing.assert_array_equal(first, second)
 
 
 @contextmanager

@@ -71,10 +71,16 @@ def test_every_estimator_gives_on_a_card_what_it_gives_on_the_cpu(kind):
     np.testing.assert_allclose(vectors, embed(*given), atol=1e-3 * abs(vectors).max())
 
 
-@pytest.mark.parametrize("streamed", [False, True])
-def test_the_views_stay_on_the_card(streamed, monkeypatch):
-    if streamed:
-        monkeypatch.setattr(texts, "LARGE", 0)
+@pytest.mark.parametrize("node_filter", ["auto", dsgc.filters.random_walk])
+def test_a_streamed_collection_fits_beside_a_card(node_filter, monkeypatch):
+    monkeypatch.setattr(texts, "LARGE", 0)
+    with Card():
+        model = classify(*INPUTS["texts"], device=CARD, node_filter=node_filter)
+    expected = classify(*INPUTS["texts"], node_filter=node_filter).label_distributions_
+    np.testing.assert_allclose(model.label_distributions_, expected, atol=0.02)
+
+
+def test_the_views_stay_on_the_card():
     with Card() as card:
         model = classify(DATA.texts, DATA.adjacency, device=CARD)
     assert DATA.accuracy(model.transduction_) > 0.95

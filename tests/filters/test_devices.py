@@ -165,13 +165,22 @@ def test_matrices_move_to_the_device_once_and_products_stay_there(Z):
     assert len(pickle.dumps(Z)) == pickled
 
 
+@pytest.mark.parametrize("piece", [1, 3, 4, 1_000])
+@pytest.mark.parametrize("lengths", [[0, 4, 0, 0, 9, 3, 0], [8, 8], [0, 0], []])
+@pytest.mark.parametrize("width", [0, 1, 5])
+def test_rows_of_any_length_are_summed_in_pieces(piece, lengths, width, monkeypatch):
+    monkeypatch.setattr(tensors, "PIECE_ENTRIES", piece)
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(len(lengths), 9)) * (np.arange(9) < np.array(lengths)[:, None])
+    signal = torch.tensor(rng.normal(size=(width, 9))).T
+    product = tensors.SparseRows(sparse.csr_array(dense), signal) @ signal
+    np.testing.assert_allclose(product, dense @ signal.numpy())
+
+
 def test_running_out_of_memory_says_what_to_do(Z, monkeypatch):
     error = torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 
-    def fail(*_):
-        raise error
-
-    monkeypatch.setattr(tensors, "as_tensor", fail)
+    monkeypatch.setattr(tensors, "to_device", Mock(side_effect=error))
     with pytest.raises(MemoryError, match=r"GPU ran out of memory.*'cpu'"):
         Z.to("cpu:0") @ np.ones(9)
     layer = dsgc.nn.AttributeLinear(dsgc.Filter(np.eye(9)).to("cpu:0"), 2)

@@ -12,6 +12,9 @@ from ..validation.extras import require
 from .hub import stop_telemetry
 from .passages import PASSAGE_BYTES, Pieces
 
+# The passages in a batch. A card would spend a small batch waiting for Python.
+BATCH, BATCH_ON_A_CARD = 32, 128
+
 
 def is_installed() -> bool:
     return find_spec("sentence_transformers") is not None
@@ -22,6 +25,7 @@ class Transformer:
         stop_telemetry()
         library = require("sentence_transformers", extra="transformers")
         require("transformers", extra="transformers").logging.disable_progress_bar()
+        self.batch_size = BATCH_ON_A_CARD if device else BATCH
         # From version 6, trust_remote_code covers a local folder too.
         self.model = library.SentenceTransformer(
             str(folder), device=device or "cpu", trust_remote_code=False, local_files_only=True
@@ -42,7 +46,12 @@ class Transformer:
 
     def encode_truncated(self, texts: Sequence[str], n_threads: int, prompt: str) -> np.ndarray:
         with torch_threads(n_threads), memory_errors():
-            return self.model.encode(list(texts), prompt=prompt or None, show_progress_bar=False)
+            return self.model.encode(
+                list(texts),
+                prompt=prompt or None,
+                batch_size=self.batch_size,
+                show_progress_bar=False,
+            )
 
 
 @lru_cache(2)

@@ -175,8 +175,10 @@ def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | N
 
 
 def views_of(collection: Collection, bases: Sequence[Basis], walk: Walk, run: Run) -> Views:
-    """The views, packed if the collection is large and they are in main memory."""
-    packs = isinstance(collection.X, Streamed) and isinstance(walk, Powers) and not run.device
+    """The views, packed if the collection is large. A card would not make those any sooner."""
+    packs = isinstance(collection.X, Streamed) and isinstance(walk, Powers)
     packs &= all(basis.angular and basis.rank <= native.MAX_WIDTH for basis in bases)
     packs &= collection.graph.indices.dtype == np.int32
-    return (PackedViews if packs else Views)(collection, bases, walk, run)
+    if packs:
+        return PackedViews(collection, bases, walk, replace(run, device=None))
+    return Views(collection, bases, walk, run)

@@ -1,14 +1,47 @@
 """Evaluating steps on torch tensors, with gradients. Importing this module loads torch."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
+from torch.nn.functional import embedding_bag
 
 from ..devices import memory_errors, to_device, to_numpy
 from .steps import Engine, Inverse, Product, Scaled, Step
+
+# The most entries in a piece of a row, so that a long row does not hold up a card.
+PIECE_ENTRIES = 1_024
+
+
+class SparseRows:
+    """A CSR matrix on a device, whose product gives the same bytes every time.
+
+    CUDA's own sparse product adds in any order. An embedding bag is the same sum in a fixed order:
+    one adds up each piece of a row, and a second the pieces.
+    """
+
+    def __init__(self, matrix: sparse.csr_array, like: torch.Tensor) -> None:
+        cuts = np.arange(PIECE_ENTRIES, matrix.nnz, PIECE_ENTRIES)
+        starts = np.sort(np.r_[matrix.indptr[:-1], cuts], kind="stable")
+        first_pieces = np.arange(matrix.shape[0]) + np.searchsorted(cuts, matrix.indptr[:-1])
+        self.columns = to_device(matrix.indices, like.device)
+        self.values = to_device(matrix.data, like.device).to(like.dtype)
+        self.starts = to_device(starts.astype(matrix.indices.dtype), like.device)
+        self.first_pieces = to_device(first_pieces, like.device)
+        self.pieces = torch.arange(len(starts), device=like.device)
+
+    def __matmul__(self, signal: torch.Tensor) -> torch.Tensor:
+        if not (len(self.values) and signal.shape[1]):
+            return signal.new_zeros((len(self.first_pieces), signal.shape[1]))
+        sums = embedding_bag(
+            self.columns,
+            signal.contiguous(),
+            self.starts,
+            mode="sum",
+            per_sample_weights=self.values,
+        )
+        return embedding_bag(self.pieces, sums, self.first_pieces, mode="sum")
 
 
 class TorchEngine(Engine):
@@ -17,9 +50,10 @@ class TorchEngine(Engine):
     def multiply(self, step: Product, signal: Any) -> Any:
         dense = isinstance(step.source, np.ndarray)
         key = (signal.device, signal.dtype, step.transposed and not dense)
-        if key not in step.tensors:
-            matrix = step.matrix if dense else step.oriented().matrix
-            step.tensors[key] = as_tensor(matrix, signal.device).to(signal.dtype)
+        if key not in step.tensors and dense:
+            step.tensors[key] = to_device(step.matrix, signal.device).to(signal.dtype)
+        elif key not in step.tensors:
+            step.tensors[key] = SparseRows(step.oriented().matrix, signal)
         matrix = step.tensors[key]
         return (matrix.T if dense and step.transposed else matrix) @ signal
 
@@ -36,29 +70,20 @@ class TorchEngine(Engine):
         return step.tensors[key]
 
 
-def as_tensor(matrix: Any, device: Any) -> torch.Tensor:
-    """A dense or CSR matrix as a tensor of the same layout."""
-    if not sparse.issparse(matrix):
-        return to_device(matrix, device)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    parts = (to_device(part, device) for part in (matrix.indptr, matrix.indices, matrix.data))
-    indptr, indices, values = parts
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        # Some versions ask for a choice even where the call makes one.
-        warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
-        return torch.sparse_csr_tensor(
-            indptr.to(indices.dtype), indices, values, matrix.shape, check_invariants=False
-        )
+def _dense(matrix: Any, device: str | None) -> torch.Tensor:
+    """A SciPy matrix with no repeated entry, made dense on ``device``."""
+    entries = matrix.tocoo()
+    values = to_device(entries.data, device)
+    dense = values.new_zeros(entries.shape)
+    dense[tuple(to_device(axis, device) for axis in entries.coords)] = values
+    return dense
 
 
 def evaluate(step: Step, signal: Any, device: str | None, n_threads: int | None) -> torch.Tensor:
     """``step`` times a tensor, or a SciPy matrix, on ``device`` or else where the tensor is."""
     with memory_errors():
         if sparse.issparse(signal):
-            signal = as_tensor(signal.tocsr(), device)
+            signal = _dense(signal, device)
         if signal.layout != torch.strided:
             signal = signal.to_dense()
         if not signal.is_floating_point():
