@@ -19,10 +19,13 @@ from .errors import InputError, InputTypeError
 from .progress import warn
 from .validation.extras import require
 
-# "auto" takes a card once the kernels would need longer than the card needs to start.
-MULTIPLY_ADDS_PER_CORE_SECOND = 1e10
-COLD_START_SECONDS = 5.0
-WARM_START_SECONDS = 0.5
+# "auto" takes a card once that saves more time than it needs to start. These are from an H100
+# beside a Xeon. A card saves a second for so many sparse multiply-adds, times √threads.
+WORK_PER_SECOND = 4e9
+# A dense multiply-add is about this many times cheaper than a sparse one.
+DENSE_ADVANTAGE = 4
+# The start before torch is imported, before it has used CUDA, and after.
+COLD_START_SECONDS, CUDA_START_SECONDS, WARM_START_SECONDS = 5.0, 1.0, 0.25
 # With less free memory than this, CUDA's libraries may fail to start, each in words of its own.
 MIN_FREE_BYTES = 2**30
 
@@ -35,13 +38,19 @@ class FullCardError(MemoryError):
 
 
 def resolve_device(
-    device: Any, *, work: float, n_threads: int | None = None, needs_float64: bool = False
+    device: Any,
+    *,
+    work: float,
+    n_threads: int | None = None,
+    needs_float64: bool = False,
+    loading: float = 0.0,
 ) -> str | None:
-    """Return the torch device for a job of ``work`` multiply-adds, or ``None`` for the kernels.
+    """Return the torch device for a job of ``work`` sparse multiply-adds, or ``None`` for the CPU.
 
     ``"cpu"`` is the Rust kernels and NumPy. ``"auto"`` is a card if one works and has room, and
     the job repays its start. Anything else names a torch device, so ``"cpu:0"`` runs the card's
     code on CPU tensors. Apple's GPU has no float64, so such a job stays on the kernels.
+    ``loading`` is any seconds that this job adds to the start.
     """
     if str(device) == "cpu":
         return None
@@ -50,9 +59,8 @@ def resolve_device(
         if fault := _fault(name):
             raise InputError(f"{fault}; install a build of torch for it, or use device 'cpu'")
         return None if needs_float64 and name.startswith("mps") else name
-    seconds = work / (MULTIPLY_ADDS_PER_CORE_SECOND * pool.resolve_threads(n_threads))
-    warm = (torch := sys.modules.get("torch")) and torch.cuda.is_initialized()
-    if seconds < (WARM_START_SECONDS if warm else COLD_START_SECONDS):
+    saved = work / (WORK_PER_SECOND * pool.resolve_threads(n_threads) ** 0.5)
+    if saved < _start_seconds() + loading:
         return None
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not find_spec("torch"):
         return None
@@ -60,6 +68,12 @@ def resolve_device(
     if on_apple_silicon and not needs_float64:
         return _working_card("mps")
     return _working_card("cuda") if _driver_has_card() else None
+
+
+def _start_seconds() -> float:
+    if (torch := sys.modules.get("torch")) is None:
+        return COLD_START_SECONDS
+    return WARM_START_SECONDS if torch.cuda.is_initialized() else CUDA_START_SECONDS
 
 
 def _driver_has_card() -> bool:

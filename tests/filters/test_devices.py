@@ -14,6 +14,9 @@ from scipy import sparse
 
 import dsgc_fast as dsgc
 from dsgc_fast import devices, filters
+from dsgc_fast.encoders import transformer
+from dsgc_fast.features import embeddings
+from dsgc_fast.features.run import Run
 from dsgc_fast.filters import tensors
 from dsgc_fast.filters.walks import word_filter
 from dsgc_fast.paper import mlp
@@ -40,13 +43,25 @@ def card(monkeypatch):
 
 
 def test_auto_takes_a_card_only_for_a_job_that_repays_its_start(card, monkeypatch):
-    seconds = devices.MULTIPLY_ADDS_PER_CORE_SECOND
-    assert devices.resolve_device("auto", work=LONG_JOB) == "cuda"
-    assert devices.resolve_device("auto", work=2 * seconds, n_threads=1) is None
+    def choice(seconds, **options):
+        work = seconds * devices.WORK_PER_SECOND
+        return devices.resolve_device("auto", work=work, n_threads=1, **options)
+
     assert devices.resolve_device("cpu", work=LONG_JOB) is None
     assert devices.resolve_device(torch.device("cuda"), work=0) == "cuda"
+    assert (choice(0.5), choice(2), choice(2, loading=3)) == (None, "cuda", None)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
-    assert devices.resolve_device("auto", work=2 * seconds, n_threads=1) == "cuda"
+    assert (choice(0.1), choice(0.5)) == (None, "cuda")
+    monkeypatch.setattr(devices, "sys", SimpleNamespace(platform="linux", modules={}))
+    assert (choice(2), choice(10)) == (None, "cuda")
+
+
+def test_auto_starts_no_card_for_an_encoder_that_could_not_use_it(card, monkeypatch):
+    run = Run(wanted_device="auto")
+    monkeypatch.delitem(sys.modules, "sentence_transformers", raising=False)
+    for installed, expected in (True, "cuda"), (False, None):
+        monkeypatch.setattr(transformer, "is_installed", Mock(return_value=installed))
+        assert embeddings._machine(LONG_JOB, run).device == expected
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Any model that sentence-transformers reads, on the CPU or on a card."""
 
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
@@ -14,10 +15,19 @@ from .passages import PASSAGE_BYTES, Pieces
 
 # The passages in a batch. A card would spend a small batch waiting for Python.
 BATCH, BATCH_ON_A_CARD = 32, 128
+# What importing sentence-transformers and loading a small model take, beyond torch's own start.
+IMPORT_SECONDS = 5.0
 
 
 def is_installed() -> bool:
     return find_spec("sentence_transformers") is not None
+
+
+def seconds_to_import() -> float:
+    """Infinite without the library, since an encoder cannot then use a card."""
+    if "sentence_transformers" in sys.modules:
+        return 0.0
+    return IMPORT_SECONDS if is_installed() else np.inf
 
 
 class Transformer:

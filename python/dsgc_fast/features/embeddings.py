@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._native import pool
+from ..encoders import transformer
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Ensemble
 from ..encoders.passages import as_text, bytes_read
@@ -243,5 +244,6 @@ def _basis(matrix: Matrix, run: Run, rank: int = RANK) -> Basis:
 
 
 def _machine(n_bytes: float, run: Run) -> Machine:
-    device = run.placed(n_bytes * _WORK_PER_BYTE, needs_float64=False).device
+    work, loading = n_bytes * _WORK_PER_BYTE, transformer.seconds_to_import()
+    device = run.placed(work, needs_float64=False, loading=loading).device
     return Machine(device, pool.resolve_threads(run.n_threads), run.progress.refused)

@@ -50,10 +50,22 @@ class Run:
         """This run with a generator of its own."""
         return replace(self, rng=np.random.default_rng(seed))
 
-    def placed(self, work: float, X: Matrix | None = None, *, needs_float64: bool = True) -> Self:
+    def placed(
+        self,
+        work: float,
+        X: Matrix | None = None,
+        *,
+        needs_float64: bool = True,
+        loading: float = 0.0,
+    ) -> Self:
         """This run on the device that suits ``work`` multiply-adds. ``X`` will stay there."""
-        wanted, n_threads = self.wanted_device, self.n_threads
-        device = resolve_device(wanted, work=work, n_threads=n_threads, needs_float64=needs_float64)
+        device = resolve_device(
+            self.wanted_device,
+            work=work,
+            n_threads=self.n_threads,
+            needs_float64=needs_float64,
+            loading=loading,
+        )
         if device is None or X is None or isinstance(X, Streamed):
             return replace(self, device=device)
         return replace(self, device=device, resident=(X, convolve(X)))

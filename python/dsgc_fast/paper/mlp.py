@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import entr
 
 from ..convolution import Convolution
-from ..devices import to_device, to_numpy
+from ..devices import DENSE_ADVANTAGE, to_device, to_numpy
 from ..errors import InputError
 from ..validation.extras import require
 
@@ -25,8 +25,6 @@ DROPOUT = 0.2
 
 # Past this many entries the labelled rows are not formed, and each epoch goes through Z @ W.
 MAX_ROW_ENTRIES = 2**26
-# A dense multiply-add is about this many times cheaper than a sparse one.
-DENSE_ADVANTAGE = 4
 
 
 # The caller may be inside no_grad or inference_mode.

@@ -11,7 +11,7 @@ from ..classify.scorer import Credit
 from ..classify.summary import describe_walk
 from ..classify.supervision import Supervision, balanced_weights
 from ..classify.training import Trainer
-from ..devices import torch_threads
+from ..devices import DENSE_ADVANTAGE, torch_threads
 from ..errors import InputError
 from ..features.basis import Basis
 from ..features.collection import X_SOURCE, Rows
@@ -103,7 +103,7 @@ class PaperTrainer(Trainer):
         with self.limits():
             views = Views(collection, (), self._one_depth(codes), run)
             Z = run.convolve(collection.X, views.steps[0], collection.F)
-            work = min(Z.work, len(rows) * Z.shape[1]) * _COLUMNS
+            work = min(Z.work, len(rows) * Z.shape[1] / DENSE_ADVANTAGE) * _COLUMNS
             Z = Z.to(run.placed(work, needs_float64=False).device)
             rng = np.random.default_rng(self.seed)
             with torch_threads(run.n_threads):
