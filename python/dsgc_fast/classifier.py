@@ -254,10 +254,7 @@ class DSGCClassifier(ClassifierMixin, BaseEstimator):
         return float(np.average(right[given], weights=weights))
 
     def suggest(self, n: int = 10) -> np.ndarray:
-        """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied.
-
-        The likeliest documents of ``classes`` that have no label come first.
-        """
+        """The rows of ``n`` unlabelled documents to label next: uncertain, typical and varied."""
         return pick_next(self.model_, n)
 
     def explain(

@@ -100,6 +100,8 @@ class Guarantee(NamedTuple):
     """The share of the audited table's documents that had no link."""
     coverage: float = 0.0
     """The share of them that are accepted."""
+    by_teacher: bool = False
+    """Whether a teacher answered the audit, so that ``precision`` is agreement with it."""
 
 
 class GroupThresholds(NamedTuple):

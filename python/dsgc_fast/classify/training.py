@@ -1,6 +1,7 @@
 """``Trainer``: from documents to a model with the default head, for one set of labels or many."""
 
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import ClassVar, Self
@@ -130,7 +131,9 @@ class Trainer:
 
     def uncalibrated(self) -> Self:
         """The same predictions in about half the time, with no estimate and a rough confidence."""
-        return replace(self, recipe=replace(self.recipe, calibrate=False))
+        other = copy(self)  # It shares any label-free work that has been done.
+        other.recipe = replace(self.recipe, calibrate=False)
+        return other
 
     def train(self, labelling: Labelling, class_weights: np.ndarray | None) -> Model:
         """Each class must have a label, unless there are names or several classes a document."""

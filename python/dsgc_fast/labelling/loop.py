@@ -9,8 +9,9 @@ import numpy as np
 from ..classify.model import ClassifierOptions, Model
 from ..classify.training import Trainer
 from ..features.options import generator
-from ..pipeline import can_fit, fit_classifier, make_trainer
+from ..pipeline import can_fit, fit_classifier, make_trainer, predict
 from ..review.picking import pick_next, pick_uncertain
+from ..review.survey import survey
 from ..tables.documents import Documents, Label
 from ..tables.predictions import Predictions
 from ..validation.labels import class_weights
@@ -42,8 +43,9 @@ class Loop:
         self._first = self._trainer.collection.first
         # Apart from the stream of default_rng(seed), with which people draw their labels.
         rng = np.random.default_rng([int(generator(options.random_state).integers(2**31)), 2])
-        self._shuffled = rng.permutation(len(self.documents))
-        self._round, self._stability = _Round(self._shuffled[:0]), Stability()
+        self.shuffled = rng.permutation(len(self.documents))
+        """Every row, in the order in which random questions are drawn."""
+        self._round, self._stability = _Round(self.shuffled[:0]), Stability()
 
     @property
     def classes(self) -> dict[Label, list[str]]:
@@ -56,21 +58,29 @@ class Loop:
         named = (self.documents.classes or {}) | self.log.classes
         return named | {label: [] for label in used if label not in named}
 
-    def refit(self, ahead: int = AHEAD) -> None:
-        """Learn from the answers so far, and pick the next ``ahead`` rows."""
+    def refit(self, ahead: int = AHEAD, *, calibrate: bool = False) -> Predictions | None:
+        """Learn from the answers so far, and pick the next ``ahead`` rows.
+
+        Returns the predictions, if there is enough to fit on. Their confidence is rough unless
+        ``calibrate`` is set.
+        """
         answers = self.log.current()
         documents = self._labelled(answers)
         trainer, done = self._trainer, self._done(answers)
+        picks, predictions = self.shuffled[:0], None
         ahead = min(ahead, int(np.sum(~done)))
-        if not can_fit(documents):
-            seed = self._options.random_state
-            picks = pick_uncertain(trainer.embed, None, done, self._first, ahead or 1, seed)
-            self._round = _Round(picks)
-            return
-        model = self._train(trainer.uncalibrated(), documents)
-        predictions = model.require_fitted("asking").predictions
-        self._round = _Round(pick_next(model, ahead) if ahead else done[:0], predictions)
-        self._stability = self._stability.after(predictions)
+        with trainer.limits():
+            if can_fit(documents):
+                model = self._train(trainer if calibrate else trainer.uncalibrated(), documents)
+                predictions = predict(model, novelty=False)
+                self._stability = self._stability.after(predictions)
+                if ahead:
+                    picks = pick_next(model, ahead, views=trainer.views, done=done)
+            elif ahead:
+                seed = self._options.random_state
+                picks = pick_uncertain(trainer.embed, None, done, self._first, ahead, seed)
+        self._round = _Round(picks, predictions)
+        return predictions
 
     def questions(self, n: int, exclude: Collection[int] = ()) -> list[Question]:
         """Up to ``n``, from the last refit. ``exclude`` has rows that are being asked already."""
@@ -80,8 +90,8 @@ class Loop:
         def open_rows(rows: np.ndarray) -> Iterator[int]:
             return (int(row) for row in rows[~done[rows]] if not done[row])
 
-        drawn = open_rows(self._shuffled)
-        picked = chain(open_rows(latest.picks), open_rows(self._shuffled[::-1]))
+        drawn = open_rows(self.shuffled)
+        picked = chain(open_rows(latest.picks), open_rows(self.shuffled[::-1]))
         found: list[Question] = []
         start = len(answers.keys() | exclude)
         for number in range(start + 1, start + n + 1):
@@ -104,12 +114,15 @@ class Loop:
         n_open = int(np.sum(~self._done(answers)))
         return Status.from_answers(answers.values(), n_open, self._stability)
 
-    def model(self) -> Model:
-        """The whole fit on the answers so far, as ``fit_classifier`` would make it."""
-        documents = self._options.read(self._labelled(self.log.current()))
+    def model(self, without: Collection[int] = ()) -> Model:
+        """The whole fit on the answers so far, but for those about the rows ``without``."""
+        answers = {row: one for row, one in self.log.current().items() if row not in without}
+        documents = self._options.read(self._labelled(answers))
         if self._options.head != "auto":
-            return fit_classifier(documents, replace(self._options, classes=documents.classes))
-        return self._train(self._trainer, documents)
+            options = replace(self._options, classes=documents.classes)
+            return fit_classifier(documents, options, novelty=True)
+        survey(model := self._train(self._trainer, documents), self._trainer.views)
+        return model
 
     def _labelled(self, answers: Mapping[int, Answer]) -> Documents:
         """The documents with ``answers``. The trainer is made to fit their classes."""

@@ -1,16 +1,14 @@
 """Spending a budget of calls to a teacher: rounds of questions, and then the fit."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 from ..classify.model import Model
 from ..progress import count
-from ..tables.review_columns import TEACHER
-from .answers import Question
+from ..tables.predictions import Predictions
+from .agreement import Ask, Auditor, audit_size, check_agreement, held_out_rows, likely_to_pass
 from .loop import Loop
-
-Ask: TypeAlias = Callable[[Sequence[Question]], None]
-"""Puts the questions to the teacher, and adds an answer for each to the loop's log."""
 
 # A round asks this share of the answers so far, or LEAST_ROUND, so that refits stay few.
 GROWTH, LEAST_ROUND = 0.2, 20
@@ -22,19 +20,30 @@ class Taught(NamedTuple):
 
 
 def run_teacher(loop: Loop, ask: Ask, budget: int, agreement: float | None = None) -> Taught:
-    """``budget`` counts the teacher's answers in the log too."""
-    while (left := budget - (spent := _spent(loop))) > 0:
-        size = min(left, max(LEAST_ROUND, int(GROWTH * spent)))
-        loop.refit(size)
+    """``budget`` counts the calls that the loop's log has already."""
+    if agreement is None:
+        _ask_in_rounds(loop, ask, budget)
+        calls = count(loop.log.n_calls, "row")
+        return Taught(loop.model(), f"The teacher was asked about {calls}. {loop.status()}".strip())
+    check_agreement(loop.documents, agreement, budget)
+    # An audit holds for the model that it tested, so a resumed run teaches that model no more.
+    if not held_out_rows(loop):
+        is_enough = partial(likely_to_pass, agreement=agreement, budget=budget)
+        _ask_in_rounds(loop, ask, budget - audit_size(agreement, budget), is_enough)
+    return Taught(*Auditor(loop, ask, budget).reach(agreement))
+
+
+def _ask_in_rounds(
+    loop: Loop, ask: Ask, budget: int, is_enough: Callable[[Predictions, int], bool] | None = None
+) -> None:
+    """The doubtful rows would go to the teacher after an audit too, so they teach first."""
+    while (spent := loop.log.n_calls) < budget:
+        size = min(budget - spent, max(LEAST_ROUND, int(GROWTH * spent)))
+        predictions = loop.refit(size, calibrate=is_enough is not None)
+        if is_enough and predictions and is_enough(predictions, size):
+            return
         if not (questions := loop.questions(size)):
-            break
+            return
         ask(questions)
-        if _spent(loop) == spent:
-            break
-    return Taught(
-        loop.model(), f"The teacher was asked about {count(spent, 'row')}. {loop.status()}"
-    )
-
-
-def _spent(loop: Loop) -> int:
-    return sum(answer.source == TEACHER for answer in loop.log.current().values())
+        if loop.log.n_calls == spent:
+            return

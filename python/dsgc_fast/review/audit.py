@@ -153,7 +153,7 @@ class Audit:
     @property
     def accepted(self) -> Level | None:
         """The widest level that is guaranteed to reach ``precision``, if there is one."""
-        if self.precision is None or not (levels := self._thresholds):
+        if self.precision is None or not (levels := self.thresholds):
             return None
         if levels[-1].shows(self.precision, LAST_RISK):
             return levels[-1]
@@ -186,13 +186,13 @@ class Audit:
             lines += ["", *_class_table(self.classes)]
         lines += ["", "coverage  confidence  audited  precision"]
         # Every second threshold, ending with the last.
-        for level in self._thresholds[1 - len(self._thresholds) % 2 :: 2]:
+        for level in self.thresholds[1 - len(self.thresholds) % 2 :: 2]:
             if level.n_audited:
                 lines.append(
                     f"{level.coverage:8.0%}  {level.min_confidence:10.4f}  {level.n_audited:7,}  "
                     f"{level.tally.rate}"
                 )
-        if (rest := 1 - max((level.coverage for level in self._thresholds), default=0)) > 0:
+        if (rest := 1 - max((level.coverage for level in self.thresholds), default=0)) > 0:
             lines.append(
                 f"No threshold accepts the other {rest:.1%}: they are novel, have nothing to go "
                 "by, or lack the links that most have."
@@ -200,7 +200,8 @@ class Audit:
         return "\n".join([*lines, *(["", self._verdict()] if self.precision else [])])
 
     @property
-    def _thresholds(self) -> list[Level]:
+    def thresholds(self) -> list[Level]:
+        """The levels that a threshold can accept."""
         return [level for level in self.levels if level.min_confidence > RULED_OUT]
 
     def _verdict(self) -> str:

@@ -28,8 +28,9 @@ def accepts(guarantee: Guarantee, predictions: Predictions) -> np.ndarray:
 
 
 def with_decisions(guarantee: Guarantee, predictions: Predictions) -> Predictions:
-    """With ``accepted`` set by the rule. A person's label is accepted, and a teacher's is not."""
-    return replace(predictions, accepted=predictions.by_person | accepts(guarantee, predictions))
+    """With ``accepted`` set by the rule. So is a label of the kind that the audit trusted."""
+    trusted = predictions.given if guarantee.by_teacher else predictions.by_person
+    return replace(predictions, accepted=trusted | accepts(guarantee, predictions))
 
 
 def acceptable(predictions: Predictions, unlinked: float) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Choosing documents to label: those whose labels would settle the most doubt about the others."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ..classify.model import Model
 from ..errors import InputError
 from ..features.options import RandomState, generator
+from ..features.views import Views
 from ..linalg.rows import sample_rows
 from ..validation.options import check_int
 
@@ -18,25 +20,23 @@ MAX_KNOWN = 30_000
 NOISE = 1.0
 
 
-def pick_next(model: Model, n: int) -> np.ndarray:
-    """The likeliest row of each class with no label, largest class first; then doubtful rows."""
-    fitted, embed = model.require_fitted("suggest"), model.embedder()
-    probabilities, codes = fitted.predictions.probabilities, fitted.codes
-    _check_count(n, labelled := codes >= 0)
-    first, counts = fitted.collection.first, model.indicators(np.unique(codes)).sum(axis=0)
-    free, picked = np.setdiff1d(first, first[labelled]), []
-    by_size = np.argsort(-probabilities.sum(axis=0), kind="stable")
-    for code in by_size[counts[by_size] == 0][: min(n, len(free))]:
-        picked.append(row := free[probabilities[free, code].argmax()])
-        free, labelled[row] = free[free != row], True
+def pick_next(
+    model: Model, n: int, *, views: Views | None = None, done: np.ndarray | None = None
+) -> np.ndarray:
+    """The ``n`` rows whose labels would help ``model`` most, outside the mask ``done``.
+
+    ``views`` are the fit's, if they are at hand.
+    """
+    fitted = model.require_fitted("suggest")
+    embed = partial(model.head.embed, views or model.views(fitted.collection))
+    probabilities = fitted.predictions.probabilities
+    done = fitted.codes >= 0 if done is None else done
     if model.output.sets is not None:
         # Two likely classes are no cause for doubt, so the rivals are right and wrong.
         sure = model.output.confidence(probabilities)
         probabilities = np.c_[1 + sure, 1 - sure] / 2
-    if left := n - len(picked):
-        random_state = model.options.random_state
-        picked += [*pick_uncertain(embed, probabilities, labelled, first, left, random_state)]
-    return np.array(picked)
+    first, random_state = fitted.collection.first, model.options.random_state
+    return pick_uncertain(embed, probabilities, done, first, n, random_state)
 
 
 def pick_uncertain(
@@ -57,7 +57,8 @@ def pick_uncertain(
     ``first`` has each row's first copy. A text is picked once, and not if a copy has a label;
     only when there is no other text left do the copies follow.
     """
-    _check_count(n, labelled)
+    if check_int("n", n) > (most := np.count_nonzero(~labelled)):
+        raise InputError(f"n is {n}, but only {most:,} documents are unlabelled; lower it")
     unlabelled = np.flatnonzero(~labelled)
     known = np.unique(first[labelled])
     free = np.setdiff1d(first, known)
@@ -78,11 +79,6 @@ def pick_uncertain(
     vectors = _unknown_parts(points, len(pool))
     picked = _settle(vectors, weights, np.sqrt(doubt[pool]), min(n, len(pool)))
     return np.r_[free[pool[picked]], free[order[POOL:n]], np.setdiff1d(unlabelled, free)][:n]
-
-
-def _check_count(n: int, labelled: np.ndarray) -> None:
-    if check_int("n", n) > (most := np.count_nonzero(~labelled)):
-        raise InputError(f"n is {n}, but only {most:,} documents are unlabelled; lower it")
 
 
 def _unknown_parts(points: np.ndarray, n_free: int) -> np.ndarray:

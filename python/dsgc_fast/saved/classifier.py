@@ -187,7 +187,7 @@ def _write_guarantee(guarantee: Guarantee) -> State:
 def _guarantee(state: State) -> Guarantee:
     least = np.inf if state["min_confidence"] is None else saved_share(state, "min_confidence")
     shares = {name: saved_share(state, name) for name in ("precision", "unlinked", "coverage")}
-    return Guarantee(min_confidence=least, **shares)
+    return Guarantee(min_confidence=least, by_teacher=bool(state.get("by_teacher")), **shares)
 
 
 def _write_group_thresholds(given: GroupThresholds) -> State:

@@ -35,6 +35,8 @@ class Question(NamedTuple):
     """Whether the row was drawn at random, so that its answer tests the model."""
     guess: tuple[Label, ...] = ()
     """What the model gave the row when it asked; empty if there was no model yet."""
+    held_out: bool = False
+    """Whether it was asked once a model was fixed for an audit, which must not learn the answer."""
 
 
 class Answer(NamedTuple):
@@ -152,9 +154,9 @@ class AnswerFile:
         typed = {as_text(name): name for name in (*self.classes, *_classes_of(documents))}
 
         def placed(key: str, answer: Answer) -> Answer:
-            (_, random, guess), labels, source = answer
-            guess, labels = (tuple(typed.get(as_text(x), x) for x in xs) for xs in (guess, labels))
-            return Answer(Question(rows[key], random, guess), labels, source)
+            question, found = answer.question, (answer.question.guess, answer.labels)
+            guess, labels = (tuple(typed.get(as_text(x), x) for x in xs) for xs in found)
+            return Answer(question._replace(row=rows[key], guess=guess), labels, answer.source)
 
         steps = {
             number: [placed(one.id, one.answer) for one in step if one.id in rows]
@@ -204,6 +206,7 @@ def step_line(number: int, answers: Sequence[Answer], documents: Documents) -> b
     records = [
         {"id": as_text(key), "check": check, "labels": labels, "source": source}
         | {"random": bool(question.random), "guess": question.guess}
+        | ({"held_out": True} if question.held_out else {})
         for key, check, (question, labels, source) in zip(
             ids, _checks(documents, rows), answers, strict=True
         )
@@ -239,7 +242,7 @@ def _read_answer(record: Any) -> _Stored:
             "random": bool(random),
             "guess": list(guess),
         } if source in (GIVEN, TEACHER) and _are_labels(labels + guess):
-            question = Question(-1, random, tuple(guess))
+            question = Question(-1, random, tuple(guess), record.get("held_out") is True)
             return _Stored(key, check, Answer(question, tuple(labels), source))
     raise ValueError("an answer lacks a field, or has one of the wrong kind")
 
