@@ -54,7 +54,7 @@ def _no_cached_vectors(monkeypatch):
 
 
 def prepare(planted):
-    """The texts, and X, F and the graph, whose making is the same work on any device."""
+    """The texts, X, F and the graph; with 20 labels a class in ``y``, and a tenth in ``many``."""
     check_device(DEVICE)
     texts, labels, A = planted.graph()
     features = dsgc.TextFeatures.paper()
@@ -63,7 +63,8 @@ def prepare(planted):
     y = np.full(len(labels), -1)
     for label in range(CLASSES):
         y[np.flatnonzero(labels == label)[:20]] = label
-    return SimpleNamespace(texts=texts, X=X, F=F, A=A, labels=labels, y=y, cpu_scores={})
+    many = np.where(np.arange(len(labels)) % 10 == 0, labels, -1)
+    return SimpleNamespace(texts=texts, X=X, F=F, A=A, labels=labels, y=y, many=many, cpu_scores={})
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +88,11 @@ def classify_texts(data, device):
     return accuracy(data, model.fit(data.texts, data.y, adjacency=data.A).transduction_)
 
 
+def fit_network(data, device):
+    model = dsgc.DSGCClassifier(attribute_filter=data.F, head="network", device=device)
+    return model.fit(data.X, data.many, adjacency=data.A)
+
+
 def cluster(data, device):
     model = dsgc.DSGCClustering(CLASSES, attribute_filter=data.F, device=device)
     return normalized_mutual_info_score(data.labels, model.fit_predict(data.X, adjacency=data.A))
@@ -105,22 +111,28 @@ def as_tensor(matrix, device):
         return torch.sparse_csr_tensor(*parts, matrix.shape, check_invariants=True).to(device)
 
 
-def gcn(data, device, *, with_f=False):
-    """PyG's two-layer GCN, with a sparse X, a sparse graph and a cached normalisation."""
+def pyg(data, device, *, sage=False, with_f=False):
+    """PyG's two-layer GCN or GraphSAGE, with a sparse X and a sparse graph, on a tenth labelled."""
     layers = pytest.importorskip("torch_geometric.nn")
     torch.manual_seed(0)
-    first = layers.GCNConv(data.X.shape[1], 64, cached=True).to(device)
-    second = layers.GCNConv(64, CLASSES, cached=True).to(device)
+    if sage:  # Its layers take no sparse X, so a linear one comes first.
+        reader = torch.nn.Linear(data.X.shape[1], 64, bias=False)
+        first, second = layers.SAGEConv(64, 64), layers.SAGEConv(64, CLASSES)
+    else:
+        reader = torch.nn.Identity()
+        first = layers.GCNConv(data.X.shape[1], 64, cached=True)
+        second = layers.GCNConv(64, CLASSES, cached=True)
+    network = torch.nn.ModuleList([reader, first, second]).to(device)
     X, graph = as_tensor(data.X, device), as_tensor(data.A, device)
     if with_f:
         dsgc.nn.with_attribute_filter(first, data.F.to(device))
-    rows = np.flatnonzero(data.y >= 0)
-    rows, targets = to_device(rows, device), to_device(data.y[rows], device)
+    rows = np.flatnonzero(data.many >= 0)
+    rows, targets = to_device(rows, device), to_device(data.many[rows], device)
 
     def logits(training):
-        return second(torch.dropout(first(X, graph).relu(), 0.5, training), graph)
+        return second(torch.dropout(first(reader(X), graph).relu(), 0.5, training), graph)
 
-    optimiser = torch.optim.Adam([*first.parameters(), *second.parameters()], lr=0.01)
+    optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
     for _ in range(200):
         optimiser.zero_grad()
         torch.nn.functional.cross_entropy(logits(True)[rows], targets).backward()
@@ -129,13 +141,16 @@ def gcn(data, device, *, with_f=False):
 
 
 def accuracy(data, predicted):
-    return float(np.mean((predicted == data.labels)[data.y < 0]))
+    return float(np.mean((predicted == data.labels)[(data.y < 0) & (data.many < 0)]))
 
 
 CLASSIFIERS = {
     "classify, defaults": classify,
     "classify, texts": classify_texts,
     "classify, paper": partial(classify, node_filter=2, head="mlp"),
+    "classify, network": lambda data, device: accuracy(
+        data, fit_network(data, device).transduction_
+    ),
 }
 JOBS = CLASSIFIERS | {"cluster": cluster, "embed": embed}
 
@@ -182,9 +197,15 @@ def test_classifiers_agree_where_they_make_mistakes(hard, job):
 
 
 def test_a_fit_on_the_card_repeats_exactly(hard):
-    model = dsgc.DSGCClassifier(attribute_filter=hard.F, device=DEVICE)
-    first, second = (model.fit(hard.X, hard.y, hard.A).label_distributions_ for _ in range(2))
+    first, second = (fit_network(hard, DEVICE).label_distributions_ for _ in range(2))
     np.testing.assert_array_equal(first, second)
+
+
+def test_the_networks_module_gives_its_probabilities_on_the_card(hard):
+    model, rows = fit_network(hard, DEVICE), hard.many < 0
+    logits = model.to_torch().to(DEVICE)(to_device(model.torch_features()[rows], DEVICE))
+    found = to_numpy(logits.softmax(dim=1))
+    np.testing.assert_allclose(found, model.label_distributions_[rows], atol=1e-3)
 
 
 @contextmanager
@@ -226,7 +247,8 @@ def test_product_time(benchmark, data, device):
 def test_job_time_and_score(benchmark, data, hard, job, device):
     """Accuracy, or NMI, must be within half a point of the CPU's."""
     benchmark.group = job
-    JOBS[job](hard, device)  # A card's first call loads its kernels.
+    if device == DEVICE:
+        JOBS[job](hard, device)  # A card's first call loads its kernels.
     score = benchmark.extra_info["score"] = benchmark.pedantic(JOBS[job], (data, device))
     if job not in data.cpu_scores:
         data.cpu_scores[job] = score if device == "cpu" else JOBS[job](data, "cpu")
@@ -234,7 +256,7 @@ def test_job_time_and_score(benchmark, data, hard, job, device):
     assert score == pytest.approx(data.cpu_scores[job], abs=0.005)
 
 
-PEERS = {"GCN": gcn, "GCN with F": partial(gcn, with_f=True)}
+PEERS = {"GCN": pyg, "GCN with F": partial(pyg, with_f=True), "GraphSAGE": partial(pyg, sage=True)}
 
 
 @pytest.mark.benchmark(group="PyG, 200 epochs")
@@ -256,10 +278,10 @@ def encode(texts, device):
     return choose(ENCODER, texts, machine, for_labels=True).vectors(texts, Progress(False))
 
 
-@pytest.mark.benchmark(group="encode, a text for every five documents")
+@pytest.mark.benchmark(group="encode, a text for every ten documents")
 @pytest.mark.parametrize("device", [None, DEVICE], ids=["cpu", DEVICE])
 def test_encoder_time_and_vectors(benchmark, device):
-    texts = ["the reset link has expired, and I cannot sign in", *sentences(DOCUMENTS // 5)]
+    texts = ["the reset link has expired, and I cannot sign in", *sentences(DOCUMENTS // 10)]
     expected = encode(texts[:200], None)
     encode(texts[:200], device)
     vectors = benchmark.pedantic(encode, (texts, device))
@@ -309,4 +331,4 @@ def test_a_command_uses_the_card(files, command, tmp_path, monkeypatch):
 def test_start_time(benchmark, files, device, tmp_path):
     """The difference is the card's cold start."""
     line = ["-m", "dsgc_fast", "classify", *files, "--device", device, "-o", tmp_path / "out.csv"]
-    benchmark.pedantic(subprocess.run, ([sys.executable, *line],), {"check": True}, rounds=2)
+    benchmark.pedantic(subprocess.run, ([sys.executable, *line],), {"check": True})

@@ -6,11 +6,12 @@ independent and go in batches. The linked labels enter as in Correct and Smooth 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from ..devices import Array, namespace, to_numpy
 from ..features.basis import Basis
 from ..features.collection import Rows
 from ..features.memory import MAX_NETWORK_INPUTS
@@ -28,6 +29,8 @@ VOTE_FOLDS = 10
 VIEW_VARIANCE = 8.0
 # Added to the depths' correlations before whitening, so that their noise is not blown up.
 WHITENING_RIDGE = 0.03
+# The rows that a card scores at once.
+CARD_ROWS = 2**15
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ class Inputs:
         of_links = [_flat(block[rows]) * (not unlinked) for block in (self.degrees, self.votes)]
         return np.hstack([self.views.gather(rows, unlinked=unlinked), *of_links])
 
+    def on_device(self, span: slice) -> Array:
+        """The same for a ``span`` of rows, on the run's device."""
+        of_links = [self.views.run.put(_flat(block[span])) for block in (self.degrees, self.votes)]
+        return namespace(of_links[0]).concat([self.views.side_by_side(span), *of_links], axis=1)
+
 
 @dataclass(frozen=True)
 class NetworkScorer:
@@ -89,16 +97,20 @@ class NetworkScorer:
     def inputs(self, views: Views, codes: np.ndarray) -> Inputs:
         return Inputs.from_views(views, codes, self.ballots, self.linked_depths)
 
-    def hidden(self, inputs: np.ndarray) -> np.ndarray:
-        hidden = inputs @ self.weights
+    def hidden(self, inputs: Array) -> Array:
+        xp, hidden = namespace(inputs), inputs @ self.weights
         hidden += self.hidden_bias
-        return np.maximum(hidden, 0, out=hidden)
+        return xp.maximum(hidden, xp.zeros_like(self.hidden_bias), out=hidden)
 
     def scores(self, views: Views, codes: np.ndarray) -> Iterator[np.ndarray]:
         inputs, n = self.inputs(views, codes), len(views.collection)
         scores = np.tile(self.bias, (n, 1))
-        for rows in np.array_split(np.arange(n), 1 + n // SLICE_ROWS):
-            scores[rows] += self.hidden(inputs.take(rows)) @ self.output_weights
+        put, step = views.run.put, CARD_ROWS if views.run.device else SLICE_ROWS
+        first = replace(self, weights=put(self.weights), hidden_bias=put(self.hidden_bias))
+        second = put(self.output_weights)
+        for start in range(0, n, step):
+            span = slice(start, start + step)
+            scores[span] += to_numpy(first.hidden(inputs.on_device(span)) @ second)
         yield scores
 
     def explain(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from ..devices import to_device, to_numpy, torch_threads
+from ..devices import DENSE_ADVANTAGE, to_device, to_numpy, torch_threads
 from ..errors import InputError
 from ..features.run import Run
 from ..validation.extras import require
@@ -58,7 +58,7 @@ def train_networks(examples: Examples, run: Run, rng: np.random.Generator) -> li
     (n, width), n_networks = examples.inputs.shape, examples.costs.shape[1]
     n_classes = examples.indicators.shape[1]
     work = 2 * USUAL_EPOCHS * n * (width + n_classes) * n_networks * HIDDEN_UNITS
-    device = run.placed(work, needs_float64=False).device or "cpu"
+    device = run.placed(work / DENSE_ADVANTAGE, needs_float64=False).device or "cpu"
     with torch_threads(run.n_threads):
         loss = _Loss(examples, device)
         start = _start(examples, rng)

@@ -158,6 +158,11 @@ class Views:
         scaled = zip(views, scales.astype(np.float32), strict=True)
         return np.hstack([view[rows] * scale for view, scale in scaled])
 
+    def side_by_side(self, span: slice) -> Array:
+        """The views of a ``span`` of rows, left on the run's device."""
+        parts = [_array(view)[span] for view in self.all]
+        return namespace(parts[0]).concat(parts, axis=1)
+
     def has_content(self, rows: np.ndarray) -> np.ndarray:
         """Whether each of ``rows`` has a vector, or a link."""
         return (
