@@ -7,7 +7,6 @@ The first form runs 20ng with 20 labels a class, and the second the planted coll
 """
 
 import argparse
-import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +18,7 @@ from dsgc_fast.review.evaluation import protocol_splits
 
 from .data import load_graph
 from .paper_method import PAPER_VOCABULARY, paper_method
+from .runs import megabytes
 from .synthetic import Planted
 
 JOBS = ("paper", "default", "scipy", "gcn")
@@ -48,10 +48,6 @@ def prepare(name: str, *, max_features: int | None = None) -> Callable[..., np.n
     return lambda *data: peer(*data, PAPER_VOCABULARY["20ng"])
 
 
-def _gigabytes(field: str) -> float:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024e-9
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=JOBS)
@@ -60,7 +56,7 @@ def main() -> None:
     arguments = parser.parse_args()
     planted = Planted(arguments.documents) if arguments.documents else None
     job = prepare(arguments.job, max_features=planted and planted.vocabulary)
-    imports = _gigabytes("VmRSS")
+    imports = megabytes("VmRSS") / 1000
     texts, labels, adjacency = planted.graph() if planted else load_graph("20ng")
     share = arguments.labelled
     count = round(share * len(labels) / (labels.max() + 1)) if share else 20
@@ -69,7 +65,7 @@ def main() -> None:
     Path("/proc/self/clear_refs").write_text("5")  # Restarts the peak.
     start = time.perf_counter()
     predicted = job(texts, y, adjacency)
-    seconds, peak = time.perf_counter() - start, _gigabytes("VmHWM")
+    seconds, peak = time.perf_counter() - start, megabytes("VmHWM") / 1000
     print(
         f"{arguments.job}: {seconds:.2f} s, peak {peak:.2f} GB ({peak - imports:.2f} above the "
         f"imports), accuracy {(predicted == labels)[y < 0].mean():.1%}"

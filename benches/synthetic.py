@@ -43,6 +43,13 @@ class Planted:
     def labels(self) -> np.ndarray:
         return np.random.default_rng([self.seed, 0]).permutation(self.documents) % self.classes
 
+    def given(self, count: float) -> np.ndarray:
+        """A mask of about ``count`` documents: the first few of each class."""
+        labels, given = self.labels(), np.zeros(self.documents, bool)
+        for label in range(self.classes):
+            given[np.flatnonzero(labels == label)[: round(count / self.classes)]] = True
+        return given
+
     def texts(self) -> Iterator[str]:
         rng = np.random.default_rng([self.seed, 1])
         # Every word is six letters and a space, so that a batch is one array of bytes.
@@ -88,10 +95,7 @@ class Planted:
         """Write the two tables. By default 20 documents of each class are labelled."""
         folder.mkdir(parents=True, exist_ok=True)
         labels = self.labels()
-        count = 20 if labelled is None else round(labelled * self.documents / self.classes)
-        given = np.zeros(self.documents, bool)
-        for label in range(self.classes):
-            given[np.flatnonzero(labels == label)[:count]] = True
+        given = self.given(20 * self.classes if labelled is None else labelled * self.documents)
         rows = zip(labels.tolist(), given.tolist(), self.texts(), strict=True)
         with open(folder / "nodes.csv", "w", encoding="ascii") as file:
             file.write("id,label,class,text\n")

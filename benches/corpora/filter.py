@@ -18,8 +18,8 @@ import numpy as np
 import dsgc_fast as dsgc
 
 from ..data import load_graph
+from ..runs import run_command
 from . import inputs, peer
-from .runs import run_command
 
 N_EXAMPLES, WANTED_CLASS = 300, 1
 _PIPELINE = """

@@ -5,9 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from ..runs import run_command
 from . import inputs
 from .predict import save_model
-from .runs import run_command
 
 PIECE_MEGABYTES = 100
 

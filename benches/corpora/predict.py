@@ -13,8 +13,8 @@ import numpy as np
 
 import dsgc_fast as dsgc
 
+from ..runs import run_command
 from . import inputs, peer
-from .runs import run_command
 
 N_LABELS = 300
 PEER_MEGABYTES = 100

@@ -11,7 +11,7 @@ import numpy as np
 from dsgc_fast.review.evaluation import protocol_splits
 
 from ..data import load_graph
-from .runs import run_command
+from ..runs import run_command
 
 LABELS_PER_CLASS = 20
 
