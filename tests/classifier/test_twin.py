@@ -7,7 +7,9 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import dsgc_fast as dsgc
+from benches.synthetic import Planted
 from benches.trials import Trials
+from dsgc_fast.classify import logistic
 from dsgc_fast.classify.folds import N_FOLDS
 from dsgc_fast.classify.logistic import solve
 from dsgc_fast.classify.ridge import ridge
@@ -84,6 +86,35 @@ def test_the_kernels_sigmoids_equal_one_regression_for_each_class():
     duals = solve(rows, wanted, costs, -2.0, Run())
     left = wanted - expit(X @ X.T @ duals - 2)
     np.testing.assert_allclose(duals, costs.T * left, atol=2e-3)
+
+
+def test_the_solver_loses_nothing_by_features_that_no_two_rows_share(monkeypatch):
+    rng = np.random.default_rng(0)
+    shared, own = rng.random((60, 10)), np.kron(np.eye(60), rng.random(5))
+    rows = sparse.csr_array(twin.unit(np.hstack([own, shared])), dtype=np.float32)
+    problem = rows, np.eye(3, dtype=bool)[np.arange(60) % 3], np.ones((1, 60), np.float32), None
+    whole = solve(*problem, Run())
+    for n_features, loses in (10, False), (5, True):
+        monkeypatch.setattr(logistic, "MAX_AT_ONCE", 3 * n_features)
+        assert np.allclose(solve(*problem, Run()), whole, atol=1e-4) != loses
+
+
+def test_weights_that_are_held_as_duals_give_the_same_model(monkeypatch, tmp_path):
+    texts, classes, A = Planted(300, 20, 600, 3, 6, topical_words=0.3).graph()
+    y = np.where(np.arange(300) < 60, classes, -1)
+    formed = dsgc.DSGCClassifier().fit(texts, y, A)
+    monkeypatch.setattr(logistic, "MAX_FORMED", 0)
+    model = dsgc.DSGCClassifier().fit(texts, y, A)
+    assert isinstance(model.model_.head.others[1].weights["X"], logistic.DualWeights)
+    monkeypatch.setattr(logistic, "MAX_AT_ONCE", 0)
+    monkeypatch.setattr(logistic, "MIN_AT_ONCE", 4)
+    model.save(tmp_path / "model")
+    for each in model, dsgc.load(tmp_path / "model"):
+        for links in None, A:
+            found, expected = (one.predict_proba(texts, links) for one in (each, formed))
+            np.testing.assert_allclose(found, expected, atol=1e-5)
+        assert each.top_words() == formed.top_words()
+        assert dict(each.explain(99).words) == pytest.approx(dict(formed.explain(99).words), 1e-3)
 
 
 @pytest.mark.parametrize("shape", [(12, 30), (60, 5)])

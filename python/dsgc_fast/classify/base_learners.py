@@ -85,9 +85,11 @@ class BaseLearners:
             fits = (on_views.fits | others).values()
             kind = SoftmaxLearner if folds.labels.sets is None else SigmoidLearner
             meta_learners: list[MetaLearner] = [
-                kind(np.concatenate([fit.scores(linked)[:, :-1] for fit in fits]), folds, recipe)
+                kind([each[:-1] for fit in fits for each in fit.scores(linked)], folds, recipe)
                 for linked in ([False, True] if views.linked.any() else [False])
             ]
+            # The meta-learners have all that they need of the other fits, which ``refits`` replace.
+            on_views = on_views._replace(fits={k: f.last_fit() for k, f in on_views.fits.items()})
             return cls(views, folds, recipe, on_views, others, refits(), meta_learners)
 
     @property

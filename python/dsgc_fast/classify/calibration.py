@@ -11,8 +11,9 @@ import numpy as np
 import scipy
 from scipy.special import log_softmax, softmax
 
+from ..linalg.kmeans import means
 from ..linalg.rows import sample_rows
-from .meta_learner import log_probabilities, posterior_mode
+from .meta_learner import exponentiate, posterior_mode
 from .outputs import OneClass
 
 # The fewest rows that show the spread of a fit's logits.
@@ -68,9 +69,9 @@ class Examples(NamedTuple):
     """The share of the ``targets`` that are random."""
 
     def loss(self, tau: float) -> float:
-        logs = log_probabilities(np.float32(tau) * self.scores + self.log_shares)
-        right = np.exp(logs[self.targets, np.arange(len(self.targets))], dtype=np.float64)
-        return -self.weights @ np.log((1 - self.noise) * right + self.noise / len(logs))
+        logits = np.float32(tau) * self.scores + self.log_shares
+        right = np.exp(exponentiate(logits, self.targets)[0])
+        return -self.weights @ np.log((1 - self.noise) * right + self.noise / len(logits))
 
 
 def fit_calibrator(
@@ -115,9 +116,9 @@ def separation(logits: np.ndarray) -> float:
     def within(points: np.ndarray) -> float:
         points = points - points.mean(axis=0)
         points -= points.mean(axis=1, keepdims=True)
-        members = np.eye(points.shape[1], dtype=np.float32)[points.argmax(axis=1)]
-        means = members.T @ points / members.sum(axis=0).clip(1)[:, None]
-        left, total = np.square(points - members @ means).sum(), np.square(points).sum()
+        _, classes = np.unique(points.argmax(axis=1), return_inverse=True)
+        left = np.square(points - means(points, classes)[classes]).sum()
+        total = np.square(points).sum()
         return float((left + 1e-9) / (total + 1e-9))
 
     noise = np.random.default_rng(0).standard_normal(logits.shape, np.float32)
@@ -156,9 +157,9 @@ def _fit_offsets(tau: float, typical: np.ndarray, held: HeldOut, shares: np.ndar
     def loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
         odds = np.exp(offsets - offsets.max())
         by_row, by_label = 1 / (rows @ odds), 1 / (labels @ odds)
-        means = by_row @ rows / len(rows)
-        value = counts @ np.log(means) - held.weights @ np.log(by_label)
-        of_rows = (rows @ (counts / means) * by_row**2) @ rows / len(rows)
+        found = by_row @ rows / len(rows)
+        value = counts @ np.log(found) - held.weights @ np.log(by_label)
+        of_rows = (rows @ (counts / found) * by_row**2) @ rows / len(rows)
         return float(value), odds * ((held.weights * by_label) @ labels - of_rows)
 
     # The smaller a class, the less its logarithm is known.

@@ -17,6 +17,7 @@ import numpy as np
 from .._native.text import Table, Vocabulary
 from ..features.basis import Basis
 from ..features.collection import EMBEDDINGS, NGRAMS, PAIRS, X_SOURCE
+from ..features.run import Run
 from ..features.subwords import NGrams, Pairs
 from ..features.texts import TextSources
 from ..tables.readers.rich_text import visible_text
@@ -204,7 +205,8 @@ def _unlinked_weights(
             bias += factor * scorer.bias
             if scorer.vector_weights is not None:
                 on_vectors[-1] += factor * scorer.vector_weights
-            for name, (features, values) in scorer.weights.items():
+            for name, weights in scorer.weights.items():
+                features, values = weights.formed(Run())
                 if name == EMBEDDINGS:
                     on_vectors[0][features] += factor * values
                 else:

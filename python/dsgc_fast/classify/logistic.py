@@ -1,9 +1,10 @@
 """Linear scores on the sources' own features, and their fit by logistic regression."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple
+from operator import itemgetter
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -22,10 +23,20 @@ from .scorer import Credit, CrossFitted, Question
 
 # Labels past this many non-zero features are left to the other scorers.
 MAX_ENTRIES = 30_000_000
+# In features times classes: the most weights that a scorer holds formed, and the most that the
+# solver keeps, or that are formed at once from duals. With 444 real classes, a fifth of the latter
+# in the solver changed no accuracy.
+MAX_FORMED, MAX_AT_ONCE = 32_000_000, 4_000_000
+# Each batch of classes costs a pass over the features.
+MIN_AT_ONCE = 64
 # Few rows of few features take the most passes to settle, and cost the least.
 MIN_PASSES, MAX_PASSES, CHEAP_WORK = 4, 40, 4_000_000
 # The squared length of the constant feature that carries the bias.
 INTERCEPT = 0.1
+
+
+OnClasses = Callable[[np.ndarray], np.ndarray]
+"""A linear map of an array's last axis, which runs over the classes."""
 
 
 class SparseWeights(NamedTuple):
@@ -33,6 +44,32 @@ class SparseWeights(NamedTuple):
 
     features: np.ndarray
     values: np.ndarray
+
+    def mapped(self, function: OnClasses) -> Self:
+        return self._replace(values=function(self.values))
+
+    def formed(self, run: Run) -> Self:
+        return self
+
+
+class DualWeights(NamedTuple):
+    """The same, as ``rows.T @ duals · scale``. With many classes that takes far less memory."""
+
+    features: np.ndarray
+    rows: sparse.csr_array
+    duals: np.ndarray
+    scale: float
+
+    def mapped(self, function: OnClasses) -> Self:
+        return self._replace(duals=function(self.duals))
+
+    def formed(self, run: Run) -> SparseWeights:
+        values = run.multiply(self.rows.T, self.duals)
+        values *= np.float32(self.scale)
+        return SparseWeights(self.features, values)
+
+
+Weights = SparseWeights | DualWeights
 
 
 @dataclass(frozen=True)
@@ -42,7 +79,7 @@ class FeatureScorer:
     Its learners are those scores averaged to each of the walk's first ``n_learners`` depths.
     """
 
-    weights: Mapping[str, SparseWeights]
+    weights: Mapping[str, Weights]
     vector_weights: np.ndarray | None
     """For the documents' own vectors in the last basis."""
     bias: np.ndarray
@@ -58,7 +95,7 @@ class FeatureScorer:
         scores = np.tile(self.bias, (len(views.collection if rows is None else rows), 1))
         for name, weights in self.weights.items():
             source = views.collection.sources[name]
-            scores += (source if rows is None else source.subset(rows)).times(*weights, views.run)
+            _add_scores(scores, source if rows is None else source.subset(rows), weights, views.run)
         if self.vector_weights is not None and rows is None:
             views.add_product(scores, views.unsmoothed[-1], self.vector_weights)
         elif self.vector_weights is not None:
@@ -68,17 +105,16 @@ class FeatureScorer:
     def explain(
         self, views: Views, codes: np.ndarray, asked: Question, factors: np.ndarray, credit: Credit
     ) -> None:
-        shares, contrast = factors @ asked.reach[: self.n_learners], asked.contrast[:, None]
-        credit.documents[asked.near] += (
-            shares * (self.unsmoothed_scores(views, asked.near) @ contrast)[:, 0]
-        )
-        for name, (features, values) in self.weights.items():
+        shares = factors @ asked.reach[: self.n_learners]
+        along = self.mapped(lambda array: array @ asked.contrast[:, None])
+        credit.documents[asked.near] += shares * along.unsmoothed_scores(views, asked.near)[:, 0]
+        for name, weights in along.weights.items():
             source = views.collection.sources[name]
-            slopes = source.term_weights(features, values @ contrast, views.run)[:, 0]
+            slopes = source.term_weights(*weights.formed(views.run), views.run)[:, 0]
             credit.terms[name] += source.terms[asked.near].T @ shares * slopes
-        if self.vector_weights is not None:
+        if along.vector_weights is not None:
             basis, X = views.bases[-1], views.collection.X[asked.near]
-            slopes = basis.column_weights(self.vector_weights @ contrast)[:, 0]
+            slopes = basis.column_weights(along.vector_weights)[:, 0]
             credit.terms[X_SOURCE] += X.T @ (shares * basis.embed(X, views.run)[1]) * slopes
 
     def column_weights(
@@ -88,18 +124,34 @@ class FeatureScorer:
         factors: np.ndarray,
         run: Run,
     ) -> np.ndarray | float:
-        names = self.weights.keys() & single_words.keys()
-        parts = [single_words[name].times(*self.weights[name], run) for name in sorted(names)]
+        total = np.zeros((len(bases[-1].directions), len(self.bias)), np.float32)
+        for name in sorted(self.weights.keys() & single_words.keys()):
+            _add_scores(total, single_words[name], self.weights[name], run)
         if self.vector_weights is not None:
-            parts.append(bases[-1].column_weights(self.vector_weights))
-        return factors.sum() * sum(parts)
+            total += bases[-1].column_weights(self.vector_weights)
+        return factors.sum() * total
+
+    def mapped(self, function: OnClasses) -> Self:
+        """The scorer whose scores are ``function`` of these."""
+        weights = {name: each.mapped(function) for name, each in self.weights.items()}
+        vectors = None if self.vector_weights is None else function(self.vector_weights)
+        return replace(self, weights=weights, vector_weights=vectors, bias=function(self.bias))
 
     def knows(self, collection: Collection, rows: np.ndarray) -> np.ndarray:
         """Whether each of ``rows`` has a feature with a weight."""
         known = np.zeros(len(rows), bool)
-        for name, (features, _) in self.weights.items():
+        for name, (features, *_) in self.weights.items():
             known |= collection.sources[name].take(rows)[:, features].count_nonzero(axis=1) > 0
         return known
+
+
+def _add_scores(scores: np.ndarray, source: Rows, weights: Weights, run: Run) -> None:
+    step = scores.shape[1]
+    if isinstance(weights, DualWeights):
+        step = max(MIN_AT_ONCE, MAX_AT_ONCE // max(len(weights.features), 1))
+    for start in range(0, scores.shape[1], step):
+        some = itemgetter((..., slice(start, start + step)))
+        some(scores)[:] += source.times(*weights.mapped(some).formed(run), run)
 
 
 class _Block(NamedTuple):
@@ -129,19 +181,20 @@ def fit_logistic(views: Views, folds: Folds, blocks: Blocks, cost: float) -> Cro
     offset = None if labels.sets is None else float(logit(labels.density(folds.masks[-1])))
     duals = solve(matrix, labels.indicators(entries) > 0, costs * np.float32(cost), offset, run)
 
-    weights, bias = {}, INTERCEPT * duals.sum(axis=0)
+    weights: dict[str, Weights] = {}
+    bias = INTERCEPT * duals.sum(axis=0)
     for name, block in made.items():
-        values = run.multiply(block.matrix.T, duals) * np.float32(block.scale)
-        weights[name] = SparseWeights(block.features, values)
+        weights[name] = DualWeights(block.features, block.matrix, duals, block.scale)
         if block.centre is not None:
-            bias -= block.centre @ values
-    vectors = weights.pop(VECTORS).values if VECTORS in weights else None
+            weights[name] = formed = weights[name].formed(run)
+            bias -= block.centre @ formed.values
+    vectors = weights.pop(VECTORS).formed(run).values if VECTORS in weights else None
     every_fit = FeatureScorer(weights, vectors, bias)
     linked = unlinked = every_fit.unsmoothed_scores(views, folds.scored)
     if views.moves[0]:
-        fits = (_columns(every_fit, fit, labels.n_classes) for fit in range(len(costs)))
+        fits = (_one_fit(every_fit, fit, labels.n_classes, run) for fit in range(len(costs)))
         linked = np.hstack([next(fit.scores(views, labels.codes))[folds.scored] for fit in fits])
-    scorer = _columns(every_fit, len(costs) - 1, labels.n_classes)
+    scorer = _one_fit(every_fit, len(costs) - 1, labels.n_classes, run)
     return CrossFitted.from_columns(scorer, linked, unlinked, len(costs))
 
 
@@ -154,6 +207,7 @@ def solve(
     """
     n_classes = targets.shape[1]
     passes = min(max(CHEAP_WORK // (matrix.nnz * n_classes), MIN_PASSES), MAX_PASSES)
+    matrix = _narrowed(matrix, MAX_AT_ONCE // n_classes)
     narrow = csr_parts(matrix, "rows")._replace(
         indptr=matrix.indptr.astype(np.int32), indices=matrix.indices.astype(np.int32, copy=False)
     )
@@ -176,12 +230,21 @@ def _block(source: Rows, size: float, rows: np.ndarray) -> _Block:
     return _Block(matrix * np.float32(scale), features, centre, scale)
 
 
-def _columns(scorer: FeatureScorer, fit: int, n_classes: int) -> FeatureScorer:
-    """One fit's part of a scorer that holds the fits side by side."""
+def _narrowed(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    """The ``count`` columns with the largest sums of squares, and a column of each row's own that
+    restores its length. The duals depend on the rows' dot products, which lose only rare features.
+    """
+    if matrix.shape[1] <= count + matrix.shape[0]:
+        return matrix
+    squares = np.bincount(matrix.indices, np.square(matrix.data), matrix.shape[1])
+    kept = matrix[:, np.sort(np.argsort(-squares, kind="stable")[:count])]
+    lost = (squared_lengths(matrix) - squared_lengths(kept)).clip(0)
+    return sparse.hstack([kept, sparse.diags_array(np.sqrt(lost))], "csr", np.float32)
 
-    def part(array: np.ndarray) -> np.ndarray:
-        return array[..., fit * n_classes : (fit + 1) * n_classes].copy()
 
-    weights = {name: w._replace(values=part(w.values)) for name, w in scorer.weights.items()}
-    vectors = None if scorer.vector_weights is None else part(scorer.vector_weights)
-    return replace(scorer, weights=weights, vector_weights=vectors, bias=part(scorer.bias))
+def _one_fit(scorer: FeatureScorer, fit: int, n_classes: int, run: Run) -> FeatureScorer:
+    """From a scorer that holds the fits side by side."""
+    scorer = scorer.mapped(lambda array: array[..., fit * n_classes :][..., :n_classes].copy())
+    if sum(len(each.features) for each in scorer.weights.values()) * n_classes > MAX_FORMED:
+        return scorer
+    return replace(scorer, weights={name: w.formed(run) for name, w in scorer.weights.items()})

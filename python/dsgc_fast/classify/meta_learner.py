@@ -13,7 +13,7 @@ A few labels cannot settle all of that at once, so it is found in three steps, e
 3. b: its posterior mode, expected near 0.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -66,7 +66,7 @@ class Combination:
 class MetaLearner(Protocol):
     """Made from the scores of the fits without each fold, which every combination learns from.
 
-    They have the shape learners × folds × ``Folds.scored`` × classes.
+    Each learner's have the shape folds × ``Folds.scored`` × classes.
     """
 
     def combine(
@@ -82,35 +82,42 @@ class MetaLearner(Protocol):
 class SoftmaxLearner:
     """For one class a document. Its arrays are classes × rows, which makes the sums faster."""
 
-    def __init__(self, scores: np.ndarray, folds: Folds, recipe: Recipe) -> None:
+    def __init__(self, scores: Sequence[np.ndarray], folds: Folds, recipe: Recipe) -> None:
         self.folds, self.recipe = folds, recipe
-        held = _centred(_held_out(scores, folds))
-        self.held_squares = np.square(held).sum(axis=(1, 2))
-        self.terms = np.concatenate([held, held])
-        """Each learner's scaled s of the held-out labels, and then each one's scaled μ."""
+        self.held = held = _centred(_held_out(scores, folds))
+        """Each learner's scaled s of the held-out labels."""
+        self.held_squares = np.einsum("eci,eci->e", held, held, dtype=np.float64)
+        self.means = np.empty((*held.shape[:2], folds.n_folds), np.float32)
+        """Each learner's scaled μ in each fold's fit."""
+        self.in_fold = (folds.fit_of == np.arange(folds.n_folds)[:, None]).astype(np.float32)
+        by_fold = np.empty((len(held), folds.n_folds), np.float32)
         for fold in range(folds.n_folds):
-            scales, means = self._moments(_centred(scores[:, fold]))
-            in_fold = folds.fit_of == fold
-            self.terms[: len(held), :, in_fold] *= scales[:, None, None]
-            self.terms[len(held) :, :, in_fold] = (scales[:, None] * means)[..., None]
+            reference = np.array([each[fold, : len(folds.reference)] for each in scores])
+            by_fold[:, fold], means = self._moments(_centred(reference))
+            self.means[..., fold] = by_fold[:, fold, None] * means
+        held *= by_fold[:, None, folds.fit_of]
 
     def combine(
         self, scores: np.ndarray, mask: np.ndarray, expected: np.ndarray, used: np.ndarray
     ) -> Combination:
         recipe, likelihood = self.recipe, _Likelihood.from_folds(self.folds, used)
-        terms, centred = self.terms.reshape(len(self.terms), -1), _centred(scores)
-        scales, means = self._moments(centred)
+        held, centred = self.held.reshape(len(self.held), -1), _centred(scores)
+        scales, means = self._moments(centred[..., : len(self.folds.reference)])
         # A learner that scores all rows alike has only rounding error to offer.
         varies = (np.ptp(centred, axis=2).max(axis=1) > 1e-5) & (scales > 0)
+        del centred
 
         def blend(point: np.ndarray) -> np.ndarray:
             """A point is a, followed by β."""
-            factors = np.concatenate([point[:-1], -point[-1] * point[:-1]], dtype=np.float32)
-            return (factors @ terms).reshape(self.terms.shape[1:])
+            a, beta = point[:-1].astype(np.float32), np.float32(point[-1])
+            logits = (a @ held).reshape(self.held.shape[1:])
+            logits -= np.tensordot(beta * a, self.means, 1) @ self.in_fold
+            return logits
 
         def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
             value, slopes = likelihood(blend(point))
-            by_score, by_mean = (terms @ slopes.ravel()).reshape(2, -1)
+            by_score = held @ slopes.ravel()
+            by_mean = np.tensordot(self.means, slopes @ self.in_fold.T, 2)
             return value, np.append(by_score - point[-1] * by_mean, -point[:-1] @ by_mean)
 
         # The share of a learner that has nothing to say goes to the others.
@@ -129,12 +136,11 @@ class SoftmaxLearner:
         offsets -= point[-1] * coefficients @ means
         return Combination.from_weights(scores, coefficients, offsets, point[:-1])
 
-    def _moments(self, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each learner in one fit, the inverse of its spread, and μ."""
-        reference = centred[..., : len(self.folds.reference)]
+    def _moments(self, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From one fit's centred scores of the reference: each learner's inverse spread, and μ."""
         means = reference.sum(axis=2) / np.float32(reference.shape[2] + MEAN_SHRINKAGE)
         squares = np.square(reference - means[..., None]).sum(axis=(1, 2)) + self.held_squares
-        spreads = np.sqrt(squares / np.float32(centred[0].size))
+        spreads = np.sqrt(squares / (reference[0].size + self.held[0].size), dtype=np.float32)
         return np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9), means
 
 
@@ -145,7 +151,7 @@ class SigmoidLearner:
     classes' offsets b are the posterior mode.
     """
 
-    def __init__(self, scores: np.ndarray, folds: Folds, recipe: Recipe) -> None:
+    def __init__(self, scores: Sequence[np.ndarray], folds: Folds, recipe: Recipe) -> None:
         self.folds, self.recipe, self.held = folds, recipe, _held_out(scores, folds)
         # A fit that saw no label of a class says nothing of how well a fit that did will find it.
         seen = np.array([folds.labels.counts(mask) > 0 for mask in folds.masks])
@@ -186,9 +192,10 @@ class SigmoidLearner:
         return Combination.from_weights(scores, a * scales, offsets, a * (scales > 0))
 
 
-def _held_out(scores: np.ndarray, folds: Folds) -> np.ndarray:
+def _held_out(scores: Sequence[np.ndarray], folds: Folds) -> np.ndarray:
     """Learners × ``folds.held`` × classes, each from the fit that did not see that label."""
-    return scores[:, folds.fit_of, np.arange(len(folds.reference), scores.shape[2])]
+    rows = np.arange(len(folds.reference), len(folds.scored))
+    return np.array([each[folds.fit_of, rows] for each in scores])
 
 
 def _centred(scores: np.ndarray) -> np.ndarray:
@@ -198,11 +205,15 @@ def _centred(scores: np.ndarray) -> np.ndarray:
     return by_class
 
 
-def log_probabilities(logits: np.ndarray) -> np.ndarray:
-    """The log-softmax, in place, of ``logits`` whose last two axes are classes and rows."""
-    logits -= logits.max(axis=-2, keepdims=True)
-    logits -= np.log(np.exp(logits).sum(axis=-2, keepdims=True))
-    return logits
+def exponentiate(logits: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn ``logits``, of shape classes × rows, into odds, in place.
+
+    Returns the log-probability of each row's target, and the sum of each row's odds.
+    """
+    logits -= logits.max(axis=0)
+    right = logits[targets, np.arange(len(targets))].astype(np.float64)
+    totals = np.exp(logits, out=logits).sum(axis=0)
+    return right - np.log(totals), totals
 
 
 @dataclass(frozen=True)
@@ -227,26 +238,33 @@ class _Likelihood:
         return cls(targets, costs, np.log(np.maximum(totals, 1e-3)).astype(np.float32)[:, None])
 
     def __call__(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
-        """The loss, and its gradient in the logits."""
-        right = self.targets, np.arange(len(self.targets))
-        logs = log_probabilities(logits + self.log_shares)
-        slopes = np.exp(logs)
-        slopes[right] -= 1
-        return -float(self.costs @ logs[right].astype(np.float64)), slopes * self.costs
+        """The loss, and its gradient in the ``logits``, which takes their place."""
+        logits += self.log_shares
+        right, totals = exponentiate(logits, self.targets)
+        logits *= self.costs / totals
+        logits[self.targets, np.arange(len(self.targets))] -= self.costs
+        return -float(self.costs @ right), logits
 
     def mean_tau(self, logits: np.ndarray) -> float:
         """The posterior mean of τ in ``softmax(τ · logits)``."""
         some = slice(None, None, 1 + len(self.targets) // MAX_TAU_LABELS)
-        targets, tempered = self.targets[some], np.multiply.outer(TAUS, logits[:, some])
-        logs = log_probabilities(tempered + self.log_shares)
-        return float(softmax(logs[:, targets, np.arange(len(targets))] @ self.costs[some]) @ TAUS)
+        targets, logits = self.targets[some], np.ascontiguousarray(logits[:, some])
+        logs = [exponentiate(tau * logits + self.log_shares, targets)[0] for tau in TAUS]
+        return float(softmax(np.array(logs) @ self.costs[some]) @ TAUS)
 
     def best_offsets(self, logits: np.ndarray, spread: float) -> np.ndarray:
         """The posterior mode of what to add to each class's logits."""
+        odds = logits + self.log_shares
+        right, totals = exponentiate(odds, self.targets)
+        start, counts = -self.costs @ right, np.bincount(self.targets, self.costs, len(odds))
 
         def loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
-            value, slopes = self(logits + offsets.astype(np.float32)[:, None])
-            return value, slopes.sum(axis=1)
+            """An offset multiplies its class's odds, so no logit is exponentiated again."""
+            offsets = (offsets - offsets.max()).clip(-40)
+            factors = np.exp(offsets, dtype=np.float32)
+            moved = factors @ odds
+            value = start + self.costs @ np.log(moved / totals, dtype=np.float64) - counts @ offsets
+            return value, factors * (odds @ (self.costs / moved)) - counts
 
         zeros = np.zeros(len(logits))
         return posterior_mode(loss, zeros, zeros + spread, (-np.inf, np.inf))

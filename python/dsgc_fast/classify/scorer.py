@@ -84,5 +84,11 @@ class CrossFitted:
         by_fit = (each.reshape(1, len(each), n_fits, -1) for each in (linked, unlinked))
         return cls(scorer, *(each.swapaxes(1, 2) for each in by_fit))
 
+    def last_fit(self) -> Self:
+        """With only the scores of the fit to all the labels."""
+        linked, unlinked = (each[:, -1:].copy() for each in (self.linked, self.unlinked))
+        same = np.may_share_memory(self.linked, self.unlinked)
+        return type(self)(self.scorer, linked, linked if same else unlinked)
+
     def scores(self, linked: bool) -> np.ndarray:
         return self.linked if linked else self.unlinked

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..linalg.rows import squared_lengths
 from ..linalg.svd import positive_inverse
 from .ridge import Linear
 
@@ -67,12 +68,13 @@ class SelfTrainer:
         n_rows, n_classes = indicators.shape
         if n_rows == n_classes:
             return 0.5**0.5
-        scores, labelled = self.sample @ weights, (rows - self.centre) @ weights
-        members = _soften(scores.T.copy(), TAU, 0.0)
-        centres = members @ scores / (members.sum(axis=1, keepdims=True) + 1e-6)
-        means = indicators.T @ labelled / indicators.sum(axis=0)[:, None]
-        within = np.square(labelled - indicators @ means).sum() / (n_rows - n_classes)
-        between = costs @ indicators @ np.square(means - centres).sum(axis=1) / n_classes
+        # The means are taken in the views, since among the scores they would cost classes² a row.
+        members = _soften(weights.T @ self.sample.T, TAU, 0.0)
+        centres = members @ self.sample / (members.sum(axis=1, keepdims=True) + 1e-6)
+        means = indicators.T @ rows / indicators.sum(axis=0)[:, None]
+        within = np.square((rows - indicators @ means) @ weights).sum() / (n_rows - n_classes)
+        misses = squared_lengths((means - self.centre - centres) @ weights)
+        between = costs @ indicators @ misses / n_classes
         return float(within / max(between, within, 1e-12))
 
 

@@ -48,9 +48,7 @@ class Stack:
                 rows = np.flatnonzero(~views.linked)
                 logits[rows] += factors[0].sum() * scorer.unsmoothed_scores(views, rows)
                 continue
-            learners = scorer.scores(views, codes)
-            for factor in factors.T:
-                _add_scaled(logits, next(learners), factor[kind, None])
+            _add_scaled(logits, scorer.scores(views, codes), factors[kind].T)
         return logits
 
     def embed(self, views: Views, rows: np.ndarray) -> np.ndarray:
@@ -99,8 +97,11 @@ class Stack:
         return ((scorer, factors) for scorer, factors in self.parts() if factors.any())
 
 
-def _add_scaled(total: np.ndarray, scores: np.ndarray, factors: np.ndarray) -> None:
+def _add_scaled(total: np.ndarray, learners: Iterator[np.ndarray], factors: np.ndarray) -> None:
     """In slices, since a whole temporary array would set the peak of memory."""
-    for start in range(0, len(total), SLICE_ROWS):
-        span = slice(start, start + SLICE_ROWS)
-        total[span] += factors[span] * scores[span]
+    for by_row in factors:
+        scores = next(learners)
+        for start in range(0, len(total), SLICE_ROWS):
+            span = slice(start, start + SLICE_ROWS)
+            total[span] += by_row[span, None] * scores[span]
+        del scores

@@ -158,6 +158,8 @@ class Trainer:
             network = fit_network(views, folds, rng, degrees=not self.neighbours) if every else None
             learners = BaseLearners.fit(views, folds, self.view_shares, recipe, rng, network)
             stacked = fit_stack(learners, self.seeds, class_weights, rng)
+            depth_shares = learners.on_views.depth_shares.tolist()
+            del learners  # With many classes, their scores are most of the memory.
             labelled_texts = None
             if self.space.takes_texts or views.collection.fingerprints.any():
                 labelled_texts = LabelledTexts.from_labels(views.collection, labelling)
@@ -181,7 +183,7 @@ class Trainer:
             walk=self.walk,
             has_links=views.collection.graph.nnz > 0,
             neighbours=self.neighbours,
-            depth_shares=learners.on_views.depth_shares.tolist(),
+            depth_shares=depth_shares,
             scorer_shares=stacked.scorer_shares,
             on_texts=self.space.takes_texts,
             multilabel=sets is not None,

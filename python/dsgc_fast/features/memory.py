@@ -84,7 +84,7 @@ def network_bytes(size: Size, targets: Targets) -> int:
 
 
 def _class_bytes(size: Size, targets: Targets) -> int:
-    """A class's probabilities, and its scores and its features' weights in each of the fits."""
+    """A class's probabilities, its features' weights, and its scores in each of the fits."""
     seeds = min(size.documents // 2, 300 * targets.classes) * targets.named
     length = max(size.tokens / max(size.documents, 1), 1)
     rows = min(targets.labels + seeds, MAX_FITTED_TOKENS / length)
@@ -93,9 +93,9 @@ def _class_bytes(size: Size, targets: Targets) -> int:
     has_folds = targets.labels > (0 if targets.named else targets.classes)
     scored = min(size.documents, REFERENCE_ROWS + min(targets.labels, HELD_OUT_ROWS))
     # Links add scorers, and the rows of a matrix are linked to those like them.
-    scores = scored * (170 if size.links or size.columns else 72)
-    each_fit = 5 * features + max(scores, 8 * rows)
-    return int(16 * size.documents + (FITS if has_folds else 1) * each_fit)
+    scores = scored * (170 if size.links or size.columns else 36)
+    fits = FITS if has_folds else 1
+    return int(16 * size.documents + 8 * features + fits * max(scores, 8 * rows))
 
 
 def projection_bytes(size: Size, columns: int, n_clusters: int) -> int:

@@ -16,6 +16,7 @@ from ..classify.votes import VoteScorer
 from ..errors import InputError
 from ..features.basis import Basis
 from ..features.collection import EMBEDDINGS, X_SOURCE
+from ..features.run import Run
 from ..io.archive import State, saved_array
 from ..paper.perceptron import Perceptron
 from ..validation.options import check_float, check_int
@@ -55,7 +56,10 @@ def _write_scorer(scorer: Scorer) -> State:
     return {
         "kind": "features",
         "sources": {
-            name: {"features": weights.features.astype(np.int64), "weights": weights.values}
+            name: {
+                "features": weights.features.astype(np.int64),
+                "weights": weights.formed(Run()).values,
+            }
             for name, weights in scorer.weights.items()
         },
         "vector_weights": scorer.vector_weights,
