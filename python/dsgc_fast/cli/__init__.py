@@ -4,6 +4,8 @@ The command NAME is the function ``NAME`` in the module ``NAME``. Those modules 
 NumPy, scikit-learn and torch only inside functions, so that ``--help`` starts at once.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -50,8 +52,7 @@ class _Commands(click.Group):
         return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
-        # Arrow's own allocator keeps what each thread has freed, which adds 40 MB to a stream.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        _tune_process()
         state = SimpleNamespace(debug=False, command=None)
         options |= {"standalone_mode": False, "obj": state}
         try:
@@ -69,6 +70,18 @@ class _Commands(click.Group):
 
             status = report(error, debug=state.debug, command=state.command)
         sys.exit(status or 0)
+
+
+@cache
+def _tune_process() -> None:
+    """Settings that a program may make for its own process, and a library may not."""
+    # Arrow's own allocator keeps what each thread has freed, which adds 40 MB to a stream.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # An idle thread of OpenBLAS spins for 2ⁿ cycles. The default of 28 is a tenth of a second.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Full collections, during the imports and at the exit, only walk the libraries' objects.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
 
 
 @contextmanager
