@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import dsgc_fast as dsgc
-from dsgc_fast.report.maps import tsne_map
-from dsgc_fast.report.plots import COLOURS
+from dsgc_fast.report.maps import COLOURS
+from dsgc_fast.report.tsne import tsne_map
 
 from .data import load_graph
 

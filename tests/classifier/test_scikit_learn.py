@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dsgc_fast as dsgc
-from dsgc_fast.report.maps import tsne_map
+from dsgc_fast.report.tsne import tsne_map
 from tests.reference.classifier import planted
 
 

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from matplotlib.figure import Figure
 from scipy import sparse
+from scipy.stats import entropy
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
@@ -19,8 +20,8 @@ from benches.synthetic import Planted
 from dsgc_fast import report as reports
 from dsgc_fast.cli import main
 from dsgc_fast.diagnostics import class_variance
-from dsgc_fast.report import Report, explorer, maps, panels
-from dsgc_fast.report.maps import tsne_map
+from dsgc_fast.report import Report, explorer, maps, panels, tsne
+from dsgc_fast.report.tsne import affinities, gradient, tsne_map
 from tests.reference import filters as reference
 
 NAMES = ["<script>alert(1)</script>", r"$\bad{$", "_日本語\x00", '"><img src=x>']
@@ -73,7 +74,9 @@ def model():
 @pytest.fixture(scope="module")
 def report(model):
     ids = [f"<b>{row}\ud800" for row in range(len(TEXTS))]
-    return Report(model, TEXTS, adjacency=A, ids=ids, title="</title><i>", map_size=40)
+    return Report(
+        model, TEXTS, adjacency=A, ids=ids, title="</title><i>", map_size=40, paper_panels=True
+    )
 
 
 def test_the_page_is_whole_and_users_text_stays_text(report, model, tmp_path):
@@ -84,10 +87,10 @@ def test_the_page_is_whole_and_users_text_stays_text(report, model, tmp_path):
     assert len(page.scripts) == 3
     assert "<" not in page.scripts[0]
     assert NAMES[0] in page.map["levels"][0]["names"]
-    assert len(page.images) == 4
+    assert len(page.images) == 3
     for name in (NAMES[0], NAMES[1], NAMES[2][:-1], NAMES[3]):
         assert name in page.text
-        assert name in page.images[2]
+        assert name in page.images[1]
     row = report.uncertain_rows[0]
     assert f"<b>{row}" in page.text
     assert TEXTS[row][:100] in page.text
@@ -110,7 +113,7 @@ def test_the_review_shows_wrong_labels_novel_documents_and_the_audit():
     model = dsgc.DSGCClassifier().fit(TEXTS, y)
     rows = model.audit_sample(150)
     model.audit(rows, np.array([*"abcd"])[CLASSES[rows]], precision=0.6)
-    text = Page(Report(model, TEXTS, map_size=0, paper_panels=False).to_html()).text
+    text = Page(Report(model, TEXTS, map_size=0).to_html()).text
     assert f" {wrong} b a {TEXTS[wrong][:30]}" in text.split("labels to check")[1]
     assert "{:.0%} to {:.0%}".format(*model.accuracy_interval_) in text
     assert TEXTS[model.novelty_.argmax()][:100] in text.split("fit no class")[1]
@@ -121,7 +124,7 @@ def test_the_review_shows_wrong_labels_novel_documents_and_the_audit():
 def test_several_labels_a_document():
     y = [[f"class {c}", "even"][: 2 - c % 2] if row < 80 else None for row, c in enumerate(CLASSES)]
     model = dsgc.DSGCClassifier(multilabel=True).fit(TEXTS, y)
-    report = Report(model, TEXTS, map_size=20)
+    report = Report(model, TEXTS, map_size=20, paper_panels=True)
     text = Page(report.to_html()).text
     assert "class 0; even" in text or "class 2; even" in text
     given, predicted = (
@@ -136,7 +139,7 @@ def test_the_map_has_every_level_and_samples_a_large_collection(monkeypatch):
     texts = [f"</script><!-- {TEXTS[0]}", *TEXTS[1:]]
     model = dsgc.DSGCClustering(4).fit(texts)
     model.names_ = list(NAMES)
-    page = Page(Report(model, texts, by=CLASSES, paper_panels=False).to_html())
+    page = Page(Report(model, texts, by=CLASSES).to_html())
     rows = list(map(int, page.map["ids"]))
     assert len(rows) == 100
     assert page.map["texts"] == [texts[row] for row in rows]
@@ -174,7 +177,7 @@ def test_it_tells_good_links_from_bad(across, verdict):
     X = np.eye(4, 30)[CLASSES] * 2.5 + rng.normal(size=(240, 30))
     graph = reference.block_model(CLASSES, 0.05, across, rng)
     model = dsgc.DSGCClassifier().fit(X, labels(30), adjacency=graph)
-    page = Page(Report(model, X, adjacency=graph, map_size=0).to_html())
+    page = Page(Report(model, X, adjacency=graph, map_size=0, paper_panels=True).to_html())
     assert f"Links (G) {verdict} (" in page.text
     assert "Related words" not in page.text
 
@@ -196,7 +199,7 @@ def test_held_out_hits_equal_refitting_without_each_row():
 )
 def test_one_label_a_class_or_all_of_them_and_no_links(per_class, phrase):
     model = dsgc.DSGCClassifier().fit(TEXTS, labels(per_class))
-    report = Report(model, TEXTS, map_size=0)
+    report = Report(model, TEXTS, map_size=0, paper_panels=True)
     assert [*report.variances] == ["X", "XF"]
     assert phrase in Page(report.to_html()).text
     with pytest.raises(ValueError, match="needs links"):
@@ -219,7 +222,31 @@ def test_a_loaded_model_needs_its_documents(kind, tmp_path):
 def test_more_classes_than_colours():
     X = sparse.eye_array(25, format="csr")[np.arange(50) % 25]
     model = dsgc.DSGCClassifier().fit(X, np.arange(50) % 25)
-    assert "5 smaller ones" in Page(Report(model, X).to_html()).images[1]
+    assert "5 smaller ones" in Page(Report(model, X, paper_panels=True).to_html()).images[1]
+
+
+def test_the_panels_are_measured_only_when_they_are_asked_for(model, report):
+    plain = Report(model, TEXTS, adjacency=A, map_size=40)
+    page = Page(plain.to_html())
+    assert not page.images
+    assert "panels" not in vars(plain)
+    assert f" {np.sum(model.confidence_[~plain.outcome.given] >= 0.95)} 0%Documents" in page.text
+    np.testing.assert_array_equal(plain.maps["GX"], report.maps["GX"])
+
+
+def test_tsne_follows_the_gradient_of_its_definition(monkeypatch):
+    monkeypatch.setattr(tsne, "_PAIRS", 1)
+    rng = np.random.default_rng(0)
+    rows, points = normalize(rng.normal(size=(90, 5))), rng.standard_normal((90, 2), np.float32)
+    P = affinities(rows @ rows.T, 10)
+    assert P.sum() == pytest.approx(1, 1e-5)
+    # On a circle every row has the same neighbourhood, so P is its own conditional distribution.
+    ring = affinities(np.cos(2 * np.pi / 90 * (np.arange(90) - np.arange(90)[:, None])), 10)
+    assert np.exp(entropy(ring[[0]].data)) == pytest.approx(10, 0.01)
+    gaps = points[:, None] - points
+    w = 1 / (1 + np.square(gaps).sum(axis=2)) * (1 - np.eye(90))
+    expected = 4 * np.einsum("ij,ijk->ik", (P.toarray() - w / w.sum()) * w, gaps)
+    np.testing.assert_allclose(gradient(points, P), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("rows", [np.ones((1, 3)), np.eye(3), np.ones((9, 2)), np.zeros((9, 2))])
@@ -233,7 +260,7 @@ def test_other_inputs_than_the_models_are_refused(model):
     with pytest.raises(ValueError, match="fitted on 240"):
         Report(model, TEXTS[1:])
     with pytest.raises(ValueError, match="other columns"):
-        Report(model, ["cat dog"] * 240)
+        Report(model, ["cat dog"] * 240, paper_panels=True)
     with pytest.raises(ValueError, match="ids has 2"):
         Report(model, TEXTS, ids=[1, 2])
     with pytest.raises(NotFittedError):
@@ -244,7 +271,12 @@ def test_other_inputs_than_the_models_are_refused(model):
 
 @pytest.mark.parametrize(
     ("per_class", "options", "phrase"),
-    [(5, [], "these labels?"), (0, [], "No labels were used"), (5, ["-k", "3"], "3clusters")],
+    [
+        (5, [], "these labels?"),
+        (5, ["--paper-panels"], "What helped?"),
+        (0, [], "No labels were used"),
+        (5, ["-k", "3"], "3clusters"),
+    ],
 )
 def test_the_command(per_class, options, phrase, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -266,5 +298,5 @@ def test_the_command(per_class, options, phrase, tmp_path, monkeypatch):
 def test_shares_by_numpy_times():
     times = np.array(["2024-01-02T10:00", "2024-01-03T11:00"], "datetime64[ns]")
     model, by = dsgc.DSGCClustering(4).fit(TEXTS), np.resize(times, len(TEXTS))
-    report = Report(model, TEXTS, by=by, map_size=0, paper_panels=False)
+    report = Report(model, TEXTS, by=by, map_size=0)
     assert report.shares.values == ["2024-01-02", "2024-01-03"]

@@ -126,7 +126,6 @@ def cluster(
             documents,
             title=f"The topics of {nodes.title}",
             by=column,
-            paper_panels=False,
             random_state=settings.seed,
             n_threads=settings.threads,
             progress=progress(),

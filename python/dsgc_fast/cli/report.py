@@ -20,6 +20,9 @@ from .source import Source, source_options
     help="Report on this many clusters, and ignore any labels. Without labels it is auto.",
 )
 @click.option(
+    "--paper-panels", is_flag=True, help="End with the paper's comparison of X, GX, XF and GXF."
+)
+@click.option(
     "--map-size",
     type=Whole(0, 10_000),
     default=1500,
@@ -35,6 +38,7 @@ def report(
     settings: Settings,
     output: str,
     clusters: int | str | None,
+    paper_panels: bool,
     map_size: int,
     by: str | None,
     sample_size: int | None,
@@ -79,6 +83,7 @@ def report(
         title=f"Report on {nodes.title}",
         map_size=map_size,
         by=nodes.by_cells,
+        paper_panels=paper_panels,
         random_state=settings.seed,
         n_threads=settings.threads,
         progress=progress(),

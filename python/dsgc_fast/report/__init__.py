@@ -8,7 +8,6 @@ from ..validation.extras import require
 
 require("bokeh", extra="plot")
 require("jinja2", extra="plot")
-require("matplotlib", extra="plot")
 
 from .measures import Report  # noqa: E402
 from .plots import plot_certainty, plot_maps, plot_oversmoothing, plot_variance  # noqa: E402

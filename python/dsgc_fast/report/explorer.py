@@ -8,13 +8,11 @@ import numpy as np
 from bokeh import models, plotting
 from bokeh.embed import json_item
 from bokeh.resources import Resources
-from matplotlib.colors import to_hex
 
 from ..encoders.passages import as_text
 from ..linalg.kmeans import groups_of
-from .maps import lay_out
+from .maps import COLOURS, densest, lay_out
 from .outcome import Level, Outcome
-from .plots import COLOURS, densest
 from .wording import shorten
 
 # A larger collection is shown by a sample, which has a few documents of even the smallest group.
@@ -40,7 +38,7 @@ def explorer_data(
         "total": len(outcome.codes),
         "main": outcome.main,
         "measure": "confidence" if outcome.supervised else "margin",
-        "palette": [to_hex(colour) for colour in COLOURS],
+        "palette": COLOURS,
         "x": places[:, 0].round(4).tolist(),
         "y": places[:, 1].round(4).tolist(),
         "ids": [shorten(ids[row], 60) for row in rows.tolist()],

@@ -1,49 +1,20 @@
-"""Places on a map: t-SNE of a few rows, or of landmarks with many documents around them."""
+"""Places on a map: t-SNE of landmarks, with many documents around them."""
 
 import numpy as np
-from scipy import linalg
-from scipy.spatial import KDTree
-from sklearn.manifold import TSNE
-from sklearn.preprocessing import normalize
+from bokeh.palettes import Category20_20
 
 from ..graphs.knn import knn_search
 from ..linalg.kmeans import groups_of, means, small_groups
 from ..linalg.rows import unit_rows
+from .tsne import tsne_map
 
-# t-SNE has found its clusters by then, and spends later iterations on their spacing.
-ITERATIONS = 500
 LANDMARKS, NEAREST = 1_500, 3
 # Each landmark stands for many documents, so a few of them make a neighbourhood.
 PERPLEXITY = 10
+# Ten strong colours, then their pale twins.
+COLOURS = [*Category20_20[::2], *Category20_20[1::2]]
 # The weight, against 1 for a document's vector, of a column that marks its cluster.
 COHESION = 0.35
-
-
-def tsne_map(rows: np.ndarray, seed: int, *, perplexity: float = 30) -> np.ndarray:
-    """A point in the plane for each row, placed by the angles between the rows."""
-    rows = normalize(rows, copy=False)
-    cosines = (rows @ rows.T).astype(np.float64)
-    lengths = cosines.diagonal()
-    distances = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * cosines, 0))
-    start = _principal_plane(cosines)
-    if len(rows) < 5 or distances.max() < 1e-3:
-        return start
-    tsne = TSNE(
-        perplexity=min(perplexity, (len(rows) - 2) / 3),
-        metric="precomputed",
-        init=start * (1e-4 / start[:, 0].std()),
-        max_iter=ITERATIONS,
-        random_state=seed,
-    )
-    return np.asarray(tsne.fit_transform(distances))
-
-
-def _principal_plane(cosines: np.ndarray) -> np.ndarray:
-    n, average = len(cosines), cosines.mean(0)
-    centred = cosines - average - average[:, None] + average.mean()
-    values, vectors = linalg.eigh(centred, subset_by_index=(max(0, n - 2), n - 1))
-    plane = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
-    return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1])))
 
 
 def lay_out(vectors: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray:
@@ -61,17 +32,24 @@ def lay_out(vectors: np.ndarray, groups: np.ndarray | None, seed: int) -> np.nda
         count = max(NEAREST, round(share * len(rows)))
         landmarks.append(means(vectors[rows], small_groups(vectors[rows], count, rng)))
     centres = np.vstack(landmarks)
-    places = _in_square(tsne_map(centres.copy(), seed, perplexity=PERPLEXITY))
+    places = _in_square(tsne_map(centres, seed, perplexity=PERPLEXITY))
     count = 1 if share == 1 else min(NEAREST, len(centres))
     nearest = knn_search(centres, count, queries=vectors, progress=False)[0]
     # Halfway to the median of the nearest landmarks, unless that lies across a gap.
-    gaps = KDTree(places).query(places, min(NEAREST + 1, len(places)))[0].reshape(len(places), -1)
+    gaps = knn_search(places, min(NEAREST + 1, len(places)), queries=places, progress=False)[1]
     spacing = np.full((len(vectors), 1), max(np.median(gaps[:, -1]), 1e-3))
     homes = places[nearest[:, 0]]
     steps = (np.median(places[nearest], axis=1) - homes) / 2
     steps *= np.linalg.norm(steps, axis=1, keepdims=True) < 3 * spacing
     scatter = rng.normal(size=homes.shape) * spacing * (0.1 if share == 1 else 0.7)
     return _in_square(homes + steps + scatter)
+
+
+def densest(points: np.ndarray) -> np.ndarray:
+    """The point with the most others close to it."""
+    points = points[:: 1 + len(points) // 300]
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    return points[np.quantile(distances, 0.25, axis=1).argmin()]
 
 
 def _in_square(points: np.ndarray) -> np.ndarray:

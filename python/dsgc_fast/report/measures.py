@@ -4,6 +4,7 @@ import html
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from ..classify.model import Model
 from ..cluster.model import Topics
 from ..cluster.shares import shares_by
+from ..diagnostics import ClassVariance, SmoothingCurve
 from ..errors import InputError
 from ..io.streams import atomic_write
 from ..progress import Progress
@@ -50,7 +52,8 @@ class Report:
     by : sequence
         A category or a date for each document, by which the page gives each group's share.
     paper_panels : bool
-        Whether to end with the paper's comparison of the filters, which takes most of the time.
+        Whether the page ends with the paper's comparison of the filters, which is slow. The first
+        four attributes are its figures, and are measured on first use in either case.
 
     Attributes
     ----------
@@ -79,7 +82,7 @@ class Report:
         title: str = "Report",
         map_size: int = 1500,
         by: Iterable[object] | ArrayLike | None = None,
-        paper_panels: bool = True,
+        paper_panels: bool = False,
         random_state: int | None = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
@@ -111,24 +114,44 @@ class Report:
         self.uncertain_rows = predicted[order[:N_UNCERTAIN]]
         n_groups = len(outcome.names)
         self.shares = None if values is None else shares_by(values, outcome.codes, n_groups)
-        self.map_rows = np.sort(rng.permutation(n)[: map_size if paper_panels else 0])
+        self.map_rows = np.sort(rng.permutation(n)[:map_size])
         self.review = Review(self.model) if isinstance(self.model, Model) else None
-        self.panels = panels = Panels()
+        self.paper_panels = paper_panels
+        self._documents, self._rng, self._seed = documents, rng, seed
+        self._options = replace(self.model.options, n_threads=n_threads, progress=progress)
         if paper_panels:
-            options = replace(self.model.options, n_threads=n_threads, progress=progress)
-            with options.run(fitting=False) as run:
-                collection = self.model.space.read_fitted(documents, options, run)
-            given = np.where(outcome.given, outcome.codes, -1)
-            if self.review:  # The panels compare classes that exclude each other.
-                given[self.review.predictions.indicators.sum(axis=1) != 1] = -1
-            self.panels = panels = measure_panels(
-                collection, given, outcome.codes, options, self.map_rows, rng, seed
-            )
-        self.variances, self.maps, self.curve = panels.variances, panels.maps, panels.curve
-        self.accuracies = {name: float(hits.mean()) for name, hits in panels.hits.items()}
-        with Progress(progress) as bar, threadpool_limits(n_threads):
+            _ = self.panels  # Other documents than the model's are refused at once.
+        with Progress(progress) as bar, threadpool_limits({"dsgc_fast": n_threads, "blas": 1}):
             bar("Mapping", 0, 0)
             self.explorer = explorer_data(outcome, self.ids, self.texts, seed) if map_size else None
+
+    @cached_property
+    def panels(self) -> Panels:
+        outcome, options = self.outcome, self._options
+        with options.run(fitting=False) as run:
+            collection = self.model.space.read_fitted(self._documents, options, run)
+        given = np.where(outcome.given, outcome.codes, -1)
+        if self.review:  # The panels compare classes that exclude each other.
+            given[self.review.predictions.indicators.sum(axis=1) != 1] = -1
+        return measure_panels(
+            collection, given, outcome.codes, options, self.map_rows, self._rng, self._seed
+        )
+
+    @property
+    def variances(self) -> dict[str, ClassVariance]:
+        return self.panels.variances
+
+    @property
+    def accuracies(self) -> dict[str, float]:
+        return {name: float(hits.mean()) for name, hits in self.panels.hits.items()}
+
+    @property
+    def maps(self) -> dict[str, np.ndarray]:
+        return self.panels.maps
+
+    @property
+    def curve(self) -> SmoothingCurve | None:
+        return self.panels.curve
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Write the page to ``path``, or return it. It is one file, and fetches nothing."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from ..classify.model import Fitted, Model
 from ..classify.novelty import HIGH
@@ -59,12 +57,21 @@ class Outcome:
     def names(self) -> list[str]:
         return self.levels[self.main].names
 
+    def certainty_histogram(self) -> tuple[np.ndarray, np.ndarray]:
+        """Counts and edges, for the documents that had no label."""
+        return np.histogram(self.certainty[~self.given].clip(0, 1), np.linspace(0, 1, 21))
+
 
 def fitted_model(model: object) -> Model | Topics:
     """``model`` itself, or the ``model_`` of an estimator."""
+    if isinstance(model, Model | Topics):
+        return model
+    from sklearn.base import BaseEstimator
+    from sklearn.utils.validation import check_is_fitted
+
     if isinstance(model, BaseEstimator):
         check_is_fitted(model)
-    if not isinstance(found := getattr(model, "model_", model), Model | Topics):
+    if not isinstance(found := getattr(model, "model_", None), Model | Topics):
         raise InputTypeError(
             f"model must be a fitted DSGCClassifier or DSGCClustering; got a {type(model).__name__}"
         )

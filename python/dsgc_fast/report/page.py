@@ -7,16 +7,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-import matplotlib.style
 import numpy as np
-from matplotlib.figure import Figure
 
 from .. import __version__
 from ..cluster.shares import Shares
 from ..encoders.passages import as_text
+from ..validation.extras import require
 from . import explorer, plots, wording
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .measures import Report
 
 SURE = 0.9
@@ -54,7 +55,7 @@ def render(report: "Report") -> str:
         sure=SURE,
         sure_share=np.mean(certainty >= SURE) if len(certainty) else None,
         cautions=wording.cautions(report),
-        effects=wording.effects(report),
+        effects=wording.effects(report) if report.paper_panels else [],
         sources=wording.sources(report.model),
         groups=_groups(report),
         plots=plots,
@@ -94,9 +95,10 @@ def _shaded(by: Shares, code: int) -> list[tuple[float, float]]:
     return list(zip(shares, shades, strict=True))
 
 
-def _image(plot: Callable[["Report"], Figure], report: "Report") -> str:
+def _image(plot: Callable[["Report"], "Figure"], report: "Report") -> str:
     stream = io.BytesIO()
-    with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
+    style = require("matplotlib.style", extra="plot")
+    with style.context(["default", _SVG]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         plot(report).savefig(stream, format="svg", dpi=160, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import linalg
-from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from .. import diagnostics
@@ -13,9 +12,10 @@ from ..features.links import LinkEvidence, weigh_links
 from ..features.options import FeatureOptions
 from ..features.run import Run
 from ..features.walk import PAPER_WALK, node_filter
+from ..linalg.rows import unit_rows
 from ..progress import Progress
 from ..review.evaluation import paper_variants
-from .maps import tsne_map
+from .tsne import tsne_map
 
 MAX_TRIAL_LABELS, PENALTY = 1_000, 0.1
 # Variances are exact up to twice this many labels, and past that come from so many probes.
@@ -95,7 +95,7 @@ def held_out_hits(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
     A row that is alone in its class cannot be right, and is left out. The variance ratio is no
     substitute for this: links across classes can lower the ratio and the accuracy together.
     """
-    rows = normalize(rows)
+    rows = unit_rows(rows)
     inverse = linalg.inv(rows @ rows.T + PENALTY * np.eye(len(rows)))
     wanted = codes[:, None] == np.arange(codes.max() + 1)
     scores = wanted - inverse @ wanted / inverse.diagonal()[:, None]

@@ -4,37 +4,33 @@ from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from ..errors import InputError
+from ..validation.extras import require
+from .maps import COLOURS, densest
 from .wording import VIEWS, shorten
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .measures import Report
 
 BLUE, GREY = "#2563a8", "#b4bac2"
-# Ten strong colours, then their pale twins. A pale one also takes another marker.
-COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
 RATIO = "variance within classes ÷ between"
+PERCENT = "{x:.0%}"
 _LEGEND_COLUMNS = 3
 
 
-def plot_variance(report: "Report") -> Figure:
+def plot_variance(report: "Report") -> "Figure":
     """The variance ratios of X, GX, XF and GXF (the paper's Fig. 2), beside their accuracies."""
     if not report.variances:
-        raise InputError(
-            "this report has no variance ratios: they need paper_panels=True, two groups, "
-            "and one of two"
-        )
+        raise InputError("this report has no variance ratios: they need two groups, and one of two")
     figure, panels = _figure(1 + bool(report.accuracies), height=0.9 + 0.45 * len(report.variances))
     if report.accuracies:
         shares = np.array(list(report.accuracies.values()))
         _bars(panels[0], shares, [f"{share:.0%}" for share in shares], shares == shares.max())
         panels[0].set_xlabel("held-out labels right (higher is better)")
-        panels[0].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        panels[0].xaxis.set_major_formatter(PERCENT)
     ratios = np.array([variance.ratio for variance in report.variances.values()])
     finite = np.isfinite(ratios)
     widths = np.where(finite, ratios, 1.1 * ratios[finite].max(initial=1))
@@ -54,17 +50,17 @@ def _bars(axes: Any, widths: np.ndarray, labels: list[str], best: np.ndarray) ->
     axes.set(yticks=[], xlim=(0, None))
 
 
-def plot_oversmoothing(report: "Report") -> Figure:
+def plot_oversmoothing(report: "Report") -> "Figure":
     """The variance left, and the variance ratio, at each depth of G."""
     curve = report.curve
     if curve is None:
-        raise InputError("this report has no over-smoothing curve: it needs links and paper_panels")
+        raise InputError("this report has no over-smoothing curve: it needs links")
     separated = curve.ratios is not None and np.isfinite(curve.ratios).any()
     figure, panels = _figure(1 + separated, height=2.9)
     places = np.arange(len(curve.orders))
     panels[0].plot(places, curve.remaining, "o-", color=BLUE)
     panels[0].set(title="variance left inside connected groups", ylim=(-0.03, 1.05))
-    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    panels[0].yaxis.set_major_formatter(PERCENT)
     if separated and curve.ratios is not None:
         panels[1].plot(places, curve.ratios, "o-", color=BLUE)
         top = 1.08 * curve.ratios[np.isfinite(curve.ratios)].max() or 1
@@ -76,28 +72,28 @@ def plot_oversmoothing(report: "Report") -> Figure:
     return figure
 
 
-def plot_certainty(report: "Report") -> Figure:
+def plot_certainty(report: "Report") -> "Figure":
     """How sure the model is of the documents that had no label."""
     outcome = report.outcome
     figure, (axes,) = _figure(1, height=2.3)
-    certainty = np.clip(outcome.certainty[~outcome.given], 0, 1)
-    axes.hist(certainty, np.linspace(0, 1, 21), color=BLUE, rwidth=0.92)
+    counts, edges = outcome.certainty_histogram()
+    axes.hist(edges[:-1], edges, weights=counts, color=BLUE, rwidth=0.92)
     measure = "confidence" if outcome.supervised else "margin over the next cluster"
     axes.set(xlabel=measure, ylabel="documents", xlim=(0, 1))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(PERCENT)
     return figure
 
 
-def plot_maps(report: "Report") -> Figure:
+def plot_maps(report: "Report") -> "Figure":
     """t-SNE maps of X, GX, XF and GXF (the paper's Fig. 3), coloured by the model's result."""
     if not report.maps:
-        raise InputError("this report has no maps; they need a map_size above 0 and paper_panels")
+        raise InputError("this report has no maps; they need a map_size above 0")
     outcome = report.outcome
     codes, given = outcome.codes[report.map_rows], outcome.given[report.map_rows]
     sizes = np.bincount(outcome.codes, minlength=len(outcome.names))
     shown = np.sort(np.argsort(-sizes, kind="stable")[: len(COLOURS)])
     rows, legend_rows = ceil(len(report.maps) / 2), ceil((len(shown) + 1) / _LEGEND_COLUMNS)
-    figure = Figure((9, 4.2 * rows + 0.22 * legend_rows), layout="constrained")
+    figure = _blank(4.2 * rows + 0.22 * legend_rows)
     panels = figure.subplots(rows, min(2, len(report.maps)), squeeze=False).flat
     for axes, (name, points) in zip(panels, report.maps.items(), strict=True):
         _draw_map(axes, points, codes, shown)
@@ -123,8 +119,10 @@ def _draw_map(axes: Any, points: np.ndarray, codes: np.ndarray, shown: np.ndarra
     axes.spines[:].set_color(GREY)
 
 
-def _draw_legend(figure: Figure, names: list[str], shown: np.ndarray) -> None:
+def _draw_legend(figure: "Figure", names: list[str], shown: np.ndarray) -> None:
     """The key to ``_draw_map``, under the figure."""
+    from matplotlib.lines import Line2D
+
     keys = [
         (COLOURS[place], _marker(place), f"{code}  {shorten(names[code], 34)}")
         for place, code in enumerate(shown)
@@ -144,18 +142,20 @@ def _draw_legend(figure: Figure, names: list[str], shown: np.ndarray) -> None:
 
 
 def _marker(place: int) -> str:
+    """A pale colour takes another marker."""
     return "o" if place < 10 else "D"
 
 
-def densest(points: np.ndarray) -> np.ndarray:
-    """The point with the most others close to it."""
-    points = points[:: 1 + len(points) // 300]
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
-    return points[np.quantile(distances, 0.25, axis=1).argmin()]
+def _blank(height: float) -> "Figure":
+    # Matplotlib is slow to import, and only the paper's panels put its plots on the page.
+    figure: Figure = require("matplotlib.figure", extra="plot").Figure(
+        (9, height), layout="constrained"
+    )
+    return figure
 
 
-def _figure(columns: int, *, height: float) -> tuple[Figure, list[Any]]:
-    figure = Figure((9, height), layout="constrained")
+def _figure(columns: int, *, height: float) -> tuple["Figure", list[Any]]:
+    figure = _blank(height)
     panels = list(figure.subplots(1, columns, squeeze=False)[0])
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
