@@ -167,10 +167,11 @@ def memory_errors() -> Iterator[None]:
         # CUDA and its libraries also take memory themselves, and then fail with a plain error.
         if not (in_allocator or re.search("CUDA error: out of memory|_ALLOC_FAILED", str(error))):
             raise
+        cause = str(error).partition("\n")[0]
         # Tools that shrink a batch until it fits look for torch's own words.
         raise _full_card(
             "the GPU ran out of memory; use device 'cpu', free the card, or lower max_features "
-            f"({error})"
+            f"({cause})"
         ) from error
 
 

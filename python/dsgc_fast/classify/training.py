@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..features.basis import PASSES, fit_bases, ready_basis
+from ..features.basis import fit_bases, ready_basis
 from ..features.collection import EMBEDDINGS, Collection
 from ..features.links import weigh_links
 from ..features.memory import (
@@ -221,7 +221,7 @@ class Trainer:
     def views(self) -> Views:
         collection, recipe = self.collection, self.recipe
         # Packed views are the kernels' work, so a card would not repay its start.
-        columns = 2 * (PASSES + 2) * recipe.rank  # About how many go through Z, or its transpose.
+        columns = 4 * recipe.rank  # A card saves about as much as so many take to go through Z.
         work = 0 if isinstance(collection.X, Streamed) else collection.work * columns
         run = self.run.seeded(self.seed).placed(work, collection.X)
         with self.limits():

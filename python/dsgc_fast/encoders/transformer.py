@@ -16,7 +16,7 @@ from .passages import PASSAGE_BYTES, Pieces
 # The passages in a batch. A card would spend a small batch waiting for Python.
 BATCH, BATCH_ON_A_CARD = 32, 128
 # What importing sentence-transformers and loading a small model take, beyond torch's own start.
-IMPORT_SECONDS = 5.0
+IMPORT_SECONDS = 9.0
 
 
 def is_installed() -> bool:

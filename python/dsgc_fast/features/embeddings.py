@@ -24,8 +24,8 @@ from .run import Run
 RANK = 128
 # Under distil="auto", the most text that is encoded.
 AUTO_BYTES = 8_000_000
-# The multiply-adds that a small encoder spends on a byte, which decide whether a card is worth it.
-_WORK_PER_BYTE = 3e5
+# What a card saves a small encoder on a byte of text, counted in sparse multiply-adds.
+_WORK_PER_BYTE = 4e4
 # The ridge regression that distils an encoder: λ, and the steps of conjugate gradients.
 PENALTY, ITERATIONS = 0.5, 15
 
