@@ -26,7 +26,7 @@ TEXTS = planted(300, labels=50)
 
 def links_between(first, second, n=N):
     graph = sparse.csr_array((np.ones(len(first), np.float32), (first, second)), (n, n))
-    return graph.maximum(graph.T)
+    return graph.maximum(graph.T).sign()
 
 
 def disagreeing(seed):
@@ -89,6 +89,21 @@ def test_it_carries_over_to_a_graph_with_no_labels(model):
     assert (model.predict(other, links) == y).mean() > 0.85
 
 
+def test_the_inputs_are_those_of_the_formulas(model):
+    looped = A + sparse.eye_array(N)
+    P = looped / looped.sum(axis=1)[:, None]
+
+    def depths(signal):
+        return [signal, P @ signal, P @ (P @ signal), P @ (P @ (P @ signal))]
+
+    vectors = (X - X.mean(axis=0)) / X.std(axis=0) / np.sqrt(3)
+    votes = depths((np.eye(2)[Y] - np.eye(2)[Y[SHOWN]].mean(axis=0)) * SHOWN[:, None])[1:]
+    products = P @ (vectors[:, :, None] * votes[0][:, None]).reshape(N, -1)
+    degrees = depths(np.log1p(A.sum(axis=1))[:, None])
+    expected = np.hstack([*depths(vectors), *degrees, *votes, products])
+    np.testing.assert_allclose(model.torch_features()[:, :-3], expected, atol=1e-4)
+
+
 def test_links_that_join_unlike_labels_are_used():
     rng, y = np.random.default_rng(0), np.arange(N) % 3
     first = rng.permutation(N).repeat(4)
@@ -144,7 +159,7 @@ def test_a_large_collections_packed_views_do_as_well(on_texts, monkeypatch):
 
 
 def test_labels_past_the_limit_are_left_out(monkeypatch):
-    monkeypatch.setattr(network, "MAX_NETWORK_INPUTS", 22 * 100)
+    monkeypatch.setattr(network, "MAX_NETWORK_INPUTS", 100)
     monkeypatch.setattr("dsgc_fast.classify.folds.MAX_HELD_OUT", 400)
     assert accuracy(fit()) > 0.75
 

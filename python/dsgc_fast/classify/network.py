@@ -7,6 +7,7 @@ independent and go in batches. The linked labels enter as in Correct and Smooth 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -22,11 +23,12 @@ from .folds import Folds
 from .outputs import indicators
 from .ridge import ViewScorer
 from .scorer import Credit, CrossFitted, Question
+from .supervision import Supervision
 
 # A label's inputs are made without it, and without the others in its one of this many folds.
 VOTE_FOLDS = 10
-# The most that the variances of one view's columns add up to, once they are scaled.
-VIEW_VARIANCE = 8.0
+# The most products of votes and vectors. With none, the AUC on minesweeper is 1.6 lower.
+MAX_PRODUCTS = 32
 # Added to the depths' correlations before whitening, so that their noise is not blown up.
 WHITENING_RIDGE = 0.03
 # The rows that a card scores at once.
@@ -50,35 +52,63 @@ class Ballots:
 
 @dataclass(frozen=True)
 class Inputs:
-    """A document's inputs: its views, the log of its degree, and the votes of the labels near it.
+    """A document's inputs, in blocks of depths × columns.
 
-    Each of those is a block of depths × columns. The last two have only ``linked_depths``.
+    They are its views; the log of its degree, and that averaged; the votes of the labels near it;
+    and its neighbours' mean of their own vectors times their own votes. The last lets what a
+    neighbour is like decide what the labels around it mean, which no average of either can.
     """
 
     views: Views
+    linked_depths: np.ndarray
+    """The mask of the depths at which degrees and votes are averaged."""
     degrees: np.ndarray
-    """Documents × depths × 1. At the first it is the document's own."""
     votes: np.ndarray
-    """Documents × depths × classes."""
+    """The last two blocks."""
 
     @classmethod
     def from_views(
-        cls, views: Views, codes: np.ndarray, ballots: Ballots, depths: np.ndarray
+        cls, views: Views, rows: np.ndarray, ballots: np.ndarray, depths: np.ndarray
     ) -> Self:
+        """The labelled ``rows`` cast ``ballots``."""
         own = np.log1p(np.diff(views.collection.graph.indptr) * views.linked, dtype=np.float32)
-        smoothed = _at_depths(views.smooth(own[:, None]), depths)
-        votes = _at_depths(views.spread(*ballots.cast(codes), slice(None)), depths)
-        return cls(views, np.concatenate([own[:, None, None], smoothed], axis=1), votes)
+        degrees = np.hstack([own[:, None], *compress(views.smooth(own[:, None]), depths)])
+        return cls(views, depths, degrees, _count_votes(views, rows, ballots, depths))
 
     def take(self, rows: np.ndarray, *, unlinked: bool = False) -> np.ndarray:
         """The blocks of ``rows`` side by side; as if they had no links if ``unlinked``."""
-        of_links = [_flat(block[rows]) * (not unlinked) for block in (self.degrees, self.votes)]
+        of_links = [block[rows] * (not unlinked) for block in (self.degrees, self.votes)]
         return np.hstack([self.views.gather(rows, unlinked=unlinked), *of_links])
 
     def on_device(self, span: slice) -> Array:
         """The same for a ``span`` of rows, on the run's device."""
-        of_links = [self.views.run.put(_flat(block[span])) for block in (self.degrees, self.votes)]
+        of_links = [self.views.run.put(block[span]) for block in (self.degrees, self.votes)]
         return namespace(of_links[0]).concat([self.views.side_by_side(span), *of_links], axis=1)
+
+
+def _count_votes(
+    views: Views, rows: np.ndarray, ballots: np.ndarray, depths: np.ndarray
+) -> np.ndarray:
+    if not depths.any():
+        return np.zeros((len(views.collection), 0), np.float32)
+    votes = list(compress(views.spread(rows, ballots, slice(None)), depths))
+    products = _products(views, votes[0], np.arange(len(views.collection)))
+    if products.size:
+        products = next(compress(views.smooth(products), depths))
+    return np.hstack([*votes, products])
+
+
+def _products(views: Views, votes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of ``rows``, its ``votes`` times each of the leading columns of its vector."""
+    n_classes, rank = votes.shape[1], views.bases[-1].rank
+    leading = slice(rank - _count_leading(views.bases, n_classes), None)
+    parts = np.array_split(rows, 1 + len(rows) // SLICE_ROWS)
+    vectors = np.vstack([views.unsmoothed[-1][part][:, leading].copy() for part in parts])
+    return np.einsum("ij,ic->ijc", vectors, votes).reshape(len(rows), vectors.shape[1] * n_classes)
+
+
+def _count_leading(bases: Sequence[Basis], n_classes: int) -> int:
+    return min(bases[-1].rank, MAX_PRODUCTS // n_classes)
 
 
 @dataclass(frozen=True)
@@ -95,7 +125,7 @@ class NetworkScorer:
     n_learners = 1
 
     def inputs(self, views: Views, codes: np.ndarray) -> Inputs:
-        return Inputs.from_views(views, codes, self.ballots, self.linked_depths)
+        return Inputs.from_views(views, *self.ballots.cast(codes), self.linked_depths)
 
     def hidden(self, inputs: Array) -> Array:
         xp, hidden = namespace(inputs), inputs @ self.weights
@@ -117,14 +147,19 @@ class NetworkScorer:
         self, views: Views, codes: np.ndarray, asked: Question, factors: np.ndarray, credit: Credit
     ) -> None:
         # The network is linear as long as the same hidden units are active.
-        (active,) = self.hidden(self.inputs(views, codes).take(np.array([asked.row]))) > 0
-        on_views, on_votes = self._linear(views.bases, active)
+        inputs = self.inputs(views, codes)
+        (active,) = self.hidden(inputs.take(np.array([asked.row]))) > 0
+        on_views, on_votes, on_products = self._linear(views.bases, active)
         on_views.explain(views, codes, asked, factors, credit)
+        if not self.linked_depths.any():
+            return
+        reach, contrast = asked.reach[self.linked_depths], factors[0] * asked.contrast
         rows, ballots = self.ballots.cast(codes)
         voters, near, labelled = np.intersect1d(asked.near, rows, return_indices=True)
-        by_depth = on_votes @ asked.contrast @ ballots[labelled].T
-        reach = asked.reach[self.linked_depths][:, near]
-        credit.documents[voters] += factors[0] * (reach * by_depth).sum(axis=0)
+        by_depth = on_votes @ contrast @ ballots[labelled].T
+        credit.documents[voters] += (reach[:, near] * by_depth).sum(axis=0)
+        products = _products(views, inputs.votes[asked.near, : len(self.bias)], asked.near)
+        credit.documents[asked.near] += reach[0] * (products @ (on_products[0] @ contrast))
 
     def column_weights(
         self,
@@ -138,11 +173,12 @@ class NetworkScorer:
 
     def _linear(
         self, bases: Sequence[Basis], active: np.ndarray | float
-    ) -> tuple[ViewScorer, np.ndarray]:
-        """The slopes on the views and on the votes, given how ``active`` each hidden unit is."""
+    ) -> tuple[ViewScorer, np.ndarray, np.ndarray]:
+        """The slopes on the views, the votes and the products, with so ``active`` hidden units."""
         shapes = block_shapes(bases, self.linked_depths, len(self.bias))
-        *on_views, _, on_votes = _blocks((self.weights * active) @ self.output_weights, shapes)
-        return ViewScorer(on_views, self.bias), on_votes
+        slopes = (self.weights * active) @ self.output_weights
+        *on_views, _, on_votes, on_products = _blocks(slopes, shapes)
+        return ViewScorer(on_views, self.bias), on_votes, on_products
 
 
 def block_shapes(
@@ -151,7 +187,8 @@ def block_shapes(
     """The depths and the columns of each block of ``Inputs``."""
     n_linked = int(linked_depths.sum())
     of_views = [(len(linked_depths), basis.rank) for basis in bases]
-    return [*of_views, (1 + n_linked, 1), (n_linked, n_classes)]
+    products = min(n_linked, 1), _count_leading(bases, n_classes) * n_classes
+    return [*of_views, (1 + n_linked, 1), (n_linked, n_classes), products]
 
 
 def count_inputs(bases: Sequence[Basis], linked_depths: np.ndarray, n_classes: int) -> int:
@@ -173,8 +210,8 @@ def fit_network(
         return None
     counts = labels.counts(labels.given)
     ballots = Ballots((counts / (labels.weights @ labels.given)).astype(np.float32), labels.sets)
-    inputs = Inputs.from_views(views, labels.codes, ballots, depths)
-    _hide_own_votes(inputs, folds, ballots, depths, rng)
+    inputs = Inputs.from_views(views, *ballots.cast(labels.codes), depths)
+    _hide_own_votes(inputs, labels, ballots, rng)
 
     shapes = block_shapes(views.bases, depths, n_classes)
     width = count_inputs(views.bases, depths, n_classes)
@@ -183,7 +220,7 @@ def fit_network(
     centre = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
     rows -= centre
     mixes = [_whitening(block) for block in _blocks(rows.T, shapes)]
-    mixes[-2] *= degrees
+    mixes[len(views.bases)] *= degrees
     _mix(rows.T, mixes, shapes)
     examples = Examples(
         rows,
@@ -209,35 +246,34 @@ def fit_network(
 
 
 def _hide_own_votes(
-    inputs: Inputs, folds: Folds, ballots: Ballots, depths: np.ndarray, rng: np.random.Generator
+    inputs: Inputs, labels: Supervision, ballots: Ballots, rng: np.random.Generator
 ) -> None:
     """Count the votes at each labelled row again, without its own or those of its copies.
 
     A label comes back to its row over any link and back, and the network would learn to read it.
     """
-    rows, values = ballots.cast(folds.labels.codes)
-    fold_of = rng.integers(VOTE_FOLDS, size=len(folds.labels.first))[folds.labels.first[rows]]
+    rows, values = ballots.cast(labels.codes)
+    fold_of = rng.integers(VOTE_FOLDS, size=len(labels.first))[labels.first[rows]]
     values *= VOTE_FOLDS / (VOTE_FOLDS - 1)
-    for fold in np.unique(fold_of) if depths.any() else ():
+    for fold in np.unique(fold_of):
         hidden = fold_of == fold
-        votes = inputs.views.spread(rows, values * ~hidden[:, None], rows[hidden])
-        inputs.votes[rows[hidden]] = _at_depths(votes, depths)
+        votes = _count_votes(inputs.views, rows, values * ~hidden[:, None], inputs.linked_depths)
+        inputs.votes[rows[hidden]] = votes[rows[hidden]]
 
 
 def _whitening(block: np.ndarray) -> np.ndarray:
-    """Depths × depths: what decorrelates the depths of a centred block, and evens their sizes.
+    """Depths × depths: what decorrelates the depths of a centred block, at a variance of 1.
 
     Deep views are faint and much alike, and gradient descent would be slow to find what is in their
     differences. The columns keep their relative sizes, which say how far each can be trusted.
     """
-    _, n_columns, n_rows = block.shape
-    covariance = np.einsum("acr,bcr->ab", block, block, dtype=np.float64) / n_rows
+    covariance = np.einsum("acr,bcr->ab", block, block, dtype=np.float64) / block.shape[2]
     spreads = np.sqrt(covariance.diagonal())
     # A depth that is the same in every row has only rounding error to offer.
     scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-5)
     values, axes = np.linalg.eigh(covariance * scales * scales[:, None])
     whitening = axes / np.sqrt(values.clip(0) + WHITENING_RIDGE) @ axes.T * scales
-    return (whitening * np.sqrt(min(n_columns, VIEW_VARIANCE))).astype(np.float32)
+    return whitening.astype(np.float32)
 
 
 def _mix(
@@ -252,12 +288,3 @@ def _blocks(matrix: np.ndarray, shapes: Sequence[tuple[int, int]]) -> list[np.nd
     """Views of a ``matrix`` that has a row for each input: depths × columns × its own columns."""
     parts = np.split(matrix, np.cumsum(np.prod(shapes, axis=1))[:-1])
     return [part.reshape(*s, matrix.shape[1]) for part, s in zip(parts, shapes, strict=True)]
-
-
-def _at_depths(signals: Iterator[np.ndarray], depths: np.ndarray) -> np.ndarray:
-    """Rows × depths × columns, for the depths in that mask."""
-    return np.stack(list(signals), axis=1)[:, depths]
-
-
-def _flat(block: np.ndarray) -> np.ndarray:
-    return block.reshape(len(block), block.shape[1] * block.shape[2])

@@ -22,9 +22,9 @@ LEARNING_RATE, WEIGHT_DECAY = 0.01, 1.0
 # An epoch has this many batches, as far as their sizes stay within these bounds.
 BATCHES, BATCH_SIZES = 64, (256, 4096)
 # The weights that count are a moving average over about this many steps, or this share of them.
-AVERAGED_STEPS, AVERAGED_SHARE = 50, 0.2
+AVERAGED_STEPS, AVERAGED_SHARE = 100, 0.2
 # Training ends once so many epochs, and steps, have not lowered the held-out loss by this share.
-PATIENT_EPOCHS, PATIENT_STEPS, TOLERANCE = 3, 50, 1e-3
+PATIENT_EPOCHS, PATIENT_STEPS, TOLERANCE = 5, 100, 1e-3
 MAX_EPOCHS = 200
 # About how many epochs a fit takes, which decides whether a card repays its start.
 USUAL_EPOCHS = 20

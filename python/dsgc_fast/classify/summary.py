@@ -19,7 +19,7 @@ _LISTED = 20
 _WIDE = 0.25
 # A collection's texts are short if the median one, among _SAMPLE, has so few distinct words.
 _SHORT_WORDS, _SAMPLE = 50, 5_000
-# From this many labels on a graph, the network is named. ``benches.network --labels`` compares.
+# From this many labels on a graph, the network is named. ``benches.network labels`` compares.
 _MANY_LABELS = 500
 
 
