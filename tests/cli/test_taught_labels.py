@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import dask
 import numpy as np
 import pytest
 
@@ -71,6 +72,15 @@ def test_an_audit_neither_takes_nor_vouches_for_a_teachers_labels(run, refused, 
     rows = model.audit_sample()
     model.audit(rows, [tickets[row]["truth"] for row in rows], precision=0.5)
     assert model.accepts()[:21].tolist() == [True] * 9 + [False] * 12
+
+
+def test_dask_names_the_teacher(run):
+    run("classify nodes.csv --labels answers.jsonl --keep-columns -o out.csv")
+    with dask.config.set(scheduler="sync"):
+        frame = dsgc.distributed.classify(
+            dsgc.DSGCClassifier(), "out.csv", sample_size=20
+        ).compute()
+    assert frame["source"].tolist() == SOURCES
 
 
 def test_some_of_the_documents_keep_their_sources():

@@ -52,7 +52,7 @@ def test_a_recall_rests_on_examples_that_are_held_back_from_the_teacher(run, tea
     assert server.bodies[0]["messages"][0]["content"] in shown
     sent = json.dumps(server.bodies)
     assert sum(text in sent for text in Path("like.txt").read_text().split("\n")) == 5
-    assert "if the 29 examples are a random draw" in " ".join(said.split())
+    assert "if the 35 examples are a random draw" in " ".join(said.split())
     assert 54 <= n_wanted("kept") <= len(rows_of("kept")) < 300
 
 

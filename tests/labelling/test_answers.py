@@ -57,7 +57,8 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_log_that_is_opened_for_each_change_is_like_one_in_memory_and_like_labels(path, seed):
-    documents = table(nodes := path.with_name("nodes.csv"), TEXTS)
+    table(nodes := path.with_name("nodes.csv"), TEXTS)
+    documents = dsgc.read_documents(nodes, multi_label=True)
     memory, rngs = AnswerLog(), (random.Random(seed), random.Random(seed))
     for _ in range(30):
         play(memory, rngs[0])

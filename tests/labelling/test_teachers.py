@@ -156,6 +156,14 @@ def test_several_labels_a_row(server):
     taught = frame[frame["source"] == "teacher"]["label"]
     assert [server.answer(TEXTS[row]) for row in taught.index] == taught.tolist()
     assert len(taught) == 12
+    with pytest.raises(dsgc.InputError, match="several labels"):
+        teach(at(server))
+
+
+def test_answers_for_other_classes_are_refused():
+    teach(truthful)
+    with pytest.raises(dsgc.InputError, match="'billing', which is none of the classes"):
+        teach(truthful, classes=["payment", "login", "shipping"])
 
 
 def test_calls_run_at_once(server):
@@ -294,7 +302,7 @@ def test_the_command_says_where_it_goes_keeps_no_key_and_resumes(run, command, s
         run("classify nodes.csv --classes classes.txt --labels nodes.answers.jsonl").out
         == first.out
     )
-    more = run(f"{command} --budget 20 --labels nodes.answers.jsonl")
+    more = run(f"{command} --budget 20 --labels ./nodes.answers.jsonl")
     assert sum(row["source"] == "teacher" for row in more.rows) == len(server.asked) == 20
 
 
@@ -341,6 +349,7 @@ def test_options_that_cannot_work_are_refused_before_any_call(refused, command, 
     assert KEY not in refused(f"{command} --teacher-key-env {KEY}")
     assert "two outputs" in refused(f"{command} -o nodes.answers.jsonl")
     assert "also an input" in refused(f"{command} --answers nodes.csv")
-    assert "not a file of answers" in refused(f"{command} --answers classes.txt")
+    Path("notes.txt").write_text("mine")
+    assert "not a file of answers" in refused(f"{command} --answers notes.txt")
     assert "between 0 and 1" in refused(f"{command} --agreement 95")
     assert not server.bodies

@@ -1,5 +1,7 @@
 """``dsgc-fast classify``."""
 
+from dataclasses import replace
+from os.path import realpath
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -93,7 +95,8 @@ def classify(
 
         answers = teaching.answers or default_path(source.nodes)
     # The answers may be read as labels too.
-    inputs = [path for path in (*source.paths, *settings.paths) if path != answers]
+    labels = tuple(x for x in source.labels if not answers or realpath(x) != realpath(answers))
+    inputs = [*replace(source, labels=labels).paths, *settings.paths]
     check_outputs(inputs, file, save, table=suspects, answers=answers)
     printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
     read = source.for_review() if suspects else source

@@ -85,9 +85,9 @@ def classify(
 
     Returns
     -------
-    A Dask data frame with the columns ``id``, ``label``, ``confidence``, ``source`` ("given" or
-    "predicted"), the kept ones and ``novelty``, in the order of ``documents``. It has their index,
-    unless that is read as a column. With ``multilabel``, each label is a list.
+    A Dask data frame with the columns ``id``, ``label``, ``confidence``, ``source``, the kept ones
+    and ``novelty``, in the order of ``documents``. It has their index, unless that is read as a
+    column. With ``multilabel``, each label is a list.
     """
     columns = {"text_column": text_column, "label_column": label_column, "id_column": id_column}
     columns["keep_columns"] = keep_columns

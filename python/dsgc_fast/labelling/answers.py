@@ -19,6 +19,7 @@ from ..tables.answer_file import (
     Question,
     class_line,
     keep_latest,
+    refuse_several,
     step_line,
     undo_line,
 )
@@ -71,6 +72,8 @@ class AnswerLog:
             log.name, log._file, log._documents = name, file, documents
             log._replay()
             log.n_calls, log.n_unplaced = found.n_calls, len(found.ids) - len(log._current)
+            if documents.labels is not None and not documents.multilabel:
+                refuse_several(log._current.values(), name)
             if found.n_bytes < len(data):
                 file.truncate(found.n_bytes)
             if not data[: found.n_bytes].endswith(b"\n"):

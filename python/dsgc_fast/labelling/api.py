@@ -100,6 +100,7 @@ def teach_model(
                 "the sample; to use them, give that file as --labels too"
             )
         task = replace(task, classes=log.classes | dict(task.classes))
+        _refuse_other_classes(log, task)
         with Asker(teacher, task, texts, log, budget, options.progress) as ask:
             model, report = run_teacher(Loop(documents, options, log), ask, budget, agreement)
     remarks = model.summary.remarks.before(f"{report} {ask}")
@@ -122,6 +123,16 @@ def preview_teaching(
         task, n_calls = replace(task, classes=file.classes | dict(task.classes)), file.n_calls
     rows = (~done).nonzero()[0].tolist()
     return preview(teacher, task, [texts[row] for row in rows], check_budget(budget), n_calls)
+
+
+def _refuse_other_classes(log: AnswerLog, task: Task) -> None:
+    """A class that was renamed or dropped since an earlier run must not come back."""
+    used = {label for answer in log.current().values() for label in answer.labels}
+    if not task.is_open and (others := used - task.classes.keys()):
+        raise InputError(
+            f"{log.name} has answers with {min(others, key=str)!r}, which is none of the classes; "
+            "list that class again, or name another file of answers to start afresh"
+        )
 
 
 def _task(documents: Documents, options: ClassifierOptions) -> Task:

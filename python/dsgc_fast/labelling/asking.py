@@ -56,8 +56,8 @@ class Asker:
             self._connection = teacher.connect(self._task)
             if self.n_left:
                 _log.info(_destination(teacher, self.n_left))
-        if self._log.name and self.n_left:
-            _log.info(f"Each answer is kept in {self._log.name}, to resume from.")
+        earlier = f" It has {self._n_earlier:,} already." * bool(self._n_earlier)
+        _log.info(f"Each answer is kept in {self._log.name}, to resume from.{earlier}")
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -88,7 +88,8 @@ class AnswerFile:
             raise InputError(f"{name} exists, and is not a file of answers; name another file")
         if header.rstrip() != HEADER.rstrip():
             raise InputError(
-                f"{name} has a first line that this version does not know; upgrade dsgc-fast"
+                f"{name} has a first line that this version does not know; upgrade dsgc-fast, or "
+                f"if it was edited, make it {HEADER.decode().strip()}"
             )
         found.n_bytes = len(data)
         for number, line in enumerate(lines, 2):
@@ -188,6 +189,14 @@ class AnswerFile:
                 f"{origin.name} no longer has {count(len(gone), 'document')} that {self.name} "
                 f"answers, such as {min(gone)!r}"
             )
+
+
+def refuse_several(answers: Iterable[Answer], name: str) -> None:
+    """For documents that may have only one label each."""
+    if any(len(set(answer.labels)) > 1 for answer in answers):
+        raise InputError(
+            f"{name} gives some documents several labels; add --multi-label, or multilabel=True"
+        )
 
 
 def open_answer_file(path: FilePath) -> AnswerFile | None:

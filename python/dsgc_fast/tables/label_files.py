@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import InputError
-from .answer_file import AnswerFile, open_answer_file
+from .answer_file import AnswerFile, open_answer_file, refuse_several
 from .columns import ID, find_column, has_column, named_column, require_column
 from .documents import Documents, Origin
 from .formats import read_batches
@@ -33,8 +33,8 @@ def labels_in_answers(file: AnswerFile, documents: Documents, source: Source) ->
     """A skipped row has none."""
     answers = {row: one for row, one in file.latest(documents).items() if one.labels}
     sets = {row: tuple(sorted(set(map(as_text, one.labels)))) for row, one in answers.items()}
-    if not source.multi_label and any(len(labels) > 1 for labels in sets.values()):
-        raise InputError(f"{file.name} gives some documents several labels; add --multi-label")
+    if not source.multi_label:
+        refuse_several(answers.values(), file.name)
     return FileLabels(sets, {row for row, one in answers.items() if one.source == TEACHER})
 
 

@@ -33,8 +33,8 @@ from .thresholds import examples_needed
 SHOWN, SHOWN_CHARACTERS = 5, 500
 # A round asks this share of the answers so far, or BATCH, so that fits stay few.
 GROWTH = 0.5
-# Random rows are asked about until they have this many times the wanted ones that a recall needs.
-# With fewer, the threshold must go under the very lowest of them.
+# A recall is measured on this many times the wanted texts that it needs, where they can be had.
+# With the fewest, the threshold must go under the very lowest of them.
 AMPLE = 3
 _ALIASES = {"true": KEEP, "1": KEEP, "false": DROP, "0": DROP}
 
@@ -103,7 +103,8 @@ class Lesson:
         if self.recall is not None:
             needed = examples_needed(self.recall)
             if len(wanted) >= needed + (0 if self.examples.descriptions else SHOWN):
-                n_held = max(needed, len(wanted) // 2)
+                ample = max(AMPLE * needed, len(wanted) // 2)
+                n_held = max(needed, min(len(wanted) - SHOWN, ample))
         cut = len(wanted) - n_held
         return Examples(wanted[:cut], unwanted, self.examples.descriptions), wanted[cut:]
 
