@@ -353,3 +353,12 @@ def test_options_that_cannot_work_are_refused_before_any_call(refused, command, 
     assert "not a file of answers" in refused(f"{command} --answers notes.txt")
     assert "between 0 and 1" in refused(f"{command} --agreement 95")
     assert not server.bodies
+
+
+def test_the_command_guarantees_an_agreement_and_asks_nothing_twice(run, command, server):  # noqa: F811
+    rows = run(line := f"{command} --agreement 0.7 --budget 80").rows
+    n_calls = len(server.asked)
+    assert {row["audit_decision"] for row in rows} == {"accept"}
+    assert sum(row["source"] == "teacher" for row in rows) == n_calls < 80
+    assert run(line).rows == rows
+    assert len(set(server.asked)) == len(server.asked) == n_calls

@@ -98,7 +98,7 @@ def filter_corpus(
         ``"keep"`` by default. With none of the next three, the rows of that class are kept.
     recall
         Keep at least this share of the wanted rows, with 95% confidence, if the examples are a
-        random draw from them. 0.9 takes 29 examples. With a ``teacher``, most are held back from it.
+        random draw from them. 0.9 takes 29 examples. With a ``teacher``, five more start it off.
         If they are too few, random rows that it keeps stand in, for up to half of the budget.
     share, within
         Keep this share of the rows; or of the rows with each value of the field ``within``.

@@ -98,23 +98,23 @@ class Learner:
         with run.limits_for(collection.X):
             return cls(on_words, found.space, collection, Ranker(collection, bases, run), remark)
 
-    def learn(self, roles: Roles) -> Learned:
-        return self._conclude(self.rank(roles), roles, roles.negatives)
+    def learn(self, roles: Roles, never_kept: np.ndarray | None = None) -> Learned:
+        """``never_kept`` are the negatives whose copies are dropped, if not all of them."""
+        never_kept = roles.negatives if never_kept is None else never_kept
+        return self._conclude(self.rank(roles), roles, never_kept)
 
-    def with_spies(self, roles: Roles, spies: np.ndarray, never_kept: np.ndarray) -> Learned:
-        """For ``roles`` from a teacher. ``spies`` are wanted rows that those have as unlabelled.
+    def learn_from_best(self, roles: Roles, never_kept: np.ndarray) -> Learned:
+        """For examples that were found among the best rows, and so measure no recall.
 
-        A teacher was shown the best rows, from which the fit takes too few others to be wanted. So
-        only the lower half of the unlabelled rows stand in for negatives.
+        From those, the fit takes too few other rows to be wanted. So only the lower half of the
+        unlabelled rows stand in for negatives.
         """
         first = self.rank(roles).scores[roles.unlabelled]
         lower = roles.unlabelled[np.argsort(first, kind="stable")[: (len(first) + 1) // 2]]
-        ranking = self.rank(roles._replace(unlabelled=np.sort(lower)))
-        zero = float(np.quantile(ranking.scores[roles.unlabelled], np.mean(first <= 0)))
-        scores = np.where(self.ranker.informed, ranking.scores - zero, UNINFORMED)
-        ranking = Ranking(_lowered(ranking.stack, zero), scores, scores[spies])
-        others = roles._replace(examples=spies, unlabelled=np.setdiff1d(roles.unlabelled, spies))
-        return self._conclude(ranking, others, never_kept)
+        second = self.rank(roles._replace(unlabelled=np.sort(lower)))
+        zero = float(np.quantile(second.scores[roles.unlabelled], np.mean(first <= 0)))
+        ranking = Ranking(_lowered(second.stack, zero), second.scores - zero, held_out=np.zeros(0))
+        return self._conclude(ranking, roles, never_kept)
 
     def rank(self, roles: Roles) -> Ranking:
         with self.ranker.run.limits_for(self.collection.X):

@@ -1,8 +1,8 @@
 """A filter that learns from a teacher's verdicts on sampled rows.
 
 The rows that teach are picked by their scores, so they say nothing of the recall. That is measured
-on wanted texts that the fit takes for unread rows: examples that are held back, or else the rows
-that the teacher keeps among some drawn at random.
+on wanted texts that have no part in the picking: examples that are held back until the last fit,
+or else the rows that the teacher keeps among some drawn at random.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ from .thresholds import examples_needed
 SHOWN, SHOWN_CHARACTERS = 5, 500
 # A round asks this share of the answers so far, or BATCH, so that fits stay few.
 GROWTH = 0.5
-# A recall is measured on this many times the wanted texts that it needs, where they can be had.
+# Random rows are asked about until they have this many times the wanted ones that a recall needs.
 # With the fewest, the threshold must go under the very lowest of them.
 AMPLE = 3
 _ALIASES = {"true": KEEP, "1": KEEP, "false": DROP, "0": DROP}
@@ -89,7 +89,16 @@ class Lesson:
                     n_reserved = len(places) // 2
                     spies = self._wanted_at_random(verdicts, n_reserved)
                 taught = _teach(learner, roles, verdicts, n_reserved)
-            learned = learner.with_spies(taught, spies, roles.negatives)
+            if self.recall is None:
+                learned = learner.learn_from_best(taught, roles.negatives)
+            else:
+                hints, rest = (
+                    np.r_[taught.hints, taught.examples],
+                    np.setdiff1d(taught.unlabelled, spies),
+                )
+                learned = learner.learn(
+                    Roles(spies, hints, taught.negatives, rest), roles.negatives
+                )
         kept, dropped = (len(verdicts.rows(x)) for x in (KEEP, DROP))
         report = (
             f"The teacher kept {kept:,} of the {count(kept + dropped, 'row')} that it judged. {ask}"
@@ -99,13 +108,10 @@ class Lesson:
     def _split(self) -> tuple[Examples, list[str]]:
         """The examples to learn from, and those that are held back to measure the recall."""
         wanted, unwanted = (sorted(texts, key=_digest) for texts in self.examples[:2])
-        n_held = 0
-        if self.recall is not None:
-            needed = examples_needed(self.recall)
-            if len(wanted) >= needed + (0 if self.examples.descriptions else SHOWN):
-                ample = max(AMPLE * needed, len(wanted) // 2)
-                n_held = max(needed, min(len(wanted) - SHOWN, ample))
-        cut = len(wanted) - n_held
+        cut = len(wanted)
+        spare = -1 if self.recall is None else len(wanted) - examples_needed(self.recall)
+        if spare >= (0 if self.examples.descriptions else SHOWN):
+            cut = min(spare, SHOWN)
         return Examples(wanted[:cut], unwanted, self.examples.descriptions), wanted[cut:]
 
     def _task(self) -> Task:
@@ -183,8 +189,7 @@ class _Verdicts:
 def _teach(learner: Learner, given: Roles, verdicts: _Verdicts, n_reserved: int) -> Roles:
     """Spend the budget on the texts after the first ``n_reserved``, and return the rows' roles.
 
-    Each round asks about the best unread rows, as in Cormack and Grossman's continuous active
-    learning (2014). At least half of the rows stay unread, since the fit needs some.
+    At least half of the rows stay unread, since the fit needs some.
     """
     while True:
         kept, dropped = (verdicts.rows(label, n_reserved) for label in (KEEP, DROP))
@@ -205,7 +210,14 @@ def _teach(learner: Learner, given: Roles, verdicts: _Verdicts, n_reserved: int)
         if size <= 0:
             return roles
         scores = learner.rank(roles).scores[verdicts.places[texts]]
-        verdicts.ask(texts[np.argsort(-scores, kind="stable")[:size]])
+        verdicts.ask(texts[_pick(scores, size)])
+
+
+def _pick(scores: np.ndarray, size: int) -> np.ndarray:
+    """Ranks that are evenly spaced on a log scale, so that some are near the last wanted row,
+    however rare those are. The best rows alone would narrow the fit, and cost recall."""
+    steps, ranks = np.arange(size), np.geomspace(1, len(scores), size).astype(int) - 1
+    return np.argsort(-scores, kind="stable")[np.maximum.accumulate(ranks - steps) + steps]
 
 
 def question_key(examples: Examples) -> str:
