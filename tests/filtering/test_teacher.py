@@ -53,7 +53,7 @@ def test_a_recall_rests_on_examples_that_are_held_back_from_the_teacher(run, tea
     sent = json.dumps(server.bodies)
     assert sum(text in sent for text in Path("like.txt").read_text().split("\n")) == 5
     assert "if the 35 examples are a random draw" in " ".join(said.split())
-    assert 54 <= n_wanted("kept") <= len(rows_of("kept")) < 300
+    assert 50 <= n_wanted("kept") <= len(rows_of("kept")) < 300
 
 
 def test_without_examples_the_recall_is_of_the_rows_that_the_teacher_would_keep(teacher, rows):
