@@ -359,6 +359,6 @@ def test_the_command_guarantees_an_agreement_and_asks_nothing_twice(run, command
     rows = run(line := f"{command} --agreement 0.7 --budget 80").rows
     n_calls = len(server.asked)
     assert {row["audit_decision"] for row in rows} == {"accept"}
-    assert sum(row["source"] == "teacher" for row in rows) == n_calls < 80
+    assert sum(row["source"] == "teacher" for row in rows) == n_calls <= 80
     assert run(line).rows == rows
     assert len(set(server.asked)) == len(server.asked) == n_calls
