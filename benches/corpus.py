@@ -75,6 +75,7 @@ def measure(path: Path, options: dict[str, object]) -> dict[str, object]:
         "tokens_a_second": round(graph.n_tokens / seconds),
         "words": len(graph.vocabulary),
         "entries": A.nnz,
+        "result_mb": round((A.data.nbytes + A.indices.nbytes + A.indptr.nbytes) / 1e6),
         "sha256": digest.hexdigest()[:16],
     }
 

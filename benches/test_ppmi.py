@@ -1,30 +1,34 @@
-"""``ppmi_graph`` beside GloVe's counter. ``GLOVE_BIN`` names the folder of GloVe's programs."""
+"""``ppmi_graph`` beside the last release, and beside the GloVe programs in ``GLOVE_BIN``."""
 
 import json
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from .data import benchmark_corpus
+from .data import DATA, benchmark_corpus
+from .release import run_module
 
-pytestmark = pytest.mark.skipif("GLOVE_BIN" not in os.environ, reason="GLOVE_BIN is not set")
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="set DSGC_DATA to the real data")
+VOCABULARIES = pytest.mark.parametrize("max_vocab", [20_000, 100_000])
 
 
-def ours(*options):
-    command = [sys.executable, "-m", "benches.corpus", "min_count=5", *options]
-    return json.loads(subprocess.check_output(command))
+def ours(max_vocab, *, release=False):
+    return json.loads(run_module("benches.corpus", f"max_vocab={max_vocab}", release=release))
+
+
+def fastest(runs):
+    """On a virtual machine, fresh pages can add half to any one run."""
+    return min(runs, key=lambda run: run["seconds"])
 
 
 def glove(folder, max_vocab):
     """Seconds, peak megabytes and the number of pairs written."""
-    cut = f"-max-vocab {max_vocab}" if max_vocab else ""
     start, peak = time.perf_counter(), 0
     for line, output in [
-        (f"vocab_count -verbose 0 -min-count 5 {cut}", "vocab"),
+        (f"vocab_count -verbose 0 -max-vocab {max_vocab}", "vocab"),
         ("cooccur -verbose 0 -memory 4 -window-size 20 -vocab-file vocab", "pairs"),
     ]:
         program, *arguments = line.split()
@@ -39,13 +43,22 @@ def glove(folder, max_vocab):
     return seconds, peak, n_pairs
 
 
-@pytest.mark.parametrize("max_vocab", [20_000, None])
-def test_ppmi_beside_glove(benchmark, max_vocab, tmp_path):
+@VOCABULARIES
+def test_ppmi_beside_the_release(max_vocab):
+    turns = [(ours(max_vocab), ours(max_vocab, release=True)) for _ in range(9)]
+    today, release = map(fastest, zip(*turns, strict=True))
+    print(f"\n{today}\n{release['seconds'] / today['seconds']:.2f}x the release: {release}")
+    peak = max(run["peak_mb"] for run, _ in turns)
+    print(f"The highest peak is {peak} MB, {peak / today['result_mb']:.2f}x the result.")
+    print("Each turn's ratio:", sorted(round(b["seconds"] / a["seconds"], 2) for a, b in turns))
+    assert today["sha256"] == release["sha256"]
+
+
+@pytest.mark.skipif("GLOVE_BIN" not in os.environ, reason="GLOVE_BIN is not set")
+@VOCABULARIES
+def test_ppmi_beside_glove(max_vocab, tmp_path):
     benchmark_corpus().read_bytes()
-    seconds, peak, n_pairs = benchmark.pedantic(glove, (tmp_path, max_vocab))
+    seconds, peak, n_pairs = glove(tmp_path, max_vocab)
     print(f"\nGloVe: {seconds:.1f} s, {peak:.0f} MB, {n_pairs:,} pairs")
-    for threads in (2, 1):
-        runs = [ours(f"max_vocab={max_vocab or 10**9}", f"n_threads={threads}") for _ in range(3)]
-        run = sorted(runs, key=lambda run: run["seconds"])[1]
-        benchmark.extra_info[f"ratio on {threads}"] = ratio = seconds / run["seconds"]
-        print(f"dsgc-fast on {threads}: {run['seconds']} s ({ratio:.1f}x), {run['peak_mb']} MB")
+    run = fastest([ours(max_vocab) for _ in range(3)])
+    print(f"dsgc-fast: {run['seconds']} s ({seconds / run['seconds']:.1f}x), {run['peak_mb']} MB")

@@ -17,7 +17,6 @@ use bytemuck::Pod;
 use self::passes::{Counter, Finish};
 use self::plan::{Plan, Shape};
 use self::postings::RowSet;
-use crate::memory::release_freed_pages;
 use crate::ppmi::{self, Weigher};
 use crate::rows::{Accumulator, Entries, Sparse};
 use crate::text::Stream;
@@ -143,18 +142,12 @@ fn run<V: Value>(
     capacity: usize,
     finish: Finish<'_, V>,
 ) -> Result<Sparse<V>> {
-    // Trimming costs milliseconds, and matters only where the limit is near.
-    let trim = || {
-        if counter.plan.is_tight() {
-            release_freed_pages()
-        }
-    };
-    trim();
+    counter.plan.release_freed_pages();
     let matrix = match counter.plan.stream.is_narrow() {
         true => counter.run::<u16, V>(rows, capacity, finish),
         false => counter.run::<u32, V>(rows, capacity, finish),
     };
-    trim();
+    counter.plan.release_freed_pages();
     matrix
 }
 

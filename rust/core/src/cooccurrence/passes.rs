@@ -1,5 +1,6 @@
 //! Counting a set of rows: at once where the ids fit in memory, else some rows in each pass.
 
+use std::borrow::Cow;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
@@ -22,6 +23,9 @@ type Fill<'a> = &'a (dyn Fn(usize, &mut Accumulator) -> Result<()> + Sync);
 const MAX_STRETCH: usize = 1 << 31;
 /// The ids of a stretch that stay in one core's share of the caches.
 const CACHED_IDS: usize = 1 << 20;
+/// How often the positions of finished rows are freed. Common words come first and have most of
+/// them, so few are left when the result is at its largest.
+const RELEASES: usize = 4;
 
 pub struct Counter<'a> {
     pub plan: &'a Plan<'a>,
@@ -32,8 +36,8 @@ pub struct Counter<'a> {
 }
 
 /// Part of the stream in memory, with a reach of context on both sides.
-struct Stretch<I> {
-    ids: Vec<I>,
+struct Stretch<'a, I: Id> {
+    ids: Cow<'a, [I]>,
     postings: Postings,
 }
 
@@ -76,9 +80,19 @@ impl Counter<'_> {
         } else if stream.len <= MAX_STRETCH.min(self.budget / per_id) {
             let mut stretch = self.stretch::<I>(stream.len)?;
             self.load(&mut stretch, 0, rows)?;
-            emit(rows, &|slot, accumulator| {
-                self.add_loaded(&stretch, rows.row(slot), slot, accumulator)
-            })?;
+            let step = rows.len.div_ceil(RELEASES);
+            for first in (0..rows.len).step_by(step) {
+                stretch.postings.forget_before(first);
+                self.plan.release_freed_pages();
+                let part = rows.part(first..rows.len.min(first + step));
+                emit(part, &|slot, accumulator| {
+                    if slot + 1 < part.len {
+                        let next = stretch.postings.of(first + slot + 1);
+                        next.for_each(|centres| kernel.prefetch(&stretch.ids, centres));
+                    }
+                    self.add_loaded(&stretch, part.row(slot), first + slot, accumulator)
+                })?;
+            }
         } else {
             // Each stretch brings every row of counts through the cache, so those want a long one.
             // Copies of windows are made fastest from a stretch that is itself in the cache.
@@ -94,8 +108,12 @@ impl Counter<'_> {
         Ok(writer.finish())
     }
 
-    fn stretch<I: Id>(&self, len: usize) -> Result<Stretch<I>> {
-        let ids = zeroed(len + 2 * self.plan.kernel.reach())?;
+    fn stretch<I: Id>(&self, len: usize) -> Result<Stretch<'_, I>> {
+        let (stream, reach) = (self.plan.stream, self.plan.kernel.reach());
+        let ids = match stream.in_place(reach).filter(|_| len == stream.len) {
+            Some(ids) => Cow::Borrowed(ids),
+            None => Cow::Owned(zeroed(len + 2 * reach)?),
+        };
         Ok(Stretch {
             ids,
             postings: Postings::new(self.plan.n_workers),
@@ -106,11 +124,13 @@ impl Counter<'_> {
         let Plan { stream, kernel, .. } = self.plan;
         let reach = kernel.reach();
         let len = (stretch.ids.len() - 2 * reach).min(stream.len - start);
-        let ids = &mut stretch.ids[..len + 2 * reach];
-        stream.read_parallel(start as isize - reach as isize, ids, self.control)?;
+        if let Cow::Owned(ids) = &mut stretch.ids {
+            let ids = &mut ids[..len + 2 * reach];
+            stream.read_parallel(start as isize - reach as isize, ids, self.control)?;
+        }
         stretch
             .postings
-            .index(ids, reach..reach + len, rows, self.control)
+            .index(&stretch.ids, reach..reach + len, rows, self.control)
     }
 
     fn add_loaded<I: Id>(

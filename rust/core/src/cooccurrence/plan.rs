@@ -2,7 +2,7 @@
 
 use super::postings::RowSet;
 use super::window::{Kernel, Window};
-use crate::memory::describe;
+use crate::memory::{describe, release_freed_pages};
 use crate::rows::Accumulator;
 use crate::text::Stream;
 use crate::{Error, Result, ensure};
@@ -28,6 +28,8 @@ pub struct Plan<'a> {
 const BYTES_PER_REACH: usize = 32;
 /// A kept edge is held as itself, as its reverse, and twice in the symmetric result.
 const BYTES_PER_TOP_EDGE: usize = 32;
+/// In tokens.
+const LARGE_CORPUS: usize = 1 << 23;
 /// The result may take this share of what is available; the rest is the least room to work in.
 const RESULT_SHARE: f64 = 0.8;
 
@@ -105,9 +107,11 @@ impl<'a> Plan<'a> {
         self.additions(row).min(self.stream.n_words() as u64) as usize
     }
 
-    /// Whether memory that an earlier stage freed could matter against the limit.
-    pub fn is_tight(&self) -> bool {
-        self.stream.n_tokens as usize * 16 > self.stream.memory_limit / 8
+    /// This costs milliseconds, so it is done only for a large corpus, or where the limit is near.
+    pub fn release_freed_pages(&self) {
+        if self.stream.n_tokens as usize > LARGE_CORPUS.min(self.stream.memory_limit / 128) {
+            release_freed_pages();
+        }
     }
 
     /// The entries to reserve for the result, and the bytes left to work in. Where the worst case

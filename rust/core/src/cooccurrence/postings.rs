@@ -98,10 +98,12 @@ impl RowSet {
     }
 }
 
-/// The positions in one thread's share of the stretch, sorted by slot.
+/// The positions in one thread's share of the stretch, sorted by falling slot, so that the first
+/// slots can be cut off.
 #[derive(Default)]
 struct Share {
-    starts: Vec<u32>,
+    /// Where each slot's positions end, and then 0.
+    ends: Vec<u32>,
     positions: Vec<u32>,
 }
 
@@ -141,14 +143,24 @@ impl Postings {
 
     /// The rising positions of one slot, in a few runs.
     pub fn of(&self, slot: usize) -> impl Iterator<Item = &[u32]> {
-        let run = move |share: &Share| share.starts[slot] as usize..share.starts[slot + 1] as usize;
-        self.shares
-            .iter()
-            .map(move |share| &share.positions[run(share)])
+        let shares = self.shares.iter();
+        shares.map(move |share| &share.positions[share.end(slot + 1)..share.end(slot)])
+    }
+
+    /// Frees the positions of the slots before this one.
+    pub fn forget_before(&mut self, slot: usize) {
+        for share in &mut self.shares {
+            share.positions.truncate(share.end(slot));
+            share.positions.shrink_to_fit();
+        }
     }
 }
 
 impl Share {
+    fn end(&self, slot: usize) -> usize {
+        self.ends[slot] as usize
+    }
+
     #[inline(always)]
     fn index<I: Id>(
         &mut self,
@@ -157,17 +169,21 @@ impl Share {
         rows: RowSet,
         control: &Control,
     ) -> Result<()> {
-        self.starts.clear();
-        self.starts.resize(rows.len + 2, 0);
-        let starts = &mut self.starts[..];
+        self.ends.clear();
+        self.ends.resize(rows.len + 1, 0);
+        let ends = &mut self.ends[..];
         rows.find_in(
             ids,
             control,
             #[inline(always)]
-            |_, slot| starts[slot + 2] += 1,
+            |_, slot| ends[slot] += 1,
         )?;
-        (2..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
-        if self.positions.len() < starts[rows.len + 1] as usize {
+        // Each slot's count becomes its start, which the positions then move up to its end.
+        let mut total = 0;
+        for end in ends.iter_mut().rev() {
+            total += std::mem::replace(end, total);
+        }
+        if self.positions.len() < total as usize {
             self.positions = Vec::new();
             self.positions = zeroed(ids.len())?;
         }
@@ -177,7 +193,7 @@ impl Share {
             control,
             #[inline(always)]
             |at, slot| {
-                let cursor = &mut starts[slot + 1];
+                let cursor = &mut ends[slot];
                 // Many rows are filled at once, which is more than the processor's prefetcher follows.
                 prefetch_item(positions, *cursor as usize + 16);
                 positions[*cursor as usize] = (offset + at) as u32;

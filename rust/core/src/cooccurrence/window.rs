@@ -25,7 +25,7 @@ pub struct Window {
 
 /// An inverse-distance count of 1, in fixed point.
 const ONE: u64 = 1 << 24;
-const PREFETCH_DISTANCE: usize = 12;
+const PREFETCH_DISTANCE: usize = 20;
 const DEFAULT_REACH: usize = 20;
 
 /// A window fitted to a corpus.
@@ -87,6 +87,13 @@ impl Kernel {
 
     pub fn reach(&self) -> usize {
         self.weights.len()
+    }
+
+    /// Asks for the first windows, which [`Self::add`] could not ask for in time.
+    pub fn prefetch<I: Id>(&self, ids: &[I], centres: &[u32]) {
+        for centre in centres.iter().take(PREFETCH_DISTANCE) {
+            prefetch_window(ids, Some(centre), self.reach());
+        }
     }
 
     /// Adds the windows around `centres`, which rise and lie at least a reach from the ends of `ids`.
@@ -243,11 +250,14 @@ fn add_full_windows<I: Id>(
         let window: &[I; WIDTH] = ids[centre as usize - DEFAULT_REACH..]
             .first_chunk()
             .expect("a centre is a reach from the ends");
-        let beyond = |ids: &[I]| ids.iter().fold(false, |any, &id| any | (id >= bound));
-        if beyond(&window[..32]) | beyond(&window[WIDTH - 16..]) {
+        // Other forms of this test compile to masked loads, which wait for a line past the window.
+        let [others @ .., last] = window;
+        if others.iter().fold(*last, |most, &id| most.max(id)) >= bound {
             add_windows(ids, &[centre], weights, cells);
             continue;
         }
+        // Loading each id again is faster than taking it out of the vectors above.
+        let window = std::hint::black_box(window);
         for d in 0..DEFAULT_REACH {
             for id in [window[DEFAULT_REACH - 1 - d], window[DEFAULT_REACH + 1 + d]] {
                 // SAFETY: every id of the window is below `bound`, and so below the length of `cells`.

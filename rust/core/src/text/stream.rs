@@ -62,9 +62,14 @@ struct Piece {
     longest: usize,
 }
 
+/// The end markers on each side of a stream that is in one piece.
+const MARGIN: usize = 64;
+
 pub struct Stream {
     store: Arc<Store>,
     pieces: Vec<Piece>,
+    /// In place of the pieces, if none went to disk: all the ids, between two margins.
+    whole: Option<Vec<u32>>,
     /// Ids and end markers together.
     pub len: usize,
     pub n_documents: usize,
@@ -115,7 +120,7 @@ impl Encoded {
             .into_par_iter()
             .map(renumber)
             .collect::<Result<_>>()?;
-        Ok(job.finish(pieces, self.store.clone(), self.memory_limit))
+        job.finish(pieces, self.store.clone(), self.memory_limit)
     }
 
     /// Like [`Self::into_stream`], but into a temporary file of its own.
@@ -145,7 +150,7 @@ impl Encoded {
             .par_iter()
             .map(renumber)
             .collect::<Result<_>>()?;
-        Ok(job.finish(pieces, copy, self.memory_limit))
+        job.finish(pieces, copy, self.memory_limit)
     }
 }
 
@@ -226,7 +231,12 @@ impl<'a> Renumbering<'a> {
         ))
     }
 
-    fn finish(self, pieces: Vec<Vec<Piece>>, store: Arc<Store>, memory_limit: usize) -> Stream {
+    fn finish(
+        self,
+        pieces: Vec<Vec<Piece>>,
+        store: Arc<Store>,
+        memory_limit: usize,
+    ) -> Result<Stream> {
         let pieces = pieces.into_iter().flatten().collect();
         let frequencies = self.frequencies.into_inner().expect("no holder panics");
         Stream::join(
@@ -264,7 +274,7 @@ impl Rewriting {
         Ok(())
     }
 
-    pub fn finish(self, frequencies: Vec<Frequency>, vocabulary: &Vocabulary) -> Stream {
+    pub fn finish(self, frequencies: Vec<Frequency>, vocabulary: &Vocabulary) -> Result<Stream> {
         let store = Arc::new(self.store);
         Stream::join(
             self.pieces,
@@ -377,7 +387,7 @@ impl Stream {
                 frequencies,
                 n_words * BYTES_PER_WORD,
                 memory_limit,
-            )
+            )?
         })
     }
 
@@ -387,7 +397,7 @@ impl Stream {
         frequencies: Vec<Frequency>,
         vocabulary_bytes: usize,
         memory_limit: usize,
-    ) -> Self {
+    ) -> Result<Self> {
         pieces.sort_unstable_by_key(|piece| piece.sequence);
         let (mut len, mut open, mut longest_document) = (0, 0, 0);
         for piece in &mut pieces {
@@ -396,8 +406,9 @@ impl Stream {
             longest_document = longest_document.max(piece.longest).max(open + piece.head);
             open = piece.tail + if piece.n_ends == 0 { open } else { 0 };
         }
-        Self {
+        let stream = Self {
             store,
+            whole: None,
             len,
             n_documents: pieces.iter().map(|piece| piece.n_ends).sum(),
             longest_document,
@@ -409,7 +420,29 @@ impl Stream {
             frequencies,
             vocabulary_bytes,
             memory_limit,
+        };
+        let is_resident = |piece: &Piece| matches!(piece.ids, Blob::Memory(_));
+        match (stream.pieces.iter().all(is_resident), stream.is_narrow()) {
+            (false, _) => Ok(stream),
+            (true, true) => stream.into_whole::<u16>(),
+            (true, false) => stream.into_whole::<u32>(),
         }
+    }
+
+    /// Moves the pieces to one array, where a kernel can read them with no copy of its own.
+    fn into_whole<I: Id>(mut self) -> Result<Self> {
+        let mut whole = zeroed::<u32>(((self.len + 2 * MARGIN) * size_of::<I>()).div_ceil(4))?;
+        let ids = bytemuck::cast_slice_mut::<_, I>(&mut whole);
+        self.read_parallel(-(MARGIN as isize), ids, &Control::default())?;
+        (self.pieces, self.whole) = (Vec::new(), Some(whole));
+        Ok(self)
+    }
+
+    /// The ids with `margin` end markers on each side, if they are held so.
+    pub fn in_place<I: Id>(&self, margin: usize) -> Option<&[I]> {
+        assert_eq!(size_of::<I>() == 2, self.is_narrow(), "wrong width of id");
+        let ids = bytemuck::cast_slice(self.whole.as_ref()?);
+        Some(&ids[MARGIN.checked_sub(margin)?..MARGIN + self.len + margin])
     }
 
     pub(super) fn rewriting(&self, n_words: usize) -> Rewriting {
@@ -436,10 +469,15 @@ impl Stream {
 
     /// Fills `out` with the ids from `start` on. Positions outside the stream read as end markers.
     pub fn read<I: Id>(&self, start: isize, out: &mut [I]) -> Result<()> {
-        assert_eq!(size_of::<I>() == 2, self.is_narrow(), "wrong width of id");
         let (before, mut out) = out.split_at_mut(start.min(0).unsigned_abs().min(out.len()));
         before.fill(I::END);
         let mut at = start.max(0) as usize;
+        if let Some(ids) = self.in_place::<I>(0) {
+            let ids = &ids[at.min(self.len)..self.len.min(at + out.len())];
+            let (part, rest) = out.split_at_mut(ids.len());
+            part.copy_from_slice(ids);
+            out = rest;
+        }
         let first = self
             .pieces
             .partition_point(|piece| piece.start + piece.len <= at);

@@ -71,7 +71,7 @@ pub fn join(
         rewritten.push(n_read, ids, control.arch)
     })?;
     Ok((
-        rewritten.finish(frequencies, &vocabulary),
+        rewritten.finish(frequencies, &vocabulary)?,
         vocabulary,
         rejected,
     ))
