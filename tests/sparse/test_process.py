@@ -66,7 +66,9 @@ def test_a_forked_child_can_call_again():
     ],
 )
 def test_thread_limits_leave_one_worker(limit):
-    assert output(f"{limit}\nprint(spmm(A, B).min(), workers())") == ["600.0", "1"]
+    # The caller would take the one worker's place in a shorter product.
+    product = "spmm(A, np.ones((600, 4096), np.float32))"
+    assert output(f"{limit}\nprint({product}.min(), workers())") == ["600.0", "1"]
 
 
 @pytest.mark.parametrize("share", ["1", "1,4"])

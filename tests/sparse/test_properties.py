@@ -67,11 +67,13 @@ def test_the_address_of_b_does_not_change_the_bytes(width):
     assert len(results) == 1
 
 
-@pytest.mark.parametrize("width", [1, 5, 20, 70])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 8, 12, 16, 20, 70])
 def test_a_nan_reaches_only_the_cells_that_read_it(width):
     A = sparse.csr_array(np.float32([[1, 0, 0], [0, 2, 0], [0, 0, 3], [0, 0, 0]]))
     B = np.ones((3, width), np.float32)
     B[1, -1], B[2, 0] = np.nan, np.inf
+    np.testing.assert_array_equal(spmm(A, B), A @ B)
+    A.data[1] = np.inf
     np.testing.assert_array_equal(spmm(A, B), A @ B)
 
 

@@ -1,4 +1,4 @@
-//! The sparse product alone, on random matrices of the five benchmark shapes. One element of
+//! The sparse product alone, on random matrices of the benchmark shapes. One element of
 //! throughput is one multiply-add.
 
 use std::time::Duration;
@@ -11,10 +11,11 @@ use dsgc_core::memory::Scratch;
 use dsgc_core::{Control, simd, spmm::spmm};
 
 /// The name, the rows and columns of A, its entries in each row, and the width of B.
-const SHAPES: [(&str, (usize, usize), usize, usize); 5] = [
+const SHAPES: [(&str, (usize, usize), usize, usize); 6] = [
     ("F by 64", (11_697, 11_697), 1000, 64),
     ("X by 64", (18_846, 11_697), 86, 64),
     ("X by 20", (18_846, 11_697), 86, 20),
+    ("X by 4", (18_846, 11_697), 86, 4),
     ("G by 2048", (18_846, 18_846), 9, 2048),
     ("random by 64", (1_000_000, 1_000_000), 16, 64),
 ];

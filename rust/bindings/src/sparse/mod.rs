@@ -18,7 +18,7 @@ const SMALL_JOB: usize = 1 << 17;
 /// Past this many, a job listens for Ctrl-C.
 const LONG_JOB: usize = 1 << 25;
 
-/// Runs a kernel without the GIL: on the calling thread if it is small, or else on the pool.
+/// Runs a kernel without the GIL: on the calling thread, with the pool's help unless it is small.
 fn run<R: Send>(
     py: Python<'_>,
     n_threads: Option<isize>,
@@ -26,7 +26,10 @@ fn run<R: Send>(
     kernel: impl FnOnce() -> Result<R> + Send,
 ) -> PyResult<R> {
     if steps > SMALL_JOB {
-        return pool::run(py, n_threads, kernel);
+        let pool = pool::pool(py, n_threads)?;
+        return py
+            .detach(|| csr::with_helpers(pool, kernel))
+            .map_err(to_python);
     }
     // Counting the usable cores for `None` would take longer than the kernel.
     if n_threads.is_some() {

@@ -15,6 +15,7 @@ use tasks::run_tasks;
 
 pub use scale::{row_sums, scale};
 pub use sorted::SortedCsr;
+pub use tasks::with_helpers;
 pub use transpose::transpose;
 
 /// The type of a matrix's `indptr` or `indices`: SciPy's `i32` or `i64`, or `u32`.

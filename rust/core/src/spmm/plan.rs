@@ -39,7 +39,7 @@ const SPARSITY_TO_BLOCK: usize = 24;
 const BYTES_IN_FLIGHT: usize = 3072;
 
 pub struct Plan {
-    /// Whether rows go through [`narrow::multiply`], which has no panels and prefetches none.
+    /// Whether rows go through [`narrow::Narrow`], which prefetches no row of B.
     pub narrow: bool,
     /// Whether each panel in turn is copied, for a pass over all of A. If not, a few rows of A at a
     /// time pass over every panel.
@@ -83,8 +83,11 @@ impl Plan {
             };
         // The sums of a lone vector are split by position in the row, which blocks would shift.
         let blocked = waits && count > 1 && reads * SPARSITY_TO_BLOCK >= a.n_rows();
+        let narrow = narrow::takes::<T>(first.stride, lanes) && !waits;
+        // The narrow kernel cannot read a copy, unless that has the same layout.
+        let realign = realign && (!narrow || row == panel_row);
         Self {
-            narrow: first.stride <= narrow::MAX_WIDTH && !waits,
+            narrow,
             pack: large && reads >= READS_TO_PACK && (panels.len() > 1 || realign),
             reorder,
             stream: row * a.n_rows() > tuning.stream && row.is_multiple_of(CACHE_LINE),

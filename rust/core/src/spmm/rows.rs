@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::Real;
 use super::dispatch::Vectors;
+use super::narrow::Narrow;
 use super::panel::Panel;
 use super::plan::Plan;
 use super::prefetching::Prefetch;
 use super::sweep::{Cursor, Store, Sweep, WriteOnce};
-use super::{Real, narrow};
 use crate::csr::tasks::{run_tasks, split_output, workers};
 use crate::csr::{Csr, Index};
 use crate::memory::Streaming;
@@ -59,7 +60,14 @@ impl<T: Real, I: Index> Product<'_, T, I> {
             run_tasks(tasks, |(rows, out)| {
                 if self.plan.narrow {
                     self.control.check().ok()?;
-                    return narrow::multiply(a, rows, panels[0].values, width, out);
+                    let panel = &panels[0];
+                    return Narrow {
+                        a,
+                        rows,
+                        panel,
+                        out,
+                    }
+                    .multiply(self.control.arch);
                 }
                 let batch = rows.len().div_ceil(rows.len().div_ceil(batch).max(1));
                 let mut rest = self.cursors(rows, out);

@@ -15,7 +15,7 @@ use crate::memory::{CACHE_LINE, Streaming, prefetch, prefetch_bytes};
 /// The entries in one turn of the unrolled loop.
 const GROUP: usize = 4;
 /// How many entries ahead the arrays of A are prefetched.
-const STREAM_AHEAD: usize = 256;
+pub const STREAM_AHEAD: usize = 256;
 
 /// An output row, with the stored entries that it has yet to take in.
 pub struct Cursor<'a, T> {

@@ -73,10 +73,7 @@ impl<T: Real> Tiles<T> {
     /// Whether a product this wide can use tiles. If the columns of each row rise, it then gives the
     /// same bytes as [`spmm`](super::spmm).
     pub fn accepts(&self, width: usize, control: &Control) -> bool {
-        width
-            > Vectors::new::<T>(control.arch, width)
-                .lanes
-                .max(narrow::MAX_WIDTH)
+        !narrow::takes::<T>(width, Vectors::new::<T>(control.arch, width).lanes)
     }
 
     pub fn new<I: Index>(a: Csr<T, I>) -> Result<Self> {
