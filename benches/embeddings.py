@@ -5,14 +5,10 @@ import numpy as np
 from dsgc_fast.encoders.choice import Machine, choose
 from dsgc_fast.progress import Progress
 
-from .data import CACHE, EVERYDAY, GRAPHS, load_graph, read_nodes
+from .data import CACHE, EVERYDAY, load_graph
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-ENGLISH = (
-    *GRAPHS,
-    *(name for name in EVERYDAY if name not in ("intents_ru", "thucnews_zh")),
-    *("reuters", "anes_survey"),
-)
+ENGLISH = tuple(name for name in EVERYDAY if name not in ("intents_ru", "thucnews_zh"))
 
 
 def sentence_embeddings(name: str) -> np.ndarray:
@@ -35,12 +31,7 @@ def sentence_embeddings(name: str) -> np.ndarray:
 
 
 def english_embeddings() -> np.ndarray:
-    """Every English text's first 64 characters, through the default encoder: 137,472 × 384."""
-    path = CACHE / "english.minilm.npy"
-    if not path.exists():
-        texts = [node["text"][:64] for name in ENGLISH for node in read_nodes(name)]
-        encoder = choose(MODEL, texts, Machine(None, n_threads=2, quiet=True))
-        CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(path, encoder.vectors(texts, Progress(None)))
-    embeddings: np.ndarray = np.load(path)
-    return embeddings
+    """The texts of the English everyday sets, through MiniLM and its cache: 82,082 × 384."""
+    texts = [text for name in ENGLISH for text in load_graph(name).texts]
+    encoder = choose(MODEL, texts, Machine(None, n_threads=2, quiet=True))
+    return encoder.vectors(texts, Progress(None))

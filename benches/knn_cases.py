@@ -98,7 +98,12 @@ def _is_unit(X: np.ndarray) -> bool:
 
 
 _GRAPHS = [{"M": 12, "ef_construction": 24, "ef": 32}, {"M": 16, "ef_construction": 40, "ef": 64}]
-_DESCENTS = [{}, {"n_neighbors": 24, "delta": 0.02}, {"n_neighbors": 30, "delta": 0.02}]
+_DESCENTS = [
+    {"delta": 0.1},
+    {},
+    {"n_neighbors": 24, "delta": 0.02},
+    {"n_neighbors": 30, "delta": 0.02},
+]
 _SETTINGS: dict[str, tuple[Callable[..., np.ndarray], list[dict]]] = {
     "dsgc-fast": (ours, [{"recall": 0.8}, {"recall": 0.9}, {}, {"recall": 0.98}]),
     "pynndescent": (pynndescent, _DESCENTS),

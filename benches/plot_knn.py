@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 OURS = "dsgc-fast"
 TARGET = 0.95
-TITLES = {"glove": "100,000 GloVe vectors × 50", "english": "137,472 MiniLM vectors × 384"}
+TITLES = {"glove": "100,000 GloVe vectors × 50", "english": "82,082 MiniLM vectors × 384"}
 
 Curves = dict[str, dict[str, tuple[float, float]]]
 """For each library and setting, the recall and the seconds."""

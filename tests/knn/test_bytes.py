@@ -29,12 +29,12 @@ def test_rounding_keeps_the_recall(instruction_set, metric, dim):
 
 def test_following_neighbours_gives_the_same_bytes_on_any_threads():
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((9000, 24), np.float32) @ rng.standard_normal((24, 256), np.float32)
-    options = {"method": "approximate", "recall": 0.8}
+    X = rng.standard_normal((20_000, 12), np.float32) @ rng.standard_normal((12, 256), np.float32)
+    options = {"method": "approximate", "recall": 0.99}
     one, two = (dsgc.knn_search(X, 16, n_threads=n, **options) for n in (1, 2))
     np.testing.assert_array_equal(one, two)
     assert np.diff(np.sort(one[0], axis=1)).all()
-    assert 0.79 < dsgc.knn_recall(X, one) < 0.99
+    assert 0.98 < dsgc.knn_recall(X, one) < 1
 
 
 @pytest.mark.parametrize("dim", [20, 130])

@@ -8,7 +8,7 @@ use super::cells::Cells;
 use super::exact;
 use super::job::{Job, Kernel};
 use super::lists::{Key, Lists};
-use super::probes::Probes;
+use super::probes::{Probes, Visited};
 use super::sample::Recall;
 use crate::Result;
 
@@ -22,16 +22,18 @@ const STEPS: f64 = 100.0;
 pub struct Stop {
     /// The queries, in an order that keeps near ones together.
     pub order: Vec<u32>,
-    /// Whether the lists need the caller's last step to reach the recall.
-    pub needs_expansion: bool,
+    /// What has been compared, if the lists need the caller's last step to reach the recall.
+    pub unfinished: Option<Visited>,
 }
 
-/// `measure` gives the recall of the lists as they stand, and after any last step of the caller's.
+/// The caller may have a last step, which takes as long as `step_cost` pairs for each query.
+/// `measure` gives the recall of the lists as they stand or, told what has been compared, after it.
 pub fn search<T: Kernel>(
     job: Job<T>,
     lists: &mut Lists,
     target: f64,
-    measure: impl Fn(&mut Lists) -> [Recall; 2],
+    step_cost: Option<usize>,
+    measure: impl Fn(&mut Lists, Option<&Visited>) -> Recall,
     rng: &mut fastrand::Rng,
 ) -> Result<Stop> {
     job.control.begin("Partitioning vectors", 0);
@@ -50,19 +52,24 @@ pub fn search<T: Kernel>(
     let mut pairs = probes.visit_homes(lists)?;
     let (mut depth, mut shown) = (0, 0);
     let mut before = None;
-    let stop = |needs_expansion| Stop {
+    let stop = |unfinished| Stop {
         order: residents.concat(),
-        needs_expansion,
+        unfinished,
     };
     loop {
-        let [plain, recall] = measure(lists);
-        // Within the first ranks, more cells cost less than that step.
-        if plain.assured >= target || (recall.assured >= target && depth >= FIRST_RANKS) {
-            return fill(job, lists).map(|()| stop(plain.assured < target));
+        let mut recall = measure(lists, None);
+        // Misses fall about as the inverse of the pairs.
+        let pairs_left = pairs as f64 * (target - recall.assured) / (1.0 - target);
+        let pays = step_cost.is_some_and(|cost| pairs_left > (cost * job.queries.len()) as f64);
+        if pays {
+            recall = measure(lists, Some(&probes.visited));
+        }
+        if recall.assured >= target {
+            return fill(job, lists).map(|()| stop(pays.then_some(probes.visited)));
         }
         // Data with no structure to use costs little more than an exact search.
         if 3 * pairs > all_pairs || 3 * depth >= cells.members.len() {
-            return exact::search(job, lists).map(|()| stop(false));
+            return exact::search(job, lists).map(|()| stop(None));
         }
         let reached = ((STEPS * recall.mean / target).min(STEPS) as u64).max(shown);
         job.control.advance(reached - shown)?;

@@ -1,7 +1,7 @@
 //! A partition of the base into small, compact cells.
 //!
 //! A shallow tree of k-means runs costs about the same for each point at any size, but its cuts are
-//! final. One step of Lloyd's algorithm among nearby cells then lets points cross those cuts.
+//! final. A few steps of Lloyd's algorithm among nearby cells then let points cross those cuts.
 
 use rayon::prelude::*;
 
@@ -17,7 +17,8 @@ const MAX_BRANCHES: usize = 1024;
 const SAMPLE_PER_BRANCH: usize = 16;
 const TREE_STEPS: usize = 2;
 /// The cells that a point may move to.
-const LLOYD_CANDIDATES: usize = 256;
+const LLOYD_CANDIDATES: usize = 64;
+const LLOYD_STEPS: usize = 3;
 /// Rows in a task that assigns points to centroids.
 const TASK_ROWS: usize = 128 * ROWS;
 
@@ -34,7 +35,10 @@ impl<T: Kernel> Cells<T> {
         // Every later grouping is stable, so the start of any group is a random sample of it.
         let mut ids = job.base.ids();
         rng.shuffle(&mut ids);
-        let members = Self::of(job, split(job, ids, size)?).reassign(job)?;
+        let mut members = split(job, ids, size)?;
+        for _ in 0..LLOYD_STEPS {
+            members = Self::of(job, members).reassign(job)?;
+        }
         // Copies of one point cannot be split, and would make one cell cost their square.
         let pieces = members.iter().flat_map(|cell| cell.chunks(16 * size));
         Ok(Self::of(job, pieces.map(<[u32]>::to_vec).collect()))

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use bytemuck::{Pod, Zeroable};
 use pulp::Simd;
 
-use crate::memory::{CACHE_LINE, prefetch};
+use crate::memory::{CACHE_LINE, prefetch, prefetch_bytes};
 
 const MAX_LANES: usize = 16;
 
@@ -137,12 +137,9 @@ impl<'a, T: Copy> Points<'a, T> {
     #[inline(always)]
     pub(super) fn prefetch(self, id: u32) {
         let start = self.data.as_ptr().wrapping_add(id as usize * self.dim);
-        let bytes = (self.dim * size_of::<T>()).min(8 * CACHE_LINE);
-        let mut offset = 0;
-        while offset < bytes + CACHE_LINE {
-            prefetch(start.wrapping_byte_add(offset.min(bytes - 1)));
-            offset += CACHE_LINE;
-        }
+        let bytes = (self.dim * size_of::<T>()).min(24 * CACHE_LINE);
+        prefetch_bytes(start, bytes);
+        prefetch(start.wrapping_byte_add(bytes - 1));
     }
 }
 

@@ -14,6 +14,8 @@ use crate::Result;
 /// A query ranks only the cells nearest to its home: this many for each one that it will visit.
 /// That keeps the ranking linear in the number of queries, at under half the cost of the visits.
 const CANDIDATES_PER_PROBE: usize = 16;
+/// Later cells hold few of a point's neighbours' neighbours.
+const REMEMBERED_RANKS: usize = 12;
 const NO_CELL: u32 = u32::MAX;
 /// Rows in a task, so that a cell which most queries visit does not hold up one thread.
 const TASK_ROWS: usize = 4096;
@@ -28,6 +30,13 @@ struct Home {
     cutoffs: Vec<f32>,
 }
 
+/// Some of the pairs that a mutual search has compared: each point with its first few cells.
+pub struct Visited {
+    pub n_cells: usize,
+    /// Each point's home cell, then each point's first probe, and so on.
+    pub by_rank: Vec<Vec<u32>>,
+}
+
 /// The cells that each query is to visit at a range of ranks. Its home cell is not among them.
 pub struct Probes<'a, T: Kernel> {
     job: Job<'a, T>,
@@ -36,11 +45,20 @@ pub struct Probes<'a, T: Kernel> {
     residents: &'a [Vec<u32>],
     homes: Vec<Home>,
     pub ranks: Range<usize>,
+    pub visited: Visited,
 }
 
 impl<'a, T: Kernel> Probes<'a, T> {
     pub fn new(job: Job<'a, T>, cells: &'a Cells<T>, residents: &'a [Vec<u32>]) -> Self {
+        let mut home_of = vec![0; job.queries.len()];
+        for (cell, ids) in (0..).zip(residents) {
+            ids.iter().for_each(|&id| home_of[id as usize] = cell);
+        }
         Self {
+            visited: Visited {
+                n_cells: residents.len(),
+                by_rank: vec![home_of],
+            },
             job,
             cells,
             residents,
@@ -96,8 +114,23 @@ impl<'a, T: Kernel> Probes<'a, T> {
         pairs.sum()
     }
 
+    fn remember(&mut self, rank: usize) {
+        let mut cells = self.visited.by_rank[0].clone();
+        for (home, ids) in self.homes.iter().zip(self.residents) {
+            for (&cell, &id) in home.cells[rank * ids.len()..].iter().zip(ids) {
+                if cell != NO_CELL {
+                    cells[id as usize] = cell;
+                }
+            }
+        }
+        self.visited.by_rank.push(cells);
+    }
+
     /// Compares each query with its cells at some of the current ranks. Returns the number of pairs.
-    pub fn visit(&self, lists: &Lists, ranks: Range<usize>) -> Result<usize> {
+    pub fn visit(&mut self, lists: &Lists, ranks: Range<usize>) -> Result<usize> {
+        for rank in ranks.start..ranks.end.min(REMEMBERED_RANKS) {
+            self.remember(rank - self.ranks.start);
+        }
         let ranks = ranks.start - self.ranks.start..ranks.end - self.ranks.start;
         let n_cells = self.homes.len();
         let share = n_cells.div_ceil(rayon::current_num_threads());

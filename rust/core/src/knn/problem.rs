@@ -6,6 +6,7 @@ use super::input::{Input, widened};
 use super::job::{Job, Kernel};
 use super::lists::Lists;
 use super::points::{Points, Score};
+use super::probes::Visited;
 use super::sample::Sample;
 use super::{approximate, exact, quantised};
 use crate::{Control, Result};
@@ -90,11 +91,11 @@ fn search<K: Kernel>(job: Job<K>, lists: &mut Lists, recall: f64, seed: u64) -> 
     job.control.begin("Sampling vectors", 0);
     let mut rng = fastrand::Rng::with_seed(seed);
     let sample = Sample::solve(job, &mut rng)?;
-    let measure = |lists: &mut Lists| {
+    let measure = |lists: &mut Lists, _: Option<&Visited>| {
         let lists = lists.view();
-        [sample.recall(|id| lists.get(id).to_vec()); 2]
+        sample.recall(|id| lists.get(id).to_vec())
     };
-    approximate::search(job, lists, recall, measure, &mut rng).map(drop)
+    approximate::search(job, lists, recall, None, measure, &mut rng).map(drop)
 }
 
 /// Searches again for some queries, and adds what it finds to their lists.

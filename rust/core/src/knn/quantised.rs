@@ -14,6 +14,7 @@ use super::input::Input;
 use super::job::Job;
 use super::lists::{Key, Lists, View};
 use super::points::{Points, Score};
+use super::probes::Visited;
 use super::problem::Problem;
 use super::sample::Sample;
 use super::{approximate, exact};
@@ -86,27 +87,22 @@ fn search_on<T: Input>(
     };
     let mut lists = Lists::new(job.queries.len(), k)?;
     let job = Job { k, ..job };
-    let recall = |lists: &mut Lists| {
+    let recall = |lists: &mut Lists, visited: Option<&Visited>| {
         let lists = lists.view();
-        let plain = sample.recall(|id| ranker.ranked(id, lists.get(id)));
-        let expanded = |id| ranker.ranked(id, &dots.dispatch(Expand(job, lists, &[id])));
-        let may_help =
-            job.mutual && problem.base.dim >= MIN_EXPANDED_DIMENSIONS && plain.assured < target;
-        [
-            plain,
-            if may_help {
-                sample.recall(expanded)
-            } else {
-                plain
-            },
-        ]
+        match visited {
+            None => sample.recall(|id| ranker.ranked(id, lists.get(id))),
+            Some(visited) => {
+                let expanded = |id| dots.dispatch(Expand(job, lists, visited, &[id]));
+                sample.recall(|id| ranker.ranked(id, &expanded(id)))
+            }
+        }
     };
-    let Stop {
-        order,
-        needs_expansion,
-    } = approximate::search(job, &mut lists, target, recall, &mut rng)?;
-    if needs_expansion {
-        lists = expand(job, lists.view(), &order)?;
+    let expands = job.mutual && problem.base.dim >= MIN_EXPANDED_DIMENSIONS;
+    let step_cost = expands.then(|| dots.expansion_cost());
+    let Stop { order, unfinished } =
+        approximate::search(job, &mut lists, target, step_cost, recall, &mut rng)?;
+    if let Some(visited) = unfinished {
+        lists = expand(job, lists.view(), &visited, &order)?;
     }
 
     problem
@@ -122,12 +118,12 @@ fn search_on<T: Input>(
 }
 
 /// New lists, so that no point's candidates depend on which others went before it.
-fn expand(job: Job<Word>, lists: View, order: &[u32]) -> Result<Lists> {
+fn expand(job: Job<Word>, lists: View, visited: &Visited, order: &[u32]) -> Result<Lists> {
     job.control
         .begin("Following neighbours", order.len() as u64);
     let better = Lists::new(order.len(), job.k)?;
     order.par_chunks(TASK_ROWS).try_for_each(|ids| {
-        let keys = job.arch.dispatch(Expand(job, lists, ids));
+        let keys = job.arch.dispatch(Expand(job, lists, visited, ids));
         for (&id, keys) in ids.iter().zip(keys.chunks(job.k)) {
             better.offer_sorted(pulp::Scalar, id, keys);
         }

@@ -8,10 +8,13 @@ use pulp::Simd;
 use super::job::ROWS;
 use super::lists::{Key, UNBOUNDED};
 use super::points::Line;
+use crate::bits::{list_ones, mask};
 
-/// A whole number of panels at any width.
-const GROUP_UNIT: usize = 32;
+/// A whole number of panels at any width, and the length of a mask.
+const GROUP_UNIT: usize = 64;
 const BISECTIONS: usize = 7;
+/// The columns that are listed at a time.
+const STEP: usize = 4;
 
 /// Columns that rows have had already: of the first `columns`, those up to a cutoff for each row.
 #[derive(Clone, Copy, Default)]
@@ -31,7 +34,6 @@ pub struct Selector<'a> {
     stride: usize,
     scores: Vec<Line>,
     minima: Vec<f32>,
-    groups: Vec<u32>,
     columns: Vec<u32>,
     kept: Vec<Key>,
     /// For each row so far, its `count` best columns in order, padded with [`Key::EMPTY`].
@@ -51,8 +53,7 @@ impl<'a> Selector<'a> {
             stride,
             scores,
             minima: vec![0.0; groups],
-            groups: vec![0; groups + 1],
-            columns: vec![0; stride + 1],
+            columns: vec![0; stride + STEP],
             kept: Vec::new(),
             keys: Vec::with_capacity(rows * count),
         }
@@ -85,35 +86,43 @@ impl<'a> Selector<'a> {
                 }
             }
         }
-        for row in 0..rows.len() {
-            self.select_row(simd, row);
+        // Each limit is a long chain of steps, but with no branch, so the chains overlap.
+        let mut limits = [0.0; ROWS];
+        for (row, limit) in limits[..rows.len()].iter_mut().enumerate() {
+            self.take_minima(simd, row);
+            *limit = self.limit(simd);
+        }
+        for (row, &limit) in limits[..rows.len()].iter().enumerate() {
+            self.keep(row, limit);
         }
     }
 
     #[inline(always)]
-    fn select_row<S: Simd>(&mut self, simd: S, row: usize) {
+    fn take_minima<S: Simd>(&mut self, simd: S, row: usize) {
         let scores = &cast_slice::<_, f32>(&self.scores)[row * self.stride..][..self.stride];
         let n_groups = self.minima.len();
-        self.minima.copy_from_slice(&scores[..n_groups]);
-        for layer in scores.chunks_exact(n_groups).skip(1) {
-            let minima = S::as_mut_simd_f32s(&mut self.minima).0;
-            for (minimum, &score) in minima.iter_mut().zip(S::as_simd_f32s(layer).0) {
+        let (n_vectors, layers) = (n_groups / S::F32_LANES, S::as_simd_f32s(scores).0);
+        for (at, minimum) in S::as_mut_simd_f32s(&mut self.minima)
+            .0
+            .iter_mut()
+            .enumerate()
+        {
+            *minimum = layers[at];
+            let mut next = at + n_vectors;
+            while let Some(&score) = layers.get(next) {
                 *minimum = simd.min_f32s(*minimum, score);
+                next += n_vectors;
             }
         }
-        let limit = self.limit(simd);
-        let (groups, columns) = (&mut self.groups[..], &mut self.columns[..]);
-        let mut chosen = 0;
-        for (group, &minimum) in (0..).zip(&self.minima) {
-            groups[chosen] = group;
-            chosen += usize::from(minimum <= limit);
-        }
-        let mut found = 0;
-        for (first, layer) in (0..).step_by(n_groups).zip(scores.chunks_exact(n_groups)) {
-            for &group in &groups[..chosen] {
-                columns[found] = first + group;
-                found += usize::from(layer[group as usize] <= limit);
-            }
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, row: usize, limit: f32) {
+        let scores = &cast_slice::<_, f32>(&self.scores)[row * self.stride..][..self.stride];
+        let (columns, mut found) = (&mut self.columns[..], 0);
+        for (group, scores) in scores.as_chunks::<GROUP_UNIT>().0.iter().enumerate() {
+            let bits = mask(scores, |score| score <= limit);
+            found += list_ones::<STEP>(bits, GROUP_UNIT * group, &mut columns[found..]);
         }
         self.kept.clear();
         // Padding passes only if another thread has made a score NaN.

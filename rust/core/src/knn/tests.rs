@@ -189,14 +189,57 @@ fn expansion_finds_a_neighbours_neighbour_at_the_score_of_the_tiles() {
             keys.retain(|key| id == 0 || key.id() == 0);
             star.offer_sorted(pulp::Scalar, id, &keys);
         }
+        let alone = only_themselves(n);
         let arches = simd::available().iter();
         let all = arches.flat_map(|&(_, arch)| bytes::Dots::available(arch));
         for dots in all.flat_map(|dots| dots.short().into_iter().chain([dots])) {
             let job = problem.job(codes.points(), None, dots);
-            let found = dots.dispatch(bytes::Expand(job, star.view(), &base.ids()));
+            let found = dots.dispatch(bytes::Expand(job, star.view(), &alone, &base.ids()));
             for (id, found) in (0..).zip(found.chunks(k)) {
                 assert!(found == whole.view().get(id), "{dots:?}");
             }
         }
+    }
+}
+
+#[test]
+fn expansion_loses_nothing_by_skipping_the_cells_that_were_visited() {
+    let (mut rng, control) = (fastrand::Rng::with_seed(0), &Control::default());
+    let (n, dim, k) = (1500, 12, 8);
+    let data: Vec<i8> = (0..n * dim).map(|_| rng.i8(-50..=50)).collect();
+    let base = Points { data: &data, dim };
+    let problem = Problem {
+        base,
+        queries: None,
+        k,
+        score: Score::HalfSquaredDistance,
+        control,
+    };
+    let codes = codes::Codes::verbatim(control.arch, base).unwrap();
+    let job = problem.job(codes.points(), None, bytes::Dots::fastest(control.arch));
+    let cells = cells::Cells::build(job, &mut rng).unwrap();
+    let mut probes = probes::Probes::new(job, &cells, &cells.members);
+    let mut lists = Lists::new(n, k).unwrap();
+    probes.visit_homes(&lists).unwrap();
+    for ranks in [0..1, 1..3] {
+        probes.advance(ranks.len()).unwrap();
+        probes.visit(&lists, ranks).unwrap();
+    }
+    let (lists, ids) = (lists.view(), base.ids());
+    let expanded = |visited| job.arch.dispatch(bytes::Expand(job, lists, visited, &ids));
+    let nothing = only_themselves(n);
+    let better = expanded(&probes.visited);
+    assert!(better == expanded(&nothing));
+    assert!(
+        (0..)
+            .zip(better.chunks(k))
+            .any(|(id, keys)| keys != lists.get(id))
+    );
+}
+
+fn only_themselves(n: usize) -> probes::Visited {
+    probes::Visited {
+        n_cells: n,
+        by_rank: vec![(0..n as u32).collect()],
     }
 }

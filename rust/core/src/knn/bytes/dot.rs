@@ -1,11 +1,14 @@
 //! Dot products of bytes on each instruction set. All of them give the same integers.
 
+use std::mem::discriminant;
+
 use pulp::{Arch, Scalar, Simd};
 
 #[cfg(target_arch = "aarch64")]
 use super::arm;
 #[cfg(target_arch = "x86_64")]
 use super::x86;
+use crate::simd;
 
 /// For sums in 16 bits, the largest magnitude of a value: two products with an offset fit an `i16`.
 pub const SHORT_VALUE: u8 = 90;
@@ -117,8 +120,14 @@ impl Dots {
         fast.into_iter().chain([plain])
     }
 
+    /// An `arch` below the processor's own stands for an older processor, and gets no extension.
     pub fn fastest(arch: Arch) -> Self {
-        Self::available(arch).next().unwrap_or(Self::Portable)
+        let mut forms = Self::available(arch);
+        match discriminant(&arch) == discriminant(&simd::widest()) {
+            true => forms.next(),
+            false => forms.last(),
+        }
+        .unwrap_or(Self::Portable)
     }
 
     /// A form that is twice as fast, if there is one, for points within [`SHORT_VALUE`] and
@@ -130,6 +139,16 @@ impl Dots {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(simd) => Some(Self::Short256(x86::Short(simd))),
             _ => None,
+        }
+    }
+
+    /// The pairs that tiles compare in the time that [`super::Expand`] takes for one point. It waits
+    /// on memory, so it costs more of them where one instruction multiplies and adds.
+    pub fn expansion_cost(self) -> usize {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Vnni512(_) | Self::Vnni256(_) => 2000,
+            _ => 700,
         }
     }
 

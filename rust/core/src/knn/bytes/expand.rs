@@ -9,21 +9,28 @@ use super::dot::{Dot, Ints, Lane, WithDot};
 use super::tile::{fill_lanes, own_term, steps};
 use crate::knn::job::Job;
 use crate::knn::lists::{Key, View};
+use crate::knn::probes::Visited;
 
 /// The neighbours that are followed from each list.
 const FAN_OUT: usize = 24;
-const SEEN_BITS: u32 = 11;
+const SEEN_BITS: u32 = 10;
 const ROWS_AHEAD: usize = 6;
 
 /// Gives the better lists of some points of a mutual search, one after another.
-pub struct Expand<'a>(pub Job<'a, Word>, pub View<'a>, pub &'a [u32]);
+pub struct Expand<'a>(
+    pub Job<'a, Word>,
+    pub View<'a>,
+    pub &'a Visited,
+    pub &'a [u32],
+);
 
 impl WithDot for Expand<'_> {
     type Output = Vec<Key>;
 
     #[inline(always)]
     fn with_dot<D: Dot>(self, dot: D) -> Vec<Key> {
-        let Self(job, lists, ids) = self;
+        let Self(job, lists, visited, ids) = self;
+        let mut is_visited = vec![false; visited.n_cells];
         let mut query = Query::new(dot, job.base.dim);
         let (mut all, mut keys) = (Vec::with_capacity(ids.len() * job.k), Vec::new());
         let mut found = [0; FAN_OUT * FAN_OUT + 1];
@@ -31,7 +38,21 @@ impl WithDot for Expand<'_> {
             for key in lists.get(*ids.get(at + 1).unwrap_or(&id)) {
                 lists.prefetch(key.id());
             }
-            let found = candidates(lists, id, &mut found);
+            // The tiles have compared the point with every member of these cells, and with itself.
+            let cells = || {
+                visited
+                    .by_rank
+                    .iter()
+                    .map(|cells| cells[id as usize] as usize)
+            };
+            cells().for_each(|cell| is_visited[cell] = true);
+            let homes = &visited.by_rank[0][..];
+            let is_new = |other: u32| !is_visited[homes[other as usize] as usize];
+            let found = candidates(lists, id, is_new, &mut found);
+            cells().for_each(|cell| is_visited[cell] = false);
+            for &other in found.iter().take(ROWS_AHEAD) {
+                job.base.prefetch(other);
+            }
             let (bytes, squared_norm) = Word::read(job.base.row(id));
             query.load(bytes);
             keys.clear();
@@ -57,27 +78,36 @@ impl WithDot for Expand<'_> {
     }
 }
 
-/// The neighbours of a point's neighbours. A small table keeps out most repeats, with no branch.
+/// The new neighbours of a point's neighbours. A small table keeps out most repeats, with no branch.
 #[inline(always)]
-fn candidates<'a>(lists: View, id: u32, found: &'a mut [u32]) -> &'a [u32] {
-    let (mut seen, mut len) = ([u32::MAX; 1 << SEEN_BITS], 0);
-    let slot = |id: u32| (id.wrapping_mul(0x9e37_79b9) >> (32 - SEEN_BITS)) as usize;
+fn candidates<'a>(
+    lists: View,
+    id: u32,
+    is_new: impl Fn(u32) -> bool,
+    found: &'a mut [u32],
+) -> &'a [u32] {
     let first = |id| {
-        lists
-            .get(id)
-            .iter()
-            .take(FAN_OUT)
-            .take_while(|&&key| key != Key::EMPTY)
+        let keys = lists.get(id).iter().take(FAN_OUT);
+        keys.take_while(|&&key| key != Key::EMPTY)
+            .map(|key| key.id())
     };
-    first(id).for_each(|key| seen[slot(key.id())] = key.id());
+    let mut len = 0;
     for neighbour in first(id) {
-        for other in first(neighbour.id()).map(|key| key.id()) {
+        for other in first(neighbour) {
             found[len] = other;
-            len += usize::from((seen[slot(other)] != other) & (other != id));
-            seen[slot(other)] = other;
+            len += usize::from(is_new(other));
         }
     }
-    &found[..len]
+    let mut seen = [u32::MAX; 1 << SEEN_BITS];
+    let slot = |id: u32| (id.wrapping_mul(0x9e37_79b9) >> (32 - SEEN_BITS)) as usize;
+    first(id).for_each(|other| seen[slot(other)] = other);
+    let mut kept = 0;
+    for at in 0..len {
+        let other = found[at];
+        found[kept] = other;
+        kept += usize::from(std::mem::replace(&mut seen[slot(other)], other) != other);
+    }
+    &found[..kept]
 }
 
 /// One point, to be multiplied with single others along their dimensions.

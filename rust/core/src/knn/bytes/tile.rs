@@ -82,7 +82,7 @@ impl WithDot for Pack<'_> {
         let bytes = ids.len().next_multiple_of(width) * (steps + HEAD) * size_of::<u32>();
         let mut panels = vec![Line::zeroed(); bytes.div_ceil(CACHE_LINE)];
         let each = cast_slice_mut::<_, u32>(&mut panels).chunks_exact_mut(width * (steps + HEAD));
-        let mut lanes = vec![0; steps];
+        let mut lanes = vec![0; width * steps];
         for (first, panel) in (0..ids.len()).step_by(width).zip(each) {
             let (head, values) = panel.split_at_mut(HEAD * width);
             let (terms, starts) = head.split_at_mut(width);
@@ -90,11 +90,9 @@ impl WithDot for Pack<'_> {
                 points.prefetch(*ids.get(first + column + 8).unwrap_or(&id));
                 let (bytes, squared_norm) = Word::read(points.row(id));
                 terms[column] = own_term(score, squared_norm);
-                fill_lanes::<D>(bytes, 0, &mut lanes);
-                for (step, &lane) in values.chunks_exact_mut(width).zip(&lanes) {
-                    step[column] = lane;
-                }
+                fill_lanes::<D>(bytes, 0, &mut lanes[column * steps..][..steps]);
             }
+            transpose(&lanes, width, values);
             if D::LANE.offset() > 0 {
                 // The rows' offset adds its own product with a column, which this takes out.
                 let offset = simd.splat_u32s(u32::from_ne_bytes([D::LANE.offset(); 4]));
@@ -117,6 +115,46 @@ impl WithDot for Pack<'_> {
             panels,
         }
     }
+}
+
+/// Deals the lanes of `width` points to their steps.
+#[inline(always)]
+fn transpose(points: &[u32], width: usize, steps: &mut [u32]) {
+    let len = points.len() / width;
+    let squared = if width < 4 { 0 } else { len / 4 * 4 };
+    for column in (0..width / 4).map(|at| 4 * at) {
+        let rows = [0, 1, 2, 3].map(|at| points[(column + at) * len..][..len].as_chunks::<4>().0);
+        for (at, block) in steps.chunks_exact_mut(4 * width).take(len / 4).enumerate() {
+            let square = [rows[0][at], rows[1][at], rows[2][at], rows[3][at]];
+            let [a, b, c, d] = transposed(square);
+            let mut put = |step: usize, lanes: [u32; 4]| {
+                block[step * width + column..][..4].copy_from_slice(&lanes);
+            };
+            put(0, a);
+            put(1, b);
+            put(2, c);
+            put(3, d);
+        }
+    }
+    for step in squared..len {
+        for column in 0..width {
+            steps[step * width + column] = points[column * len + step];
+        }
+    }
+}
+
+/// On x86-64 the plain form compiles to scatters, which are slower than a scalar loop.
+#[inline(always)]
+fn transposed(square: [[u32; 4]; 4]) -> [[u32; 4]; 4] {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let [mut a, mut b, mut c, mut d] = bytemuck::cast(square);
+        // SAFETY: every x86-64 processor has SSE.
+        unsafe { std::arch::x86_64::_MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
+        bytemuck::cast([a, b, c, d])
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    [0, 1, 2, 3].map(|column| square.map(|row| row[column]))
 }
 
 /// Up to [`ROWS`] points. The rows that are not in use hold earlier ones.
