@@ -63,7 +63,7 @@ lint: $(STAMPS)/dev
 # `make bench ONLY=ppmi` runs one topic.
 bench: $(STAMPS)/bench
 	cargo bench --locked -p dsgc-benches -- $(ONLY)
-	$(BIN)/python -m pytest benches -s $(if $(ONLY),-k $(ONLY))
+	$(BIN)/python -m pytest benches/test_*.py -s $(if $(ONLY),-k $(ONLY))
 
 wheel: $(BIN)/maturin | tools
 	$(BIN)/maturin build --release --locked --sdist --out dist

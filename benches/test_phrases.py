@@ -7,9 +7,10 @@ from gensim.models import Phrases
 
 import dsgc_fast as dsgc
 
-from .data import benchmark_corpus
+from .data import DATA, benchmark_corpus
 
 
+@pytest.mark.skipif(not DATA.is_dir(), reason="the real graphs are absent; set DSGC_DATA")
 def test_phrases_beside_gensim(benchmark):
     path = benchmark_corpus()
     benchmark.pedantic(dsgc.find_phrases, (path,), rounds=3, warmup_rounds=1)

@@ -95,6 +95,16 @@ fn gather<const ROW: usize>(values: &[f32], bytes: usize, in_order: bool) {
 }
 
 fn main() {
+    // As with criterion, a word among the arguments picks benchmarks.
+    let mut words = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'));
+    if words
+        .next()
+        .is_some_and(|word| !"spmm floors".contains(&word))
+    {
+        return;
+    }
     let chains = |_| simd::widest().dispatch(Chains);
     let time = seconds(|| (0..PARTS).into_par_iter().for_each(chains));
     println!(
