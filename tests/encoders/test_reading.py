@@ -65,3 +65,11 @@ def test_a_text_that_fits_loses_only_the_characters_at_its_cuts(text, repeats):
         "".join(each.split()) for each in (text * repeats, "".join(passages(text * repeats)))
     )
     assert len(read) >= len(whole) - 2
+
+
+def test_a_collections_languages_are_found_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("DSGC_VECTOR_CACHE", str(tmp_path))
+    shares = language_shares(texts := [*ENGLISH, *FOREIGN])
+    monkeypatch.setattr("dsgc_fast.encoders.language._identify", lambda _: {})
+    assert list(language_shares(texts).items()) == list(shares.items()) != []
+    assert language_shares(texts[1:]) == {}

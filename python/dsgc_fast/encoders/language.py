@@ -1,12 +1,15 @@
 """Which languages a collection is in."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+from .. import __version__
 from ..linalg.rows import sample_rows
 from ..validation.extras import require
+from .cache import VectorCache, cache_file
 from .passages import as_text
 
 # The English model is the better one for English, but is lost in any other language.
@@ -40,6 +43,14 @@ def language_shares(texts: Sequence[object]) -> dict[str, float]:
     sample = [text for row in rows.tolist() if (text := as_text(texts[row])[:_SAMPLE_CHARS])]
     if not sample:
         return {}
+    # Loading the model takes longer than a small fit, so the answer is kept beside the vectors.
+    cache, key = VectorCache(cache_file(), f"languages {__version__}"), [json.dumps(sample)]
+    if (answer := cache.read(key)[0]) is None:
+        cache.write(key, [answer := json.dumps(_identify(sample)).encode()])
+    return dict(json.loads(answer))
+
+
+def _identify(sample: list[str]) -> dict[str, float]:
     langid = require("py3langid.langid", extra="encoder")
     # The model takes 100 MB, so it is not kept.
     identifier = langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)
