@@ -4,7 +4,6 @@ The command NAME is the function ``NAME`` in the module ``NAME``. Those modules 
 NumPy, scikit-learn and torch only inside functions, so that ``--help`` starts at once.
 """
 
-import atexit
 import gc
 import os
 import signal
@@ -79,9 +78,8 @@ def _tune_process() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # An idle thread of OpenBLAS spins for 2ⁿ cycles. The default of 28 is a tenth of a second.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-    # Full collections, during the imports and at the exit, only walk the libraries' objects.
+    # Full collections during the imports would only walk the libraries' objects.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
-    atexit.register(gc.freeze)
 
 
 @contextmanager
