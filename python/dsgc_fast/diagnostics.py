@@ -221,7 +221,8 @@ def _blocks(
         signs = np.array([-1, 1], Z.dtype) / n_probes**0.5
         for start in range(0, n_probes, width):
             yield (Z @ rng.choice(signs, (Z.shape[1], min(width, n_probes - start))))[chosen]
-    elif rows is not None and len(rows) * Z.shape[1] <= BLOCK_ENTRIES:
+    # A row costs a product with Z, as a column does.
+    elif rows is not None and len(rows) <= min(Z.shape[1], BLOCK_ENTRIES // Z.shape[1]):
         yield Z[rows]
     else:
         for _, block in Z._column_blocks():

@@ -79,7 +79,7 @@ def fit_votes(views: Views, folds: Folds) -> CrossFitted:
         votes = np.array(list(views.spread(rows, ballots, folds.scored)))
         scores.append(_shares(votes.reshape(*votes.shape[:2], len(masks), -1)))
     linked = np.concatenate(scores, axis=2).transpose(0, 2, 1, 3)
-    return CrossFitted(scorer, linked, np.zeros_like(linked))
+    return CrossFitted(scorer, linked, np.broadcast_to(np.float32(0), linked.shape))
 
 
 def _shares(votes: np.ndarray) -> np.ndarray:

@@ -73,5 +73,9 @@ def text_gcn_graph(
     X.eliminate_zeros()
     loops = [sparse.eye_array(size, dtype=np.float32, format="csr") for size in X.shape]
     transposed = as_csr(X.T, "X", n_threads=n_threads)
-    adjacency = sparse.block_array([[loops[0], X], [transposed, pmi + loops[1]]], format="csr")
+    rest = sparse.block_array([[loops[0], X], [transposed, loops[1]]], format="csr")
+    # The words' block is most of the graph. A sum copies it once, and ``block_array`` three times.
+    pmi.indices += stream.n_documents
+    starts = np.pad(pmi.indptr, (stream.n_documents, 0))
+    adjacency = rest + sparse.csr_array((pmi.data, pmi.indices, starts), rest.shape)
     return TextGCNGraph(adjacency, words, stream.n_documents)
