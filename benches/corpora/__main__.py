@@ -5,7 +5,7 @@ import runpy
 import sys
 from pathlib import Path
 
-SHARED = ("__main__", "inputs", "peer", "runs")
+SHARED = ("__main__", "inputs", "peer")
 
 
 def main() -> None:

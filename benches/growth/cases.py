@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 import dsgc_fast as dsgc
+from dsgc_fast.labelling.answers import AnswerLog
+from dsgc_fast.labelling.loop import Loop
+from dsgc_fast.pipeline import ClassifierOptions
 
 from .inputs import N_ANSWERS, Inputs
 
@@ -16,6 +19,8 @@ COMMANDS = {
     "classify --save": "classify nodes.csv --save out.dsgc",
     "classify --suspects": "classify nodes.csv --suspects out.csv",
     "classify -o .xlsx": "classify nodes.csv --keep-columns -o out.xlsx",
+    "classify --head network": "classify nodes.csv --edges edges.csv --head network",
+    "classify --teacher": "classify nodes.csv --teacher teacher.py:ask --budget 99 --answers out.log",
     "predict": "predict model.dsgc nodes.csv",
     "predict (topics)": "predict topics.dsgc nodes.csv",
     "filter": "filter nodes.csv --like examples.txt --share 0.1 -o out/",
@@ -25,6 +30,7 @@ COMMANDS = {
     "suggest": "suggest nodes.csv",
     "evaluate": "evaluate nodes.csv --splits 3",
     "report": "report nodes.csv -o out.html",
+    "report --paper-panels": "report nodes.csv --paper-panels -o out.html",
     "cluster": "cluster nodes.csv",
     "cluster --page": "cluster nodes.csv --page out.html",
     "embed": "embed nodes.csv -o out.npy",
@@ -55,6 +61,13 @@ def calls(inputs: Inputs) -> dict[str, Case]:
         documents = dsgc.read_documents("nodes.csv", keep_columns=True)
         return partial(dsgc.load("model.dsgc").predictions().write, "out.csv", documents)
 
+    def loop() -> Loop:
+        """``label`` waits for a person, so its refit after an answer is timed."""
+        (
+            started := Loop(dsgc.read_documents("nodes.csv"), ClassifierOptions(), AnswerLog())
+        ).refit()
+        return started
+
     def topics() -> dsgc.DSGCClustering:
         return dsgc.load("topics.dsgc")
 
@@ -63,7 +76,7 @@ def calls(inputs: Inputs) -> dict[str, Case]:
         F = dsgc.ppmi_graph(texts, vocabulary=features.vocabulary_).filter()
         return dsgc.convolve(X, node_filter=dsgc.filters.random_walk(A), attribute_filter=F)
 
-    sets = [None if code < 0 else [code, code // 2] for code in y.tolist()]
+    sets = [None if code is None else [code, code // 2] for code in y.tolist()]
     classifier, diagnostics = dsgc.DSGCClassifier, dsgc.diagnostics
     filtering = {"like": "examples.txt", "share": 0.1, "output": "out/"}
     return {
@@ -89,8 +102,9 @@ def calls(inputs: Inputs) -> dict[str, Case]:
         "save()": on(model, lambda m: m.save("out.dsgc")),
         "load()": plain(dsgc.load, "model.dsgc"),
         "suggest()": on(model, classifier.suggest),
+        "Loop.refit()": on(loop, Loop.refit),
         "evaluate()": plain(dsgc.evaluate, texts, y, n_splits=3),
-        "predict_corpus()": plain(dsgc.predict_corpus, "model.dsgc", "nodes.csv", "out.csv"),
+        "predict_corpus()": plain(dsgc.predict_corpus, "model.dsgc", "nodes.csv", output="out.csv"),
         "filter_corpus()": plain(dsgc.filter_corpus, "nodes.csv", **filtering),
         "DSGCClustering.fit()": plain(dsgc.DSGCClustering(inputs.size.classes).fit, texts),
         "DSGCClustering.predict()": on(topics, lambda m: m.predict(texts)),

@@ -14,6 +14,13 @@ from ..data import Graph
 from ..synthetic import Planted
 
 N_ANSWERS = 300
+TEACHER = """
+import csv
+with open("nodes.csv") as file:
+    CLASSES = {row["text"]: row["class"] for row in csv.DictReader(file)}
+def ask(texts):
+    return [CLASSES[text] for text in texts]
+"""
 
 
 class Size(NamedTuple):
@@ -43,7 +50,7 @@ class Inputs:
 
     @cached_property
     def y(self) -> np.ndarray:
-        return np.where(self.planted.given(self.size.labels), self.graph.labels, -1)
+        return np.where(self.planted.given(self.size.labels), self.graph.labels, None)
 
     @cached_property
     def vectors(self) -> np.ndarray:
@@ -55,6 +62,7 @@ class Inputs:
         """The files that the cases read."""
         self.planted.write(self.folder, self.size.labels / self.size.rows)
         texts, classes, _ = self.graph
+        (self.folder / "teacher.py").write_text(TEACHER)
         (self.folder / "corpus.txt").write_text("\n".join(texts))
         examples = (texts[row] for row in np.flatnonzero(classes == 0)[: self.size.labels // 10])
         (self.folder / "examples.txt").write_text("\n".join(examples))
