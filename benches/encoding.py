@@ -1,6 +1,6 @@
 """The encoder's speed beside sentence-transformers and SetFit, on the same threads.
 
-python -m benches.encoding encode|first|again|million|setfit
+python -m benches.encoding encode|command|million|setfit
 """
 
 import argparse
@@ -24,7 +24,7 @@ from dsgc_fast.review.evaluation import protocol_splits
 from dsgc_fast.tables.output import write_table
 
 from .data import load_graph
-from .release import run_module
+from .runs import run_command
 from .synthetic import Planted
 
 THREADS = len(os.sched_getaffinity(0))
@@ -84,43 +84,20 @@ def encode(models: Iterable[str] = MODELS) -> None:
             print(f"{model}, {name}: {ratio}, at a cosine of {cosine:.4f}", flush=True)
 
 
-def sheet(name: str, folder: str) -> tuple[Path, list[str], np.ndarray]:
-    """A collection as a file with 5 labels a class, and the texts and labels that it has."""
-    texts, labels, _ = load_graph(name)
-    y, table = next(protocol_splits(labels, 5, 1)), Path(folder, "nodes.csv")
-    write_table(table, {"text": texts, "label": [str(c) if c >= 0 else "" for c in y]})
-    return table, texts, y
-
-
-def command(table: Path, encoder: str | None, *, release: bool = False) -> None:
-    arguments = ["classify", table, "-q", "-o", table.with_name("out.csv")]
-    arguments += ["--encoder", encoder] if encoder else []
-    run_module("dsgc_fast", *arguments, release=release)
-
-
-def first() -> None:
-    """The command with no vector cached, beside the release's. The models are on disk."""
-    ways = {"release": ("auto", True), "auto": ("auto", False), "MiniLM": (ENGLISH, False)}
-    for name in ("banking77", "agnews"):
+def command() -> None:
+    """``classify`` on banking77 with 5 labels a class: a first run, and a cached one."""
+    texts, labels, _ = load_graph("banking77")
+    y = next(protocol_splits(labels, 5, 1))
+    for encoder in ("auto", ENGLISH, "none"):
         with tempfile.TemporaryDirectory() as folder:
-            table = sheet(name, folder)[0]
-            jobs = [partial(command, table, one, release=old) for one, old in ways.values()]
-            times = np.median([[cold(job)[0] for job in jobs] for _ in range(ROUNDS)], axis=0)
-        for way, seconds in zip(ways, times, strict=True):
-            print(f"{name}, {way}: {seconds:.1f} s ({seconds / times[0]:.2f}×)", flush=True)
-
-
-def again() -> None:
-    """A second run, with the vectors in the cache, beside a run on the words alone."""
-    for name in ("banking77", "agnews", "stackoverflow"):
-        with tempfile.TemporaryDirectory() as folder:
-            table, texts, y = sheet(name, folder)
-            for job in (partial(command, table), partial(classify, texts, y, None)):
-                job("auto")
-                times = [[timed(partial(job, e))[0] for e in ("auto", None)] for _ in range(5)]
-                cached, words = np.median(times, axis=0)
-                ratio = f"{cached:.2f} s against {words:.2f} s ({cached / words:.2f}×)"
-                print(f"{name}, {job.func.__name__}: {ratio}")
+            table, output = Path(folder, "nodes.csv"), Path(folder, "out.csv")
+            write_table(table, {"text": texts, "label": [str(c) if c >= 0 else "" for c in y]})
+            os.environ[VARIABLE] = str(Path(folder, "vectors"))
+            arguments = "classify", table, "--encoder", encoder, "-q", "-o", output
+            first, again = (run_command(*arguments).seconds for _ in range(2))
+            found = np.loadtxt(output, int, delimiter=",", skiprows=1, usecols=1)
+        right = np.mean((found == labels)[y < 0])
+        print(f"{encoder}: {first:.1f} s, then {again:.1f} s, {right:.1%} right", flush=True)
 
 
 def million() -> None:
@@ -160,7 +137,7 @@ def setfit() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (encode, first, again, million, setfit)}
+    jobs = {job.__name__: job for job in (encode, command, million, setfit)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     jobs[parser.parse_args().job]()

@@ -89,7 +89,7 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
             run = [(run_datatrove(shards, theirs, least, Path(name), options.cores), np.nan)]
             for number, way in enumerate(ways.values()):
                 arguments = shards, *way, "-q", "-o", Path(name, f"kept-{number}")
-                run.append(run_command("filter", *arguments, cores=options.cores))
+                run.append(run_command("filter", *arguments, cores=options.cores)[:2])
             runs.append(run)
     (peer_seconds, _), *ours = np.median(runs, axis=0)
     print("| Run | Seconds | Against datatrove | Peak, MB |\n|---|---|---|---|")

@@ -21,11 +21,6 @@ def accuracy(name: str) -> Row:
     return {method: comparison.accuracy(method, name) for method in comparison.METHODS}
 
 
-def seconds(name: str) -> Row:
-    # Counting the n-grams of long documents takes the peer minutes.
-    return comparison.seconds(name, ("today", "release", *["ngram"] * (name in EVERYDAY)))
-
-
 # Each table's rows, and the collections that it has by default.
 TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "accuracy": (accuracy, SETS),
@@ -41,7 +36,6 @@ TABLES: dict[str, tuple[Callable[[str], Row], tuple[str, ...]]] = {
     "missing": (novelty.missing_class, SETS),
     "drift": (novelty.drift, SETS),
     "several": (several.accuracy, several.SETS),
-    "seconds": (seconds, ("banking77", "20ng")),
 }
 
 
@@ -51,13 +45,12 @@ def show(title: str, rows: dict[str, Row]) -> None:
         name: [np.array([*c.values()] if isinstance(c, dict) else [c]) for c in row.values()]
         for name, row in rows.items()
     }
-    if title != "seconds":
-        for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
-            if cells.keys() >= set(names):
-                columns = zip(*(cells[name] for name in names), strict=True)
-                cells[label] = [np.mean(column, axis=0) for column in columns]
+    for label, names in {"Everyday": EVERYDAY, "Graphs": GRAPHS}.items():
+        if cells.keys() >= set(names):
+            columns = zip(*(cells[name] for name in names), strict=True)
+            cells[label] = [np.mean(column, axis=0) for column in columns]
     gains = title in ("ablation", "many-labels")
-    form = "{:+z.1f}" if gains else "{:.2f}" if title == "seconds" else "{:.1f}"
+    form = "{:+z.1f}" if gains else "{:.1f}"
     heading = [title, *next(iter(rows.values()))]
     lines = [heading] + [
         [name, *(" / ".join(map(form.format, cell)) for cell in row)] for name, row in cells.items()

@@ -20,7 +20,9 @@ COMMANDS = {
     "classify --suspects": "classify nodes.csv --suspects out.csv",
     "classify -o .xlsx": "classify nodes.csv --keep-columns -o out.xlsx",
     "classify --head network": "classify nodes.csv --edges edges.csv --head network",
-    "classify --teacher": "classify nodes.csv --teacher teacher.py:ask --budget 99 --answers out.log",
+    "classify --teacher": (
+        "classify nodes.csv --teacher teacher.py:ask --budget 200 --answers out.jsonl"
+    ),
     "predict": "predict model.dsgc nodes.csv",
     "predict (topics)": "predict topics.dsgc nodes.csv",
     "filter": "filter nodes.csv --like examples.txt --share 0.1 -o out/",
