@@ -1,6 +1,6 @@
 """The loop of asking and refitting, with the true labels or a teacher to answer.
 
-python -m benches.asking person|noisy|teacher|agreement|refit [--sets NAME ...] [--splits N]
+python -m benches.asking person|unnamed|noisy|teacher|agreement|refit [--sets NAME ...] [--splits N]
 """
 
 import argparse
@@ -24,16 +24,18 @@ N_ANSWERS, ROUND = 100, 20
 CALLS, AUDITS = 700, 100
 
 
-def new_loop(texts: Sequence[str], adjacency: object, names: Sequence[str], seed: int) -> Loop:
+def new_loop(
+    texts: Sequence[str], adjacency: object, names: Sequence[str] | None, seed: int
+) -> Loop:
     model = dsgc.DSGCClassifier(encoder="auto", classes=names, random_state=seed, progress=False)
     options = model.options()
-    return Loop(options.read(texts, None, adjacency), options, AnswerLog())
+    return Loop(options.read(texts, None, adjacency, min_classes=0), options, AnswerLog())
 
 
-def everyday(name: str, seed: int) -> tuple[Loop, np.ndarray]:
+def everyday(name: str, seed: int, *, named: bool = True) -> tuple[Loop, np.ndarray]:
     """With the true labels."""
     (texts, codes, adjacency), names = load_graph(name), class_names(name)
-    return new_loop(texts, adjacency, names, seed), np.array(names)[codes]
+    return new_loop(texts, adjacency, names if named else None, seed), np.array(names)[codes]
 
 
 def recorded(seed: int) -> tuple[Loop, np.ndarray, np.ndarray]:
@@ -57,12 +59,12 @@ def at_random(loop: Loop, labels: np.ndarray, source: str, n: int, seed: int) ->
     return loop.refit(0)
 
 
-def person(name: str, seed: int) -> dict[str, float]:
+def person(name: str, seed: int, *, named: bool = True) -> dict[str, float]:
     """The accuracy on the rows that were not asked."""
-    loop, truth = everyday(name, seed)
+    loop, truth = everyday(name, seed, named=named)
 
-    def accuracy(found: dsgc.Predictions) -> float:
-        return np.mean((found.labels == truth)[~found.given])
+    def accuracy(found: dsgc.Predictions | None) -> float:
+        return np.nan if found is None else np.mean((found.labels == truth)[~found.given])
 
     figures = {"names": accuracy(loop.refit(ROUND))}
     for n_answers in range(ROUND, N_ANSWERS + 1, ROUND):
@@ -124,7 +126,9 @@ def time_refits() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["person", "noisy", "teacher", "agreement", "refit"])
+    parser.add_argument(
+        "table", choices=["person", "unnamed", "noisy", "teacher", "agreement", "refit"]
+    )
     parser.add_argument("--sets", nargs="+", help="collections, or for agreement the targets")
     parser.add_argument("--splits", type=int, default=10)
     asked = parser.parse_args()
@@ -132,6 +136,7 @@ def main() -> None:
         return time_refits()
     measure, sets = {
         "person": (person, EVERYDAY),
+        "unnamed": (partial(person, named=False), EVERYDAY),
         "noisy": (noisy, EVERYDAY),
         "teacher": (teacher, ["banking77"]),
         "agreement": (partial(agreement, n_audits=AUDITS // 10), ["0.9", "0.95"]),

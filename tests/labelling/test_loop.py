@@ -11,6 +11,7 @@ from dsgc_fast.labelling.loop import RANDOM_EVERY, Loop
 from dsgc_fast.labelling.teaching import run_teacher
 from dsgc_fast.pipeline import predict
 from dsgc_fast.saved.classifier import save_classifier
+from dsgc_fast.tables.output import write_table
 from tests.reference.classifier import WORDS, planted
 
 DATA = planted(900)
@@ -47,12 +48,16 @@ def test_from_nothing_it_learns_and_knows_how_right_it_is(monkeypatch):
     assert sorted(loop.classes) == [*NAMES]
 
 
-def test_its_model_is_the_one_that_the_answers_give_as_labels():
-    loop = new_loop(classes=NAMES)
-    loop.refit()
-    asking(loop)(questions := loop.questions(20))
-    y = np.where(np.isin(range(len(TRUTH)), [q.row for q in questions]), TRUTH, None)
-    whole = dsgc.DSGCClassifier(classes=NAMES).fit(DATA.texts, y)
+def test_its_model_is_the_one_that_its_answers_give_as_labels(tmp_path):
+    write_table(path := tmp_path / "nodes.csv", {"text": DATA.texts})
+    documents = dsgc.read_documents(path, classes=NAMES)
+    with AnswerLog.open(tmp_path / "answers.jsonl", documents) as log:
+        loop = new_loop(documents, log=log)
+        loop.refit()
+        asking(loop)(loop.questions(20))
+    documents = dsgc.read_documents(path, classes=NAMES, labels=tmp_path / "answers.jsonl")
+    assert documents.labels.picked
+    whole = dsgc.DSGCClassifier().fit(documents)
     np.testing.assert_array_equal(predict(loop.model()).probabilities, whole.label_distributions_)
 
 
@@ -94,6 +99,7 @@ def test_a_new_class_joins_the_names_and_an_undo_takes_it_out():
     assert loop.refit().classes.tolist() == ["art", "law"]
     loop.log.add([Answer(Question(row), ("sea",)) for row in np.flatnonzero(TRUTH == "sea")[:9]])
     assert np.mean(loop.refit().labels[TRUTH == "sea"] == "sea") > 0.5
+    assert "sea" in loop.model().classes
     loop.log.undo()
     assert loop.refit().classes.tolist() == ["art", "law"]
 
@@ -158,6 +164,6 @@ def test_an_audit_asks_once_about_copies_and_counts_no_answer_as_a_mistake():
     ],
 )
 def test_an_agreement_that_cannot_be_shown_costs_no_call(options, budget, message):
+    model = dsgc.DSGCClassifier(**options)
     with pytest.raises(InputError, match=message):
-        agree(loop := new_loop(**options), budget)
-    assert not loop.log.n_calls
+        dsgc.teach(model, DATA.texts, pytest.fail, budget=budget, agreement=0.9)

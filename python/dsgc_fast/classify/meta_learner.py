@@ -14,7 +14,7 @@ A few labels cannot settle all of that at once, so it is found in three steps, e
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from scipy.special import expit, logit, softmax
 
 from .folds import Folds
 from .recipe import Recipe
+from .selection import are_picked
 
 # The grid for the posterior of τ.
 TAUS = np.geomspace(0.01, 6, 32, dtype=np.float32)
@@ -53,6 +54,8 @@ class Combination:
     """Each learner's part of the decision."""
     logits: np.ndarray
     """For ``Folds.scored``."""
+    picked: bool = False
+    """Whether the scores show that the labelled rows were picked for being doubtful."""
 
     @classmethod
     def from_weights(
@@ -131,10 +134,11 @@ class SoftmaxLearner:
         bounds = 0.0, np.append(np.full(len(scores), np.inf), 1.0)
         point = posterior_mode(loss, np.append(tau * expected, beta), spreads, bounds)
 
-        offsets = likelihood.best_offsets(blend(point), recipe.offset_spread * tau)
-        coefficients = point[:-1] * scales
+        offsets = likelihood.best_offsets(of_held := blend(point), recipe.offset_spread * tau)
+        of_used, coefficients = of_held[:, used].T + offsets, point[:-1] * scales
         offsets -= point[-1] * coefficients @ means
-        return Combination.from_weights(scores, coefficients, offsets, point[:-1])
+        found = Combination.from_weights(scores, coefficients, offsets, point[:-1])
+        return replace(found, picked=are_picked(of_used, found.logits[: len(self.folds.reference)]))
 
     def _moments(self, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From one fit's centred scores of the reference: each learner's inverse spread, and μ."""

@@ -98,11 +98,14 @@ class Seeds:
         """How many labels each name counts for: from one, up to its part of ``total``.
 
         That rises with how often a label is nearest its own name's documents, beyond chance. So a
-        few odd labels do not undo good names, and names that are mere codes soon give way.
+        few odd labels do not undo good names, and names that are mere codes soon give way. Rows
+        that were picked for their doubt cannot judge the names, which then keep their whole part.
         """
         n_labels, n_classes = len(labels.rows), len(self.classes)
         if not n_labels or total <= n_classes:
             return 1.0
+        if labels.picked:
+            return total / n_classes
         cosines = self.claims.meaning.vectors(views, labels.rows) @ self.claims.centres.T
         agreement = (np.sum(cosines.argmax(axis=1) == labels.targets) + 1) / (n_labels + 1)
         kappa = max(0.0, (agreement * n_classes - 1) / max(n_classes - 1, 1))

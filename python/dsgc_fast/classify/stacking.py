@@ -67,19 +67,20 @@ def fit_stack(
         logits, by_fold = stack.logits(views, labels.codes), wait()
 
     sample = sample_rows(folds.unlabelled, SHARE_SAMPLE, rng)
+    typical = linked if 2 * views.linked.sum() > len(logits) else unlinked
     if labels.sets is None:
-        calibrated = _one_class(learners, seeds, logits, by_fold, sample, class_weights)
+        picked = labels.picked or typical.picked
+        calibrated = _one_class(learners, seeds, logits, by_fold, sample, class_weights, picked)
     else:
         calibrated = _several_classes(folds, logits, by_fold, sample, class_weights)
     logits += calibrated.shift
     stack = replace(stack, offsets=stack.offsets + calibrated.shift)
-    typical = linked if 2 * views.linked.sum() > len(logits) else unlinked
     shares = {kind: float(typical.shares[learners.kinds == kind].sum()) for kind in learners.fits}
     return Stacked(stack, logits, calibrated, shares)
 
 
 def class_shares(
-    logits: np.ndarray, n_unlabelled: int, counts: np.ndarray, rounds: int
+    logits: np.ndarray, n_unlabelled: int, counts: np.ndarray, rounds: int, picked: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The shares that the labels' ``counts`` suggest, and the estimate for the whole collection.
 
@@ -92,6 +93,9 @@ def class_shares(
     then give it every document. So both steps are damped by the signal s: the share of the classes'
     variance that p explains, times the labels in a class. The power is scaled by s² / (s² + c²),
     with the counts' harmonic mean, and EM's change in ln π by s / (s + c), with their mean.
+
+    Labels that were ``picked`` by their scores are not typical of their classes, as all that
+    assumes. The power is then 1, which just undoes the fit's balancing, and there is no EM.
     """
     if not len(logits):
         return counts / counts.sum(), counts / counts.sum()
@@ -100,11 +104,11 @@ def class_shares(
     explained = probabilities.var(axis=0).sum() / max(1 - mean @ mean, 1e-12)
 
     candidates = softmax(np.outer(np.log(counts), COUNT_POWERS), axis=0)
-    power = COUNT_POWERS[np.log(probabilities @ candidates).sum(axis=0).argmax()]
+    power = 1 if picked else COUNT_POWERS[np.log(probabilities @ candidates).sum(axis=0).argmax()]
     signal = explained / (1 / counts).mean()
     shares = start = softmax(np.log(counts) * power * signal**2 / (signal**2 + HALF_POWER**2))
 
-    for _ in range(rounds):
+    for _ in range(0 if picked else rounds):
         shares = shares * (1 / (probabilities @ shares) @ probabilities) / len(logits)
     signal = explained * counts.mean()
     shares = start * (shares / start) ** (signal / (signal + HALF_CHANGE))
@@ -126,19 +130,22 @@ def _one_class(
     by_fold: list[np.ndarray],
     sample: np.ndarray,
     class_weights: np.ndarray | None,
+    picked: bool,
 ) -> Calibrated:
     views, folds, recipe = learners.views, learners.folds, learners.recipe
     labels = folds.labels
     # With no label to check them, the scores are too rough to say how common the classes are.
     rounds = recipe.share_rounds if labels.given.any() else 0
-    prior, shares = class_shares(logits[sample], len(folds.unlabelled), folds.counts, rounds)
+    prior, shares = class_shares(
+        logits[sample], len(folds.unlabelled), folds.counts, rounds, picked
+    )
     shift, claimed = class_shift(shares, class_weights), np.zeros(len(shares), np.float32)
     if seeds is not None:
         claimed = seeds.claims.offsets(views, labels, logits, np.log(shares))
     if not recipe.calibrate:
         return Calibrated(prior, shift + claimed, OneClass(), None)
 
-    held, right = _held_out(folds, by_fold, class_weights, recipe.share_rounds)
+    held, right = _held_out(folds, by_fold, class_weights, recipe.share_rounds, picked=picked)
     rows = sample[views.has_content(sample)]
     if len(rows) < LEAST_ROWS:
         rows = np.r_[sample, folds.scored]
@@ -151,7 +158,12 @@ def _one_class(
 
 
 def _held_out(
-    folds: Folds, by_fold: list[np.ndarray], class_weights: np.ndarray | None, rounds: int
+    folds: Folds,
+    by_fold: list[np.ndarray],
+    class_weights: np.ndarray | None,
+    rounds: int,
+    *,
+    picked: bool,
 ) -> tuple[HeldOut, np.ndarray]:
     """The labels' out-of-fold scores, and whether each comes out right after the prior shift."""
     n_reference = len(folds.reference)
@@ -160,7 +172,9 @@ def _held_out(
     for fold, logits in enumerate(by_fold):
         in_fold, typical = folds.fit_of == fold, logits[: max(n_reference, LEAST_ROWS)]
         counts = folds.labels.draws(folds.masks[fold])
-        _, shares = class_shares(logits[:n_reference], len(folds.unlabelled), counts, rounds)
+        _, shares = class_shares(
+            logits[:n_reference], len(folds.unlabelled), counts, rounds, picked
+        )
         held, scale = logits[n_reference:][in_fold], spread(typical)
         scores[in_fold], means[in_fold] = held / scale, typical.mean(axis=0) / scale
         guesses[in_fold] = (held + class_shift(shares, class_weights)).argmax(axis=1)

@@ -37,6 +37,8 @@ class Supervision:
     """Whether each is a label. A seed is a document that a class's name points to."""
     sets: np.ndarray | None = None
     """The classes of each code, if a document may have several."""
+    picked: bool = False
+    """As in ``Labelling``."""
 
     @classmethod
     def from_codes(
@@ -107,7 +109,12 @@ class Supervision:
         return np.bincount(self.labels, self.weights * mask, len(self.sets)) @ self.sets
 
     def draws(self, mask: np.ndarray) -> np.ndarray:
-        """``counts``, with a name as one label: its weight says nothing of its class's share."""
+        """``counts``, with a name as one label: its weight says nothing of its class's share.
+
+        Nor do picked labels. Their counts only undo the fit's balancing, so those stay whole.
+        """
+        if self.picked:
+            return self.counts(mask)
         return self.counts(mask & self.given) + self.counts(mask & ~self.given).clip(max=1)
 
     def density(self, mask: np.ndarray) -> float:

@@ -137,12 +137,13 @@ class Trainer:
 
     def train(self, labelling: Labelling, class_weights: np.ndarray | None) -> Model:
         """Each class must have a label, unless there are names or several classes a document."""
-        (classes, codes, sets, taught), views = labelling, self.views
+        (classes, codes, sets, taught, picked), views = labelling, self.views
         recipe = self.recipe if sets is None else self.recipe.for_label_sets()
         rng = np.random.default_rng(self.seed)
         with self.limits():
             _ = self.prior_shares  # Before the views are made, which lowers the peak of memory.
             labels = Supervision.from_codes(views.collection, codes, rng, sets)
+            labels = replace(labels, picked=picked)
             if self.seeds is not None:
                 # On words alone a name's documents are too rough to outweigh a label.
                 encoded = self.names is not None and self.names.cosines is not None

@@ -22,6 +22,7 @@ from ..review.guarantee import accepts
 from ..tables.documents import Documents
 from ..tables.predictions import Predictions
 from ..tables.review_columns import TEACHER
+from ..validation.options import check_float
 from .answers import Question
 from .loop import Loop, guess_for
 
@@ -36,6 +37,12 @@ UNASKED, BLANK = -2, -1
 
 def check_agreement(documents: Documents, agreement: float, budget: int) -> None:
     """Refuse a guarantee that could not be given, before any work."""
+    if not 0 < check_float("agreement", agreement) < 1:
+        raise InputError(f"agreement must be between 0 and 1, such as 0.95; got {agreement}")
+    if documents.n_left_out:
+        raise InputError(
+            "--agreement needs every row, but the fit is on a sample; drop it, or split the table"
+        )
     if documents.classes is None:
         raise InputError("an agreement needs the classes; name them with --classes, or classes=")
     if documents.multilabel:

@@ -14,7 +14,7 @@ from ..progress import warn
 from ..tables.answer_file import HEADER, open_answer_file
 from ..tables.documents import Data, Documents, Graph, Labels
 from ..tables.ids import Id
-from ..validation.options import check_float
+from .agreement import check_agreement
 from .answers import AnswerLog
 from .asking import BUDGET, Asker, Teacher, check_budget, check_teacher, preview
 from .loop import Loop
@@ -86,12 +86,8 @@ def teach_model(
 ) -> Model:
     """The model's summary ends with the report. ``documents`` may be a sample of a table."""
     budget = check_budget(budget)
-    if agreement is not None and not 0 < check_float("agreement", agreement) < 1:
-        raise InputError(f"agreement must be between 0 and 1, such as 0.95; got {agreement}")
-    if agreement is not None and documents.n_left_out:
-        raise InputError(
-            "--agreement needs every row, but the fit is on a sample; drop it, or split the table"
-        )
+    if agreement is not None:
+        check_agreement(documents, agreement, budget)
     texts = check_teacher(teacher, task := _task(documents, options), documents.texts)
     with AnswerLog.open(answers, documents, partial=documents.n_left_out > 0) as log:
         if documents.n_left_out and log.n_unplaced:

@@ -40,5 +40,7 @@ def with_answers(
         used = {label for each in lists for label in each}
         named = named | {label: added.get(label, []) for label in sorted(used - named.keys())}
     classes = None if named is None else read_classes(named).classes
+    n_picked = len(given) * labels.picked
+    n_picked += sum(answer.question.picked for answer in answers.values() if answer.labels)
     labels = encode_sets(rows, documents.multilabel, classes).with_taught(taught)
-    return replace(documents, labels=labels, classes=named)
+    return replace(documents, labels=labels.with_picked(n_picked), classes=named)

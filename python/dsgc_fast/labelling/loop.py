@@ -38,7 +38,7 @@ class Loop:
 
     def __init__(self, documents: Documents, options: ClassifierOptions, log: AnswerLog) -> None:
         self.documents, self.log = options.read(documents, min_classes=0), log
-        self._options = options
+        self._options = replace(options, classes=None)  # The documents have them now.
         self._trainer = self._new_trainer(with_answers(self.documents, log.current(), log.classes))
         self._first = self._trainer.collection.first
         # Apart from the stream of default_rng(seed), with which people draw their labels.
@@ -119,8 +119,7 @@ class Loop:
         answers = {row: one for row, one in self.log.current().items() if row not in without}
         documents = self._options.read(self._labelled(answers))
         if self._options.head != "auto":
-            options = replace(self._options, classes=documents.classes)
-            return fit_classifier(documents, options, novelty=True)
+            return fit_classifier(documents, self._options, novelty=True)
         survey(model := self._train(self._trainer, documents), self._trainer.views)
         return model
 

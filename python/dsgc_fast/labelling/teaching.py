@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..classify.model import Model
 from ..progress import count
 from ..tables.predictions import Predictions
-from .agreement import Ask, Auditor, audit_size, check_agreement, held_out_rows, likely_to_pass
+from .agreement import Ask, Auditor, audit_size, held_out_rows, likely_to_pass
 from .loop import Loop
 
 # A round asks this share of the answers so far, or LEAST_ROUND, so that refits stay few.
@@ -25,7 +25,6 @@ def run_teacher(loop: Loop, ask: Ask, budget: int, agreement: float | None = Non
         _ask_in_rounds(loop, ask, budget)
         calls = count(loop.log.n_calls, "row")
         return Taught(loop.model(), f"The teacher was asked about {calls}. {loop.status()}".strip())
-    check_agreement(loop.documents, agreement, budget)
     # An audit holds for the model that it tested, so a resumed run teaches that model no more.
     if not held_out_rows(loop):
         is_enough = partial(likely_to_pass, agreement=agreement, budget=budget)

@@ -96,7 +96,7 @@ class PaperTrainer(Trainer):
     def train(self, labelling: Labelling, class_weights: np.ndarray | None) -> Model:
         from .mlp import train_mlp
 
-        (classes, codes, _, taught), collection, run = labelling, self.collection, self.run
+        (classes, codes, _, taught, _), collection, run = labelling, self.collection, self.run
         rows = np.flatnonzero(codes >= 0)
         targets = codes[rows]
         weights = balanced_weights(targets) if class_weights is None else class_weights[targets]

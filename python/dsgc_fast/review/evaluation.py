@@ -190,7 +190,7 @@ def compare_methods(
     n_folds: int,
 ) -> Evaluation:
     """Score each method on ``splits``, or else by cross-validation, which counts a text once."""
-    (classes, codes, sets, taught), folded = labels, splits is None
+    (classes, codes, sets, taught, _), folded = labels, splits is None
     first, estimate = np.arange(len(codes)), None
     if splits is None:
         first = counted_as(trainer.collection, codes)

@@ -38,6 +38,11 @@ class Question(NamedTuple):
     held_out: bool = False
     """Whether it was asked once a model was fixed for an audit, which must not learn the answer."""
 
+    @property
+    def picked(self) -> bool:
+        """Whether a model picked the row for being doubtful."""
+        return bool(self.guess) and not self.random
+
 
 class Answer(NamedTuple):
     question: Question

@@ -258,7 +258,7 @@ def labelled_documents(
     documents = as_documents(X, adjacency, ids=ids, n_threads=n_threads)
     about = documents.classes if classes is None else class_texts(classes)
     multilabel = check_flag("multilabel", multilabel)
-    taught = None
+    before = None
     if y is None and isinstance(X, Documents):
         # In a table, -1 is a class unless its reader was told otherwise.
         unlabelled = None if unlabelled == -1 else unlabelled
@@ -269,7 +269,7 @@ def labelled_documents(
             is_whole = about or len(used) == n_classes or (multilabel and X.labelled.any())
             if is_whole and n_classes >= min_classes and markers_of(unlabelled).isdisjoint(used):
                 return documents
-        y, taught = X.label_column(multilabel=multilabel), X.labels and X.labels.taught
+        y, before = X.label_column(multilabel=multilabel), X.labels
     if y is None and (about is not None or not min_classes):
         y = [None] * len(documents)
     elif about is not None and {unlabelled, str(unlabelled)} & set(about) - {"None"}:
@@ -278,4 +278,6 @@ def labelled_documents(
         y, multilabel=multilabel, unlabelled=unlabelled, classes=about, min_classes=min_classes
     )
     check_label_count(labels.codes, len(documents))
-    return replace(documents, labels=labels.with_taught(taught), classes=about)
+    if before is not None:
+        labels = labels._replace(picked=before.picked).with_taught(before.taught)
+    return replace(documents, labels=labels, classes=about)

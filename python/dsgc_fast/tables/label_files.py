@@ -13,7 +13,14 @@ from .ids import Ids
 from .label_columns import find_file_labels, open_label_file
 from .labels import LabelSet, split_labels
 from .readers.base import Table, as_text, name_key
-from .review_columns import REVIEW_COLUMNS, TEACHER, TEXT_CHECK, TaughtCell, is_earlier_output
+from .review_columns import (
+    ACCEPT,
+    REVIEW_COLUMNS,
+    TEACHER,
+    TEXT_CHECK,
+    TaughtCell,
+    is_earlier_output,
+)
 from .source import Source
 from .texts import is_copy
 
@@ -23,6 +30,8 @@ class FileLabels(NamedTuple):
     """By row."""
     taught: set[int]
     """The rows whose label is a teacher's."""
+    picked: Collection[int]
+    """The rows that a model picked for being doubtful."""
 
 
 def open_labels(path: str, source: Source) -> Table | AnswerFile:
@@ -35,7 +44,8 @@ def labels_in_answers(file: AnswerFile, documents: Documents, source: Source) ->
     sets = {row: tuple(sorted(set(map(as_text, one.labels)))) for row, one in answers.items()}
     if not source.multi_label:
         refuse_several(answers.values(), file.name)
-    return FileLabels(sets, {row for row, one in answers.items() if one.source == TEACHER})
+    taught = {row for row, one in answers.items() if one.source == TEACHER}
+    return FileLabels(sets, taught, [row for row, one in answers.items() if one.question.picked])
 
 
 class LabelFile:
@@ -83,7 +93,8 @@ class LabelFile:
             [*cells.values(), *gaps], self.table, self._source, self._classes, known
         )
         found = {row: sets[cell] for row, cell in cells.items() if sets[cell] or blanks}
-        return FileLabels(found, {row for row in found if isinstance(cells[row], TaughtCell)})
+        taught = {row for row in found if isinstance(cells[row], TaughtCell)}
+        return FileLabels(found, taught, [*found] if has_column(self.table, ACCEPT) else ())
 
     def _cells(self, documents: Documents, blanks: bool) -> dict[int, str]:
         """Row numbers shift when a table is sorted or cut, so where they are the ids, any texts or

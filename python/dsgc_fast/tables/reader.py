@@ -244,7 +244,7 @@ class DocumentReader:
         if documents.texts is not None and not source.text_column:
             _warn_of_other_texts(self.table, origin)
         sets: list[LabelSet] = [()] * len(documents)
-        columns, taught = [], np.zeros(len(documents), bool)
+        columns, taught, picked = [], np.zeros(len(documents), bool), set[int]()
         if not self._is_matrix and self.columns.labels:
             taught[:] = [isinstance(cell, TaughtCell) for cell in cells]
             sets = list(map(split_labels(cells, self.table, source, classes).__getitem__, cells))
@@ -252,11 +252,12 @@ class DocumentReader:
         _log.info(_describe(documents))
         for table in self._label_files:
             if isinstance(table, AnswerFile):
-                found, of_teacher = labels_in_answers(table, documents, source)
+                found, of_teacher, doubtful = labels_in_answers(table, documents, source)
             else:
                 file = LabelFile(table, source, classes, origin)
-                found, of_teacher = file.read(documents, classes_in(sets))
+                found, of_teacher, doubtful = file.read(documents, classes_in(sets))
                 columns.append(file.column)
+            picked.update(doubtful)
             for row in of_teacher:
                 if sets[row] and not taught[row]:  # A person's label wins, in any order of files.
                     del found[row]
@@ -268,7 +269,8 @@ class DocumentReader:
         labelling, classes = number_labels(sets, self._class_file, source, origin.label_column)
         n_predicted = sum(column.n_predicted for column in columns)
         check_labels(labelling.sizes(), n_predicted, self._min_classes)
-        return replace(documents, labels=labelling.with_taught(taught), classes=classes or None)
+        labelling = labelling.with_taught(taught).with_picked(len(picked))
+        return replace(documents, labels=labelling, classes=classes or None)
 
     @property
     def classes(self) -> Collection[str]:

@@ -43,6 +43,8 @@ class Labelling(NamedTuple):
     """Codes × classes. Row c, for each class c, is the set of just that class."""
     taught: np.ndarray | None = None
     """Whether each row's label is a teacher's, and not a person's; ``None`` if none is."""
+    picked: bool = False
+    """Whether most labels are known to be of rows that a model picked for being doubtful."""
 
     def take(self, rows: np.ndarray) -> Self:
         taught = None if self.taught is None else self.taught[rows]
@@ -52,6 +54,10 @@ class Labelling(NamedTuple):
         """With the labels in the mask ``taught`` as a teacher's."""
         taught = None if taught is None else taught & (self.codes >= 0)
         return self._replace(taught=taught if taught is not None and taught.any() else None)
+
+    def with_picked(self, n_picked: int) -> Self:
+        """Given that ``n_picked`` of the labels are of such rows."""
+        return self._replace(picked=bool(2 * n_picked > np.sum(self.codes >= 0)))
 
     def sizes(self) -> Counter[Any]:
         """How many rows have each class, for those that any row has."""
