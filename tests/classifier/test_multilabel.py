@@ -144,7 +144,7 @@ MATRIX = np.array([[1, 1, 0], [0, 0, 0], [0, 0, 1]])
     ids=range(15),
 )
 def test_every_form_of_y_is_the_same_labels(y):
-    classes, codes, sets, _ = read_labels(y, multilabel=True, unlabelled=-1)
+    classes, codes, sets, *_ = read_labels(y, multilabel=True, unlabelled=-1)
     assert classes.tolist() in (["a", "b", "c"], [0, 1, 2])
     assert codes[1] == -1
     np.testing.assert_array_equal(sets[codes[::2]], MATRIX[::2])
