@@ -77,6 +77,13 @@ def test_it_learns_what_no_linear_head_can_and_the_default_names_it(model):
     assert "network" not in few.summary_
 
 
+@pytest.mark.parametrize(("n", "named"), [(1200, True), (6000, False)])
+def test_on_texts_it_is_named_only_if_a_good_share_have_labels(n, named):
+    data = planted(n, labels=170, length=5)
+    summary = dsgc.DSGCClassifier().fit(data.texts, data.y, data.adjacency).summary_
+    assert ('head="network"' in summary) == named
+
+
 def test_the_estimate_and_the_confidence_hold(model):
     assert model.estimated_accuracy_ == pytest.approx(accuracy(model), abs=0.05)
     sure = ~SHOWN & (model.confidence_ > 0.9)
@@ -299,7 +306,7 @@ def test_training_the_module_leaves_the_model_alone(model):
 def test_the_module_runs_under_onnx_runtime(model):
     module, features = model.to_torch(), torch.from_numpy(model.torch_features())
     features[::2, -1] = 0
-    names = {"input_names": ["features"], "dynamic_axes": {"features": [0]}}
+    names = {"input_names": ["features"], "dynamic_axes": {"features": {0: "rows"}}}
     torch.onnx.export(module, (features[:2],), file := io.BytesIO(), dynamo=False, **names)
     (logits,) = onnxruntime.InferenceSession(file.getvalue()).run(
         None, {"features": features.numpy()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..features.collection import EMBEDDINGS, Collection
+from ..features.collection import EMBEDDINGS, Collection, Kind
 from ..features.texts import Remarks
 from ..features.walk import Powers, Walk
 from .estimate import LEAST_LABELS, Estimate
@@ -19,8 +19,9 @@ _LISTED = 20
 _WIDE = 0.25
 # A collection's texts are short if the median one, among _SAMPLE, has so few distinct words.
 _SHORT_WORDS, _SAMPLE = 50, 5_000
-# From this many labels on a graph, the network is named. ``benches.network labels`` compares.
-_MANY_LABELS = 500
+# The network is named from this many labels on a graph; for counts of words, also from this share
+# of the documents. ``python -m benches.network labels`` shows no steady gain below them.
+_MANY_LABELS, _MANY_SHARE = 500, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +153,8 @@ def needs_encoder(texts: Collection) -> bool:
 def needs_network(documents: Collection, walk: Walk, n_labels: int) -> bool:
     """Whether most have links of their own that the fit is free to weigh, and labels are many."""
     has_links = walk.n_depths > 1 and documents.has_links.mean() > 0.5
-    return bool(has_links and n_labels >= _MANY_LABELS)
+    share = _MANY_SHARE if documents.kind is Kind.COUNTS else 0
+    return bool(has_links and n_labels >= max(_MANY_LABELS, share * len(documents)))
 
 
 def describe_walk(walk: Walk, *, has_links: bool) -> str:
