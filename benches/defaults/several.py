@@ -47,7 +47,7 @@ def one_against_rest(
 
 def ours(name: str, encoder: str | None, splits: int = SPLITS) -> dict[str, float]:
     texts, lists = load(name)
-    classes, codes, sets = read_labels(lists, multilabel=True, unlabelled=None)
+    classes, codes, sets, *_ = read_labels(lists, multilabel=True, unlabelled=None)
     trainer, rows = Trials(texts, codes, None, encoder=encoder).trainer, []
     for shown in random_splits(codes, LABELS, splits):
         model = trainer.train(Labelling(classes, shown, sets), np.ones(len(classes)))
