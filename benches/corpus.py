@@ -62,6 +62,7 @@ def measure(path: Path, options: dict[str, object]) -> dict[str, object]:
         return count(stream, *rest)
 
     pairs.ppmi, ppmi_graph = count_and_note_disk, dsgc.ppmi_graph
+    time.sleep(0.2)  # OpenBLAS's threads spin this long after NumPy is imported
     start = time.perf_counter()
     graph = ppmi_graph(path, **options)
     seconds, A = time.perf_counter() - start, graph.adjacency

@@ -1,11 +1,13 @@
 //! From counts to positive pointwise mutual information.
 
+mod screen;
 mod top_k;
 
 pub use top_k::symmetrize;
 
+use self::screen::{GROUP, SCREEN, Screen};
 use self::top_k::Strongest;
-use crate::bits::{for_each_match, list_ones, mask};
+use crate::bits::for_each_match;
 use crate::csr::SortedCsr;
 use crate::rows::{Accumulator, Entries, Sparse, Writer};
 use crate::simd::{Arch, vectorized};
@@ -42,7 +44,7 @@ pub struct Weigher {
     arch: Arch,
     options: Options,
     marginals: Vec<f64>,
-    /// The least of each 64. Words are in order of their counts, so it is near the other 63.
+    /// The least of each group. Words are in order of their counts, so it is near the others.
     least_marginals: Vec<f64>,
     /// Each marginal to the power α; empty without smoothing.
     smoothed: Vec<f64>,
@@ -52,8 +54,6 @@ pub struct Weigher {
 
 /// The entries that are weighed together.
 const TILE: usize = 256;
-/// The cells of a dense row that are screened together.
-const SCREEN: usize = 1024;
 
 impl Weigher {
     /// For the weight ln(count · total / (marginal a · marginal b)).
@@ -72,7 +72,7 @@ impl Weigher {
         Self {
             arch,
             options,
-            least_marginals: marginals.chunks(64).map(least).collect(),
+            least_marginals: marginals.chunks(GROUP).map(least).collect(),
             marginals,
             smoothed,
             total,
@@ -117,7 +117,7 @@ impl Weigher {
             self.arch,
             #[inline(always)]
             || {
-                let (mut columns, mut counts) = ([0; SCREEN + 8], [0.0; SCREEN]);
+                let mut listed = Screen::new(unit);
                 let n_screens = cells.len().div_ceil(SCREEN);
                 for step in 0..n_screens {
                     // Rare words come last and weigh most, so starting there raises the floor soonest.
@@ -127,22 +127,10 @@ impl Weigher {
                     };
                     let span = screen * SCREEN..cells.len().min((screen + 1) * SCREEN);
                     let factor = self.least_count(row, floor) / unit;
-                    let mut len = 0;
-                    for start in span.clone().step_by(64) {
-                        let cells = &cells[start..span.end.min(start + 64)];
-                        let least = ((factor * self.least_marginals[start / 64]) as i64).max(1);
-                        let bits = mask(
-                            cells,
-                            #[inline(always)]
-                            |cell| cell as i64 >= least,
-                        );
-                        len += list_ones::<8>(bits, start, &mut columns[len..]);
-                    }
-                    for (count, &column) in counts.iter_mut().zip(&columns[..len]) {
-                        *count = cells[column as usize] as i64 as f64 * unit;
-                    }
-                    cells[span].fill(0);
-                    self.keep(row, (&columns[..len], &counts[..len]), &mut strongest, out);
+                    let least =
+                        |at: usize| ((factor * self.least_marginals[at / GROUP]) as i64).max(1);
+                    let entries = listed.take(self.arch, &mut cells[span], screen * SCREEN, least);
+                    self.keep(row, entries, &mut strongest, out);
                 }
             },
         );
