@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 import dsgc_fast as dsgc
+from dsgc_fast._native import simd
 
 K = 20
 Search = Callable[[np.ndarray], np.ndarray]
@@ -16,6 +17,16 @@ Search = Callable[[np.ndarray], np.ndarray]
 
 def ours(X: np.ndarray, **options: object) -> np.ndarray:
     return dsgc.knn_search(X, K + 1, **options)[0]
+
+
+def ours_on_avx2(X: np.ndarray) -> np.ndarray:
+    """As under ``DSGC_SIMD=avx2``, which on a processor with AVX-512 also turns VNNI off."""
+    before = simd.selected()
+    simd.select("avx2")
+    try:
+        return ours(X)
+    finally:
+        simd.select(before)
 
 
 def pynndescent(X: np.ndarray, n_neighbors: int = K + 1, **options: object) -> np.ndarray:
@@ -113,6 +124,8 @@ _SETTINGS: dict[str, tuple[Callable[..., np.ndarray], list[dict]]] = {
     "hnswlib": (hnswlib, _GRAPHS),
     "usearch": (usearch, _GRAPHS),
 }
+if "avx512" in simd.available():
+    _SETTINGS["dsgc-fast on AVX2"] = (ours_on_avx2, [{}])
 CASES: dict[tuple[str, str], Search] = {
     (library, " ".join(f"{k}={v}" for k, v in options.items()) or "defaults"): partial(
         search, **options

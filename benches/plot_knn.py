@@ -53,7 +53,7 @@ def draw(by_vectors: dict[str, Curves], path: str) -> None:
     figure = Figure(figsize=(5.5 * len(by_vectors), 4), layout="constrained")
     panels = figure.subplots(1, len(by_vectors), squeeze=False)[0]
     for axes, (name, curves) in zip(panels, by_vectors.items(), strict=True):
-        for (library, points), marker in zip(curves.items(), "osD^vPX", strict=False):
+        for (library, points), marker in zip(curves.items(), "osD^vPX*", strict=False):
             axes.plot(*frontier(points), marker=marker, markersize=4, label=library)
         axes.axvline(TARGET, color="grey", linewidth=0.8, linestyle=":")
         axes.set_yscale("log", base=2)
@@ -61,7 +61,7 @@ def draw(by_vectors: dict[str, Curves], path: str) -> None:
         axes.set(title=TITLES[name], xlabel="recall of 20 neighbours", ylabel="seconds")
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
     figure.savefig(path, dpi=110)
 

@@ -33,10 +33,11 @@ def test_time_against_recall(benchmark, name, library, setting):
     if name == "glove" and "int8" in setting:
         pytest.skip("on the large sphere, bytes cannot tell these vectors apart")
     search = cases.CASES[library, setting]
-    # The first call imports. pynndescent compiles too, some of it only at full size.
-    search(X if (name, library, setting) == ("glove", "pynndescent", "defaults") else X[:2000])
+    # The first call imports and compiles. The median drops whatever pynndescent compiles later.
+    search(X[:5000])
     benchmark.group = f"knn: {name}"
-    found = benchmark.pedantic(search, (X,), rounds=1)
+    is_quick = library.startswith(("dsgc-fast", "pynndescent"))
+    found = benchmark.pedantic(search, (X,), rounds=3 if is_quick else 1)
     recall = cases.recall(X, found, rows, reach)
     benchmark.extra_info.update(vectors=name, library=library, setting=setting, recall=recall)
     if (library, setting) == ("dsgc-fast", "defaults"):

@@ -64,6 +64,13 @@ def test_widths(benchmark, library, width):
     measure(benchmark, library, "X", width)
 
 
+@pytest.mark.parametrize("library", ["dsgc", *FAST_PEERS])
+@pytest.mark.parametrize("width", [2, 4, 8, 16])
+@pytest.mark.parametrize("name", ["F", "G"])
+def test_narrow_filters(benchmark, library, name, width):
+    measure(benchmark, library, name, width)
+
+
 @pytest.mark.parametrize("library", [*OURS, *FAST_PEERS, "scipy"])
 @pytest.mark.parametrize(("name", "width"), OTHER_SHAPES)
 def test_other_shapes(benchmark, library, name, width):

@@ -15,6 +15,8 @@ use crate::Result;
 /// Ranks matched at first, which are enough for easy data, and at each later time.
 const FIRST_RANKS: usize = 6;
 const MAX_RANKS: usize = 64;
+/// The ranks whose cells the last step skips. Later ones hold few neighbours' neighbours.
+const REMEMBERED_RANKS: usize = 12;
 /// The progress bar's total, which stands for the target recall.
 const STEPS: f64 = 100.0;
 
@@ -48,7 +50,8 @@ pub fn search<T: Kernel>(
 
     job.control.begin("Finding neighbours", STEPS as u64);
     let all_pairs = job.base.len() * job.queries.len() / if job.mutual { 2 } else { 1 };
-    let mut probes = Probes::new(job, &cells, residents);
+    let remembered = step_cost.map_or(0, |_| REMEMBERED_RANKS);
+    let mut probes = Probes::new(job, &cells, residents, remembered);
     let mut pairs = probes.visit_homes(lists)?;
     let (mut depth, mut shown) = (0, 0);
     let mut before = None;

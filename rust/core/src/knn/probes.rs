@@ -14,8 +14,6 @@ use crate::Result;
 /// A query ranks only the cells nearest to its home: this many for each one that it will visit.
 /// That keeps the ranking linear in the number of queries, at under half the cost of the visits.
 const CANDIDATES_PER_PROBE: usize = 16;
-/// Later cells hold few of a point's neighbours' neighbours.
-const REMEMBERED_RANKS: usize = 12;
 const NO_CELL: u32 = u32::MAX;
 /// Rows in a task, so that a cell which most queries visit does not hold up one thread.
 const TASK_ROWS: usize = 4096;
@@ -46,10 +44,17 @@ pub struct Probes<'a, T: Kernel> {
     homes: Vec<Home>,
     pub ranks: Range<usize>,
     pub visited: Visited,
+    /// How many ranks go into `visited`.
+    remembered: usize,
 }
 
 impl<'a, T: Kernel> Probes<'a, T> {
-    pub fn new(job: Job<'a, T>, cells: &'a Cells<T>, residents: &'a [Vec<u32>]) -> Self {
+    pub fn new(
+        job: Job<'a, T>,
+        cells: &'a Cells<T>,
+        residents: &'a [Vec<u32>],
+        remembered: usize,
+    ) -> Self {
         let mut home_of = vec![0; job.queries.len()];
         for (cell, ids) in (0..).zip(residents) {
             ids.iter().for_each(|&id| home_of[id as usize] = cell);
@@ -64,6 +69,7 @@ impl<'a, T: Kernel> Probes<'a, T> {
             residents,
             homes: residents.iter().map(|_| Home::default()).collect(),
             ranks: 0..0,
+            remembered,
         }
     }
 
@@ -128,7 +134,7 @@ impl<'a, T: Kernel> Probes<'a, T> {
 
     /// Compares each query with its cells at some of the current ranks. Returns the number of pairs.
     pub fn visit(&mut self, lists: &Lists, ranks: Range<usize>) -> Result<usize> {
-        for rank in ranks.start..ranks.end.min(REMEMBERED_RANKS) {
+        for rank in ranks.start..ranks.end.min(self.remembered) {
             self.remember(rank - self.ranks.start);
         }
         let ranks = ranks.start - self.ranks.start..ranks.end - self.ranks.start;

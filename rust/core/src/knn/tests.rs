@@ -218,7 +218,7 @@ fn expansion_loses_nothing_by_skipping_the_cells_that_were_visited() {
     let codes = codes::Codes::verbatim(control.arch, base).unwrap();
     let job = problem.job(codes.points(), None, bytes::Dots::fastest(control.arch));
     let cells = cells::Cells::build(job, &mut rng).unwrap();
-    let mut probes = probes::Probes::new(job, &cells, &cells.members);
+    let mut probes = probes::Probes::new(job, &cells, &cells.members, 3);
     let mut lists = Lists::new(n, k).unwrap();
     probes.visit_homes(&lists).unwrap();
     for ranks in [0..1, 1..3] {

@@ -143,7 +143,7 @@ impl Dots {
     }
 
     /// The pairs that tiles compare in the time that [`super::Expand`] takes for one point. It waits
-    /// on memory, so it costs more of them where one instruction multiplies and adds.
+    /// on memory, so it costs more of them with VNNI.
     pub fn expansion_cost(self) -> usize {
         match self {
             #[cfg(target_arch = "x86_64")]
