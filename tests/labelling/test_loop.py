@@ -167,3 +167,14 @@ def test_an_agreement_that_cannot_be_shown_costs_no_call(options, budget, messag
     model = dsgc.DSGCClassifier(**options)
     with pytest.raises(InputError, match=message):
         dsgc.teach(model, DATA.texts, pytest.fail, budget=budget, agreement=0.9)
+
+
+def test_a_teachers_label_goes_only_to_the_very_text_that_it_read():
+    texts = [*DATA.texts[:40], "Yes.", "yes?", *[""] * 30]
+    labels = [*TRUTH[:40], "art", "law", *["sea"] * 30]
+    model, _ = agree(loop := new_loop(texts, classes=NAMES), 900, labels=labels)
+    assert predict(model).labels.tolist() == labels
+
+    (log := AnswerLog()).add([Answer(Question(0, held_out=True), (TRUTH[0],), "teacher")])
+    agree(loop := new_loop(texts, log=log, classes=NAMES), 900, labels=labels)
+    assert [texts[row] for row in loop.log.current()].count("") == 1

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..classify.estimate import RISK, Tally
 from ..classify.model import Guarantee, Model
+from ..encoders.passages import as_text
 from ..errors import InputError
 from ..pipeline import predict
 from ..progress import count
@@ -93,6 +94,14 @@ def held_out_rows(loop: Loop) -> set[int]:
     return {row for row, answer in loop.log.current().items() if answer.question.held_out}
 
 
+def _first_with_text(documents: Documents) -> np.ndarray:
+    """For each row, the first with its very text. The fit's copies may differ in case or signs."""
+    assert documents.texts is not None
+    first: dict[str, int] = {}
+    texts = enumerate(map(as_text, documents.texts))
+    return np.array([first.setdefault(text, row) for row, text in texts])
+
+
 class Auditor:
     """Fixes the model, and asks about a text once however many rows have it."""
 
@@ -100,7 +109,7 @@ class Auditor:
         self._loop, self._ask, self._budget = loop, ask, budget
         self._model = loop.model(without=held_out_rows(loop))
         self._fitted = self._model.require_fitted("an agreement")
-        self._predictions, self._first = predict(self._model), self._fitted.collection.first
+        self._predictions, self._first = predict(self._model), _first_with_text(loop.documents)
         # A row that was asked before, and has no label, cannot be asked again.
         self._eligible = ~self._predictions.given
         self._eligible[[*loop.log.current().keys() - held_out_rows(loop)]] = False
