@@ -178,3 +178,13 @@ def test_a_teachers_label_goes_only_to_the_very_text_that_it_read():
     (log := AnswerLog()).add([Answer(Question(0, held_out=True), (TRUTH[0],), "teacher")])
     agree(loop := new_loop(texts, log=log, classes=NAMES), 900, labels=labels)
     assert [texts[row] for row in loop.log.current()].count("") == 1
+
+
+def test_an_agreement_asks_once_about_the_rows_that_a_person_skipped():
+    loop, labels = new_loop(DATA.texts[:60], classes=NAMES), ["", *TRUTH[1:]]
+    loop.log.add([Answer(Question(row), ()) for row in range(20)])
+    for _ in range(2):
+        model, report = agree(loop, 900, 0.99, labels)
+        assert predict(model).taught[1:].all()
+        assert "not yet" not in report
+        assert loop.log.n_calls == 60

@@ -110,9 +110,10 @@ class Auditor:
         self._model = loop.model(without=held_out_rows(loop))
         self._fitted = self._model.require_fitted("an agreement")
         self._predictions, self._first = predict(self._model), _first_with_text(loop.documents)
-        # A row that was asked before, and has no label, cannot be asked again.
+        # A row that the teacher had no label for cannot be asked again.
         self._eligible = ~self._predictions.given
-        self._eligible[[*loop.log.current().keys() - held_out_rows(loop)]] = False
+        asked = {row for row, answer in loop.log.current().items() if answer.source == TEACHER}
+        self._eligible[[*asked - held_out_rows(loop)]] = False
 
     def reach(self, agreement: float) -> tuple[Model, str]:
         """The model, with the guarantee and every answer in place, and what to tell the user."""

@@ -60,7 +60,8 @@ class _Stored(NamedTuple):
 
 def keep_latest(found: dict[int, Answer], answers: Iterable[Answer]) -> None:
     """Put ``answers`` last in ``found``, by row. A person's label outranks a teacher's, and a
-    label of either outranks the other's silence."""
+    label of either outranks the other's silence. A teacher's silence was paid for, and so
+    outranks a skip."""
     for answer in answers:
         old = found.get(row := answer.question.row)
         if old is None or old.source == answer.source or _rank(answer) >= _rank(old):
@@ -69,7 +70,7 @@ def keep_latest(found: dict[int, Answer], answers: Iterable[Answer]) -> None:
 
 
 def _rank(answer: Answer) -> tuple[bool, bool]:
-    return bool(answer.labels), answer.source == GIVEN
+    return bool(answer.labels), answer.source == (GIVEN if answer.labels else TEACHER)
 
 
 @dataclass
