@@ -188,3 +188,12 @@ def test_an_agreement_asks_once_about_the_rows_that_a_person_skipped():
         assert predict(model).taught[1:].all()
         assert "not yet" not in report
         assert loop.log.n_calls == 60
+
+
+def test_an_agreement_leaves_the_copies_of_a_persons_row_to_that_person():
+    y = [*TRUTH[:30], *[None] * 90]
+    loop = new_loop(DATA.texts[:60] * 2, y, classes=NAMES)
+    model, report = agree(loop, 900, 0.99, [*np.roll(TRUTH[:60], 1)] * 2)
+    assert not predict(model).taught[60:90].any()
+    assert loop.log.n_calls == 30
+    assert "99% of the labels that no person gave agree" in report

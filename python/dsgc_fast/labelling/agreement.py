@@ -1,8 +1,8 @@
 """A guaranteed agreement with a teacher: it answers an audit, and then the rows left for review.
 
-The agreement is over all the rows that no person labelled. Those that the teacher answers agree, so
-the rest may have all the mistakes that it allows. The audit tests its thresholds in a fixed
-sequence, from the surest rows on, and accepts the last whose mistakes are surely that few.
+The agreement is over all the rows whose text no person labelled. Those that the teacher answers
+agree, so the rest may have all the mistakes that it allows. The audit tests its thresholds in a
+fixed sequence, from the surest rows on, and accepts the last whose mistakes are surely that few.
 """
 
 from collections.abc import Callable, Sequence
@@ -72,12 +72,8 @@ def likely_to_pass(predictions: Predictions, n_left: int, agreement: float, budg
         return False
     n_audited = size * len(surest) / len(confidence)
     expected = Tally(n_audited * surest.mean(), n_audited * (1 - surest.mean()))
-    return _shown(expected, len(surest), _allowed(predictions, agreement)) is not None
-
-
-def _allowed(predictions: Predictions, agreement: float) -> float:
-    """How many rows may disagree."""
-    return (1 - agreement) * int(np.sum(~predictions.by_person))
+    allowed = (1 - agreement) * int(np.sum(~predictions.by_person))
+    return _shown(expected, len(surest), allowed) is not None
 
 
 def _shown(audited: Tally, n_rows: float, allowed: float) -> float | None:
@@ -110,8 +106,9 @@ class Auditor:
         self._model = loop.model(without=held_out_rows(loop))
         self._fitted = self._model.require_fitted("an agreement")
         self._predictions, self._first = predict(self._model), _first_with_text(loop.documents)
+        is_persons = np.isin(self._first, self._first[self._predictions.by_person])
+        self._eligible = ~self._predictions.given & ~is_persons
         # A row that the teacher had no label for cannot be asked again.
-        self._eligible = ~self._predictions.given
         asked = {row for row, answer in loop.log.current().items() if answer.source == TEACHER}
         self._eligible[[*asked - held_out_rows(loop)]] = False
 
@@ -155,7 +152,8 @@ class Auditor:
         answers = SampleAnswers(sample, self._model.indicators(codes), codes >= 0, codes < 0)
         uniform = Match(np.searchsorted(np.flatnonzero(eligible), sample), topped_up=False)
         audit = run_audit(self._predictions, eligible, answers, uniform, None)
-        allowed = _allowed(self._predictions, agreement)
+        n_rows = int(np.sum(eligible | self._predictions.given & ~self._predictions.by_person))
+        allowed = (1 - agreement) * n_rows
         for level in audit.thresholds:
             precision = _shown(level.tally, level.coverage * eligible.sum(), allowed)
             if precision is None:
@@ -177,7 +175,7 @@ class Auditor:
         assert final.accepted is not None
         wanted, n_calls = f"{100 * agreement:g}%", self._loop.log.n_calls
         asked = f"The teacher was asked about {n_calls:,} of the {count(len(final), 'row')}."
-        if n_unasked := int(np.sum(~final.accepted & (self._codes() == UNASKED))):
+        if n_unasked := int(np.sum(self._eligible & ~final.accepted & (self._codes() == UNASKED))):
             return (
                 f"{asked} An agreement of {wanted} is not yet guaranteed: that takes its answers "
                 f"for {count(n_unasked, 'row')} marked review. A larger budget goes on with them."
@@ -186,4 +184,5 @@ class Auditor:
             asked += f" Its answers for {n_audited:,} random ones audited the rest."
         n_blank = int(np.sum(self._codes() == BLANK))
         but = f", leaving out the {count(n_blank, 'row')} that it had no answer for" * (n_blank > 0)
-        return f"{asked} In 9 runs of 10, at least {wanted} of all the labels agree with it{but}."
+        labels = "the labels that no person gave" if final.by_person.any() else "all the labels"
+        return f"{asked} In 9 runs of 10, at least {wanted} of {labels} agree with it{but}."
