@@ -10,6 +10,7 @@ from dsgc_fast.labelling.answers import Answer, AnswerLog, Question
 from dsgc_fast.labelling.loop import RANDOM_EVERY, Loop
 from dsgc_fast.labelling.teaching import run_teacher
 from dsgc_fast.pipeline import predict
+from dsgc_fast.review.guarantee import drift_counts, drift_warnings
 from dsgc_fast.saved.classifier import save_classifier
 from dsgc_fast.tables.output import write_table
 from tests.reference.classifier import WORDS, planted
@@ -197,3 +198,9 @@ def test_an_agreement_leaves_the_copies_of_a_persons_row_to_that_person():
     assert not predict(model).taught[60:90].any()
     assert loop.log.n_calls == 30
     assert "99% of the labels that no person gave agree" in report
+
+
+def test_new_documents_of_the_same_kind_are_not_called_unlike_after_an_agreement():
+    model, _ = agree(new_loop(DATA.texts[:600], classes=NAMES), 900, 0.95)
+    new = predict(model, dsgc.Documents(texts=DATA.texts[600:]))
+    assert drift_warnings(model, drift_counts(model, new), "new") == []

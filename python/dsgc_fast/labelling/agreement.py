@@ -155,10 +155,12 @@ class Auditor:
         n_rows = int(np.sum(eligible | self._predictions.given & ~self._predictions.by_person))
         allowed = (1 - agreement) * n_rows
         for level in audit.thresholds:
-            precision = _shown(level.tally, level.coverage * eligible.sum(), allowed)
-            if precision is None:
+            n_accepted = level.coverage * int(eligible.sum())
+            if (precision := _shown(level.tally, n_accepted, allowed)) is None:
                 break
-            found = Guarantee(precision, level.min_confidence, audit.unlinked, level.coverage, True)
+            # New documents have doubtful ones too, like those that the teacher was asked about.
+            coverage = n_accepted / n_rows
+            found = Guarantee(precision, level.min_confidence, audit.unlinked, coverage, True)
         return found
 
     def _with_answers(self) -> Model:
