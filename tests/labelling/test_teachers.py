@@ -361,4 +361,5 @@ def test_the_command_guarantees_an_agreement_and_asks_nothing_twice(run, command
     assert {row["audit_decision"] for row in rows} == {"accept"}
     assert sum(row["source"] == "teacher" for row in rows) == n_calls <= 80
     assert run(line).rows == rows
+    assert run(f"{line} --labels nodes.answers.jsonl").rows == rows
     assert len(set(server.asked)) == len(server.asked) == n_calls

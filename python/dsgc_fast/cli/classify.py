@@ -98,6 +98,8 @@ def classify(
     labels = tuple(x for x in source.labels if not answers or realpath(x) != realpath(answers))
     inputs = [*replace(source, labels=labels).paths, *settings.paths]
     check_outputs(inputs, file, save, table=suspects, answers=answers)
+    if teaching.agreement is not None:  # As labels, those of its audit would be learned.
+        source = replace(source, labels=labels)
     printed, saves_documents = output in (None, "-"), bool(save) and not without_documents
     read = source.for_review() if suspects else source
     nodes = Nodes(read, settings, sample_size, runner, min_classes=2 if teacher is None else 0)
