@@ -8,6 +8,7 @@ from dsgc_fast.classify import training
 from dsgc_fast.errors import InputError
 from dsgc_fast.labelling.answers import Answer, AnswerLog, Question
 from dsgc_fast.labelling.loop import RANDOM_EVERY, Loop
+from dsgc_fast.labelling.status import Stability, Status
 from dsgc_fast.labelling.teaching import run_teacher
 from dsgc_fast.pipeline import predict
 from dsgc_fast.review.guarantee import drift_counts, drift_warnings
@@ -204,3 +205,9 @@ def test_new_documents_of_the_same_kind_are_not_called_unlike_after_an_agreement
     model, _ = agree(new_loop(DATA.texts[:600], classes=NAMES), 900, 0.95)
     new = predict(model, dsgc.Documents(texts=DATA.texts[600:]))
     assert drift_warnings(model, drift_counts(model, new), "new") == []
+
+
+@pytest.mark.parametrize(("changed", "is_settled"), [(0.005, True), (0.2, False)])
+def test_only_a_small_change_is_said_to_add_little(changed, is_settled):
+    status = Status.from_answers([], 0, Stability(changed=changed))
+    assert ("will add little" in str(status)) == is_settled

@@ -75,7 +75,7 @@ class Status:
             tests = count(self.n_tests, "random question")
             sentences.append(f"{measure} on the last {tests}: {str(self.accuracy).strip()}.")
         if self.changed is not None:
-            advice = ", so more will add little" * self.can_stop
+            advice = ", so more will add little" * (self.changed < SETTLED)
             sentences.append(
                 f"The last answers changed {self.changed:.1%} of the other labels{advice}."
             )
