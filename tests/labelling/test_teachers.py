@@ -15,6 +15,7 @@ import pytest
 
 import dsgc_fast as dsgc
 from dsgc_fast.labelling import endpoint
+from dsgc_fast.labelling.answers import Answer, AnswerLog, Question
 from dsgc_fast.labelling.task import Task
 from dsgc_fast.tables.answer_file import open_answer_file
 from tests.cli.conftest import TOPICS, _in_scratch_folder, refused, run, write  # noqa: F401
@@ -363,3 +364,16 @@ def test_the_command_guarantees_an_agreement_and_asks_nothing_twice(run, command
     assert run(line).rows == rows
     assert run(f"{line} --labels nodes.answers.jsonl").rows == rows
     assert len(set(server.asked)) == len(server.asked) == n_calls
+
+
+def test_a_class_from_the_page_is_offered_only_if_a_row_has_it(run, command, server):  # noqa: F811
+    with AnswerLog.open("nodes.answers.jsonl", dsgc.read_documents("nodes.csv")) as log:
+        for row, name in enumerate(["praise", "priase"]):
+            log.add_class(name)
+            log.add([Answer(Question(row), (name,))])
+        log.undo()
+    shown = run(f"{command} --dry-run").out
+    run(f"{command} --budget 1")
+    for prompt in shown, server.bodies[0]["messages"][0]["content"]:
+        assert "praise" in prompt
+        assert "priase" not in prompt

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
@@ -12,10 +12,10 @@ from ..errors import InputError, InputTypeError
 from ..io.streams import FilePath
 from ..progress import warn
 from ..tables.answer_file import HEADER, open_answer_file
-from ..tables.documents import Data, Documents, Graph, Labels
+from ..tables.documents import Data, Documents, Graph, Label, Labels
 from ..tables.ids import Id
 from .agreement import check_agreement
-from .answers import AnswerLog
+from .answers import Answer, AnswerLog
 from .asking import BUDGET, Asker, Teacher, check_budget, check_teacher, preview
 from .loop import Loop
 from .task import Task
@@ -95,7 +95,7 @@ def teach_model(
                 f"{log.n_unplaced:,} of the answers in {os.fspath(answers)} are about rows outside "
                 "the sample; to use them, give that file as --labels too"
             )
-        task = replace(task, classes=log.classes | dict(task.classes))
+        task = _with_added_classes(task, log.classes, log.current().values())
         _refuse_other_classes(log, task)
         with Asker(teacher, task, texts, log, budget, options.progress) as ask:
             model, report = run_teacher(Loop(documents, options, log), ask, budget, agreement)
@@ -114,11 +114,20 @@ def preview_teaching(
     texts = check_teacher(teacher, task := _task(documents, options), documents.texts)
     done, n_calls = documents.labelled, 0
     if (file := open_answer_file(answers)) is not None:
-        steps = file.steps_for(documents, partial=documents.n_left_out > 0).values()
-        done[[answer.question.row for step in steps for answer in step]] = True
-        task, n_calls = replace(task, classes=file.classes | dict(task.classes)), file.n_calls
+        latest = file.latest(documents, partial=documents.n_left_out > 0)
+        done[list(latest)] = True
+        task, n_calls = _with_added_classes(task, file.classes, latest.values()), file.n_calls
     rows = (~done).nonzero()[0].tolist()
     return preview(teacher, task, [texts[row] for row in rows], check_budget(budget), n_calls)
+
+
+def _with_added_classes(
+    task: Task, added: Mapping[Label, list[str]], answers: Iterable[Answer]
+) -> Task:
+    """Those from the page that an answer has. The model lacks the others, which may be slips."""
+    used = {label for answer in answers for label in answer.labels}
+    classes = {name: about for name, about in added.items() if name in used}
+    return replace(task, classes=classes | dict(task.classes))
 
 
 def _refuse_other_classes(log: AnswerLog, task: Task) -> None:

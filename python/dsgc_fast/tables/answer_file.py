@@ -171,10 +171,10 @@ class AnswerFile:
         }
         return {number: step for number, step in steps.items() if step}
 
-    def latest(self, documents: Documents) -> dict[int, Answer]:
+    def latest(self, documents: Documents, *, partial: bool = False) -> dict[int, Answer]:
         """The answer that stands for each row."""
         found: dict[int, Answer] = {}
-        for step in self.steps_for(documents).values():
+        for step in self.steps_for(documents, partial=partial).values():
             keep_latest(found, step)
         return found
 
