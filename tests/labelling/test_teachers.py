@@ -377,3 +377,9 @@ def test_a_class_from_the_page_is_offered_only_if_a_row_has_it(run, command, ser
     for prompt in shown, server.bodies[0]["messages"][0]["content"]:
         assert "praise" in prompt
         assert "priase" not in prompt
+
+
+@pytest.mark.parametrize("label", [None, "billing"])
+def test_too_few_classes_are_put_down_to_the_teacher(label):
+    with pytest.raises(dsgc.InputError, match="fewer than two classes in 12 calls"):
+        teach(lambda texts: [label] * len(texts), classes=None)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..classify.model import Model
+from ..errors import InputError
 from ..progress import count
 from ..tables.predictions import Predictions
 from .agreement import Ask, Auditor, audit_size, held_out_rows, likely_to_pass
@@ -23,6 +24,11 @@ def run_teacher(loop: Loop, ask: Ask, budget: int, agreement: float | None = Non
     """``budget`` counts the calls that the loop's log has already."""
     if agreement is None:
         _ask_in_rounds(loop, ask, budget)
+        if loop.documents.classes is None and len(loop.classes) < 2:
+            raise InputError(
+                f"the teacher gave fewer than two classes in {count(loop.log.n_calls, 'call')}; "
+                "check it, raise the budget, or name the classes with --classes, or classes="
+            )
         calls = count(loop.log.n_calls, "row")
         return Taught(loop.model(), f"The teacher was asked about {calls}. {loop.status()}".strip())
     # An audit holds for the model that it tested, so a resumed run teaches that model no more.
