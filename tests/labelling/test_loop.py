@@ -8,6 +8,7 @@ from dsgc_fast.classify import training
 from dsgc_fast.errors import InputError
 from dsgc_fast.labelling.answers import Answer, AnswerLog, Question
 from dsgc_fast.labelling.loop import RANDOM_EVERY, Loop
+from dsgc_fast.labelling.page.desk import Desk
 from dsgc_fast.labelling.status import Stability, Status
 from dsgc_fast.labelling.teaching import run_teacher
 from dsgc_fast.pipeline import predict
@@ -211,3 +212,9 @@ def test_new_documents_of_the_same_kind_are_not_called_unlike_after_an_agreement
 def test_only_a_small_change_is_said_to_add_little(changed, is_settled):
     status = Status.from_answers([], 0, Stability(changed=changed))
     assert ("will add little" in str(status)) == is_settled
+
+
+def test_a_named_class_cannot_join_a_teachers_numbers():
+    (log := AnswerLog()).add([Answer(Question(row), (row,), "teacher") for row in range(2)])
+    with pytest.raises(InputError, match="classes are numbers"):
+        Desk(new_loop(DATA.texts[:30], log=log)).add_class("other", "")

@@ -91,6 +91,8 @@ class Desk:
         for known in self._loop.classes:
             if plain_name(known) == plain_name(name):
                 return known
+        if not all(isinstance(known, str) for known in self._loop.classes):
+            raise InputError("these classes are numbers; to add one, list them all in --classes")
         self._loop.log.add_class(name, [description] if description else [])
         return name
 
