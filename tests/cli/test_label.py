@@ -139,6 +139,13 @@ def test_what_cannot_work_is_refused_before_the_page_opens(tickets, refused, opt
     assert message in refused(f"label nodes.csv --no-browser {options}")
 
 
+def test_the_saved_model_has_the_head_that_was_asked_for(tickets):
+    pytest.importorskip("torch")
+    with serving("nodes.csv", "--no-browser", "--head", "network") as served:
+        served.call("export", what="model")
+    assert dsgc.load("nodes.labelled.dsgc").head == "network"
+
+
 def test_a_port_that_is_taken_is_refused(tickets, refused):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in refused(f"label nodes.csv --no-browser --port {taken.getsockname()[1]}")

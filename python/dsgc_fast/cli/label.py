@@ -16,7 +16,7 @@ from ..validation.extras import require
 from .errors import describe
 from .messages import note, show
 from .options import Command, Whole
-from .settings import Settings, class_weight_option, settings_options
+from .settings import Settings, class_weight_option, head_option, settings_options
 from .source import Source, source_options
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 @click.option("--no-browser", is_flag=True, help="Only print the page's link.")
 @source_options()
 @class_weight_option
+@head_option
 @settings_options
 def label(
     source: Source,
