@@ -202,8 +202,9 @@ def test_an_agreement_leaves_the_copies_of_a_persons_row_to_that_person():
     assert "99% of the labels that no person gave agree" in report
 
 
-def test_new_documents_of_the_same_kind_are_not_called_unlike_after_an_agreement():
-    model, _ = agree(new_loop(DATA.texts[:600], classes=NAMES), 900, 0.95)
+@pytest.mark.parametrize(("budget", "agreement"), [(300, None), (900, 0.95)])
+def test_new_documents_of_the_same_kind_are_not_called_unlike(budget, agreement):
+    model, _ = agree(new_loop(DATA.texts[:600], classes=NAMES), budget, agreement)
     new = predict(model, dsgc.Documents(texts=DATA.texts[600:]))
     assert drift_warnings(model, drift_counts(model, new), "new") == []
 

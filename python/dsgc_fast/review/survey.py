@@ -65,15 +65,18 @@ def _survey(model: Model, fitted: Fitted, views: Views) -> Survey:
         unlabelled = sample_rows(labels.unlabelled, MAX_ROWS, rng)
         sample = unlabelled = rng.permutation(unlabelled[views.has_content(unlabelled)])
         if len(unlabelled) < MIN_ROWS:
-            # Labelled rows must serve, with the model's probabilities in place of their labels.
             sample = rng.permutation(views.collection.distinct)[:MAX_ROWS]
-            probabilities = model.predict(views, codes).probabilities
         scales = unit_rows(model.head.ridge.view_scales()[None])[0]
         centres = Centres.fit(views, labels, scales, sample[: MAX_ROWS // 8])
         misfits = centres.misfits(centres.cosines(views), views.linked)
         some = unlabelled[: MAX_ROWS // 2]
         names = model.space.column_names
         missing = find_missing(views, labels, centres, some, misfits[some], names, rng)
+        if labels.picked:  # The rows that were left are easier than new documents.
+            sample = rng.permutation(views.collection.distinct)[:MAX_ROWS]
+        if sample is not unlabelled:
+            # Labelled rows serve too, with the model's probabilities in place of their labels.
+            probabilities = model.predict(views, codes).probabilities
         unlinked = linked = probabilities[sample]
         if views.linked.any():
             unlinked = model.predict(views.without_links(sample), codes[:0]).probabilities
