@@ -77,3 +77,10 @@ def test_another_description_does_not_get_the_old_answers(teacher, rows):
         dsgc.filter_corpus("in", about="x", **options, world=2, output="kept")
     with pytest.raises(dsgc.InputError, match="in the input folder"):
         dsgc.filter_corpus("in", about="x", **options, answers="in/answers.jsonl")
+
+
+def test_a_look_and_the_copy_that_follows_it_have_one_threshold(teacher, rows):
+    teacher.n_topics, about = 3, [row["text"] + " please" for row in rows[:3]]
+    options = {"about": about, "recall": 0.8, "teacher": teacher, "budget": 200}
+    look, copy = dsgc.filter_corpus("in", **options), dsgc.filter_corpus("in", **options)
+    assert look.min_score == copy.min_score

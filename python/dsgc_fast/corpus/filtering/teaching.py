@@ -88,7 +88,11 @@ class Lesson:
                 if self.recall is not None and not held_back:
                     n_reserved = len(places) // 2
                     spies = self._wanted_at_random(verdicts, n_reserved)
+                # A resumed run makes fewer fits here, and must draw the same folds for the last.
+                generator = learner.ranker.run.rng.bit_generator
+                state = generator.state
                 taught = _teach(learner, roles, verdicts, n_reserved)
+                generator.state = state
             if self.recall is None:
                 learned = learner.learn_from_best(taught, roles.negatives)
             else:
