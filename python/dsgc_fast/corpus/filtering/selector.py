@@ -16,7 +16,8 @@ from ...validation.options import check_float
 from ..runner import Runner
 from ..scoring import Scorer
 
-DROP, KEEP = "drop", "keep"
+DROP = "drop"
+KEEP = "keep"
 # An unwanted example counts as this many labels, which gives its copies the lowest of scores.
 CERTAIN = 1e30
 _TINY = np.finfo(np.float64).tiny
