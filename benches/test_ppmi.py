@@ -20,7 +20,7 @@ def ours(max_vocab, *, release=False):
 
 
 def fastest(runs):
-    """On a virtual machine, fresh pages can add half to any one run."""
+    """On a virtual machine, fresh pages can double the time of any one run."""
     return min(runs, key=lambda run: run["seconds"])
 
 

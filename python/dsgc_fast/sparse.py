@@ -35,6 +35,14 @@ def spmm(A: Any, B: Any, *, n_threads: int | None = None) -> np.ndarray:
     -------
     numpy.ndarray
         Of shape (m, k) or (m,); float32 if that holds the values of both inputs, else float64.
+        Unlike SciPy's product, it is floats for integers, and counts for booleans. NaN and
+        infinity reach the cells that read them.
+
+    Raises
+    ------
+    InputError
+        If ``A`` is malformed, as with a column out of range. Its indices may be in any order,
+        and may repeat.
 
     Examples
     --------

@@ -43,8 +43,9 @@ def knn_graph(
     Parameters
     ----------
     vectors : array of shape (n, d)
-        Dense and finite, with at most 65,536 columns.
-        int8, float16, float32 and float64 are read in place.
+        A matrix, or a pandas, Polars or Arrow column of lists. Dense and finite, with at most
+        65,536 columns, and a largest magnitude from 1e-15 to 1e15. int8, float16, float32 and
+        float64 are read in place, though cosine, or an exact search of float16, makes one copy.
     k : int
         Neighbours of each row, fewer than n. Ties go to the lower row.
     metric : {"euclidean", "cosine", "inner_product"}

@@ -58,7 +58,8 @@ def ppmi_graph(
         ``pathlib.Path``, read once; or a ``dask.bag.Bag`` of those. Files may end in ``.gz``,
         ``.zst`` or ``.bz2``.
     window
-        The greatest distance within a pair, or ``None`` for the whole document.
+        The greatest distance within a pair, or ``None`` for the whole document. The work is the
+        tokens times the window, or with ``None`` about the tokens times their document's words.
     weighting
         ``"inverse_distance"``, or ``"uniform"`` to add 1 for each pair.
     vocabulary
@@ -66,7 +67,8 @@ def ppmi_graph(
     min_count, max_vocab
         Otherwise, keep the ``max_vocab`` most frequent words that occur ``min_count`` times.
     stop_words
-        Languages such as ``"english"`` or ``"de,fr"``, or a list of words to drop.
+        Languages such as ``"english"`` or ``"de,fr"``, or a list of words to drop. Without a
+        ``tokenizer``, ``"zh"`` and ``"ja"`` drop only a few characters, as most are inside words.
     tokenizer
         A function from a text to its tokens. The default takes lower-case runs of letters, marks,
         numbers and ``_``, and each Han or Hiragana character alone.
@@ -82,7 +84,7 @@ def ppmi_graph(
     normalized
         Divide each weight by −ln(C[a, b] / N).
     min_pair_count
-        Give no edge to a pair with a smaller C[a, b].
+        Give no edge to a pair with a smaller C[a, b]. It still counts in r and N.
     documents
         ``"lines"`` or ``"files"``, to override what a document of a file or folder is.
     text_column
@@ -147,7 +149,8 @@ def cooccurrence(
 ) -> CooccurrenceCounts:
     """The counts C of :func:`ppmi_graph`, with its options, but with no word cut by default.
 
-    They can be saved, added to the counts of more documents, and weighted with ``.ppmi()``.
+    They can be saved, added to the counts of more documents, and weighted with ``.ppmi()``. They
+    are float64, which is exact up to 2²⁹ for inverse distances, and 2⁵³ for uniform weights.
 
     Examples
     --------

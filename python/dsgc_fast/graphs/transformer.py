@@ -29,7 +29,7 @@ class KNNTransformer(  # type: ignore[call-arg]
     ----------
     n_neighbors : int
         Entries in a row. With ``mode="distance"`` there is one more, so that a fitted vector has
-        this many besides itself.
+        this many besides itself. Before ``TSNE``, take 3 × perplexity + 1.
     mode : {"distance", "connectivity"}
         Store the distances or ones.
     metric, method, recall, random_state, n_threads, progress
