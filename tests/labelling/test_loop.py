@@ -127,11 +127,11 @@ def test_an_agreement_holds_and_a_second_run_asks_nothing(tmp_path):
     assert np.mean(found.labels == TRUTH) >= 0.9
     assert "at least 90% of all the labels agree" in report
     audited = [row for row, one in loop.log.current().items() if one.question.held_out]
-    assert len(audited) > 100
+    assert len(audited) >= len(TRUTH) // 10
     assert not np.isin(audited, model.fitted.labels.rows[model.fitted.labels.given]).any()
 
     with AnswerLog.open(tmp_path / "answers", documents) as log:
-        assert agree(new_loop(log=log, classes=NAMES), 900).report == report
+        assert agree(new_loop(log=log, classes=NAMES), 5000).report == report
         assert log.n_calls == n_calls
     save_classifier(model, tmp_path / "model", documents=True)
     for name, column in dsgc.load(tmp_path / "model").predictions().columns().items():

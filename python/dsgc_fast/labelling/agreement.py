@@ -30,7 +30,7 @@ from .loop import Loop, guess_for
 Ask = Callable[[Sequence[Question]], None]
 """Puts the questions to the teacher, and adds an answer for each to the loop's log."""
 
-# The audit is large enough to show the agreement in spite of this many mistakes.
+# The largest audit can show the agreement in spite of this many mistakes.
 MISTAKES = 10
 # In the place of a class's code: for a row that has not been asked, and for one with no label.
 UNASKED, BLANK = -2, -1
@@ -50,24 +50,26 @@ def check_agreement(documents: Documents, agreement: float, budget: int) -> None
         raise InputError(
             "an agreement is for one class a row; drop it, and run an audit afterwards"
         )
-    if budget < (least := 2 * rows_needed(agreement, SPARE_MISTAKES)):
+    if budget < (least := min(2 * audit_size(agreement, len(documents)), len(documents))):
         raise InputError(
             f"an agreement of {agreement:g} takes a budget of at least {least:,} to teach and to "
             f"show; got {budget:,}. Raise the budget, or ask for less"
         )
 
 
-def audit_size(agreement: float, budget: int) -> int:
-    """It leaves half of a small budget for teaching."""
-    return min(rows_needed(agreement, MISTAKES), budget // 2)
+def audit_size(agreement: float, n_rows: int) -> int:
+    """A tenth of the rows, within bounds. No budget changes it, so a rerun has the same audit."""
+    least, most = (rows_needed(agreement, mistakes) for mistakes in (SPARE_MISTAKES, MISTAKES))
+    return min(max(n_rows // 10, least), most)
 
 
-def likely_to_pass(predictions: Predictions, n_left: int, agreement: float, budget: int) -> bool:
+def likely_to_pass(predictions: Predictions, n_left: int, agreement: float) -> bool:
     """Whether the confidence expects an audit to accept all but ``n_left`` of the rows.
 
     A fit on fewer labels than the audit has says too little of its own mistakes.
     """
-    size, confidence = audit_size(agreement, budget), predictions.confidence[~predictions.given]
+    size = audit_size(agreement, len(predictions))
+    confidence = predictions.confidence[~predictions.given]
     if predictions.given.sum() < size or not len(surest := np.sort(confidence)[n_left:]):
         return False
     n_audited = size * len(surest) / len(confidence)
@@ -115,7 +117,7 @@ class Auditor:
     def reach(self, agreement: float) -> tuple[Model, str]:
         """The model, with the guarantee and every answer in place, and what to tell the user."""
         shuffled, predictions = self._loop.shuffled, self._predictions
-        sample = shuffled[self._eligible[shuffled]][: audit_size(agreement, self._budget)]
+        sample = shuffled[self._eligible[shuffled]][: audit_size(agreement, len(shuffled))]
         self._ask_about(sample, random=True)
         # Any start of the sample is a sample too, if the budget ends inside it.
         sample = sample[np.logical_and.accumulate(self._codes()[sample] != UNASKED)]

@@ -33,8 +33,8 @@ def run_teacher(loop: Loop, ask: Ask, budget: int, agreement: float | None = Non
         return Taught(loop.model(), f"The teacher was asked about {calls}. {loop.status()}".strip())
     # An audit holds for the model that it tested, so a resumed run teaches that model no more.
     if not held_out_rows(loop):
-        is_enough = partial(likely_to_pass, agreement=agreement, budget=budget)
-        _ask_in_rounds(loop, ask, budget - audit_size(agreement, budget), is_enough)
+        for_teaching = budget - audit_size(agreement, len(loop.documents))
+        _ask_in_rounds(loop, ask, for_teaching, partial(likely_to_pass, agreement=agreement))
     return Taught(*Auditor(loop, ask, budget).reach(agreement))
 
 
