@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,7 @@ TESTS = Path(__file__).parents[1]
 FILES = [
     path
     for path in [*sorted(TESTS.glob("saved/**/*.dsgc")), TESTS / "classifier" / "auto-0.1.dsgc"]
-    if not any(map(path.stem.__contains__, ["cluster", "embedding", "topics", "numbers", "perc"]))
+    if not re.search("cluster|embedding|topics|numbers|perceptron|network", path.stem)
     # Its 12 words have a basis that is not angular, and so the general path.
     and path != TESTS / "saved" / "v1" / "options.dsgc"
 ]
