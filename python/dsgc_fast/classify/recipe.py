@@ -62,8 +62,9 @@ class Recipe:
 
     @classmethod
     def for_head(cls, head: str) -> Self:
-        """A network can tell what is one, two and three links away apart, so it gets each."""
-        return cls(orders=(0, 1, 1, 1), network_share=0.5) if head == "network" else cls()
+        """A network can tell what is one, two and three links away apart, so it gets each, besides
+        the default's deepest view."""
+        return cls(orders=(0, 1, 1, 1, 5), network_share=0.5) if head == "network" else cls()
 
     def for_label_sets(self) -> Self:
         """For several classes a document. Each then stands alone against all the rest, and needs

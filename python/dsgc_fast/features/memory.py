@@ -77,10 +77,10 @@ def classifier_bytes(
 
 
 def network_bytes(size: Size, targets: Targets) -> int:
-    """What the network adds to that: torch, a fourth depth, the votes, and the labels' inputs."""
+    """What the network adds to that: torch, two more depths, the votes, and the labels' inputs."""
     columns = min(size.columns or WORD_COLUMNS, WORD_COLUMNS) + 2 * ENCODER_COLUMNS * size.encoded
-    inputs = min(targets.labels * 4 * (columns + targets.classes), MAX_NETWORK_INPUTS)
-    return TORCH + size.documents * (4 * columns + 48 * targets.classes) + 10 * inputs
+    inputs = min(targets.labels * 5 * (columns + targets.classes), MAX_NETWORK_INPUTS)
+    return TORCH + size.documents * (8 * columns + 60 * targets.classes) + 10 * inputs
 
 
 def _class_bytes(size: Size, targets: Targets) -> int:
