@@ -101,7 +101,7 @@ def test_the_inputs_are_those_of_the_formulas(model):
     P = looped / looped.sum(axis=1)[:, None]
 
     def depths(signal):
-        return [signal, P @ signal, P @ (P @ signal), P @ (P @ (P @ signal))]
+        return [np.linalg.matrix_power(P.toarray(), power) @ signal for power in (0, 1, 2, 3, 8)]
 
     vectors = (X - X.mean(axis=0)) / X.std(axis=0) / np.sqrt(3)
     votes = depths((np.eye(2)[Y] - np.eye(2)[Y[SHOWN]].mean(axis=0)) * SHOWN[:, None])[1:]
@@ -182,7 +182,7 @@ def test_an_explanation_is_the_networks_slope(model):
     inputs = torch.tensor(model.torch_features()[row, :-3], requires_grad=True)
     (2 * model.to_torch().layers(inputs) @ torch.tensor(contrast).float()).backward()
     parts = (inputs.grad * inputs).detach().numpy()
-    degrees = slice(12, 12 + 1 + scorer.linked_depths.sum())
+    degrees = slice(15, 15 + 1 + scorer.linked_depths.sum())
     assert credit.documents.sum() == pytest.approx(parts.sum() - parts[degrees].sum(), abs=1e-3)
     assert model.explain(row).words[0][0] == model.model_.space.column_names[0]
 
