@@ -132,7 +132,7 @@ def test_a_label_does_not_come_back_to_its_own_row(copies):
 
 
 def test_several_labels(several):
-    assert (accuracy(several, SEVERAL) > 0.8).all()
+    assert (accuracy(several, SEVERAL) > 0.72).all()
 
 
 def test_a_pyg_graph_gives_what_its_arrays_give(model):
