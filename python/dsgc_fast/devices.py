@@ -164,8 +164,9 @@ def memory_errors() -> Iterator[None]:
     except RuntimeError as error:
         torch = sys.modules.get("torch")
         in_allocator = torch and isinstance(error, torch.cuda.OutOfMemoryError)
-        # CUDA and its libraries also take memory themselves, and then fail with a plain error.
-        if not (in_allocator or re.search("CUDA error: out of memory|_ALLOC_FAILED", str(error))):
+        # The error is a plain one on Apple's GPU, and where CUDA or its libraries take the memory.
+        plain = "CUDA error: out of memory|_ALLOC_FAILED|MPS backend out of memory"
+        if not (in_allocator or re.search(plain, str(error))):
             raise
         cause = str(error).partition("\n")[0]
         # Tools that shrink a batch until it fits look for torch's own words.

@@ -87,6 +87,7 @@ def test_a_listed_card_that_cannot_work_is_passed_over_or_refused(card, error, m
         torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 MiB"),
         RuntimeError("CUDA error: out of memory"),
         RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+        RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)"),
     ],
 )
 def test_a_full_card_is_passed_over_or_refused(card, error, monkeypatch):
