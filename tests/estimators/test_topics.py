@@ -159,9 +159,10 @@ def test_a_collection_of_little_but_copies_has_no_stock_answers():
 
 
 @pytest.mark.parametrize("k", [5, "auto"])
-def test_a_few_answers_that_share_no_word_are_told_apart(k):
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_answers_that_share_no_word_are_told_apart(k, seed):
     answers = ["too expensive", "slow delivery", "rude staff", "great taste", "wrong size"]
-    labels = dsgc.DSGCClustering(k).fit_predict(answers * 100)
+    labels = dsgc.DSGCClustering(k, random_state=seed).fit_predict(answers * 100)
     assert sorted(labels[:5]) == [0, 1, 2, 3, 4]
 
 

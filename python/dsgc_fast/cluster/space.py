@@ -33,6 +33,8 @@ WIDTH = 128
 NEIGHBOURS = 15
 # s above, and the power of λ.
 STEPS, POWER = 3, 0.75
+# The least λ, as a share of the largest. At 0, documents with the same neighbours would coincide.
+LEAST_VALUE = 1e-3
 # ρ is a share of the mean variance along the leading principal axes, plus a few documents' worth.
 RIDGE, LEADING, RIDGE_DOCUMENTS = 0.25, 20, 3
 
@@ -137,5 +139,8 @@ def _local_axes(vectors: np.ndarray, nearest: np.ndarray, run: Run) -> np.ndarra
     ridge = RIDGE * linalg.eigvalsh(total)[-LEADING:].mean() + RIDGE_DOCUMENTS
     shared = (smoothed.T @ smoothed).astype(np.float64)
     values, axes = linalg.eigh(shared, total + ridge * np.eye(len(total)))
-    values, axes = values[::-1][:WIDTH].clip(0), axes[:, ::-1][:, :WIDTH]
+    values, axes = (
+        values[::-1][:WIDTH].clip(LEAST_VALUE * abs(values[-1])),
+        axes[:, ::-1][:, :WIDTH],
+    )
     return (axes * values**POWER * math.sqrt(len(vectors))).astype(np.float32)
