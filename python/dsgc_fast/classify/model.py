@@ -195,9 +195,13 @@ class Model:
         walk = self.options.restore(self.walk)
         return views_of(collection, self.bases, walk, Run(n_threads=self.options.n_threads))
 
-    def embedder(self) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from fitted rows to their vectors, as the head sees them."""
-        return partial(self.head.embed, self.views(self.require_fitted("embedding").collection))
+    def embedder(self, views: Views | None = None) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from fitted rows to their vectors, as the head sees them.
+
+        ``views`` are the fit's, if they are at hand.
+        """
+        views = views or self.views(self.require_fitted("embedding").collection)
+        return partial(self.head.embed, views)
 
     def read(self, documents: Documents) -> Collection:
         """New documents in the fitted columns."""

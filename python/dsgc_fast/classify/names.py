@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from ..features.collection import EMBEDDINGS, NGRAMS, Collection
 from ..features.views import Views
-from ..linalg.rows import sample_rows, unit_rows
+from ..linalg.rows import sample_rows, top_two, unit_rows
 from ..validation.labels import Descriptions
 from .catch_all import find_catch_all
 from .claims import Claims, Meaning, core_centres, fit_nothing, largest_shares
@@ -130,7 +130,7 @@ class Seeds:
 
 def _clearest(scores: np.ndarray, outside: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:
     """For each class, the rows in which its score most exceeds the others'."""
-    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    second, best = top_two(scores)
     for column, share in zip(scores.T, shares, strict=True):
         margins = column - np.where(column == best, second, best)
         margins[outside] = margins[outside].clip(max=0)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..linalg.rows import top_two
+
 # The share of the pairs of a labelled row and an unlabelled one in which the label is the more
 # doubtful. Labels drawn at random or by class give 0.45 to 0.58, and picked ones up to 0.9.
 MOST_TYPICAL = 0.6
@@ -20,5 +22,5 @@ def are_picked(held_out: np.ndarray, unlabelled: np.ndarray) -> bool:
 
 
 def _margins(logits: np.ndarray) -> np.ndarray:
-    second, best = np.partition(logits, -2, axis=1)[:, -2:].T
+    second, best = top_two(logits)
     return best - second

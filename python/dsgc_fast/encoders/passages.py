@@ -25,6 +25,13 @@ def as_text(document: object) -> str:
     return " ".join(map(str, document)) if isinstance(document, Iterable) else ""
 
 
+def distinct_texts(documents: Iterable[object]) -> tuple[list[str], np.ndarray]:
+    """Each text once, in order; and for each document, the first row with its very text."""
+    seen: dict[str, int] = {}
+    first = np.array([seen.setdefault(as_text(each), row) for row, each in enumerate(documents)])
+    return list(seen), first
+
+
 def passages(text: str, most: int = MAX_PASSAGES) -> list[str]:
     """The text in parts of like size, cut between words. A blank text has none.
 

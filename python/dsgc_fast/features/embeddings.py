@@ -10,7 +10,7 @@ from .._native import pool
 from ..encoders import transformer
 from ..encoders.choice import EncoderOption, Identity, Machine, choose
 from ..encoders.encoder import Ensemble
-from ..encoders.passages import as_text, bytes_read
+from ..encoders.passages import as_text, bytes_read, distinct_texts
 from ..linalg.rows import best_scale, row_hashes, sample_rows, take_rows, unit_rows
 from ..tables.graph import node_graph
 from ..validation.matrices import Matrix
@@ -117,9 +117,8 @@ def embed_texts(
     """
     assert options.encoder is not None
     # Texts with the same tokens may still differ to an encoder, as "ok?" and "ok!" do.
-    seen: dict[str, int] = {}
-    first = np.array([seen.setdefault(as_text(text), row) for row, text in enumerate(texts)])
-    strings, (distinct, places) = list(seen), np.unique(first, return_inverse=True)
+    strings, first = distinct_texts(texts)
+    distinct, places = np.unique(first, return_inverse=True)
     size, with_labels = bytes_read(strings), np.unique(places[labelled])
     sample = _to_encode(len(strings), size, with_labels, options.texts_to_encode())
     machine = _machine(len(sample) * size, run)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..classify.estimate import RISK, Tally
 from ..classify.model import Guarantee, Model
-from ..encoders.passages import as_text
+from ..encoders.passages import distinct_texts
 from ..errors import InputError
 from ..pipeline import predict
 from ..progress import count
@@ -92,14 +92,6 @@ def held_out_rows(loop: Loop) -> set[int]:
     return {row for row, answer in loop.log.current().items() if answer.question.held_out}
 
 
-def _first_with_text(documents: Documents) -> np.ndarray:
-    """For each row, the first with its very text. The fit's copies may differ in case or signs."""
-    assert documents.texts is not None
-    first: dict[str, int] = {}
-    texts = enumerate(map(as_text, documents.texts))
-    return np.array([first.setdefault(text, row) for row, text in texts])
-
-
 class Auditor:
     """Fixes the model, and asks about a text once however many rows have it."""
 
@@ -107,7 +99,10 @@ class Auditor:
         self._loop, self._ask, self._budget = loop, ask, budget
         self._model = loop.model(without=held_out_rows(loop))
         self._fitted = self._model.require_fitted("an agreement")
-        self._predictions, self._first = predict(self._model), _first_with_text(loop.documents)
+        self._predictions = predict(self._model)
+        assert loop.documents.texts is not None
+        # The fit's copies may differ in case or signs, and so may get different answers.
+        _, self._first = distinct_texts(loop.documents.texts)
         is_persons = np.isin(self._first, self._first[self._predictions.by_person])
         self._eligible = ~self._predictions.given & ~is_persons
         # A row that the teacher had no label for cannot be asked again.

@@ -23,7 +23,7 @@ def with_answers(
     labels = documents.labels
     assert labels is not None
     given = np.flatnonzero(documents.labelled)
-    sets = labels._replace(codes=labels.codes[given]).to_list()
+    sets = labels.take(given).to_list()
     by_row = {row: tuple(each or ()) for row, each in zip(given.tolist(), sets, strict=True)}
     taught = np.zeros(len(documents), bool) if labels.taught is None else labels.taught.copy()
     for row, answer in answers.items():

@@ -41,7 +41,6 @@ class Status:
     """``str()`` gives it in words."""
 
     n_answered: int
-    n_skipped: int
     n_open: int
     """The rows that could still be asked."""
     n_tests: int
@@ -59,10 +58,7 @@ class Status:
         n_right = sum({*each.labels} == {*each.question.guess} for each in tests)
         accuracy = Tally(n_right, len(tests) - n_right).rate if tests else None
         by_teacher = any(each.source == TEACHER for each in tests)
-        n_skipped = len(answers) - len(given)
-        return cls(
-            len(given), n_skipped, n_open, len(tests), accuracy, by_teacher, stability.changed
-        )
+        return cls(len(given), n_open, len(tests), accuracy, by_teacher, stability.changed)
 
     @property
     def can_stop(self) -> bool:

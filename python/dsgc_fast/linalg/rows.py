@@ -16,6 +16,11 @@ def normalize_rows(vectors: Array) -> Array:
     return factors
 
 
+def top_two(scores: np.ndarray) -> np.ndarray:
+    """Each row's second highest score, and then its highest: 2 × rows."""
+    return np.partition(scores, -2, axis=1)[:, -2:].T
+
+
 def unit_rows(points: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """``points`` with each row scaled to length 1, at any scale. A zero row stays zero."""
     lengths = np.sqrt(squared_lengths(points))

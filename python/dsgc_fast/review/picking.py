@@ -1,7 +1,6 @@
 """Choosing documents to label: those whose labels would settle the most doubt about the others."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ..classify.model import Model
 from ..errors import InputError
 from ..features.options import RandomState, generator
 from ..features.views import Views
-from ..linalg.rows import sample_rows
+from ..linalg.rows import sample_rows, top_two
 from ..validation.options import check_int
 
 # Candidates, which also stand for all the unlabelled documents.
@@ -27,8 +26,7 @@ def pick_next(
 
     ``views`` are the fit's, if they are at hand.
     """
-    fitted = model.require_fitted("suggest")
-    embed = partial(model.head.embed, views or model.views(fitted.collection))
+    fitted, embed = model.require_fitted("suggest"), model.embedder(views)
     probabilities = fitted.predictions.probabilities
     done = fitted.codes >= 0 if done is None else done
     if model.output.sets is not None:
@@ -67,7 +65,7 @@ def pick_uncertain(
     rng = np.random.default_rng([int(generator(random_state).integers(2**31)), len(known)])
     doubt = np.ones(len(free))
     if probabilities is not None:
-        second, best = np.partition(probabilities[free], -2, axis=1)[:, -2:].T
+        second, best = top_two(probabilities[free])
         doubt = 1 - best + second + 1e-6
 
     # Priority sampling: doubtful rows are drawn first, and the weights undo that bias.

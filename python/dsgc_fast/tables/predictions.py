@@ -81,7 +81,8 @@ class Predictions:
             if isinstance(values, np.ndarray) and name != "classes"
         }
         if self.ids is not None:
-            taken["ids"] = [self.ids[row] for row in np.arange(len(self))[rows].tolist()]
+            numbers = range(len(self))[rows] if isinstance(rows, slice) else rows.tolist()
+            taken["ids"] = [self.ids[row] for row in numbers]
         return replace(self, **taken, index=[(name, level[rows]) for name, level in self.index])
 
     def set_given(self, rows: np.ndarray, indicators: np.ndarray) -> None:
